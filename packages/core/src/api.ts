@@ -1,0 +1,88 @@
+import type { Clock } from "./clock.ts"
+import type { Limits } from "./limits.ts"
+import type { Diagnostic, FrameTag, ItemEvent, Status, Subagent, SubagentEvent, Trace, Usage, View } from "./model.ts"
+import type { Adapter } from "./translation.ts"
+
+export type Unsubscribe = () => void
+
+export interface RollcallOptions {
+  readonly limits?: Partial<Limits>
+  /** For tests: see `manualClock`. */
+  readonly clock?: Clock
+}
+
+export interface AttachOptions {
+  /** Put before every id of this connection, for providers whose ids could collide. */
+  readonly prefix?: string
+  /** The app's own id for the root, or roots, of this connection. */
+  readonly rootId?: string
+  /** With `wire`, time passes only as the frames' timestamps say, so a replay always gives the same bytes. */
+  readonly time?: "clock" | "wire"
+}
+
+export type ConnectionEnd = "process_exited" | "connection_lost"
+
+/** One stream of frames from a provider. A frame is JSON text, its bytes, or the parsed value. */
+export interface Connection {
+  /** Takes a frame from the provider. It never throws: a bad frame gives a diagnostic that names `line`. */
+  readonly push: (frame: unknown, line?: number) => FrameTag
+  /** Takes a frame that the app sent. Some answers to requests show only on the way out. */
+  readonly sent: (frame: unknown, line?: number) => void
+  /** Names a thread as a root, for a connection that was joined after the provider showed it. */
+  readonly declareRoot: (threadId: string, rootId?: string) => void
+  /** Ends every child that is still open on this connection. `detail` becomes their `error`. */
+  readonly end: (cause?: ConnectionEnd, detail?: string) => void
+}
+
+export interface Filter {
+  readonly rootId?: string
+  readonly provider?: string
+  readonly status?: Status | ReadonlyArray<Status>
+}
+
+export interface SubscribeOptions {
+  readonly rootId?: string
+  /** Called at once with the present state. The events that follow have no gap and no repeat. */
+  readonly onView?: (view: View) => void
+  readonly onForgotten?: (rootId: string) => void
+}
+
+/** The whole state as JSON. Its content is private, and every later release reads it. */
+export interface Snapshot {
+  readonly version: number
+}
+
+export interface Rollcall {
+  readonly limits: Limits
+  readonly attach: (adapter: Adapter, options?: AttachOptions) => Connection
+
+  readonly get: (id: string) => Subagent | undefined
+  /** Parents come before their children. With no filter, the array keeps its identity until something changes. */
+  readonly list: (filter?: Filter) => ReadonlyArray<Subagent>
+  /** The direct children of a root or a subagent. */
+  readonly children: (id: string) => ReadonlyArray<Subagent>
+  /** The spend of a subagent and its descendants, or of every subagent under a root. */
+  readonly subtreeUsage: (id: string) => Usage
+  /** Whether a root or a subagent, and everything under it, has stopped working. */
+  readonly isSettled: (id: string) => boolean
+  /** Resolves once `isSettled(id)`, with the subagents of that tree. */
+  readonly settled: (id: string, options?: { readonly signal?: AbortSignal }) => Promise<ReadonlyArray<Subagent>>
+  /** Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. */
+  readonly forget: (rootId: string) => boolean
+
+  /** A listener that throws gives a diagnostic and harms no other. */
+  readonly subscribe: (listener: (event: SubagentEvent) => void, options?: SubscribeOptions) => Unsubscribe
+  /** What children say and do from now on. */
+  readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe
+  readonly onDiagnostic: (listener: (diagnostic: Diagnostic) => void) => Unsubscribe
+  /** Every decision of the lifecycle, with the rule behind it. */
+  readonly onTrace: (listener: (trace: Trace) => void) => Unsubscribe
+
+  readonly snapshot: () => Snapshot
+  /** Loads a snapshot into a Rollcall that has seen nothing yet. Throws `SnapshotError`. */
+  readonly restore: (snapshot: unknown) => void
+  /** Ends the restored children that are still open and that no frame has named since. Returns them. */
+  readonly recover: () => ReadonlyArray<Subagent>
+  /** Ends every connection as lost, and lets go of listeners and timers. The records stay readable. */
+  readonly close: () => void
+}

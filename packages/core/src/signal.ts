@@ -1,0 +1,145 @@
+import type { EndStatus, Item, Tokens, WaitReason } from "./model.ts"
+
+/** Tells one run of a thread from another: a turn id, a run id, or else a call id. */
+export interface RunKey {
+  readonly key: string
+  /** Whether this thread's keys sort, as strings, in the order of their runs. */
+  readonly sorts: boolean
+}
+
+/** What a provider tells about a child. The first value of each field stays. */
+export interface Details {
+  readonly name?: string | null | undefined
+  /** Stands in while no `name` is known. */
+  readonly fallbackName?: string | null | undefined
+  readonly role?: string | null | undefined
+  readonly model?: string | null | undefined
+  readonly prompt?: string | null | undefined
+  readonly spawnCallId?: string | null | undefined
+}
+
+/** What suggests an end. `HINTS` ranks them. */
+export type HintSource =
+  | "idle"
+  | "system_error"
+  | "unloaded"
+  | "parent_interrupted"
+  | "status_patch"
+  | "call_returned"
+  | "hearsay"
+
+export interface Outcome {
+  readonly status: EndStatus
+  readonly result?: string | null | undefined
+  /** Text that may be the result, and gives way to any `result`. */
+  readonly draft?: string | null | undefined
+  readonly error?: string | null | undefined
+}
+
+interface About<Type extends string> {
+  readonly type: Type
+  /** The provider's id of the thread. */
+  readonly id: string
+}
+
+/** With no `run`, a signal is about the current run. */
+interface InRun<Type extends string> extends About<Type> {
+  readonly run?: RunKey | undefined
+}
+
+/** The thread has no parent. */
+export type RootSignal = About<"root">
+
+/** The thread is a child of `parentId`, which is a root or another child. */
+export interface RegisterSignal extends About<"register">, Details {
+  readonly parentId: string
+}
+
+/** Details of a thread, with no claim that it is a child. */
+export interface DescribeSignal extends About<"describe">, Details {}
+
+/** A run began. */
+export interface RunSignal extends About<"run"> {
+  readonly run: RunKey
+  readonly rootTurnId?: string | null | undefined
+}
+
+/** A live notice, never a snapshot, that the thread is at work, and what it waits on if anything. */
+export interface ActiveSignal extends About<"active"> {
+  readonly waitingOn?: WaitReason | undefined
+}
+
+/** The thread's own word that a run ended. */
+export interface ReportSignal extends InRun<"report">, Outcome {
+  /** The result comes in a later frame: hold the end for it, no longer than the grace. */
+  readonly resultFollows?: boolean
+  /** The thread has background work, so a `linger` may follow. */
+  readonly mayLinger?: boolean
+}
+
+/** Something suggests that a run ended. */
+export interface HintSignal extends InRun<"hint">, Outcome {
+  readonly source: HintSource
+}
+
+/** Whether a completed thread is waiting on its background work. */
+export interface LingerSignal extends About<"linger"> {
+  readonly waiting: boolean
+}
+
+/** The thread asked something, and is blocked until `unwait` or the result of `callId`. */
+export interface WaitSignal extends InRun<"wait"> {
+  readonly requestId: string
+  readonly reason: WaitReason
+  readonly callId?: string | null | undefined
+  readonly summary?: string | null | undefined
+}
+
+export interface UnwaitSignal extends About<"unwait"> {
+  readonly requestId: string
+}
+
+/** Progress in a run. */
+export interface OutputSignal extends InRun<"output"> {
+  readonly item?: Item | undefined
+  /** What the thread is doing now. Null clears it. */
+  readonly activity?: string | null | undefined
+  /** The provider's own count for this run. */
+  readonly toolCalls?: number | null | undefined
+  readonly contextTokens?: number | null | undefined
+  /** A model call failed and is tried again, so what it spent is not reported. */
+  readonly retrying?: boolean
+}
+
+/** The thread's cumulative spend. */
+export interface TotalSignal extends InRun<"total"> {
+  readonly tokens: Tokens
+  /** If this is the thread's first total: the part of it that may come from the thread it was forked from. */
+  readonly inherited?: Tokens | undefined
+  readonly contextTokens?: number | undefined
+}
+
+/** The spend of one model call. */
+export interface CallSignal extends InRun<"call"> {
+  /** Null when the provider does not say: the call is then told from others by its input tokens. */
+  readonly messageId: string | null
+  readonly tokens: Tokens
+  /** Whether the figure is final, and every call of the thread is reported. */
+  readonly exact: boolean
+}
+
+/** All that an adapter can say. It never decides a status. */
+export type Signal =
+  | RootSignal
+  | RegisterSignal
+  | DescribeSignal
+  | RunSignal
+  | ActiveSignal
+  | ReportSignal
+  | HintSignal
+  | LingerSignal
+  | WaitSignal
+  | UnwaitSignal
+  | OutputSignal
+  | TotalSignal
+  | CallSignal

@@ -1,0 +1,43 @@
+import type { Signal } from "./signal.ts"
+
+/** What one frame means. */
+export interface Translation {
+  /** The provider's id of the thread whose frame this is. Null for a frame of the connection itself. */
+  readonly threadId: string | null
+  readonly signals: ReadonlyArray<Signal>
+  readonly isRequest?: boolean
+  /** The frame's own time, in epoch milliseconds. */
+  readonly at?: number | undefined
+  /** Why a known frame could not be read. It becomes a diagnostic. */
+  readonly problem?: string
+}
+
+/**
+ * Identities that an adapter remembers, such as which child a call spawned. The connections of one provider and
+ * prefix share it, and it is part of a snapshot. It is bounded: what has long gone unused is dropped.
+ */
+export interface Memory {
+  readonly get: (key: string) => string | undefined
+  readonly set: (key: string, value: string) => void
+  readonly delete: (key: string) => void
+}
+
+/** Reads the frames of one connection. It is synchronous and does no I/O. */
+export interface Translator {
+  readonly translate: (frame: unknown) => Translation
+  /** Reads a frame that the app sent. */
+  readonly sent?: (frame: unknown) => ReadonlyArray<Signal>
+  /**
+   * A shortcut past `JSON.parse` for frequent frames. It returns undefined for any other text, and must
+   * otherwise mean exactly what `translate` would.
+   */
+  readonly skim?: (text: string) => Translation | undefined
+}
+
+export interface Adapter {
+  /** The `provider` of its subagents. */
+  readonly name: string
+  /** Whether this frame can only have come from this provider. */
+  readonly detect: (frame: unknown) => boolean
+  readonly open: (memory: Memory) => Translator
+}
