@@ -1,0 +1,43 @@
+import { describe, expect, it } from "vitest"
+import { facadeEdits } from "../scripts/build/facade.ts"
+import { readLibrary } from "../scripts/build/workspaces.ts"
+import { readManifest, ROOT } from "../scripts/checkout.ts"
+import { extractExamples } from "../scripts/examples/extract.ts"
+
+describe("the root package.json", () => {
+  const root = readManifest(ROOT)
+
+  it("is told of a missing subpath, an internal one, a wrong version and a needless dependency", () => {
+    const { "./codex/effect": _, ...exports } = root.exports
+    const drifted = {
+      ...root,
+      exports: { ...exports, "./internal": "./dist/core/internal.js" },
+      dependencies: { ...root.dependencies, effect: "3.0.0", unused: "1.0.0" },
+    }
+    expect(facadeEdits(drifted, readLibrary())).toEqual([
+      `exports: set "./codex/effect": "./dist/codex-adapter/effect.js"`,
+      `exports: remove "./internal", which no library workspace lists`,
+      `dependencies: set "effect": "${root.dependencies.effect}"`,
+      `dependencies: remove "unused", which no library workspace lists`,
+    ])
+  })
+})
+
+describe("finding examples in a page", () => {
+  const fence = (info, body) => `\`\`\`${info}\n${body}\n\`\`\`\n\n`
+
+  it("takes as output only a text block that follows directly", () => {
+    const page = [
+      fence("ts", "one()"),
+      fence("text", "1"),
+      fence("sh", "npm test"),
+      fence("ts no-run", `import * as Stream from "effect/Stream"`),
+      "Prose.\n\n",
+      fence("text", "unrelated"),
+    ].join("")
+    expect(extractExamples("page.md", page)).toMatchObject([
+      { name: "page.md:1", code: "one()\n", runs: true, stdout: "1\n", importsEffect: false },
+      { name: "page.md:13", runs: false, stdout: undefined, importsEffect: true },
+    ])
+  })
+})

@@ -1,0 +1,50 @@
+import { existsSync, readdirSync } from "node:fs"
+import { join, posix } from "node:path"
+import { type Manifest, readManifest, ROOT } from "../checkout.ts"
+
+/** One export of a workspace. */
+export interface Entry {
+  /** How sibling packages import it: `@agent-rollcall/codex-adapter/effect`. */
+  readonly specifier: string
+  /** Its key in the root `exports`: `./codex/effect`. Null for `./internal`, which only siblings may import. */
+  readonly subpath: string | null
+  /** Its path under packages/, with no extension: `codex-adapter/src/effect`. */
+  readonly module: string
+  /** Whether it belongs to the plain API, which shows no Effect type. */
+  readonly isPlain: boolean
+}
+
+export interface Library {
+  readonly entries: ReadonlyArray<Entry>
+  /** Third-party dependencies, by name and version. */
+  readonly dependencies: ReadonlyArray<readonly [string, string]>
+}
+
+export const WORKSPACE_SCOPE = "@agent-rollcall/"
+
+/** Where a module lands under dist/: `core/src/index` becomes `core/index`. */
+export const outputOf = (module: string): string => module.replace("/src/", "/")
+
+const entriesOf = (folder: string, manifest: Manifest): Array<Entry> => {
+  const base = folder === "core" ? "." : `./${folder.replace(/-adapter$/, "")}`
+  return Object.entries(manifest.exports ?? {}).map(([key, source]) => ({
+    specifier: manifest.name + key.slice(1),
+    subpath: key === "./internal" ? null : base + key.slice(1),
+    module: posix.join(folder, source.replace(/\.ts$/, "")),
+    isPlain: key === "." && (folder === "core" || folder.endsWith("-adapter")),
+  }))
+}
+
+/** What every workspace but the command exports and needs. The command is bundled, so it asks nothing of users. */
+export const readLibrary = (): Library => {
+  const packages = join(ROOT, "packages")
+  const workspaces = readdirSync(packages)
+    .filter((folder) => folder !== "cli" && existsSync(join(packages, folder, "package.json")))
+    .map((folder) => ({ folder, manifest: readManifest(join(packages, folder)) }))
+  return {
+    entries: workspaces.flatMap(({ folder, manifest }) => entriesOf(folder, manifest)),
+    dependencies: workspaces
+      .flatMap(({ manifest }) => Object.entries(manifest.dependencies ?? {}))
+      .filter(([name]) => !name.startsWith(WORKSPACE_SCOPE)),
+  }
+}

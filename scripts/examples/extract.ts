@@ -1,0 +1,37 @@
+/** A `ts` block of a Markdown page. Each is a complete program. */
+export interface Example {
+  /** The page and the line of its opening fence: `README.md:12`. */
+  readonly name: string
+  readonly code: string
+  /** False for a fence marked `ts no-run`, which is only type-checked. */
+  readonly runs: boolean
+  /** The `text` block that directly follows it, if one does. */
+  readonly stdout: string | undefined
+  readonly importsEffect: boolean
+}
+
+const FENCE = /^(?<indent> *)(?<ticks>`{3,})(?<info>[^`\n]*)\n(?<body>[^]*?)^ *\k<ticks> *$/gm
+
+const blocksOf = (markdown: string) =>
+  [...markdown.matchAll(FENCE)].map(({ 0: whole, index, groups: { indent = "", info = "", body = "" } = {} }) => ({
+    start: index,
+    end: index + whole.length,
+    words: info.trim().split(/\s+/),
+    body: body.replace(new RegExp(`^${indent}`, "gm"), ""),
+  }))
+
+export const extractExamples = (page: string, text: string): Array<Example> => {
+  const markdown = text.replaceAll("\r\n", "\n")
+  return blocksOf(markdown).flatMap(({ start, end, words, body }, index, blocks) => {
+    if (words[0] !== "ts" && words[0] !== "typescript") return []
+    const next = blocks[index + 1]
+    const isOutput = next?.words[0] === "text" && markdown.slice(end, next.start).trim() === ""
+    return {
+      name: `${page}:${markdown.slice(0, start).split("\n").length}`,
+      code: body,
+      runs: !words.includes("no-run"),
+      stdout: isOutput ? next.body : undefined,
+      importsEffect: /from ["'](@?effect|agent-rollcall(\/[\w-]+)?\/effect)["'/]/.test(body),
+    }
+  })
+}

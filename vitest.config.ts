@@ -1,0 +1,29 @@
+import { defineConfig } from "vitest/config"
+
+const exclude = ["**/node_modules/**", "integration/live/**"]
+const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 }
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        test: {
+          name: "library",
+          include: ["packages/*/test/**/*.test.ts"],
+          exclude: [...exclude, "packages/cli/**"],
+          ...timeouts,
+        },
+      },
+      {
+        // These may spawn the command or import the package, so dist/ is rebuilt before them.
+        test: {
+          name: "built",
+          include: ["packages/cli/test/**/*.test.ts", "integration/**/*.test.ts"],
+          exclude,
+          globalSetup: "scripts/test-setup.ts",
+          ...timeouts,
+        },
+      },
+    ],
+  },
+})
