@@ -1,0 +1,59 @@
+import type { Rollcall } from "../api.ts"
+import type { Adapter } from "../translation.ts"
+import { decode, type TranscriptSource } from "./decode.ts"
+import { detectProvider } from "./detect.ts"
+import { splitLines } from "./lines.ts"
+import { createPlayer, type Player } from "./player.ts"
+
+export { TranscriptError } from "./error.ts"
+export type { TranscriptSource }
+
+export interface ReplayOptions {
+  /** The providers that the recording may be from. */
+  readonly adapters: ReadonlyArray<Adapter>
+  /** The name of one of `adapters`, in place of detection. */
+  readonly provider?: string | undefined
+  /** The end of the input is not the end of the connection, so open children stay open. */
+  readonly keepOpen?: boolean | undefined
+}
+
+export interface ReplaySummary {
+  readonly provider: string
+  /** The lines that were not blank. */
+  readonly lines: number
+}
+
+/**
+ * Streams one recording into `rollcall`: bare frames, one a line, or T3 Code's envelope. A string is the recording's
+ * text, not a path. Rejects with `TranscriptError`, having changed nothing, if the input is empty or unrecognised.
+ */
+export async function replay(
+  rollcall: Rollcall,
+  source: TranscriptSource,
+  { adapters, provider, keepOpen = false }: ReplayOptions,
+): Promise<ReplaySummary> {
+  const { lineBytes } = rollcall.limits
+  const detector = detectProvider(adapters, provider, lineBytes)
+  let player: Player | undefined
+  let lines = 0
+
+  function take(text: string | null, line: number): void {
+    lines++
+    if (player) return player.play(text, line)
+    const detected = detector.offer({ text, line })
+    if (detected === undefined) return
+    player = createPlayer(rollcall, detected, adapters)
+    for (const held of detected.held) player.play(held.text, held.line)
+  }
+
+  const splitter = splitLines(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
+  try {
+    for await (const chunk of decode(source)) splitter.write(chunk)
+    splitter.end()
+  } finally {
+    // Also when the source fails half way: no child may be left running for ever.
+    if (!keepOpen) player?.end()
+  }
+  if (player === undefined) throw detector.failure()
+  return { provider: player.provider, lines }
+}

@@ -1,0 +1,153 @@
+import { gzipSync } from "node:zlib"
+import { describe, expect, test } from "vitest"
+import { createRollcall, replay, TranscriptError } from "../../src/index.ts"
+
+/** A provider whose frames carry their signals as they are. */
+const adapterNamed = (name) => ({
+  name,
+  detect: (frame) => frame.from === name,
+  open: () => ({
+    translate: ({ signals = [] }) => ({ threadId: signals[0]?.id ?? null, signals }),
+    sent: ({ signals = [] }) => signals,
+  }),
+})
+const adapters = [adapterNamed("one"), adapterNamed("two")]
+
+const hello = { from: "two" }
+const spawn = (id) => ({
+  signals: [
+    { type: "root", id: "root" },
+    { type: "register", id, parentId: "root" },
+    { type: "active", id },
+  ],
+})
+const done = (id) => ({ signals: [{ type: "report", id, status: "completed" }] })
+const inbound = (frame) => ({ type: "emit_inbound", frame })
+const jsonl = (...lines) => lines.map((line) => (typeof line === "string" ? line : JSON.stringify(line))).join("\n")
+
+async function* byteByByte(bytes) {
+  for (const byte of bytes) yield Uint8Array.of(byte)
+}
+
+async function run(source, { limits, ...options } = {}) {
+  const rollcall = createRollcall({ limits })
+  const diagnostics = []
+  rollcall.onDiagnostic(({ code, line }) => diagnostics.push([line, code]))
+  const summary = await replay(rollcall, source, { adapters, ...options })
+  const states = rollcall.list().map(({ id, status, cause }) => [id, status, cause])
+  return { summary, states, diagnostics }
+}
+
+test("lines before the one that shows the provider still count", async () => {
+  expect(await run(jsonl(spawn("a"), "{torn", "", hello, done("a")))).toEqual({
+    summary: { provider: "two", lines: 4 },
+    states: [["a", "completed", "reported"]],
+    diagnostics: [[2, "invalid_json"]],
+  })
+})
+
+test("the end of the input loses the connection, unless it is kept open", async () => {
+  const text = jsonl(hello, spawn("a"))
+  expect((await run(text)).states).toEqual([["a", "unknown", "connection_lost"]])
+  expect((await run(text, { keepOpen: true })).states).toEqual([["a", "running", null]])
+})
+
+test("a source that fails leaves no child running", async () => {
+  async function* failing() {
+    yield jsonl(hello, spawn("a"), "")
+    throw new Error("disk gone")
+  }
+  const rollcall = createRollcall()
+  await expect(replay(rollcall, failing(), { adapters })).rejects.toThrow("disk gone")
+  expect(rollcall.get("a").status).toBe("unknown")
+})
+
+test("a given provider needs no telling frame", async () => {
+  expect((await run(jsonl(spawn("a")), { provider: "one" })).summary.provider).toBe("one")
+})
+
+test("a line past the limit is skipped with a diagnostic", async () => {
+  const long = { padding: "x".repeat(400) }
+  const { states, diagnostics } = await run(jsonl(long, hello, spawn("a"), long, done("a")), {
+    limits: { lineBytes: 300 },
+  })
+  expect(states).toEqual([["a", "completed", "reported"]])
+  expect(diagnostics).toEqual([
+    [1, "line_too_long"],
+    [4, "line_too_long"],
+  ])
+})
+
+test("another provider's frames are pointed out once", async () => {
+  expect((await run(jsonl(hello, { from: "one" }, { from: "one" }))).diagnostics).toEqual([[2, "invalid_frame"]])
+})
+
+describe("T3 Code's envelope", () => {
+  const start = { type: "transcript_start" }
+
+  test("an exit interrupts open children, and later frames are a new process", async () => {
+    const text = jsonl(start, inbound(hello), inbound(spawn("a")), { type: "runtime_exit" }, inbound(spawn("b")))
+    expect(await run(text, { keepOpen: true })).toMatchObject({
+      states: [
+        ["a", "interrupted", "process_exited"],
+        ["b", "running", null],
+      ],
+      diagnostics: [],
+    })
+  })
+
+  test("an outbound frame is taken as sent", async () => {
+    const ask = inbound({ signals: [{ type: "wait", id: "a", requestId: "1", reason: "approval" }] })
+    const answer = { type: "expect_outbound", frame: { signals: [{ type: "unwait", id: "a", requestId: "1" }] } }
+    const asked = jsonl(inbound(hello), inbound(spawn("a")), ask)
+    expect((await run(asked, { keepOpen: true })).states).toEqual([["a", "waiting", null]])
+    expect((await run(jsonl(asked, answer), { keepOpen: true })).states).toEqual([["a", "running", null]])
+  })
+
+  test("bad entries give diagnostics, and the rest counts", async () => {
+    const text = jsonl(start, inbound(hello), '{"type":"emit_in', inbound(7), inbound(spawn("a")), inbound(done("a")))
+    expect(await run(text)).toMatchObject({
+      states: [["a", "completed", "reported"]],
+      diagnostics: [
+        [3, "invalid_json"],
+        [4, "invalid_frame"],
+      ],
+    })
+  })
+
+  test("it may follow bare frames", async () => {
+    expect((await run(jsonl(hello, spawn("a"), inbound(done("a"))))).states).toEqual([["a", "completed", "reported"]])
+  })
+})
+
+describe("refusals", () => {
+  const text = jsonl(hello, spawn("a"))
+
+  test.each([
+    ["nothing", "", "empty", /empty/],
+    ["blank lines", "\ufeff\n \r\n", "empty", /empty/],
+    ["prose", "[INFO] hello\nworld", "unrecognised", /No line is a JSON object/],
+    ["other JSON", '{"a":1}', "unrecognised", /from one or two/],
+    ["an array", JSON.stringify([hello]), "unsupported_format", /JSON array/],
+    ["an array with a frame a line", `[\n{},\n${jsonl(hello)}\n]`, "unsupported_format", /JSON array/],
+    ["pretty JSON", JSON.stringify(hello, null, 2), "unsupported_format", /pretty-printed/],
+    ["gzip", gzipSync(text), "unsupported_format", /gzip/],
+    ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le"), "unsupported_format", /UTF-16/],
+    ["UTF-16 with no BOM", Buffer.from(text, "utf16le").swap16(), "unsupported_format", /UTF-16/],
+  ])("%s", async (_, input, reason, message) => {
+    const error = await run(byteByByte(Buffer.from(input))).catch((thrown) => thrown)
+    expect(error).toBeInstanceOf(TranscriptError)
+    expect(error).toMatchObject({ reason, message: expect.stringMatching(message) })
+  })
+
+  test("an unknown provider", async () => {
+    await expect(run(text, { provider: "three" })).rejects.toThrow("no provider named three; use one or two")
+  })
+
+  test("an endless unrecognised input", async () => {
+    async function* endless() {
+      for (;;) yield "{}\n"
+    }
+    await expect(run(endless())).rejects.toThrow("None of the first 1000 lines")
+  })
+})
