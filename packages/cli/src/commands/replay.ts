@@ -1,0 +1,101 @@
+import { createRollcall, replay, type Rollcall, TranscriptError } from "@agent-rollcall/core"
+import * as Args from "@effect/cli/Args"
+import * as Command from "@effect/cli/Command"
+import * as Options from "@effect/cli/Options"
+import * as Effect from "effect/Effect"
+import { printDiagnostics } from "../diagnostics.ts"
+import { AlreadyReported, usageFailure } from "../failure.ts"
+import { InputFailure, labelOf, readInput, STDIN } from "../input.ts"
+import { adapters } from "../providers.ts"
+import { print, warn } from "../terminal/output.ts"
+import { styleOf } from "../terminal/style.ts"
+import { explainView } from "../views/explain.ts"
+import { eventsView, jsonView } from "../views/json.ts"
+import { transcriptView } from "../views/transcript.ts"
+import type { View } from "../views/view.ts"
+
+const providers = adapters.map(({ name }) => name)
+
+const flag = (name: string, description: string) => Options.boolean(name).pipe(Options.withDescription(description))
+
+const valued = (name: string, placeholder: string, description: string) =>
+  Options.text(name).pipe(
+    Options.withPseudoName(placeholder),
+    Options.withDescription(description),
+    Options.withDefault(undefined),
+  )
+
+const config = {
+  paths: Args.text({ name: "PATH" }).pipe(Args.withDescription("A recording, or - for stdin."), Args.repeated),
+  json: flag("json", 'Print the final state as {"subagents": [...]}.'),
+  events: flag("events", "Print each event as a line of JSON."),
+  keepOpen: flag("keep-open", "Leave children open at the end of the input."),
+  provider: valued("provider", "NAME", `Read the input as ${providers.join(" or ")}, with no detection.`),
+  explain: valued("explain", "ID", "List the input lines that moved one child, and the rule that each met."),
+  transcript: valued("transcript", "ID", "Print what one child said and did."),
+}
+
+type Config = Command.Command.ParseConfig<typeof config>
+
+function checkUsage(options: Config): void {
+  const { paths, provider } = options
+  const outputs = (["json", "events", "explain", "transcript"] as const).filter((name) => options[name])
+  if (outputs.length > 1) throw usageFailure(`Choose one of --${outputs.join(" and --")}.`)
+  if (provider !== undefined && !providers.includes(provider)) {
+    throw usageFailure(`There is no provider named ${provider}; use ${providers.join(" or ")}.`)
+  }
+  if (paths.length === 0 && process.stdin.isTTY) throw usageFailure("Name a recording to replay, or pipe one in.")
+  if (paths.indexOf(STDIN) !== paths.lastIndexOf(STDIN)) throw usageFailure("Stdin can be read only once.")
+}
+
+async function chooseView(rollcall: Rollcall, { json, events, explain, transcript }: Config): Promise<View> {
+  if (json) return jsonView(rollcall)
+  if (events) return eventsView(rollcall)
+  const style = styleOf(process.stdout)
+  if (explain !== undefined) return explainView(rollcall, explain, style)
+  if (transcript !== undefined) return transcriptView(rollcall, transcript, style)
+  // Only the tree needs the tables of character widths, which are slow to load.
+  const { renderTree } = await import("../views/tree.ts")
+  return { finish: () => renderTree(rollcall.list(), style) }
+}
+
+/** Reads the next chunk only when stdout has taken what the last one gave. */
+async function* paced(chunks: AsyncIterable<Uint8Array>, view: View): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) {
+    yield chunk
+    if (view.drain) await print(view.drain())
+  }
+}
+
+/** Whether the path could be replayed. If not, stderr has the reason. */
+async function replayPath(rollcall: Rollcall, view: View, path: string, options: Config): Promise<boolean> {
+  const label = labelOf(path)
+  const stopDiagnostics = printDiagnostics(rollcall, label)
+  view.onInput?.(label)
+  try {
+    const { provider, keepOpen } = options
+    await replay(rollcall, paced(readInput(path), view), { adapters, provider, keepOpen })
+    return true
+  } catch (error) {
+    if (!(error instanceof TranscriptError || error instanceof InputFailure)) throw error
+    warn(`${label}: ${error.message}`)
+    return false
+  } finally {
+    stopDiagnostics()
+  }
+}
+
+async function run(options: Config): Promise<void> {
+  checkUsage(options)
+  const paths = options.paths.length > 0 ? options.paths : [STDIN]
+  const rollcall = createRollcall()
+  const view = await chooseView(rollcall, options)
+  let replayed = 0
+  for (const path of paths) if (await replayPath(rollcall, view, path, options)) replayed++
+  if (replayed > 0 || rollcall.list().length > 0) await print(view.finish())
+  if (replayed < paths.length) throw new AlreadyReported()
+}
+
+export const replayCommand = Command.make("replay", config, (options) =>
+  Effect.tryPromise({ try: () => run(options), catch: (error) => error }),
+).pipe(Command.withDescription("Show the subagents in recordings of a provider's output."))

@@ -1,0 +1,16 @@
+import type { Rollcall } from "@agent-rollcall/core"
+import { warn } from "./terminal/output.ts"
+
+const SHOWN = 20
+
+/** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
+export function printDiagnostics(rollcall: Rollcall, label: string): () => void {
+  let count = 0
+  const unsubscribe = rollcall.onDiagnostic(({ line, message }) => {
+    if (++count <= SHOWN) warn(`${label}${line === null ? "" : `:${line}`}: ${message}`)
+  })
+  return () => {
+    unsubscribe()
+    if (count > SHOWN) warn(`${label}: ${count - SHOWN} more not shown, of ${count} diagnostics.`)
+  }
+}

@@ -1,0 +1,35 @@
+import { open } from "node:fs/promises"
+import { CommandFailure, hasCode, messageOf } from "./failure.ts"
+
+export const STDIN = "-"
+
+const CHUNK_BYTES = 256 * 1024
+
+export const labelOf = (path: string) => (path === STDIN ? "stdin" : path)
+
+async function* readFile(path: string): AsyncGenerator<Uint8Array> {
+  const file = await open(path)
+  try {
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES)
+    for (;;) {
+      const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES, null)
+      if (bytesRead === 0) return
+      yield buffer.subarray(0, bytesRead)
+    }
+  } finally {
+    await file.close()
+  }
+}
+
+/** A path that could not be read. The command goes on with the others. */
+export class InputFailure extends CommandFailure {}
+
+/** The bytes of a file or of stdin. A chunk is good only until the next is asked for. */
+export async function* readInput(path: string): AsyncGenerator<Uint8Array> {
+  try {
+    yield* path === STDIN ? process.stdin : readFile(path)
+  } catch (error) {
+    if (hasCode(error, "EISDIR")) throw new InputFailure("This is a folder; name the recordings in it.")
+    throw new InputFailure(`The input cannot be read: ${messageOf(error)}.`)
+  }
+}

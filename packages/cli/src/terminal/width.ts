@@ -1,0 +1,67 @@
+import stringWidth from "string-width"
+import type { Colour, Style } from "./style.ts"
+
+/** ASCII and the symbols of the views: one column each, with no need to look for graphemes. */
+const NARROW = /^[ -~·…≥─│├└┊✓✗●○◐■⊘→←]*$/
+
+let segmenter: Intl.Segmenter | undefined
+
+/** The columns that sanitised text takes in a terminal. */
+export const widthOf = (text: string): number => (NARROW.test(text) ? text.length : stringWidth(text))
+
+/** The longest start of `text` that takes at most `width` columns. It never splits a character. */
+function take(text: string, width: number): string {
+  if (NARROW.test(text)) return text.slice(0, width)
+  let used = 0
+  segmenter ??= new Intl.Segmenter()
+  for (const { segment, index } of segmenter.segment(text)) {
+    used += widthOf(segment)
+    if (used > width) return text.slice(0, index)
+  }
+  return text
+}
+
+export function clip(text: string, width: number): string {
+  if (width <= 0) return ""
+  return take(text, width) === text ? text : `${take(text, width - 1)}…`
+}
+
+export const spaces = (count: number) => " ".repeat(Math.max(0, count))
+
+export const pad = (text: string, width: number) => text + spaces(width - widthOf(text))
+
+export type Span = readonly [text: string, colour?: Colour | undefined]
+
+/** Paints spans as one line, cut at the edge of the terminal. */
+export function fit(spans: ReadonlyArray<Span>, { width, paint }: Style): string {
+  let line = ""
+  let room = width
+  for (const [text, colour] of spans) {
+    const shown = clip(text, room)
+    line += colour ? paint(colour, shown) : shown
+    if (shown !== text) break
+    room -= widthOf(shown)
+  }
+  return line.trimEnd()
+}
+
+/** Joins phrases into as few lines as fit the terminal. */
+export function* flow(phrases: ReadonlyArray<Span>, separator: string, style: Style): Generator<string> {
+  let line: Array<Span> = []
+  let used = 0
+  for (const phrase of phrases) {
+    const width = widthOf(phrase[0])
+    if (line.length > 0 && used + separator.length + width > style.width) {
+      yield fit(line, style)
+      line = []
+      used = 0
+    }
+    if (line.length > 0) {
+      line.push([separator, "dim"])
+      used += separator.length
+    }
+    line.push(phrase)
+    used += width
+  }
+  if (line.length > 0) yield fit(line, style)
+}

@@ -1,0 +1,76 @@
+import type { Rollcall, Trace } from "@agent-rollcall/core"
+import { lookUp, noMatch } from "../lookup.ts"
+import { safeLine } from "../terminal/sanitise.ts"
+import type { Style } from "../terminal/style.ts"
+import { collectFor } from "./collect.ts"
+import { heading, verdict } from "./heading.ts"
+import type { View } from "./view.ts"
+import { STATUSES } from "./words.ts"
+
+/** A decision, or the same decision many times in a row, as a stream of deltas gives. */
+interface Step {
+  readonly input: string
+  readonly trace: Trace
+  count: number
+  lastLine: number | null
+}
+
+const sameDecision = (a: Trace, b: Trace) =>
+  a.signal === b.signal &&
+  a.rule === b.rule &&
+  a.reason === b.reason &&
+  a.status === b.status &&
+  a.run === b.run &&
+  a.visible === b.visible
+
+function* renderSteps(steps: ReadonlyArray<Step>, { paint }: Style): Generator<string> {
+  const rows = steps.map(({ input, trace, count, lastLine }) => ({
+    colour: STATUSES[trace.status].colour,
+    place: safeLine(trace.line === null ? input : `${input}:${trace.line}`),
+    signal: safeLine(trace.signal),
+    state: `${trace.status}${trace.run > 1 ? `, run ${trace.run}` : ""}${trace.visible ? "" : " (hidden)"}`,
+    rule: safeLine(`rule ${trace.rule}: ${trace.reason}`),
+    repeats: count === 1 ? "" : ` (×${count}${lastLine === null ? "" : `, to line ${lastLine}`})`,
+  }))
+  const widest = (cell: "place" | "signal" | "state") => rows.reduce((most, row) => Math.max(most, row[cell].length), 0)
+  const widths = { place: widest("place"), signal: widest("signal"), state: widest("state") }
+  for (const { colour, place, signal, state, rule, repeats } of rows) {
+    yield [
+      paint("dim", place.padEnd(widths.place)),
+      signal.padEnd(widths.signal),
+      paint(colour, `→ ${state.padEnd(widths.state)}`),
+      rule + paint("dim", repeats),
+    ].join("  ")
+  }
+}
+
+/** Every decision about one thread. It may be one that never registered: "why is it missing?" has an answer too. */
+export function explainView(rollcall: Rollcall, query: string, style: Style): View {
+  const { byThread, listFor } = collectFor<Step>(query)
+  let input = ""
+  rollcall.onTrace((trace) => {
+    const steps = listFor(trace.subagentId)
+    const last = steps?.at(-1)
+    if (last?.input === input && sameDecision(last.trace, trace)) {
+      last.count++
+      last.lastLine = trace.line
+    } else steps?.push({ input, trace, count: 1, lastLine: trace.line })
+  })
+
+  return {
+    onInput(label) {
+      input = label
+    },
+    *finish() {
+      const threads = Array.from(byThread.keys(), (id) => ({ id, name: null }))
+      const found = byThread.has(query) ? { id: query } : (lookUp(query, rollcall.list()) ?? lookUp(query, threads))
+      if (found === undefined) throw noMatch(query, rollcall.list())
+      const subagent = rollcall.get(found.id)
+      yield subagent ? heading(subagent, style) : style.paint("bold", safeLine(found.id))
+      yield ""
+      yield* renderSteps(byThread.get(found.id) ?? [], style)
+      yield ""
+      yield subagent ? verdict(subagent, style) : "Not a subagent: it is a root, or was never registered under one."
+    },
+  }
+}

@@ -1,0 +1,136 @@
+import { isOpen, type Subagent } from "@agent-rollcall/core"
+import { safeLine } from "../terminal/sanitise.ts"
+import type { Style } from "../terminal/style.ts"
+import { clip, fit, flow, pad, type Span, widthOf } from "../terminal/width.ts"
+import { inTreeOrder, type Placed } from "./tree-order.ts"
+import * as Words from "./words.ts"
+
+const GAP = "  "
+const SYMBOL_WIDTH = 2
+/** What a name may keep before a column is dropped, and what it takes at most unless the tree is deep. */
+const NAME_WIDTH = { least: 12, most: 36 }
+/** With less room than this, details that do not fit go under their rows. */
+const DETAIL_WIDTH = 40
+
+/** In the order shown. A narrow terminal loses them from the right. */
+const COLUMNS = ["status", "duration", "tokens", "id"] as const
+type Column = (typeof COLUMNS)[number]
+
+interface Row extends Record<Column, string> {
+  readonly subagent: Subagent
+  readonly branch: string
+  /** The lines of the tree that pass a detail under this row. */
+  readonly underBranch: string
+  readonly name: string
+  readonly detail: string
+}
+
+interface Layout {
+  /** Of the branch, the symbol and the name together. */
+  readonly labelWidth: number
+  readonly columns: ReadonlyArray<readonly [Column, width: number]>
+  readonly detailsBelow: boolean
+}
+
+function durationOf({ status, startedAt, endedAt }: Subagent, now: number | undefined): string {
+  const end = isOpen(status) ? (now ?? null) : endedAt
+  return startedAt === null || end === null || end < startedAt ? "" : Words.formatDuration(end - startedAt)
+}
+
+/** Past `maxIndent` levels, a row gives its depth as a number. */
+function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | undefined): Array<Row> {
+  const indents = [""]
+  return placed.map(({ subagent, depth, isLast, hasChildren }) => {
+    const indent = indents[Math.min(depth, maxIndent)] ?? ""
+    const onward = indent + (isLast ? "   " : "│  ")
+    if (depth < maxIndent) indents[depth + 1] = onward
+    const { inputTokens, outputTokens, complete } = subagent.usage
+    return {
+      subagent,
+      branch: indent + (depth < maxIndent ? (isLast ? "└─ " : "├─ ") : `┊${depth + 1} `),
+      underBranch: depth < maxIndent ? onward + (hasChildren ? "│ " : "  ") : `${indent}┊    `,
+      name: Words.nameOf(subagent),
+      status: Words.statusOf(subagent),
+      duration: durationOf(subagent, now),
+      tokens: `${Words.formatTokens(inputTokens + outputTokens, complete)} tok`,
+      id: Words.shortId(subagent.id),
+      detail: Words.detailOf(subagent),
+    }
+  })
+}
+
+function layOut(rows: ReadonlyArray<Row>, width: number): Layout {
+  const widest = (measure: (row: Row) => number) => rows.reduce((most, row) => Math.max(most, measure(row)), 0)
+  const label = (nameWidth: number) =>
+    widest(({ branch, name }) => branch.length + SYMBOL_WIDTH + Math.min(widthOf(name), nameWidth))
+  const columns = COLUMNS.map((column) => [column, widest((row) => widthOf(row[column]))] as const).filter(
+    ([, columnWidth]) => columnWidth > 0,
+  )
+  const room = () => columns.reduce((left, [, columnWidth]) => left - GAP.length - columnWidth, width)
+  const leastLabel = label(NAME_WIDTH.least)
+  while (columns.length > 0 && room() < leastLabel) columns.pop()
+
+  const labelWidth = Math.min(label(NAME_WIDTH.most), room())
+  const detailRoom = room() - labelWidth - GAP.length
+  const detailsBelow = detailRoom < DETAIL_WIDTH && rows.some(({ detail }) => clip(detail, detailRoom) !== detail)
+  return { labelWidth, columns, detailsBelow }
+}
+
+function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, style: Style): Generator<string> {
+  const { symbol, colour } = Words.STATUSES[row.subagent.status]
+  const nameWidth = labelWidth - row.branch.length - SYMBOL_WIDTH
+  const detail: Span = [row.detail, row.subagent.status === "failed" ? "red" : undefined]
+  const spans: Array<Span> = [
+    [row.branch, "dim"],
+    [`${symbol} `, colour],
+    [pad(clip(row.name, nameWidth), nameWidth), "bold"],
+  ]
+  for (const [column, width] of columns) {
+    const text = row[column]
+    if (column === "status") spans.push([GAP + pad(text, width), colour])
+    else if (column === "id") spans.push([GAP + pad(text, width), "dim"])
+    else spans.push([GAP + text.padStart(width)])
+  }
+  yield fit(detailsBelow || row.detail === "" ? spans : [...spans, [GAP], detail], style)
+  if (detailsBelow && row.detail !== "") yield fit([[row.underBranch, "dim"], detail], style)
+}
+
+function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
+  const counts = Object.entries(Words.STATUSES).flatMap(([name, { colour }]): Array<Span> => {
+    const count = subagents.filter(({ status }) => status === name).length
+    return count === 0 ? [] : [[`${count} ${name}`, colour]]
+  })
+  const input = subagents.reduce((sum, { usage }) => sum + usage.inputTokens, 0)
+  const output = subagents.reduce((sum, { usage }) => sum + usage.outputTokens, 0)
+  const complete = subagents.every(({ usage }) => usage.complete)
+  const tokens = `${Words.formatTokens(input, complete)} tokens in, ${Words.formatTokens(output, complete)} out`
+  const total = `${subagents.length} subagent${subagents.length === 1 ? "" : "s"}`
+  yield* flow([[total, "bold"], ...counts, [tokens]], " · ", style)
+
+  const legend: Array<Span> = []
+  if (subagents.some(({ inferred }) => inferred)) legend.push(["* inferred, not reported", "dim"])
+  if (!complete) legend.push(["≥ more may have been spent", "dim"])
+  yield* flow(legend, "   ", style)
+}
+
+/**
+ * The lines of the tree, none wider than the terminal. `subagents` has parents before their children, as `list` gives
+ * them. With `now`, as in a live view, an open child shows how long it has run.
+ */
+export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, now?: number): Generator<string> {
+  if (subagents.length === 0) return yield fit([["No subagents."]], style)
+  const maxIndent = Math.max(1, Math.min(12, Math.floor(style.width / 12)))
+  const trees = inTreeOrder(subagents).map((placed) => rowsOf(placed, maxIndent, now))
+  const layout = layOut(trees.flat(), style.width)
+  for (const rows of trees) {
+    for (const [index, row] of rows.entries()) {
+      const { provider, rootId } = row.subagent
+      if (index === 0) {
+        yield fit([[safeLine(provider), "bold"], [" "], [safeLine(rootId), "dim"]], style)
+      }
+      yield* renderRow(row, layout, style)
+    }
+    yield ""
+  }
+  yield* renderTotals(subagents, style)
+}
