@@ -1,6 +1,17 @@
 import type { Clock } from "./clock.ts"
 import type { Limits } from "./limits.ts"
-import type { Diagnostic, FrameTag, ItemEvent, Status, Subagent, SubagentEvent, Trace, Usage, View } from "./model.ts"
+import type {
+  Diagnostic,
+  DiagnosticCode,
+  FrameTag,
+  ItemEvent,
+  Status,
+  Subagent,
+  SubagentEvent,
+  Trace,
+  Usage,
+  View,
+} from "./model.ts"
 import type { Adapter } from "./translation.ts"
 
 export type Unsubscribe = () => void
@@ -30,6 +41,8 @@ export interface Connection {
   readonly sent: (frame: unknown, line?: number) => void
   /** Names a thread as a root, for a connection that was joined after the provider showed it. */
   readonly declareRoot: (threadId: string, rootId?: string) => void
+  /** Gives a diagnostic about this connection's input, for a transport or a reader. */
+  readonly report: (code: DiagnosticCode, message: string, line?: number) => void
   /** Ends every child that is still open on this connection. `detail` becomes their `error`. */
   readonly end: (cause?: ConnectionEnd, detail?: string) => void
 }
@@ -65,7 +78,7 @@ export interface Rollcall {
   readonly subtreeUsage: (id: string) => Usage
   /** Whether a root or a subagent, and everything under it, has stopped working. */
   readonly isSettled: (id: string) => boolean
-  /** Resolves once `isSettled(id)`, with the subagents of that tree. */
+  /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownIdError`. */
   readonly settled: (id: string, options?: { readonly signal?: AbortSignal }) => Promise<ReadonlyArray<Subagent>>
   /** Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. */
   readonly forget: (rootId: string) => boolean

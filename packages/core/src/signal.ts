@@ -109,6 +109,8 @@ export interface OutputSignal extends InRun<"output"> {
   readonly contextTokens?: number | null | undefined
   /** A model call failed and is tried again, so what it spent is not reported. */
   readonly retrying?: boolean
+  /** The frame may come out of its place, so it is no evidence that the thread is at work now. */
+  readonly passive?: boolean
 }
 
 /** The thread's cumulative spend. */

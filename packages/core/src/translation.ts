@@ -13,8 +13,8 @@ export interface Translation {
 }
 
 /**
- * Identities that an adapter remembers, such as which child a call spawned. The connections of one provider and
- * prefix share it, and it is part of a snapshot. It is bounded: what has long gone unused is dropped.
+ * Identities that an adapter remembers, such as which child a call spawned. It is part of a snapshot, and it is
+ * bounded: what has long gone unused is dropped.
  */
 export interface Memory {
   readonly get: (key: string) => string | undefined
@@ -39,5 +39,6 @@ export interface Adapter {
   readonly name: string
   /** Whether this frame can only have come from this provider. */
   readonly detect: (frame: unknown) => boolean
-  readonly open: (memory: Memory) => Translator
+  /** `shared` is the same for all connections of this provider and prefix; `local` ends with the connection. */
+  readonly open: (memory: { readonly shared: Memory; readonly local: Memory }) => Translator
 }

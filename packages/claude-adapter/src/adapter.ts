@@ -1,0 +1,5 @@
+import type { Adapter } from "@agent-rollcall/core/adapter"
+import { detect, openTranslator } from "./translate.ts"
+
+/** Reads Claude Code's stream-json output, and the messages of the Agent SDK's `query()`. */
+export const claude: Adapter = { name: "claude", detect, open: openTranslator }

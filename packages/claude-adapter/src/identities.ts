@@ -1,0 +1,96 @@
+// What the adapter remembers of one conversation, so that a frame that names a call can be tied to a child.
+
+import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import type { WrongShape } from "@agent-rollcall/core/internal"
+import type { TaskLine } from "./wire.ts"
+
+type Fact =
+  /** By call: the thread that made an Agent call. */
+  | "caller"
+  /** By call: the child that it ran. */
+  | "child"
+  /** By call: the key of the first run that it began. */
+  | "run"
+  /** By call: the `task_started` lines that named it, in versions with no run ids. */
+  | "start"
+  /** By description: an Agent call whose `task_started` is yet to come. */
+  | "launching"
+  /** By task: the thread whose work a shell, or another task that is no agent, is. */
+  | "owner"
+  /** By task: its description, in versions with no run ids. */
+  | "title"
+  /** By task: it runs in the background. */
+  | "background"
+  /** By task: the agents of a workflow. */
+  | "crew"
+  /** By request: the thread that asked. */
+  | "asker"
+  /** The root's latest calls of tools that are no agents. */
+  | "rootCalls"
+  /** The children that had background work, or were waiting on it, in the latest list. */
+  | "lingerers"
+
+export class Identities {
+  /** The conversation's first session id. */
+  readonly root: string
+  readonly #memory: Memory
+
+  constructor(memory: Memory, root: string) {
+    this.#memory = memory
+    this.root = root
+  }
+
+  get(fact: Fact, key: string | null | undefined): string | undefined {
+    return key ? this.#memory.get(`${fact}:${key}:${this.root}`) : undefined
+  }
+
+  set(fact: Fact, key: string | null | undefined, value = "yes"): void {
+    if (key) this.#memory.set(`${fact}:${key}:${this.root}`, value)
+  }
+
+  delete(fact: Fact, key: string | null | undefined): void {
+    if (key) this.#memory.delete(`${fact}:${key}:${this.root}`)
+  }
+
+  getAll(fact: Fact, key: string): ReadonlyArray<string> {
+    const joined = this.get(fact, key)
+    return joined ? joined.split("\n") : []
+  }
+
+  setAll(fact: Fact, key: string, values: Iterable<string>): void {
+    this.set(fact, key, [...values].join("\n"))
+  }
+
+  /** Keeps the latest few. Returns false if the value was there already. */
+  addRecent(fact: Fact, key: string, value: string): boolean {
+    const values = this.getAll(fact, key)
+    if (values.includes(value)) return false
+    this.setAll(fact, key, [...values.slice(-31), value])
+    return true
+  }
+
+  runOfCall(callId: string): RunKey | undefined {
+    const key = this.get("run", callId)
+    return key === undefined ? undefined : { key, sorts: key !== callId }
+  }
+
+  /** The run id, or else the call id. Every task line also teaches which child its call ran. */
+  runOfTask({ task_id: id, run_id: runId, tool_use_id: callId }: TaskLine): RunKey | undefined {
+    if (!callId) return runId ? { key: runId, sorts: true } : undefined
+    const first = this.get("child", callId) === id ? this.get("run", callId) : undefined
+    if (first === undefined) this.set("child", callId, id)
+    if (first === undefined || (runId && runId < first)) this.set("run", callId, runId || callId)
+    if (runId) return { key: runId, sorts: true }
+    return first === undefined || first === callId ? { key: callId, sorts: false } : undefined
+  }
+}
+
+export interface Context {
+  readonly ids: Identities
+  /** The thread whose frame this is. */
+  readonly threadId: string
+}
+
+export type Reading = ReadonlyArray<Signal> | WrongShape
+
+export const isAgentTool = (name: string | null | undefined): boolean => name === "Agent" || name === "Task"

@@ -1,0 +1,130 @@
+// The `system/task_*` lines and the background list: the part of the wire that is to be trusted on status.
+
+import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import { handler, WrongShape } from "@agent-rollcall/core/internal"
+import type { Context, Identities, Reading } from "./identities.ts"
+import * as Wire from "./wire.ts"
+import { endCrew, readCrew } from "./workflows.ts"
+
+const AGENT_TYPES = new Set(["local_agent", "remote_agent", "in_process_teammate", "local_workflow"])
+
+const END_STATUS = new Map<string, EndStatus>([
+  ["completed", "completed"],
+  ["failed", "failed"],
+  ["stopped", "interrupted"],
+  ["killed", "interrupted"],
+])
+
+function isAgent(task: Wire.ListedTask, ids: Identities): boolean {
+  if (task.task_type) return AGENT_TYPES.has(task.task_type)
+  return Boolean(task.subagent_type) || ids.get("caller", task.tool_use_id) !== undefined
+}
+
+const isOtherTask = ({ task_id }: Wire.TaskLine, ids: Identities): boolean => ids.get("owner", task_id) !== undefined
+
+const detailsOf = (task: Wire.ListedTask) => ({
+  name: task.description,
+  role: task.task_type === "local_workflow" ? "workflow" : task.subagent_type,
+})
+
+/** With no run ids, a child that its background work wakes starts again under the same call. */
+function isWake({ run_id, tool_use_id, uuid }: Wire.TaskStarted, ids: Identities): boolean {
+  if (run_id || !tool_use_id || !uuid) return false
+  const hasStarted = ids.get("start", tool_use_id) !== undefined
+  return ids.addRecent("start", tool_use_id, uuid) && hasStarted
+}
+
+export const readStarted = handler(Wire.TaskStarted, (task, { ids }: Context): Reading => {
+  const { task_id: id, tool_use_id: callId } = task
+  const knownParent = task.parent_task_id ?? ids.get("caller", callId)
+  if (!isAgent(task, ids)) {
+    ids.set("owner", id, knownParent ?? ids.root)
+    return []
+  }
+  ids.delete("launching", task.description)
+  if (task.is_backgrounded) ids.set("background", id)
+  if (!task.run_id) ids.set("title", id, task.description ?? "")
+  const run = ids.runOfTask(task)
+  const details = { ...detailsOf(task), prompt: task.prompt, spawnCallId: callId }
+  const parentId = knownParent ?? ((task.spawn_depth ?? 1) <= 1 ? ids.root : undefined)
+  const began: Array<Signal> = isWake(task, ids) ? [{ type: "active", id }] : run ? [{ type: "run", id, run }] : []
+  return [...began, parentId ? { type: "register", id, parentId, ...details } : { type: "describe", id, ...details }]
+})
+
+export const readProgress = handler(Wire.TaskProgress, (task, { ids }: Context): Reading => {
+  if (isOtherTask(task, ids)) return []
+  const { task_id: id, description: activity, usage, workflow_progress: crew } = task
+  const run = ids.runOfTask(task)
+  if (crew) return [{ type: "output", id, run, activity }, ...readCrew(id, crew, ids)]
+  if (ids.get("crew", id) !== undefined) return [{ type: "output", id, run, activity }]
+  return [{ type: "output", id, run, activity, toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }]
+})
+
+export const readUpdated = handler(Wire.TaskUpdated, (task, { ids }: Context): Reading => {
+  if (isOtherTask(task, ids)) return []
+  const { task_id: id, patch } = task
+  if (patch.is_backgrounded) ids.set("background", id)
+  const status = END_STATUS.get(patch.status ?? "")
+  if (status === undefined) return []
+  return [{ type: "hint", id, run: ids.runOfTask(task), source: "status_patch", status, error: patch.error }]
+})
+
+/** Old versions, and forked skills, put a title in `summary`. The result then comes with the tool's result. */
+function outcomeOf(task: Wire.TaskNotification, status: EndStatus, ids: Identities): Outcome {
+  const { summary } = task
+  if (status !== "completed") return { status, error: status === "failed" ? summary : undefined }
+  const isTitle =
+    task.ambient ||
+    summary === ids.get("title", task.task_id) ||
+    /^Agent ".*" (?:completed|finished)$/.test(summary ?? "")
+  if (isTitle) return { status }
+  return task.run_id ? { status, result: summary } : { status, draft: summary }
+}
+
+export const readNotification = handler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
+  if (isOtherTask(task, ids)) return []
+  const { task_id: id, usage } = task
+  const status = END_STATUS.get(task.status)
+  if (status === undefined) return new WrongShape("status is not completed, failed or stopped.")
+  const run = ids.runOfTask(task)
+  const outcome = outcomeOf(task, status, ids)
+  const isForeground = ids.get("background", id) === undefined
+  const report: Signal = {
+    type: "report",
+    id,
+    run,
+    ...outcome,
+    resultFollows: status === "completed" && isForeground && Boolean(task.summary) && !outcome.result && !outcome.draft,
+    mayLinger: ids.getAll("lingerers", ids.root).includes(id),
+  }
+  if (ids.get("crew", id) !== undefined) return [...endCrew(id, status, ids), report]
+  const sizes = { toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }
+  return [report, { type: "output", id, run, passive: true, ...sizes }]
+})
+
+function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
+  const { task_id: id, run_id: key } = task
+  const parentId = task.parent_task_id ?? ids.root
+  if (!isAgent(task, ids)) {
+    if (task.task_type && !isOtherTask(task, ids)) ids.set("owner", id, parentId)
+    return []
+  }
+  ids.set("background", id)
+  // `task_started` is about to tell more. And a version with no run ids lists no parents.
+  if (!key || ids.get("launching", task.description) !== undefined) return []
+  const run: RunKey = { key, sorts: true }
+  return [
+    { type: "output", id, run, passive: true },
+    { type: "register", id, parentId, ...detailsOf(task) },
+  ]
+}
+
+export const readList = handler(Wire.TaskList, ({ tasks, waiting_task_ids }, { ids }: Context): Reading => {
+  const waiting = new Set(waiting_task_ids)
+  const before = ids.getAll("lingerers", ids.root)
+  ids.setAll("lingerers", ids.root, new Set([...waiting, ...tasks.flatMap((task) => task.parent_task_id ?? [])]))
+  return [
+    ...tasks.flatMap((task) => readListed(task, ids)),
+    ...[...new Set([...before, ...waiting])].map((id): Signal => ({ type: "linger", id, waiting: waiting.has(id) })),
+  ]
+})

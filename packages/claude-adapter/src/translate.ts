@@ -1,0 +1,149 @@
+import type { Memory, Signal, Translation, Translator } from "@agent-rollcall/core/adapter"
+import { handler, isRecord, JSON_STRING, SKIM_LENGTH, skipped, WrongShape } from "@agent-rollcall/core/internal"
+import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
+import { readAssistant, readUser } from "./messages.ts"
+import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
+import * as Wire from "./wire.ts"
+
+type Fields = Readonly<Record<string, unknown>>
+
+const textOf = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined)
+const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
+
+const readRetry = handler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry }, context: Context): Reading => {
+  const { ids, threadId: id } = context
+  if (id === ids.root || !isAgentTool(tool_name)) return []
+  if (!retry) return [{ type: "output", id, passive: true, activity: null }]
+  const activity = `Retrying (${retry.attempt} of ${retry.max_retries}): ${retry.error_category ?? "API error"}`
+  return [{ type: "output", id, retrying: true, activity }]
+})
+
+const readRequest = handler(Wire.ControlRequest, ({ request_id: requestId, request }, context: Context): Reading => {
+  const { ids, threadId: id } = context
+  if (request.subtype !== "can_use_tool" && request.subtype !== "elicitation") return []
+  ids.set("asker", requestId, id)
+  const reason = request.subtype === "elicitation" || request.tool_name === "AskUserQuestion" ? "input" : "approval"
+  const summary = [request.tool_name, request.description].filter(Boolean).join(": ")
+  return [{ type: "wait", id, requestId, reason, callId: request.tool_use_id, summary }]
+})
+
+function answered(requestId: string | undefined, ids: Identities): Array<Signal> {
+  const id = ids.get("asker", requestId)
+  return id === undefined || requestId === undefined ? [] : [{ type: "unwait", id, requestId }]
+}
+
+const readResult = handler(Wire.Result, ({ is_error, result, terminal_reason, errors }, { ids }: Context): Reading => {
+  const id = ids.root
+  if (terminal_reason?.startsWith("aborted")) return [{ type: "report", id, status: "interrupted" }]
+  if (is_error) return [{ type: "report", id, status: "failed", error: result ?? errors?.join("\n") }]
+  return [{ type: "report", id, status: "completed", result }]
+})
+
+/** `init` opens every turn of the root, and nothing else names the turn. */
+function readInit(frame: unknown, { ids: { root: id } }: Context): Reading {
+  const key = textOf(fieldsOf(frame).uuid)
+  return [key === undefined ? { type: "active", id } : { type: "run", id, run: { key, sorts: false } }]
+}
+
+const READERS = new Map<string, (frame: unknown, context: Context) => Reading>([
+  ["system/init", readInit],
+  ["system/task_started", readStarted],
+  ["system/task_progress", readProgress],
+  ["system/task_updated", readUpdated],
+  ["system/task_notification", readNotification],
+  ["system/background_tasks_changed", readList],
+  ["assistant", readAssistant],
+  ["user", readUser],
+  ["tool_progress", readRetry],
+  ["result", readResult],
+  ["control_request", readRequest],
+  ["control_cancel_request", handler(Wire.ControlCancel, ({ request_id }, { ids }) => answered(request_id, ids))],
+])
+
+/** A call that is not yet tied to a child stands for that child, so that its frames are foreign, never the root's. */
+function ownerOf(frame: Fields, ids: Identities): string {
+  const taskId = frame.type === "system" ? textOf(frame.task_id) : undefined
+  if (taskId !== undefined) return ids.get("owner", taskId) ?? taskId
+  const request = fieldsOf(frame.request)
+  const callId = textOf(frame.parent_tool_use_id)
+  const agentId =
+    textOf(frame.agent_id) ??
+    textOf(fieldsOf(frame.subagent_retry).agent_id) ??
+    textOf(request.agent_id) ??
+    (request.subtype === "hook_callback" ? textOf(fieldsOf(request.input).agent_id) : undefined)
+  if (agentId !== undefined) {
+    if (callId !== undefined && ids.get("child", callId) === undefined) ids.set("child", callId, agentId)
+    return agentId
+  }
+  if (callId === undefined) return ids.get("asker", textOf(frame.request_id)) ?? ids.root
+  // The progress of a tool may name that tool's own call as its parent.
+  const isRootsTool = frame.type === "tool_progress" && ids.getAll("rootCalls", ids.root).includes(callId)
+  return ids.get("child", callId) ?? (isRootsTool ? ids.root : callId)
+}
+
+function timeOf(frame: Fields): number | undefined {
+  const text = textOf(frame.written_at) ?? textOf(frame.timestamp)
+  return text === undefined ? undefined : Date.parse(text)
+}
+
+const DELTA = new RegExp(
+  String.raw`^\{"type":"stream_event","event":\{"type":"content_block_delta","index":(?:0|[1-9]\d*),` +
+    String.raw`"delta":\{"type":"\w+","\w+":${JSON_STRING}\}\},"session_id":"([\w-]+)","parent_tool_use_id":null` +
+    String.raw`(?:,"(?:uuid|api_message_id)":"[\w-]+")*\}$`,
+)
+
+export function openTranslator({ shared, local }: { readonly shared: Memory; readonly local: Memory }): Translator {
+  // After a restore this is the saved connection's root, until a frame shows which conversation this one carries.
+  let ids = new Identities(shared, local.get("root") ?? "")
+  let session: string | undefined
+
+  /** `/clear` changes the session id, and the root stays. */
+  function enter(sessionId: string): Signal {
+    const known = shared.get(`session:${sessionId}`)
+    if (session === undefined) ids = new Identities(shared, known ?? local.get("cleared") ?? sessionId)
+    if (known === undefined) local.delete("cleared")
+    session = sessionId
+    shared.set(`session:${sessionId}`, ids.root)
+    local.set("root", ids.root)
+    return { type: "root", id: ids.root }
+  }
+
+  function translate(frame: unknown): Translation {
+    if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
+    const sessionId = textOf(frame.session_id)
+    const entered = sessionId === undefined || sessionId === session ? undefined : enter(sessionId)
+    if (frame.type === "conversation_reset") local.set("cleared", ids.root)
+    const isRequest = frame.type === "control_request"
+    const isOfThread = sessionId !== undefined || isRequest || frame.type === "control_cancel_request"
+    const kind = kindOf(frame)
+    const threadId = isOfThread || READERS.has(kind) ? ownerOf(frame, ids) : ""
+    if (threadId === "") return { threadId: null, signals: [], isRequest }
+    const reading = READERS.get(kind)?.(frame, { ids, threadId }) ?? []
+    const { signals, problem } =
+      reading instanceof WrongShape ? skipped(kind, reading) : { signals: reading, problem: undefined }
+    return { threadId, isRequest, problem, at: timeOf(frame), signals: entered ? [entered, ...signals] : signals }
+  }
+
+  return {
+    translate,
+    sent(frame) {
+      const { type, response } = fieldsOf(frame)
+      return type === "control_response" ? answered(textOf(fieldsOf(response).request_id), ids) : []
+    },
+    skim(text) {
+      const sessionId = text.length > SKIM_LENGTH ? undefined : DELTA.exec(text)?.[1]
+      return sessionId === undefined || sessionId !== session ? undefined : { threadId: ids.root, signals: [] }
+    },
+  }
+}
+
+const kindOf = ({ type, subtype }: Fields): string =>
+  type === "system" ? `system/${textOf(subtype)}` : `${textOf(type)}`
+
+export function detect(frame: unknown): boolean {
+  const { type, session_id: sessionId, response, request } = fieldsOf(frame)
+  if (type === "control_response") return isRecord(response)
+  if (type === "control_request") return isRecord(request)
+  const types: ReadonlyArray<unknown> = ["system", "assistant", "user", "result", "stream_event"]
+  return typeof sessionId === "string" && types.includes(type)
+}

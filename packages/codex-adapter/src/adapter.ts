@@ -1,0 +1,5 @@
+import type { Adapter } from "@agent-rollcall/core/adapter"
+import { detect, openTranslator } from "./translate.ts"
+
+/** Reads the frames of `codex app-server`, in both multi-agent versions. */
+export const codex: Adapter = { name: "codex", detect, open: openTranslator }

@@ -1,0 +1,122 @@
+// The items in which one thread speaks of another, in both multi-agent versions.
+
+import type { EndStatus, Signal } from "@agent-rollcall/core/adapter"
+import { checker, handler, isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { type Context, nameInPath, runOf } from "./context.ts"
+import { unloaded } from "./threads.ts"
+import { noteSpawner } from "./usage.ts"
+import { AgentState, CollabToolCall, SubAgentActivity } from "./wire.ts"
+
+export interface ItemContext extends Context {
+  readonly threadId: string
+  readonly turnId: string | null | undefined
+  readonly isDone: boolean
+}
+
+interface Call {
+  readonly id: string
+  readonly name: string
+  readonly input: unknown
+  readonly output: string
+  readonly isError: boolean
+  readonly activity?: string | undefined
+}
+
+/** These frames register children, and so may come at any place: they say nothing of the actor's own run. */
+function actorsCall({ threadId, isDone }: ItemContext, call: Call): Array<Signal> {
+  const { id, name, input, output, isError, activity } = call
+  const about = { type: "output", id: threadId, passive: true } as const
+  const started: Signal = { ...about, item: { kind: "tool_call", id, name, input }, activity }
+  if (!isDone) return [started]
+  return [started, { ...about, item: { kind: "tool_result", id, output, isError }, activity: activity && null }]
+}
+
+/** Hints that a parent gives have no key of the child's run, so a repeat is told by its item's id. */
+function once({ shared, threadId }: ItemContext, itemId: string, signals: Array<Signal>): Array<Signal> {
+  if (signals.length === 0) return signals
+  const key = `hinted:${threadId}:${itemId}:${signals.map(({ id }) => id).join()}`
+  if (shared.get(key) !== undefined) return []
+  shared.set(key, "yes")
+  return signals
+}
+
+const TOOL_OF_ACTIVITY = new Map([
+  ["started", "spawnAgent"],
+  ["interacted", "messageAgent"],
+  ["interrupted", "interruptAgent"],
+])
+
+export const readActivity = handler(SubAgentActivity, (item, context: ItemContext): Array<Signal> => {
+  const { id: callId, agentThreadId: id, agentPath } = item
+  const name = TOOL_OF_ACTIVITY.get(item.kind)
+  const call = name && { id: callId, name, input: { agentPath }, output: id, isError: false }
+  const signals = call ? actorsCall(context, call) : []
+  switch (item.kind) {
+    case "started": {
+      noteSpawner(context, context.threadId)
+      const details = { fallbackName: nameInPath(agentPath), model: item.model, spawnCallId: callId }
+      return [...signals, { type: "register", id, parentId: context.threadId, ...details }]
+    }
+    case "interrupted":
+      return signals.concat(
+        once(context, callId, [{ type: "hint", id, source: "parent_interrupted", status: "interrupted" }]),
+      )
+    case "completed": {
+      const run = runOf(/^subagent-completed-([0-9a-f-]{36})$/.exec(callId)?.[1])
+      const hint: Signal = { type: "hint", id, run, source: "hearsay", status: "completed" }
+      return run === undefined ? once(context, callId, [hint]) : [hint]
+    }
+    default:
+      return signals
+  }
+})
+
+const STATUS_OF_STATE = new Map<string, EndStatus>([
+  ["completed", "completed"],
+  ["errored", "failed"],
+  ["interrupted", "interrupted"],
+  ["shutdown", "interrupted"],
+])
+
+const checkState = checker(AgentState)
+
+function hearsayOf({ agentsStates }: CollabToolCall): Array<Signal> {
+  return Object.entries(isRecord(agentsStates) ? agentsStates : {}).flatMap(([id, value]): Array<Signal> => {
+    const state = checkState(value)
+    if (state instanceof WrongShape) return []
+    const status = STATUS_OF_STATE.get(state.status)
+    const text = status === "completed" ? { result: state.message } : { error: state.message }
+    return status === undefined ? [] : [{ type: "hint", id, source: "hearsay", status, ...text }]
+  })
+}
+
+/** Only a wait's `agentsStates` is read: the other tools give the state from before they acted. */
+function aboutReceivers(item: CollabToolCall, context: ItemContext): Array<Signal> {
+  const receivers = item.receiverThreadIds ?? []
+  switch (item.tool) {
+    case "spawnAgent": {
+      const details = { prompt: item.prompt, model: item.model, spawnCallId: item.id }
+      return receivers.map((id) => ({ type: "register", id, parentId: context.threadId, ...details }))
+    }
+    case "wait":
+      return once(context, item.id, hearsayOf(item))
+    case "closeAgent":
+      return item.status === "failed" ? [] : once(context, item.id, receivers.map(unloaded))
+    default:
+      return []
+  }
+}
+
+export const readCollabCall = handler(CollabToolCall, (item, context: ItemContext): Array<Signal> => {
+  const { id, tool: name, prompt, receiverThreadIds: agents } = item
+  if (name === "spawnAgent") noteSpawner(context, context.threadId)
+  const signals = actorsCall(context, {
+    id,
+    name,
+    input: prompt ? { prompt } : { agents },
+    output: agents?.join(", ") ?? "",
+    isError: item.status === "failed",
+    activity: name === "wait" ? "Waiting for its children" : undefined,
+  })
+  return context.isDone ? signals.concat(aboutReceivers(item, context)) : signals
+})

@@ -1,0 +1,18 @@
+import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import type { WrongShape } from "@agent-rollcall/core/internal"
+
+export interface Context {
+  readonly shared: Memory
+  readonly local: Memory
+}
+
+export type Reading = ReadonlyArray<Signal> | WrongShape
+
+const isUuidV7 = (id: string): boolean => id.length === 36 && id[8] === "-" && id[14] === "7"
+
+/** Turn ids are UUIDv7, which sort by time. */
+export const keyOf = (turnId: string): RunKey => ({ key: turnId, sorts: isUuidV7(turnId) })
+
+export const runOf = (turnId: string | null | undefined): RunKey | undefined => (turnId ? keyOf(turnId) : undefined)
+
+export const nameInPath = (agentPath: string | null | undefined): string | undefined => agentPath?.split("/").at(-1)

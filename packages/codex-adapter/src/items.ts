@@ -1,0 +1,80 @@
+// What a thread says and does, as provider-neutral items.
+
+import type { OutputSignal, Signal } from "@agent-rollcall/core/adapter"
+import { handler } from "@agent-rollcall/core/internal"
+import { type ItemContext, readActivity, readCollabCall } from "./collab.ts"
+import { type Reading, runOf } from "./context.ts"
+import { AgentMessage, ToolItem, UserMessage } from "./wire.ts"
+
+type ItemReader = (item: unknown, context: ItemContext) => Reading
+
+const output = (context: ItemContext, { item, activity }: Pick<OutputSignal, "item" | "activity">): Signal => ({
+  type: "output",
+  id: context.threadId,
+  run: runOf(context.turnId),
+  item,
+  activity,
+})
+
+const readAgentMessage = handler(AgentMessage, ({ id, text }, context: ItemContext) => [
+  context.isDone
+    ? output(context, { item: { kind: "text", id, role: "assistant", text }, activity: null })
+    : output(context, { activity: "Writing" }),
+])
+
+const readUserMessage = handler(UserMessage, ({ id, content }, context: ItemContext): Array<Signal> => {
+  if (!context.isDone) return []
+  const text = content.flatMap((part) => part.text ?? []).join("\n")
+  return [
+    output(context, { item: { kind: "text", id, role: "user", text } }),
+    { type: "describe", id: context.threadId, prompt: text },
+  ]
+})
+
+function outputOf({ aggregatedOutput, result, contentItems, error }: ToolItem): string {
+  const value = aggregatedOutput ?? error ?? result ?? contentItems ?? ""
+  return typeof value === "string" ? value : JSON.stringify(value)
+}
+
+const hasFailed = ({ status, exitCode, success }: ToolItem): boolean =>
+  status === "failed" || status === "declined" || success === false || Boolean(exitCode)
+
+const tool = (describe: (item: ToolItem) => { name: string; input: unknown; activity: string }): ItemReader =>
+  handler(ToolItem, (item, context: ItemContext) => {
+    const { id } = item
+    const { name, input, activity } = describe(item)
+    const call = output(context, { item: { kind: "tool_call", id, name, input }, activity })
+    if (!context.isDone) return [call]
+    const result = { kind: "tool_result", id, output: outputOf(item), isError: hasFailed(item) } as const
+    // The call is given again, in case its start was missed.
+    return [call, output(context, { item: result, activity: null })]
+  })
+
+const readNamedTool = tool((item) => {
+  const name = [item.server, item.tool].filter(Boolean).join("/")
+  return { name, input: item.arguments, activity: `Calling ${name}` }
+})
+
+export const ITEM_READERS = new Map<string, ItemReader>([
+  ["subAgentActivity", readActivity],
+  ["collabAgentToolCall", readCollabCall],
+  ["agentMessage", readAgentMessage],
+  ["userMessage", readUserMessage],
+  ["reasoning", (_, context) => [output(context, { activity: context.isDone ? null : "Thinking" })]],
+  [
+    "commandExecution",
+    tool(({ command, cwd }) => ({ name: "shell", input: { command, cwd }, activity: `Running ${command ?? ""}` })),
+  ],
+  [
+    "fileChange",
+    tool(({ changes }) => ({
+      name: "fileChange",
+      input: { changes },
+      activity: `Editing ${changes?.map(({ path }) => path).join(", ") ?? ""}`,
+    })),
+  ],
+  ["mcpToolCall", readNamedTool],
+  ["dynamicToolCall", readNamedTool],
+  ["webSearch", tool(({ query }) => ({ name: "webSearch", input: { query }, activity: `Searching ${query ?? ""}` }))],
+  ["imageView", tool(({ path }) => ({ name: "imageView", input: { path }, activity: `Viewing ${path ?? ""}` }))],
+])

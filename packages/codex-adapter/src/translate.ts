@@ -1,0 +1,155 @@
+import type { Signal, Translation, Translator, WaitReason } from "@agent-rollcall/core/adapter"
+import {
+  checker,
+  handler,
+  isRecord,
+  JSON_STRING,
+  SKIM_LENGTH,
+  skipped,
+  WrongShape,
+} from "@agent-rollcall/core/internal"
+import { type Context, type Reading, runOf } from "./context.ts"
+import { ITEM_READERS } from "./items.ts"
+import { readStatus, readThread, unloaded } from "./threads.ts"
+import { readError, turnCompleted, turnStarted } from "./turns.ts"
+import { noteVersion, readUsage } from "./usage.ts"
+import * as Wire from "./wire.ts"
+
+type Fields = Readonly<Record<string, unknown>>
+type Reader = (params: unknown, context: Context) => Reading
+
+const textOf = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined)
+const numberOf = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined)
+const isRequestId = (id: unknown): id is string | number => typeof id === "string" || typeof id === "number"
+
+const readItem = (isDone: boolean): Reader =>
+  handler(Wire.ItemChanged, ({ threadId, turnId, item }, { shared, local }: Context) => {
+    const reading = ITEM_READERS.get(item.type)?.(item, { shared, local, threadId, turnId, isDone }) ?? []
+    return reading instanceof WrongShape ? new WrongShape(`item.${reading.problem}`) : reading
+  })
+
+const progress = (id: string, turnId: string | null | undefined): Array<Signal> => [
+  { type: "output", id, run: runOf(turnId) },
+]
+
+const readDelta: Reader = handler(Wire.OfThread, ({ threadId, turnId }) => progress(threadId, turnId))
+const readUnload: Reader = handler(Wire.OfThread, ({ threadId }) => [unloaded(threadId)])
+
+const MODEL_DELTAS = ["item/agentMessage/delta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta"]
+
+const NOTIFICATIONS = new Map<string, Reader>([
+  [
+    "thread/started",
+    handler(Wire.WithThread, ({ thread }, context: Context) => {
+      noteVersion(context, thread.cliVersion)
+      return readThread(thread, true)
+    }),
+  ],
+  ["thread/status/changed", handler(Wire.StatusChanged, ({ threadId, status }) => readStatus(threadId, status))],
+  ["thread/closed", readUnload],
+  ["thread/archived", readUnload],
+  ["thread/tokenUsage/updated", handler(Wire.UsageUpdated, readUsage)],
+  ["turn/started", handler(Wire.TurnChanged, ({ threadId, turn }) => [turnStarted(threadId, turn)])],
+  ["turn/completed", handler(Wire.TurnChanged, ({ threadId, turn }) => turnCompleted(threadId, turn))],
+  ["error", handler(Wire.ErrorNotice, readError)],
+  ["item/started", readItem(false)],
+  ["item/completed", readItem(true)],
+  [
+    "serverRequest/resolved",
+    handler(Wire.RequestResolved, ({ threadId, requestId }, { local }: Context): Array<Signal> => {
+      local.delete(`request:${requestId}`)
+      return [{ type: "unwait", id: threadId, requestId: String(requestId) }]
+    }),
+  ],
+  ...MODEL_DELTAS.map((method) => [method, readDelta] as const),
+])
+
+function waitReasonOf(method: string): WaitReason | undefined {
+  if (method.endsWith("Approval")) return "approval"
+  return method.endsWith("requestUserInput") || method.endsWith("elicitation/request") ? "input" : undefined
+}
+
+function readRequest(id: string, requestId: string, method: string, params: Fields, { local }: Context): Array<Signal> {
+  const reason = waitReasonOf(method)
+  if (reason === undefined) return []
+  local.set(`request:${requestId}`, id)
+  const summary = textOf(params.command) ?? textOf(params.reason) ?? textOf(params.message)
+  const callId = textOf(params.itemId) ?? textOf(params.callId)
+  return [{ type: "wait", id, run: runOf(textOf(params.turnId)), requestId, reason, callId, summary }]
+}
+
+const checkThread = checker(Wire.Thread)
+
+/** A response belongs to whoever asked, so it is the connection's, whatever thread it shows. */
+function readResponse(result: Fields, context: Context): Translation {
+  noteVersion(context, textOf(result.userAgent))
+  const isList = Array.isArray(result.data)
+  const shown: ReadonlyArray<unknown> = Array.isArray(result.data) ? result.data : [result.thread]
+  const signals = shown.flatMap((value) => {
+    const thread = isRecord(value) && (!isList || "source" in value) ? checkThread(value) : undefined
+    if (thread === undefined || thread instanceof WrongShape) return []
+    // A list shows the whole history, of which this connection runs few.
+    return readThread(thread, false).filter(({ type }) => !isList || type !== "root")
+  })
+  return { threadId: null, signals }
+}
+
+/** Old versions stamp only items and turns, the latter in seconds. */
+function timeOf(frame: Fields, params: Fields): number | undefined {
+  const precise = numberOf(frame.emittedAtMs) ?? numberOf(params.completedAtMs) ?? numberOf(params.startedAtMs)
+  if (precise !== undefined || !isRecord(params.turn)) return precise
+  const seconds = numberOf(params.turn.completedAt) ?? numberOf(params.turn.startedAt)
+  return seconds === undefined ? undefined : seconds * 1000
+}
+
+function translate(frame: unknown, context: Context): Translation {
+  if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
+  const { method, id } = frame
+  if (typeof method !== "string") return readResponse(isRecord(frame.result) ? frame.result : {}, context)
+  const params = isRecord(frame.params) ? frame.params : {}
+  const threadId =
+    textOf(params.threadId) ??
+    textOf(params.conversationId) ??
+    (isRecord(params.thread) ? textOf(params.thread.id) : undefined) ??
+    null
+  const at = timeOf(frame, params)
+  if (isRequestId(id)) {
+    const signals = threadId === null ? [] : readRequest(threadId, String(id), method, params, context)
+    return { threadId, at, signals, isRequest: true }
+  }
+  const reading = NOTIFICATIONS.get(method)?.(params, context) ?? []
+  return reading instanceof WrongShape
+    ? { threadId, at, ...skipped(method, reading) }
+    : { threadId, at, signals: reading }
+}
+
+function sent(frame: unknown, { local }: Context): Array<Signal> {
+  if (!isRecord(frame) || "method" in frame || !isRequestId(frame.id)) return []
+  const id = local.get(`request:${frame.id}`)
+  return id === undefined ? [] : [{ type: "unwait", id, requestId: String(frame.id) }]
+}
+
+const DELTA = new RegExp(
+  String.raw`^\{"method":"(?:${MODEL_DELTAS.join("|")})","params":\{"threadId":"([\w-]+)","turnId":"([\w-]+)",` +
+    String.raw`"itemId":"[\w-]+","delta":${JSON_STRING}(?:,"(?:summary|content)Index":(?:0|[1-9]\d*))?\}` +
+    String.raw`(?:,"emittedAtMs":([1-9]\d*))?\}$`,
+)
+
+function skim(text: string): Translation | undefined {
+  const match = text.length > SKIM_LENGTH ? null : DELTA.exec(text)
+  const threadId = match?.[1]
+  if (match === null || threadId === undefined) return undefined
+  return { threadId, at: match[3] === undefined ? undefined : Number(match[3]), signals: progress(threadId, match[2]) }
+}
+
+export const openTranslator = (context: Context): Translator => ({
+  translate: (frame) => translate(frame, context),
+  sent: (frame) => sent(frame, context),
+  skim,
+})
+
+export function detect(frame: unknown): boolean {
+  if (!isRecord(frame)) return false
+  if (typeof frame.method === "string") return /^(?:thread|turn|item|remoteControl)\//.test(frame.method)
+  return isRecord(frame.result) && ("codexHome" in frame.result || isRecord(frame.result.thread))
+}

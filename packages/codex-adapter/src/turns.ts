@@ -1,0 +1,35 @@
+import type { Signal } from "@agent-rollcall/core/adapter"
+import { isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { keyOf, type Reading, runOf } from "./context.ts"
+import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
+
+const errorText = ({ message, additionalDetails }: TurnError): string =>
+  additionalDetails ? `${message} (${additionalDetails})` : message
+
+function finalMessage({ items }: Turn): string | undefined {
+  const last = items?.findLast((item) => isRecord(item) && item.type === "agentMessage")
+  return isRecord(last) && typeof last.text === "string" ? last.text : undefined
+}
+
+export const turnStarted = (id: string, turn: Turn): Signal => ({
+  type: "run",
+  id,
+  run: keyOf(turn.id),
+  rootTurnId: turn.rootTurnId,
+})
+
+export function turnCompleted(id: string, turn: Turn): Reading {
+  const { status } = turn
+  if (status !== "completed" && status !== "failed" && status !== "interrupted") {
+    return new WrongShape("turn.status is not completed, failed or interrupted.")
+  }
+  const result = status === "completed" ? finalMessage(turn) : undefined
+  return [{ type: "report", id, run: keyOf(turn.id), status, result, error: turn.error && errorText(turn.error) }]
+}
+
+export function readError({ threadId: id, turnId, willRetry, error }: typeof ErrorNotice.Type): Reading {
+  const run = runOf(turnId)
+  return willRetry
+    ? [{ type: "output", id, run, retrying: true, activity: `Retrying: ${errorText(error)}` }]
+    : [{ type: "report", id, run, status: "failed", error: errorText(error) }]
+}

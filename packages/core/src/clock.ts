@@ -1,0 +1,45 @@
+export interface Clock {
+  /** Epoch milliseconds. */
+  readonly now: () => number
+  /** Calls back once after `ms`. Returns a function that cancels it. */
+  readonly after: (ms: number, callback: () => void) => () => void
+}
+
+export interface ManualClock extends Clock {
+  /** Moves time on, and runs the timers that fall due, in order. */
+  readonly advance: (ms: number) => void
+}
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  after(ms, callback) {
+    const timer = setTimeout(callback, ms)
+    // A browser's timer has no `unref`.
+    timer.unref?.()
+    return () => clearTimeout(timer)
+  },
+}
+
+/** A clock that moves only when a test says so. */
+export function manualClock(start = 0): ManualClock {
+  let now = start
+  const timers = new Set<{ readonly due: number; readonly callback: () => void }>()
+  const earliest = (until: number) => [...timers].filter(({ due }) => due <= until).toSorted((a, b) => a.due - b.due)[0]
+  return {
+    now: () => now,
+    after(ms, callback) {
+      const timer = { due: now + Math.max(0, ms), callback }
+      timers.add(timer)
+      return () => void timers.delete(timer)
+    },
+    advance(ms) {
+      const until = now + ms
+      for (let timer = earliest(until); timer !== undefined; timer = earliest(until)) {
+        timers.delete(timer)
+        now = timer.due
+        timer.callback()
+      }
+      now = until
+    },
+  }
+}

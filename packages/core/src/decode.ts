@@ -1,0 +1,72 @@
+// Helpers for an adapter that reads its frames with Schemas.
+
+import * as Either from "effect/Either"
+import * as ParseResult from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+import type { Translation } from "./translation.ts"
+
+export const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
+  typeof value === "object" && value !== null && !Array.isArray(value)
+
+/** A field that a provider may leave out or set to null. */
+export const maybe = <A, I>(schema: Schema.Schema<A, I>): Schema.optional<Schema.NullOr<Schema.Schema<A, I>>> =>
+  Schema.optional(Schema.NullOr(schema))
+
+const kindOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value)
+
+/** Names the first wrong field, and never prints its value, which may be huge or secret. */
+export function describeIssue(error: ParseResult.ParseError): string {
+  const path: Array<PropertyKey> = []
+  let issue: ParseResult.ParseIssue | undefined = error.issue
+  while (issue?._tag === "Composite" || issue?._tag === "Pointer" || issue?._tag === "Refinement") {
+    if (issue._tag === "Pointer") path.push(...[issue.path].flat())
+    issue = issue._tag === "Composite" ? [issue.issues].flat()[0] : issue.issue
+  }
+  const field = path.length === 0 ? "it" : path.map(String).join(".")
+  if (issue?._tag === "Missing" || issue?.actual === undefined) return `${field} is missing.`
+  return `${field} cannot be this ${kindOf(issue.actual)}.`
+}
+
+/** What a handler returns for a known frame of the wrong shape. */
+export class WrongShape {
+  readonly problem: string
+
+  constructor(problem: string) {
+    this.problem = problem
+  }
+}
+
+/** A check that gives back the very value, with its unknown fields, or says what is wrong with it. */
+export function checker<A>(schema: Schema.Schema<A>): (value: unknown) => A | WrongShape {
+  // Built on first use, since most frames of a provider never come in one run.
+  let is: ((value: unknown) => value is A) | undefined
+  return (value) => {
+    is ??= ParseResult.is(schema)
+    if (is(value)) return value
+    const failure = Either.flip(Schema.decodeUnknownEither(schema)(value))
+    return new WrongShape(Either.match(failure, { onRight: describeIssue, onLeft: () => "it has the wrong shape." }))
+  }
+}
+
+/** Pairs the Schema of one kind of frame with what to do with it. */
+export function handler<A, Context, Result>(
+  schema: Schema.Schema<A>,
+  handle: (value: A, context: Context) => Result | WrongShape,
+): (value: unknown, context: Context) => Result | WrongShape {
+  const check = checker(schema)
+  return (value, context) => {
+    const checked = check(value)
+    return checked instanceof WrongShape ? checked : handle(checked, context)
+  }
+}
+
+export const skipped = (kind: string, { problem }: WrongShape): Pick<Translation, "signals" | "problem"> => ({
+  signals: [],
+  problem: `This ${kind} frame is skipped: ${problem}`,
+})
+
+/** The source of a RegExp that matches exactly the JSON string literals, for `skim`. */
+export const JSON_STRING = String.raw`"[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\\x00-\x1f]*)*"`
+
+/** Longer text takes the slow path, where the limit on a line is checked and no RegExp can run out of stack. */
+export const SKIM_LENGTH = 4096

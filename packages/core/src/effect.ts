@@ -1,0 +1,6 @@
+// The Effect face.
+
+export * from "./schemas.ts"
+export { type FramesOptions, layerFrames } from "./service/frames.ts"
+export { type Change, Lagged } from "./service/streams.ts"
+export { Subagents, type SubagentsService } from "./service/subagents.ts"

@@ -1,0 +1,21 @@
+// Plain Errors with a `_tag`: both `instanceof` and `Effect.catchTag` work on them, and they show no Effect type.
+
+/** A snapshot could not be restored. Nothing was changed. */
+export class SnapshotError extends Error {
+  readonly _tag = "SnapshotError"
+  override readonly name = "SnapshotError"
+}
+
+/** No root or subagent has this id. */
+export class UnknownIdError extends Error {
+  readonly _tag = "UnknownIdError"
+  override readonly name = "UnknownIdError"
+  readonly id: string
+
+  constructor(id: string) {
+    super(`No root or subagent has the id ${JSON.stringify(id)}.`)
+    this.id = id
+  }
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))

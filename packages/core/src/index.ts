@@ -1,0 +1,20 @@
+// The plain API. Nothing that it exports may show an Effect type.
+
+export type {
+  AttachOptions,
+  Connection,
+  ConnectionEnd,
+  Filter,
+  Rollcall,
+  RollcallOptions,
+  Snapshot,
+  SubscribeOptions,
+  Unsubscribe,
+} from "./api.ts"
+export { type Clock, type ManualClock, manualClock } from "./clock.ts"
+export { SnapshotError, UnknownIdError } from "./errors.ts"
+export { defaultLimits, type Limits } from "./limits.ts"
+export type * from "./model.ts"
+export { isOpen } from "./model.ts"
+export { createRollcall } from "./rollcall.ts"
+export type { Adapter } from "./translation.ts"

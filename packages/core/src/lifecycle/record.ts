@@ -1,0 +1,79 @@
+import type { Status, Subagent, TextField, Usage } from "../model.ts"
+import { isCut } from "./bounded.ts"
+import { usageOf } from "./spend.ts"
+import type { Thread } from "./thread.ts"
+import { waitingOn } from "./work.ts"
+
+export type Identity = Pick<Subagent, "id" | "parentId" | "rootId" | "provider" | "origin">
+
+const TEXT_FIELDS: ReadonlyArray<TextField> = ["name", "role", "model", "prompt", "activity", "result", "error"]
+const nothingCut: ReadonlyArray<TextField> = Object.freeze([])
+
+export function statusOf({ life, work }: Thread): Status {
+  if (life.end !== null) return life.end.status
+  if (life.phase === "lingering" || waitingOn(work) !== null) return "waiting"
+  return life.phase === "pending" ? "pending" : "running"
+}
+
+/** What users see of a thread. */
+export function recordOf(identity: Identity, thread: Thread): Subagent {
+  const { life, work, details, spend } = thread
+  const { end } = life
+  const record = {
+    id: identity.id,
+    parentId: identity.parentId,
+    rootId: identity.rootId,
+    provider: identity.provider,
+    origin: identity.origin,
+    status: statusOf(thread),
+    waitingOn: life.phase === "lingering" ? "background" : waitingOn(work),
+    cause: end?.cause ?? null,
+    inferred: life.phase === "inferred",
+    run: life.run,
+    name: details.name ?? details.fallbackName,
+    role: details.role,
+    model: details.model,
+    prompt: details.prompt,
+    spawnCallId: details.spawnCallId,
+    rootTurnId: life.rootTurnId,
+    activity: work.activity,
+    result: end === null ? null : (life.result ?? (end.status === "completed" ? life.draft : null)),
+    error: end === null ? null : life.error,
+    usage: Object.freeze(usageOf(spend, life)),
+    contextTokens: thread.contextTokens,
+    steps: spend.steps,
+    toolCalls: Math.max(work.callsSeen, work.callsReported),
+    startedAt: life.startedAt,
+    endedAt: life.endedAt,
+    truncated: nothingCut,
+  } satisfies Subagent
+  const truncated = TEXT_FIELDS.filter((field) => isCut(record[field]))
+  if (truncated.length > 0) record.truncated = Object.freeze(truncated)
+  return Object.freeze(record)
+}
+
+/** The record that announces a run whose end is already known. */
+export const openingRecordOf = (identity: Identity, thread: Thread): Subagent =>
+  recordOf(identity, { ...thread, life: { ...thread.life, phase: "working", end: null, endedAt: null } })
+
+const sameUsage = (a: Usage, b: Usage): boolean =>
+  a.inputTokens === b.inputTokens &&
+  a.cachedInputTokens === b.cachedInputTokens &&
+  a.outputTokens === b.outputTokens &&
+  a.incompleteReason === b.incompleteReason
+
+/** Identity never changes, and `truncated` follows from the text. */
+export const sameRecord = (a: Subagent, b: Subagent): boolean =>
+  a.status === b.status &&
+  a.waitingOn === b.waitingOn &&
+  a.cause === b.cause &&
+  a.run === b.run &&
+  a.spawnCallId === b.spawnCallId &&
+  a.rootTurnId === b.rootTurnId &&
+  a.contextTokens === b.contextTokens &&
+  a.steps === b.steps &&
+  a.toolCalls === b.toolCalls &&
+  a.startedAt === b.startedAt &&
+  a.endedAt === b.endedAt &&
+  sameUsage(a.usage, b.usage) &&
+  TEXT_FIELDS.every((field) => a[field] === b[field])

@@ -1,0 +1,206 @@
+// The one reducer: a thread and a signal in, the next thread out. It is pure, and knows no provider and no tree.
+
+import type { Limits } from "../limits.ts"
+import type { Item } from "../model.ts"
+import type { Details, Outcome, OutputSignal, RootSignal, RunKey, Signal, WaitSignal } from "../signal.ts"
+import { appendBounded, boundText } from "./bounded.ts"
+import { isStale, type Life, type Moment } from "./life.ts"
+import type { CutOffCause, Reason } from "./rules.ts"
+import { countOlderRun, openRun, placeOf } from "./runs.ts"
+import { onCall, onTotal, outdated, withGap } from "./spend.ts"
+import { type Decision, onActive, onCutOff, onHint, onLinger, onReport, onTick, onWork, type Said } from "./status.ts"
+import { DETAIL_FIELDS, type Thread } from "./thread.ts"
+import { endWork, initialWork, withFlag, withItem, withoutWaits, withWait } from "./work.ts"
+
+/** Signals, and the two inputs that come from outside an adapter. */
+export type Input =
+  | Exclude<Signal, RootSignal>
+  | { readonly type: "tick"; readonly now: number }
+  | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
+
+export interface Step {
+  readonly thread: Thread
+  readonly reason: Reason
+  /** Something that the thread did, the first time that it is seen. */
+  readonly item?: Item | undefined
+}
+
+export function reduce(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
+  const step = "run" in input && input.run !== undefined ? inRun(thread, input, input.run, moment, limits) : null
+  const { thread: next, reason, item } = step ?? inCurrentRun(thread, input, false, moment, limits)
+  return { thread: input.type === "describe" ? next : withStart(next, moment), reason, item }
+}
+
+function withStart(thread: Thread, { at }: Moment): Thread {
+  const { life } = thread
+  // A registration that comes late still bears the time at which the child began.
+  if (at === null || (life.startedAt !== null && life.startedAt <= at)) return thread
+  return life.startedAt === null && life.end !== null && life.endedAt !== at
+    ? thread
+    : { ...thread, life: { ...life, startedAt: at } }
+}
+
+/** Rule 3: any signal with a new key introduces that run. */
+function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits: Limits): Step {
+  const { life } = thread
+  switch (placeOf(life, run, input.type === "run" || input.type === "output", moment)) {
+    case "current":
+      return inCurrentRun(thread, input, false, moment, limits)
+    case "adopted":
+      return inCurrentRun({ ...thread, life: { ...life, key: run.key } }, input, true, moment, limits)
+    case "new": {
+      const opened = withLife(thread, openRun(life, run.key, moment, limits.rememberedIds))
+      const step = inCurrentRun(opened, input, true, moment, limits)
+      return input.type === "report" ? step : { ...step, reason: "new_run" }
+    }
+    case "older": {
+      const counted = countOlderRun(life, run.key, limits.rememberedIds)
+      return inOlderRun(counted === life ? thread : { ...thread, life: counted }, input, moment, limits)
+    }
+  }
+}
+
+/** An older run no longer moves the status, but what it did and spent still counts. */
+function inOlderRun(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
+  if (input.type === "total" || input.type === "call") {
+    const { spend } = inCurrentRun(thread, input, false, moment, limits).thread
+    return { thread: { ...thread, spend: { ...spend, isCurrent: thread.spend.isCurrent } }, reason: "counted" }
+  }
+  if (input.type === "report" && input.status !== "completed") {
+    return { thread: { ...thread, spend: withGap(thread.spend, "call_abandoned") }, reason: "older_run" }
+  }
+  const item = input.type === "output" ? input.item : undefined
+  const marked = item === undefined ? null : markSeen(thread, sightOf(item), limits)
+  return marked === null ? { thread, reason: "older_run" } : { thread: marked, reason: "older_run", item }
+}
+
+function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: Moment, limits: Limits): Step {
+  const { life, work } = thread
+  switch (input.type) {
+    case "register":
+    case "describe":
+      return { thread: withDetails(thread, input, limits), reason: "described" }
+    case "run": {
+      const [next, reason] = onWork(life, isNewKey, moment)
+      const rootTurnId = input.rootTurnId ?? next.rootTurnId
+      const stamped = rootTurnId === next.rootTurnId ? next : { ...next, rootTurnId }
+      return decided(thread, [stamped, reason !== "progress" ? reason : isNewKey ? "began" : "repeat"])
+    }
+    case "active": {
+      const step = decided(thread, onActive(life, moment, limits.rememberedIds))
+      if (step.reason === "stale") return step
+      const flagged = { ...step.thread, work: withFlag(step.thread.work, input.waitingOn ?? null) }
+      return { thread: flagged, reason: input.waitingOn === undefined ? step.reason : "waiting" }
+    }
+    case "report":
+    case "hint": {
+      if (input.run === undefined && isStale(life, moment)) return { thread, reason: "stale" }
+      const said = saidBy(input, limits)
+      if (input.type === "report") return decided(thread, onReport(life, said, input, moment))
+      const begun = isNewKey && life.phase === "pending" ? onWork(life, true, moment)[0] : life
+      return decided(thread, onHint(begun, input.source, said, moment))
+    }
+    case "linger":
+      return decided(thread, onLinger(life, input.waiting, moment))
+    case "wait":
+      return onWait(thread, input, moment, limits)
+    case "unwait":
+      return { thread: { ...thread, work: withoutWaits(work, ({ id }) => id === input.requestId) }, reason: "answered" }
+    case "output":
+      return onOutput(thread, input, isNewKey, moment, limits)
+    case "total":
+    case "call": {
+      const spend =
+        input.type === "total"
+          ? onTotal(thread.spend, input)
+          : onCall(thread.spend, input, moment.wire, limits.rememberedIds)
+      if (spend === thread.spend) return { thread, reason: "repeat" }
+      const context = input.type === "total" ? input.contextTokens : undefined
+      return { thread: { ...thread, spend, contextTokens: context ?? thread.contextTokens }, reason: "counted" }
+    }
+    case "tick":
+      return decided(thread, onTick(life, input.now, limits.graceMs))
+    case "end":
+      return decided(thread, onCutOff(life, input.cause, boundText(input.detail, limits.textBytes), moment))
+  }
+}
+
+const decided = (thread: Thread, [life, reason]: Decision): Step => ({ thread: withLife(thread, life), reason })
+
+/** Carries a change of status over to the thread's work and spend. */
+function withLife(thread: Thread, life: Life): Thread {
+  const before = thread.life
+  if (life === before) return thread
+  if (life.run !== before.run) {
+    const wasCutShort = before.end !== null && before.end.status !== "completed"
+    const spend = outdated(wasCutShort ? withGap(thread.spend, "call_abandoned") : thread.spend)
+    return { ...thread, life, work: initialWork, spend }
+  }
+  if (life.end === null || before.end !== null) return { ...thread, life }
+  // What the thread spent out of sight is missing until another figure comes.
+  const wasSeen = life.end.status === "completed"
+  return { ...thread, life, work: endWork(thread.work), spend: wasSeen ? thread.spend : outdated(thread.spend) }
+}
+
+function withDetails(thread: Thread, offered: Details, { textBytes }: Limits): Thread {
+  let { details } = thread
+  for (const field of DETAIL_FIELDS) {
+    const value = details[field] === null ? boundText(offered[field], textBytes) : null
+    if (value !== null) details = { ...details, [field]: value }
+  }
+  return details === thread.details ? thread : { ...thread, details }
+}
+
+const saidBy = ({ status, result, draft, error }: Outcome, { textBytes }: Limits): Said => ({
+  status,
+  result: boundText(result, textBytes),
+  draft: boundText(draft, textBytes),
+  error: boundText(error, textBytes),
+})
+
+const sightOf = (item: Item): string => `${item.kind === "tool_result" ? "<" : ">"}${item.id}`
+
+/** Null if it was seen before. */
+const markSeen = (thread: Thread, sight: string, limits: Limits): Thread | null =>
+  thread.seen.includes(sight) ? null : { ...thread, seen: appendBounded(thread.seen, sight, limits.rememberedIds) }
+
+function onWait(thread: Thread, signal: WaitSignal, moment: Moment, limits: Limits): Step {
+  // Request ids may start again from 0 in the provider's next process.
+  const marked = markSeen(thread, `?${signal.run?.key ?? ""}:${signal.requestId}`, limits)
+  if (marked === null) return { thread, reason: "repeat" }
+  const { requestId: id, reason, callId = null, summary = null } = signal
+  const item: Item = { kind: "request", id, reason, callId, summary }
+  const next = withLife(marked, onWork(marked.life, true, moment)[0])
+  if (next.life.end !== null) return { thread: next, reason: "stray", item }
+  return { thread: { ...next, work: withWait(next.work, signal, limits.rememberedIds) }, reason: "waiting", item }
+}
+
+function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, moment: Moment, limits: Limits): Step {
+  const { item } = signal
+  const marked = item === undefined ? before : markSeen(before, sightOf(item), limits)
+  if (marked === null) return { thread: before, reason: "repeat" }
+
+  // A prompt or a tool's result can trail a run; only the model's own output shows that it is at work.
+  const isFromModel =
+    !signal.passive && (item?.kind === "tool_call" || (item?.kind === "text" && item.role === "assistant"))
+  const step: Step =
+    !signal.passive && (item === undefined || isFromModel || marked.life.phase === "pending")
+      ? decided(marked, onWork(marked.life, isNewKey || isFromModel, moment))
+      : { thread: marked, reason: marked.life.end === null ? "progress" : "stray" }
+
+  let { life, work, spend, contextTokens } = step.thread
+  if (isFromModel && life.end === null) spend = outdated(spend)
+  if (signal.retrying) spend = withGap(spend, "call_abandoned")
+  if (isFromModel && item.kind === "text") life = { ...life, draft: boundText(item.text, limits.textBytes) }
+  if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens
+  if (signal.toolCalls && signal.toolCalls > work.callsReported) work = { ...work, callsReported: signal.toolCalls }
+  if (life.end === null) {
+    if (item !== undefined) work = withItem(work, item, limits.rememberedIds)
+    const activity = signal.activity === undefined ? work.activity : boundText(signal.activity, limits.textBytes)
+    if (activity !== work.activity) work = { ...work, activity }
+  }
+  const { thread } = step
+  const isSame =
+    life === thread.life && work === thread.work && spend === thread.spend && contextTokens === thread.contextTokens
+  return { thread: isSame ? thread : { ...thread, life, work, spend, contextTokens }, reason: step.reason, item }
+}

@@ -1,0 +1,35 @@
+import type { RunKey } from "../signal.ts"
+import { appendBounded } from "./bounded.ts"
+import { initialLife, isNewer, type Life, type Moment, noticed } from "./life.ts"
+
+/** Which run a key names. `adopted`: the current run had no key, and takes this one. */
+export type Place = "current" | "adopted" | "new" | "older"
+
+export function placeOf(life: Life, run: RunKey | undefined, isWork: boolean, moment: Moment): Place {
+  if (run === undefined || run.key === life.key) return "current"
+  if (life.earlierKeys.includes(run.key)) return "older"
+  const latest = life.key ?? life.earlierKeys.at(-1)
+  if (run.sorts && latest !== undefined && run.key < latest) return "older"
+  if (life.key !== null) return "new"
+  return life.phase === "reported" && isWork && isNewer(life, moment) ? "new" : "adopted"
+}
+
+export function openRun(life: Life, key: string | null, moment: Moment, remembered: number): Life {
+  return {
+    ...initialLife,
+    phase: "working",
+    run: life.run + 1,
+    key,
+    earlierKeys: life.key === null ? life.earlierKeys : appendBounded(life.earlierKeys, life.key, remembered),
+    // A run that background work woke still belongs to the turn that began that work.
+    rootTurnId: life.hasLingered ? life.rootTurnId : null,
+    startedAt: life.startedAt,
+    noticedAt: noticed(life, moment),
+  }
+}
+
+/** An older run that was never seen still counts. Once keys have been forgotten, it cannot be told from a repeat. */
+export function countOlderRun(life: Life, key: string, remembered: number): Life {
+  if (life.earlierKeys.length >= remembered || life.earlierKeys.includes(key)) return life
+  return { ...life, run: life.run + 1, earlierKeys: [key, ...life.earlierKeys] }
+}

@@ -1,0 +1,123 @@
+// Rule 7: usage is never overstated.
+
+import type { IncompleteReason, Tokens, Usage } from "../model.ts"
+import type { CallSignal, TotalSignal } from "../signal.ts"
+import { appendBounded } from "./bounded.ts"
+import type { Life } from "./life.ts"
+
+export interface CountedCall {
+  readonly id: string | null
+  readonly tokens: Tokens
+  readonly wire: number | null
+}
+
+export interface Spend {
+  /** The highest cumulative total, with what was inherited still in it. */
+  readonly total: Tokens | null
+  readonly inherited: Tokens
+  readonly sumOfCalls: Tokens
+  readonly calls: ReadonlyArray<CountedCall>
+  /** The time of the latest forgotten call. A call from then or before may already be counted. */
+  readonly forgottenUntil: number | null
+  readonly steps: number
+  /** Whether a figure came after the latest thing that the model did. */
+  readonly isCurrent: boolean
+  /** A hole that no later figure can fill. */
+  readonly gap: IncompleteReason | null
+}
+
+export const noTokens: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
+
+export const initialSpend: Spend = {
+  total: null,
+  inherited: noTokens,
+  sumOfCalls: noTokens,
+  calls: [],
+  forgottenUntil: null,
+  steps: 0,
+  isCurrent: false,
+  gap: null,
+}
+
+const fieldwise =
+  (combine: (a: number, b: number) => number) =>
+  (a: Tokens, b: Tokens): Tokens => ({
+    inputTokens: combine(a.inputTokens, b.inputTokens),
+    cachedInputTokens: combine(a.cachedInputTokens, b.cachedInputTokens),
+    outputTokens: combine(a.outputTokens, b.outputTokens),
+  })
+
+export const addTokens = fieldwise((a, b) => a + b)
+export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
+const maxTokens = fieldwise(Math.max)
+const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens || a.outputTokens > b.outputTokens
+
+export const withGap = (spend: Spend, gap: IncompleteReason): Spend => (spend.gap === null ? { ...spend, gap } : spend)
+
+export const outdated = (spend: Spend): Spend => (spend.isCurrent ? { ...spend, isCurrent: false } : spend)
+
+export function onTotal(spend: Spend, { tokens, inherited: offered = noTokens }: TotalSignal): Spend {
+  if (spend.total !== null && !exceeds(tokens, spend.total)) return spend
+  const inherited = spend.total === null ? offered : spend.inherited
+  const grew = exceeds(tokens, spend.total ?? inherited)
+  return {
+    ...(exceeds(inherited, noTokens) ? withGap(spend, "inherited_estimated") : spend),
+    total: maxTokens(tokens, spend.total ?? noTokens),
+    inherited,
+    steps: spend.steps + (grew ? 1 : 0),
+    isCurrent: grew,
+  }
+}
+
+export function onCall(before: Spend, signal: CallSignal, wire: number | null, remembered: number): Spend {
+  const { messageId: id, tokens } = signal
+  const spend = signal.exact ? before : withGap(before, "partly_reported")
+  const known = spend.calls.findLast((call) =>
+    call.id === null || id === null ? call.tokens.inputTokens === tokens.inputTokens : call.id === id,
+  )
+  if (known !== undefined) {
+    if (!exceeds(tokens, known.tokens)) return spend
+    const highest = maxTokens(tokens, known.tokens)
+    return {
+      ...spend,
+      sumOfCalls: addTokens(spend.sumOfCalls, subtractTokens(highest, known.tokens)),
+      calls: spend.calls.map((call) => (call === known ? { ...call, tokens: highest } : call)),
+      isCurrent: true,
+    }
+  }
+  if (wire !== null && spend.forgottenUntil !== null && wire <= spend.forgottenUntil) {
+    return withGap(spend, "partly_reported")
+  }
+  // The call's last block may be stamped as late as the next call's first.
+  const forgotten = spend.calls.length < remembered ? null : (spend.calls[1]?.wire ?? wire)
+  return {
+    ...spend,
+    sumOfCalls: addTokens(spend.sumOfCalls, tokens),
+    calls: appendBounded(spend.calls, { id, tokens, wire }, remembered),
+    forgottenUntil: forgotten === null ? spend.forgottenUntil : Math.max(forgotten, spend.forgottenUntil ?? 0),
+    steps: spend.steps + 1,
+    isCurrent: true,
+  }
+}
+
+function whyIncomplete(spend: Spend, { end }: Life): IncompleteReason | null {
+  if (end === null) return "still_open"
+  if (end.cause !== "reported") return "end_not_seen"
+  if (end.status !== "completed") return "call_abandoned"
+  if (spend.steps === 0) return "not_reported"
+  return spend.gap ?? (spend.isCurrent ? null : "partly_reported")
+}
+
+export function usageOf(spend: Spend, life: Life): Usage {
+  // Totals and calls are two views of the same spend.
+  const tokens =
+    spend.total === null ? spend.sumOfCalls : maxTokens(subtractTokens(spend.total, spend.inherited), spend.sumOfCalls)
+  const incompleteReason = whyIncomplete(spend, life)
+  return {
+    inputTokens: tokens.inputTokens,
+    cachedInputTokens: tokens.cachedInputTokens,
+    outputTokens: tokens.outputTokens,
+    complete: incompleteReason === null,
+    incompleteReason,
+  }
+}

@@ -1,0 +1,27 @@
+import { initialLife, type Life } from "./life.ts"
+import { initialSpend, type Spend } from "./spend.ts"
+import { initialWork, type Work } from "./work.ts"
+
+export const DETAIL_FIELDS = ["name", "fallbackName", "role", "model", "prompt", "spawnCallId"] as const
+
+export type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string | null }
+
+/** All that is known of a thread, be it a root, a child, or neither yet. It is plain, immutable data. */
+export interface Thread {
+  readonly life: Life
+  readonly work: Work
+  readonly spend: Spend
+  readonly details: KnownDetails
+  readonly contextTokens: number | null
+  /** The latest items and requests, so that a repeat is told from a new one. */
+  readonly seen: ReadonlyArray<string>
+}
+
+export const initialThread: Thread = {
+  life: initialLife,
+  work: initialWork,
+  spend: initialSpend,
+  details: { name: null, fallbackName: null, role: null, model: null, prompt: null, spawnCallId: null },
+  contextTokens: null,
+  seen: [],
+}

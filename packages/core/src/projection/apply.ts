@@ -1,0 +1,85 @@
+// Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads.
+
+import { type Input, reduce } from "../lifecycle/reduce.ts"
+import type { CutOffCause } from "../lifecycle/rules.ts"
+import type { Signal } from "../signal.ts"
+import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
+import type { Link, Node } from "./nodes.ts"
+import { publish, publishItem } from "./publish.ts"
+import { type Source, type State, trace } from "./state.ts"
+
+export function account(state: State, node: Node, link: Link): void {
+  if (node.link !== link) {
+    node.link?.unsettled.delete(node)
+    node.link?.inGrace.delete(node)
+  }
+  const { end, grace } = node.thread.life
+  const isUnsettled = end === null || grace !== null
+  node.link = isUnsettled ? link : null
+  if (isUnsettled) link.unsettled.add(node)
+  else link.unsettled.delete(node)
+  if (grace === null) return void link.inGrace.delete(node)
+  link.inGrace.add(node)
+  link.nextDue = Math.min(link.nextDue, grace.since === null ? -Infinity : grace.since + state.limits.graceMs)
+}
+
+export function step(state: State, link: Link, node: Node, input: Input, source: Source): void {
+  const before = node.thread
+  const { thread, reason, item } = reduce(before, input, source, state.limits)
+  node.thread = thread
+  if (thread !== before) state.touched.push(node)
+  // A connection that only reads about a thread does not take it from the one that runs it.
+  const owner = input.type === "describe" ? (node.link ?? link) : link
+  if (thread.life !== before.life || node.link !== owner) account(state, node, owner)
+  if (item !== undefined) publishItem(state, node, item, source.at)
+  const isIdleTick = input.type === "tick" && thread.life.grace !== null
+  if (input.type !== "register" && !isIdleTick) trace(state, node, input.type, reason, source.line)
+}
+
+/** `rootId` is the app's own name for the roots of this connection. */
+export function applySignals(
+  state: State,
+  link: Link,
+  signals: ReadonlyArray<Signal>,
+  source: Source,
+  rootId: string | undefined,
+): void {
+  for (const signal of signals) {
+    const node = findOrAddNode(state, link, signal.id)
+    if (signal.type === "root") {
+      declareRoot(state, node, rootId ?? link.scope.prefix + signal.id, false, source)
+      continue
+    }
+    if (signal.type !== "describe") node.isRestored = false
+    step(state, link, node, signal, source)
+    if (signal.type === "register") register(state, node, signal.parentId, source)
+  }
+  trimWaitlist(state, link.waitlist, source.line)
+}
+
+/** Ends each grace that is over by `now`. */
+export function tick(state: State, link: Link, now: number): void {
+  if (now < link.nextDue) return
+  link.nextDue = Infinity
+  const source = { wire: null, at: null, now, line: null }
+  for (const node of link.inGrace) {
+    step(state, link, node, { type: "tick", now }, source)
+    account(state, node, link)
+  }
+  publish(state, now)
+}
+
+export function cutOff(
+  state: State,
+  link: Link,
+  nodes: Iterable<Node>,
+  { cause, detail, at }: { readonly cause: CutOffCause; readonly detail: string | null; readonly at: number | null },
+): void {
+  const source = { wire: link.latestWire, at, now: at, line: null }
+  for (const node of nodes) step(state, link, node, { type: "end", cause, detail }, source)
+}
+
+export function dropLink(state: State, link: Link): void {
+  state.links.delete(link)
+  leaveWaitlist(state, link)
+}

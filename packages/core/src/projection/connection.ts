@@ -1,0 +1,132 @@
+import type { AttachOptions, Connection } from "../api.ts"
+import { messageOf } from "../errors.ts"
+import type { DiagnosticCode, FrameTag } from "../model.ts"
+import type { Adapter, Translation } from "../translation.ts"
+import { applySignals, cutOff, dropLink, tick } from "./apply.ts"
+import { asText, parseFrame, UNREADABLE } from "./frames.ts"
+import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
+import { BoundedMemory } from "./memory.ts"
+import { type Link, makeLink } from "./nodes.ts"
+import { publish } from "./publish.ts"
+import { diagnose, scopeFor, type Source, type State } from "./state.ts"
+
+const NOTHING: Translation = { threadId: null, signals: [] }
+
+/** After a restore, a new connection carries on where a saved one of the same provider and prefix left off. */
+function linkFor(state: State, provider: string, prefix: string): Link {
+  const scope = scopeFor(state, provider, prefix)
+  const saved = [...state.links].find((link) => link.scope === scope && !link.isAttached)
+  const link = saved ?? makeLink(scope, new BoundedMemory(state.limits.adapterMemory))
+  link.isAttached = true
+  state.links.add(link)
+  return link
+}
+
+function tagOf(state: State, link: Link, { threadId, isRequest = false }: Translation): FrameTag {
+  if (threadId === null) return { owner: "connection", subagentId: null, rootId: null, isRequest }
+  const node = findNode(state, link.scope, threadId)
+  const rootId = node?.root?.id ?? null
+  const subagentId = node?.shown?.identity.id ?? null
+  return { owner: rootId === null ? "foreign" : subagentId === null ? "root" : "child", subagentId, rootId, isRequest }
+}
+
+export function connect(state: State, adapter: Adapter, options: AttachOptions, onEnd: () => void): Connection {
+  const link = linkFor(state, adapter.name, options.prefix ?? "")
+  const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
+  const isReplay = options.time === "wire"
+  let frameCount = 0
+  let hasEnded = false
+  let alarm: { readonly due: number; readonly cancel: () => void } | null = null
+
+  const report = (code: DiagnosticCode, message: string, line: number | null): void =>
+    diagnose(state, link.scope, code, message, line)
+
+  function setAlarm(): void {
+    const due = hasEnded || link.inGrace.size === 0 ? Infinity : link.nextDue
+    if (isReplay || due === (alarm?.due ?? Infinity)) return
+    alarm?.cancel()
+    alarm = due === Infinity ? null : { due, cancel: state.clock.after(Math.max(0, due - state.clock.now()), ring) }
+  }
+
+  function ring(): void {
+    alarm = null
+    tick(state, link, state.clock.now())
+    setAlarm()
+  }
+
+  function sourceOf(time: number | undefined, line: number | null): Source {
+    const wire = time !== undefined && Number.isFinite(time) ? time : null
+    if (wire !== null) link.latestWire = Math.max(wire, link.latestWire ?? wire)
+    if (isReplay) return { wire, at: wire ?? link.latestWire, now: wire === null ? null : link.latestWire, line }
+    const now = state.clock.now()
+    return { wire, at: wire ?? now, now, line }
+  }
+
+  function read(frame: unknown, line: number | null, direction: "in" | "out"): Translation {
+    try {
+      const text = asText(frame)
+      const skimmed = text !== null && direction === "in" ? translator.skim?.(text) : undefined
+      if (skimmed !== undefined) return skimmed
+      const value =
+        text === null ? frame : parseFrame(text, state.limits, (code, message) => report(code, message, line))
+      if (value === UNREADABLE) return NOTHING
+      if (direction === "out") return { threadId: null, signals: translator.sent?.(value) ?? [] }
+      return translator.translate(value)
+    } catch (error) {
+      report("adapter_failed", `The ${adapter.name} adapter threw on this frame: ${messageOf(error)}`, line)
+      return NOTHING
+    }
+  }
+
+  function take(translation: Translation, line: number | null): FrameTag {
+    if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
+    const source = sourceOf(translation.at, line)
+    if (hasEnded) {
+      report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
+    } else {
+      if (source.now !== null) tick(state, link, source.now)
+      applySignals(state, link, translation.signals, source, options.rootId)
+    }
+    // Before any listener runs, since one may forget the root.
+    const tag = tagOf(state, link, translation)
+    publish(state, source.at)
+    setAlarm()
+    return tag
+  }
+
+  setAlarm()
+  return {
+    push(frame, line) {
+      frameCount++
+      // `frames.forEach(connection.push)` passes an index, but other callbacks pass anything.
+      const number = typeof line === "number" ? line : frameCount
+      return take(read(frame, number, "in"), number)
+    },
+    sent(frame, line) {
+      const number = typeof line === "number" ? line : null
+      take(read(frame, number, "out"), number)
+    },
+    declareRoot(threadId, rootId = options.rootId ?? link.scope.prefix + threadId) {
+      const source = sourceOf(undefined, null)
+      declareRoot(state, findOrAddNode(state, link, threadId), rootId, true, source)
+      publish(state, source.at)
+    },
+    report(code, message, line) {
+      report(code, message, line ?? null)
+      state.outbox.flush()
+    },
+    end(cause = "connection_lost", detail) {
+      if (cause !== "connection_lost" && cause !== "process_exited") {
+        throw new TypeError(`A connection ends as "process_exited" or "connection_lost", not ${JSON.stringify(cause)}.`)
+      }
+      if (hasEnded) return
+      hasEnded = true
+      const { at } = sourceOf(undefined, null)
+      cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
+      dropLink(state, link)
+      setAlarm()
+      onEnd()
+      publish(state, at)
+    },
+  }
+}

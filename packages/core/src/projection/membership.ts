@@ -1,0 +1,157 @@
+// Rules 1 and 2: which threads are roots, which are visible children, and which still wait.
+
+import { isRoot, type Link, makeNode, type Node, type Root, type Scope, type Waitlist } from "./nodes.ts"
+import { announce, countBusy } from "./publish.ts"
+import { diagnose, type Source, type State, trace } from "./state.ts"
+
+const quote = (id: string): string => JSON.stringify(id)
+
+// No adapter's key starts with NUL.
+const forgottenKey = (id: string): string => `\0${id}`
+
+/** A forgotten root comes back with its next frame, since its provider will not announce it again. */
+export function findNode(state: State, scope: Scope, id: string): Node | undefined {
+  const known = scope.nodes.get(id)
+  if (known !== undefined) return known
+  const rootId = scope.memory.get(forgottenKey(id))
+  if (rootId === undefined) return undefined
+  scope.memory.delete(forgottenKey(id))
+  const node = makeNode(scope, id)
+  scope.nodes.set(id, node)
+  makeRoot(state, node, rootId)
+  return node
+}
+
+export function findOrAddNode(state: State, link: Link, id: string): Node {
+  const known = findNode(state, link.scope, id)
+  if (known !== undefined) return known
+  const node = makeNode(link.scope, id)
+  link.scope.nodes.set(id, node)
+  link.waitlist.add(node)
+  return node
+}
+
+export function makeRoot(state: State, node: Node, rootId: string): Root {
+  const root = state.tree.rootNamed(rootId)
+  node.waitlist?.delete(node)
+  node.root = root
+  node.earlyItems = null
+  root.threads.add(node)
+  countBusy(state, node)
+  return root
+}
+
+export function hold(node: Node, parentId: string): void {
+  release(node)
+  node.parentId = parentId
+  const siblings = node.scope.heldUnder.get(parentId) ?? new Set()
+  node.scope.heldUnder.set(parentId, siblings.add(node))
+}
+
+function release(node: Node): void {
+  if (node.parentId === null) return
+  const siblings = node.scope.heldUnder.get(node.parentId)
+  siblings?.delete(node)
+  if (siblings?.size === 0) node.scope.heldUnder.delete(node.parentId)
+}
+
+/** `byApp`: the app's word also overrules a registration whose parent never showed. */
+export function declareRoot(state: State, node: Node, rootId: string, byApp: boolean, source: Source): void {
+  if (node.root !== null || (node.parentId !== null && !byApp)) return
+  release(node)
+  node.parentId = null
+  revealUnder(state, node, makeRoot(state, node, rootId), source, null)
+}
+
+export function register(state: State, node: Node, parentId: string, source: Source): void {
+  if (parentId === node.id || isRoot(node)) {
+    const problem = parentId === node.id ? "its own child" : `a child of ${quote(parentId)}, but it is a root`
+    const message = `Thread ${quote(node.id)} is named as ${problem}. That is ignored.`
+    return diagnose(state, node.scope, "invalid_parent", message, source.line)
+  }
+  const parent = findNode(state, node.scope, parentId)
+  if (node.shown !== null) return trace(state, node, "register", "described", source.line)
+  if (parent === undefined || parent.root === null) {
+    if (node.parentId === null) hold(node, parentId)
+    return trace(state, node, "register", "held_for_parent", source.line)
+  }
+  hold(node, parentId)
+  revealUnder(state, parent, parent.root, source, node)
+}
+
+function revealUnder(state: State, top: Node, root: Root, source: Source, justRegistered: Node | null): void {
+  const parents = [top]
+  for (const parent of parents) {
+    const held = parent.scope.heldUnder.get(parent.id)
+    parent.scope.heldUnder.delete(parent.id)
+    for (const node of held ?? []) {
+      node.waitlist?.delete(node)
+      announce(state, node, parent, root, freeIdFor(state, node, source), source.at)
+      trace(state, node, "register", node === justRegistered ? "registered" : "parent_visible", source.line)
+      parents.push(node)
+    }
+  }
+}
+
+function freeIdFor(state: State, { scope, id }: Node, source: Source): string {
+  const wanted = scope.prefix + id
+  let free = wanted
+  while (state.tree.has(free)) free = `${scope.provider}:${free}`
+  if (free !== wanted) {
+    const message = `The id ${quote(wanted)} is taken, so this child is listed as ${quote(free)}. Give the connection a prefix.`
+    diagnose(state, scope, "id_collision", message, source.line)
+  }
+  return free
+}
+
+function remove(node: Node): void {
+  release(node)
+  node.waitlist?.delete(node)
+  node.link?.unsettled.delete(node)
+  node.link?.inGrace.delete(node)
+  node.scope.nodes.delete(node.id)
+}
+
+export function trimWaitlist(state: State, waitlist: Waitlist, line: number | null): void {
+  const limit = state.limits.pendingThreads
+  while (waitlist.nodes.size > limit) {
+    const node = waitlist.oldest()
+    if (node === undefined) return
+    remove(node)
+    const message = `More than ${limit} threads wait for their registration. The oldest, ${quote(node.id)}, is dropped.`
+    diagnose(state, node.scope, "pending_dropped", message, line)
+  }
+}
+
+/** Another connection may yet register what this one could not. */
+export function leaveWaitlist(state: State, { scope, waitlist }: Link): void {
+  const registered = [...waitlist.nodes].filter(({ parentId }) => parentId !== null)
+  const [first] = registered
+  if (first !== undefined) {
+    const message =
+      `${registered.length} registered thread(s) stayed hidden, because no parent of theirs was shown as a root or a child: ` +
+      `for one, ${quote(first.id)} under ${quote(first.parentId ?? "")}.`
+    diagnose(state, scope, "never_visible", message, null)
+  }
+  for (const node of waitlist.nodes) scope.leftovers.add(node)
+  trimWaitlist(state, scope.leftovers, null)
+}
+
+export function forget(state: State, rootId: string): boolean {
+  const root = state.tree.roots.get(rootId)
+  if (root === undefined || root.busyCount > 0) return false
+  for (const { id } of state.tree.list({ rootId })) {
+    const node = state.tree.children.get(id)
+    if (node !== undefined) remove(node)
+    state.tree.children.delete(id)
+  }
+  for (const node of root.threads) {
+    remove(node)
+    node.scope.memory.set(forgottenKey(node.id), rootId)
+  }
+  state.tree.roots.delete(rootId)
+  state.tree.changed()
+  state.outbox.forgotten.send(rootId)
+  state.outbox.flush()
+  return true
+}

@@ -1,0 +1,135 @@
+// The projection's mutable frame around the lifecycle's immutable threads.
+
+import type { Identity } from "../lifecycle/record.ts"
+import { initialThread, type Thread } from "../lifecycle/thread.ts"
+import type { Item, Subagent } from "../model.ts"
+import type { BoundedMemory } from "./memory.ts"
+
+/** Threads are keyed by provider, prefix and id, never by connection, so a resumed session lists no child twice. */
+export interface Scope {
+  readonly provider: string
+  readonly prefix: string
+  readonly nodes: Map<string, Node>
+  /** Registered threads, by the id of the parent that is not visible yet. */
+  readonly heldUnder: Map<string, Set<Node>>
+  readonly memory: BoundedMemory
+  /** Threads that were still waiting for registration when their connection ended. */
+  readonly leftovers: Waitlist
+}
+
+/** A connection's share of the state. */
+export interface Link {
+  readonly scope: Scope
+  readonly memory: BoundedMemory
+  readonly waitlist: Waitlist
+  /** The threads that this connection last spoke of, and that are open or in a grace. */
+  readonly unsettled: Set<Node>
+  readonly inGrace: Set<Node>
+  /** No grace ends before this time. */
+  nextDue: number
+  latestWire: number | null
+  /** False for a restored link that no connection has taken over. */
+  isAttached: boolean
+}
+
+/** All that is listed under one root id. Several root threads may share it. */
+export interface Root {
+  readonly id: string
+  readonly threads: Set<Node>
+  readonly children: Array<Node>
+  busyCount: number
+}
+
+export interface Node {
+  readonly id: string
+  readonly scope: Scope
+  thread: Thread
+  /** The provider's id of the parent, once registered. */
+  parentId: string | null
+  /** Set for a root thread and for a visible child. */
+  root: Root | null
+  /** Set for a visible child. */
+  shown: Shown | null
+  link: Link | null
+  waitlist: Waitlist | null
+  /** Whether it counts in its root's `busyCount`. */
+  isBusy: boolean
+  /** Loaded from a snapshot, and named by no frame since. */
+  isRestored: boolean
+  /** What it did before it was visible, kept only while someone listens. */
+  earlyItems: Array<{ readonly run: number; readonly at: number; readonly item: Item }> | null
+}
+
+export interface Shown {
+  readonly identity: Identity
+  readonly parent: Node
+  readonly children: Array<Node>
+  record: Subagent
+  /** The thread that `record` was made from. */
+  published: Thread
+}
+
+/** Threads that are not visible, oldest first. */
+export class Waitlist {
+  readonly nodes = new Set<Node>()
+  // A fresh iterator would walk past every deleted entry again, which makes a long run of evictions quadratic.
+  #cursor: Iterator<Node, undefined> | null = null
+  #evicting: Node | undefined
+
+  add(node: Node): void {
+    node.waitlist?.delete(node)
+    node.waitlist = this
+    this.nodes.add(node)
+  }
+
+  delete(node: Node): void {
+    node.waitlist = null
+    this.nodes.delete(node)
+    if (node !== this.#evicting) this.#cursor = null
+  }
+
+  /** The caller deletes it. */
+  oldest(): Node | undefined {
+    this.#cursor ??= this.nodes.values()
+    this.#evicting = this.#cursor.next().value
+    return this.#evicting
+  }
+}
+
+export const makeNode = (scope: Scope, id: string, thread: Thread = initialThread): Node => ({
+  id,
+  scope,
+  thread,
+  parentId: null,
+  root: null,
+  shown: null,
+  link: null,
+  waitlist: null,
+  isBusy: false,
+  isRestored: false,
+  earlyItems: null,
+})
+
+export const makeScope = (provider: string, prefix: string, memory: BoundedMemory): Scope => ({
+  provider,
+  prefix,
+  nodes: new Map(),
+  heldUnder: new Map(),
+  memory,
+  leftovers: new Waitlist(),
+})
+
+export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
+  scope,
+  memory,
+  waitlist: new Waitlist(),
+  unsettled: new Set(),
+  inGrace: new Set(),
+  nextDue: Infinity,
+  latestWire: null,
+  isAttached: false,
+})
+
+export const isRoot = (node: Node): boolean => node.root !== null && node.shown === null
+
+export const publicIdOf = (node: Node): string => node.shown?.identity.id ?? node.scope.prefix + node.id

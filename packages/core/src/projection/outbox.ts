@@ -1,0 +1,90 @@
+import type { Unsubscribe } from "../api.ts"
+import { messageOf } from "../errors.ts"
+import type { Diagnostic, ItemEvent, SubagentEvent, Trace } from "../model.ts"
+
+type Listener<A> = (value: A) => unknown
+
+export class Channel<A> {
+  // Replaced, never changed, so that a delivery goes to those who listened when it was sent.
+  #entries: ReadonlyArray<{ listener: Listener<A> | null }> = []
+  readonly #outbox: Outbox
+  readonly #onFailure: (error: unknown) => void
+
+  constructor(outbox: Outbox, onFailure: (error: unknown) => void) {
+    this.#outbox = outbox
+    this.#onFailure = onFailure
+  }
+
+  get isHeard(): boolean {
+    return this.#entries.length > 0
+  }
+
+  listen(listener: Listener<A>): Unsubscribe {
+    const entry: { listener: Listener<A> | null } = { listener }
+    this.#entries = [...this.#entries, entry]
+    return () => {
+      entry.listener = null
+      this.#entries = this.#entries.filter((other) => other !== entry)
+    }
+  }
+
+  send(value: A): void {
+    const entries = this.#entries
+    if (entries.length === 0) return
+    this.#outbox.enqueue(() => {
+      for (const { listener } of entries) if (listener !== null) this.call(listener, value)
+    })
+  }
+
+  call<B>(listener: Listener<B>, value: B): void {
+    try {
+      const returned = listener(value)
+      if (returned instanceof Promise) returned.catch(this.#onFailure)
+    } catch (error) {
+      this.#onFailure(error)
+    }
+  }
+
+  clear(): void {
+    this.#entries = []
+  }
+}
+
+/** Listeners are called after a frame has been applied whole, and in order even if one of them pushes a frame. */
+export class Outbox {
+  #queue: Array<() => void> = []
+  #isFlushing = false
+
+  readonly #listenerFailed = (error: unknown): void => {
+    const message = `A listener threw: ${messageOf(error)}`
+    this.diagnostics.send({ code: "listener_failed", message, provider: null, line: null })
+    this.flush()
+  }
+
+  // A failure of a diagnostics listener has nowhere to go but back to that listener.
+  readonly diagnostics = new Channel<Diagnostic>(this, () => {})
+  readonly events = new Channel<SubagentEvent>(this, this.#listenerFailed)
+  readonly items = new Channel<ItemEvent>(this, this.#listenerFailed)
+  readonly traces = new Channel<Trace>(this, this.#listenerFailed)
+  readonly forgotten = new Channel<string>(this, this.#listenerFailed)
+  /** Something stopped working, so a tree may have settled. */
+  readonly calmed = new Channel<void>(this, this.#listenerFailed)
+
+  enqueue(delivery: () => void): void {
+    this.#queue.push(delivery)
+  }
+
+  flush(): void {
+    if (this.#isFlushing || this.#queue.length === 0) return
+    this.#isFlushing = true
+    for (const deliver of this.#queue) deliver()
+    this.#queue = []
+    this.#isFlushing = false
+  }
+
+  clear(): void {
+    for (const channel of [this.diagnostics, this.events, this.items, this.traces, this.forgotten, this.calmed]) {
+      channel.clear()
+    }
+  }
+}

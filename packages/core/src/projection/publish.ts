@@ -1,0 +1,92 @@
+// Turns changed threads into records and events.
+
+import { type Identity, openingRecordOf, recordOf, sameRecord } from "../lifecycle/record.ts"
+import { isOpen, type Item, type Subagent, type SubagentEvent } from "../model.ts"
+import { isRoot, type Node, type Root, type Shown } from "./nodes.ts"
+import type { State } from "./state.ts"
+
+function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: Subagent, time: number | null): void {
+  const seq = ++state.seq
+  state.tree.changed()
+  if (!state.outbox.events.isHeard) return
+  const event = { seq, type, at: time ?? 0, subagent }
+  state.outbox.events.send(type === "ended" ? { ...event, abandoned: node.thread.work.abandoned } : event)
+}
+
+/** A provider that does not say which root turn started a run: it is the turn that its parent is in. */
+function inheritRootTurn(node: Node, parent: Node): void {
+  const { life } = node.thread
+  if (life.rootTurnId !== null) return
+  const rootTurnId = isRoot(parent) ? parent.thread.life.key : parent.thread.life.rootTurnId
+  if (rootTurnId !== null) node.thread = { ...node.thread, life: { ...life, rootTurnId } }
+}
+
+/** Keeps the root's count of what has not settled. A root that has had no turn is at rest; a new child is not. */
+export function countBusy(state: State, node: Node): void {
+  const { root } = node
+  const { end, grace, phase } = node.thread.life
+  const isBusy = end === null ? phase !== "pending" || node.shown !== null : grace !== null
+  if (root === null || isBusy === node.isBusy) return
+  node.isBusy = isBusy
+  root.busyCount += isBusy ? 1 : -1
+  if (!isBusy) state.outbox.calmed.send()
+}
+
+export function place(state: State, node: Node, parent: Node, root: Root, id: string): Shown {
+  const parentId = parent.shown?.identity.id ?? null
+  const identity: Identity = { id, parentId, rootId: root.id, provider: node.scope.provider, origin: "provider" }
+  node.root = root
+  node.shown = { identity, parent, children: [], record: recordOf(identity, node.thread), published: node.thread }
+  ;(parent.shown ?? root).children.push(node)
+  state.tree.children.set(id, node)
+  return node.shown
+}
+
+/** Rule 1: a thread that has already ended is announced, and then ended. */
+export function announce(state: State, node: Node, parent: Node, root: Root, id: string, at: number | null): void {
+  inheritRootTurn(node, parent)
+  const { identity, record } = place(state, node, parent, root, id)
+  const hasEnded = !isOpen(record.status)
+  emit(state, "started", node, hasEnded ? openingRecordOf(identity, node.thread) : record, at)
+  for (const early of node.earlyItems ?? []) state.outbox.items.send({ subagentId: id, rootId: root.id, ...early })
+  node.earlyItems = null
+  if (hasEnded) emit(state, "ended", node, record, at)
+  countBusy(state, node)
+}
+
+function publishChange(state: State, node: Node, shown: Shown, at: number | null): void {
+  const before = shown.record
+  const isNewRun = node.thread.life.run > before.run && node.thread.life.key !== shown.published.life.key
+  if (node.thread.life.run > before.run) inheritRootTurn(node, shown.parent)
+  shown.published = node.thread
+  const record = recordOf(shown.identity, node.thread)
+  if (sameRecord(before, record)) return
+  shown.record = record
+  const wasOpen = isOpen(before.status)
+  if (isOpen(record.status)) return emit(state, wasOpen ? "updated" : "started", node, record, at)
+  if (!wasOpen && isNewRun) emit(state, "started", node, openingRecordOf(shown.identity, node.thread), at)
+  emit(state, wasOpen || isNewRun ? "ended" : "updated", node, record, at)
+}
+
+/** Ends a batch of changes, such as one frame's: each changed child makes its event, and listeners are called. */
+export function publish(state: State, at: number | null): void {
+  if (state.touched.length > 0) {
+    for (const node of state.touched) {
+      if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
+      countBusy(state, node)
+    }
+    state.touched.length = 0
+  }
+  state.outbox.flush()
+}
+
+export function publishItem(state: State, node: Node, item: Item, time: number | null): void {
+  if (!state.outbox.items.isHeard || isRoot(node)) return
+  const timed = { run: node.thread.life.run, at: time ?? 0, item }
+  if (node.shown !== null) {
+    const { id: subagentId, rootId } = node.shown.identity
+    return state.outbox.items.send({ subagentId, rootId, ...timed })
+  }
+  node.earlyItems ??= []
+  if (node.earlyItems.push(timed) > state.limits.rememberedIds) node.earlyItems.shift()
+}

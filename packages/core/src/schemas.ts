@@ -1,0 +1,143 @@
+// The model as Schemas. Each shares its name with its type, and the annotation keeps the two in step.
+
+import * as Schema from "effect/Schema"
+import type * as Model from "./model.ts"
+
+const Text = Schema.NullOr(Schema.String)
+const Time = Schema.NullOr(Schema.JsonNumber)
+const Count = Schema.NonNegativeInt
+const Strings = Schema.Array(Schema.String)
+
+export type EndStatus = Model.EndStatus
+export const EndStatus: Schema.Schema<EndStatus> = Schema.Literal(
+  "completed",
+  "failed",
+  "interrupted",
+  "cancelled",
+  "unknown",
+)
+
+export type Status = Model.Status
+export const Status: Schema.Schema<Status> = Schema.Union(Schema.Literal("pending", "running", "waiting"), EndStatus)
+
+export type WaitReason = Model.WaitReason
+export const WaitReason: Schema.Schema<WaitReason> = Schema.Literal(
+  "approval",
+  "input",
+  "children",
+  "background",
+  "dependencies",
+)
+
+export type EndCause = Model.EndCause
+export const EndCause: Schema.Schema<EndCause> = Schema.Literal(
+  "reported",
+  "idle",
+  "system_error",
+  "unloaded",
+  "parent_interrupted",
+  "status_patch",
+  "call_returned",
+  "hearsay",
+  "stop_unconfirmed",
+  "process_exited",
+  "connection_lost",
+  "host_restarted",
+)
+
+export type IncompleteReason = Model.IncompleteReason
+export const IncompleteReason: Schema.Schema<IncompleteReason> = Schema.Literal(
+  "still_open",
+  "not_reported",
+  "partly_reported",
+  "call_abandoned",
+  "end_not_seen",
+  "inherited_estimated",
+)
+
+const tokenFields = { inputTokens: Count, cachedInputTokens: Count, outputTokens: Count }
+
+export type Tokens = Model.Tokens
+export const Tokens: Schema.Schema<Tokens> = Schema.Struct(tokenFields)
+
+export type Usage = Model.Usage
+export const Usage: Schema.Schema<Usage> = Schema.Struct({
+  ...tokenFields,
+  complete: Schema.Boolean,
+  incompleteReason: Schema.NullOr(IncompleteReason),
+})
+
+export type Subagent = Model.Subagent
+export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
+  id: Schema.String,
+  parentId: Text,
+  rootId: Schema.String,
+  provider: Schema.String,
+  origin: Schema.Literal("provider", "app"),
+  status: Status,
+  waitingOn: Schema.NullOr(WaitReason),
+  cause: Schema.NullOr(EndCause),
+  inferred: Schema.Boolean,
+  run: Count,
+  name: Text,
+  role: Text,
+  model: Text,
+  prompt: Text,
+  spawnCallId: Text,
+  rootTurnId: Text,
+  activity: Text,
+  result: Text,
+  error: Text,
+  usage: Usage,
+  contextTokens: Schema.NullOr(Count),
+  steps: Count,
+  toolCalls: Count,
+  startedAt: Time,
+  endedAt: Time,
+  truncated: Schema.Array(Schema.Literal("name", "role", "model", "prompt", "activity", "result", "error")),
+})
+
+export type Abandoned = Model.Abandoned
+export const Abandoned: Schema.Schema<Abandoned> = Schema.Struct({ toolCalls: Strings, requests: Strings })
+
+export type SubagentEvent = Model.SubagentEvent
+export const SubagentEvent: Schema.Schema<SubagentEvent> = Schema.Struct({
+  seq: Count,
+  type: Schema.Literal("started", "updated", "ended"),
+  at: Schema.JsonNumber,
+  subagent: Subagent,
+  abandoned: Schema.optionalWith(Abandoned, { exact: true }),
+})
+
+export type Item = Model.Item
+export const Item: Schema.Schema<Item> = Schema.Union(
+  Schema.Struct({
+    kind: Schema.Literal("text"),
+    id: Schema.String,
+    role: Schema.Literal("user", "assistant"),
+    text: Schema.String,
+  }),
+  Schema.Struct({ kind: Schema.Literal("tool_call"), id: Schema.String, name: Schema.String, input: Schema.Unknown }),
+  Schema.Struct({
+    kind: Schema.Literal("tool_result"),
+    id: Schema.String,
+    output: Schema.String,
+    isError: Schema.Boolean,
+  }),
+  Schema.Struct({
+    kind: Schema.Literal("request"),
+    id: Schema.String,
+    reason: WaitReason,
+    callId: Text,
+    summary: Text,
+  }),
+)
+
+export type ItemEvent = Model.ItemEvent
+export const ItemEvent: Schema.Schema<ItemEvent> = Schema.Struct({
+  subagentId: Schema.String,
+  rootId: Schema.String,
+  run: Count,
+  at: Schema.JsonNumber,
+  item: Item,
+})

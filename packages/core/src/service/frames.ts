@@ -1,0 +1,53 @@
+import * as Cause from "effect/Cause"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Layer from "effect/Layer"
+import * as Stream from "effect/Stream"
+import type { AttachOptions, ConnectionEnd } from "../api.ts"
+import { messageOf } from "../errors.ts"
+import type { FrameTag } from "../model.ts"
+import type { Adapter } from "../translation.ts"
+import { Subagents } from "./subagents.ts"
+
+export interface FramesOptions<Frame> extends AttachOptions {
+  /** Gets every frame with its tag, once the tree has taken it. If it throws, that is a diagnostic. */
+  readonly onFrame?: (frame: Frame, tag: FrameTag) => void
+  /** What the end of the stream means. A stream that fails is always a lost connection. */
+  readonly endsAs?: ConnectionEnd
+}
+
+/** Feeds a stream of one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
+export function layerFrames<Frame, E, R>(
+  adapter: Adapter,
+  frames: Stream.Stream<Frame, E, R>,
+  options: FramesOptions<Frame> = {},
+): Layer.Layer<never, never, Subagents | R> {
+  return Layer.scopedDiscard(
+    Effect.gen(function* () {
+      const connection = yield* (yield* Subagents).attach(adapter, options)
+      const take = (frame: Frame): void => {
+        const tag = connection.push(frame)
+        try {
+          options.onFrame?.(frame, tag)
+        } catch (error) {
+          connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+        }
+      }
+      const end = (exit: Exit.Exit<void, E>): void => {
+        if (Exit.isSuccess(exit)) connection.end(options.endsAs)
+        else if (!Exit.isInterrupted(exit)) connection.end("connection_lost", messageOf(Cause.squash(exit.cause)))
+      }
+      yield* frames.pipe(
+        Stream.runForEachChunk((chunk) =>
+          Effect.sync(() => {
+            for (const frame of chunk) take(frame)
+          }),
+        ),
+        Effect.exit,
+        Effect.map(end),
+        Effect.interruptible,
+        Effect.forkScoped,
+      )
+    }),
+  )
+}
