@@ -1,0 +1,18 @@
+import { cpus } from "node:os"
+import { replayBenchmark } from "./replay.ts"
+
+/** Each prints its figures, and resolves to whether it met its goals. */
+const benchmarks = new Map<string, () => Promise<boolean>>([["replay", replayBenchmark]])
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : [...benchmarks.keys()]
+const unknown = names.find((name) => !benchmarks.has(name))
+if (unknown !== undefined) {
+  console.error(`There is no benchmark named ${unknown}. The benchmarks are: ${[...benchmarks.keys()].join(", ")}.`)
+  process.exit(2)
+}
+
+console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`)
+for (const name of names) {
+  console.log(`\n${name}`)
+  if (!(await benchmarks.get(name)?.())) process.exitCode = 1
+}
