@@ -69,6 +69,9 @@ export function detectProvider(
     const opening = first.text?.trim() ?? ""
     if (/^\[\s*(\{|\]?$)/.test(opening)) return wrongLayout("a JSON array", ".[]")
     if (opening === "{") return wrongLayout("pretty-printed JSON", ".")
+    if (opening.includes("}\r{")) {
+      return new TranscriptError("unsupported_format", "The input's lines end in CR alone; convert them to LF.")
+    }
     const lines = isFull() ? `None of the first ${held.length} lines` : "No line"
     const tooLong = held.find(({ text }) => text === null)
     const message = sawObject

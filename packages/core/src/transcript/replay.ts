@@ -6,7 +6,6 @@ import { splitLines } from "./lines.ts"
 import { createPlayer, type Player } from "./player.ts"
 
 export { TranscriptError } from "./error.ts"
-export type { TranscriptSource }
 
 export interface ReplayOptions {
   /** The providers that the recording may be from. */

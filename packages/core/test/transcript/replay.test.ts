@@ -131,6 +131,7 @@ describe("refusals", () => {
     ["an array", JSON.stringify([hello]), "unsupported_format", /JSON array/],
     ["an array with a frame a line", `[\n{},\n${jsonl(hello)}\n]`, "unsupported_format", /JSON array/],
     ["pretty JSON", JSON.stringify(hello, null, 2), "unsupported_format", /pretty-printed/],
+    ["CR line ends", text.replaceAll("\n", "\r"), "unsupported_format", /CR alone/],
     ["gzip", gzipSync(text), "unsupported_format", /gzip/],
     ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le"), "unsupported_format", /UTF-16/],
     ["UTF-16 with no BOM", Buffer.from(text, "utf16le").swap16(), "unsupported_format", /UTF-16/],
