@@ -1,12 +1,15 @@
 // Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads.
 
+import type { Grace } from "../lifecycle/life.ts"
 import { type Input, reduce } from "../lifecycle/reduce.ts"
 import type { CutOffCause } from "../lifecycle/rules.ts"
 import type { Signal } from "../signal.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
 import type { Link, Node } from "./nodes.ts"
-import { publish, publishItem } from "./publish.ts"
+import { commit, publishItem } from "./publish.ts"
 import { type Source, type State, trace } from "./state.ts"
+
+const dueOf = (state: State, { since }: Grace): number => (since === null ? -Infinity : since + state.limits.graceMs)
 
 export function account(state: State, node: Node, link: Link): void {
   if (node.link !== link) {
@@ -20,7 +23,7 @@ export function account(state: State, node: Node, link: Link): void {
   else link.unsettled.delete(node)
   if (grace === null) return void link.inGrace.delete(node)
   link.inGrace.add(node)
-  link.nextDue = Math.min(link.nextDue, grace.since === null ? -Infinity : grace.since + state.limits.graceMs)
+  link.nextDue = Math.min(link.nextDue, dueOf(state, grace))
 }
 
 export function step(state: State, link: Link, node: Node, input: Input, source: Source): void {
@@ -47,7 +50,7 @@ export function applySignals(
   for (const signal of signals) {
     const node = findOrAddNode(state, link, signal.id)
     if (signal.type === "root") {
-      declareRoot(state, node, rootId ?? link.scope.prefix + signal.id, false, source)
+      declareRoot(state, node, rootId, false, source)
       continue
     }
     if (signal.type !== "describe") node.isRestored = false
@@ -57,16 +60,26 @@ export function applySignals(
   trimWaitlist(state, link.waitlist, source.line)
 }
 
+/** Children that end together do so as they are listed, an order that a snapshot keeps. */
+const asListed = (nodes: Iterable<Node>): Array<Node> =>
+  [...nodes].sort((a, b) => (a.shown?.position ?? -1) - (b.shown?.position ?? -1))
+
 /** Ends each grace that is over by `now`. */
 export function tick(state: State, link: Link, now: number): void {
   if (now < link.nextDue) return
   link.nextDue = Infinity
   const source = { wire: null, at: null, now, line: null }
-  for (const node of link.inGrace) {
+  for (const node of asListed(link.inGrace)) {
+    const { grace } = node.thread.life
+    const due = grace === null ? now : dueOf(state, grace)
+    if (now < due) {
+      link.nextDue = Math.min(link.nextDue, due)
+      continue
+    }
     step(state, link, node, { type: "tick", now }, source)
     account(state, node, link)
   }
-  publish(state, now)
+  commit(state, now)
 }
 
 export function cutOff(
@@ -76,7 +89,7 @@ export function cutOff(
   { cause, detail, at }: { readonly cause: CutOffCause; readonly detail: string | null; readonly at: number | null },
 ): void {
   const source = { wire: link.latestWire, at, now: at, line: null }
-  for (const node of nodes) step(state, link, node, { type: "end", cause, detail }, source)
+  for (const node of asListed(nodes)) step(state, link, node, { type: "end", cause, detail }, source)
 }
 
 export function dropLink(state: State, link: Link): void {

@@ -62,6 +62,8 @@ export interface Node {
 
 export interface Shown {
   readonly identity: Identity
+  /** Rises in the order in which children are listed. */
+  readonly position: number
   readonly parent: Node
   readonly children: Array<Node>
   record: Subagent

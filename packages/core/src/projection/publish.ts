@@ -3,6 +3,7 @@
 import { type Identity, openingRecordOf, recordOf, sameRecord } from "../lifecycle/record.ts"
 import { isOpen, type Item, type Subagent, type SubagentEvent } from "../model.ts"
 import { isRoot, type Node, type Root, type Shown } from "./nodes.ts"
+import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
 
 function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: Subagent, time: number | null): void {
@@ -29,14 +30,17 @@ export function countBusy(state: State, node: Node): void {
   if (root === null || isBusy === node.isBusy) return
   node.isBusy = isBusy
   root.busyCount += isBusy ? 1 : -1
-  if (!isBusy) state.outbox.calmed.send()
+  if (isBusy || state.waiters.size === 0) return
+  state.calmed.push(node)
+  if (root.busyCount === 0) state.calmed.push(root)
 }
 
 export function place(state: State, node: Node, parent: Node, root: Root, id: string): Shown {
   const parentId = parent.shown?.identity.id ?? null
   const identity: Identity = { id, parentId, rootId: root.id, provider: node.scope.provider, origin: "provider" }
   node.root = root
-  node.shown = { identity, parent, children: [], record: recordOf(identity, node.thread), published: node.thread }
+  const record = recordOf(identity, node.thread)
+  node.shown = { identity, position: state.tree.nextPosition++, parent, children: [], record, published: node.thread }
   ;(parent.shown ?? root).children.push(node)
   state.tree.children.set(id, node)
   return node.shown
@@ -68,15 +72,20 @@ function publishChange(state: State, node: Node, shown: Shown, at: number | null
   emit(state, wasOpen || isNewRun ? "ended" : "updated", node, record, at)
 }
 
-/** Ends a batch of changes, such as one frame's: each changed child makes its event, and listeners are called. */
-export function publish(state: State, at: number | null): void {
-  if (state.touched.length > 0) {
-    for (const node of state.touched) {
-      if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
-      countBusy(state, node)
-    }
-    state.touched.length = 0
+/** Ends a batch of changes: each changed child makes its event. No listener is called yet. */
+export function commit(state: State, at: number | null): void {
+  if (state.touched.length === 0) return
+  for (const node of state.touched) {
+    if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
+    countBusy(state, node)
   }
+  state.touched.length = 0
+}
+
+/** Ends the work on a frame, a timer or a call of the app. Only now may a listener run, and call back in. */
+export function publish(state: State, at: number | null): void {
+  commit(state, at)
+  if (state.calmed.length > 0) wakeWaiters(state)
   state.outbox.flush()
 }
 

@@ -14,6 +14,7 @@ export class Tree {
   readonly roots = new Map<string, Root>()
   /** In the order in which they became visible, so parents first. */
   readonly children = new Map<string, Node>()
+  nextPosition = 0
   #all: ReadonlyArray<Subagent> | null = null
 
   changed(): void {
@@ -67,10 +68,17 @@ export class Tree {
     return { ...usages.reduce(addTokens, noTokens), complete: incompleteReason === null, incompleteReason }
   }
 
+  /** What keeps a tree from being settled. A root counts its busy threads, so it stands for them all. */
+  blockersOf(id: string): Array<Node | Root> {
+    if (this.children.has(id)) return this.nodesUnder(id).filter(({ isBusy }) => isBusy)
+    const root = this.roots.get(id)
+    return root !== undefined && root.busyCount > 0 ? [root] : []
+  }
+
   isSettled(id: string): boolean {
     const child = this.children.get(id)
     if (child === undefined) return this.roots.get(id)?.busyCount === 0
-    return !child.isBusy && !this.nodesUnder(id).some(({ isBusy }) => isBusy)
+    return !child.isBusy && this.blockersOf(id).length === 0
   }
 }
 
