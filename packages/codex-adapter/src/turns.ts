@@ -6,9 +6,9 @@ import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
 const errorText = ({ message, additionalDetails }: TurnError): string =>
   additionalDetails ? `${message} (${additionalDetails})` : message
 
-function finalMessage({ items }: Turn): string | undefined {
+function finalMessage({ items }: Turn): { readonly id: unknown; readonly text: string } | undefined {
   const last = items?.findLast((item) => isRecord(item) && item.type === "agentMessage")
-  return isRecord(last) && typeof last.text === "string" ? last.text : undefined
+  return isRecord(last) && typeof last.text === "string" ? { id: last.id, text: last.text } : undefined
 }
 
 export const turnStarted = (id: string, turn: Turn): Signal => ({
@@ -23,8 +23,14 @@ export function turnCompleted(id: string, turn: Turn): Reading {
   if (status !== "completed" && status !== "failed" && status !== "interrupted") {
     return new WrongShape("turn.status is not completed, failed or interrupted.")
   }
-  const result = status === "completed" ? finalMessage(turn) : undefined
-  return [{ type: "report", id, run: keyOf(turn.id), status, result, error: turn.error && errorText(turn.error) }]
+  const run = keyOf(turn.id)
+  const message = status === "completed" ? finalMessage(turn) : undefined
+  const error = turn.error && errorText(turn.error)
+  const report: Signal = { type: "report", id, run, status, result: message?.text, error }
+  if (typeof message?.id !== "string") return [report]
+  // If this message was missed, so may its usage have been: the latest total then no longer counts as complete.
+  const item = { kind: "text", id: message.id, role: "assistant", text: message.text } as const
+  return [{ type: "output", id, run, item }, report]
 }
 
 export function readError({ threadId: id, turnId, willRetry, error }: typeof ErrorNotice.Type): Reading {
