@@ -12,7 +12,11 @@ type Fact =
   /** By call: the key of the first run that it began. */
   | "run"
   /** By call: the `task_started` lines that named it, in versions with no run ids. */
-  | "start"
+  | "starts"
+  /** By call: its notifications, likewise. */
+  | "ends"
+  /** By run key: how a run ended whose start is yet to come. */
+  | "earlyEnd"
   /** By description: an Agent call whose `task_started` is yet to come. */
   | "launching"
   /** By task: the thread whose work a shell, or another task that is no agent, is. */
@@ -61,12 +65,24 @@ export class Identities {
     this.set(fact, key, [...values].join("\n"))
   }
 
-  /** Keeps the latest few. Returns false if the value was there already. */
-  addRecent(fact: Fact, key: string, value: string): boolean {
+  /** Keeps the latest few. */
+  addRecent(fact: Fact, key: string, value: string): void {
     const values = this.getAll(fact, key)
-    if (values.includes(value)) return false
-    this.setAll(fact, key, [...values.slice(-31), value])
-    return true
+    if (!values.includes(value)) this.setAll(fact, key, [...values.slice(-31), value])
+  }
+
+  count(fact: Fact, key: string): number {
+    return Number(this.get(fact, key) ?? 0)
+  }
+
+  /** Counts a line once, and gives its place among those of `key`, from 1. */
+  ordinal(fact: Fact, key: string, uuid: string): number {
+    const known = this.count(fact, `${key}/${uuid}`)
+    if (known > 0) return known
+    const next = this.count(fact, key) + 1
+    this.set(fact, key, String(next))
+    this.set(fact, `${key}/${uuid}`, String(next))
+    return next
   }
 
   runOfCall(callId: string): RunKey | undefined {

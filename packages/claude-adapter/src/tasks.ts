@@ -3,6 +3,7 @@
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
 import { handler, WrongShape } from "@agent-rollcall/core/internal"
 import type { Context, Identities, Reading } from "./identities.ts"
+import { beginRun, endedRun, latestRun } from "./wakes.ts"
 import * as Wire from "./wire.ts"
 import { endCrew, readCrew } from "./workflows.ts"
 
@@ -27,34 +28,27 @@ const detailsOf = (task: Wire.ListedTask) => ({
   role: task.task_type === "local_workflow" ? "workflow" : task.subagent_type,
 })
 
-/** With no run ids, a child that its background work wakes starts again under the same call. */
-function isWake({ run_id, tool_use_id, uuid }: Wire.TaskStarted, ids: Identities): boolean {
-  if (run_id || !tool_use_id || !uuid) return false
-  const hasStarted = ids.get("start", tool_use_id) !== undefined
-  return ids.addRecent("start", tool_use_id, uuid) && hasStarted
-}
-
 export const readStarted = handler(Wire.TaskStarted, (task, { ids }: Context): Reading => {
   const { task_id: id, tool_use_id: callId } = task
   const knownParent = task.parent_task_id ?? ids.get("caller", callId)
   if (!isAgent(task, ids)) {
-    ids.set("owner", id, knownParent ?? ids.root)
+    // The shell of a child that is not named stands for itself, so that its lines are foreign, never the root's.
+    ids.set("owner", id, knownParent ?? (task.owned_by_subagent ? id : ids.root))
     return []
   }
   ids.delete("launching", task.description)
   if (task.is_backgrounded) ids.set("background", id)
   if (!task.run_id) ids.set("title", id, task.description ?? "")
-  const run = ids.runOfTask(task)
   const details = { ...detailsOf(task), prompt: task.prompt, spawnCallId: callId }
   const parentId = knownParent ?? ((task.spawn_depth ?? 1) <= 1 ? ids.root : undefined)
-  const began: Array<Signal> = isWake(task, ids) ? [{ type: "active", id }] : run ? [{ type: "run", id, run }] : []
+  const began = beginRun(task, ids)
   return [...began, parentId ? { type: "register", id, parentId, ...details } : { type: "describe", id, ...details }]
 })
 
 export const readProgress = handler(Wire.TaskProgress, (task, { ids }: Context): Reading => {
   if (isOtherTask(task, ids)) return []
   const { task_id: id, description: activity, usage, workflow_progress: crew } = task
-  const run = ids.runOfTask(task)
+  const run = latestRun(task, ids)
   if (crew) return [{ type: "output", id, run, activity }, ...readCrew(id, crew, ids)]
   if (ids.get("crew", id) !== undefined) return [{ type: "output", id, run, activity }]
   return [{ type: "output", id, run, activity, toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }]
@@ -66,7 +60,7 @@ export const readUpdated = handler(Wire.TaskUpdated, (task, { ids }: Context): R
   if (patch.is_backgrounded) ids.set("background", id)
   const status = END_STATUS.get(patch.status ?? "")
   if (status === undefined) return []
-  return [{ type: "hint", id, run: ids.runOfTask(task), source: "status_patch", status, error: patch.error }]
+  return [{ type: "hint", id, run: latestRun(task, ids), source: "status_patch", status, error: patch.error }]
 })
 
 /** Old versions, and forked skills, put a title in `summary`. The result then comes with the tool's result. */
@@ -86,7 +80,7 @@ export const readNotification = handler(Wire.TaskNotification, (task, { ids }: C
   const { task_id: id, usage } = task
   const status = END_STATUS.get(task.status)
   if (status === undefined) return new WrongShape("status is not completed, failed or stopped.")
-  const run = ids.runOfTask(task)
+  const run = endedRun(task, status, ids)
   const outcome = outcomeOf(task, status, ids)
   const isForeground = ids.get("background", id) === undefined
   const report: Signal = {

@@ -121,7 +121,15 @@ export function openTranslator({ shared, local }: { readonly shared: Memory; rea
     const reading = READERS.get(kind)?.(frame, { ids, threadId }) ?? []
     const { signals, problem } =
       reading instanceof WrongShape ? skipped(kind, reading) : { signals: reading, problem: undefined }
-    return { threadId, isRequest, problem, at: timeOf(frame), signals: entered ? [entered, ...signals] : signals }
+    // Only its `task_started` tells that a task is a shell, and whose.
+    const owner = kind === "system/task_started" ? ownerOf(frame, ids) : threadId
+    return {
+      threadId: owner,
+      isRequest,
+      problem,
+      at: timeOf(frame),
+      signals: entered ? [entered, ...signals] : signals,
+    }
   }
 
   return {

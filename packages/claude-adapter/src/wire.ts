@@ -25,6 +25,7 @@ export const TaskStarted = Schema.Struct({
   ...ListedTask.fields,
   prompt: Text,
   is_backgrounded: Flag,
+  owned_by_subagent: Flag,
   spawn_depth: Count,
   uuid: Text,
 })
@@ -72,6 +73,7 @@ export const TaskNotification = Schema.Struct({
   status: Schema.String,
   summary: Text,
   ambient: Flag,
+  uuid: Text,
   usage: TaskUsage,
 })
 export type TaskNotification = typeof TaskNotification.Type
