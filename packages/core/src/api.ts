@@ -55,7 +55,7 @@ export interface Filter {
 
 export interface SubscribeOptions {
   readonly rootId?: string
-  /** Called at once with the present state. The events that follow have no gap and no repeat. */
+  /** Called at once with the present state, and again after `restore`. The events that follow have no gap and no repeat. */
   readonly onView?: (view: View) => void
   readonly onForgotten?: (rootId: string) => void
 }
@@ -92,7 +92,10 @@ export interface Rollcall {
   readonly onTrace: (listener: (trace: Trace) => void) => Unsubscribe
 
   readonly snapshot: () => Snapshot
-  /** Loads a snapshot into a Rollcall that has seen nothing yet. Throws `SnapshotError`. */
+  /**
+   * Loads a snapshot into a Rollcall that has seen nothing yet. Throws `SnapshotError`. The next `attach` carries on
+   * where the saved connection left off, so call `recover` first if the provider's process did not survive.
+   */
   readonly restore: (snapshot: unknown) => void
   /** Ends the restored children that are still open and that no frame has named since. Returns them. */
   readonly recover: () => ReadonlyArray<Subagent>

@@ -10,10 +10,13 @@ export interface ManualClock extends Clock {
   readonly advance: (ms: number) => void
 }
 
+// A longer delay would fire at once. This one is early too, but a caller checks the time when it is woken.
+const LONGEST_TIMER = 2 ** 31 - 1
+
 export const systemClock: Clock = {
   now: () => Date.now(),
   after(ms, callback) {
-    const timer = setTimeout(callback, ms)
+    const timer = setTimeout(callback, Math.min(ms, LONGEST_TIMER))
     // A browser's timer has no `unref`.
     timer.unref?.()
     return () => clearTimeout(timer)

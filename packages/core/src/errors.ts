@@ -18,4 +18,10 @@ export class UnknownIdError extends Error {
   }
 }
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+export function messageOf(error: unknown): string {
+  try {
+    return String(error instanceof Error ? error.message : error)
+  } catch {
+    return "a value that cannot be shown as text"
+  }
+}

@@ -1,32 +1,11 @@
 import type { Connection, Rollcall, RollcallOptions } from "./api.ts"
 import { systemClock } from "./clock.ts"
-import { UnknownIdError } from "./errors.ts"
 import { resolveLimits } from "./limits.ts"
-import type { Subagent } from "./model.ts"
 import { connect } from "./projection/connection.ts"
 import { forget } from "./projection/membership.ts"
+import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
-import { makeState, type State } from "./projection/state.ts"
-
-function settled({ tree, outbox }: State, id: string, signal?: AbortSignal): Promise<ReadonlyArray<Subagent>> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted()
-    if (!tree.has(id)) throw new UnknownIdError(id)
-    if (tree.isSettled(id)) return resolve(tree.subtree(id))
-    const stopListening = outbox.calmed.listen(() => {
-      // A listener that ran before this one may have forgotten the tree, which it could only because it settled.
-      if (tree.has(id) && !tree.isSettled(id)) return
-      stopListening()
-      signal?.removeEventListener("abort", abort)
-      resolve(tree.subtree(id))
-    })
-    function abort(): void {
-      stopListening()
-      reject(signal?.reason)
-    }
-    signal?.addEventListener("abort", abort, { once: true })
-  })
-}
+import { makeState } from "./projection/state.ts"
 
 /** One tree of subagents, fed by any number of connections. It keeps no process alive. */
 export function createRollcall(options: RollcallOptions = {}): Rollcall {
@@ -53,10 +32,13 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
       const isWanted = (id: string): boolean => rootId === undefined || id === rootId
       const stopEvents = outbox.events.listen((event) => isWanted(event.subagent.rootId) && listener(event))
       const stopForgotten = outbox.forgotten.listen((id) => isWanted(id) && onForgotten?.(id))
-      if (onView !== undefined) outbox.events.call(onView, { seq: state.seq, subagents: tree.list({ rootId }) })
+      const showView = () => onView?.({ seq: state.seq, subagents: tree.list({ rootId }) })
+      const stopRestored = outbox.restored.listen(showView)
+      outbox.holding(() => outbox.events.call(showView, undefined))
       return () => {
         stopEvents()
         stopForgotten()
+        stopRestored()
       }
     },
     onItem: (listener) => outbox.items.listen(listener),

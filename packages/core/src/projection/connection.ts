@@ -3,12 +3,13 @@ import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import type { Adapter, Translation } from "../translation.ts"
 import { applySignals, cutOff, dropLink, tick } from "./apply.ts"
-import { asText, parseFrame, UNREADABLE } from "./frames.ts"
+import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
 import { type Link, makeLink } from "./nodes.ts"
 import { publish } from "./publish.ts"
 import { diagnose, scopeFor, type Source, type State } from "./state.ts"
+import { wellFormed } from "./well-formed.ts"
 
 const NOTHING: Translation = { threadId: null, signals: [] }
 
@@ -21,6 +22,10 @@ function linkFor(state: State, provider: string, prefix: string): Link {
   state.links.add(link)
   return link
 }
+
+/** As a callback, `push` gets more than a frame: from `forEach` an index and the array, from an emitter anything. */
+const lineGiven = (line: unknown, rest: ReadonlyArray<unknown>): number | null =>
+  typeof line === "number" && rest.length === 0 ? line : null
 
 function tagOf(state: State, link: Link, { threadId, isRequest = false }: Translation): FrameTag {
   if (threadId === null) return { owner: "connection", subagentId: null, rootId: null, isRequest }
@@ -50,7 +55,9 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
 
   function ring(): void {
     alarm = null
-    tick(state, link, state.clock.now())
+    const now = state.clock.now()
+    tick(state, link, now)
+    publish(state, now)
     setAlarm()
   }
 
@@ -63,17 +70,21 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   }
 
   function read(frame: unknown, line: number | null, direction: "in" | "out"): Translation {
+    const { lineBytes } = state.limits
+    if (isLongerThan(lineBytes, frame)) {
+      report("line_too_long", `This frame is longer than the limit of ${lineBytes} bytes, and is skipped.`, line)
+      return NOTHING
+    }
     try {
       const text = asText(frame)
       const skimmed = text !== null && direction === "in" ? translator.skim?.(text) : undefined
-      if (skimmed !== undefined) return skimmed
-      const value =
-        text === null ? frame : parseFrame(text, state.limits, (code, message) => report(code, message, line))
+      if (skimmed !== undefined) return wellFormed(skimmed)
+      const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line))
       if (value === UNREADABLE) return NOTHING
-      if (direction === "out") return { threadId: null, signals: translator.sent?.(value) ?? [] }
-      return translator.translate(value)
+      if (direction === "out") return wellFormed({ threadId: null, signals: translator.sent?.(value) ?? [] })
+      return wellFormed(translator.translate(value))
     } catch (error) {
-      report("adapter_failed", `The ${adapter.name} adapter threw on this frame: ${messageOf(error)}`, line)
+      report("adapter_failed", `The ${adapter.name} adapter failed on this frame: ${messageOf(error)}`, line)
       return NOTHING
     }
   }
@@ -96,17 +107,16 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
 
   setAlarm()
   return {
-    push(frame, line) {
+    push(frame, line, ...rest: Array<unknown>) {
       frameCount++
-      // `frames.forEach(connection.push)` passes an index, but other callbacks pass anything.
-      const number = typeof line === "number" ? line : frameCount
+      const number = lineGiven(line, rest) ?? frameCount
       return take(read(frame, number, "in"), number)
     },
-    sent(frame, line) {
-      const number = typeof line === "number" ? line : null
+    sent(frame, line, ...rest: Array<unknown>) {
+      const number = lineGiven(line, rest)
       take(read(frame, number, "out"), number)
     },
-    declareRoot(threadId, rootId = options.rootId ?? link.scope.prefix + threadId) {
+    declareRoot(threadId, rootId = options.rootId) {
       const source = sourceOf(undefined, null)
       declareRoot(state, findOrAddNode(state, link, threadId), rootId, true, source)
       publish(state, source.at)

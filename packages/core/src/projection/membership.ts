@@ -1,6 +1,6 @@
 // Rules 1 and 2: which threads are roots, which are visible children, and which still wait.
 
-import { isRoot, type Link, makeNode, type Node, type Root, type Scope, type Waitlist } from "./nodes.ts"
+import { isRoot, type Link, makeNode, type Node, publicIdOf, type Root, type Scope, type Waitlist } from "./nodes.ts"
 import { announce, countBusy } from "./publish.ts"
 import { diagnose, type Source, type State, trace } from "./state.ts"
 
@@ -56,11 +56,28 @@ function release(node: Node): void {
 }
 
 /** `byApp`: the app's word also overrules a registration whose parent never showed. */
-export function declareRoot(state: State, node: Node, rootId: string, byApp: boolean, source: Source): void {
-  if (node.root !== null || (node.parentId !== null && !byApp)) return
+export function declareRoot(
+  state: State,
+  node: Node,
+  rootId: string | undefined,
+  byApp: boolean,
+  source: Source,
+): void {
+  if (node.root !== null) {
+    if (!byApp || (isRoot(node) && (rootId ?? node.root.id) === node.root.id)) return
+    const message = `Thread ${quote(node.id)} is declared as a root, but is already listed under ${quote(node.root.id)}. That is ignored.`
+    return diagnose(state, node.scope, "invalid_parent", message, source.line)
+  }
+  if (node.parentId !== null && !byApp) return
   release(node)
   node.parentId = null
-  revealUnder(state, node, makeRoot(state, node, rootId), source, null)
+  const id = rootId ?? freeIdFor(state, node, source, (wanted) => isSomeThreadsOwn(state, wanted))
+  revealUnder(state, node, makeRoot(state, node, id), source, null)
+}
+
+/** A root id that the app chose may be shared. One that another provider's thread happens to have may not. */
+function isSomeThreadsOwn({ tree }: State, id: string): boolean {
+  return tree.children.has(id) || [...(tree.roots.get(id)?.threads ?? [])].some((node) => publicIdOf(node) === id)
 }
 
 export function register(state: State, node: Node, parentId: string, source: Source): void {
@@ -86,19 +103,20 @@ function revealUnder(state: State, top: Node, root: Root, source: Source, justRe
     parent.scope.heldUnder.delete(parent.id)
     for (const node of held ?? []) {
       node.waitlist?.delete(node)
-      announce(state, node, parent, root, freeIdFor(state, node, source), source.at)
+      const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted))
+      announce(state, node, parent, root, id, source.at)
       trace(state, node, "register", node === justRegistered ? "registered" : "parent_visible", source.line)
       parents.push(node)
     }
   }
 }
 
-function freeIdFor(state: State, { scope, id }: Node, source: Source): string {
+function freeIdFor(state: State, { scope, id }: Node, source: Source, isTaken: (id: string) => boolean): string {
   const wanted = scope.prefix + id
   let free = wanted
-  while (state.tree.has(free)) free = `${scope.provider}:${free}`
+  while (isTaken(free)) free = `${scope.provider}:${free}`
   if (free !== wanted) {
-    const message = `The id ${quote(wanted)} is taken, so this child is listed as ${quote(free)}. Give the connection a prefix.`
+    const message = `The id ${quote(wanted)} is taken, so this thread is listed as ${quote(free)}. Give the connection a prefix.`
     diagnose(state, scope, "id_collision", message, source.line)
   }
   return free

@@ -67,11 +67,19 @@ export class Outbox {
   readonly items = new Channel<ItemEvent>(this, this.#listenerFailed)
   readonly traces = new Channel<Trace>(this, this.#listenerFailed)
   readonly forgotten = new Channel<string>(this, this.#listenerFailed)
-  /** Something stopped working, so a tree may have settled. */
-  readonly calmed = new Channel<void>(this, this.#listenerFailed)
+  readonly restored = new Channel<void>(this, this.#listenerFailed)
 
   enqueue(delivery: () => void): void {
     this.#queue.push(delivery)
+  }
+
+  /** What `action` causes is delivered after it has returned. It must not throw. */
+  holding(action: () => void): void {
+    const wasFlushing = this.#isFlushing
+    this.#isFlushing = true
+    action()
+    this.#isFlushing = wasFlushing
+    this.flush()
   }
 
   flush(): void {
@@ -83,7 +91,7 @@ export class Outbox {
   }
 
   clear(): void {
-    for (const channel of [this.diagnostics, this.events, this.items, this.traces, this.forgotten, this.calmed]) {
+    for (const channel of [this.diagnostics, this.events, this.items, this.traces, this.forgotten, this.restored]) {
       channel.clear()
     }
   }

@@ -9,13 +9,15 @@ import { BoundedMemory } from "./memory.ts"
 import { isRoot, type Link, makeLink, makeNode, makeScope, type Node, type Scope } from "./nodes.ts"
 import { countBusy, place, publish } from "./publish.ts"
 import { Saved, type SavedNode, SNAPSHOT_VERSION } from "./saved.ts"
-import { makeState, type State } from "./state.ts"
+import { makeState, scopeKey, type State } from "./state.ts"
 
 export function snapshot(state: State): Saved {
   const links = [...state.links]
-  const positions = new Map(links.map((link, position) => [link, position]))
+  const scopes = [...state.scopes.values()]
+  const positions = new Map<Link | Scope, number>([...links.entries(), ...scopes.entries()].map(([n, one]) => [one, n]))
+  const positionOf = (scope: Scope): number => positions.get(scope) ?? -1
   const save = (node: Node, link: Link | null = node.link): SavedNode => ({
-    scope: state.scopes.indexOf(node.scope),
+    scope: positionOf(node.scope),
     link: (link && positions.get(link)) ?? null,
     id: node.id,
     parentId: node.parentId,
@@ -26,16 +28,16 @@ export function snapshot(state: State): Saved {
   return {
     version: SNAPSHOT_VERSION,
     seq: state.seq,
-    scopes: state.scopes.map(({ provider, prefix, memory }) => ({ provider, prefix, memory: memory.save() })),
+    scopes: scopes.map(({ provider, prefix, memory }) => ({ provider, prefix, memory: memory.save() })),
     links: links.map(({ scope, latestWire, memory }) => ({
-      scope: state.scopes.indexOf(scope),
+      scope: positionOf(scope),
       latestWire,
       memory: memory.save(),
     })),
     nodes: [
       ...[...state.tree.roots.values()].flatMap(({ threads }) => [...threads].map((node) => save(node))),
       ...[...state.tree.children.values()].map((node) => save(node)),
-      ...state.scopes.flatMap(({ leftovers }) => [...leftovers.nodes].map((node) => save(node))),
+      ...scopes.flatMap(({ leftovers }) => [...leftovers.nodes].map((node) => save(node))),
       ...links.flatMap((link) => [...link.waitlist.nodes].map((node) => save(node, node.link ?? link))),
     ],
   }
@@ -63,6 +65,11 @@ function required<A>(value: A | null | undefined, what: string): A {
   return value
 }
 
+function refuseRepeat(known: ReadonlyMap<string, unknown>, key: string, what: string): void {
+  if (known.has(key))
+    throw new SnapshotError(`This snapshot is damaged: ${what} ${JSON.stringify(key)} is there twice.`)
+}
+
 function load(state: State, saved: Saved): void {
   const memoryOf = (entries: Saved["scopes"][number]["memory"]) =>
     new BoundedMemory(state.limits.adapterMemory, entries)
@@ -72,7 +79,11 @@ function load(state: State, saved: Saved): void {
     ...makeLink(scopeAt(scope), memoryOf(memory)),
     latestWire,
   }))
-  state.scopes.push(...scopes)
+  for (const scope of scopes) {
+    const key = scopeKey(scope.provider, scope.prefix)
+    refuseRepeat(state.scopes, key, "the scope")
+    state.scopes.set(key, scope)
+  }
   for (const link of links) state.links.add(link)
   state.seq = saved.seq
 
@@ -80,31 +91,37 @@ function load(state: State, saved: Saved): void {
     const scope = scopeAt(entry.scope)
     const link = entry.link === null ? null : required(links[entry.link], `connection ${entry.link}`)
     const node = { ...makeNode(scope, entry.id, entry.thread), parentId: entry.parentId, isRestored: true }
+    refuseRepeat(scope.nodes, node.id, "the thread")
     scope.nodes.set(node.id, node)
     if (entry.rootId !== null) {
       makeRoot(state, node, entry.rootId)
     } else if (entry.shownAs !== null) {
       const what = `the parent of ${JSON.stringify(entry.shownAs)}`
       const parent = required(scope.nodes.get(required(entry.parentId, what)), what)
+      refuseRepeat(state.tree.children, entry.shownAs, "the subagent")
       place(state, node, parent, required(parent.root, what), entry.shownAs)
       countBusy(state, node)
     } else {
       ;(link?.waitlist ?? scope.leftovers).add(node)
       if (entry.parentId !== null) hold(node, entry.parentId)
     }
+    // With no connection, nothing could ever end it.
+    if (node.isBusy) required(link, `the connection of ${JSON.stringify(node.id)}`)
     if (link !== null) account(state, node, link)
   }
   state.tree.changed()
 }
 
 export function restore(state: State, given: unknown): void {
-  if (state.scopes.length > 0) {
+  if (state.scopes.size > 0) {
     throw new SnapshotError("Restore a snapshot before the first `attach`, and only once.")
   }
   const saved = decode(given)
   // A trial run, so that a damaged snapshot changes nothing.
   load(makeState(state.limits, state.clock), saved)
   load(state, saved)
+  state.outbox.restored.send()
+  state.outbox.flush()
 }
 
 export function recover(state: State): ReadonlyArray<Subagent> {

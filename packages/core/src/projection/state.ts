@@ -5,7 +5,7 @@ import { type Reason, REASONS } from "../lifecycle/rules.ts"
 import type { Limits } from "../limits.ts"
 import type { DiagnosticCode } from "../model.ts"
 import { BoundedMemory } from "./memory.ts"
-import { type Link, makeScope, type Node, publicIdOf, type Scope } from "./nodes.ts"
+import { type Link, makeScope, type Node, publicIdOf, type Root, type Scope } from "./nodes.ts"
 import { Outbox } from "./outbox.ts"
 import { Tree } from "./tree.ts"
 
@@ -15,10 +15,14 @@ export interface State {
   readonly clock: Clock
   readonly tree: Tree
   readonly outbox: Outbox
-  readonly scopes: Array<Scope>
+  readonly scopes: Map<string, Scope>
   readonly links: Set<Link>
   /** Changed by the frame in hand, and not yet published. */
   readonly touched: Array<Node>
+  /** The `settled` calls in progress, by what each waits on. */
+  readonly waiters: Map<Node | Root, Set<() => void>>
+  /** Stopped working in the frame in hand, while a `settled` call was in progress. */
+  readonly calmed: Array<Node | Root>
   seq: number
 }
 
@@ -32,17 +36,21 @@ export const makeState = (limits: Limits, clock: Clock): State => ({
   clock,
   tree: new Tree(),
   outbox: new Outbox(),
-  scopes: [],
+  scopes: new Map(),
   links: new Set(),
   touched: [],
+  waiters: new Map(),
+  calmed: [],
   seq: 0,
 })
 
+export const scopeKey = (provider: string, prefix: string): string => JSON.stringify([provider, prefix])
+
 export function scopeFor(state: State, provider: string, prefix: string): Scope {
-  const known = state.scopes.find((scope) => scope.provider === provider && scope.prefix === prefix)
+  const known = state.scopes.get(scopeKey(provider, prefix))
   if (known !== undefined) return known
   const scope = makeScope(provider, prefix, new BoundedMemory(state.limits.adapterMemory))
-  state.scopes.push(scope)
+  state.scopes.set(scopeKey(provider, prefix), scope)
   return scope
 }
 

@@ -25,17 +25,21 @@ export function layerFrames<Frame, E, R>(
   return Layer.scopedDiscard(
     Effect.gen(function* () {
       const connection = yield* (yield* Subagents).attach(adapter, options)
+      const listenerFailed = (error: unknown): void =>
+        connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
       const take = (frame: Frame): void => {
         const tag = connection.push(frame)
         try {
-          options.onFrame?.(frame, tag)
+          const returned: unknown = options.onFrame?.(frame, tag)
+          if (returned instanceof Promise) returned.catch(listenerFailed)
         } catch (error) {
-          connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+          listenerFailed(error)
         }
       }
       const end = (exit: Exit.Exit<void, E>): void => {
         if (Exit.isSuccess(exit)) connection.end(options.endsAs)
-        else if (!Exit.isInterrupted(exit)) connection.end("connection_lost", messageOf(Cause.squash(exit.cause)))
+        else if (Cause.isInterruptedOnly(exit.cause)) connection.end("connection_lost")
+        else connection.end("connection_lost", messageOf(Cause.squash(exit.cause)))
       }
       yield* frames.pipe(
         Stream.runForEachChunk((chunk) =>
