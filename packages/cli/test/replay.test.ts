@@ -15,7 +15,7 @@ describe("--json and --events", () => {
     expect(events.map(({ type }) => type).filter((type) => type !== "updated")).toEqual(["started", "ended"])
     expect(events.find(({ type }) => type === "ended").subagent).toMatchObject({
       status: "failed",
-      error: expect.stringContaining("Scripted HTTP 400"),
+      error: "Scripted HTTP 400 (invalid_request_error)",
     })
     expect({ stderr, code }).toEqual({ stderr: "", code: 0 })
   })

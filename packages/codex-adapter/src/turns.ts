@@ -3,8 +3,20 @@ import { isRecord, WrongShape } from "@agent-rollcall/core/internal"
 import { keyOf, type Reading, runOf } from "./context.ts"
 import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
 
+/** Codex passes on the body of an API's error response as it came. */
+function unwrapped(message: string): string {
+  try {
+    const body: unknown = JSON.parse(message)
+    const { message: text, type } = isRecord(body) && isRecord(body.error) ? body.error : {}
+    if (typeof text !== "string") return message
+    return typeof type === "string" ? `${text} (${type})` : text
+  } catch {
+    return message
+  }
+}
+
 const errorText = ({ message, additionalDetails }: TurnError): string =>
-  additionalDetails ? `${message} (${additionalDetails})` : message
+  additionalDetails ? `${unwrapped(message)} (${additionalDetails})` : unwrapped(message)
 
 function finalMessage({ items }: Turn): { readonly id: unknown; readonly text: string } | undefined {
   const last = items?.findLast((item) => isRecord(item) && item.type === "agentMessage")

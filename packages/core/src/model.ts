@@ -148,6 +148,7 @@ export type DiagnosticCode =
   | "invalid_json"
   | "invalid_frame"
   | "line_too_long"
+  | "wrong_adapter"
   | "adapter_failed"
   | "listener_failed"
   | "invalid_parent"

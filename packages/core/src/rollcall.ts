@@ -15,6 +15,9 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
   return {
     limits: state.limits,
     attach(adapter, attachOptions = {}) {
+      if (typeof adapter?.open !== "function") {
+        throw new TypeError('attach takes an adapter, such as { codex } from "agent-rollcall/codex".')
+      }
       const connection = connect(state, adapter, attachOptions, () => connections.delete(connection))
       connections.add(connection)
       return connection

@@ -11,6 +11,9 @@ import { publish } from "./publish.ts"
 import { diagnose, scopeFor, type Source, type State } from "./state.ts"
 import { wellFormed } from "./well-formed.ts"
 
+/** Any provider shows itself within so many frames. */
+const FRAMES_TO_RECOGNISE = 5
+
 const NOTHING: Translation = { threadId: null, signals: [] }
 
 /** After a restore, a new connection carries on where a saved one of the same provider and prefix left off. */
@@ -40,6 +43,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
   const isReplay = options.time === "wire"
   let frameCount = 0
+  let isRecognised = false
   let hasEnded = false
   let alarm: { readonly due: number; readonly cancel: () => void } | null = null
 
@@ -82,6 +86,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line))
       if (value === UNREADABLE) return NOTHING
       if (direction === "out") return wellFormed({ threadId: null, signals: translator.sent?.(value) ?? [] })
+      isRecognised ||= adapter.detect(value)
       return wellFormed(translator.translate(value))
     } catch (error) {
       report("adapter_failed", `The ${adapter.name} adapter failed on this frame: ${messageOf(error)}`, line)
@@ -91,6 +96,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
 
   function take(translation: Translation, line: number | null): FrameTag {
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
+    isRecognised ||= translation.signals.length > 0
     const source = sourceOf(translation.at, line)
     if (hasEnded) {
       report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
@@ -131,6 +137,13 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       }
       if (hasEnded) return
       hasEnded = true
+      if (!isRecognised && frameCount >= FRAMES_TO_RECOGNISE) {
+        report(
+          "wrong_adapter",
+          `None of the ${frameCount} frames was from ${adapter.name}. Is this the right adapter?`,
+          null,
+        )
+      }
       const { at } = sourceOf(undefined, null)
       cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
       dropLink(state, link)

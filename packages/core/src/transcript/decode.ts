@@ -1,6 +1,8 @@
+import { Interface } from "node:readline"
 import { TranscriptError } from "./error.ts"
 
-export type TranscriptSource = AsyncIterable<Uint8Array | string> | string
+/** A recording's content: whole, or as a stream of chunks that are cut anywhere. */
+export type TranscriptSource = AsyncIterable<Uint8Array | string> | Uint8Array | string
 
 const HEAD_BYTES = 4
 
@@ -21,9 +23,17 @@ function refuseUnsupported(head: Buffer): void {
 
 /** Gives the source as chunks of text or of UTF-8, and refuses bytes that are something else. */
 export async function* decode(source: TranscriptSource): AsyncGenerator<Uint8Array | string> {
-  if (typeof source === "string") return yield source
+  if (typeof source === "string") {
+    if (!/^[^\n{]+\.(?:jsonl?|ndjson)$/.test(source)) return yield source
+    throw new TranscriptError("unrecognised", "This looks like a path. Pass its content: createReadStream(path).")
+  }
+  if (source instanceof Interface) {
+    // readline takes the line ends off.
+    for await (const line of source) yield `${line}\n`
+    return
+  }
   let head = Buffer.alloc(0)
-  for await (const chunk of source) {
+  for await (const chunk of source instanceof Uint8Array ? [source] : source) {
     if (head.length < HEAD_BYTES && typeof chunk !== "string") {
       head = Buffer.concat([head, chunk.subarray(0, HEAD_BYTES)])
       if (head.length >= HEAD_BYTES) refuseUnsupported(head)

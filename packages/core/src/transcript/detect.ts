@@ -40,7 +40,7 @@ const wrongLayout = (layout: string, filter: string) =>
     `The input is ${layout}, not one frame a line; convert it with jq -c '${filter}'.`,
   )
 
-/** Holds lines until one shows its provider. A `provider` that is given takes the first JSON object as its own. */
+/** Holds lines until one shows its provider. A `provider` that is given takes any frame but another's as its own. */
 export function detectProvider(
   adapters: ReadonlyArray<Adapter>,
   provider: string | undefined,
@@ -56,9 +56,11 @@ export function detectProvider(
     sawObject = true
     const entry = unwrap(value)
     enveloped ||= entry !== undefined
-    if (given) return given
-    if (entry === undefined) return adapters.find((adapter) => adapter.detect(value))
-    return entry.kind === "inbound" ? adapters.find((adapter) => adapter.detect(entry.frame)) : undefined
+    const frame = entry === undefined ? value : entry.kind === "inbound" ? entry.frame : undefined
+    if (frame === undefined) return undefined
+    const detected = (given ? [given, ...adapters] : adapters).find((adapter) => adapter.detect(frame))
+    if (given === undefined || detected === undefined || detected === given) return given ?? detected
+    throw new TranscriptError("unrecognised", `This is a recording of ${detected.name}, not of ${given.name}.`)
   }
 
   const isFull = () => held.length >= DETECTION_LINES || heldLength > lineBytes

@@ -29,8 +29,11 @@ export interface ReplaySummary {
 export async function replay(
   rollcall: Rollcall,
   source: TranscriptSource,
-  { adapters, provider, keepOpen = false }: ReplayOptions,
+  options: ReplayOptions,
 ): Promise<ReplaySummary> {
+  if (!Array.isArray(options?.adapters))
+    throw new TypeError("replay needs its adapters: { adapters: [codex, claude] }.")
+  const { adapters, provider, keepOpen = false } = options
   const { lineBytes } = rollcall.limits
   const detector = detectProvider(adapters, provider, lineBytes)
   let player: Player | undefined
