@@ -1,4 +1,5 @@
 import type { Clock } from "./clock.ts"
+import type { SendRequest } from "./control.ts"
 import type { Limits } from "./limits.ts"
 import type {
   Diagnostic,
@@ -9,9 +10,11 @@ import type {
   Subagent,
   SubagentEvent,
   Trace,
+  Turn,
   Usage,
   View,
 } from "./model.ts"
+import type { Signal } from "./signal.ts"
 import type { Adapter } from "./translation.ts"
 
 export type Unsubscribe = () => void
@@ -29,6 +32,10 @@ export interface AttachOptions {
   readonly rootId?: string
   /** With `wire`, time passes only as the frames' timestamps say, so a replay always gives the same bytes. */
   readonly time?: "clock" | "wire"
+  /** Sends a request over the app's connection. With it come Stop, `catchUp`, and details such as nicknames. */
+  readonly request?: SendRequest
+  /** When a root's turn fails or is interrupted, stops the children that this turn started. It needs `request`. */
+  readonly stopChildrenOfFailedTurns?: boolean
 }
 
 export type ConnectionEnd = "process_exited" | "connection_lost"
@@ -39,8 +46,14 @@ export interface Connection {
   readonly push: (frame: unknown, line?: number) => FrameTag
   /** Takes a frame that the app sent. Some answers to requests show only on the way out. */
   readonly sent: (frame: unknown, line?: number) => void
-  /** Names a thread as a root, for a connection that was joined after the provider showed it. */
-  readonly declareRoot: (threadId: string, rootId?: string) => void
+  /** Names a thread as a root, for a connection that was joined after the provider showed it. Returns its `rootId`. */
+  readonly declareRoot: (threadId: string, rootId?: string) => string
+  /** The latest turn of a root, by the provider's id. */
+  readonly turn: (threadId: string) => Turn | undefined
+  /** Takes what a live client has learned in some other way than by a frame. */
+  readonly signal: (signals: ReadonlyArray<Signal>) => void
+  /** After a reconnect: resumes each root and open child, and finds those that began or ended in the gap. */
+  readonly catchUp: () => Promise<void>
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
   readonly report: (code: DiagnosticCode, message: string, line?: number) => void
   /** Ends every child that is still open on this connection. `detail` becomes their `error`. */
@@ -60,6 +73,25 @@ export interface SubscribeOptions {
   readonly onForgotten?: (rootId: string) => void
 }
 
+export interface StopOptions {
+  /** `turn` stops only what one turn of a root started. The default is `tree`. */
+  readonly scope?: "tree" | "turn"
+  /** Which turn, if not the latest. It implies the scope `turn`. */
+  readonly turnId?: string
+}
+
+export interface Unconfirmed {
+  readonly id: string
+  readonly reason: string
+}
+
+/** Everyone who was asked. A root is listed if it was in a turn. */
+export interface StopResult {
+  readonly confirmed: ReadonlyArray<string>
+  /** These may still be at work. */
+  readonly unconfirmed: ReadonlyArray<Unconfirmed>
+}
+
 /** The whole state as JSON. Its content is private, and every later release reads it. */
 export interface Snapshot {
   readonly version: number
@@ -67,6 +99,7 @@ export interface Snapshot {
 
 export interface Rollcall {
   readonly limits: Limits
+  readonly clock: Clock
   readonly attach: (adapter: Adapter, options?: AttachOptions) => Connection
 
   readonly get: (id: string) => Subagent | undefined
@@ -80,11 +113,15 @@ export interface Rollcall {
   readonly isSettled: (id: string) => boolean
   /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownIdError`. */
   readonly settled: (id: string, options?: { readonly signal?: AbortSignal }) => Promise<ReadonlyArray<Subagent>>
+  /** Stops a root or a child, and all that works under it. Rejects with `UnknownIdError` or `StopRefused`. */
+  readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
   /** Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. */
   readonly forget: (rootId: string) => boolean
 
   /** A listener that throws gives a diagnostic and harms no other. */
   readonly subscribe: (listener: (event: SubagentEvent) => void, options?: SubscribeOptions) => Unsubscribe
+  /** A root's turn began, began or ceased to wait, or ended. */
+  readonly onTurn: (listener: (turn: Turn) => void) => Unsubscribe
   /** What children say and do from now on. */
   readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe
   readonly onDiagnostic: (listener: (diagnostic: Diagnostic) => void) => Unsubscribe

@@ -6,6 +6,12 @@ export class SnapshotError extends Error {
   override readonly name = "SnapshotError"
 }
 
+/** Stop could not do what was asked, and asked nobody. */
+export class StopRefused extends Error {
+  readonly _tag = "StopRefused"
+  override readonly name = "StopRefused"
+}
+
 /** No root or subagent has this id. */
 export class UnknownIdError extends Error {
   readonly _tag = "UnknownIdError"

@@ -8,12 +8,28 @@ export type {
   Rollcall,
   RollcallOptions,
   Snapshot,
+  StopOptions,
+  StopResult,
   SubscribeOptions,
+  Unconfirmed,
   Unsubscribe,
 } from "./api.ts"
 export { type Clock, type ManualClock, manualClock } from "./clock.ts"
-export { SnapshotError, UnknownIdError } from "./errors.ts"
+export { SnapshotError, StopRefused, UnknownIdError } from "./errors.ts"
 export { defaultLimits, type Limits } from "./limits.ts"
+export type * from "./live/client.ts"
+export {
+  ConnectionClosed,
+  isProviderError,
+  type ProcessExit,
+  type ProviderError,
+  ProviderUnavailable,
+  RequestRejected,
+  RequestTimeout,
+  Unauthorized,
+} from "./live/errors.ts"
+export type { ProcessOptions } from "./live/process.ts"
+export type { SendRequest } from "./control.ts"
 export type * from "./model.ts"
 export { isOpen } from "./model.ts"
 export { createRollcall } from "./rollcall.ts"

@@ -3,3 +3,8 @@
 export { checker, handler, isRecord, JSON_STRING, maybe, SKIM_LENGTH, skipped, WrongShape } from "./decode.ts"
 export { messageOf } from "./errors.ts"
 export { subtractTokens } from "./lifecycle/spend.ts"
+export { Answers, type Asked } from "./live/answers.ts"
+export { Calls } from "./live/calls.ts"
+export { exitError, type ProviderProcess, startProcess } from "./live/process.ts"
+export { masker, secretsIn } from "./live/secrets.ts"
+export { makeThread, type ThreadDriver } from "./live/thread.ts"

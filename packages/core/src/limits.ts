@@ -13,6 +13,10 @@ export interface Limits {
   readonly bufferedEvents: number
   /** How long a hint is held for a report, in milliseconds. */
   readonly graceMs: number
+  /** How long Stop waits for one thread to end, in milliseconds. */
+  readonly stopOneMs: number
+  /** How long a whole Stop takes at most, in milliseconds. */
+  readonly stopAllMs: number
 }
 
 export const defaultLimits: Limits = {
@@ -23,6 +27,8 @@ export const defaultLimits: Limits = {
   adapterMemory: 100_000,
   bufferedEvents: 65_536,
   graceMs: 2000,
+  stopOneMs: 3000,
+  stopAllMs: 10_000,
 }
 
 export function resolveLimits(given: Partial<Limits> = {}): Limits {

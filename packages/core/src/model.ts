@@ -108,6 +108,16 @@ export interface SubagentEvent {
   readonly abandoned?: Abandoned
 }
 
+/** The latest turn of a root. Before its first, the status is `pending`. */
+export interface Turn extends Pick<Subagent, "rootId" | "provider" | "status" | "cause" | "result" | "error"> {
+  /** What its children have as `rootTurnId`. Null until the provider has named it. */
+  readonly id: string | null
+  /** The provider's id of the root. */
+  readonly threadId: string
+  /** The root's own spend over all its turns. */
+  readonly usage: Usage
+}
+
 /** Every subagent as of event `seq`, parents before their children. */
 export interface View {
   readonly seq: number
@@ -151,6 +161,7 @@ export type DiagnosticCode =
   | "wrong_adapter"
   | "adapter_failed"
   | "listener_failed"
+  | "request_failed"
   | "invalid_parent"
   | "id_collision"
   | "pending_dropped"

@@ -6,6 +6,7 @@ import { forget } from "./projection/membership.ts"
 import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
 import { makeState } from "./projection/state.ts"
+import { stop } from "./projection/stop.ts"
 
 /** One tree of subagents, fed by any number of connections. It keeps no process alive. */
 export function createRollcall(options: RollcallOptions = {}): Rollcall {
@@ -14,6 +15,7 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
   const connections = new Set<Connection>()
   return {
     limits: state.limits,
+    clock: state.clock,
     attach(adapter, attachOptions = {}) {
       if (typeof adapter?.open !== "function") {
         throw new TypeError('attach takes an adapter, such as { codex } from "agent-rollcall/codex".')
@@ -29,6 +31,7 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
     subtreeUsage: (id) => tree.subtreeUsage(id),
     isSettled: (id) => tree.isSettled(id),
     settled: (id, { signal } = {}) => settled(state, id, signal),
+    stop: (id, stopOptions) => stop(state, id, stopOptions),
     forget: (rootId) => forget(state, rootId),
 
     subscribe(listener, { rootId, onView, onForgotten } = {}) {
@@ -44,6 +47,7 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
         stopRestored()
       }
     },
+    onTurn: (listener) => outbox.turns.listen(listener),
     onItem: (listener) => outbox.items.listen(listener),
     onDiagnostic: (listener) => outbox.diagnostics.listen(listener),
     onTrace: (listener) => outbox.traces.listen(listener),

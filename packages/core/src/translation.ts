@@ -1,3 +1,4 @@
+import type { Control, ControlContext } from "./control.ts"
 import type { Signal } from "./signal.ts"
 
 /** What one frame means. */
@@ -41,4 +42,6 @@ export interface Adapter {
   readonly detect: (frame: unknown) => boolean
   /** `shared` is the same for all connections of this provider and prefix; `local` ends with the connection. */
   readonly open: (memory: { readonly shared: Memory; readonly local: Memory }) => Translator
+  /** Used for a connection that has a `request` function. */
+  readonly control?: (context: ControlContext) => Control
 }

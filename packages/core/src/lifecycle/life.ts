@@ -37,6 +37,8 @@ export interface Life {
   /** On an open run, the wait for a report. On a completed one, the wait for a `linger`. */
   readonly grace: Grace | null
   readonly hasLingered: boolean
+  /** Stop was asked of this run, so its going quiet is no success. */
+  readonly isStopAsked: boolean
   readonly result: string | null
   readonly draft: string | null
   readonly error: string | null
@@ -56,6 +58,7 @@ export const initialLife: Life = {
   held: null,
   grace: null,
   hasLingered: false,
+  isStopAsked: false,
   result: null,
   draft: null,
   error: null,

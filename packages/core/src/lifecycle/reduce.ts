@@ -8,13 +8,25 @@ import { isStale, type Life, type Moment } from "./life.ts"
 import type { CutOffCause, Reason } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
 import { onCall, onTotal, outdated, withGap } from "./spend.ts"
-import { type Decision, onActive, onCutOff, onHint, onLinger, onReport, onTick, onWork, type Said } from "./status.ts"
+import {
+  type Decision,
+  onActive,
+  onCutOff,
+  onHint,
+  onLinger,
+  onReport,
+  onStop,
+  onTick,
+  onWork,
+  type Said,
+} from "./status.ts"
 import { DETAIL_FIELDS, type Thread } from "./thread.ts"
 import { endWork, initialWork, withFlag, withItem, withoutWaits, withWait } from "./work.ts"
 
-/** Signals, and the two inputs that come from outside an adapter. */
+/** Signals, and the inputs that come from outside an adapter. */
 export type Input =
   | Exclude<Signal, RootSignal>
+  | { readonly type: "stop"; readonly isAsked: boolean }
   | { readonly type: "tick"; readonly now: number }
   | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
 
@@ -118,6 +130,8 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
       const context = input.type === "total" ? input.contextTokens : undefined
       return { thread: { ...thread, spend, contextTokens: context ?? thread.contextTokens }, reason: "counted" }
     }
+    case "stop":
+      return decided(thread, onStop(life, input.isAsked))
     case "tick":
       return decided(thread, onTick(life, input.now, limits.graceMs))
     case "end":

@@ -94,6 +94,7 @@ export const REASONS = {
   corrected: [5, "a report corrects an inferred end"],
   reopened: [5, "live evidence of work reopens an inferred end"],
   already_ended: [5, "the run has ended; this can only supply its result or error"],
+  stop_asked: [6, "Stop was asked, so going idle now means interrupted"],
   cut_off: [6, "the provider can no longer tell, so the open run is ended"],
   counted: [7, "usage is counted once"],
 } as const satisfies Record<string, readonly [rule: number, text: string]>

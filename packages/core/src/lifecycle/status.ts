@@ -98,7 +98,15 @@ function hold(life: Life, cause: Held["cause"], said: Said, moment: Moment): Lif
   }
 }
 
-function applyHeld(life: Life, { cause, status, result, error, at }: Held): Decision {
+/** A run whose end is already hinted at ended by itself, whatever is asked of it now. */
+export function onStop(life: Life, isAsked: boolean): Decision {
+  const isStopAsked = isAsked && (life.held === null || life.isStopAsked || life.phase === "lingering")
+  return [isStopAsked === life.isStopAsked ? life : { ...life, isStopAsked }, isAsked ? "stop_asked" : "repeat"]
+}
+
+function applyHeld(life: Life, held: Held): Decision {
+  const { cause, result, error, at } = held
+  const status = life.isStopAsked && held.status === "completed" && !HINTS[cause].final ? "interrupted" : held.status
   const isReport = cause === "reported"
   const kept = life.hasLingered && status === "completed" ? life.result : null
   const changes = { end: { status, cause }, result: result ?? kept, error, endedAt: at }

@@ -19,6 +19,7 @@ export function account(state: State, node: Node, link: Link): void {
   const { end, grace } = node.thread.life
   const isUnsettled = end === null || grace !== null
   node.link = isUnsettled ? link : null
+  node.home = link
   if (isUnsettled) link.unsettled.add(node)
   else link.unsettled.delete(node)
   if (grace === null) return void link.inGrace.delete(node)
@@ -32,7 +33,7 @@ export function step(state: State, link: Link, node: Node, input: Input, source:
   node.thread = thread
   if (thread !== before) state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
-  const owner = input.type === "describe" ? (node.link ?? link) : link
+  const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
   if (thread.life !== before.life || node.link !== owner) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
@@ -50,6 +51,7 @@ export function applySignals(
   for (const signal of signals) {
     const node = findOrAddNode(state, link, signal.id)
     if (signal.type === "root") {
+      if (!node.home?.isAttached) node.home = link
       declareRoot(state, node, rootId, false, source)
       continue
     }
@@ -94,5 +96,8 @@ export function cutOff(
 
 export function dropLink(state: State, link: Link): void {
   state.links.delete(link)
+  link.isAttached = false
+  link.control = null
+  link.memory.clear()
   leaveWaitlist(state, link)
 }

@@ -3,11 +3,12 @@ import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import type { Adapter, Translation } from "../translation.ts"
 import { applySignals, cutOff, dropLink, tick } from "./apply.ts"
+import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./control.ts"
 import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
-import { type Link, makeLink } from "./nodes.ts"
-import { publish } from "./publish.ts"
+import { isRoot, type Link, makeLink } from "./nodes.ts"
+import { publish, turnOf } from "./publish.ts"
 import { diagnose, scopeFor, type Source, type State } from "./state.ts"
 import { wellFormed } from "./well-formed.ts"
 
@@ -39,6 +40,10 @@ function tagOf(state: State, link: Link, { threadId, isRequest = false }: Transl
 }
 
 export function connect(state: State, adapter: Adapter, options: AttachOptions, onEnd: () => void): Connection {
+  const { request } = options
+  if (options.stopChildrenOfFailedTurns && request === undefined) {
+    throw new TypeError("stopChildrenOfFailedTurns needs a `request` function.")
+  }
   const link = linkFor(state, adapter.name, options.prefix ?? "")
   const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
   const isReplay = options.time === "wire"
@@ -111,8 +116,29 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     return tag
   }
 
+  const signal: Connection["signal"] = (signals) => {
+    // An answer that trails the end of its connection is no fault of the app's.
+    if (!hasEnded) take(wellFormed({ threadId: null, signals }), null)
+  }
+
+  link.control =
+    (request && adapter.control?.({ request, signal, shared: link.scope.memory, local: link.memory })) ?? null
+  const duties = [
+    link.control?.describe && describeNewChildren(state, link),
+    options.stopChildrenOfFailedTurns ? stopChildrenOfFailedTurns(state, link) : undefined,
+  ]
+
   setAlarm()
   return {
+    signal,
+    async catchUp() {
+      if (request === undefined) throw new TypeError("catchUp needs a `request` function. Pass one to `attach`.")
+      await catchUp(state, link)
+    },
+    turn(threadId) {
+      const node = findNode(state, link.scope, threadId)
+      return node?.root && isRoot(node) ? turnOf(node, node.root) : undefined
+    },
     push(frame, line, ...rest: Array<unknown>) {
       frameCount++
       const number = lineGiven(line, rest) ?? frameCount
@@ -124,8 +150,11 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     },
     declareRoot(threadId, rootId = options.rootId) {
       const source = sourceOf(undefined, null)
-      declareRoot(state, findOrAddNode(state, link, threadId), rootId, true, source)
+      const node = findOrAddNode(state, link, threadId)
+      if (node.shown === null) node.home = link
+      declareRoot(state, node, rootId, true, source)
       publish(state, source.at)
+      return node.root?.id ?? threadId
     },
     report(code, message, line) {
       report(code, message, line ?? null)
@@ -147,6 +176,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       const { at } = sourceOf(undefined, null)
       cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
       dropLink(state, link)
+      for (const resign of duties) resign?.()
       setAlarm()
       onEnd()
       publish(state, at)

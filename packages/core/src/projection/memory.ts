@@ -34,6 +34,11 @@ export class BoundedMemory implements Memory {
     this.#old.delete(key)
   }
 
+  clear(): void {
+    this.#young.clear()
+    this.#old.clear()
+  }
+
   save(): SavedMemory {
     return [...this.#old, ...this.#young]
   }

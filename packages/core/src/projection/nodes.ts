@@ -1,5 +1,6 @@
 // The projection's mutable frame around the lifecycle's immutable threads.
 
+import type { Control, ThreadRef } from "../control.ts"
 import type { Identity } from "../lifecycle/record.ts"
 import { initialThread, type Thread } from "../lifecycle/thread.ts"
 import type { Item, Subagent } from "../model.ts"
@@ -28,8 +29,9 @@ export interface Link {
   /** No grace ends before this time. */
   nextDue: number
   latestWire: number | null
-  /** False for a restored link that no connection has taken over. */
+  /** False once ended, and for a restored link that no connection has taken over. */
   isAttached: boolean
+  control: Control | null
 }
 
 /** All that is listed under one root id. Several root threads may share it. */
@@ -50,7 +52,12 @@ export interface Node {
   root: Root | null
   /** Set for a visible child. */
   shown: Shown | null
+  /** The connection that ends it, while it has not settled. */
   link: Link | null
+  /** The connection that last spoke of it, through which it can be asked. */
+  home: Link | null
+  /** For a root: its turn as it was last told. */
+  toldTurn: string | null
   waitlist: Waitlist | null
   /** Whether it counts in its root's `busyCount`. */
   isBusy: boolean
@@ -106,6 +113,8 @@ export const makeNode = (scope: Scope, id: string, thread: Thread = initialThrea
   root: null,
   shown: null,
   link: null,
+  home: null,
+  toldTurn: null,
   waitlist: null,
   isBusy: false,
   isRestored: false,
@@ -130,8 +139,16 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
   nextDue: Infinity,
   latestWire: null,
   isAttached: false,
+  control: null,
 })
 
 export const isRoot = (node: Node): boolean => node.root !== null && node.shown === null
 
 export const publicIdOf = (node: Node): string => node.shown?.identity.id ?? node.scope.prefix + node.id
+
+export const refOf = ({ id, parentId, thread: { life } }: Node): ThreadRef => ({
+  id,
+  parentId,
+  runKey: life.key,
+  mayBeOpen: life.phase !== "reported",
+})

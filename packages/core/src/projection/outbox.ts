@@ -1,6 +1,7 @@
 import type { Unsubscribe } from "../api.ts"
 import { messageOf } from "../errors.ts"
-import type { Diagnostic, ItemEvent, SubagentEvent, Trace } from "../model.ts"
+import type { Diagnostic, ItemEvent, SubagentEvent, Trace, Turn } from "../model.ts"
+import type { Node } from "./nodes.ts"
 
 type Listener<A> = (value: A) => unknown
 
@@ -68,6 +69,10 @@ export class Outbox {
   readonly traces = new Channel<Trace>(this, this.#listenerFailed)
   readonly forgotten = new Channel<string>(this, this.#listenerFailed)
   readonly restored = new Channel<void>(this, this.#listenerFailed)
+  readonly turns = new Channel<Turn>(this, this.#listenerFailed)
+  /** A root or a visible child changed, or a child became visible. */
+  readonly moved = new Channel<Node>(this, this.#listenerFailed)
+  readonly revealed = new Channel<Node>(this, this.#listenerFailed)
 
   enqueue(delivery: () => void): void {
     this.#queue.push(delivery)
@@ -91,8 +96,6 @@ export class Outbox {
   }
 
   clear(): void {
-    for (const channel of [this.diagnostics, this.events, this.items, this.traces, this.forgotten, this.restored]) {
-      channel.clear()
-    }
+    for (const channel of Object.values(this)) if (channel instanceof Channel) channel.clear()
   }
 }

@@ -1,7 +1,7 @@
 // Turns changed threads into records and events.
 
-import { type Identity, openingRecordOf, recordOf, sameRecord } from "../lifecycle/record.ts"
-import { isOpen, type Item, type Subagent, type SubagentEvent } from "../model.ts"
+import { type Identity, openingRecordOf, recordOf, sameRecord, statusOf } from "../lifecycle/record.ts"
+import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
 import { isRoot, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
@@ -56,6 +56,22 @@ export function announce(state: State, node: Node, parent: Node, root: Root, id:
   node.earlyItems = null
   if (hasEnded) emit(state, "ended", node, record, at)
   countBusy(state, node)
+  state.outbox.revealed.send(node)
+  state.outbox.moved.send(node)
+}
+
+export function turnOf(node: Node, { id: rootId }: Root): Turn {
+  const { provider } = node.scope
+  const identity: Identity = { id: node.id, parentId: null, rootId, provider, origin: "provider" }
+  const { status, cause, result, error, usage } = recordOf(identity, node.thread)
+  return { id: node.thread.life.key, rootId, threadId: node.id, provider, status, cause, result, error, usage }
+}
+
+function publishTurn(state: State, node: Node, root: Root): void {
+  const { run, key, end } = node.thread.life
+  const mark = `${run} ${key} ${statusOf(node.thread)} ${end?.cause}`
+  if (mark !== node.toldTurn && state.outbox.turns.isHeard) state.outbox.turns.send(turnOf(node, root))
+  node.toldTurn = mark
 }
 
 function publishChange(state: State, node: Node, shown: Shown, at: number | null): void {
@@ -78,6 +94,9 @@ export function commit(state: State, at: number | null): void {
   for (const node of state.touched) {
     if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
     countBusy(state, node)
+    if (node.root === null) continue
+    if (node.shown === null) publishTurn(state, node, node.root)
+    state.outbox.moved.send(node)
   }
   state.touched.length = 0
 }

@@ -24,6 +24,7 @@ const SavedThread = Schema.Struct({
     held: Schema.NullOr(Schema.Struct({ cause: Held, status: EndStatus, result: Text, error: Text, at: Figure })),
     grace: Schema.NullOr(Schema.Struct({ since: Figure })),
     hasLingered: Schema.Boolean,
+    isStopAsked: Schema.Boolean,
     result: Text,
     draft: Text,
     error: Text,

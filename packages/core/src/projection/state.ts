@@ -1,3 +1,4 @@
+import type { StopResult } from "../api.ts"
 import type { Clock } from "../clock.ts"
 import type { Moment } from "../lifecycle/life.ts"
 import { statusOf } from "../lifecycle/record.ts"
@@ -23,6 +24,8 @@ export interface State {
   readonly waiters: Map<Node | Root, Set<() => void>>
   /** Stopped working in the frame in hand, while a `settled` call was in progress. */
   readonly calmed: Array<Node | Root>
+  /** The Stops in progress. */
+  readonly stops: Map<string, Promise<StopResult>>
   seq: number
 }
 
@@ -41,6 +44,7 @@ export const makeState = (limits: Limits, clock: Clock): State => ({
   touched: [],
   waiters: new Map(),
   calmed: [],
+  stops: new Map(),
   seq: 0,
 })
 

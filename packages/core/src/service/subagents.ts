@@ -5,10 +5,19 @@ import * as Option from "effect/Option"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
-import type { AttachOptions, Connection, Filter, Rollcall, RollcallOptions, Snapshot } from "../api.ts"
+import type {
+  AttachOptions,
+  Connection,
+  Filter,
+  Rollcall,
+  RollcallOptions,
+  Snapshot,
+  StopOptions,
+  StopResult,
+} from "../api.ts"
 import type { Clock } from "../clock.ts"
-import { SnapshotError, UnknownIdError } from "../errors.ts"
-import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Usage } from "../model.ts"
+import { SnapshotError, StopRefused, UnknownIdError } from "../errors.ts"
+import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Turn, Usage } from "../model.ts"
 import { createRollcall } from "../rollcall.ts"
 import type { Adapter } from "../translation.ts"
 import { type Change, changesOf, fromListener, type Lagged } from "./streams.ts"
@@ -26,12 +35,15 @@ export interface SubagentsService {
   readonly subtreeUsage: (id: string) => Effect.Effect<Usage>
   readonly isSettled: (id: string) => Effect.Effect<boolean>
   readonly settled: (id: string) => Effect.Effect<ReadonlyArray<Subagent>, UnknownIdError>
+  /** Once begun, a Stop goes on even if this Effect is interrupted. */
+  readonly stop: (id: string, options?: StopOptions) => Effect.Effect<StopResult, UnknownIdError | StopRefused>
   readonly forget: (rootId: string) => Effect.Effect<boolean>
 
   /** The events from when the stream starts. */
   readonly events: Stream.Stream<SubagentEvent, Lagged>
   /** A view, then events with no gap. A reader that lags gets a new view. */
   readonly changes: (options?: { readonly rootId?: string }) => Stream.Stream<Change>
+  readonly turns: Stream.Stream<Turn, Lagged>
   readonly items: Stream.Stream<ItemEvent, Lagged>
   readonly diagnostics: Stream.Stream<Diagnostic, Lagged>
 
@@ -76,10 +88,16 @@ function serviceOf(plain: Rollcall): SubagentsService {
     isSettled: (id) => Effect.sync(() => plain.isSettled(id)),
     settled: (id) =>
       Effect.promise((signal) => plain.settled(id, { signal })).pipe(Effect.catchAllDefect(failOn(UnknownIdError))),
+    stop: (id, options) =>
+      Effect.promise(() => plain.stop(id, options)).pipe(
+        Effect.catchAllDefect(failOn(UnknownIdError)),
+        Effect.catchAllDefect(failOn(StopRefused)),
+      ),
     forget: (rootId) => Effect.sync(() => plain.forget(rootId)),
 
     events: fromListener(buffer, plain.subscribe),
     changes: (options) => changesOf(plain, options?.rootId),
+    turns: fromListener(buffer, plain.onTurn),
     items: fromListener(buffer, plain.onItem),
     diagnostics: fromListener(buffer, plain.onDiagnostic),
 

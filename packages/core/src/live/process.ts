@@ -1,0 +1,117 @@
+// A provider as a child process that speaks in lines. It gets a process group of its own, so that the terminal's
+// Ctrl-C reaches the app and not the provider, and so that a binary under a wrapper dies with the wrapper.
+
+import { type ChildProcess, spawn } from "node:child_process"
+import { once } from "node:events"
+import { existsSync } from "node:fs"
+import { setTimeout as sleep } from "node:timers/promises"
+import { messageOf } from "../errors.ts"
+import { type LineHandlers, splitLines } from "../transcript/lines.ts"
+import { ConnectionClosed, type ProcessExit, ProviderUnavailable } from "./errors.ts"
+import { type Environment, masker, secretsIn } from "./secrets.ts"
+
+const STDERR_TAIL = 4096
+/** How long output may trail the exit, and how long each way of asking the process to go is given. */
+const DRAIN_MS = 250
+const PATIENCE_MS = 1500
+
+export interface ProcessOptions {
+  /** The binary's name or path. */
+  readonly bin?: string | undefined
+  /** Added to the arguments that Rollcall needs. */
+  readonly args?: ReadonlyArray<string> | undefined
+  readonly cwd?: string | undefined
+  /** The whole environment. The default is this process's own. */
+  readonly env?: Environment | undefined
+}
+
+export interface ProviderProcess {
+  readonly pid: number
+  /** Writes one line. After the exit it does nothing. */
+  readonly write: (line: string) => void
+  /** Resolves after the last line has been given. It never rejects. */
+  readonly exited: Promise<ProcessExit>
+  /** Closes stdin, then sends SIGTERM, then SIGKILL, until the process is gone. */
+  readonly close: () => Promise<ProcessExit>
+}
+
+function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): void {
+  try {
+    if (process.platform !== "win32") process.kill(-pid, signal)
+    else if (child.exitCode === null)
+      spawn("taskkill", ["/pid", String(pid), "/t", "/f"]).on("error", () => child.kill())
+  } catch {
+    // Nothing is left of the group.
+  }
+}
+
+function whyNotStarted(provider: string, bin: string, cwd: string | undefined, error: unknown): ProviderUnavailable {
+  const code = error instanceof Error && "code" in error ? error.code : undefined
+  const reason =
+    cwd !== undefined && !existsSync(cwd)
+      ? `the folder ${cwd} does not exist.`
+      : code === "ENOENT"
+        ? `${bin} was not found. Install it, or give its path as \`bin\` (--bin on the command line).`
+        : code === "EACCES"
+          ? `${bin} is not an executable file.`
+          : messageOf(error)
+  return new ProviderUnavailable(`Could not start ${provider}: ${reason}`, { cause: error })
+}
+
+export async function startProcess(
+  provider: string,
+  { bin = provider, args = [], cwd, env = process.env }: ProcessOptions,
+  lineBytes: number,
+  handlers: LineHandlers,
+): Promise<ProviderProcess> {
+  const started = (async () => {
+    const child = spawn(bin, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true })
+    await once(child, "spawn")
+    return child
+  })()
+  const child = await started.catch((error) => Promise.reject(whyNotStarted(provider, bin, cwd, error)))
+  const { pid } = child
+  if (pid === undefined) throw whyNotStarted(provider, bin, cwd, "it has no process id.")
+
+  const lines = splitLines(lineBytes, handlers)
+  let stderr = ""
+  child.stdout.on("data", lines.write)
+  // Twice the tail is kept, so that a secret that straddles its start is still masked.
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-2 * STDERR_TAIL)))
+  // A broken pipe means an exit, which is reported once, below.
+  for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {})
+
+  const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
+  const drained = new Promise((resolve) => child.once("close", resolve))
+  const exited = new Promise<Omit<ProcessExit, "stderr">>((resolve) =>
+    child.once("exit", (code, signal) => resolve({ code, signal })),
+  ).then(async (status) => {
+    killGroup()
+    // A process that left the group may hold the pipes open for ever.
+    await Promise.race([drained, sleep(DRAIN_MS, null, { ref: false })])
+    for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy()
+    lines.end()
+    return { ...status, stderr: masker(secretsIn(env))(stderr).slice(-STDERR_TAIL).trim() }
+  })
+
+  const close = async (): Promise<ProcessExit> => {
+    for (const ask of [() => child.stdin.end(), () => signalGroup(child, pid, "SIGTERM")]) {
+      if (child.exitCode !== null || child.signalCode !== null) return exited
+      ask()
+      const exit = await Promise.race([exited, sleep(PATIENCE_MS, null, { ref: false })])
+      if (exit !== null) return exit
+    }
+    killGroup()
+    return exited
+  }
+
+  return { pid, exited, close, write: (line) => void (child.stdin.writable && child.stdin.write(`${line}\n`)) }
+}
+
+export function exitError(provider: string, exit: ProcessExit): ConnectionClosed {
+  const how = exit.signal === null ? `exited with code ${exit.code}` : `was killed by ${exit.signal}`
+  return new ConnectionClosed(
+    `${provider} ${how}.${exit.stderr === "" ? "" : ` Its stderr ends:\n${exit.stderr}`}`,
+    exit,
+  )
+}

@@ -1,0 +1,20 @@
+export const MASK = "[masked]"
+
+const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i
+// Anything shorter would mask ordinary words.
+const SHORTEST_SECRET = 8
+const SECRET_SHAPES = /(?<=\bBearer )[\w.~+/=-]{8,}|\bsk-[\w-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/g
+
+export type Environment = Readonly<Record<string, string | undefined>>
+
+export const secretsIn = (env: Environment): Array<string> =>
+  Object.entries(env).flatMap(([name, value = ""]) =>
+    SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? [value] : [],
+  )
+
+/** Masks the given values, and anything shaped like a key or a token. */
+export function masker(secrets: ReadonlyArray<string>): (text: string) => string {
+  const longestFirst = secrets.filter((secret) => secret !== "").toSorted((a, b) => b.length - a.length)
+  return (text) =>
+    longestFirst.reduce((masked, secret) => masked.replaceAll(secret, MASK), text).replace(SECRET_SHAPES, MASK)
+}

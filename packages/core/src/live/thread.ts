@@ -1,0 +1,74 @@
+import type { Connection, Rollcall } from "../api.ts"
+import { messageOf, UnknownIdError } from "../errors.ts"
+import { isOpen, type Turn } from "../model.ts"
+import type { AgentThread } from "./client.ts"
+
+/** What a provider supplies for one of its roots. */
+export interface ThreadDriver {
+  readonly providerId: string
+  readonly rootId: string | undefined
+  /** Resolves once the provider has taken the prompt. */
+  readonly beginTurn: (prompt: string) => Promise<unknown>
+  readonly interrupt: () => Promise<unknown>
+  readonly request: AgentThread["request"]
+  /** Called once, after the tree has been stopped. */
+  readonly release: () => Promise<unknown>
+  /** Throws `ConnectionClosed` if the connection has ended. */
+  readonly assertOpen: () => void
+}
+
+/** Declares the root, and gives it the behaviour that is the same for every provider. */
+export function makeThread(rollcall: Rollcall, connection: Connection, driver: ThreadDriver): AgentThread {
+  const { providerId } = driver
+  const id = connection.declareRoot(providerId, driver.rootId)
+  let closing: Promise<void> | undefined
+
+  function latestTurn(): Turn {
+    const turn = connection.turn(providerId)
+    if (turn === undefined) throw new UnknownIdError(id)
+    return turn
+  }
+
+  async function send(prompt: string): Promise<Turn> {
+    driver.assertOpen()
+    const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
+    // At once, so that a `settled` or a Stop that follows cannot slip in before the provider shows the turn.
+    if (wasAtRest) connection.signal([{ type: "active", id: providerId }])
+    let stopListening = (): void => {}
+    const ended = new Promise<Turn>((resolve) => {
+      stopListening = rollcall.onTurn((turn) => {
+        if (turn.rootId === id && turn.threadId === providerId && !isOpen(turn.status)) resolve(turn)
+      })
+    })
+    try {
+      await driver.beginTurn(prompt)
+      return await ended
+    } catch (error) {
+      if (wasAtRest) connection.signal([{ type: "report", id: providerId, status: "failed", error: messageOf(error) }])
+      throw error
+    } finally {
+      stopListening()
+    }
+  }
+
+  async function close(): Promise<void> {
+    // Whatever a Stop could not do, the provider's release or exit does.
+    if (!rollcall.isSettled(id)) await rollcall.stop(id).catch(() => {})
+    await driver.release()
+  }
+
+  return {
+    id,
+    providerId,
+    send,
+    interrupt: async () => void (await driver.interrupt()),
+    stop: (options) => rollcall.stop(id, options),
+    async settled() {
+      latestTurn()
+      await rollcall.settled(id)
+      return latestTurn()
+    },
+    request: driver.request,
+    close: () => (closing ??= close()),
+  }
+}

@@ -1,0 +1,215 @@
+// Stop: ask the target at once, ask each open descendant once for each run, and wait for their ends.
+
+import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
+import { messageOf, StopRefused, UnknownIdError } from "../errors.ts"
+import { cutOff, step } from "./apply.ts"
+import { isRoot, type Node, publicIdOf, refOf } from "./nodes.ts"
+import { publish } from "./publish.ts"
+import type { State } from "./state.ts"
+
+interface Ask {
+  /** The run that was asked. A thread that begins another is asked again. */
+  readonly mark: string
+  readonly cancelDeadline: () => void
+  error: string | null
+  /** It could not be asked, or its deadline has passed: nobody waits for it any more. */
+  isOver: boolean
+}
+
+const markOf = ({ thread: { life } }: Node): string => `${life.run} ${life.phase} ${life.key}`
+const isOpen = (node: Node): boolean => node.isBusy && node.thread.life.end === null
+const idOf = (node: Node): string => (isRoot(node) ? (node.root?.id ?? node.id) : publicIdOf(node))
+
+class Stopping {
+  readonly result: Promise<StopResult>
+  readonly #state: State
+  readonly #targets: ReadonlyArray<Node>
+  readonly #turnId: string | undefined
+  readonly #members: Set<Node>
+  readonly #asks = new Map<Node, Ask>()
+  readonly #awaited = new Set<Node>()
+  readonly #cleanups: Array<() => void> = []
+  /** Whoever was at work may have spawned a child that its provider never announced. */
+  #isSweepDue = true
+  #isSweeping = false
+  #hasTimedOut = false
+  #resolve: ((result: StopResult) => void) | null = null
+
+  constructor(state: State, targets: ReadonlyArray<Node>, below: ReadonlyArray<Node>, turnId: string | undefined) {
+    this.#state = state
+    this.#targets = targets
+    this.#turnId = turnId
+    this.#members = new Set([...targets, ...below])
+    this.result = new Promise((resolve) => (this.#resolve = resolve))
+    this.#cleanups.push(
+      state.outbox.moved.listen((node) => this.#onMoved(node)),
+      state.clock.after(state.limits.stopAllMs, () => this.#giveUp()),
+      // A thread that ignores Stop must neither hide the unannounced, nor cost more than its own deadline.
+      state.clock.after(state.limits.stopOneMs / 3, () => this.#sweep()),
+    )
+    state.outbox.holding(() => this.#askAll())
+    this.#finishIfDone()
+  }
+
+  #askAll(): void {
+    for (const node of this.#members) {
+      // A root's turn may have been sent and not yet shown; an earlier Stop may have gone unheard.
+      const isInDoubt = isRoot(node) ? this.#turnId === undefined : node.thread.life.end?.cause === "stop_unconfirmed"
+      if (isInDoubt && !isOpen(node) && this.#isInScope(node)) this.#ask(node)
+      this.#consider(node)
+    }
+  }
+
+  #isInScope(node: Node): boolean {
+    const { life } = node.thread
+    return this.#turnId === undefined || this.#turnId === (isRoot(node) ? life.key : life.rootTurnId)
+  }
+
+  #onMoved(node: Node): void {
+    if (node.shown !== null && this.#members.has(node.shown.parent)) this.#members.add(node)
+    if (!this.#members.has(node) || this.#resolve === null) return
+    this.#consider(node)
+    // Later, since the same frame may also have revealed a child.
+    if (this.#awaited.size === 0) queueMicrotask(() => this.#finishIfDone())
+  }
+
+  #consider(node: Node): void {
+    const isWanted = node.isBusy && this.#isInScope(node)
+    if (isWanted && isOpen(node) && this.#asks.get(node)?.mark !== markOf(node)) this.#ask(node)
+    if (isWanted && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
+    else if (this.#awaited.delete(node)) this.#isSweepDue = true
+  }
+
+  #ask(node: Node): void {
+    const state = this.#state
+    const link = node.home
+    const control = link?.control
+    this.#asks.get(node)?.cancelDeadline()
+    const cancelDeadline = state.clock.after(state.limits.stopOneMs, () => {
+      ask.isOver = true
+      this.#hasTimedOut ||= isOpen(node)
+      this.#endUnconfirmed([node])
+      this.#onMoved(node)
+    })
+    const ask: Ask = { mark: markOf(node), cancelDeadline, error: null, isOver: false }
+    this.#asks.set(node, ask)
+    if (!link || !control) return refuse(ask, "Its connection has no `request` function.")
+    const noteAsked = (isAsked: boolean): void => {
+      step(state, link, node, { type: "stop", isAsked }, { wire: null, at: null, now: null, line: null })
+      publish(state, null)
+    }
+    if (isOpen(node)) noteAsked(true)
+    // An async wrapper, so that an adapter that throws is a failed request like any other.
+    const asked = (async () => control.stop(refOf(node)))()
+    asked.then(
+      (wasAsked) => {
+        if (wasAsked !== false) return
+        refuse(ask, "Its provider cannot stop it.")
+        if (isOpen(node)) noteAsked(false)
+        this.#onMoved(node)
+      },
+      (error) => (ask.error = messageOf(error)),
+    )
+  }
+
+  #endUnconfirmed(nodes: ReadonlyArray<Node>): void {
+    const at = this.#state.clock.now()
+    for (const node of nodes) {
+      if (node.link === null || !isOpen(node) || !this.#isInScope(node)) continue
+      const detail = this.#asks.get(node)?.error ?? null
+      cutOff(this.#state, node.link, [node], { cause: "stop_unconfirmed", detail, at })
+    }
+    publish(this.#state, at)
+  }
+
+  #giveUp(): void {
+    const left = [...this.#awaited]
+    this.#finish(() => this.#endUnconfirmed(left))
+  }
+
+  #finishIfDone(): void {
+    if (this.#awaited.size > 0 || this.#resolve === null) return
+    if (this.#isSweepDue && !this.#hasTimedOut) this.#sweep()
+    if (!this.#isSweeping) this.#finish()
+  }
+
+  #sweep(): void {
+    const targets = this.#targets.filter(({ home }) => home?.control?.sweep)
+    if (this.#isSweeping || targets.length === 0) return
+    this.#isSweepDue = false
+    this.#isSweeping = true
+    const { clock, limits } = this.#state
+    const timeout = new Promise<void>((resolve) =>
+      this.#cleanups.push(clock.after((limits.stopOneMs * 2) / 3, resolve)),
+    )
+    const swept = Promise.allSettled(targets.map(async (node) => node.home?.control?.sweep?.(refOf(node))))
+    void Promise.race([swept, timeout]).then(() => {
+      this.#isSweeping = false
+      this.#finishIfDone()
+    })
+  }
+
+  #finish(lastStep?: () => void): void {
+    const resolve = this.#resolve
+    if (resolve === null) return
+    this.#resolve = null
+    for (const cleanup of this.#cleanups) cleanup()
+    for (const { cancelDeadline } of this.#asks.values()) cancelDeadline()
+    lastStep?.()
+    const confirmed: Array<string> = []
+    const unconfirmed: Array<Unconfirmed> = []
+    for (const [node, ask] of this.#asks) {
+      if (!this.#isInScope(node) || (isRoot(node) && ask.mark === markOf(node) && !isOpen(node))) continue
+      const reason = doubtAbout(node, ask)
+      if (reason === null) confirmed.push(idOf(node))
+      else unconfirmed.push({ id: idOf(node), reason })
+    }
+    resolve({ confirmed, unconfirmed })
+  }
+}
+
+function refuse(ask: Ask, reason: string): void {
+  ask.cancelDeadline()
+  ask.isOver = true
+  ask.error = reason
+}
+
+function doubtAbout(node: Node, ask: Ask): string | null {
+  const cause = node.thread.life.end?.cause
+  if (cause === "connection_lost") return "Its connection was lost."
+  return cause === undefined || cause === "stop_unconfirmed" ? (ask.error ?? "It did not end in time.") : null
+}
+
+function turnToStop(id: string, roots: ReadonlyArray<Node>, { turnId }: StopOptions): string {
+  if (!roots.every(isRoot)) throw new StopRefused(`Only a root has turns, and ${JSON.stringify(id)} is a child.`)
+  const [key, ...others] = turnId === undefined ? roots.flatMap(({ thread }) => thread.life.key ?? []) : [turnId]
+  if (key === undefined || others.length > 0) {
+    throw new StopRefused(`It is not clear which turn of ${JSON.stringify(id)} to stop. Pass a turnId.`)
+  }
+  const running = roots.find((root) => isOpen(root) && root.thread.life.key === key)
+  if (running?.home?.control?.sparesOtherTurns?.() === false) {
+    throw new StopRefused(
+      `On this connection, ${running.scope.provider} cannot stop one turn and spare the children of others. Stop the tree.`,
+    )
+  }
+  return key
+}
+
+export async function stop(state: State, id: string, options: StopOptions = {}): Promise<StopResult> {
+  const { tree, stops } = state
+  if (!tree.has(id)) throw new UnknownIdError(id)
+  const child = tree.children.get(id)
+  const targets = child === undefined ? [...(tree.roots.get(id)?.threads ?? [])] : [child]
+  const isOneTurn = options.scope === "turn" || options.turnId !== undefined
+  const turnId = isOneTurn ? turnToStop(id, targets, options) : undefined
+  const below = tree.nodesUnder(id)
+  const open = [...targets, ...below].filter(isOpen)
+  if (open.length > 0 && !open.some(({ home }) => home?.control)) {
+    throw new StopRefused("Stop needs a way to ask the provider. Pass a `request` function to `attach`.")
+  }
+  // Stop pressed twice is one Stop.
+  const key = JSON.stringify([id, turnId])
+  const result = stops.get(key) ?? new Stopping(state, targets, below, turnId).result.finally(() => stops.delete(key))
+  stops.set(key, result)
+  return result
+}
