@@ -1,5 +1,6 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
+import { control } from "./control.ts"
 import { detect, openTranslator } from "./translate.ts"
 
 /** Reads Claude Code's stream-json output, and the messages of the Agent SDK's `query()`. */
-export const claude: Adapter = { name: "claude", detect, open: openTranslator }
+export const claude: Adapter = { name: "claude", detect, open: openTranslator, control }

@@ -1,12 +1,36 @@
-import { type FramesOptions, layerFrames, type Subagents } from "@agent-rollcall/core/effect"
-import type * as Layer from "effect/Layer"
+import type { ProviderError } from "@agent-rollcall/core"
+import {
+  type ClientService,
+  type FramesOptions,
+  layerFrames,
+  type LayerOptions,
+  scopedClient,
+  type Subagents,
+} from "@agent-rollcall/core/effect"
+import * as Context from "effect/Context"
+import * as Layer from "effect/Layer"
 import type * as Stream from "effect/Stream"
 import { claude } from "./adapter.ts"
+import { type ClaudeClient, type ClaudeOptions, type ClaudeThreadOptions, spawnClaude } from "./live/client.ts"
 
-export const Claude = {
+export type ClaudeService = ClientService<ClaudeThreadOptions, ClaudeClient>
+
+export class Claude extends Context.Tag("agent-rollcall/Claude")<Claude, ClaudeService>() {
+  /** Runs `claude`, one process for each thread. Closing the scope stops their children and ends them. */
+  static readonly layerProcess = <R = never>(
+    options: LayerOptions<ClaudeOptions, R> = {},
+  ): Layer.Layer<Claude, ProviderError, Subagents | R> =>
+    Layer.scoped(
+      Claude,
+      scopedClient<ClaudeThreadOptions, ClaudeClient, R>(
+        (rollcall, onRequest) => spawnClaude(rollcall, { ...options, onRequest }),
+        options.onRequest,
+      ),
+    )
+
   /** Feeds the frames of a connection that the app keeps into `Subagents`. */
-  layerFrames: <Frame, E, R>(
+  static readonly layerFrames = <Frame, E, R>(
     frames: Stream.Stream<Frame, E, R>,
     options?: FramesOptions<Frame>,
-  ): Layer.Layer<never, never, Subagents | R> => layerFrames(claude, frames, options),
+  ): Layer.Layer<never, never, Subagents | R> => layerFrames(claude, frames, options)
 }

@@ -92,7 +92,20 @@ const DELTA = new RegExp(
     String.raw`(?:,"(?:uuid|api_message_id)":"[\w-]+")*\}$`,
 )
 
-export function openTranslator({ shared, local }: { readonly shared: Memory; readonly local: Memory }): Translator {
+interface Memories {
+  readonly shared: Memory
+  readonly local: Memory
+}
+
+/** For a connection whose conversation is known before its first frame. Returns the id of its root. */
+export function expectSession({ shared, local }: Memories, sessionId: string): string {
+  const root = shared.get(`session:${sessionId}`) ?? sessionId
+  local.set("root", root)
+  local.set("cleared", root)
+  return root
+}
+
+export function openTranslator({ shared, local }: Memories): Translator {
   // After a restore this is the saved connection's root, until a frame shows which conversation this one carries.
   let ids = new Identities(shared, local.get("root") ?? "")
   let session: string | undefined

@@ -124,6 +124,8 @@ export interface Rollcall {
   readonly onTurn: (listener: (turn: Turn) => void) => Unsubscribe
   /** What children say and do from now on. */
   readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe
+  /** Whether `onItem` has a listener, for a provider that sends children's text only on request. */
+  readonly hasItemListeners: () => boolean
   readonly onDiagnostic: (listener: (diagnostic: Diagnostic) => void) => Unsubscribe
   /** Every decision of the lifecycle, with the rule behind it. */
   readonly onTrace: (listener: (trace: Trace) => void) => Unsubscribe

@@ -49,6 +49,7 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
     },
     onTurn: (listener) => outbox.turns.listen(listener),
     onItem: (listener) => outbox.items.listen(listener),
+    hasItemListeners: () => outbox.items.isHeard,
     onDiagnostic: (listener) => outbox.diagnostics.listen(listener),
     onTrace: (listener) => outbox.traces.listen(listener),
 

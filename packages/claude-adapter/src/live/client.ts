@@ -1,0 +1,124 @@
+import { randomUUID } from "node:crypto"
+import {
+  type AgentClient,
+  type AgentThread,
+  type ClientOptions,
+  ConnectionClosed,
+  type ProcessExit,
+  type ProcessOptions,
+  type Rollcall,
+  type ThreadOptions,
+} from "@agent-rollcall/core"
+import type { Adapter } from "@agent-rollcall/core/adapter"
+import { makeThread } from "@agent-rollcall/core/internal"
+import { claude } from "../adapter.ts"
+import { expectSession } from "../translate.ts"
+import { openSession, type Session } from "./session.ts"
+
+export interface ClaudeOptions extends ClientOptions, ProcessOptions {
+  /** Whether children's text is sent. By default it is if `onItem` has a listener when the thread starts. */
+  readonly forwardSubagentText?: boolean | undefined
+}
+
+export interface ClaudeThreadOptions extends ThreadOptions {
+  /** More arguments for this thread's process. */
+  readonly args?: ReadonlyArray<string> | undefined
+  /** More fields for the `initialize` request, such as `agents` or `appendSystemPrompt`. */
+  readonly initialize?: Readonly<Record<string, unknown>> | undefined
+}
+
+/** A conversation, and the process that runs it. */
+export interface ClaudeThread extends AgentThread {
+  readonly pid: number
+  /** Resolves when the process has gone, for whatever reason. */
+  readonly closed: Promise<ProcessExit>
+}
+
+export interface ClaudeClient extends AgentClient<ClaudeThreadOptions> {
+  readonly start: (options?: ClaudeThreadOptions) => Promise<ClaudeThread>
+  readonly resume: (sessionId: string, options?: ClaudeThreadOptions) => Promise<ClaudeThread>
+}
+
+const PROTOCOL = [
+  ["--input-format", "stream-json"],
+  ["--output-format", "stream-json"],
+  ["--permission-prompt-tool", "stdio"],
+  ["--verbose"],
+].flat()
+
+function threadOf(rollcall: Rollcall, session: Session, providerId: string, rootId: string | undefined): ClaudeThread {
+  const { connection, request, assertOpen, pid, closed } = session
+  const thread = makeThread(rollcall, connection, {
+    providerId,
+    rootId,
+    request,
+    assertOpen,
+    beginTurn: async (content) =>
+      session.write({ type: "user", message: { role: "user", content }, parent_tool_use_id: null, uuid: randomUUID() }),
+    interrupt: () => request("interrupt"),
+    release: session.close,
+  })
+  return { ...thread, pid, closed }
+}
+
+/** Runs Claude Code, one process for each thread. The first starts with the first thread. */
+export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeOptions = {}): Promise<ClaudeClient> {
+  const { forwardSubagentText, ...options } = clientOptions
+  /** How to end each process that is alive. */
+  const closers = new Map<Session, () => Promise<unknown>>()
+  const opening = new Set<Promise<unknown>>()
+  let closing: Promise<void> | undefined
+
+  function assertOpen(): void {
+    if (closing !== undefined) throw new ConnectionClosed("This Claude client is closed. Spawn another.")
+  }
+
+  async function open(flag: string, sessionId: string, given: ClaudeThreadOptions = {}): Promise<ClaudeThread> {
+    assertOpen()
+    const { cwd = options.cwd, rootId = options.rootId, model } = given
+    // Joined to its flag, a value that begins with a dash is still a value.
+    const chosen = [`${flag}=${sessionId}`, ...(model === undefined ? [] : [`--model=${model}`])]
+    const args = [...PROTOCOL, ...chosen, ...(options.args ?? []), ...(given.args ?? [])]
+    let providerId = sessionId
+    const adapter: Adapter = {
+      ...claude,
+      open(memory) {
+        providerId = expectSession(memory, sessionId)
+        return claude.open(memory)
+      },
+    }
+    const session = await openSession(rollcall, adapter, { ...options, cwd, rootId, args })
+    closers.set(session, session.close)
+    void session.closed.then(() => closers.delete(session))
+    try {
+      assertOpen()
+      await session.request("initialize", {
+        forwardSubagentText: forwardSubagentText ?? rollcall.hasItemListeners(),
+        ...given.initialize,
+        perTaskStopAffordance: true,
+      })
+      assertOpen()
+      const thread = threadOf(rollcall, session, providerId, rootId)
+      closers.set(session, thread.close)
+      return thread
+    } catch (error) {
+      await session.close()
+      throw error
+    }
+  }
+
+  function tracked(thread: Promise<ClaudeThread>): Promise<ClaudeThread> {
+    opening.add(thread)
+    return thread.finally(() => opening.delete(thread))
+  }
+
+  async function close(): Promise<void> {
+    await Promise.allSettled([...opening, ...[...closers.values()].map((end) => end())])
+  }
+
+  return {
+    start: (given) => tracked(open("--session-id", randomUUID(), given)),
+    resume: (sessionId, given) => tracked(open("--resume", sessionId, given)),
+    close: () => (closing ??= close()),
+  }
+}
