@@ -98,9 +98,12 @@ function hold(life: Life, cause: Held["cause"], said: Said, moment: Moment): Lif
   }
 }
 
+/** Hearsay about a working run starts no grace, and is no sign that the run is over. */
+const isEnding = (life: Life): boolean => life.held !== null && life.grace !== null
+
 /** A run whose end is already hinted at ended by itself, whatever is asked of it now. */
 export function onStop(life: Life, isAsked: boolean): Decision {
-  const isStopAsked = isAsked && (life.held === null || life.isStopAsked || life.phase === "lingering")
+  const isStopAsked = isAsked && (!isEnding(life) || life.isStopAsked || life.phase === "lingering")
   return [isStopAsked === life.isStopAsked ? life : { ...life, isStopAsked }, isAsked ? "stop_asked" : "repeat"]
 }
 
@@ -143,7 +146,7 @@ export function onTick(life: Life, now: number, graceMs: number): Decision {
 }
 
 export function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Moment): Decision {
-  if (life.held !== null) return applyHeld(life, life.held)
+  if (life.held !== null && (cause !== "stop_unconfirmed" || isEnding(life))) return applyHeld(life, life.held)
   if (!allows(life, "cut_off")) return [life.grace === null ? life : { ...life, grace: null }, "already_ended"]
   const end = { status: CUT_OFF[cause], cause }
   const changes = { end, result: null, error: detail, endedAt: moment.at, noticedAt: noticed(life, moment) }

@@ -3,8 +3,9 @@
 
 import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync } from "node:fs"
-import { setTimeout as sleep } from "node:timers/promises"
+import { existsSync, statSync } from "node:fs"
+import { basename, resolve as resolvePath } from "node:path"
+import { setImmediate as nextPoll, setTimeout as sleep } from "node:timers/promises"
 import { messageOf } from "../errors.ts"
 import { type LineHandlers, splitLines } from "../transcript/lines.ts"
 import { ConnectionClosed, type ProcessExit, ProviderUnavailable } from "./errors.ts"
@@ -45,10 +46,29 @@ function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): 
   }
 }
 
+/** A process in a group of its own would outlive an app that exits without closing it. */
+const farewells = new Set<() => void>()
+const sayFarewells = (): void => farewells.forEach((farewell) => farewell())
+
+function onHostExit(farewell: () => void): () => void {
+  if (farewells.size === 0) process.on("exit", sayFarewells)
+  farewells.add(farewell)
+  return () => {
+    farewells.delete(farewell)
+    if (farewells.size === 0) process.off("exit", sayFarewells)
+  }
+}
+
+function tailOf(stderr: string, env: Environment): string {
+  // A text that was cut may begin with the end of a secret, which nothing would recognise.
+  const whole = stderr.length < 2 * STDERR_TAIL ? stderr : stderr.replace(/^\S{0,2048}/, "")
+  return masker(secretsIn(env))(whole).slice(-STDERR_TAIL).trim()
+}
+
 function whyNotStarted(provider: string, bin: string, cwd: string | undefined, error: unknown): ProviderUnavailable {
   const code = error instanceof Error && "code" in error ? error.code : undefined
   const reason =
-    cwd !== undefined && !existsSync(cwd)
+    cwd !== undefined && !(existsSync(cwd) && statSync(cwd).isDirectory())
       ? `the folder ${cwd} does not exist.`
       : code === "ENOENT"
         ? `${bin} was not found. Install it, or give its path as \`bin\` (--bin on the command line).`
@@ -65,7 +85,9 @@ export async function startProcess(
   handlers: LineHandlers,
 ): Promise<ProviderProcess> {
   const started = (async () => {
-    const child = spawn(bin, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true })
+    // Left alone, a relative path would be looked for under `cwd`.
+    const file = basename(bin) === bin ? bin : resolvePath(bin)
+    const child = spawn(file, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true })
     await once(child, "spawn")
     return child
   })()
@@ -82,16 +104,20 @@ export async function startProcess(
   for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {})
 
   const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
+  const forgetHost = onHostExit(() => signalGroup(child, pid, "SIGTERM"))
   const drained = new Promise((resolve) => child.once("close", resolve))
   const exited = new Promise<Omit<ProcessExit, "stderr">>((resolve) =>
     child.once("exit", (code, signal) => resolve({ code, signal })),
   ).then(async (status) => {
     killGroup()
+    forgetHost()
     // A process that left the group may hold the pipes open for ever.
     await Promise.race([drained, sleep(DRAIN_MS, null, { ref: false })])
+    // In a busy host, the timer may have come before the pipes were read.
+    await nextPoll()
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy()
     lines.end()
-    return { ...status, stderr: masker(secretsIn(env))(stderr).slice(-STDERR_TAIL).trim() }
+    return { ...status, stderr: tailOf(stderr, env) }
   })
 
   const close = async (): Promise<ProcessExit> => {

@@ -15,6 +15,8 @@ export const secretsIn = (env: Environment): Array<string> =>
 /** Masks the given values, and anything shaped like a key or a token. */
 export function masker(secrets: ReadonlyArray<string>): (text: string) => string {
   const longestFirst = secrets.filter((secret) => secret !== "").toSorted((a, b) => b.length - a.length)
-  return (text) =>
-    longestFirst.reduce((masked, secret) => masked.replaceAll(secret, MASK), text).replace(SECRET_SHAPES, MASK)
+  const literals = longestFirst.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
+  // One pass, so that masking one secret cannot break the shape of a longer one around it.
+  const pattern = new RegExp([...literals, SECRET_SHAPES.source].join("|"), "g")
+  return (text) => text.replace(pattern, MASK)
 }

@@ -1,17 +1,9 @@
 // When the core calls on an adapter's control half, other than in a Stop.
 
 import type { Unsubscribe } from "../api.ts"
-import { messageOf } from "../errors.ts"
 import { isRoot, type Link, type Node, refOf } from "./nodes.ts"
-import { diagnose, type State } from "./state.ts"
-import { stop } from "./stop.ts"
-
-function reportFailure(state: State, link: Link, what: string, error: unknown): void {
-  // A request that the connection's end cut short is no news.
-  if (link.control === null) return
-  diagnose(state, link.scope, "request_failed", `Could not ${what}: ${messageOf(error)}`, null)
-  state.outbox.flush()
-}
+import { reportFailure, type State } from "./state.ts"
+import { isStoppingTree, stop } from "./stop.ts"
 
 export function describeNewChildren(state: State, link: Link): Unsubscribe {
   return state.outbox.revealed.listen(async (node) => {
@@ -31,6 +23,7 @@ export function stopChildrenOfFailedTurns(state: State, link: Link): Unsubscribe
     if (node.home !== link || node.root === null || !isRoot(node) || turnId === null) return
     if (end?.cause !== "reported" || end.status === "completed" || handled.get(node) === turnId) return
     handled.set(node, turnId)
+    if (isStoppingTree(state, node.root.id)) return
     stop(state, node.root.id, { turnId }).catch((error) => reportFailure(state, link, "stop a turn's children", error))
   })
 }

@@ -1,5 +1,6 @@
 import type { StopResult } from "../api.ts"
 import type { Clock } from "../clock.ts"
+import { messageOf } from "../errors.ts"
 import type { Moment } from "../lifecycle/life.ts"
 import { statusOf } from "../lifecycle/record.ts"
 import { type Reason, REASONS } from "../lifecycle/rules.ts"
@@ -75,4 +76,11 @@ export function trace(state: State, node: Node, signal: string, reason: Reason, 
     run: node.thread.life.run,
     visible: node.shown !== null,
   })
+}
+
+export function reportFailure(state: State, link: Link, what: string, error: unknown): void {
+  // A request that the connection's end cut short is no news.
+  if (link.control === null) return
+  diagnose(state, link.scope, "request_failed", `Could not ${what}: ${messageOf(error)}`, null)
+  state.outbox.flush()
 }

@@ -3,9 +3,9 @@
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownIdError } from "../errors.ts"
 import { cutOff, step } from "./apply.ts"
-import { isRoot, type Node, publicIdOf, refOf } from "./nodes.ts"
+import { isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
 import { publish } from "./publish.ts"
-import type { State } from "./state.ts"
+import { reportFailure, type State } from "./state.ts"
 
 interface Ask {
   /** The run that was asked. A thread that begins another is asked again. */
@@ -18,6 +18,7 @@ interface Ask {
 
 const markOf = ({ thread: { life } }: Node): string => `${life.run} ${life.phase} ${life.key}`
 const isOpen = (node: Node): boolean => node.isBusy && node.thread.life.end === null
+const isUnconfirmed = (node: Node): boolean => node.thread.life.end?.cause === "stop_unconfirmed"
 const idOf = (node: Node): string => (isRoot(node) ? (node.root?.id ?? node.id) : publicIdOf(node))
 
 class Stopping {
@@ -31,7 +32,7 @@ class Stopping {
   readonly #cleanups: Array<() => void> = []
   /** Whoever was at work may have spawned a child that its provider never announced. */
   #isSweepDue = true
-  #isSweeping = false
+  readonly #sweeping = new Set<Node>()
   #hasTimedOut = false
   #resolve: ((result: StopResult) => void) | null = null
 
@@ -54,7 +55,7 @@ class Stopping {
   #askAll(): void {
     for (const node of this.#members) {
       // A root's turn may have been sent and not yet shown; an earlier Stop may have gone unheard.
-      const isInDoubt = isRoot(node) ? this.#turnId === undefined : node.thread.life.end?.cause === "stop_unconfirmed"
+      const isInDoubt = isUnconfirmed(node) || (isRoot(node) && this.#turnId === undefined)
       if (isInDoubt && !isOpen(node) && this.#isInScope(node)) this.#ask(node)
       this.#consider(node)
     }
@@ -74,7 +75,7 @@ class Stopping {
   }
 
   #consider(node: Node): void {
-    const isWanted = node.isBusy && this.#isInScope(node)
+    const isWanted = (node.isBusy || (isUnconfirmed(node) && this.#asks.has(node))) && this.#isInScope(node)
     if (isWanted && isOpen(node) && this.#asks.get(node)?.mark !== markOf(node)) this.#ask(node)
     if (isWanted && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
     else if (this.#awaited.delete(node)) this.#isSweepDue = true
@@ -87,13 +88,14 @@ class Stopping {
     this.#asks.get(node)?.cancelDeadline()
     const cancelDeadline = state.clock.after(state.limits.stopOneMs, () => {
       ask.isOver = true
-      this.#hasTimedOut ||= isOpen(node)
+      this.#hasTimedOut ||= isOpen(node) || isUnconfirmed(node)
       this.#endUnconfirmed([node])
       this.#onMoved(node)
     })
     const ask: Ask = { mark: markOf(node), cancelDeadline, error: null, isOver: false }
     this.#asks.set(node, ask)
-    if (!link || !control) return refuse(ask, "Its connection has no `request` function.")
+    if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
+    if (!control) return refuse(ask, "Its connection has no `request` function.")
     const noteAsked = (isAsked: boolean): void => {
       step(state, link, node, { type: "stop", isAsked }, { wire: null, at: null, now: null, line: null })
       publish(state, null)
@@ -103,7 +105,7 @@ class Stopping {
     const asked = (async () => control.stop(refOf(node)))()
     asked.then(
       (wasAsked) => {
-        if (wasAsked !== false) return
+        if (wasAsked !== false || this.#asks.get(node) !== ask) return
         refuse(ask, "Its provider cannot stop it.")
         if (isOpen(node)) noteAsked(false)
         this.#onMoved(node)
@@ -130,23 +132,34 @@ class Stopping {
   #finishIfDone(): void {
     if (this.#awaited.size > 0 || this.#resolve === null) return
     if (this.#isSweepDue && !this.#hasTimedOut) this.#sweep()
-    if (!this.#isSweeping) this.#finish()
+    if (!this.#isSweeping()) this.#finish()
+  }
+
+  /** No answer is awaited from a connection that has ended. */
+  #isSweeping(): boolean {
+    return [...this.#sweeping].some(({ home }) => home?.isAttached)
   }
 
   #sweep(): void {
-    const targets = this.#targets.filter(({ home }) => home?.control?.sweep)
-    if (this.#isSweeping || targets.length === 0) return
+    if (this.#isSweeping()) return
     this.#isSweepDue = false
-    this.#isSweeping = true
+    for (const node of this.#targets) if (node.home?.control?.sweep) void this.#sweepUnder(node, node.home)
+  }
+
+  async #sweepUnder(node: Node, link: Link): Promise<void> {
     const { clock, limits } = this.#state
-    const timeout = new Promise<void>((resolve) =>
-      this.#cleanups.push(clock.after((limits.stopOneMs * 2) / 3, resolve)),
-    )
-    const swept = Promise.allSettled(targets.map(async (node) => node.home?.control?.sweep?.(refOf(node))))
-    void Promise.race([swept, timeout]).then(() => {
-      this.#isSweeping = false
-      this.#finishIfDone()
+    this.#sweeping.add(node)
+    const timeout = new Promise((_, reject) => {
+      const expire = (): void => reject(new Error("The provider did not answer in time."))
+      this.#cleanups.push(clock.after((limits.stopOneMs * 2) / 3, expire))
     })
+    try {
+      await Promise.race([timeout, (async () => link.control?.sweep?.(refOf(node)))()])
+    } catch (error) {
+      reportFailure(this.#state, link, "look for unannounced children", error)
+    }
+    this.#sweeping.delete(node)
+    this.#finishIfDone()
   }
 
   #finish(lastStep?: () => void): void {
@@ -159,8 +172,10 @@ class Stopping {
     const confirmed: Array<string> = []
     const unconfirmed: Array<Unconfirmed> = []
     for (const [node, ask] of this.#asks) {
-      if (!this.#isInScope(node) || (isRoot(node) && ask.mark === markOf(node) && !isOpen(node))) continue
-      const reason = doubtAbout(node, ask)
+      const wasAtRest = isRoot(node) && ask.mark === markOf(node) && !isOpen(node) && !isUnconfirmed(node)
+      if (wasAtRest) continue
+      // One that has gone on to work for another turn has left the run that was asked.
+      const reason = this.#isInScope(node) ? doubtAbout(node, ask) : null
       if (reason === null) confirmed.push(idOf(node))
       else unconfirmed.push({ id: idOf(node), reason })
     }
@@ -195,9 +210,16 @@ function turnToStop(id: string, roots: ReadonlyArray<Node>, { turnId }: StopOpti
   return key
 }
 
+const keyOf = (id: string, turnId?: string): string => JSON.stringify([id, turnId])
+
+export const isStoppingTree = ({ stops }: State, id: string): boolean => stops.has(keyOf(id))
+
 export async function stop(state: State, id: string, options: StopOptions = {}): Promise<StopResult> {
   const { tree, stops } = state
   if (!tree.has(id)) throw new UnknownIdError(id)
+  if (![undefined, "tree", "turn"].includes(options.scope)) {
+    throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)
+  }
   const child = tree.children.get(id)
   const targets = child === undefined ? [...(tree.roots.get(id)?.threads ?? [])] : [child]
   const isOneTurn = options.scope === "turn" || options.turnId !== undefined
@@ -208,7 +230,7 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
     throw new StopRefused("Stop needs a way to ask the provider. Pass a `request` function to `attach`.")
   }
   // Stop pressed twice is one Stop.
-  const key = JSON.stringify([id, turnId])
+  const key = keyOf(id, turnId)
   const result = stops.get(key) ?? new Stopping(state, targets, below, turnId).result.finally(() => stops.delete(key))
   stops.set(key, result)
   return result

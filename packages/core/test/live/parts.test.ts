@@ -1,0 +1,133 @@
+import { describe, expect, it, vi } from "vitest"
+import { ConnectionClosed, manualClock, RequestTimeout } from "../../src/index.ts"
+import { Answers, Calls, makeThread, masker, secretsIn } from "../../src/internal.ts"
+import { provider, spawn } from "../fake-provider.ts"
+import { nextTurn, report, run, working } from "../harness.ts"
+
+const noop = () => {}
+const fail = (message) => () => {
+  throw new Error(message)
+}
+
+describe("Calls", () => {
+  it("matches answers to requests in any order, once", async () => {
+    const calls = new Calls("fake", manualClock())
+    const results = Promise.all([calls.start("a", noop), calls.start("b", noop)])
+    calls.take(2).resolve("for b")
+    calls.take(1).resolve("for a")
+    expect(await results).toEqual(["for a", "for b"])
+    expect(calls.take(1)).toBeUndefined()
+  })
+
+  it("has a deadline, unless told otherwise", async () => {
+    const clock = manualClock()
+    const calls = new Calls("fake", clock, 500)
+    const slow = calls.start("slow", noop)
+    void calls.start("endless", noop, Infinity)
+    clock.advance(1e9)
+    await expect(slow).rejects.toEqual(new RequestTimeout("fake", "slow", 500))
+    expect([calls.take(1), calls.take(2).method]).toEqual([undefined, "endless"])
+  })
+
+  it("fails a call that cannot be sent, and all calls once closed", async () => {
+    const calls = new Calls("fake", manualClock())
+    await expect(calls.start("a", fail("circular"))).rejects.toThrow("circular")
+    const open = calls.start("b", noop)
+    const closed = new ConnectionClosed("gone")
+    calls.close(closed)
+    await expect(open).rejects.toBe(closed)
+    await expect(calls.start("c", fail("sent"))).rejects.toBe(closed)
+  })
+})
+
+describe("Answers", () => {
+  function asking(handler, reply = vi.fn()) {
+    const { rollcall, connection, codes } = working()
+    const answers = new Answers(rollcall, connection, handler)
+    const ask = () => answers.ask("1", { kind: "approval" }, { subagentId: "a", rootId: "root" }, reply)
+    ask()
+    return { answers, ask, codes, replies: () => nextTurn().then(() => reply.mock.calls.flat()) }
+  }
+
+  it("names the child, and answers a repeated request once", async () => {
+    const handler = vi.fn(() => "allow")
+    const { ask, replies } = asking(handler)
+    ask()
+    expect(await replies()).toEqual(["allow"])
+    expect(handler.mock.calls).toMatchObject([[{ subagent: { id: "a" }, rootId: "root" }]])
+  })
+
+  it.each([
+    ["is missing", undefined, []],
+    ["throws", fail("oops"), ["listener_failed"]],
+    ["rejects", async () => fail("oops")(), ["listener_failed"]],
+    ["gives something else", () => true, ["listener_failed"]],
+  ])("denies when the handler %s", async (_, handler, expected) => {
+    const { replies, codes } = asking(handler)
+    expect([await replies(), codes()]).toEqual([["deny"], expected])
+  })
+
+  it("denies when the answer cannot be sent", async () => {
+    const { replies } = asking(() => ({ raw: 1n }), vi.fn(JSON.stringify))
+    expect(await replies()).toEqual([{ raw: 1n }, "deny"])
+  })
+
+  it("aborts a withdrawn request, and sends nothing", async () => {
+    const handler = vi.fn(async () => "allow")
+    const { answers, replies } = asking(handler)
+    answers.withdrawAll()
+    expect([await replies(), handler.mock.calls[0][0].signal.aborted]).toEqual([[], true])
+  })
+})
+
+describe("a thread", () => {
+  function threadOf(driver = {}) {
+    const context = provider()
+    const parts = { providerId: "r", rootId: "mine", beginTurn: async () => {}, release: vi.fn(), assertOpen: noop }
+    return { ...context, ...parts, thread: makeThread(context.rollcall, context.connection, { ...parts, ...driver }) }
+  }
+
+  it("is busy from `send`, which ends with the turn; `settled` waits for the children too", async () => {
+    const { thread, rollcall, push } = threadOf()
+    const sent = thread.send("go")
+    expect(rollcall.isSettled("mine")).toBe(false)
+    const onSettled = vi.fn()
+    void thread.settled().then(onSettled)
+    push(report("root"), run("r"), spawn("a", "r"), report("r", "completed", { result: "done" }))
+    expect(await sent).toMatchObject({ id: "t1", rootId: "mine", status: "completed", result: "done" })
+    await nextTurn()
+    expect(onSettled).not.toHaveBeenCalled()
+    push(report("a"))
+    await nextTurn()
+    expect(onSettled.mock.calls).toMatchObject([[{ result: "done" }]])
+  })
+
+  it("is at rest again after a prompt that was refused", async () => {
+    const { thread } = threadOf({ beginTurn: async () => fail("refused")() })
+    await expect(thread.send("go")).rejects.toThrow("refused")
+    expect(await thread.settled()).toMatchObject({ status: "failed", error: "refused" })
+  })
+
+  it("ends its turn when the process exits", async () => {
+    const { thread, connection } = threadOf()
+    const sent = thread.send("go")
+    connection.end("process_exited", "code 9")
+    expect(await sent).toMatchObject({ status: "interrupted", cause: "process_exited", error: "code 9" })
+  })
+
+  it("stops its own tree on `close`, and is released once", async () => {
+    const { thread, push, asked, release } = threadOf()
+    push(run("r"), spawn("a", "r"), spawn("other"))
+    await Promise.all([thread.close(), thread.close()])
+    expect([asked, release.mock.calls.length]).toEqual([["r", "a"], 1])
+  })
+})
+
+it("secrets are masked by their variable's name, and by their shape", () => {
+  const env = { A_TOKEN: "12345678", B_KEY: "12345678(more", SHORT_KEY: "on", HOME: "/home/someone", NO_KEY: undefined }
+  const mask = masker(["", ...secretsIn(env)])
+  expect(mask("12345678(more on /home/someone 12345678")).toBe("[masked] on /home/someone [masked]")
+  expect(mask("sk-ant-0123456789abcdef eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmF0dXJl task-abcdefghijklmnop")).toBe(
+    "[masked] [masked] task-abcdefghijklmnop",
+  )
+})
