@@ -4,13 +4,13 @@ import { warn } from "./terminal/output.ts"
 const SHOWN = 20
 
 /** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
-export function printDiagnostics(rollcall: Rollcall, label: string): () => void {
+export function printDiagnostics(rollcall: Rollcall, label: string, note = warn): () => void {
   let count = 0
   const unsubscribe = rollcall.onDiagnostic(({ line, message }) => {
-    if (++count <= SHOWN) warn(`${label}${line === null ? "" : `:${line}`}: ${message}`)
+    if (++count <= SHOWN) note(`${label}${line === null ? "" : `:${line}`}: ${message}`)
   })
   return () => {
     unsubscribe()
-    if (count > SHOWN) warn(`${label}: ${count - SHOWN} more not shown, of ${count} diagnostics.`)
+    if (count > SHOWN) note(`${label}: ${count - SHOWN} more not shown, of ${count} diagnostics.`)
   }
 }

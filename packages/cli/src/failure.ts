@@ -15,6 +15,9 @@ export class CommandFailure extends Error {
 /** Ends the command as failed, when stderr has the reasons already. */
 export class AlreadyReported extends Error {}
 
+/** Ends the command after a signal, once it has said what was stopped. */
+export class Stopped extends Error {}
+
 export const usageFailure = (message: string) => new CommandFailure(message, EXIT.usage)
 
 /** For a system error, only its cause: "no such file or directory". */

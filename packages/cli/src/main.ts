@@ -14,11 +14,12 @@ import * as Layer from "effect/Layer"
 import manifest from "../../../package.json" with { type: "json" }
 import { arrangeArguments } from "./arguments.ts"
 import { replayCommand } from "./commands/replay.ts"
-import { AlreadyReported, CommandFailure, EXIT, messageOf } from "./failure.ts"
+import { runCommand } from "./commands/run.ts"
+import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
 import { withPlainHelp } from "./help.ts"
 import { OutputClosed, warn } from "./terminal/output.ts"
 
-const commands = [replayCommand] as const
+const commands = [runCommand, replayCommand] as const
 
 const run = Command.make("rollcall").pipe(
   Command.withDescription(manifest.description),
@@ -30,6 +31,7 @@ const run = Command.make("rollcall").pipe(
 function conclude(cause: Cause.Cause<unknown>): number {
   if (Cause.isInterruptedOnly(cause)) return EXIT.interrupted
   const error = Cause.squash(cause)
+  if (error instanceof Stopped) return EXIT.interrupted
   if (error instanceof OutputClosed) return EXIT.ok
   if (error instanceof AlreadyReported) return EXIT.failed
   if (ValidationError.isValidationError(error)) return EXIT.usage // The parser has printed it.

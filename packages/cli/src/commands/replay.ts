@@ -1,11 +1,11 @@
 import { createRollcall, replay, type Rollcall, TranscriptError } from "@agent-rollcall/core"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
-import * as Options from "@effect/cli/Options"
 import * as Effect from "effect/Effect"
 import { printDiagnostics } from "../diagnostics.ts"
 import { AlreadyReported, usageFailure } from "../failure.ts"
 import { InputFailure, labelOf, readInput, STDIN } from "../input.ts"
+import { flag, valued } from "../options.ts"
 import { adapters } from "../providers.ts"
 import { print, warn } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
@@ -15,15 +15,6 @@ import { transcriptView } from "../views/transcript.ts"
 import type { View } from "../views/view.ts"
 
 const providers = adapters.map(({ name }) => name)
-
-const flag = (name: string, description: string) => Options.boolean(name).pipe(Options.withDescription(description))
-
-const valued = (name: string, placeholder: string, description: string) =>
-  Options.text(name).pipe(
-    Options.withPseudoName(placeholder),
-    Options.withDescription(description),
-    Options.withDefault(undefined),
-  )
 
 const config = {
   paths: Args.text({ name: "PATH" }).pipe(Args.withDescription("A recording, or - for stdin."), Args.repeated),

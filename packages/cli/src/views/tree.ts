@@ -95,7 +95,7 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
   if (detailsBelow && row.detail !== "") yield fit([[row.underBranch, "dim"], detail], style)
 }
 
-function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
+export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
   const counts = Object.entries(Words.STATUSES).flatMap(([name, { colour }]): Array<Span> => {
     const count = subagents.filter(({ status }) => status === name).length
     return count === 0 ? [] : [[`${count} ${name}`, colour]]
@@ -113,12 +113,8 @@ function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style): Genera
   yield* flow(legend, "   ", style)
 }
 
-/**
- * The lines of the tree, none wider than the terminal. `subagents` has parents before their children, as `list` gives
- * them. With `now`, as in a live view, an open child shows how long it has run.
- */
-export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, now?: number): Generator<string> {
-  if (subagents.length === 0) return yield fit([["No subagents."]], style)
+/** The rows of each root, and a blank line. With `now`, as in a live view, an open child shows how long it has run. */
+export function* renderRoots(subagents: ReadonlyArray<Subagent>, style: Style, now?: number): Generator<string> {
   const maxIndent = Math.max(1, Math.min(12, Math.floor(style.width / 12)))
   const trees = inTreeOrder(subagents).map((placed) => rowsOf(placed, maxIndent, now))
   const layout = layOut(trees.flat(), style.width)
@@ -132,5 +128,11 @@ export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, no
     }
     yield ""
   }
+}
+
+/** The lines of the tree, none wider than the terminal. `subagents` has parents before their children. */
+export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, now?: number): Generator<string> {
+  if (subagents.length === 0) return yield fit([["No subagents."]], style)
+  yield* renderRoots(subagents, style, now)
   yield* renderTotals(subagents, style)
 }

@@ -1,0 +1,11 @@
+import * as Options from "@effect/cli/Options"
+
+export const flag = (name: string, description: string) =>
+  Options.boolean(name).pipe(Options.withDescription(description))
+
+export const valued = (name: string, placeholder: string, description: string) =>
+  Options.text(name).pipe(
+    Options.withPseudoName(placeholder),
+    Options.withDescription(description),
+    Options.withDefault(undefined),
+  )

@@ -1,0 +1,73 @@
+// One prompt, from the provider's start to its last process.
+
+import { type AgentClient, type AgentThread, createRollcall, isProviderError } from "@agent-rollcall/core"
+import { resolve } from "node:path"
+import { printDiagnostics } from "../diagnostics.ts"
+import { CommandFailure, Stopped } from "../failure.ts"
+import { warn } from "../terminal/output.ts"
+import { approver } from "./approvals.ts"
+import { type Format, openDisplay } from "./display.ts"
+import { answerLines, brief, failureOf, stopLines } from "./outcome.ts"
+import { watchSignals } from "./signals.ts"
+
+const CLIENTS = {
+  codex: async () => (await import("@agent-rollcall/codex-adapter")).spawnCodex,
+  claude: async () => (await import("@agent-rollcall/claude-adapter")).spawnClaude,
+}
+
+export interface RunOptions {
+  readonly provider: keyof typeof CLIENTS
+  readonly prompt: string
+  readonly format: Format
+  readonly bin: string | undefined
+  readonly model: string | undefined
+  readonly cwd: string | undefined
+}
+
+export async function runAgent({ provider, prompt, format, bin, model, ...options }: RunOptions): Promise<void> {
+  const spawn = await CLIENTS[provider]()
+  const cwd = resolve(options.cwd ?? ".")
+  const rollcall = createRollcall()
+  const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`)
+  const note = (text: string) => display.aside(() => warn(text))
+  const endDiagnostics = printDiagnostics(rollcall, provider, note)
+  const signals = watchSignals(() => {
+    note(`Not waiting any longer: ending ${provider}.`)
+    rollcall.close()
+  })
+  const cutShort = Promise.race([signals.first.then(() => Promise.reject(new Stopped())), display.failed])
+  const unlessCutShort = <A>(step: Promise<A>): Promise<A> => Promise.race([cutShort, step])
+  const approvals = approver(display, note)
+
+  async function converse(thread: AgentThread): Promise<void> {
+    await unlessCutShort(thread.send(prompt))
+    const turn = await unlessCutShort(thread.settled())
+    await display.finish(turn.status === "completed" ? answerLines(turn) : [])
+    const failure = failureOf(turn, rollcall.list())
+    if (failure !== null) throw new CommandFailure(failure)
+  }
+
+  async function stop(thread: AgentThread): Promise<void> {
+    approvals.close()
+    display.setStatus("Stopping · Ctrl-C again not to wait")
+    await display.finish(stopLines(await thread.stop(), rollcall, provider))
+  }
+
+  let client: AgentClient | undefined
+  let thread: AgentThread | undefined
+  try {
+    // If the handshake is cut short, the exit of this process ends the provider's.
+    client = await unlessCutShort(spawn(rollcall, { bin, cwd, onRequest: approvals.ask }))
+    thread = await unlessCutShort(client.start({ cwd, model }))
+    await converse(thread)
+  } catch (error) {
+    if (error instanceof Stopped && thread !== undefined) await stop(thread)
+    throw isProviderError(error) ? new CommandFailure(brief(error.message)) : error
+  } finally {
+    approvals.close()
+    display.close()
+    await client?.close()
+    endDiagnostics()
+    signals.close()
+  }
+}

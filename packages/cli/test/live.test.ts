@@ -1,0 +1,37 @@
+import { expect, test } from "vitest"
+import { LiveRegion } from "../src/terminal/region.ts"
+import { renderLive } from "../src/views/live.ts"
+
+const style = { width: 60, paint: (_, text) => text }
+const usage = { inputTokens: 0, outputTokens: 0, complete: true }
+const child = (id, status, parentId = null) => {
+  const blanks = { name: null, startedAt: null, endedAt: null, result: null, error: null }
+  return { ...blanks, id, status, parentId, usage, provider: "fake", rootId: "root", run: 1 }
+}
+const crowd = [...Array.from({ length: 30 }, (_, n) => child(`c${n}`, "completed")), child("busy", "running", "c29")]
+
+test("a frame fits every height, and keeps its status line", () => {
+  for (let height = 1; height < 40; height++) {
+    const lines = renderLive(crowd, "status", style, height, 0)
+    expect([lines.length <= height, lines.at(-1)]).toEqual([true, "status"])
+  }
+})
+
+test("where room is short, the open children stay, with their parents", () => {
+  const names = (height) =>
+    renderLive(crowd, "", style, height, 0).flatMap((line) => /[✓●] (\w+)/.exec(line)?.[1] ?? [])
+  expect(names(10)).toEqual(["c29", "busy"])
+  expect(names(40)).toHaveLength(31)
+})
+
+test("a region goes back over the rows that it took, also after a resize, and skips a repeat", () => {
+  const writes = []
+  const stream = { columns: 20, write: (text) => writes.push(text) }
+  const region = new LiveRegion(stream)
+  region.draw(["a".repeat(20), ""])
+  region.draw(["a".repeat(20), ""])
+  region.draw(["b".repeat(20)])
+  stream.columns = 8
+  region.clear()
+  expect(writes.map((text) => /^\r.\[(\d+)A/.exec(text)?.[1])).toEqual([undefined, "2", "3"])
+})

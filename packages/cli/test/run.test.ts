@@ -1,0 +1,134 @@
+import { spawnSync } from "node:child_process"
+import { once } from "node:events"
+import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { setTimeout as sleep } from "node:timers/promises"
+import { expect, onTestFinished, test, vi } from "vitest"
+import { linesOf, rollcall, start } from "./support.ts"
+
+const PATIENCE = { timeout: 20_000 }
+
+function run(args, env = {}) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "rollcall-run-")))
+  const PID_FILE = join(folder, "pid")
+  const all = ["run", "claude", ...args, "--bin", "packages/cli/test/fake-claude.mjs", "--cwd", folder]
+  const child = start(all, { PATH: process.env.PATH, PID_FILE, ...env })
+  onTestFinished(() => {
+    child.kill()
+    rmSync(folder, { recursive: true })
+  })
+  const output = { stdout: "", stderr: "" }
+  for (const name of Object.keys(output)) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text))
+  const providerState = () => String(spawnSync("ps", ["-o", "stat=", "-p", readFileSync(PID_FILE, "utf8")]).stdout)
+  return {
+    child,
+    folder,
+    started: () => vi.waitUntil(() => existsSync(PID_FILE), PATIENCE),
+    printed: (text) => vi.waitUntil(() => output.stdout.includes(text), PATIENCE),
+    /** However it ends, no provider is left. */
+    ended: once(child, "close").then(async ([code]) => {
+      await vi.waitUntil(() => /^\s*(Z|$)/.test(providerState()), PATIENCE)
+      return { code, ...output }
+    }),
+  }
+}
+
+test("prints plain lines, stays until the tree has settled, then gives the answer", async () => {
+  const stdout = "● scout  running\n✓ scout  completed  Found it.\n\nThe answer.\nIts second line.\n"
+  expect(await run(["background"]).ended).toEqual({ code: 0, stdout, stderr: "" })
+})
+
+test("--json and --events keep stdout for JSON", async () => {
+  const [json, events] = await Promise.all(["--json", "--events"].map((flag) => run(["background", flag]).ended))
+  expect(JSON.parse(json.stdout)).toEqual({ subagents: [expect.objectContaining({ id: "a", status: "completed" })] })
+  expect(linesOf(events.stdout).map((line) => JSON.parse(line).type)).toEqual(["started", "ended"])
+  expect(json.stderr).toBe("The answer.\nIts second line.\n")
+})
+
+test("the model, the folder and the environment reach the provider", async () => {
+  const { ended, folder } = run(["settings", "--model", "small"], { PASSED: "on" })
+  expect((await ended).stdout).toBe(`--model=small ${folder} on\n`)
+})
+
+test("with no terminal, an approval is declined with a note that names the child", async () => {
+  const { code, stdout, stderr } = await run(["approval"]).ended
+  expect([code, linesOf(stdout).at(-1)]).toEqual([0, "The answer was deny."])
+  expect(stderr).toMatch(/^Declined a request from a, as there is no terminal to ask on: .*make clean\n$/)
+})
+
+test("a failed turn is one message", async () => {
+  const stderr = "rollcall: The turn failed: The model refused.\n"
+  expect(await run(["fail"]).ended).toEqual({ code: 1, stdout: "", stderr })
+})
+
+test("a provider that dies under a child is one message, with the end of its stderr", async () => {
+  const { code, stdout, stderr } = await run(["die"]).ended
+  expect([code, stdout]).toEqual([1, expect.stringContaining("■ a  interrupted*  provider exited")])
+  expect(stderr).toMatch(/^rollcall: claude exited with code 7\. .* out of memory\n$/)
+})
+
+test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s is Stop", async (signal) => {
+  const { child, printed, ended } = run(["hang"])
+  await printed("b  running")
+  child.kill(signal)
+  const { code, stdout, stderr } = await ended
+  expect([code, linesOf(stdout).at(-1), stderr]).toEqual([130, "Stopped. Confirmed by claude (the root), a, b.", ""])
+})
+
+test("Stop names who did not confirm, and --json still gives the final state", async () => {
+  const { child, started, ended } = run(["stubborn", "--json"])
+  await started()
+  child.kill("SIGINT")
+  const { code, stdout, stderr } = await ended
+  expect([code, JSON.parse(stdout).subagents.map(({ cause }) => cause)]).toEqual([
+    130,
+    ["reported", "stop_unconfirmed"],
+  ])
+  expect(stderr).toBe("Stopped. Confirmed by claude (the root), a.\nNot confirmed by deaf: It did not end in time.\n")
+})
+
+test("a second Ctrl-C does not wait", async () => {
+  const { child, printed, ended } = run(["stubborn"])
+  await printed("deaf  running")
+  child.kill("SIGINT")
+  await printed("a  interrupted")
+  await sleep(300)
+  child.kill("SIGINT")
+  const { code, stdout, stderr } = await ended
+  expect([code, stderr]).toEqual([130, "Not waiting any longer: ending claude.\n"])
+  expect(stdout).toContain("Not confirmed by deaf: Its connection was lost.")
+})
+
+test("Ctrl-C ends a provider that never answered", async () => {
+  const { child, started, ended } = run(["hang"], { MUTE: "1" })
+  await started()
+  child.kill("SIGINT")
+  expect(await ended).toEqual({ code: 130, stdout: "", stderr: "" })
+})
+
+test("a closed pipe ends the run quietly", async () => {
+  const { child, printed, ended } = run(["chatter"])
+  await printed("running")
+  child.stdout.destroy()
+  expect(await ended).toMatchObject({ code: 0, stderr: "" })
+})
+
+test.each([
+  [["run"], 2, /Name the provider/],
+  [["run", "gemini", "hi"], 2, /Name the provider/],
+  [["run", "codex", " "], 2, /Give a prompt/],
+  [["run", "codex", "two", "words"], 2, /in quotes/],
+  [["run", "codex", "hi", "--json", "--events"], 2, /Choose one/],
+  [["run", "codex", "hi", "--bin", "no-such-codex"], 1, /no-such-codex was not found/],
+  [["run", "claude", "hi", "--bin", "no-such-claude"], 1, /no-such-claude was not found/],
+])("%j is refused in one line", async (args, exitCode, message) => {
+  const { code, stdout, stderr } = await rollcall(args)
+  expect([code, stdout, linesOf(stderr)]).toEqual([exitCode, "", [expect.stringMatching(message)]])
+})
+
+test("help has one title, and usage lines that can be typed", async () => {
+  const [top, command] = await Promise.all([rollcall(["--help"]), rollcall(["run", "--help"])])
+  expect(top.stdout).toMatch(/^Rollcall \d[^]*\n {2}rollcall run [^]*\n {2}rollcall replay /)
+  expect(command.stdout).toContain("\n$ rollcall run [--bin FILE]")
+})
