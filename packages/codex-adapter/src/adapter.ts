@@ -1,5 +1,6 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
+import { openControl } from "./control/control.ts"
 import { detect, openTranslator } from "./translate.ts"
 
 /** Reads the frames of `codex app-server`, in both multi-agent versions. */
-export const codex: Adapter = { name: "codex", detect, open: openTranslator }
+export const codex: Adapter = { name: "codex", detect, open: openTranslator, control: openControl }

@@ -2,20 +2,30 @@
 
 import type { Details, Signal } from "@agent-rollcall/core/adapter"
 import { checker, isRecord, WrongShape } from "@agent-rollcall/core/internal"
-import { nameInPath } from "./context.ts"
+import { type Context, nameInPath } from "./context.ts"
 import { type Thread, ThreadSpawn, type ThreadStatus } from "./wire.ts"
 
 const checkSpawn = checker(ThreadSpawn)
 
-/** `isLive`: false for a thread in a response, which may be history that nobody runs. */
-export function readThread(thread: Thread, isLive: boolean): ReadonlyArray<Signal> {
-  const { id, source } = thread
+/** Undefined for a thread that Codex started for itself: review, compaction and memory report nothing under their ids. */
+function originOf({ source, parentThreadId }: Thread) {
   const subAgent = isRecord(source) ? (source.subAgent ?? source.subagent) : undefined
   const checked = isRecord(subAgent) ? checkSpawn(subAgent.thread_spawn) : undefined
   const spawn = checked instanceof WrongShape ? undefined : checked
-  // Review, compaction and memory threads are Codex's own helpers, and report nothing under their ids.
-  if (subAgent !== undefined && spawn === undefined) return []
-  const parentId = thread.parentThreadId ?? spawn?.parent_thread_id
+  if (subAgent !== undefined && spawn === undefined) return undefined
+  return { spawn, parentId: parentThreadId ?? spawn?.parent_thread_id }
+}
+
+/** The empty string stands for a thread that is nobody's child. */
+export const noteParent = ({ local }: Pick<Context, "local">, thread: Thread): void =>
+  local.set(`parent:${thread.id}`, originOf(thread)?.parentId ?? "")
+
+/** `isLive`: false for a thread in a response, which may be history that nobody runs. */
+export function readThread(thread: Thread, isLive: boolean): ReadonlyArray<Signal> {
+  const { id } = thread
+  const origin = originOf(thread)
+  if (origin === undefined) return []
+  const { spawn, parentId } = origin
   if (!parentId) return spawn === undefined ? [{ type: "root", id }] : []
   const details: Details = {
     name: thread.agentNickname ?? spawn?.agent_nickname,

@@ -1,4 +1,4 @@
-import type { Signal, Translation, Translator, WaitReason } from "@agent-rollcall/core/adapter"
+import type { Signal, Translation, Translator } from "@agent-rollcall/core/adapter"
 import {
   checker,
   handler,
@@ -8,17 +8,17 @@ import {
   skipped,
   WrongShape,
 } from "@agent-rollcall/core/internal"
-import { type Context, type Reading, runOf } from "./context.ts"
+import { type Context, type Fields, type Reading, runOf, textOf } from "./context.ts"
+import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
-import { readStatus, readThread, unloaded } from "./threads.ts"
+import { answered, readRequest, resolved } from "./requests.ts"
+import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
 import { readError, turnCompleted, turnStarted } from "./turns.ts"
 import { noteVersion, readUsage } from "./usage.ts"
 import * as Wire from "./wire.ts"
 
-type Fields = Readonly<Record<string, unknown>>
 type Reader = (params: unknown, context: Context) => Reading
 
-const textOf = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined)
 const numberOf = (value: unknown): number | undefined => (typeof value === "number" ? value : undefined)
 const isRequestId = (id: unknown): id is string | number => typeof id === "string" || typeof id === "number"
 
@@ -45,7 +45,14 @@ const NOTIFICATIONS = new Map<string, Reader>([
       return readThread(thread, true)
     }),
   ],
-  ["thread/status/changed", handler(Wire.StatusChanged, ({ threadId, status }) => readStatus(threadId, status))],
+  [
+    "thread/status/changed",
+    handler(Wire.StatusChanged, ({ threadId, status }, { local }: Context) => {
+      // A response that is on its way may now be out of date.
+      local.delete(`status-asked:${threadId}`)
+      return readStatus(threadId, status)
+    }),
+  ],
   ["thread/closed", readUnload],
   ["thread/archived", readUnload],
   ["thread/tokenUsage/updated", handler(Wire.UsageUpdated, readUsage)],
@@ -56,42 +63,28 @@ const NOTIFICATIONS = new Map<string, Reader>([
   ["item/completed", readItem(true)],
   [
     "serverRequest/resolved",
-    handler(Wire.RequestResolved, ({ threadId, requestId }, { local }: Context): Array<Signal> => {
-      local.delete(`request:${requestId}`)
-      return [{ type: "unwait", id: threadId, requestId: String(requestId) }]
-    }),
+    handler(Wire.RequestResolved, ({ threadId, requestId }, context: Context) =>
+      resolved(threadId, String(requestId), context),
+    ),
   ],
   ...MODEL_DELTAS.map((method) => [method, readDelta] as const),
 ])
 
-function waitReasonOf(method: string): WaitReason | undefined {
-  if (method.endsWith("Approval")) return "approval"
-  return method.endsWith("requestUserInput") || method.endsWith("elicitation/request") ? "input" : undefined
-}
-
-function readRequest(id: string, requestId: string, method: string, params: Fields, { local }: Context): Array<Signal> {
-  const reason = waitReasonOf(method)
-  if (reason === undefined) return []
-  local.set(`request:${requestId}`, id)
-  const summary = textOf(params.command) ?? textOf(params.reason) ?? textOf(params.message)
-  const callId = textOf(params.itemId) ?? textOf(params.callId)
-  return [{ type: "wait", id, run: runOf(textOf(params.turnId)), requestId, reason, callId, summary }]
-}
-
 const checkThread = checker(Wire.Thread)
 
 /** A response belongs to whoever asked, so it is the connection's, whatever thread it shows. */
-function readResponse(result: Fields, context: Context): Translation {
+function readResponse(requestId: unknown, result: Fields, context: Context): Translation {
   noteVersion(context, textOf(result.userAgent))
   const isList = Array.isArray(result.data)
   const shown: ReadonlyArray<unknown> = Array.isArray(result.data) ? result.data : [result.thread]
   const signals = shown.flatMap((value) => {
     const thread = isRecord(value) && (!isList || "source" in value) ? checkThread(value) : undefined
     if (thread === undefined || thread instanceof WrongShape) return []
+    noteParent(context, thread)
     // A list shows the whole history, of which this connection runs few.
     return readThread(thread, false).filter(({ type }) => !isList || type !== "root")
   })
-  return { threadId: null, signals }
+  return { threadId: null, signals: [...signals, ...readPaired(requestId, result, context)] }
 }
 
 /** Old versions stamp only items and turns, the latter in seconds. */
@@ -105,7 +98,7 @@ function timeOf(frame: Fields, params: Fields): number | undefined {
 function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const { method, id } = frame
-  if (typeof method !== "string") return readResponse(isRecord(frame.result) ? frame.result : {}, context)
+  if (typeof method !== "string") return readResponse(id, isRecord(frame.result) ? frame.result : {}, context)
   const params = isRecord(frame.params) ? frame.params : {}
   const threadId =
     textOf(params.threadId) ??
@@ -123,10 +116,11 @@ function translate(frame: unknown, context: Context): Translation {
     : { threadId, at, signals: reading }
 }
 
-function sent(frame: unknown, { local }: Context): Array<Signal> {
-  if (!isRecord(frame) || "method" in frame || !isRequestId(frame.id)) return []
-  const id = local.get(`request:${frame.id}`)
-  return id === undefined ? [] : [{ type: "unwait", id, requestId: String(frame.id) }]
+function sent(frame: unknown, context: Context): Array<Signal> {
+  if (!isRecord(frame) || !isRequestId(frame.id)) return []
+  if (!("method" in frame)) return answered(String(frame.id), context)
+  noteSent(frame, context)
+  return []
 }
 
 const DELTA = new RegExp(

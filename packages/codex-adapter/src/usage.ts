@@ -3,7 +3,7 @@
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
 import { subtractTokens } from "@agent-rollcall/core/internal"
-import { type Context, runOf } from "./context.ts"
+import { type Context } from "./context.ts"
 import type { TokenCounts, UsageUpdated } from "./wire.ts"
 
 /** The oldest minor version in which forked children were seen to count from zero. */
@@ -36,10 +36,11 @@ function inheritedPart({ shared }: Context, threadId: string, total: Tokens, las
   return isCopy ? total : subtractTokens(total, last)
 }
 
-export function readUsage({ threadId, turnId, tokenUsage }: UsageUpdated, context: Context): ReadonlyArray<Signal> {
+/** It names no run: the total that follows a resume can bear the id of a turn that never starts or ends. */
+export function readUsage({ threadId, tokenUsage }: UsageUpdated, context: Context): ReadonlyArray<Signal> {
   const tokens = tokensOf(tokenUsage.total)
   const last = tokenUsage.last ? tokensOf(tokenUsage.last) : undefined
   const inherited = mayInherit(context) ? inheritedPart(context, threadId, tokens, last ?? tokens) : undefined
   const contextTokens = last && last.inputTokens + last.outputTokens
-  return [{ type: "total", id: threadId, run: runOf(turnId), tokens, inherited, contextTokens }]
+  return [{ type: "total", id: threadId, tokens, inherited, contextTokens }]
 }

@@ -33,6 +33,7 @@ export const Thread = Schema.Struct({
   agentRole: Text,
   model: Text,
   cliVersion: Text,
+  turns: Schema.optional(Schema.Unknown),
 })
 export type Thread = typeof Thread.Type
 

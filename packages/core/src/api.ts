@@ -52,8 +52,11 @@ export interface Connection {
   readonly turn: (threadId: string) => Turn | undefined
   /** Takes what a live client has learned in some other way than by a frame. */
   readonly signal: (signals: ReadonlyArray<Signal>) => void
-  /** After a reconnect: resumes each root and open child, and finds those that began or ended in the gap. */
-  readonly catchUp: () => Promise<void>
+  /**
+   * After a reconnect: resumes each root and open child, and finds those that began or ended in the gap. `only` limits
+   * it to some roots, by the provider's ids.
+   */
+  readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> }) => Promise<void>
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
   readonly report: (code: DiagnosticCode, message: string, line?: number) => void
   /** Ends every child that is still open on this connection. `detail` becomes their `error`. */

@@ -131,9 +131,9 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   setAlarm()
   return {
     signal,
-    async catchUp() {
+    async catchUp(options) {
       if (request === undefined) throw new TypeError("catchUp needs a `request` function. Pass one to `attach`.")
-      await catchUp(state, link)
+      await catchUp(state, link, options?.only)
     },
     turn(threadId) {
       const node = findNode(state, link.scope, threadId)

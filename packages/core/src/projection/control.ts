@@ -29,11 +29,12 @@ export function stopChildrenOfFailedTurns(state: State, link: Link): Unsubscribe
 }
 
 /** Every root is tried. The first failure is thrown after that. */
-export async function catchUp(state: State, link: Link): Promise<void> {
+export async function catchUp(state: State, link: Link, only?: ReadonlyArray<string>): Promise<void> {
   const readBack = link.control?.catchUp
   if (readBack === undefined) return
   const roots = [...state.tree.roots.values()].flatMap(({ id, threads }) =>
     [...threads].flatMap((root) => {
+      if (only?.includes(root.id) === false) return []
       // A root whose own connection has ended is taken over; one that another connection runs is not.
       if (root.scope !== link.scope || (root.home !== link && root.home?.isAttached)) return []
       const family = new Set([root])

@@ -1,0 +1,157 @@
+// A scripted stand-in for POST /v1/responses. Each agent takes one step of its script for each request.
+
+import { once } from "node:events"
+import { createServer, type IncomingMessage, type ServerResponse } from "node:http"
+import { json } from "node:stream/consumers"
+import { setTimeout as sleep } from "node:timers/promises"
+
+export type MultiAgentVersion = "v1" | "v2"
+
+type Action =
+  | { readonly text: string }
+  | { readonly spawn: ReadonlyArray<string> }
+  /** Codex returns from a wait as soon as one of them ends. */
+  | { readonly wait: ReadonlyArray<string> }
+  | { readonly followUp: string }
+  /** `escalate` makes Codex ask for approval, under the policy `on-request`. */
+  | { readonly shell: string; readonly escalate?: boolean }
+  | { readonly http: number }
+  | { readonly hang: true }
+
+/** `after` holds the answer back, for so many milliseconds or until its promise resolves. */
+export type Step = Action & { readonly after?: number | (() => Promise<unknown>) }
+
+/** By agent name, in lower case. A root is `root`, unless its prompt begins with `Task NAME:`. */
+export type Scripts = Readonly<Record<string, ReadonlyArray<Step>>>
+
+export interface ModelRequest {
+  readonly agent: string
+  outcome: "open" | "answered" | "aborted"
+  inputTokens: number
+  outputTokens: number
+}
+
+export interface ScriptedModel {
+  readonly port: number
+  readonly requests: ReadonlyArray<ModelRequest>
+  /** The agents that have a request open, sorted. */
+  readonly open: () => Array<string>
+  readonly threadIdOf: (agent: string) => string | undefined
+  readonly usageOf: (agent: string) => { inputTokens: number; outputTokens: number }
+  readonly close: () => void
+}
+
+interface Agent {
+  readonly name: string
+  readonly threadId: string
+  nextStep: number
+}
+
+function nameOf({ headers }: IncomingMessage, body: unknown): string {
+  const path = /"agent_name":"\/root\/(?:\w+\/)*(\w+)"/.exec(String(headers["x-codex-turn-metadata"]))?.[1]
+  // Version 2's own instructions hold the words "Task name:".
+  return path ?? [...JSON.stringify(body).matchAll(/Task (?!name:)(\w+):/g)].at(-1)?.[1] ?? "root"
+}
+
+export async function startScriptedModel(version: MultiAgentVersion, scripts: Scripts): Promise<ScriptedModel> {
+  const agents = new Map<string, Agent>()
+  const requests: Array<ModelRequest> = []
+  const threadIdOf = (name: string) => [...agents.values()].findLast((agent) => agent.name === name)?.threadId
+  const isV1 = version === "v1"
+  const collab = (name: string, input: object) => ({
+    namespace: isV1 ? "multi_agent_v1" : "collaboration",
+    name,
+    arguments: JSON.stringify(input),
+  })
+
+  /** Version 1 addresses a child by its id, which shows here with its first request. */
+  async function targetOf(name: string, request: ModelRequest): Promise<string> {
+    if (!isV1) return name
+    while (threadIdOf(name) === undefined && request.outcome === "open") await sleep(10)
+    return threadIdOf(name) ?? name
+  }
+
+  async function callsOf(step: Step, request: ModelRequest): Promise<Array<object>> {
+    if ("spawn" in step) {
+      return step.spawn.map((name) => {
+        const message = `Task ${name}: do the work.`
+        return collab("spawn_agent", isV1 ? { message } : { message, task_name: name, fork_turns: "none" })
+      })
+    }
+    if ("wait" in step) {
+      const targets = await Promise.all(step.wait.map((name) => targetOf(name, request)))
+      return [collab("wait_agent", { timeout_ms: 60_000, ...(isV1 && { targets }) })]
+    }
+    if ("followUp" in step) {
+      const target = await targetOf(step.followUp, request)
+      return [collab(isV1 ? "send_input" : "followup_task", { target, message: "Do some more." })]
+    }
+    if (!("shell" in step)) return []
+    const escalation = step.escalate && { sandbox_permissions: "require_escalated", justification: "It is scripted." }
+    return [{ name: "exec_command", arguments: JSON.stringify({ cmd: step.shell, ...escalation }) }]
+  }
+
+  async function serve(incoming: IncomingMessage, response: ServerResponse): Promise<unknown> {
+    const body = await json(incoming)
+    const threadId = String(incoming.headers["thread-id"])
+    const agent = agents.get(threadId) ?? { name: nameOf(incoming, body), threadId, nextStep: 0 }
+    agents.set(threadId, agent)
+    const request: ModelRequest = { agent: agent.name, outcome: "open", inputTokens: 0, outputTokens: 0 }
+    const serial = requests.push(request)
+    response.on("close", () => request.outcome === "open" && (request.outcome = "aborted"))
+
+    const step = scripts[agent.name]?.[agent.nextStep] ?? { text: `${agent.name} is done.` }
+    await (typeof step.after === "function" ? step.after() : sleep(step.after ?? 0, null, { ref: false }))
+    const calls = await callsOf(step, request)
+    // Codex hung up first, so its next request gets the same step.
+    if (request.outcome !== "open") return
+    agent.nextStep++
+
+    if ("http" in step) {
+      request.outcome = "answered"
+      const error = { type: "invalid_request_error", message: `Scripted HTTP ${step.http}` }
+      return response.writeHead(step.http, { "content-type": "application/json" }).end(JSON.stringify({ error }))
+    }
+    const send = (type: string, fields: object) =>
+      response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`)
+    const id = `resp_${serial}`
+    response.writeHead(200, { "content-type": "text/event-stream" })
+    send("response.created", { response: { id } })
+    if ("hang" in step) return
+    if ("text" in step) {
+      const { text } = step
+      const item = { type: "message", role: "assistant", id: `msg_${serial}`, phase: "final_answer" }
+      send("response.output_item.added", { item: { ...item, content: [] } })
+      send("response.output_text.delta", { item_id: item.id, delta: text })
+      send("response.output_item.done", { item: { ...item, content: [{ type: "output_text", text }] } })
+    }
+    for (const [index, call] of calls.entries()) {
+      send("response.output_item.done", {
+        item: { type: "function_call", call_id: `call_${serial}_${index}`, ...call },
+      })
+    }
+    // Each answer has figures of its own, so that one counted twice shows.
+    const [input, output] = [1000 + 100 * serial, 50 + serial]
+    Object.assign(request, { outcome: "answered", inputTokens: input, outputTokens: output })
+    const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output }
+    send("response.completed", { response: { id, usage } })
+    return response.end()
+  }
+
+  const server = createServer((incoming, response) => {
+    if (incoming.method !== "POST" || incoming.url !== "/v1/responses") response.writeHead(404).end()
+    else serve(incoming, response).catch(() => response.destroy())
+  })
+  await once(server.listen(0, "127.0.0.1"), "listening")
+  const address = server.address()
+  const sum = (name: string, field: "inputTokens" | "outputTokens") =>
+    requests.reduce((total, request) => total + (request.agent === name ? request[field] : 0), 0)
+  return {
+    port: typeof address === "object" && address !== null ? address.port : 0,
+    requests,
+    open: () => requests.flatMap(({ agent, outcome }) => (outcome === "open" ? [agent] : [])).sort(),
+    threadIdOf,
+    usageOf: (name) => ({ inputTokens: sum(name, "inputTokens"), outputTokens: sum(name, "outputTokens") }),
+    close: () => server.close().closeAllConnections(),
+  }
+}

@@ -1,0 +1,65 @@
+import type { Control, ControlContext, ThreadRef } from "@agent-rollcall/core/adapter"
+import { readThread } from "../threads.ts"
+import { fetchThread, interrupt, mapFew } from "./ask.ts"
+import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
+import { ReadBack, type Subject } from "./read-back.ts"
+
+/** A thread that is not yet followed may spawn unannounced, so `findMore` is asked until it finds no more. */
+async function readBack(context: ControlContext, findMore: () => Promise<ReadonlyArray<Subject>>): Promise<void> {
+  const all: Array<ReadBack> = []
+  for (let found = await findMore(); found.length > 0; found = await findMore()) {
+    const round = found.map((subject) => new ReadBack(context, subject))
+    context.signal((await mapFew(round, (thread) => thread.look())).flat())
+    await mapFew(round, (thread) => thread.follow())
+    for (const thread of round) all.push(thread)
+  }
+  context.signal(all.flatMap((thread) => thread.conclude()))
+}
+
+function catchUp(context: ControlContext, root: ThreadRef, children: ReadonlyArray<ThreadRef>): Promise<void> {
+  const known = new Map([root, ...children].map((thread) => [thread.id, thread]))
+  for (const { id, parentId } of known.values()) context.local.set(`parent:${id}`, parentId ?? "")
+  // Thread ids and turn ids are both UUIDv7, and so sort by time.
+  const since = root.runKey
+  const taken = new Set<string>()
+  return readBack(context, async () => {
+    const saved = new Map((await savedUnder(context, root.id)).map((thread) => [thread.id, thread]))
+    const loaded = new Set(await listLoaded(context))
+    const found = await descendantsAmong(context, root.id, [...saved.keys(), ...loaded].sort())
+    const fresh = [...new Set([...known.keys(), ...found])].filter((id) => !taken.has(id))
+    return fresh.map((id) => {
+      taken.add(id)
+      const isRecent = since !== null && id > since
+      return { id, known: known.get(id), isRecent, isLoaded: loaded.has(id), listed: saved.get(id) }
+    })
+  })
+}
+
+/** Codex announces a child when the spawning call returns, which an interrupted call never does. */
+function sweep(context: ControlContext, top: ThreadRef): Promise<void> {
+  const taken = new Set<string>()
+  return readBack(context, async () => {
+    const loaded = await loadedUnder(context, top.id)
+    const hidden = loaded.filter((id) => !taken.has(id) && context.shared.get(`shown:${id}`) === undefined)
+    for (const id of hidden) taken.add(id)
+    return hidden.map((id) => ({ id, known: undefined, isRecent: false, isLoaded: true }))
+  })
+}
+
+export function openControl(context: ControlContext): Control {
+  const { request, signal, shared, local } = context
+  return {
+    async stop({ id, parentId }) {
+      await interrupt(request, id)
+      // An interrupt leaves commands running. A root's may belong to its other turns. Only the experimental API has this.
+      if (parentId !== null) await request("thread/backgroundTerminals/clean", { threadId: id }).catch(() => {})
+    },
+    async describe({ id, parentId }) {
+      shared.set(`shown:${id}`, "yes")
+      local.set(`parent:${id}`, parentId ?? "")
+      signal(readThread({ ...(await fetchThread(request, id)), status: null }, false))
+    },
+    sweep: (top) => sweep(context, top),
+    catchUp: (root, known) => catchUp(context, root, known),
+  }
+}

@@ -1,0 +1,102 @@
+// Reads threads back from Codex, in three steps whose order matters:
+// 1. `look` opens the runs that were missed, so that the usage which Codex sends on a resume counts as their own.
+// 2. `follow` subscribes, and looks again, since a turn may have ended in between.
+// 3. `conclude` gives the ends. They come last and together, so that a tree cannot settle while a part is unread.
+
+import type { ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
+import { isRunning, readTurn } from "../history.ts"
+import { readStatus, readThread } from "../threads.ts"
+import { turnStarted } from "../turns.ts"
+import type { Thread, Turn } from "../wire.ts"
+import { fetchThread, fetchTurns, resumeThread, unlessRefused } from "./ask.ts"
+
+export interface Subject {
+  readonly id: string
+  /** As the tree had it before. Undefined for a thread that was never announced. */
+  readonly known: ThreadRef | undefined
+  /** Whether it began while the tree was being followed, unlike the history of a resumed root. */
+  readonly isRecent: boolean
+  readonly isLoaded: boolean
+  readonly listed?: Thread | undefined
+}
+
+export class ReadBack {
+  readonly #context: ControlContext
+  readonly #subject: Subject
+  #thread: Thread | undefined
+  #turns: ReadonlyArray<Turn> | undefined
+  #isFollowed = false
+  #watch: string | undefined
+
+  constructor(context: ControlContext, subject: Subject) {
+    this.#context = context
+    this.#subject = subject
+  }
+
+  get isWorking(): boolean {
+    return isRunning(this.#turns?.at(-1)) || this.#thread?.status?.type === "active"
+  }
+
+  async look(): Promise<ReadonlyArray<Signal>> {
+    const { id, known, isLoaded, listed } = this.#subject
+    const read = () => fetchThread(this.#context.request, id)
+    this.#thread = listed ?? (await (isLoaded ? read() : read().catch(unlessRefused)))
+    const since = known?.runKey ?? (known?.parentId === null ? "latest" : null)
+    const turns = (this.#turns = await fetchTurns(this.#context, id, since))
+    const last = turns?.at(-1)
+    if (turns === undefined || last === undefined) return this.isWorking ? this.#registration() : []
+    if (!this.#isWorthFollowing() || (turns.length === 1 && !isRunning(last))) return []
+    const opening = [...turns.slice(0, -1).flatMap((turn) => readTurn(id, turn)), turnStarted(id, last)]
+    return isRunning(last) ? [...opening, ...this.#registration()] : opening
+  }
+
+  async follow(): Promise<void> {
+    if (!this.#isWorthFollowing()) return
+    const { id } = this.#subject
+    const { request, local } = this.#context
+    // The translator clears this when a notification tells the thread's status.
+    local.set(`status-asked:${id}`, (this.#watch = crypto.randomUUID()))
+    const resumed = await resumeThread(request, id).catch(unlessRefused)
+    this.#isFollowed = resumed !== undefined
+    this.#thread = resumed ?? (await fetchThread(request, id).catch(unlessRefused))
+    if (this.#turns === undefined && !this.isWorking) return
+    const earlier = this.#turns ?? []
+    const later = await fetchTurns(this.#context, id, earlier.at(-1)?.id ?? "latest")
+    if (later !== undefined) this.#turns = [...earlier.slice(0, -1), ...later]
+  }
+
+  conclude(): ReadonlyArray<Signal> {
+    const { id, known, isRecent } = this.#subject
+    const turns = (this.#turns ?? []).flatMap((turn) => readTurn(id, turn))
+    // A message that was missed casts doubt on the usage, unless Codex has just sent that again.
+    const told = turns.map((signal) => (signal.type === "output" ? { ...signal, passive: this.#isFollowed } : signal))
+    const isListed = known !== undefined || turns.length > 0 || this.isWorking || (isRecent && !this.#turns)
+    return isListed ? [...told, ...this.#status(), ...this.#registration()] : []
+  }
+
+  /** Resuming loads a thread, which old history is spared. A loaded one may be given more work at any time. */
+  #isWorthFollowing(): boolean {
+    const { known, isLoaded, isRecent } = this.#subject
+    if (isLoaded || known?.parentId === null) return true
+    return known === undefined ? isRecent : known.mayBeOpen || known.runKey !== this.#turns?.at(-1)?.id
+  }
+
+  #registration(): ReadonlyArray<Signal> {
+    return this.#thread === undefined ? [] : readThread(this.#thread, true)
+  }
+
+  /** A status names no turn, so it counts only if no notification has told a newer one. */
+  #status(): ReadonlyArray<Signal> {
+    const { id, known } = this.#subject
+    const { local } = this.#context
+    if (this.#watch === undefined || local.get(`status-asked:${id}`) !== this.#watch) return []
+    local.delete(`status-asked:${id}`)
+    const status = this.#thread?.status ?? { type: "notLoaded" }
+    const last = this.#turns?.at(-1)
+    if (status.type === "active") return last === undefined || isRunning(last) ? readStatus(id, status) : []
+    if (last !== undefined || (known?.parentId === null && known.runKey === null)) return []
+    if (status.type !== "idle" || known?.runKey) return readStatus(id, status)
+    // Idle, and never seen at work: it has either not begun, or ended out of sight. If it begins, this hint is dropped.
+    return [{ type: "hint", id, source: "unloaded", status: "unknown" }]
+  }
+}

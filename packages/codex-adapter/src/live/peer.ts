@@ -1,0 +1,89 @@
+// The conversation with one app-server, whatever carries it: frames in and out, requests both ways, and the handshake.
+
+import type { ClientOptions, Connection, FrameTag, RequestRejected, Rollcall } from "@agent-rollcall/core"
+import { Answers, isRecord, JsonRpc, messageOf, type RpcMessage } from "@agent-rollcall/core/internal"
+import { OVERLOADED } from "../control/ask.ts"
+import { summaryOf, waitReasonOf } from "../requests.ts"
+import { backoff } from "./backoff.ts"
+import type { CodexOptions } from "./options.ts"
+import { replyTo } from "./replies.ts"
+
+const MOST_ATTEMPTS = 10
+const DELTA = /^\{"method":"[\w/]+[dD]elta","params":/
+
+const retryAfter = ({ code }: RequestRejected, attempt: number): number | null =>
+  code === OVERLOADED && attempt < MOST_ATTEMPTS ? backoff(attempt, 50, 4000) : null
+
+function parsed(line: string): unknown {
+  try {
+    return JSON.parse(line)
+  } catch {
+    return undefined
+  }
+}
+
+export interface Transport {
+  readonly write: (line: string) => void
+  /** Hides this transport's secrets in text that came from the other end. */
+  readonly mask: (text: string) => string
+}
+
+export class Peer {
+  readonly rpc: JsonRpc
+  readonly answers: Answers
+  readonly #connection: Connection
+  readonly #options: CodexOptions
+
+  constructor(rollcall: Rollcall, connection: Connection, options: CodexOptions, { write, mask }: Transport) {
+    this.#connection = connection
+    this.#options = options
+    this.answers = new Answers(rollcall, connection, options.onRequest)
+    this.rpc = new JsonRpc({
+      provider: "codex",
+      clock: rollcall.clock,
+      timeoutMs: options.requestTimeoutMs,
+      isBare: true,
+      retryAfter,
+      mask,
+      send(line) {
+        write(line)
+        connection.sent(line)
+      },
+    })
+  }
+
+  async shakeHands(): Promise<void> {
+    const { clientInfo = { name: "agent-rollcall", version: "1" }, capabilities } = this.#options
+    await this.rpc.request("initialize", { clientInfo, capabilities: { experimentalApi: true, ...capabilities } })
+    this.rpc.notify("initialized")
+  }
+
+  receive(line: string, number?: number): void {
+    const { onFrame } = this.#options
+    if (onFrame === undefined && DELTA.test(line)) return void this.#connection.push(line, number)
+    const frame = parsed(line)
+    // The connection says what is wrong with it.
+    if (!isRecord(frame)) return void this.#connection.push(line, number)
+    const message = this.rpc.take(frame)
+    const tag = this.#connection.push(frame, number)
+    if (message !== undefined) this.#serve(message, tag)
+    if (onFrame !== undefined) void this.#show(onFrame, frame, tag)
+  }
+
+  async #show(onFrame: NonNullable<ClientOptions["onFrame"]>, frame: unknown, tag: FrameTag): Promise<void> {
+    try {
+      await onFrame(frame, tag)
+    } catch (error) {
+      this.#connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+    }
+  }
+
+  #serve({ id, method, params }: RpcMessage, tag: FrameTag): void {
+    const fields = isRecord(params) ? params : {}
+    if (method === "serverRequest/resolved") this.answers.withdraw(String(fields.requestId))
+    if (id === undefined) return
+    const kind = waitReasonOf(method) ?? "other"
+    const asked = { provider: "codex", kind, summary: summaryOf(fields) ?? null, method, params } as const
+    this.answers.ask(String(id), asked, tag, (answer) => this.rpc.reply(id, replyTo(method, fields, answer)))
+  }
+}

@@ -1,0 +1,157 @@
+// A client's roots, and their fate when the transport drops, comes back or ends.
+
+import {
+  type AgentThread,
+  type Connection,
+  ConnectionClosed,
+  type ConnectionEnd,
+  RequestRejected,
+  type Rollcall,
+} from "@agent-rollcall/core"
+import { isRecord, makeThread } from "@agent-rollcall/core/internal"
+import { codex } from "../adapter.ts"
+import { interrupt } from "../control/ask.ts"
+import { loadedUnder } from "../control/family.ts"
+import { Gate } from "./gate.ts"
+import type { CodexClient, CodexOptions, CodexThreadOptions, Params } from "./options.ts"
+import { Peer, type Transport } from "./peer.ts"
+
+const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
+
+const threadIn = (result: unknown): Params => (isRecord(result) && isRecord(result.thread) ? result.thread : {})
+
+export class Session {
+  readonly peer: Peer
+  readonly connection: Connection
+  readonly #rollcall: Rollcall
+  /** Stop and catching up need only the handshake. The app's requests also need their threads resumed. */
+  readonly #connected: Gate
+  readonly #caughtUp: Gate
+  /** The roots that this client opened, with the settings that a restarted server must be told again. */
+  readonly #roots = new Map<string, { readonly rootId: string; readonly settings: Params }>()
+  readonly #closed: Promise<ConnectionClosed>
+  #onClosed = (_reason: ConnectionClosed): void => {}
+  #closedBy: ConnectionClosed | null = null
+
+  constructor(rollcall: Rollcall, options: CodexOptions, transport: Transport) {
+    this.#rollcall = rollcall
+    this.#connected = new Gate(rollcall.clock, options.requestTimeoutMs)
+    this.#caughtUp = new Gate(rollcall.clock, options.requestTimeoutMs)
+    this.#closed = new Promise((resolve) => (this.#onClosed = resolve))
+    this.connection = rollcall.attach(codex, { ...options, request: (method, params) => this.#control(method, params) })
+    this.peer = new Peer(rollcall, this.connection, options, transport)
+  }
+
+  get hasEnded(): boolean {
+    return this.#closedBy !== null
+  }
+
+  /** Codex asks its open questions again once their threads are resumed. */
+  suspend(reason: ConnectionClosed): void {
+    this.#connected.shut()
+    this.#caughtUp.shut()
+    this.peer.answers.withdrawAll()
+    this.peer.rpc.failOpen(reason)
+  }
+
+  /** Rejects if the transport drops again meanwhile. */
+  async recover(): Promise<void> {
+    await this.peer.shakeHands()
+    this.#connected.open()
+    await this.connection.catchUp({ only: [...this.#roots.keys()] })
+    this.#caughtUp.open()
+  }
+
+  end(cause: ConnectionEnd, reason: ConnectionClosed): void {
+    if (this.#closedBy !== null) return
+    this.#closedBy = reason
+    this.peer.rpc.close(reason)
+    for (const gate of [this.#connected, this.#caughtUp]) gate.fail(reason)
+    this.peer.answers.withdrawAll()
+    this.connection.end(cause, reason.message)
+    this.#onClosed(reason)
+  }
+
+  client(pid: number | null, hangUp: () => Promise<unknown>): CodexClient {
+    let closing: Promise<void> | undefined
+    const close = async (): Promise<void> => {
+      const rootIds = new Set([...this.#roots.values()].map(({ rootId }) => rootId))
+      const isBusy = (id: string): boolean => !this.hasEnded && !this.#rollcall.isSettled(id)
+      await Promise.allSettled([...rootIds].map(async (id) => isBusy(id) && this.#rollcall.stop(id)))
+      await hangUp()
+    }
+    return {
+      pid,
+      closed: this.#closed,
+      request: (method, params = {}) => this.#request(method, params),
+      start: (options = {}) => this.#open("thread/start", {}, options),
+      resume: async (threadId, options = {}) => {
+        const thread = await this.#open("thread/resume", { threadId, excludeTurns: true }, options)
+        await this.connection.catchUp({ only: [thread.providerId] })
+        return thread
+      },
+      close: () => (closing ??= close()),
+    }
+  }
+
+  #control(method: string, params: Params): Promise<unknown> {
+    const settings = method === "thread/resume" ? this.#roots.get(String(params.threadId))?.settings : undefined
+    return this.#connected.pass(method, () => this.peer.rpc.request(method, { ...settings, ...params }))
+  }
+
+  #request(method: string, params: Params, rootId?: string): Promise<unknown> {
+    // Before the response is pushed, which would name the root by Codex's id.
+    const adopt = (result: unknown): void => {
+      const { id, parentThreadId } = threadIn(result)
+      if (typeof id !== "string" || parentThreadId) return
+      const { history, path, ...settings } = params
+      this.#roots.set(id, { rootId: this.connection.declareRoot(id, rootId), settings })
+    }
+    const onResult = OPENS_A_ROOT.has(method) ? adopt : undefined
+    return this.#caughtUp.pass(method, () => this.peer.rpc.request(method, params, { onResult }))
+  }
+
+  async #open(method: string, own: Params, { cwd, model, rootId, params }: CodexThreadOptions): Promise<AgentThread> {
+    const { id: threadId } = threadIn(await this.#request(method, { cwd, model, ...params, ...own }, rootId))
+    if (typeof threadId !== "string" || !this.#roots.has(threadId)) {
+      throw new RequestRejected(
+        "codex",
+        method,
+        "its answer shows no root thread. A child is reached through its root.",
+      )
+    }
+    return makeThread(this.#rollcall, this.connection, {
+      providerId: threadId,
+      rootId,
+      beginTurn: (prompt) => this.#beginTurn(threadId, prompt),
+      interrupt: () => interrupt((name, fields) => this.#request(name, fields), threadId),
+      request: (name, fields) => this.#request(name, { threadId, ...fields }),
+      release: () => this.#release(threadId),
+      assertOpen: () => {
+        if (this.#closedBy !== null) throw this.#closedBy
+        if (!this.#roots.has(threadId)) throw new ConnectionClosed("This thread was closed. Resume it to go on.")
+      },
+    })
+  }
+
+  async #beginTurn(threadId: string, text: string): Promise<void> {
+    const turnId = () => this.connection.turn(threadId)?.id
+    const before = turnId()
+    try {
+      await this.#request("turn/start", { threadId, input: [{ type: "text", text }] })
+    } catch (error) {
+      if (!(error instanceof ConnectionClosed)) throw error
+      // Only the answer may have been lost. Catching up shows whether the turn began.
+      await this.#caughtUp.pass("turn/start", async () => {})
+      if (turnId() === before) throw error
+    }
+  }
+
+  /** Codex unloads a thread some time after its last subscriber has left. */
+  async #release(rootId: string): Promise<void> {
+    this.#roots.delete(rootId)
+    const request = (method: string, params: Params) => this.peer.rpc.request(method, params)
+    const children = await loadedUnder({ request, local: new Map() }, rootId).catch(() => [])
+    await Promise.allSettled([rootId, ...children].map((threadId) => request("thread/unsubscribe", { threadId })))
+  }
+}

@@ -1,0 +1,104 @@
+// One WebSocket, from its opening to its end. A socket that goes silent is ended.
+
+import { type Clock, ProviderUnavailable, RequestTimeout, Unauthorized } from "@agent-rollcall/core"
+import { messageOf } from "@agent-rollcall/core/internal"
+import type { WebSocket } from "ws"
+
+export interface SocketOptions {
+  readonly url: URL
+  readonly token: string | undefined
+  readonly clock: Clock
+  readonly timeoutMs: number
+  readonly heartbeatMs: number
+  readonly maxBytes: number
+  /** Ends the socket, open or not. */
+  readonly signal: AbortSignal
+  readonly mask: (text: string) => string
+  readonly onMessage: (text: string) => void
+}
+
+export interface Socket {
+  readonly write: (text: string) => void
+  readonly drop: () => void
+  /** Resolves with the cause. It never rejects. */
+  readonly ended: Promise<string>
+}
+
+function refusal(address: string, status: number | undefined, hasToken: boolean): Error {
+  if (status !== 401 && status !== 403) {
+    return new ProviderUnavailable(`${address} answered HTTP ${status}, not a WebSocket. Check the url.`)
+  }
+  const what = hasToken ? "refused the token" : "wants a token"
+  return new Unauthorized(
+    `codex at ${address} ${what} (HTTP ${status}). Pass the one in its --ws-token-file as \`token\`.`,
+  )
+}
+
+/** Any byte counts as life, so that a large frame on a slow line is not taken for silence. */
+function watchPulse(socket: WebSocket, bytesRead: () => number, options: SocketOptions, onSilent: () => void): void {
+  let seen = bytesRead()
+  let wasPinged = false
+  const check = (): void => {
+    const isSilent = bytesRead() === seen
+    if (isSilent && wasPinged) return onSilent()
+    if (isSilent) socket.ping()
+    wasPinged = isSilent
+    seen = bytesRead()
+    cancel = options.clock.after(options.heartbeatMs, check)
+  }
+  let cancel = options.clock.after(options.heartbeatMs, check)
+  socket.once("close", () => cancel())
+}
+
+export async function openSocket(options: SocketOptions): Promise<Socket> {
+  const { url, token, clock, timeoutMs, signal, mask } = options
+  const { WebSocket } = await import("ws")
+  signal.throwIfAborted()
+  const headers = token === undefined ? {} : { authorization: `Bearer ${token}` }
+  const socket = new WebSocket(url, { headers, maxPayload: options.maxBytes, perMessageDeflate: false })
+  // The rest of the address may hold a secret.
+  const address = url.origin
+  let cause: string | undefined
+  const drop = (): void => socket.terminate()
+  signal.addEventListener("abort", drop)
+  socket.on("error", (error) => (cause ??= mask(messageOf(error) || String(Reflect.get(error, "code")))))
+  socket.on("message", (data) => options.onMessage(data.toString()))
+  const ended = new Promise<string>((resolve) =>
+    socket.once("close", (code) => {
+      signal.removeEventListener("abort", drop)
+      resolve(cause ?? `the socket closed with code ${code}`)
+    }),
+  )
+
+  let cancelDeadline = (): void => {}
+  try {
+    await new Promise((resolve, reject) => {
+      cancelDeadline = clock.after(timeoutMs, () =>
+        reject(new RequestTimeout("codex", "the WebSocket upgrade", timeoutMs)),
+      )
+      socket.once("open", resolve)
+      socket.once("unexpected-response", (_, { statusCode }) => reject(refusal(address, statusCode, Boolean(token))))
+      socket.once("upgrade", ({ socket: tcp }) =>
+        watchPulse(
+          socket,
+          () => tcp.bytesRead,
+          options,
+          () => {
+            cause ??= "the socket went silent"
+            drop()
+          },
+        ),
+      )
+      const advice = "Check that `codex app-server --listen` runs there."
+      void ended.then((why) =>
+        reject(new ProviderUnavailable(`Could not reach codex at ${address}: ${why}. ${advice}`)),
+      )
+    })
+  } catch (error) {
+    drop()
+    throw error
+  } finally {
+    cancelDeadline()
+  }
+  return { ended, drop, write: (text) => socket.send(text, () => {}) }
+}
