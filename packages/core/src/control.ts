@@ -15,6 +15,11 @@ export interface ThreadRef {
   readonly mayBeOpen: boolean
 }
 
+export interface StopScope {
+  /** Set when only what this turn of the root started is to be stopped. */
+  readonly turnId: string | undefined
+}
+
 export interface ControlContext {
   readonly request: SendRequest
   /** Gives the lifecycle what a response told. */
@@ -26,11 +31,11 @@ export interface ControlContext {
 /** The half of an adapter that acts. The core decides whom to ask and when, and keeps the deadlines. */
 export interface Control {
   /** Asks one thread to stop. The answer proves nothing: its end does. False means that it cannot be asked. */
-  readonly stop: (thread: ThreadRef) => Promise<boolean | void>
+  readonly stop: (thread: ThreadRef, scope: StopScope) => Promise<boolean | void>
   /** Whether a root's turn can be stopped while the children of its other turns work on. The default is yes. */
   readonly sparesOtherTurns?: () => boolean
   /** Called before a Stop ends: registers the working descendants that the provider never announced. */
-  readonly sweep?: (thread: ThreadRef) => Promise<void>
+  readonly sweep?: (thread: ThreadRef, scope: StopScope) => Promise<void>
   /** Called when a child becomes visible: fetches the details that its frames lack. */
   readonly describe?: (child: ThreadRef) => Promise<void>
   /** Reads the state of one root's tree back after a reconnect. `known` has parents first. */

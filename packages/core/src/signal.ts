@@ -87,6 +87,12 @@ export interface LingerSignal extends About<"linger"> {
   readonly waiting: boolean
 }
 
+/** A thread whose run has ended is likely to begin another unasked. Its tree does not settle for one grace. */
+export interface ExpectSignal extends About<"expect"> {
+  /** The run comes at once if it comes at all, so an eighth of the grace will do. */
+  readonly isBrief?: boolean
+}
+
 /** The thread asked something, and is blocked until `unwait` or the result of `callId`. */
 export interface WaitSignal extends InRun<"wait"> {
   readonly requestId: string
@@ -140,6 +146,7 @@ export type Signal =
   | ReportSignal
   | HintSignal
   | LingerSignal
+  | ExpectSignal
   | WaitSignal
   | UnwaitSignal
   | OutputSignal

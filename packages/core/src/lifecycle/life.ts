@@ -34,7 +34,7 @@ export interface Life {
   readonly rootTurnId: string | null
   readonly end: { readonly status: EndStatus; readonly cause: EndCause } | null
   readonly held: Held | null
-  /** On an open run, the wait for a report. On a completed one, the wait for a `linger`. */
+  /** On an open run, the wait for a report. On an ended one, the wait for a `linger` or an expected run. */
   readonly grace: Grace | null
   readonly hasLingered: boolean
   /** Stop was asked of this run, so its going quiet is no success. */

@@ -12,6 +12,7 @@ import {
   type Decision,
   onActive,
   onCutOff,
+  onExpect,
   onHint,
   onLinger,
   onReport,
@@ -114,6 +115,8 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
     }
     case "linger":
       return decided(thread, onLinger(life, input.waiting, moment))
+    case "expect":
+      return decided(thread, onExpect(life, input.isBrief ?? false, moment, limits.graceMs))
     case "wait":
       return onWait(thread, input, moment, limits)
     case "unwait":

@@ -83,6 +83,7 @@ export const REASONS = {
   waiting: [3, "it waits for an answer"],
   answered: [3, "the wait is over"],
   lingering: [3, "completed, but listed as waiting on its background work"],
+  run_expected: [3, "another run is likely, so the tree does not settle for one grace"],
   not_lingering: [3, "it is not waiting on background work"],
   reported: [4, "the child's own report ends the run"],
   report_held: [4, "the report is held until its result comes"],

@@ -138,6 +138,12 @@ export function onLinger(life: Life, waiting: boolean, moment: Moment): Decision
   return [move(life, "linger", changes), "lingering"]
 }
 
+export function onExpect(life: Life, isBrief: boolean, { now }: Moment, graceMs: number): Decision {
+  if (life.end === null) return [life, "progress"]
+  const alreadySpent = isBrief ? Math.floor((graceMs * 7) / 8) : 0
+  return [{ ...life, grace: { since: now === null ? null : now - alreadySpent } }, "run_expected"]
+}
+
 export function onTick(life: Life, now: number, graceMs: number): Decision {
   if (life.grace === null) return [life, "repeat"]
   if (life.grace.since === null) return [{ ...life, grace: { since: now } }, "hint_held"]

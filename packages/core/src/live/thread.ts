@@ -7,8 +7,8 @@ import type { AgentThread } from "./client.ts"
 export interface ThreadDriver {
   readonly providerId: string
   readonly rootId: string | undefined
-  /** Resolves once the provider has taken the prompt. */
-  readonly beginTurn: (prompt: string) => Promise<unknown>
+  /** Resolves once the provider has taken the prompt. While it is queued, a turn that ends is not the prompt's own. */
+  readonly beginTurn: (prompt: string, setQueued: (isQueued: boolean) => void) => Promise<unknown>
   readonly interrupt: () => Promise<unknown>
   readonly request: AgentThread["request"]
   /** Called once, after the tree has been stopped. */
@@ -34,14 +34,16 @@ export function makeThread(rollcall: Rollcall, connection: Connection, driver: T
     const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
     // At once, so that a `settled` or a Stop that follows cannot slip in before the provider shows the turn.
     if (wasAtRest) connection.signal([{ type: "active", id: providerId }])
+    let isQueued = false
     let stopListening = (): void => {}
     const ended = new Promise<Turn>((resolve) => {
       stopListening = rollcall.onTurn((turn) => {
+        if (isQueued && turn.cause === "reported") return
         if (turn.rootId === id && turn.threadId === providerId && !isOpen(turn.status)) resolve(turn)
       })
     })
     try {
-      await driver.beginTurn(prompt)
+      await driver.beginTurn(prompt, (value) => (isQueued = value))
       return await ended
     } catch (error) {
       if (wasAtRest) connection.signal([{ type: "report", id: providerId, status: "failed", error: messageOf(error) }])

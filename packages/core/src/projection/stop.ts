@@ -102,7 +102,7 @@ class Stopping {
     }
     if (isOpen(node)) noteAsked(true)
     // An async wrapper, so that an adapter that throws is a failed request like any other.
-    const asked = (async () => control.stop(refOf(node)))()
+    const asked = (async () => control.stop(refOf(node), { turnId: this.#turnId }))()
     asked.then(
       (wasAsked) => {
         if (wasAsked !== false || this.#asks.get(node) !== ask) return
@@ -154,7 +154,7 @@ class Stopping {
       this.#cleanups.push(clock.after((limits.stopOneMs * 2) / 3, expire))
     })
     try {
-      await Promise.race([timeout, (async () => link.control?.sweep?.(refOf(node)))()])
+      await Promise.race([timeout, (async () => link.control?.sweep?.(refOf(node), { turnId: this.#turnId }))()])
     } catch (error) {
       reportFailure(this.#state, link, "look for unannounced children", error)
     }

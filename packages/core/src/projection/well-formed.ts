@@ -42,6 +42,7 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => boolean> = {
   report: hasOutcome,
   hint: (signal) => isHint(signal.source) && hasOutcome(signal),
   linger: () => true,
+  expect: () => true,
   wait: ({ requestId, reason, callId }) => isText(requestId) && isReason(reason) && isAbsentOr(isText, callId),
   unwait: () => true,
   output: ({ item, activity, toolCalls, contextTokens }) =>
