@@ -25,6 +25,8 @@ type Fact =
   | "title"
   /** By task: it runs in the background. */
   | "background"
+  /** By task: it is a workflow. */
+  | "workflow"
   /** By task: the agents of a workflow. */
   | "crew"
   /** By request: the thread that asked. */
@@ -33,6 +35,18 @@ type Fact =
   | "rootCalls"
   /** The children that had background work, or were waiting on it, in the latest list. */
   | "lingerers"
+  /** The tasks of the latest list that are no agents. */
+  | "shells"
+  /** By task: the root's turn in which a shell began. By the root: its latest turn. */
+  | "turn"
+  /** The children that were open before a gap, until the next list tells whether they still are. */
+  | "inDoubt"
+  /** The root's prompts that no turn has taken yet. */
+  | "queued"
+  /** How many ends of background tasks the root is yet to be told of. */
+  | "notices"
+  /** The root may have been told of such an end, or may be woken for it. */
+  | "mayWake"
 
 export class Identities {
   /** The conversation's first session id. */

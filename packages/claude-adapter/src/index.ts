@@ -6,3 +6,4 @@ export {
   type ClaudeThreadOptions,
   spawnClaude,
 } from "./live/client.ts"
+export { type QueryHelpers, type QueryLike, tagOf, type WrapOptions, wrapQuery } from "./live/query.ts"

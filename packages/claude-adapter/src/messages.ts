@@ -3,6 +3,7 @@
 import type { Item, Signal, Tokens } from "@agent-rollcall/core/adapter"
 import { checker, handler, isRecord, WrongShape } from "@agent-rollcall/core/internal"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
+import { afterToolResult } from "./next-turn.ts"
 import { AgentResult, type Block, Message, type Usage } from "./wire.ts"
 
 export function tokensOf(usage: Usage): Tokens {
@@ -111,6 +112,7 @@ export const readUser = handler(Message, (line, context: Context): Reading => {
   const result = isRecord(details) && "agentId" in details && "status" in details ? checkAgentResult(details) : null
   if (result instanceof WrongShape) return new WrongShape(`tool_use_result.${result.problem}`)
   const blocks = blocksOf(line).filter(({ type }) => type === "tool_result")
+  if (blocks.length > 0 && context.threadId === context.ids.root) afterToolResult(context.ids)
   for (const { tool_use_id: callId, is_error: isError, content } of blocks) {
     if (!callId) continue
     if (isError) signals.push(...readFailedCall(callId, content, context))

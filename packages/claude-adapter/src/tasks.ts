@@ -3,6 +3,7 @@
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
 import { handler, WrongShape } from "@agent-rollcall/core/internal"
 import type { Context, Identities, Reading } from "./identities.ts"
+import { afterBackgroundEnd } from "./next-turn.ts"
 import { beginRun, endedRun, latestRun } from "./wakes.ts"
 import * as Wire from "./wire.ts"
 import { endCrew, readCrew } from "./workflows.ts"
@@ -34,9 +35,11 @@ export const readStarted = handler(Wire.TaskStarted, (task, { ids }: Context): R
   if (!isAgent(task, ids)) {
     // The shell of a child that is not named stands for itself, so that its lines are foreign, never the root's.
     ids.set("owner", id, knownParent ?? (task.owned_by_subagent ? id : ids.root))
+    ids.set("turn", id, ids.get("turn", ids.root))
     return []
   }
   ids.delete("launching", task.description)
+  if (task.task_type === "local_workflow") ids.set("workflow", id)
   if (task.is_backgrounded) ids.set("background", id)
   if (!task.run_id) ids.set("title", id, task.description ?? "")
   const details = { ...detailsOf(task), prompt: task.prompt, spawnCallId: callId }
@@ -76,9 +79,12 @@ function outcomeOf(task: Wire.TaskNotification, status: EndStatus, ids: Identiti
 }
 
 export const readNotification = handler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
-  if (isOtherTask(task, ids)) return []
   const { task_id: id, usage } = task
   const status = END_STATUS.get(task.status)
+  if (isOtherTask(task, ids)) {
+    const wakesRoot = status !== undefined && ids.get("background", id) && ids.get("owner", id) === ids.root
+    return wakesRoot ? afterBackgroundEnd(status, ids) : []
+  }
   if (status === undefined) return new WrongShape("status is not completed, failed or stopped.")
   const run = endedRun(task, status, ids)
   const outcome = outcomeOf(task, status, ids)
@@ -91,19 +97,20 @@ export const readNotification = handler(Wire.TaskNotification, (task, { ids }: C
     resultFollows: status === "completed" && isForeground && Boolean(task.summary) && !outcome.result && !outcome.draft,
     mayLinger: ids.getAll("lingerers", ids.root).includes(id),
   }
-  if (ids.get("crew", id) !== undefined) return [...endCrew(id, status, ids), report]
+  const wake = isForeground ? [] : afterBackgroundEnd(status, ids)
+  if (ids.get("crew", id) !== undefined) return [...endCrew(id, status, ids), report, ...wake]
   const sizes = { toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }
-  return [report, { type: "output", id, run, passive: true, ...sizes }]
+  return [report, { type: "output", id, run, passive: true, ...sizes }, ...wake]
 })
 
 function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
   const { task_id: id, run_id: key } = task
   const parentId = task.parent_task_id ?? ids.root
+  ids.set("background", id)
   if (!isAgent(task, ids)) {
     if (task.task_type && !isOtherTask(task, ids)) ids.set("owner", id, parentId)
     return []
   }
-  ids.set("background", id)
   // `task_started` is about to tell more. And a version with no run ids lists no parents.
   if (!key || ids.get("launching", task.description) !== undefined) return []
   const run: RunKey = { key, sorts: true }
@@ -113,12 +120,29 @@ function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
   ]
 }
 
+/** Claude does not say again how a child ended. */
+function endedInGap(live: ReadonlyArray<string>, ids: Identities): Array<Signal> {
+  const gone = ids.getAll("inDoubt", ids.root).filter((id) => !live.includes(id))
+  ids.delete("inDoubt", ids.root)
+  return gone.flatMap((id) => [
+    ...endCrew(id, "unknown", ids),
+    { type: "hint", id, source: "unloaded", status: "unknown" },
+  ])
+}
+
 export const readList = handler(Wire.TaskList, ({ tasks, waiting_task_ids }, { ids }: Context): Reading => {
   const waiting = new Set(waiting_task_ids)
   const before = ids.getAll("lingerers", ids.root)
   ids.setAll("lingerers", ids.root, new Set([...waiting, ...tasks.flatMap((task) => task.parent_task_id ?? [])]))
+  const listed = tasks.flatMap((task) => readListed(task, ids))
+  ids.setAll(
+    "shells",
+    ids.root,
+    tasks.flatMap((task) => (isOtherTask(task, ids) ? task.task_id : [])),
+  )
   return [
-    ...tasks.flatMap((task) => readListed(task, ids)),
+    ...listed,
+    ...endedInGap([...waiting, ...tasks.map((task) => task.task_id)], ids),
     ...[...new Set([...before, ...waiting])].map((id): Signal => ({ type: "linger", id, waiting: waiting.has(id) })),
   ]
 })

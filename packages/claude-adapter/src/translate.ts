@@ -1,7 +1,9 @@
-import type { Memory, Signal, Translation, Translator } from "@agent-rollcall/core/adapter"
+import type { Memory, Outcome, Signal, Translation, Translator } from "@agent-rollcall/core/adapter"
 import { handler, isRecord, JSON_STRING, SKIM_LENGTH, skipped, WrongShape } from "@agent-rollcall/core/internal"
+import { noteInitialize } from "./control.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
 import { readAssistant, readUser } from "./messages.ts"
+import { afterTurn, atTurnStart, notePrompt } from "./next-turn.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
 import * as Wire from "./wire.ts"
 
@@ -32,16 +34,30 @@ function answered(requestId: string | undefined, ids: Identities): Array<Signal>
   return id === undefined || requestId === undefined ? [] : [{ type: "unwait", id, requestId }]
 }
 
-const readResult = handler(Wire.Result, ({ is_error, result, terminal_reason, errors }, { ids }: Context): Reading => {
-  const id = ids.root
-  if (terminal_reason?.startsWith("aborted")) return [{ type: "report", id, status: "interrupted" }]
-  if (is_error) return [{ type: "report", id, status: "failed", error: result ?? errors?.join("\n") }]
-  return [{ type: "report", id, status: "completed", result }]
+const readResult = handler(Wire.Result, (line, { ids }: Context): Reading => {
+  const { is_error, result, terminal_reason, errors, origin } = line
+  const wasAborted = terminal_reason?.startsWith("aborted") ?? false
+  const outcome: Outcome = wasAborted
+    ? { status: "interrupted" }
+    : is_error
+      ? { status: "failed", error: result ?? errors?.join("\n") }
+      : { status: "completed", result }
+  const wasWoken = fieldsOf(origin).kind === "task-notification"
+  return [{ type: "report", id: ids.root, ...outcome }, ...afterTurn({ wasAborted, wasWoken }, ids)]
 })
 
+function readPromptState(frame: unknown, { ids }: Context): Reading {
+  const { command_uuid: id, state } = fieldsOf(frame)
+  if (typeof id === "string") notePrompt(id, state === "queued", ids)
+  return []
+}
+
 /** `init` opens every turn of the root, and nothing else names the turn. */
-function readInit(frame: unknown, { ids: { root: id } }: Context): Reading {
+function readInit(frame: unknown, { ids }: Context): Reading {
+  const id = ids.root
   const key = textOf(fieldsOf(frame).uuid)
+  if (key === undefined || key !== ids.get("turn", id)) atTurnStart(ids)
+  ids.set("turn", id, key)
   return [key === undefined ? { type: "active", id } : { type: "run", id, run: { key, sorts: false } }]
 }
 
@@ -56,6 +72,7 @@ const READERS = new Map<string, (frame: unknown, context: Context) => Reading>([
   ["user", readUser],
   ["tool_progress", readRetry],
   ["result", readResult],
+  ["command_lifecycle", readPromptState],
   ["control_request", readRequest],
   ["control_cancel_request", handler(Wire.ControlCancel, ({ request_id }, { ids }) => answered(request_id, ids))],
 ])
@@ -148,7 +165,9 @@ export function openTranslator({ shared, local }: Memories): Translator {
   return {
     translate,
     sent(frame) {
-      const { type, response } = fieldsOf(frame)
+      const { type, request, response } = fieldsOf(frame)
+      if (type === "control_request" && isRecord(request) && request.subtype === "initialize")
+        noteInitialize(request, local)
       return type === "control_response" ? answered(textOf(fieldsOf(response).request_id), ids) : []
     },
     skim(text) {

@@ -144,5 +144,6 @@ export const Result = Schema.Struct({
   is_error: Flag,
   result: Text,
   terminal_reason: Text,
+  origin: Anything,
   errors: maybe(Schema.Array(Schema.Unknown)),
 })

@@ -36,5 +36,5 @@ export const endCrew = (workflowId: string, status: EndStatus, ids: Identities):
     .map((id) =>
       status === "completed"
         ? { type: "hint", id, source: "idle", status }
-        : { type: "hint", id, source: "unloaded", status: "interrupted" },
+        : { type: "hint", id, source: "unloaded", status: status === "unknown" ? status : "interrupted" },
     )

@@ -9,10 +9,8 @@ import {
   type Rollcall,
   type ThreadOptions,
 } from "@agent-rollcall/core"
-import type { Adapter } from "@agent-rollcall/core/adapter"
 import { makeThread } from "@agent-rollcall/core/internal"
-import { claude } from "../adapter.ts"
-import { expectSession } from "../translate.ts"
+import { Conversation, withGateHook } from "./conversation.ts"
 import { openSession, type Session } from "./session.ts"
 
 export interface ClaudeOptions extends ClientOptions, ProcessOptions {
@@ -46,21 +44,6 @@ const PROTOCOL = [
   ["--verbose"],
 ].flat()
 
-function threadOf(rollcall: Rollcall, session: Session, providerId: string, rootId: string | undefined): ClaudeThread {
-  const { connection, request, assertOpen, pid, closed } = session
-  const thread = makeThread(rollcall, connection, {
-    providerId,
-    rootId,
-    request,
-    assertOpen,
-    beginTurn: async (content) =>
-      session.write({ type: "user", message: { role: "user", content }, parent_tool_use_id: null, uuid: randomUUID() }),
-    interrupt: () => request("interrupt"),
-    release: session.close,
-  })
-  return { ...thread, pid, closed }
-}
-
 /** Runs Claude Code, one process for each thread. The first starts with the first thread. */
 export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeOptions = {}): Promise<ClaudeClient> {
   const { forwardSubagentText, ...options } = clientOptions
@@ -79,15 +62,8 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeOptio
     // Joined to its flag, a value that begins with a dash is still a value.
     const chosen = [`${flag}=${sessionId}`, ...(model === undefined ? [] : [`--model=${model}`])]
     const args = [...PROTOCOL, ...chosen, ...(options.args ?? []), ...(given.args ?? [])]
-    let providerId = sessionId
-    const adapter: Adapter = {
-      ...claude,
-      open(memory) {
-        providerId = expectSession(memory, sessionId)
-        return claude.open(memory)
-      },
-    }
-    const session = await openSession(rollcall, adapter, { ...options, cwd, rootId, args })
+    const conversation = new Conversation(sessionId)
+    const session = await openSession(rollcall, conversation, { ...options, cwd, rootId, args })
     closers.set(session, session.close)
     void session.closed.then(() => closers.delete(session))
     try {
@@ -95,10 +71,12 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeOptio
       await session.request("initialize", {
         forwardSubagentText: forwardSubagentText ?? rollcall.hasItemListeners(),
         ...given.initialize,
+        hooks: withGateHook(given.initialize?.hooks),
         perTaskStopAffordance: true,
       })
       assertOpen()
-      const thread = threadOf(rollcall, session, providerId, rootId)
+      const driver = conversation.driver(session, rootId)
+      const thread = { ...makeThread(rollcall, session.connection, driver), pid: session.pid, closed: session.closed }
       closers.set(session, thread.close)
       return thread
     } catch (error) {

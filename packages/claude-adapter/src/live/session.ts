@@ -34,6 +34,14 @@ export interface Session {
   readonly close: () => Promise<ProcessExit>
 }
 
+/** What a thread adds to its process. */
+export interface Wiring {
+  readonly adapter: Adapter
+  /** Answers a request that is Rollcall's own business. Undefined leaves it to the app. */
+  readonly serve: (request: Readonly<Record<string, unknown>>) => Promise<unknown> | undefined
+  readonly afterFrame: (frame: Readonly<Record<string, unknown>>, connection: Connection) => void
+}
+
 const REQUEST_ID = /^rollcall_(\d+)$/
 
 function parse(text: string): unknown {
@@ -46,12 +54,15 @@ function parse(text: string): unknown {
 
 export async function openSession(
   rollcall: Rollcall,
-  adapter: Adapter,
+  { adapter, serve, afterFrame }: Wiring,
   { bin, args, cwd, env, onRequest, onFrame, requestTimeoutMs, ...attachOptions }: ClientOptions & ProcessOptions,
 ): Promise<Session> {
   const calls = new Calls("claude", rollcall.clock, requestTimeoutMs)
   const connection = rollcall.attach(adapter, { ...attachOptions, request })
-  const answers = new Answers(rollcall, connection, onRequest)
+  const answers = new Answers(rollcall, connection, (asked) => {
+    const served = isRecord(asked.params) ? serve(asked.params) : undefined
+    return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
+  })
   const mask = masker(secretsIn(env ?? process.env))
   let child: ProviderProcess | undefined
   let closedBy: ConnectionClosed | undefined
@@ -91,6 +102,7 @@ export async function openSession(
         write({ type: "control_response", response: { request_id: id, ...replyTo(asked, answer) } }),
       )
     }
+    afterFrame(frame, connection)
     const complain = (error: unknown) => connection.report("listener_failed", `onFrame threw: ${messageOf(error)}`)
     if (onFrame !== undefined) (async () => onFrame(frame, tag))().catch(complain)
   }

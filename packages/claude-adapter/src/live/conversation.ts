@@ -1,0 +1,89 @@
+// The root of one owned process: its prompts, and the gate that keeps it quiet after a Stop.
+
+import { randomUUID } from "node:crypto"
+import type { Connection } from "@agent-rollcall/core"
+import type { Adapter } from "@agent-rollcall/core/adapter"
+import { isRecord, type ThreadDriver } from "@agent-rollcall/core/internal"
+import { Identities } from "../identities.ts"
+import { expectSession } from "../translate.ts"
+import { Gate } from "./gate.ts"
+import type { Session, Wiring } from "./session.ts"
+
+type Fields = Readonly<Record<string, unknown>>
+
+const GATE_HOOK = "rollcall_gate"
+
+/** The `hooks` of an `initialize` request: the app's own, and the gate. */
+export function withGateHook(given: unknown): Fields {
+  const hooks = isRecord(given) ? given : {}
+  const others: ReadonlyArray<unknown> = Array.isArray(hooks.UserPromptSubmit) ? hooks.UserPromptSubmit : []
+  return { ...hooks, UserPromptSubmit: [...others, { hookCallbackIds: [GATE_HOOK] }] }
+}
+
+export class Conversation implements Wiring {
+  readonly adapter: Adapter
+  readonly #gate = new Gate()
+  /** The prompts that no turn has taken yet. */
+  readonly #unstarted = new Map<unknown, (isQueued: boolean) => void>()
+  /** Older versions do not say what becomes of a prompt. */
+  #tellsOfPrompts = false
+  #rootId: string
+  #shells: () => ReadonlyArray<string> = () => []
+
+  constructor(sessionId: string) {
+    const { adapter } = this.#gate
+    this.#rootId = sessionId
+    this.adapter = {
+      ...adapter,
+      open: (memory) => {
+        const id = (this.#rootId = expectSession(memory, sessionId))
+        const ids = new Identities(memory.shared, id)
+        // These ended with the process that ran this conversation before.
+        for (const fact of ["shells", "queued", "notices"] as const) ids.delete(fact, id)
+        this.#shells = () => ids.getAll("shells", id)
+        return adapter.open(memory)
+      },
+    }
+  }
+
+  readonly serve = ({ subtype, callback_id: id }: Fields): Promise<unknown> | undefined =>
+    subtype === "hook_callback" && id === GATE_HOOK ? this.#gate.pass() : undefined
+
+  readonly afterFrame = ({ type, state, command_uuid: promptId }: Fields, connection: Connection): void => {
+    const id = this.#rootId
+    const isTurnOwed = (): boolean => this.#tellsOfPrompts && this.#unstarted.size > 0
+    if (type === "result" && isTurnOwed()) connection.signal([{ type: "active", id }])
+    if (type !== "command_lifecycle") return
+    this.#tellsOfPrompts = true
+    const setQueued = this.#unstarted.get(promptId)
+    setQueued?.(state === "queued")
+    if (setQueued === undefined || state === "queued") return
+    this.#unstarted.delete(promptId)
+    // A prompt that is cancelled before its turn has no `result`.
+    if (state === "cancelled" && !isTurnOwed() && connection.turn(id)?.id === null) {
+      connection.signal([{ type: "report", id, status: "interrupted" }])
+    }
+  }
+
+  driver({ write, request, assertOpen, close }: Session, rootId: string | undefined): ThreadDriver {
+    return {
+      providerId: this.#rootId,
+      rootId,
+      request,
+      assertOpen,
+      beginTurn: async (content, setQueued) => {
+        const uuid = randomUUID()
+        this.#gate.open()
+        this.#unstarted.set(uuid, setQueued)
+        setQueued(this.#tellsOfPrompts)
+        write({ type: "user", message: { role: "user", content }, parent_tool_use_id: null, uuid })
+      },
+      interrupt: () => request("interrupt"),
+      release: () => {
+        // A shell keeps no tree from settling, but it would keep Claude from exiting.
+        for (const id of this.#shells()) request("stop_task", { task_id: id }).catch(() => {})
+        return close()
+      },
+    }
+  }
+}

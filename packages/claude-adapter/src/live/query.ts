@@ -1,0 +1,151 @@
+// The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
+
+import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from "@agent-rollcall/core"
+import { isRecord, masker, messageOf, secretsIn } from "@agent-rollcall/core/internal"
+import { Gate, type GateVerdict } from "./gate.ts"
+
+/** What Rollcall uses of the SDK's `Query`. */
+export interface QueryLike extends AsyncGenerator<unknown, void> {
+  interrupt(options?: { readonly cancelQueued?: boolean }): Promise<unknown>
+  stopTask(taskId: string): Promise<unknown>
+}
+
+export interface WrapOptions extends Omit<AttachOptions, "request" | "time"> {
+  /** Say so if the query has this option. Without it, a Stop of one running turn is refused. */
+  readonly perTaskStopAffordance?: boolean | undefined
+}
+
+export interface PermissionContext {
+  readonly signal: AbortSignal
+  readonly toolUseID?: string | undefined
+  readonly agentID?: string | undefined
+}
+
+/** For the options of the query. */
+export interface QueryHelpers {
+  /** Wraps a `canUseTool`, so that whoever asks shows as `waiting` until it has answered. */
+  readonly showWaiting: <Input, Context extends PermissionContext, Result>(
+    canUseTool: (tool: string, input: Input, context: Context) => Promise<Result>,
+  ) => (tool: string, input: Input, context: Context) => Promise<Result>
+  /** A `UserPromptSubmit` hook. With it, a stopped root makes no model request when Claude wakes it. */
+  readonly stayStopped: (input: unknown) => Promise<GateVerdict>
+}
+
+type Read = IteratorResult<unknown, void>
+
+const tags = new WeakMap<object, FrameTag>()
+
+/** Whose message this is, and the id of its root. Undefined for a message that no wrapped query gave. */
+export const tagOf = (message: object): FrameTag | undefined => tags.get(message)
+
+function helpersFor(connection: Connection, gate: Gate): QueryHelpers {
+  let asked = 0
+  return {
+    showWaiting: (canUseTool) => async (tool, input, context) => {
+      const { signal, toolUseID, agentID } = context
+      const id = `rollcall_${toolUseID}_${++asked}`
+      const request = { subtype: "can_use_tool", tool_name: tool, tool_use_id: toolUseID, agent_id: agentID }
+      connection.push({ type: "control_request", request_id: id, request })
+      const answered = (): void => connection.sent({ type: "control_response", response: { request_id: id } })
+      try {
+        return await canUseTool(tool, input, context)
+      } finally {
+        // A withdrawn request has ended with its child, or with the connection.
+        if (!signal.aborted) answered()
+      }
+    },
+    stayStopped(input) {
+      const prompt = isRecord(input) ? input.prompt : undefined
+      if (typeof prompt !== "string" || !prompt.trimStart().startsWith("<task-notification>")) gate.open()
+      return gate.pass()
+    },
+  }
+}
+
+/** Feeds a query's messages to the tree as the app reads them. It takes the query, or a function that makes it. */
+export function wrapQuery<Query extends QueryLike>(
+  rollcall: Rollcall,
+  source: Query | ((helpers: QueryHelpers) => Query),
+  { perTaskStopAffordance, ...options }: WrapOptions = {},
+): Query {
+  const gate = new Gate()
+  /** What was read for a Stop, and the app has yet to ask for. */
+  const ahead: Array<Promise<Read>> = []
+  let isReadingAhead = false
+  let hasEnded = false
+  let rootId: string | null = null
+
+  const request: SendRequest = (subtype, params) => {
+    void readAhead()
+    if (subtype === "stop_task") return query.stopTask(String(params.task_id))
+    return query.interrupt({ cancelQueued: params.cancel_queued === true })
+  }
+  const connection = rollcall.attach(gate.adapter, { ...options, request })
+  connection.sent({ type: "control_request", request: { subtype: "initialize", perTaskStopAffordance } })
+
+  function end(detail?: string): void {
+    hasEnded = true
+    connection.end("process_exited", detail && masker(secretsIn(process.env))(detail))
+  }
+
+  function make(): Query {
+    try {
+      const made = typeof source === "function" ? source(helpersFor(connection, gate)) : source
+      if (typeof made?.next === "function") return made
+      throw new TypeError("wrapQuery takes what the Agent SDK's query() returns, or a function that returns it.")
+    } catch (error) {
+      end()
+      throw error
+    }
+  }
+  const query = make()
+
+  async function read(): Promise<Read> {
+    try {
+      const result = await query.next()
+      if (result.done) end()
+      else if (!hasEnded) {
+        const tag = connection.push(result.value)
+        if (isRecord(result.value)) tags.set(result.value, tag)
+        rootId ??= tag.rootId
+      }
+      return result
+    } catch (error) {
+      end(messageOf(error))
+      throw error
+    }
+  }
+
+  /** A Stop that is awaited inside the app's loop would otherwise never see the ends that it waits for. */
+  async function readAhead(): Promise<void> {
+    if (isReadingAhead) return
+    isReadingAhead = true
+    while (!hasEnded && rootId !== null && !rollcall.isSettled(rootId)) {
+      const next = read()
+      ahead.push(next)
+      await next.catch(() => {})
+    }
+    isReadingAhead = false
+  }
+
+  const overrides: Record<PropertyKey, unknown> = {
+    next: () => ahead.shift() ?? read(),
+    [Symbol.asyncIterator]: () => wrapped,
+  }
+  const enders = new Set<PropertyKey>(["return", "throw", "close", Symbol.asyncDispose])
+  const wrapped = new Proxy(query, {
+    get(target, key) {
+      if (Object.hasOwn(overrides, key)) return overrides[key]
+      const value: unknown = Reflect.get(target, key)
+      if (typeof value !== "function" || key === "constructor") return value
+      return (...args: Array<unknown>): unknown => {
+        if (enders.has(key)) {
+          ahead.length = 0
+          end()
+        }
+        return Reflect.apply(value, target, args)
+      }
+    },
+  })
+  return wrapped
+}
