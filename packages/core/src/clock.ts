@@ -1,8 +1,8 @@
 export interface Clock {
   /** Epoch milliseconds. */
   readonly now: () => number
-  /** Calls back once after `ms`. Returns a function that cancels it. */
-  readonly after: (ms: number, callback: () => void) => () => void
+  /** Calls back once after `ms`. Returns a function that cancels it. Only with `keepAlive` does it hold the process. */
+  readonly after: (ms: number, callback: () => void, options?: { readonly keepAlive?: boolean }) => () => void
 }
 
 export interface ManualClock extends Clock {
@@ -15,10 +15,10 @@ const LONGEST_TIMER = 2 ** 31 - 1
 
 export const systemClock: Clock = {
   now: () => Date.now(),
-  after(ms, callback) {
+  after(ms, callback, options) {
     const timer = setTimeout(callback, Math.min(ms, LONGEST_TIMER))
     // A browser's timer has no `unref`.
-    timer.unref?.()
+    if (!options?.keepAlive) timer.unref?.()
     return () => clearTimeout(timer)
   },
 }

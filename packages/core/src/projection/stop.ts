@@ -44,7 +44,8 @@ class Stopping {
     this.result = new Promise((resolve) => (this.#resolve = resolve))
     this.#cleanups.push(
       state.outbox.moved.listen((node) => this.#onMoved(node)),
-      state.clock.after(state.limits.stopAllMs, () => this.#giveUp()),
+      // Someone awaits the result, and Node would exit under them if the provider went first.
+      state.clock.after(state.limits.stopAllMs, () => this.#giveUp(), { keepAlive: true }),
       // A thread that ignores Stop must neither hide the unannounced, nor cost more than its own deadline.
       state.clock.after(state.limits.stopOneMs / 3, () => this.#sweep()),
     )
