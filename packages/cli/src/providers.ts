@@ -1,4 +1,5 @@
-import { claude } from "@agent-rollcall/claude-adapter"
-import { codex } from "@agent-rollcall/codex-adapter"
+// Not from the packages' indexes, which would bring their live clients into every command's start.
+import { claude } from "@agent-rollcall/claude-adapter/internal"
+import { codex } from "@agent-rollcall/codex-adapter/internal"
 
 export const adapters = [codex, claude]

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest"
 import { LiveRegion } from "../src/terminal/region.ts"
 import { renderLive } from "../src/views/live.ts"
+import { progressView } from "../src/views/progress.ts"
 
 const style = { width: 60, paint: (_, text) => text }
 const usage = { inputTokens: 0, outputTokens: 0, complete: true }
@@ -34,4 +35,18 @@ test("a region goes back over the rows that it took, also after a resize, and sk
   stream.columns = 8
   region.clear()
   expect(writes.map((text) => /^\r.\[(\d+)A/.exec(text)?.[1])).toEqual([undefined, "2", "3"])
+})
+
+test("plain lines follow a child through a change of name", () => {
+  const listeners = []
+  const view = progressView({ subscribe: (listener) => listeners.push(listener) }, style)
+  for (const [name, status] of [
+    ["docs", "pending"],
+    ["Hume", "pending"],
+    ["Hume", "running"],
+    ["Hume", "failed"],
+  ]) {
+    listeners[0]({ subagent: { ...child("a", status), name } })
+  }
+  expect(view.drain()).toEqual(["○ docs  pending", "● Hume, was docs  running", "✗ Hume  failed"])
 })
