@@ -1,6 +1,7 @@
 // The half of the adapter that acts. `request(subtype, params)` sends one of Claude's control requests.
 
 import type { Control, ControlContext, Memory } from "@agent-rollcall/core/adapter"
+import { isRecord } from "@agent-rollcall/core/internal"
 import { Identities } from "./identities.ts"
 import { afterQueueCancelled } from "./next-turn.ts"
 
@@ -55,12 +56,18 @@ export function control({ request, signal, shared, local }: ControlContext): Con
     sparesOtherTurns: () => local.get("spares") === "true",
 
     /** Claude follows a repeated `initialize` with the list of background tasks. It also takes its hooks anew. */
-    async catchUp(_root, known) {
+    async catchUp(root, known) {
       const ids = identities()
       const inDoubt = known.flatMap(({ id, mayBeOpen }) => (mayBeOpen && ids.get("background", id) ? id : []))
-      ids.setAll("inDoubt", ids.root, inDoubt)
+      ids.setAll("inDoubt", ids.root, [root.id, ...inDoubt])
       const hooks = local.get("hooks")
-      await request("initialize", hooks === undefined ? {} : { hooks: JSON.parse(hooks) })
+      const reply = await request("initialize", hooks === undefined ? {} : { hooks: JSON.parse(hooks) })
+      if (!isRecord(reply) || reply.session_state !== "idle") return
+      // With no turn under way, the root and its foreground children have ended.
+      for (const { id, parentId, runKey: key, mayBeOpen } of [root, ...known]) {
+        if (!mayBeOpen || key === null || inDoubt.includes(id) || (parentId && ids.get("workflow", parentId))) continue
+        signal([{ type: "hint", id, run: { key, sorts: false }, source: "unloaded", status: "unknown" }])
+      }
     },
   }
 }

@@ -39,7 +39,7 @@ type Fact =
   | "shells"
   /** By task: the root's turn in which a shell began. By the root: its latest turn. */
   | "turn"
-  /** The children that were open before a gap, until the next list tells whether they still are. */
+  /** From a catch-up until the next list: the root, and the background children that were open before the gap. */
   | "inDoubt"
   /** The root's prompts that no turn has taken yet. */
   | "queued"

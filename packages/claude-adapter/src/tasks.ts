@@ -120,14 +120,19 @@ function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
   ]
 }
 
-/** Claude does not say again how a child ended. */
-function endedInGap(live: ReadonlyArray<string>, ids: Identities): Array<Signal> {
-  const gone = ids.getAll("inDoubt", ids.root).filter((id) => !live.includes(id))
+/** After a gap, the list is all there is: who is in it is at work, and Claude does not say again how the rest ended. */
+function readAfterGap(tasks: ReadonlyArray<Wire.ListedTask>, waiting: ReadonlySet<string>, ids: Identities) {
+  const inDoubt = ids.getAll("inDoubt", ids.root)
+  if (inDoubt.length === 0) return []
   ids.delete("inDoubt", ids.root)
-  return gone.flatMap((id) => [
-    ...endCrew(id, "unknown", ids),
-    { type: "hint", id, source: "unloaded", status: "unknown" },
-  ])
+  const live = new Set([ids.root, ...waiting, ...tasks.map((task) => task.task_id)])
+  const working = tasks.filter((task) => isAgent(task, ids) && !waiting.has(task.task_id))
+  const gone = inDoubt.filter((id) => !live.has(id))
+  return [
+    ...working.map(({ task_id: id }): Signal => ({ type: "output", id })),
+    ...gone.flatMap((id) => endCrew(id, "unknown", ids)),
+    ...gone.map((id): Signal => ({ type: "hint", id, source: "unloaded", status: "unknown" })),
+  ]
 }
 
 export const readList = handler(Wire.TaskList, ({ tasks, waiting_task_ids }, { ids }: Context): Reading => {
@@ -142,7 +147,7 @@ export const readList = handler(Wire.TaskList, ({ tasks, waiting_task_ids }, { i
   )
   return [
     ...listed,
-    ...endedInGap([...waiting, ...tasks.map((task) => task.task_id)], ids),
+    ...readAfterGap(tasks, waiting, ids),
     ...[...new Set([...before, ...waiting])].map((id): Signal => ({ type: "linger", id, waiting: waiting.has(id) })),
   ]
 })

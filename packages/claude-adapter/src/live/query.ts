@@ -5,7 +5,7 @@ import { isRecord, masker, messageOf, secretsIn } from "@agent-rollcall/core/int
 import { Gate, type GateVerdict } from "./gate.ts"
 
 /** What Rollcall uses of the SDK's `Query`. */
-export interface QueryLike extends AsyncGenerator<unknown, void> {
+export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, void> {
   interrupt(options?: { readonly cancelQueued?: boolean }): Promise<unknown>
   stopTask(taskId: string): Promise<unknown>
 }
