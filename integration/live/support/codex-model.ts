@@ -13,6 +13,8 @@ type Action =
   /** Codex returns from a wait as soon as one of them ends. */
   | { readonly wait: ReadonlyArray<string> }
   | { readonly followUp: string }
+  /** In a new process, version 1 must load a child before it can follow up. Version 2 only lists its children. */
+  | { readonly reload: string }
   /** `escalate` makes Codex ask for approval, under the policy `on-request`. */
   | { readonly shell: string; readonly escalate?: boolean }
   | { readonly http: number }
@@ -85,6 +87,9 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     if ("followUp" in step) {
       const target = await targetOf(step.followUp, request)
       return [collab(isV1 ? "send_input" : "followup_task", { target, message: "Do some more." })]
+    }
+    if ("reload" in step) {
+      return [isV1 ? collab("resume_agent", { id: threadIdOf(step.reload) }) : collab("list_agents", {})]
     }
     if (!("shell" in step)) return []
     const escalation = step.escalate && { sandbox_permissions: "require_escalated", justification: "It is scripted." }

@@ -2,6 +2,7 @@
 
 import type { Signal } from "@agent-rollcall/core/adapter"
 import { checker, isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { noteRead, noteResumed } from "./backlog.ts"
 import { type Context, type Fields, keyOf, textOf } from "./context.ts"
 import { turnCompleted, turnStarted } from "./turns.ts"
 import { Turn } from "./wire.ts"
@@ -25,18 +26,23 @@ const readUnverified = (id: string, turn: Turn): Array<Signal> =>
     : readTurn(id, turn)
 
 /** A list of turns does not name its thread, so it is paired with its request. That lets a recording replay a catch-up. */
-export function noteSent({ id, method, params }: Fields, { local }: Context): void {
-  const threadId = method === "thread/turns/list" && isRecord(params) ? textOf(params.threadId) : undefined
+export function noteSent({ id, method, params }: Fields, context: Context): void {
+  const { local } = context
+  const named = isRecord(params) ? textOf(params.threadId) : undefined
+  if (method === "thread/resume" && named !== undefined) noteResumed(context, named)
+  const threadId = method === "thread/turns/list" ? named : undefined
   // The control half reads its own responses, in an order of its choosing.
   if (threadId !== undefined && local.get(`listing:${threadId}`) === undefined) local.set(`turns-of:${id}`, threadId)
   else local.delete(`turns-of:${id}`)
 }
 
-export function readPaired(requestId: unknown, { data }: Fields, { local }: Context): Array<Signal> {
+export function readPaired(requestId: unknown, { data }: Fields, context: Context): Array<Signal> {
+  const { local } = context
   const id = local.get(`turns-of:${requestId}`)
   if (id === undefined) return []
   local.delete(`turns-of:${requestId}`)
   const turns = turnsIn(data).sort((a, b) => (a.id < b.id ? -1 : 1))
+  noteRead(context, id, turns.at(-1))
   const signals = turns.flatMap((turn) => readUnverified(id, turn))
   const parentId = local.get(`parent:${id}`)
   return parentId && turns.length > 0 ? [...signals, { type: "register", id, parentId }] : signals

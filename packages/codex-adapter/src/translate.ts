@@ -8,6 +8,7 @@ import {
   skipped,
   WrongShape,
 } from "@agent-rollcall/core/internal"
+import { mayBeBacklog, noteNotified } from "./backlog.ts"
 import { type Context, type Fields, type Reading, runOf, textOf } from "./context.ts"
 import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
@@ -15,6 +16,7 @@ import { answered, readRequest, resolved } from "./requests.ts"
 import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
 import { readError, turnCompleted, turnStarted } from "./turns.ts"
 import { noteVersion, readUsage } from "./usage.ts"
+import { noteHeard } from "./watch.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (params: unknown, context: Context) => Reading
@@ -26,6 +28,12 @@ const readItem = (isDone: boolean): Reader =>
   handler(Wire.ItemChanged, ({ threadId, turnId, item }, { shared, local }: Context) => {
     const reading = ITEM_READERS.get(item.type)?.(item, { shared, local, threadId, turnId, isDone }) ?? []
     return reading instanceof WrongShape ? new WrongShape(`item.${reading.problem}`) : reading
+  })
+
+const readTurnChange = (read: (id: string, turn: Wire.Turn) => Reading): Reader =>
+  handler(Wire.TurnChanged, ({ threadId, turn }, context: Context) => {
+    noteNotified(context, threadId, turn)
+    return read(threadId, turn)
   })
 
 const progress = (id: string, turnId: string | null | undefined): Array<Signal> => [
@@ -47,17 +55,16 @@ const NOTIFICATIONS = new Map<string, Reader>([
   ],
   [
     "thread/status/changed",
-    handler(Wire.StatusChanged, ({ threadId, status }, { local }: Context) => {
-      // A response that is on its way may now be out of date.
-      local.delete(`status-asked:${threadId}`)
-      return readStatus(threadId, status)
+    handler(Wire.StatusChanged, ({ threadId, status }, context: Context) => {
+      noteHeard(context, "status", threadId)
+      return status.type === "active" && mayBeBacklog(context, threadId) ? [] : readStatus(threadId, status)
     }),
   ],
   ["thread/closed", readUnload],
   ["thread/archived", readUnload],
   ["thread/tokenUsage/updated", handler(Wire.UsageUpdated, readUsage)],
-  ["turn/started", handler(Wire.TurnChanged, ({ threadId, turn }) => [turnStarted(threadId, turn)])],
-  ["turn/completed", handler(Wire.TurnChanged, ({ threadId, turn }) => turnCompleted(threadId, turn))],
+  ["turn/started", readTurnChange((id, turn) => [turnStarted(id, turn)])],
+  ["turn/completed", readTurnChange(turnCompleted)],
   ["error", handler(Wire.ErrorNotice, readError)],
   ["item/started", readItem(false)],
   ["item/completed", readItem(true)],

@@ -4,6 +4,7 @@
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
 import { subtractTokens } from "@agent-rollcall/core/internal"
 import { type Context } from "./context.ts"
+import { noteHeard } from "./watch.ts"
 import type { TokenCounts, UsageUpdated } from "./wire.ts"
 
 /** The oldest minor version in which forked children were seen to count from zero. */
@@ -38,6 +39,7 @@ function inheritedPart({ shared }: Context, threadId: string, total: Tokens, las
 
 /** It names no run: the total that follows a resume can bear the id of a turn that never starts or ends. */
 export function readUsage({ threadId, tokenUsage }: UsageUpdated, context: Context): ReadonlyArray<Signal> {
+  noteHeard(context, "usage", threadId)
   const tokens = tokensOf(tokenUsage.total)
   const last = tokenUsage.last ? tokensOf(tokenUsage.last) : undefined
   const inherited = mayInherit(context) ? inheritedPart(context, threadId, tokens, last ?? tokens) : undefined

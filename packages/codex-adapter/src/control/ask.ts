@@ -67,7 +67,7 @@ async function askForThread(request: SendRequest, method: string, params: Fields
 export const fetchThread = (request: SendRequest, threadId: string): Promise<Thread> =>
   askForThread(request, "thread/read", { threadId })
 
-/** Subscribes to the thread, and makes Codex send its usage again. */
+/** Subscribes to the thread. If that loads it, Codex sends its usage again. */
 export const resumeThread = (request: SendRequest, threadId: string): Promise<Thread> =>
   askForThread(request, "thread/resume", { threadId, excludeTurns: true })
 

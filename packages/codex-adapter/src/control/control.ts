@@ -49,10 +49,12 @@ function sweep(context: ControlContext, top: ThreadRef): Promise<void> {
 export function openControl(context: ControlContext): Control {
   const { request, signal, shared, local } = context
   return {
-    async stop({ id, parentId }) {
+    async stop({ id, parentId }, { turnId }) {
       await interrupt(request, id)
-      // An interrupt leaves commands running. A root's may belong to its other turns. Only the experimental API has this.
-      if (parentId !== null) await request("thread/backgroundTerminals/clean", { threadId: id }).catch(() => {})
+      // A root's commands may belong to its other turns.
+      if (parentId === null && turnId !== undefined) return
+      // An interrupt leaves commands running. Without the experimental API, this is refused.
+      await request("thread/backgroundTerminals/clean", { threadId: id }).catch(() => {})
     },
     async describe({ id, parentId }) {
       shared.set(`shown:${id}`, "yes")

@@ -4,9 +4,11 @@
 // 3. `conclude` gives the ends. They come last and together, so that a tree cannot settle while a part is unread.
 
 import type { ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
+import { noteRead, noteResumed } from "../backlog.ts"
 import { isRunning, readTurn } from "../history.ts"
 import { readStatus, readThread } from "../threads.ts"
 import { turnStarted } from "../turns.ts"
+import { watch } from "../watch.ts"
 import type { Thread, Turn } from "../wire.ts"
 import { fetchThread, fetchTurns, resumeThread, unlessRefused } from "./ask.ts"
 
@@ -25,8 +27,8 @@ export class ReadBack {
   readonly #subject: Subject
   #thread: Thread | undefined
   #turns: ReadonlyArray<Turn> | undefined
-  #isFollowed = false
-  #watch: string | undefined
+  #hasNewerStatus = (): boolean => true
+  #hasFreshUsage = (): boolean => false
 
   constructor(context: ControlContext, subject: Subject) {
     this.#context = context
@@ -53,23 +55,41 @@ export class ReadBack {
   async follow(): Promise<void> {
     if (!this.#isWorthFollowing()) return
     const { id } = this.#subject
-    const { request, local } = this.#context
-    // The translator clears this when a notification tells the thread's status.
-    local.set(`status-asked:${id}`, (this.#watch = crypto.randomUUID()))
+    const { request } = this.#context
+    this.#hasNewerStatus = watch(this.#context, "status", id)
+    this.#hasFreshUsage = watch(this.#context, "usage", id)
     const resumed = await resumeThread(request, id).catch(unlessRefused)
-    this.#isFollowed = resumed !== undefined
+    if (resumed !== undefined) noteResumed(this.#context, id)
     this.#thread = resumed ?? (await fetchThread(request, id).catch(unlessRefused))
     if (this.#turns === undefined && !this.isWorking) return
     const earlier = this.#turns ?? []
     const later = await fetchTurns(this.#context, id, earlier.at(-1)?.id ?? "latest")
     if (later !== undefined) this.#turns = [...earlier.slice(0, -1), ...later]
+    if (resumed !== undefined) await this.#recoverUsage()
+  }
+
+  /** For a thread that is already loaded, Codex repeats the usage only along with the whole history. */
+  async #recoverUsage(): Promise<void> {
+    const { id, known } = this.#subject
+    const { request, local } = this.#context
+    const last = this.#turns?.at(-1)
+    if (last === undefined || isRunning(last) || this.#hasFreshUsage()) return
+    const wasSeenToEnd = known?.runKey === last.id && !known.mayBeOpen
+    // Once only, since a history that is too long for a frame drops the socket.
+    if (wasSeenToEnd || local.get(`history-asked:${id}`) === last.id) return
+    local.set(`history-asked:${id}`, last.id)
+    await request("thread/resume", { threadId: id, excludeTurns: false }).catch(unlessRefused)
+    // The usage trails that response, and comes before the next.
+    await fetchThread(request, id).catch(unlessRefused)
   }
 
   conclude(): ReadonlyArray<Signal> {
     const { id, known, isRecent } = this.#subject
+    noteRead(this.#context, id, this.#turns?.at(-1))
     const turns = (this.#turns ?? []).flatMap((turn) => readTurn(id, turn))
     // A message that was missed casts doubt on the usage, unless Codex has just sent that again.
-    const told = turns.map((signal) => (signal.type === "output" ? { ...signal, passive: this.#isFollowed } : signal))
+    const passive = this.#hasFreshUsage()
+    const told = turns.map((signal) => (signal.type === "output" ? { ...signal, passive } : signal))
     const isListed = known !== undefined || turns.length > 0 || this.isWorking || (isRecent && !this.#turns)
     return isListed ? [...told, ...this.#status(), ...this.#registration()] : []
   }
@@ -88,9 +108,7 @@ export class ReadBack {
   /** A status names no turn, so it counts only if no notification has told a newer one. */
   #status(): ReadonlyArray<Signal> {
     const { id, known } = this.#subject
-    const { local } = this.#context
-    if (this.#watch === undefined || local.get(`status-asked:${id}`) !== this.#watch) return []
-    local.delete(`status-asked:${id}`)
+    if (this.#hasNewerStatus()) return []
     const status = this.#thread?.status ?? { type: "notLoaded" }
     const last = this.#turns?.at(-1)
     if (status.type === "active") return last === undefined || isRunning(last) ? readStatus(id, status) : []

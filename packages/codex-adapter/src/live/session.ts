@@ -123,7 +123,7 @@ export class Session {
     return makeThread(this.#rollcall, this.connection, {
       providerId: threadId,
       rootId,
-      beginTurn: (prompt) => this.#beginTurn(threadId, prompt),
+      beginTurn: (prompt, setQueued) => this.#beginTurn(threadId, prompt, setQueued),
       interrupt: () => interrupt((name, fields) => this.#request(name, fields), threadId),
       request: (name, fields) => this.#request(name, { threadId, ...fields }),
       release: () => this.#release(threadId),
@@ -134,7 +134,10 @@ export class Session {
     })
   }
 
-  async #beginTurn(threadId: string, text: string): Promise<void> {
+  async #beginTurn(threadId: string, text: string, setQueued: (isQueued: boolean) => void): Promise<void> {
+    // The end of an earlier turn, found while catching up, is not this one's.
+    setQueued(true)
+    await this.#caughtUp.pass("turn/start", async () => setQueued(false))
     const turnId = () => this.connection.turn(threadId)?.id
     const before = turnId()
     try {
