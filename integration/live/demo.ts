@@ -27,7 +27,9 @@ if (!existsSync(new URL("node_modules/.package-lock.json", import.meta.url))) {
 }
 
 const sandbox = await (provider === "codex" ? endlessCodex("v2", BEAT_MS) : endlessClaude(BEAT_MS))
-console.log(`This is \`rollcall run\` with the real ${provider} and a scripted model, whose agents never finish.`)
+console.log(
+  `This is \`rollcall run\` with the real ${provider} and a scripted model, some of whose agents never finish.`,
+)
 console.log("Press Ctrl-C to stop them, or wait and the demo will.\n")
 
 const { TERM, NO_COLOR } = process.env

@@ -32,7 +32,7 @@ describe.each(VERSIONS)("Codex %s", (version) => {
     })
     expect(child("failer")).toMatchObject({ status: "failed", error: expect.stringContaining("Scripted HTTP 400") })
     // Only thread/read has the nickname, which is capitalised.
-    expect(child("leaf")?.name).toMatch(/^[A-Z]/)
+    expect(child("leaf")?.nickname).toMatch(/^[A-Z]/)
     expect(diagnostics).toEqual([])
   })
 

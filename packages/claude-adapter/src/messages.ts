@@ -70,7 +70,7 @@ function readAgentResult(callId: string, result: AgentResult, { ids, threadId: p
   if (!isLaunch && result.status !== "completed" && result.status !== "forked") return []
   const run = ids.get("child", callId) === id ? ids.runOfCall(callId) : undefined
   ids.set("child", callId, id)
-  const details = { fallbackName: result.description, role: result.agentType, prompt: result.prompt }
+  const details = { name: result.description, role: result.agentType, prompt: result.prompt }
   const register: Signal = {
     type: "register",
     id,

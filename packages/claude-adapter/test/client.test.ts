@@ -92,7 +92,7 @@ it("ends open children with the exit code and the tail of stderr", async () => {
   const { client, rollcall } = await connect()
   const thread = await client.start()
   const turn = await thread.send(steps(started("a"), { stderr: `Crashed with ${KEY}` }, { exit: 7 }))
-  expect(await thread.closed).toEqual({ code: 7, signal: null, stderr: "Crashed with [masked]" })
+  expect(await thread.closed).toEqual({ code: 7, signal: null, wasClosed: false, stderr: "Crashed with [masked]" })
   const end = { status: "interrupted", cause: "process_exited", error: expect.stringMatching(/code 7.*Crashed/s) }
   expect([turn, rollcall.get("a")]).toMatchObject([end, end])
 })

@@ -54,7 +54,7 @@ export const readActivity = handler(SubAgentActivity, (item, context: ItemContex
   switch (item.kind) {
     case "started": {
       noteSpawner(context, context.threadId)
-      const details = { fallbackName: nameInPath(agentPath), model: item.model, spawnCallId: callId }
+      const details = { name: nameInPath(agentPath), model: item.model, spawnCallId: callId }
       return [...signals, { type: "register", id, parentId: context.threadId, ...details }]
     }
     case "interrupted":

@@ -28,8 +28,8 @@ export function readThread(thread: Thread, isLive: boolean): ReadonlyArray<Signa
   const { spawn, parentId } = origin
   if (!parentId) return spawn === undefined ? [{ type: "root", id }] : []
   const details: Details = {
-    name: thread.agentNickname ?? spawn?.agent_nickname,
-    fallbackName: nameInPath(spawn?.agent_path),
+    nickname: thread.agentNickname ?? spawn?.agent_nickname,
+    name: nameInPath(spawn?.agent_path),
     role: thread.agentRole ?? spawn?.agent_role,
     model: thread.model,
   }

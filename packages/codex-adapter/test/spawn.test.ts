@@ -27,7 +27,7 @@ async function open(options: CodexProcessOptions = {}) {
 
 test("a child gets its nickname and role, under the app's id for the root", async () => {
   const { rollcall, diagnostics } = await open({ prefix: "a:" })
-  await expect.poll(() => rollcall.get("a:child")).toMatchObject({ name: "Ada", role: "scout", rootId: "mine" })
+  await expect.poll(() => rollcall.get("a:child")).toMatchObject({ nickname: "Ada", role: "scout", rootId: "mine" })
   expect(diagnostics).toEqual([])
 })
 
@@ -59,7 +59,7 @@ test("stray text, a flood on stderr, a split character and a 20 MB frame do no h
 
 test("an exit ends the open children and requests, with its code and stderr", async () => {
   const { client, rollcall, thread } = await open()
-  const exit = { code: 3, signal: null, stderr: "panic with [masked]" }
+  const exit = { code: 3, signal: null, wasClosed: false, stderr: "panic with [masked]" }
   await expect(client.request("crash")).rejects.toMatchObject({ _tag: "ConnectionClosed", exit })
   expect((await client.closed).exit).toEqual(exit)
   expect(rollcall.get("child")).toMatchObject({ cause: "process_exited", error: expect.stringContaining("code 3") })

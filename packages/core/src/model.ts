@@ -44,7 +44,7 @@ export interface Usage extends Tokens {
   readonly incompleteReason: IncompleteReason | null
 }
 
-export type TextField = "name" | "role" | "model" | "prompt" | "activity" | "result" | "error"
+export type TextField = "name" | "nickname" | "role" | "model" | "prompt" | "activity" | "result" | "error"
 
 /** One child agent. A record is immutable, and keeps its identity until the child changes. */
 export interface Subagent {
@@ -64,7 +64,10 @@ export interface Subagent {
   readonly inferred: boolean
   /** Counts from 1. A follow-up is a new run of the same child. */
   readonly run: number
+  /** What its parent called it, or else its nickname. */
   readonly name: string | null
+  /** A name that the provider made up for it. */
+  readonly nickname: string | null
   readonly role: string | null
   readonly model: string | null
   readonly prompt: string | null

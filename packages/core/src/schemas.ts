@@ -80,6 +80,7 @@ export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
   inferred: Schema.Boolean,
   run: Count,
   name: Text,
+  nickname: Text,
   role: Text,
   model: Text,
   prompt: Text,
@@ -94,7 +95,7 @@ export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
   toolCalls: Count,
   startedAt: Time,
   endedAt: Time,
-  truncated: Schema.Array(Schema.Literal("name", "role", "model", "prompt", "activity", "result", "error")),
+  truncated: Schema.Array(Schema.Literal("name", "nickname", "role", "model", "prompt", "activity", "result", "error")),
 })
 
 export type Abandoned = Model.Abandoned

@@ -10,8 +10,8 @@ export interface RunKey {
 /** What a provider tells about a child. The first value of each field stays. */
 export interface Details {
   readonly name?: string | null | undefined
-  /** Stands in while no `name` is known. */
-  readonly fallbackName?: string | null | undefined
+  /** A name that the provider made up. It stands in while no `name` is known. */
+  readonly nickname?: string | null | undefined
   readonly role?: string | null | undefined
   readonly model?: string | null | undefined
   readonly prompt?: string | null | undefined

@@ -63,7 +63,7 @@ describe("rule 1: registration only makes a thread visible", () => {
 
 test("rule 2: a repeated registration fills in details, and changes nothing else", () => {
   const { push, news, get } = setup()
-  push(register("other"), register("a", "root", { role: "first", fallbackName: "stand-in" }), report("a"))
+  push(register("other"), register("a", "root", { role: "first", nickname: "stand-in" }), report("a"))
   expect(get("a").name).toBe("stand-in")
   news()
   push(register("a", "other", { role: "second", name: "Ada" }))

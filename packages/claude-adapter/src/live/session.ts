@@ -68,6 +68,7 @@ export async function openSession(
   let closedBy: ConnectionClosed | undefined
   /** Why Claude gave up before its first turn, as when there is no such conversation to resume. */
   let refusal: string | undefined
+  let isFirstResult = true
 
   function write(frame: object): void {
     if (closedBy !== undefined) return
@@ -95,7 +96,10 @@ export async function openSession(
     const { type, request_id: id, response } = frame
     if (type === "control_response" && isRecord(response)) settle(response)
     if (type === "control_cancel_request") answers.withdraw(String(id))
-    if (type === "result" && frame.num_turns === 0 && Array.isArray(frame.errors)) refusal = frame.errors.join(" ")
+    if (type === "result" && isFirstResult) {
+      isFirstResult = false
+      if (frame.num_turns === 0 && Array.isArray(frame.errors)) refusal = frame.errors.join(" ")
+    }
     if (type === "control_request" && id !== undefined) {
       const asked = isRecord(frame.request) ? frame.request : {}
       answers.ask(String(id), askedBy(asked), tag, (answer) =>

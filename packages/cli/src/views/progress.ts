@@ -16,7 +16,7 @@ export function progressView(rollcall: Rollcall, { paint, width }: Style): View 
     shown.set(subagent.id, { status, name })
     const { symbol, colour } = STATUSES[subagent.status]
     const parent = subagent.parentId === null ? undefined : rollcall.get(subagent.parentId)
-    // A nickname may come after the first line about a child.
+    // A name may come after the first line about a child.
     const formerly = before !== undefined && before.name !== name ? `, was ${before.name}` : ""
     const label = name + formerly + (parent === undefined ? "" : ` (under ${nameOf(parent)})`)
     const parts = [`${paint(colour, symbol)} ${label}`, paint(colour, status), clip(detailOf(subagent), width)]

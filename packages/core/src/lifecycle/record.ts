@@ -6,7 +6,16 @@ import { waitingOn } from "./work.ts"
 
 export type Identity = Pick<Subagent, "id" | "parentId" | "rootId" | "provider" | "origin">
 
-const TEXT_FIELDS: ReadonlyArray<TextField> = ["name", "role", "model", "prompt", "activity", "result", "error"]
+const TEXT_FIELDS: ReadonlyArray<TextField> = [
+  "name",
+  "nickname",
+  "role",
+  "model",
+  "prompt",
+  "activity",
+  "result",
+  "error",
+]
 const nothingCut: ReadonlyArray<TextField> = Object.freeze([])
 
 export function statusOf({ life, work }: Thread): Status {
@@ -30,7 +39,8 @@ export function recordOf(identity: Identity, thread: Thread): Subagent {
     cause: end?.cause ?? null,
     inferred: life.phase === "inferred",
     run: life.run,
-    name: details.name ?? details.fallbackName,
+    name: details.name ?? details.nickname,
+    nickname: details.nickname,
     role: details.role,
     model: details.model,
     prompt: details.prompt,

@@ -2,7 +2,7 @@ import { initialLife, type Life } from "./life.ts"
 import { initialSpend, type Spend } from "./spend.ts"
 import { initialWork, type Work } from "./work.ts"
 
-export const DETAIL_FIELDS = ["name", "fallbackName", "role", "model", "prompt", "spawnCallId"] as const
+export const DETAIL_FIELDS = ["name", "nickname", "role", "model", "prompt", "spawnCallId"] as const
 
 export type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string | null }
 
@@ -21,7 +21,7 @@ export const initialThread: Thread = {
   life: initialLife,
   work: initialWork,
   spend: initialSpend,
-  details: { name: null, fallbackName: null, role: null, model: null, prompt: null, spawnCallId: null },
+  details: { name: null, nickname: null, role: null, model: null, prompt: null, spawnCallId: null },
   contextTokens: null,
   seen: [],
 }

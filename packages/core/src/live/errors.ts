@@ -4,6 +4,8 @@
 export interface ProcessExit {
   readonly code: number | null
   readonly signal: string | null
+  /** Whether the app had asked it to go. */
+  readonly wasClosed: boolean
   /** The last of its stderr, with secrets masked. */
   readonly stderr: string
 }

@@ -106,7 +106,8 @@ export async function startProcess(
   const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
   const forgetHost = onHostExit(() => signalGroup(child, pid, "SIGTERM"))
   const drained = new Promise((resolve) => child.once("close", resolve))
-  const exited = new Promise<Omit<ProcessExit, "stderr">>((resolve) =>
+  let wasClosed = false
+  const exited = new Promise<Pick<ProcessExit, "code" | "signal">>((resolve) =>
     child.once("exit", (code, signal) => resolve({ code, signal })),
   ).then(async (status) => {
     killGroup()
@@ -117,12 +118,13 @@ export async function startProcess(
     await nextPoll()
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy()
     lines.end()
-    return { ...status, stderr: tailOf(stderr, env) }
+    return { ...status, wasClosed, stderr: tailOf(stderr, env) }
   })
 
   const close = async (): Promise<ProcessExit> => {
     for (const ask of [() => child.stdin.end(), () => signalGroup(child, pid, "SIGTERM")]) {
       if (child.exitCode !== null || child.signalCode !== null) return exited
+      wasClosed = true
       ask()
       const exit = await Promise.race([exited, sleep(PATIENCE_MS, null, { ref: false })])
       if (exit !== null) return exit
@@ -135,6 +137,7 @@ export async function startProcess(
 }
 
 export function exitError(provider: string, exit: ProcessExit): ConnectionClosed {
+  if (exit.wasClosed) return new ConnectionClosed(`The connection to ${provider} was closed by the app.`, exit)
   const how = exit.signal === null ? `exited with code ${exit.code}` : `was killed by ${exit.signal}`
   return new ConnectionClosed(
     `${provider} ${how}.${exit.stderr === "" ? "" : ` Its stderr ends:\n${exit.stderr}`}`,

@@ -51,7 +51,7 @@ const SavedThread = Schema.Struct({
     isCurrent: Schema.Boolean,
     gap: Schema.NullOr(IncompleteReason),
   }),
-  details: Schema.Struct({ name: Text, fallbackName: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
+  details: Schema.Struct({ name: Text, nickname: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
   contextTokens: Figure,
   seen: Strings,
 }) satisfies { readonly Type: Thread }

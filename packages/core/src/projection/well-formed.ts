@@ -30,7 +30,7 @@ type Fields = Readonly<Record<string, unknown>>
 const hasTexts = (signal: Fields, names: ReadonlyArray<string>): boolean =>
   names.every((name) => isAbsentOr(isText, signal[name]))
 const hasDetails = (signal: Fields): boolean =>
-  hasTexts(signal, ["name", "fallbackName", "role", "model", "prompt", "spawnCallId"])
+  hasTexts(signal, ["name", "nickname", "role", "model", "prompt", "spawnCallId"])
 const hasOutcome = (signal: Fields): boolean => isEnd(signal.status) && hasTexts(signal, ["result", "draft", "error"])
 
 const FIELDS: Record<Signal["type"], (signal: Fields) => boolean> = {
