@@ -1,7 +1,6 @@
 // The half of the adapter that acts. `request(subtype, params)` sends one of Claude's control requests.
 
-import type { Control, ControlContext, Memory } from "@agent-rollcall/core/adapter"
-import { isRecord } from "@agent-rollcall/core/internal"
+import { type Control, type ControlContext, isRecord, type Memory } from "@agent-rollcall/core/adapter"
 import { Identities } from "./identities.ts"
 import { afterQueueCancelled } from "./next-turn.ts"
 

@@ -1,10 +1,10 @@
 import type { ProviderError } from "@agent-rollcall/core"
+import { scopedClient } from "@agent-rollcall/core/adapter/effect"
 import {
   type ClientService,
   type FramesOptions,
   layerFrames,
   type LayerOptions,
-  scopedClient,
   type Subagents,
 } from "@agent-rollcall/core/effect"
 import * as Context from "effect/Context"

@@ -1,7 +1,7 @@
 // `assistant` and `user` lines: what a child said, did and spent, and what a caller was told of a child.
 
-import type { Item, Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { checker, handler, isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { isRecord, type Item, type Signal, type Tokens } from "@agent-rollcall/core/adapter"
+import { checker, handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
 import { afterToolResult } from "./next-turn.ts"
 import { AgentResult, type Block, Message, type Usage } from "./wire.ts"

@@ -1,7 +1,7 @@
 // The `system/task_*` lines and the background list: the part of the wire that is to be trusted on status.
 
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
-import { handler, WrongShape } from "@agent-rollcall/core/internal"
+import { handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { afterBackgroundEnd } from "./next-turn.ts"
 import { beginRun, endedRun, latestRun } from "./wakes.ts"

@@ -1,5 +1,13 @@
-import type { Memory, Outcome, Signal, Translation, Translator } from "@agent-rollcall/core/adapter"
-import { handler, isRecord, JSON_STRING, SKIM_LENGTH, skipped, WrongShape } from "@agent-rollcall/core/internal"
+import {
+  isRecord,
+  type Memory,
+  type Outcome,
+  type Signal,
+  type Translation,
+  type Translator,
+} from "@agent-rollcall/core/adapter"
+import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
 import { readAssistant, readUser } from "./messages.ts"

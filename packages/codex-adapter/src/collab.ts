@@ -1,7 +1,7 @@
 // The items in which one thread speaks of another, in both multi-agent versions.
 
-import type { EndStatus, Signal } from "@agent-rollcall/core/adapter"
-import { checker, handler, isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { type EndStatus, isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { checker, handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, nameInPath, runOf } from "./context.ts"
 import { unloaded } from "./threads.ts"
 import { noteSpawner } from "./usage.ts"

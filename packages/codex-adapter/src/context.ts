@@ -1,5 +1,5 @@
 import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
-import type { WrongShape } from "@agent-rollcall/core/internal"
+import type { WrongShape } from "@agent-rollcall/core/adapter/effect"
 
 export interface Context {
   readonly shared: Memory

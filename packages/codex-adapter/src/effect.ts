@@ -1,12 +1,11 @@
 import type { ClientOptions, ConnectionClosed, ProviderError, Rollcall } from "@agent-rollcall/core"
+import { scopedClient, tryProvider } from "@agent-rollcall/core/adapter/effect"
 import {
   type ClientService,
   type FramesOptions,
   layerFrames,
   type LayerOptions,
-  scopedClient,
   type Subagents,
-  tryProvider,
 } from "@agent-rollcall/core/effect"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"

@@ -1,7 +1,7 @@
 // What responses tell of the past. Each signal names its turn, so that a late one cannot undo a newer notification.
 
-import type { Signal } from "@agent-rollcall/core/adapter"
-import { checker, isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { noteRead, noteResumed } from "./backlog.ts"
 import { type Context, type Fields, keyOf, textOf } from "./context.ts"
 import { turnCompleted, turnStarted } from "./turns.ts"

@@ -1,7 +1,6 @@
 // The requests in which a thread waits for its client.
 
-import type { Signal } from "@agent-rollcall/core/adapter"
-import { isRecord } from "@agent-rollcall/core/internal"
+import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
 import { type Context, type Fields, runOf, textOf } from "./context.ts"
 
 export function waitReasonOf(method: string): "approval" | "input" | undefined {

@@ -1,13 +1,6 @@
-import type { Signal, Translation, Translator } from "@agent-rollcall/core/adapter"
-import {
-  checker,
-  handler,
-  isRecord,
-  JSON_STRING,
-  SKIM_LENGTH,
-  skipped,
-  WrongShape,
-} from "@agent-rollcall/core/internal"
+import { isRecord, type Signal, type Translation, type Translator } from "@agent-rollcall/core/adapter"
+import { checker, handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { mayBeBacklog, noteNotified } from "./backlog.ts"
 import { type Context, type Fields, type Reading, runOf, textOf } from "./context.ts"
 import { noteSent, readPaired } from "./history.ts"

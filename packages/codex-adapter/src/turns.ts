@@ -1,5 +1,5 @@
-import type { Signal } from "@agent-rollcall/core/adapter"
-import { isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { keyOf, type Reading, runOf } from "./context.ts"
 import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
 

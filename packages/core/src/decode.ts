@@ -5,9 +5,6 @@ import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import type { Translation } from "./translation.ts"
 
-export const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
-  typeof value === "object" && value !== null && !Array.isArray(value)
-
 /** A field that a provider may leave out or set to null. */
 export const maybe = <A, I>(schema: Schema.Schema<A, I>): Schema.optional<Schema.NullOr<Schema.Schema<A, I>>> =>
   Schema.optional(Schema.NullOr(schema))
@@ -64,9 +61,3 @@ export const skipped = (kind: string, { problem }: WrongShape): Pick<Translation
   signals: [],
   problem: `This ${kind} frame is skipped: ${problem}`,
 })
-
-/** The source of a RegExp that matches exactly the JSON string literals, for `skim`. */
-export const JSON_STRING = String.raw`"[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\\x00-\x1f]*)*"`
-
-/** Longer text takes the slow path, where the limit on a line is checked and no RegExp can run out of stack. */
-export const SKIM_LENGTH = 4096

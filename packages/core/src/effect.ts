@@ -4,10 +4,4 @@ export * from "./schemas.ts"
 export { type FramesOptions, layerFrames } from "./service/frames.ts"
 export { type Change, Lagged } from "./service/streams.ts"
 export { Subagents, type SubagentsService } from "./service/subagents.ts"
-export {
-  type ClientService,
-  type LayerOptions,
-  scopedClient,
-  type ThreadService,
-  tryProvider,
-} from "./service/client.ts"
+export type { ClientService, LayerOptions, ThreadService } from "./service/client.ts"

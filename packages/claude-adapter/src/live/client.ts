@@ -9,7 +9,7 @@ import {
   type Rollcall,
   type ThreadOptions,
 } from "@agent-rollcall/core"
-import { makeThread } from "@agent-rollcall/core/internal"
+import { makeThread } from "@agent-rollcall/core/adapter"
 import { Conversation, withGateHook } from "./conversation.ts"
 import { openSession, type Session } from "./session.ts"
 

@@ -2,8 +2,7 @@
 
 import { randomUUID } from "node:crypto"
 import type { Connection } from "@agent-rollcall/core"
-import type { Adapter } from "@agent-rollcall/core/adapter"
-import { isRecord, type ThreadDriver } from "@agent-rollcall/core/internal"
+import { type Adapter, isRecord, type ThreadDriver } from "@agent-rollcall/core/adapter"
 import { Identities } from "../identities.ts"
 import { expectSession } from "../translate.ts"
 import { Gate } from "./gate.ts"

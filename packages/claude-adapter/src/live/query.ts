@@ -1,7 +1,7 @@
 // The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
 
 import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from "@agent-rollcall/core"
-import { isRecord, masker, messageOf, secretsIn } from "@agent-rollcall/core/internal"
+import { isRecord, masker, messageOf, secretsIn } from "@agent-rollcall/core/adapter"
 import { Gate, type GateVerdict } from "./gate.ts"
 
 /** What Rollcall uses of the SDK's `Query`. */

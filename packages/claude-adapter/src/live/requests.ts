@@ -1,7 +1,7 @@
 // Claude's control requests, as the app sees them, and the app's answers in Claude's terms.
 
 import type { Answer } from "@agent-rollcall/core"
-import { type Asked, isRecord } from "@agent-rollcall/core/internal"
+import { type Asked, isRecord } from "@agent-rollcall/core/adapter"
 
 type Fields = Readonly<Record<string, unknown>>
 

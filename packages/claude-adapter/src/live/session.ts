@@ -9,8 +9,8 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import type { Adapter } from "@agent-rollcall/core/adapter"
 import {
+  type Adapter,
   Answers,
   Calls,
   exitError,
@@ -20,7 +20,7 @@ import {
   type ProviderProcess,
   secretsIn,
   startProcess,
-} from "@agent-rollcall/core/internal"
+} from "@agent-rollcall/core/adapter"
 import { askedBy, replyTo } from "./requests.ts"
 
 export interface Session {

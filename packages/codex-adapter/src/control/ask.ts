@@ -1,8 +1,8 @@
 // The requests that the control half sends, over a `request` function that may be the app's own.
 
 import { isProviderError, RequestRejected } from "@agent-rollcall/core"
-import type { ControlContext, SendRequest } from "@agent-rollcall/core/adapter"
-import { checker, isRecord, WrongShape } from "@agent-rollcall/core/internal"
+import { type ControlContext, isRecord, type SendRequest } from "@agent-rollcall/core/adapter"
+import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Fields, textOf } from "../context.ts"
 import { turnsIn } from "../history.ts"
 import { Thread, type Turn } from "../wire.ts"

@@ -1,5 +1,5 @@
 import { type Clock, ConnectionClosed, ProviderUnavailable, type Rollcall, Unauthorized } from "@agent-rollcall/core"
-import { DEFAULT_REQUEST_TIMEOUT_MS, masker, messageOf } from "@agent-rollcall/core/internal"
+import { DEFAULT_REQUEST_TIMEOUT_MS, masker, messageOf } from "@agent-rollcall/core/adapter"
 import { backoff } from "./backoff.ts"
 import type { CodexClient, CodexSocketOptions } from "./options.ts"
 import { Session } from "./session.ts"

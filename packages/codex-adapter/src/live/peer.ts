@@ -1,7 +1,7 @@
 // The conversation with one app-server, whatever carries it: frames in and out, requests both ways, and the handshake.
 
 import type { ClientOptions, Connection, FrameTag, RequestRejected, Rollcall } from "@agent-rollcall/core"
-import { Answers, isRecord, JsonRpc, messageOf, type RpcMessage } from "@agent-rollcall/core/internal"
+import { Answers, isRecord, JsonRpc, messageOf, type RpcMessage } from "@agent-rollcall/core/adapter"
 import { OVERLOADED } from "../control/ask.ts"
 import { summaryOf, waitReasonOf } from "../requests.ts"
 import { backoff } from "./backoff.ts"

@@ -8,7 +8,7 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { isRecord, makeThread } from "@agent-rollcall/core/internal"
+import { isRecord, makeThread } from "@agent-rollcall/core/adapter"
 import { codex } from "../adapter.ts"
 import { interrupt } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"

@@ -1,7 +1,7 @@
 // One WebSocket, from its opening to its end. A socket that goes silent is ended.
 
 import { type Clock, ProviderUnavailable, RequestTimeout, Unauthorized } from "@agent-rollcall/core"
-import { messageOf } from "@agent-rollcall/core/internal"
+import { messageOf } from "@agent-rollcall/core/adapter"
 import type { WebSocket } from "ws"
 
 export interface SocketOptions {

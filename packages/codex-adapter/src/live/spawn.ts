@@ -6,7 +6,7 @@ import {
   type ProviderProcess,
   secretsIn,
   startProcess,
-} from "@agent-rollcall/core/internal"
+} from "@agent-rollcall/core/adapter"
 import type { CodexClient, CodexProcessOptions } from "./options.ts"
 import { Session } from "./session.ts"
 

@@ -1,5 +1,5 @@
 import type { Connection, Rollcall } from "../api.ts"
-import { isRecord } from "../decode.ts"
+import { isRecord } from "../json.ts"
 import { messageOf } from "../errors.ts"
 import type { FrameTag } from "../model.ts"
 import type { AgentRequest, Answer, ClientOptions } from "./client.ts"

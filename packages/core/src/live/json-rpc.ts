@@ -1,7 +1,7 @@
 // One end of a JSON-RPC connection, over any transport that carries one frame a line.
 
 import type { Clock } from "../clock.ts"
-import { isRecord } from "../decode.ts"
+import { isRecord } from "../json.ts"
 import { Calls } from "./calls.ts"
 import { type ProviderError, RequestRejected } from "./errors.ts"
 

@@ -1,7 +1,7 @@
 // Anyone can write an adapter, in plain JavaScript too. What it returns is checked before it reaches the state.
 // The check runs on every frame, so it is written by hand and covers only what would corrupt a record.
 
-import { isRecord } from "../decode.ts"
+import { isRecord } from "../json.ts"
 import { HINTS } from "../lifecycle/rules.ts"
 import type { EndStatus, WaitReason } from "../model.ts"
 import type { Signal } from "../signal.ts"

@@ -1,0 +1,8 @@
+export const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
+  typeof value === "object" && value !== null && !Array.isArray(value)
+
+/** The source of a RegExp that matches exactly the JSON string literals, for `skim`. */
+export const JSON_STRING = String.raw`"[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\\x00-\x1f]*)*"`
+
+/** Longer text takes the slow path, where the limit on a line is checked and no RegExp can run out of stack. */
+export const SKIM_LENGTH = 4096
