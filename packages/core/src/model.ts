@@ -12,6 +12,7 @@ export type EndCause =
   | "idle"
   | "system_error"
   | "unloaded"
+  | "lost_sight"
   | "parent_interrupted"
   | "status_patch"
   | "call_returned"

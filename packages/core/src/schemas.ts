@@ -35,6 +35,7 @@ export const EndCause: Schema.Schema<EndCause> = Schema.Literal(
   "idle",
   "system_error",
   "unloaded",
+  "lost_sight",
   "parent_interrupted",
   "status_patch",
   "call_returned",

@@ -23,6 +23,7 @@ export type HintSource =
   | "idle"
   | "system_error"
   | "unloaded"
+  | "lost_sight"
   | "parent_interrupted"
   | "status_patch"
   | "call_returned"

@@ -18,6 +18,7 @@ const CAUSES = {
   idle: "went idle",
   system_error: "system error",
   unloaded: "thread was closed",
+  lost_sight: "provider lost sight of it",
   parent_interrupted: "its parent interrupted it",
   status_patch: "only its status was updated",
   call_returned: "its call returned",

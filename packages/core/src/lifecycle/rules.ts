@@ -53,6 +53,7 @@ export type HeldCause = HintSource | "reported"
 export const HINTS = {
   hearsay: { trust: 0, final: false },
   unloaded: { trust: 1, final: false },
+  lost_sight: { trust: 1, final: false },
   idle: { trust: 2, final: false },
   parent_interrupted: { trust: 3, final: false },
   system_error: { trust: 4, final: false },
@@ -63,7 +64,8 @@ export const HINTS = {
 
 /** Among held hints, failure or interruption beats idle, and idle beats unloaded. A held report beats all. */
 export function rankOf(hint: { readonly cause: HeldCause; readonly status: EndStatus }): number {
-  const tier = hint.cause === "reported" ? 3 : hint.cause === "unloaded" ? 0 : hint.status === "completed" ? 1 : 2
+  const isOutOfSight = hint.cause === "unloaded" || hint.cause === "lost_sight"
+  const tier = hint.cause === "reported" ? 3 : isOutOfSight ? 0 : hint.status === "completed" ? 1 : 2
   return tier * 10 + HINTS[hint.cause].trust
 }
 

@@ -193,6 +193,7 @@ function refuse(ask: Ask, reason: string): void {
 function doubtAbout(node: Node, ask: Ask): string | null {
   const cause = node.thread.life.end?.cause
   if (cause === "connection_lost") return "Its connection was lost."
+  if (cause === "lost_sight") return "Its provider lost sight of it."
   return cause === undefined || cause === "stop_unconfirmed" ? (ask.error ?? "It did not end in time.") : null
 }
 
