@@ -15,6 +15,7 @@ import type {
   View,
 } from "./model.ts"
 import type { Signal } from "./signal.ts"
+import type { Tap } from "./tap.ts"
 import type { Adapter } from "./translation.ts"
 
 export type Unsubscribe = () => void
@@ -30,8 +31,13 @@ export interface AttachOptions {
   readonly prefix?: string
   /** The app's own id for the root, or roots, of this connection. */
   readonly rootId?: string
-  /** With `wire`, time passes only as the frames' timestamps say, so a replay always gives the same bytes. */
-  readonly time?: "clock" | "wire"
+  /**
+   * With `wire`, time passes only as the frames' timestamps say, so a replay always gives the same bytes. A function
+   * gives the time at which the present frame was recorded, which stands in for the clock; with none it is as `wire`.
+   */
+  readonly time?: "clock" | "wire" | (() => number | undefined)
+  /** Gets all traffic of this connection: see `createRecorder` in the test kit. */
+  readonly record?: Tap | undefined
   /** Sends a request over the app's connection. With it come Stop, `catchUp`, and details such as nicknames. */
   readonly request?: SendRequest
   /** When a root's turn fails or is interrupted, stops the children that this turn started. It needs `request`. */

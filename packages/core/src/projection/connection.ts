@@ -1,6 +1,7 @@
 import type { AttachOptions, Connection } from "../api.ts"
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
+import { listenIn } from "../tap.ts"
 import type { Adapter, Translation } from "../translation.ts"
 import { applySignals, cutOff, dropLink, tick } from "./apply.ts"
 import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./control.ts"
@@ -44,9 +45,18 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   if (options.stopChildrenOfFailedTurns && request === undefined) {
     throw new TypeError("stopChildrenOfFailedTurns needs a `request` function.")
   }
-  const link = linkFor(state, adapter.name, options.prefix ?? "")
+  const { record, prefix, rootId } = options
+  const tell =
+    record === undefined
+      ? undefined
+      : listenIn(record, { provider: adapter.name, prefix, rootId }, (error) => {
+          const scope = scopeFor(state, adapter.name, prefix ?? "")
+          diagnose(state, scope, "listener_failed", `The recorder failed: ${messageOf(error)}`, null)
+        })
+  const link = linkFor(state, adapter.name, prefix ?? "")
   const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
-  const isReplay = options.time === "wire"
+  const recordedTime = typeof options.time === "function" ? options.time : undefined
+  const isReplay = options.time === "wire" || recordedTime !== undefined
   let frameCount = 0
   let isRecognised = false
   let hasEnded = false
@@ -73,8 +83,9 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   function sourceOf(time: number | undefined, line: number | null): Source {
     const wire = time !== undefined && Number.isFinite(time) ? time : null
     if (wire !== null) link.latestWire = Math.max(wire, link.latestWire ?? wire)
-    if (isReplay) return { wire, at: wire ?? link.latestWire, now: wire === null ? null : link.latestWire, line }
-    const now = state.clock.now()
+    const now = isReplay ? recordedTime?.() : state.clock.now()
+    if (now === undefined)
+      return { wire, at: wire ?? link.latestWire, now: wire === null ? null : link.latestWire, line }
     return { wire, at: wire ?? now, now, line }
   }
 
@@ -118,7 +129,10 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
 
   const signal: Connection["signal"] = (signals) => {
     // An answer that trails the end of its connection is no fault of the app's.
-    if (!hasEnded) take(wellFormed({ threadId: null, signals }), null)
+    if (hasEnded) return
+    const translation = wellFormed({ threadId: null, signals })
+    if (signals.length > 0) tell?.({ kind: "signals", signals })
+    take(translation, null)
   }
 
   link.control =
@@ -140,15 +154,18 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       return node?.root && isRoot(node) ? turnOf(node, node.root) : undefined
     },
     push(frame, line, ...rest: Array<unknown>) {
+      tell?.({ kind: "inbound", frame })
       frameCount++
       const number = lineGiven(line, rest) ?? frameCount
       return take(read(frame, number, "in"), number)
     },
     sent(frame, line, ...rest: Array<unknown>) {
+      tell?.({ kind: "outbound", frame })
       const number = lineGiven(line, rest)
       take(read(frame, number, "out"), number)
     },
     declareRoot(threadId, rootId = options.rootId) {
+      tell?.({ kind: "root", threadId, rootId })
       const source = sourceOf(undefined, null)
       const node = findOrAddNode(state, link, threadId)
       if (node.shown === null) node.home = link
@@ -165,6 +182,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
         throw new TypeError(`A connection ends as "process_exited" or "connection_lost", not ${JSON.stringify(cause)}.`)
       }
       if (hasEnded) return
+      tell?.({ kind: "end", cause, detail })
       hasEnded = true
       if (!isRecognised && frameCount >= FRAMES_TO_RECOGNISE) {
         report(
@@ -173,7 +191,9 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
           null,
         )
       }
-      const { at } = sourceOf(undefined, null)
+      const { at, now } = sourceOf(undefined, null)
+      // Live, a timer would have ended these graces by now.
+      if (isReplay && now !== null) tick(state, link, now)
       cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
       dropLink(state, link)
       for (const resign of duties) resign?.()

@@ -21,12 +21,18 @@ function refuseUnsupported(head: Buffer): void {
   if (refusal) throw new TranscriptError("unsupported_format", refusal[1])
 }
 
-/** Gives the source as chunks of text or of UTF-8, and refuses bytes that are something else. */
-export async function* decode(source: TranscriptSource): AsyncGenerator<Uint8Array | string> {
-  if (typeof source === "string") {
-    if (!/^[^\n{]+\.(?:jsonl?|ndjson)$/.test(source)) return yield source
+/** Refuses what `decode` would. */
+export function decodeWhole(source: Uint8Array | string): Uint8Array | string {
+  if (typeof source !== "string") refuseUnsupported(Buffer.from(source.subarray(0, HEAD_BYTES)))
+  else if (/^[^\n{]+\.(?:jsonl?|ndjson)$/.test(source)) {
     throw new TranscriptError("unrecognised", "This looks like a path. Pass its content: createReadStream(path).")
   }
+  return source
+}
+
+/** Gives the source as chunks of text or of UTF-8, and refuses bytes that are something else. */
+export async function* decode(source: TranscriptSource): AsyncGenerator<Uint8Array | string> {
+  if (typeof source === "string") return yield decodeWhole(source)
   if (source instanceof Interface) {
     // readline takes the line ends off.
     for await (const line of source) yield `${line}\n`

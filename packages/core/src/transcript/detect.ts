@@ -1,7 +1,7 @@
 import type { Adapter } from "../translation.ts"
 import { unwrap } from "./envelope.ts"
 import { TranscriptError } from "./error.ts"
-import { type JsonObject, parseObject } from "./json.ts"
+import { isObject, type JsonObject, parseObject } from "./json.ts"
 
 /** How many lines may come before the first that shows its provider. */
 const DETECTION_LINES = 1000
@@ -34,6 +34,15 @@ function named(adapters: ReadonlyArray<Adapter>, provider: string): Adapter {
   throw new TranscriptError("unknown_provider", `There is no provider named ${provider}; use ${oneOf(adapters)}.`)
 }
 
+/** An adapter that throws here will throw on its connection too, where that gives a diagnostic. */
+export function recognises(adapter: Adapter, frame: JsonObject): boolean {
+  try {
+    return adapter.detect(frame)
+  } catch {
+    return false
+  }
+}
+
 const wrongLayout = (layout: string, filter: string) =>
   new TranscriptError(
     "unsupported_format",
@@ -52,15 +61,26 @@ export function detectProvider(
   let sawObject = false
   let enveloped = false
 
+  function agreed(detected: Adapter | undefined): Adapter | undefined {
+    if (given === undefined || detected === undefined || detected === given) return given ?? detected
+    throw new TranscriptError("unrecognised", `This is a recording of ${detected.name}, not of ${given.name}.`)
+  }
+
+  function adapterNamed(recorded: string): Adapter {
+    const adapter = agreed(adapters.find(({ name }) => name === recorded))
+    if (adapter) return adapter
+    const message = `This is a recording of ${recorded}, and there are adapters only for ${oneOf(adapters)}.`
+    throw new TranscriptError("unknown_provider", message)
+  }
+
   function adapterOf(value: JsonObject): Adapter | undefined {
     sawObject = true
     const entry = unwrap(value)
     enveloped ||= entry !== undefined
+    if (entry?.kind === "header" && entry.provider !== undefined) return adapterNamed(entry.provider)
     const frame = entry === undefined ? value : entry.kind === "inbound" ? entry.frame : undefined
-    if (frame === undefined) return undefined
-    const detected = (given ? [given, ...adapters] : adapters).find((adapter) => adapter.detect(frame))
-    if (given === undefined || detected === undefined || detected === given) return given ?? detected
-    throw new TranscriptError("unrecognised", `This is a recording of ${detected.name}, not of ${given.name}.`)
+    if (!isObject(frame)) return undefined
+    return agreed((given ? [given, ...adapters] : adapters).find((adapter) => recognises(adapter, frame)))
   }
 
   const isFull = () => held.length >= DETECTION_LINES || heldLength > lineBytes

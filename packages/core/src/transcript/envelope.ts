@@ -1,20 +1,81 @@
+// What a recorder wraps around frames: Rollcall's own format, and T3 Code's.
+
+import type { DiagnosticCode } from "../model.ts"
+import type { Signal } from "../signal.ts"
+import type { TappedConnection, Traffic } from "../tap.ts"
+import { TranscriptError } from "./error.ts"
 import { isObject, type JsonObject } from "./json.ts"
 
-/** What a recorder wrote on one line. */
-export type Entry =
-  | { readonly kind: "inbound" | "outbound"; readonly frame: JsonObject }
-  | { readonly kind: "exit" | "header" }
-  | { readonly kind: "invalid"; readonly message: string }
+export const RECORDING_VERSION = 1
 
-/** Reads a line of T3 Code's envelope. Undefined for any other line, such as a bare frame. */
-export function unwrap({ type, frame }: JsonObject): Entry | undefined {
+type Content =
+  | Traffic
+  | { readonly kind: "header"; readonly provider?: string | undefined }
+  | ({ readonly kind: "open" } & TappedConnection)
+  | { readonly kind: "invalid"; readonly code: DiagnosticCode; readonly message: string }
+
+/** One line of a recording. A `frame` is an object, or else the text of a line that holds none. */
+export type Entry = Content & {
+  /** Which process or socket, where a recording has several. */
+  readonly connection?: number | undefined
+  /** When it was recorded, in epoch milliseconds. */
+  readonly at?: number | undefined
+}
+
+const invalid = (message: string): Content => ({ kind: "invalid", code: "invalid_frame", message })
+const textIn = (value: unknown) => (typeof value === "string" ? value : undefined)
+const numberIn = (value: unknown) => (typeof value === "number" && Number.isFinite(value) ? value : undefined)
+
+/** The connection checks each of them, as it does an adapter's. */
+const areSignals = (value: unknown): value is ReadonlyArray<Signal> => Array.isArray(value)
+
+function checkVersion(version: unknown): void {
+  if (version === RECORDING_VERSION) return
+  const message =
+    typeof version === "number" && version > RECORDING_VERSION
+      ? `This recording has format version ${version}, and this release reads up to ${RECORDING_VERSION}; upgrade agent-rollcall.`
+      : `This recording's header has no valid format version: ${JSON.stringify(version)}.`
+  throw new TranscriptError("unsupported_format", message)
+}
+
+function ownContent(kind: string, line: JsonObject): Content {
+  const { frame, text, threadId, signals, cause } = line
+  switch (kind) {
+    case "recording":
+      checkVersion(line.version)
+      return { kind: "header", provider: textIn(line.provider) }
+    case "open":
+      return { kind, provider: textIn(line.provider), prefix: textIn(line.prefix), rootId: textIn(line.rootId) }
+    case "inbound":
+    case "outbound":
+      if (isObject(frame)) return { kind, frame }
+      return typeof text === "string" ? { kind, frame: text } : invalid(`The ${kind} entry has no frame and no text.`)
+    case "root":
+      if (typeof threadId !== "string") return invalid("The root entry has no threadId.")
+      return { kind, threadId, rootId: textIn(line.rootId) }
+    case "signals":
+      return areSignals(signals) ? { kind, signals } : invalid("The signals entry has no list of signals.")
+    case "end":
+      if (cause !== "process_exited" && cause !== "connection_lost") return invalid("The end entry has no valid cause.")
+      return { kind, cause, detail: textIn(line.detail) }
+    default:
+      return invalid(`A recording has no entry of the kind ${JSON.stringify(kind)}.`)
+  }
+}
+
+/** Undefined for a line with no envelope, such as a bare frame. Throws `TranscriptError` for a newer format. */
+export function unwrap(line: JsonObject): Entry | undefined {
+  const { rollcall, type, frame } = line
+  if (typeof rollcall === "string") {
+    return { ...ownContent(rollcall, line), connection: numberIn(line.connection), at: numberIn(line.at) }
+  }
   switch (type) {
     case "emit_inbound":
     case "expect_outbound":
-      if (!isObject(frame)) return { kind: "invalid", message: `The ${type} entry has no frame object.` }
+      if (!isObject(frame)) return invalid(`The ${type} entry has no frame object.`)
       return { kind: type === "emit_inbound" ? "inbound" : "outbound", frame }
     case "runtime_exit":
-      return { kind: "exit" }
+      return { kind: "end", cause: "process_exited" }
     case "transcript_start":
       return { kind: "header" }
     default:

@@ -1,65 +1,96 @@
-import type { Connection, Rollcall } from "../api.ts"
+import type { AttachOptions, Connection, Rollcall } from "../api.ts"
+import { messageOf } from "../errors.ts"
+import type { FrameTag } from "../model.ts"
+import type { TappedConnection } from "../tap.ts"
 import type { Adapter } from "../translation.ts"
-import type { Detected } from "./detect.ts"
+import { recognises } from "./detect.ts"
+import { entryOf } from "./entries.ts"
 import { type Entry, unwrap } from "./envelope.ts"
-import { type JsonObject, parseObject } from "./json.ts"
+import { isObject, parseObject } from "./json.ts"
 
 export interface Player {
   readonly provider: string
+  /** Gives the tag of an inbound frame. */
+  readonly playEntry: (entry: Entry, line: number) => FrameTag | undefined
   /** `text` is null for a line past the limit. */
   readonly play: (text: string | null, line: number) => void
-  /** Ends the connection as lost, unless the recording showed the provider's exit. */
+  /** Ends each connection as lost, unless the recording showed its end. */
   readonly end: () => void
 }
 
-/** Gives the lines of a recording to a connection. `adapters` serve only to notice another provider's frames. */
-export function createPlayer(rollcall: Rollcall, detected: Detected, adapters: ReadonlyArray<Adapter>): Player {
-  const { adapter } = detected
-  let { enveloped } = detected
+export interface PlayerOptions {
+  readonly adapter: Adapter
+  /** For a recording with connections to other providers, and to notice their frames. */
+  readonly adapters?: ReadonlyArray<Adapter> | undefined
+  /** Whether the lines are known to have an envelope. */
+  readonly enveloped?: boolean | undefined
+  /** These beat what was recorded. */
+  readonly attach?: Pick<AttachOptions, "prefix" | "rootId"> | undefined
+}
+
+/** Gives the lines of a recording to its connections. */
+export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player {
+  const { adapter, adapters = [] } = options
+  let { enveloped = false } = options
   let unnoticed = adapters.filter((other) => other !== adapter)
-  let current: Connection | undefined
+  let recordedAt: number | undefined
+  const connections = new Map<number | undefined, Connection>()
+
+  function open(key: number | undefined, { provider, prefix, rootId }: TappedConnection): Connection {
+    const own = adapters.find(({ name }) => name === provider) ?? adapter
+    unnoticed = unnoticed.filter((other) => other !== own)
+    connections.get(key)?.end("connection_lost")
+    const named = { ...(prefix !== undefined && { prefix }), ...(rootId !== undefined && { rootId }) }
+    const opened = rollcall.attach(own, { ...named, ...options.attach, time: () => recordedAt })
+    connections.set(key, opened)
+    return opened
+  }
 
   // Lines after an exit belong to the next process.
-  const connection = () => (current ??= rollcall.attach(adapter, { time: "wire" }))
+  const connection = (key?: number) => connections.get(key) ?? open(key, {})
 
   // An adapter passes what it does not know in silence, which would hide half of two concatenated recordings.
-  function noticeOtherProvider(frame: JsonObject, line: number): void {
-    const other = unnoticed.find((candidate) => candidate.detect(frame))
+  function noticeOtherProvider(frame: unknown, line: number, key?: number): void {
+    const other = isObject(frame) ? unnoticed.find((candidate) => recognises(candidate, frame)) : undefined
     if (other === undefined) return
     unnoticed = unnoticed.filter((candidate) => candidate !== other)
     const message = `Frames from ${other.name} are ignored, because this input is read as ${adapter.name}.`
-    connection().report("invalid_frame", message, line)
+    connection(key).report("invalid_frame", message, line)
   }
 
-  function playEntry(entry: Entry, line: number): void {
+  function playEntry(entry: Entry, line: number): FrameTag | undefined {
+    const key = entry.connection
+    recordedAt = entry.at
     switch (entry.kind) {
-      case "inbound":
-        connection().push(entry.frame, line)
-        return noticeOtherProvider(entry.frame, line)
+      case "inbound": {
+        const tag = connection(key).push(entry.frame, line)
+        if (tag.owner === "connection") noticeOtherProvider(entry.frame, line, key)
+        return tag
+      }
       case "outbound":
-        return connection().sent(entry.frame, line)
+        return void connection(key).sent(entry.frame, line)
+      case "open":
+        return void open(key, entry)
+      case "root":
+        return void connection(key).declareRoot(entry.threadId, options.attach?.rootId ?? entry.rootId)
+      case "signals":
+        try {
+          return void connection(key).signal(entry.signals)
+        } catch (error) {
+          return void connection(key).report("invalid_frame", `These signals are skipped: ${messageOf(error)}`, line)
+        }
       case "invalid":
-        return connection().report("invalid_frame", entry.message, line)
-      case "exit":
-        current?.end("process_exited")
-        current = undefined
-        return
+        return void connection(key).report(entry.code, entry.message, line)
+      case "end":
+        connections.get(key)?.end(entry.cause, entry.detail)
+        return void connections.delete(key)
       case "header":
-        return
+        return undefined
     }
   }
 
   function play(text: string | null, line: number): void {
-    if (text === null) {
-      const message = `The line is longer than the limit of ${rollcall.limits.lineBytes} bytes, and was skipped.`
-      return connection().report("line_too_long", message, line)
-    }
-    if (enveloped) {
-      const value = parseObject(text)
-      if (value) playEntry(unwrap(value) ?? { kind: "inbound", frame: value }, line)
-      else connection().push(text, line) // which says what is wrong with it
-      return
-    }
+    if (enveloped || text === null) return void playEntry(entryOf(text, rollcall.limits.lineBytes), line)
     // As text, so that the adapter can skim a delta without parsing it.
     if (connection().push(text, line).owner !== "connection") return
     const value = parseObject(text)
@@ -70,5 +101,5 @@ export function createPlayer(rollcall: Rollcall, detected: Detected, adapters: R
     playEntry(entry, line)
   }
 
-  return { provider: adapter.name, play, end: () => current?.end("connection_lost") }
+  return { provider: adapter.name, play, playEntry, end: () => connections.forEach((each) => each.end()) }
 }

@@ -23,8 +23,9 @@ export interface ReplaySummary {
 }
 
 /**
- * Streams one recording into `rollcall`: bare frames, one a line, or T3 Code's envelope. A string is the recording's
- * text, not a path. Rejects with `TranscriptError`, having changed nothing, if the input is empty or unrecognised.
+ * Streams one recording into `rollcall`: Rollcall's own format, bare frames, one a line, or T3 Code's envelope. A
+ * string is the recording's text, not a path. Rejects with `TranscriptError`, having changed nothing, if the input is
+ * empty, unrecognised or of a newer format.
  */
 export async function replay(
   rollcall: Rollcall,
@@ -44,7 +45,7 @@ export async function replay(
     if (player) return player.play(text, line)
     const detected = detector.offer({ text, line })
     if (detected === undefined) return
-    player = createPlayer(rollcall, detected, adapters)
+    player = createPlayer(rollcall, { ...detected, adapters })
     for (const held of detected.held) player.play(held.text, held.line)
   }
 

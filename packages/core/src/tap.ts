@@ -1,0 +1,49 @@
+// How a recorder listens to a connection.
+
+import type { ConnectionEnd } from "./api.ts"
+import type { Signal } from "./signal.ts"
+
+/** One call on a `Connection`. A frame is as it was given: JSON text, its bytes, or the parsed value. */
+export type Traffic =
+  | { readonly kind: "inbound" | "outbound"; readonly frame: unknown }
+  | { readonly kind: "root"; readonly threadId: string; readonly rootId?: string | undefined }
+  | { readonly kind: "signals"; readonly signals: ReadonlyArray<Signal> }
+  | { readonly kind: "end"; readonly cause: ConnectionEnd; readonly detail?: string | undefined }
+
+export interface TappedConnection {
+  /** The adapter's name, where it is known. */
+  readonly provider?: string | undefined
+  readonly prefix?: string | undefined
+  readonly rootId?: string | undefined
+}
+
+export interface Tap {
+  /** Called for each connection. Its result gets the traffic in order, before the tree does. */
+  readonly open: (connection: TappedConnection) => (traffic: Traffic) => void
+}
+
+/** A tap that throws is told no more, and the connection goes on. */
+export function listenIn(
+  tap: Tap,
+  connection: TappedConnection,
+  onFailure: (error: unknown) => void,
+): (traffic: Traffic) => void {
+  if (typeof tap?.open !== "function") {
+    throw new TypeError('record takes a recorder, such as createRecorder(path) from "agent-rollcall/testkit".')
+  }
+  let tell: ((traffic: Traffic) => void) | undefined
+  try {
+    tell = tap.open(connection)
+  } catch (error) {
+    onFailure(error)
+  }
+  return (traffic) => {
+    try {
+      tell?.(traffic)
+    } catch (error) {
+      tell = undefined
+      onFailure(error)
+    }
+    if (traffic.kind === "end") tell = undefined
+  }
+}

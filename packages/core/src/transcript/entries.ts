@@ -1,0 +1,52 @@
+import { defaultLimits } from "../limits.ts"
+import type { Adapter } from "../translation.ts"
+import { decodeWhole } from "./decode.ts"
+import { detectProvider, type HeldLine } from "./detect.ts"
+import { type Entry, unwrap } from "./envelope.ts"
+import { parseObject } from "./json.ts"
+import { splitLines } from "./lines.ts"
+
+export type NumberedEntry = Entry & { readonly line: number }
+
+export interface ParsedRecording {
+  readonly adapter: Adapter
+  readonly entries: ReadonlyArray<NumberedEntry>
+}
+
+/** `text` is null for a line past the limit. */
+export function entryOf(text: string | null, lineBytes: number): Entry {
+  if (text === null) {
+    const message = `The line is longer than the limit of ${lineBytes} bytes, and was skipped.`
+    return { kind: "invalid", code: "line_too_long", message }
+  }
+  const value = parseObject(text)
+  return (value && unwrap(value)) ?? { kind: "inbound", frame: value ?? text }
+}
+
+function linesOf(source: string | Uint8Array): Array<HeldLine> {
+  const lines: Array<HeldLine> = []
+  const take = (text: string | null, line: number) => void lines.push({ text, line })
+  const splitter = splitLines(defaultLimits.lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
+  splitter.write(decodeWhole(source))
+  splitter.end()
+  return lines
+}
+
+const numbered = ({ text, line }: HeldLine): NumberedEntry => ({ ...entryOf(text, defaultLimits.lineBytes), line })
+
+/** The entries of a whole recording, of whatever provider. Throws `TranscriptError`. */
+export const parseEntries = (source: string | Uint8Array): Array<NumberedEntry> => linesOf(source).map(numbered)
+
+/** Reads a whole recording, in any form that `replay` reads, and throws the `TranscriptError` that it would. */
+export function parseRecording(
+  source: string | Uint8Array,
+  { adapters, provider }: { readonly adapters: ReadonlyArray<Adapter>; readonly provider?: string | undefined },
+): ParsedRecording {
+  const detector = detectProvider(adapters, provider, defaultLimits.lineBytes)
+  const lines = linesOf(source)
+  for (const line of lines) {
+    const detected = detector.offer(line)
+    if (detected) return { adapter: detected.adapter, entries: lines.map(numbered) }
+  }
+  throw detector.failure()
+}
