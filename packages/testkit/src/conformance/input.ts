@@ -1,0 +1,100 @@
+// The promises about what an adapter is given: other wires, garbage, and each form of a frame.
+
+import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
+import * as fc from "effect/FastCheck"
+import { resolveSeeded } from "../deliveries/kinds.ts"
+import { playSteps } from "../play/play.ts"
+import { printable, printStep, quote } from "../play/print.ts"
+import { type Step, textOf } from "../play/steps.ts"
+import type { Case } from "./case.ts"
+import { assertSame } from "./difference.ts"
+
+const UNKNOWN = "no/such-frame"
+const WRONG_VALUES = [undefined, null, true, -1, 0.5, "", "constructor", [], [null], {}]
+const GARBAGE: ReadonlyArray<unknown> = [
+  ...WRONG_VALUES.filter((value) => value !== undefined),
+  { type: UNKNOWN },
+  { type: "constructor" },
+  { method: UNKNOWN, params: {} },
+  { method: "toString", params: null },
+]
+const NOT_JSON = ['{"torn":', "Warning: this is no frame"]
+
+export function detectsItsWire({ adapter, steps, otherSteps }: Case): void {
+  function claims(frame: unknown): boolean {
+    try {
+      return adapter.detect(frame)
+    } catch (error) {
+      throw new Error(`detect throws on ${quote(frame)}: ${printable(messageOf(error))}`)
+    }
+  }
+  const framesOf = (all: ReadonlyArray<Step>) => all.filter(({ kind }) => kind === "inbound").map(({ frame }) => frame)
+  if (!framesOf(steps).some(claims)) throw new Error("detect is true for no frame of the recording.")
+  for (const frame of [...GARBAGE, ...framesOf(otherSteps)]) {
+    if (claims(frame)) throw new Error(`detect is true for ${quote(frame)}`)
+  }
+}
+
+/** Replaces one field, at the end of the path that `turns` picks. */
+function damage(value: unknown, [turn, ...turns]: ReadonlyArray<number>, wrong: unknown): unknown {
+  if (turn === undefined || !(Array.isArray(value) || isRecord(value))) return wrong
+  const entries: Array<[string, unknown]> = Object.entries(value)
+  const changed = entries.map(([key, field], index) => {
+    return [key, index === turn % entries.length ? damage(field, turns, wrong) : field] as const
+  })
+  return Array.isArray(value) ? changed.map(([, field]) => field) : Object.fromEntries(changed)
+}
+
+export function garbageIsHarmless(given: Case): void {
+  const { adapter, steps, played } = given
+  const { seed, runs } = resolveSeeded(given)
+
+  function playAmong(extrasAt: (step: Step, position: number) => ReadonlyArray<string>) {
+    const extras: Array<Step> = []
+    const mixed = steps.flatMap((step, position) => {
+      if (step.kind !== "inbound") return [step]
+      // A negative line leads from a diagnostic back to its frame.
+      const before = extrasAt(step, position).map((frame) => ({
+        ...step,
+        frame,
+        at: undefined,
+        line: -extras.push({ ...step, frame }),
+      }))
+      return [...before, step]
+    })
+    const result = playSteps(adapter, mixed)
+    for (const { code, line, message } of result.diagnostics) {
+      const step = extras[-(line ?? 0) - 1]
+      if (code !== "adapter_failed" || step === undefined) continue
+      const shown = printStep({ ...step, frame: JSON.parse(String(step.frame)) })
+      throw new Error(`${printable(message)}\n\nSeed ${seed}, with this before its line:\n${shown}`)
+    }
+    return result
+  }
+
+  const garbage = [...GARBAGE.map((value) => JSON.stringify(value)), ...NOT_JSON]
+  const { events, items } = playAmong(() => garbage)
+  assertSame("With garbage between the frames", { events, items }, { events: played.events, items: played.items })
+
+  const fault = fc.tuple(fc.array(fc.nat(), { minLength: 1, maxLength: 5 }), fc.constantFrom(...WRONG_VALUES))
+  const faults = fc.sample(fault, { seed, numRuns: steps.length * runs, unbiased: true })
+  playAmong(({ frame }, position) =>
+    faults
+      .slice(position * runs, (position + 1) * runs)
+      .map(([turns, wrong]) => JSON.stringify(damage(frame, turns, wrong) ?? null)),
+  )
+}
+
+export function textEqualsParsed({ adapter, steps, played }: Case): void {
+  const playAs = (form: (text: string) => unknown) =>
+    playSteps(
+      adapter,
+      steps.map((step) => (step.frame === undefined ? step : { ...step, frame: form(textOf(step.frame)) })),
+    )
+  assertSame("As text", playAs(String), played)
+  assertSame(
+    "As bytes",
+    playAs((text) => Buffer.from(text)),
+    played,
+  )
+}

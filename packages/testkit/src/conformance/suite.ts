@@ -1,0 +1,93 @@
+import { messageOf } from "@agent-rollcall/core/adapter"
+import { resolveSeeded } from "../deliveries/kinds.ts"
+import { type Played, playSteps } from "../play/play.ts"
+import { nameOf, readSteps } from "../play/steps.ts"
+import type { Case, ConformanceOptions } from "./case.ts"
+import { detectsItsWire, garbageIsHarmless, textEqualsParsed } from "./input.ts"
+import { eventsKeepTheirOrder, orderChangesNothing, repeatsAreSilent, restoreChangesNothing } from "./order.ts"
+import {
+  endedCarriesOutcome,
+  endsForTheRightReason,
+  listsEveryChild,
+  readsEveryFrame,
+  rootIsNoChild,
+} from "./outcome.ts"
+import { framesHaveTheirOwner, readOwners } from "./owners.ts"
+import { BrokenPromise, type PromiseName, PROMISES } from "./promises.ts"
+import { usageIsExact, usageIsNeverOverstated } from "./usage.ts"
+
+const CHECKS: Record<PromiseName, (given: Case) => void> = {
+  "detects-its-wire": detectsItsWire,
+  "reads-every-frame": readsEveryFrame,
+  "root-is-no-child": rootIsNoChild,
+  "lists-every-child": listsEveryChild,
+  "ends-for-the-right-reason": endsForTheRightReason,
+  "ended-carries-outcome": endedCarriesOutcome,
+  "frames-have-their-owner": framesHaveTheirOwner,
+  "usage-is-never-overstated": usageIsNeverOverstated,
+  "usage-is-exact": usageIsExact,
+  "events-keep-their-order": eventsKeepTheirOrder,
+  "order-changes-nothing": orderChangesNothing,
+  "repeats-are-silent": repeatsAreSilent,
+  "garbage-is-harmless": garbageIsHarmless,
+  "text-equals-parsed": textEqualsParsed,
+  "restore-changes-nothing": restoreChangesNothing,
+}
+
+const isPromiseName = (name: string): name is PromiseName => Object.hasOwn(PROMISES, name)
+
+/** One promise, over one recording. */
+export interface ConformanceCheck {
+  readonly name: string
+  readonly promise: PromiseName
+  /** Throws `BrokenPromise`. */
+  readonly run: () => void
+}
+
+/** The suite as a list, for any test runner: `for (const { name, run } of conformance(…)) test(name, run)`. */
+export function conformance<Frame = unknown>(options: ConformanceOptions<Frame>): Array<ConformanceCheck> {
+  const { adapter, recordings, others = [] } = options
+  if (typeof adapter?.open !== "function" || !(recordings?.length > 0)) {
+    throw new TypeError("The suite needs an adapter and at least one recording: { adapter, recordings }.")
+  }
+  const seeded = resolveSeeded(options)
+  const otherSteps = others.flatMap((other) => readSteps(other))
+  return recordings.flatMap((entry, index) => {
+    const name = entry.name ?? nameOf(entry.recording) ?? `recording ${index + 1}`
+    const { waive = {}, owners, subagents } = entry
+    if (!owners || !Array.isArray(subagents)) throw new TypeError(`${name} needs its subagents and its owners.`)
+    const stray = Object.keys(waive).find((promise) => !isPromiseName(promise))
+    if (stray !== undefined) throw new TypeError(`${name} waives ${stray}, and there is no such promise.`)
+    const steps = readSteps(entry.recording)
+    const ownerOf = readOwners(owners, steps)
+    let played: Played | undefined
+
+    function check(promise: PromiseName): void {
+      try {
+        played ??= playSteps(adapter, steps)
+        CHECKS[promise]({ ...entry, ...seeded, adapter, steps, otherSteps, ownerOf, played })
+      } catch (error) {
+        throw new BrokenPromise(promise, `On ${name}, the ${adapter.name} adapter`, messageOf(error))
+      }
+    }
+
+    return Object.keys(CHECKS)
+      .filter(isPromiseName)
+      .filter((promise) => !waive[promise])
+      .map((promise) => ({ name: `${name}: ${promise}`, promise, run: () => check(promise) }))
+  })
+}
+
+/** Runs the whole suite. Throws an `AggregateError` that has the first failure of each broken promise. */
+export function assertConformance<Frame = unknown>(options: ConformanceOptions<Frame>): void {
+  const broken = new Map<PromiseName, unknown>()
+  for (const { promise, run } of conformance(options)) {
+    try {
+      if (!broken.has(promise)) run()
+    } catch (error) {
+      broken.set(promise, error)
+    }
+  }
+  const errors = [...broken.values()]
+  if (errors.length > 0) throw new AggregateError(errors, errors.map(messageOf).join("\n\n"))
+}

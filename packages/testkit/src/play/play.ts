@@ -1,0 +1,74 @@
+import {
+  type Adapter,
+  createRollcall,
+  type Diagnostic,
+  type FrameTag,
+  type ItemEvent,
+  type Rollcall,
+  type Subagent,
+  type SubagentEvent,
+} from "@agent-rollcall/core"
+import { createPlayer } from "@agent-rollcall/core/internal"
+import type { Step } from "./steps.ts"
+
+/** All that a Rollcall told its listeners. */
+export interface Log {
+  readonly events: ReadonlyArray<SubagentEvent>
+  readonly items: ReadonlyArray<ItemEvent>
+  readonly diagnostics: ReadonlyArray<Diagnostic>
+}
+
+export interface Played extends Log {
+  /** The records once the connection has ended. */
+  readonly subagents: ReadonlyArray<Subagent>
+  /** One for each step. Null where the step is no frame from the provider. */
+  readonly tags: ReadonlyArray<FrameTag | null>
+}
+
+export function makeLog(): { readonly log: Log; readonly listen: (rollcall: Rollcall) => Rollcall } {
+  const events: Array<SubagentEvent> = []
+  const items: Array<ItemEvent> = []
+  const diagnostics: Array<Diagnostic> = []
+  function listen(rollcall: Rollcall): Rollcall {
+    rollcall.subscribe((event) => events.push(event))
+    rollcall.onItem((item) => items.push(item))
+    rollcall.onDiagnostic((diagnostic) => diagnostics.push(diagnostic))
+    return rollcall
+  }
+  return { log: { events, items, diagnostics }, listen }
+}
+
+export interface PlayOptions {
+  /** A new Rollcall takes over from a snapshot after every step. */
+  readonly restoring?: boolean
+  readonly afterStep?: (rollcall: Rollcall, step: Step, tag: FrameTag | null) => void
+}
+
+/** Plays steps to the end of their connection, on the wire's time. */
+export function playSteps(adapter: Adapter, steps: ReadonlyArray<Step>, options: PlayOptions = {}): Played {
+  const { log, listen } = makeLog()
+  let rollcall = listen(createRollcall())
+  let player = createPlayer(rollcall, { adapter })
+  const openings = new Map<number | undefined, Step>()
+
+  function restore(step: Step): void {
+    const { kind, connection, line } = step
+    if (kind === "open" || kind === "end") openings.delete(connection)
+    if (kind === "open") openings.set(connection, step)
+    else if (kind !== "end" && !openings.has(connection)) openings.set(connection, { kind: "open", connection, line })
+    const saved = JSON.stringify(rollcall.snapshot())
+    rollcall = listen(createRollcall())
+    rollcall.restore(JSON.parse(saved))
+    player = createPlayer(rollcall, { adapter })
+    for (const opening of openings.values()) player.playEntry(opening, opening.line)
+  }
+
+  const tags = steps.map((step) => {
+    const tag = player.playEntry(step, step.line) ?? null
+    options.afterStep?.(rollcall, step, tag)
+    if (options.restoring) restore(step)
+    return tag
+  })
+  player.end()
+  return { ...log, tags, subagents: rollcall.list() }
+}
