@@ -6,6 +6,8 @@ import { type Context, isAgentTool, type Reading } from "./identities.ts"
 import { afterToolResult } from "./next-turn.ts"
 import { AgentResult, type Block, Message, type Usage } from "./wire.ts"
 
+export const STOPPED_CALL = /^(?:\[Request interrupted|The user doesn't want to)/
+
 export function tokensOf(usage: Usage): Tokens {
   const cachedInputTokens = usage.cache_read_input_tokens ?? 0
   const inputTokens = (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + cachedInputTokens
@@ -99,7 +101,7 @@ function readFailedCall(callId: string, content: unknown, { ids }: Context): Arr
   const id = ids.get("child", callId)
   if (id === undefined || ids.get("background", id) !== undefined) return []
   const error = textOf(content)
-  const wasStopped = /^(?:\[Request interrupted|The user doesn't want to)/.test(error)
+  const wasStopped = STOPPED_CALL.test(error)
   const outcome = wasStopped ? ({ status: "interrupted" } as const) : ({ status: "failed", error } as const)
   return [{ type: "hint", id, run: ids.runOfCall(callId), source: "call_returned", ...outcome }]
 }

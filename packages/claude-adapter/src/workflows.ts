@@ -4,6 +4,8 @@ import type { EndStatus, Signal } from "@agent-rollcall/core/adapter"
 import type { Identities } from "./identities.ts"
 import type { WorkflowEntry } from "./wire.ts"
 
+export const STOPPED_WITH_WORKFLOW = /^Stopped because/
+
 function readAgent(parentId: string, id: string, agent: WorkflowEntry): Array<Signal> {
   const run = { key: String(agent.attempt ?? 1).padStart(6, "0"), sorts: true }
   const { state, error, lastToolName: tool } = agent
@@ -11,7 +13,7 @@ function readAgent(parentId: string, id: string, agent: WorkflowEntry): Array<Si
   const signals: Array<Signal> = [{ type: "output", id, run, activity: tool && `Using ${tool}`, ...sizes }]
   if (state === "done") signals.push({ type: "report", id, run, status: "completed", result: agent.resultPreview })
   if (state === "error") {
-    const wasStopped = agent.endedWithRun === "stopped" || Boolean(error?.startsWith("Stopped because"))
+    const wasStopped = agent.endedWithRun === "stopped" || STOPPED_WITH_WORKFLOW.test(error ?? "")
     signals.push({ type: "report", id, run, status: wasStopped ? "interrupted" : "failed", error })
   }
   const details = { name: agent.label, model: agent.model, prompt: agent.promptPreview }

@@ -1,6 +1,8 @@
 import type { Clock } from "./clock.ts"
 import type { SendRequest } from "./control.ts"
 import type { Limits } from "./limits.ts"
+import type { ProcessExit } from "./live/errors.ts"
+import type { Environment } from "./live/secrets.ts"
 import type {
   Diagnostic,
   DiagnosticCode,
@@ -38,6 +40,8 @@ export interface AttachOptions {
   readonly time?: "clock" | "wire" | (() => number | undefined)
   /** Gets all traffic of this connection: see `createRecorder` in the test kit. */
   readonly record?: Tap | undefined
+  /** The provider's environment, if it is not the app's own. A recorder masks its secrets and its home too. */
+  readonly env?: Environment | undefined
   /** Sends a request over the app's connection. With it come Stop, `catchUp`, and details such as nicknames. */
   readonly request?: SendRequest
   /** When a root's turn fails or is interrupted, stops the children that this turn started. It needs `request`. */
@@ -45,6 +49,8 @@ export interface AttachOptions {
 }
 
 export type ConnectionEnd = "process_exited" | "connection_lost"
+
+export type Exit = Omit<ProcessExit, "stderr">
 
 /** One stream of frames from a provider. A frame is JSON text, its bytes, or the parsed value. */
 export interface Connection {
@@ -65,8 +71,8 @@ export interface Connection {
   readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> }) => Promise<void>
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
   readonly report: (code: DiagnosticCode, message: string, line?: number) => void
-  /** Ends every child that is still open on this connection. `detail` becomes their `error`. */
-  readonly end: (cause?: ConnectionEnd, detail?: string) => void
+  /** Ends every child that is still open on this connection. `detail` becomes their `error`; `exit` is for a recorder. */
+  readonly end: (cause?: ConnectionEnd, detail?: string, exit?: Exit | null) => void
 }
 
 export interface Filter {

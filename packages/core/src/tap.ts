@@ -1,6 +1,7 @@
 // How a recorder listens to a connection.
 
-import type { ConnectionEnd } from "./api.ts"
+import type { ConnectionEnd, Exit } from "./api.ts"
+import type { Environment } from "./live/secrets.ts"
 import type { Signal } from "./signal.ts"
 
 /** One call on a `Connection`. A frame is as it was given: JSON text, its bytes, or the parsed value. */
@@ -8,13 +9,21 @@ export type Traffic =
   | { readonly kind: "inbound" | "outbound"; readonly frame: unknown }
   | { readonly kind: "root"; readonly threadId: string; readonly rootId?: string | undefined }
   | { readonly kind: "signals"; readonly signals: ReadonlyArray<Signal> }
-  | { readonly kind: "end"; readonly cause: ConnectionEnd; readonly detail?: string | undefined }
+  | {
+      readonly kind: "end"
+      readonly cause: ConnectionEnd
+      readonly detail?: string | undefined
+      readonly exit?: Exit | undefined
+    }
 
 export interface TappedConnection {
   /** The adapter's name, where it is known. */
   readonly provider?: string | undefined
   readonly prefix?: string | undefined
   readonly rootId?: string | undefined
+  readonly env?: Environment | undefined
+  /** The adapter's `phrases`. */
+  readonly phrases?: ReadonlyArray<RegExp> | undefined
 }
 
 export interface Tap {

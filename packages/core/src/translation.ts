@@ -42,6 +42,8 @@ export interface Adapter {
   readonly detect: (frame: unknown) => boolean
   /** `shared` is the same for all connections of this provider and prefix; `local` ends with the connection. */
   readonly open: (memory: { readonly shared: Memory; readonly local: Memory }) => Translator
+  /** Stock phrases that it finds in prose and that decide a status. Blanking a recording's prose keeps what they match. */
+  readonly phrases?: ReadonlyArray<RegExp>
   /** Used for a connection that has a `request` function. */
   readonly control?: (context: ControlContext) => Control
 }

@@ -58,7 +58,7 @@ export async function openSession(
   { bin, args, cwd, env, onRequest, onFrame, requestTimeoutMs, ...attachOptions }: ClientOptions & ProcessOptions,
 ): Promise<Session> {
   const calls = new Calls("claude", rollcall.clock, requestTimeoutMs)
-  const connection = rollcall.attach(adapter, { ...attachOptions, request })
+  const connection = rollcall.attach(adapter, { ...attachOptions, env, request })
   const answers = new Answers(rollcall, connection, (asked) => {
     const served = isRecord(asked.params) ? serve(asked.params) : undefined
     return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
@@ -116,7 +116,7 @@ export async function openSession(
     const isUntold = refusal !== undefined && !error.message.includes(refusal)
     closedBy = isUntold ? new ConnectionClosed(`${mask(refusal ?? "")} ${error.message}`, exit) : error
     answers.withdrawAll()
-    connection.end("process_exited", closedBy.message)
+    connection.end("process_exited", closedBy.message, exit)
     calls.close(closedBy)
     return exit
   }

@@ -68,7 +68,7 @@ export class Session {
     this.peer.rpc.close(reason)
     for (const gate of [this.#connected, this.#caughtUp]) gate.fail(reason)
     this.peer.answers.withdrawAll()
-    this.connection.end(cause, reason.message)
+    this.connection.end(cause, reason.message, reason.exit)
     this.#onClosed(reason)
   }
 

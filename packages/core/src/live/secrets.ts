@@ -14,9 +14,13 @@ export const secretsIn = (env: Environment): Array<string> =>
 
 /** Masks the given values, and anything shaped like a key or a token. */
 export function masker(secrets: ReadonlyArray<string>): (text: string) => string {
+  const pattern = secretPattern(secrets)
+  return (text) => text.replace(pattern, MASK)
+}
+
+export function secretPattern(secrets: ReadonlyArray<string>): RegExp {
   const longestFirst = secrets.filter((secret) => secret !== "").toSorted((a, b) => b.length - a.length)
   const literals = longestFirst.map((secret) => secret.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"))
   // One pass, so that masking one secret cannot break the shape of a longer one around it.
-  const pattern = new RegExp([...literals, SECRET_SHAPES.source].join("|"), "g")
-  return (text) => text.replace(pattern, MASK)
+  return new RegExp([...literals, SECRET_SHAPES.source].join("|"), "g")
 }

@@ -45,11 +45,11 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   if (options.stopChildrenOfFailedTurns && request === undefined) {
     throw new TypeError("stopChildrenOfFailedTurns needs a `request` function.")
   }
-  const { record, prefix, rootId } = options
+  const { record, prefix, rootId, env } = options
   const tell =
     record === undefined
       ? undefined
-      : listenIn(record, { provider: adapter.name, prefix, rootId }, (error) => {
+      : listenIn(record, { provider: adapter.name, prefix, rootId, env, phrases: adapter.phrases }, (error) => {
           const scope = scopeFor(state, adapter.name, prefix ?? "")
           diagnose(state, scope, "listener_failed", `The recorder failed: ${messageOf(error)}`, null)
         })
@@ -177,12 +177,12 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       report(code, message, line ?? null)
       state.outbox.flush()
     },
-    end(cause = "connection_lost", detail) {
+    end(cause = "connection_lost", detail, exit) {
       if (cause !== "connection_lost" && cause !== "process_exited") {
         throw new TypeError(`A connection ends as "process_exited" or "connection_lost", not ${JSON.stringify(cause)}.`)
       }
       if (hasEnded) return
-      tell?.({ kind: "end", cause, detail })
+      tell?.({ kind: "end", cause, detail, exit: exit ?? undefined })
       hasEnded = true
       if (!isRecognised && frameCount >= FRAMES_TO_RECOGNISE) {
         report(

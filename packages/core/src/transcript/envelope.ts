@@ -1,5 +1,6 @@
 // What a recorder wraps around frames: Rollcall's own format, and T3 Code's.
 
+import type { Exit } from "../api.ts"
 import type { DiagnosticCode } from "../model.ts"
 import type { Signal } from "../signal.ts"
 import type { TappedConnection, Traffic } from "../tap.ts"
@@ -29,6 +30,15 @@ const numberIn = (value: unknown) => (typeof value === "number" && Number.isFini
 /** The connection checks each of them, as it does an adapter's. */
 const areSignals = (value: unknown): value is ReadonlyArray<Signal> => Array.isArray(value)
 
+function exitIn(value: unknown): Exit | undefined {
+  if (!isObject(value)) return undefined
+  return {
+    code: numberIn(value.code) ?? null,
+    signal: textIn(value.signal) ?? null,
+    wasClosed: value.wasClosed === true,
+  }
+}
+
 function checkVersion(version: unknown): void {
   if (version === RECORDING_VERSION) return
   const message =
@@ -57,7 +67,7 @@ function ownContent(kind: string, line: JsonObject): Content {
       return areSignals(signals) ? { kind, signals } : invalid("The signals entry has no list of signals.")
     case "end":
       if (cause !== "process_exited" && cause !== "connection_lost") return invalid("The end entry has no valid cause.")
-      return { kind, cause, detail: textIn(line.detail) }
+      return { kind, cause, detail: textIn(line.detail), exit: exitIn(line.exit) }
     default:
       return invalid(`A recording has no entry of the kind ${JSON.stringify(kind)}.`)
   }
