@@ -1,1 +1,3 @@
-export {}
+export { opencode } from "./adapter.ts"
+export { connectOpenCode } from "./live/connect.ts"
+export type { OpenCodeClient, OpenCodeOptions, OpenCodeThreadOptions } from "./live/options.ts"

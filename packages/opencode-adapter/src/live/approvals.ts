@@ -1,0 +1,75 @@
+// Puts permissions and questions to the app, and sends its answers.
+
+import { type Answer, type Connection, type FrameTag, RequestRejected } from "@agent-rollcall/core"
+import { type Answers, isRecord, messageOf } from "@agent-rollcall/core/adapter"
+import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import type { Event } from "../events.ts"
+import { ANSWERS, REQUESTS, summaryOf } from "../requests.ts"
+import { Asked, fieldsOf } from "../wire.ts"
+import type { Params } from "./options.ts"
+
+const checkAsked = checker(Asked)
+
+function replyOf(kind: "approval" | "input", requestId: string, answer: Answer): readonly [string, Params] {
+  const path = `/${kind === "approval" ? "permission" : "question"}/${encodeURIComponent(requestId)}`
+  if (typeof answer === "object") {
+    if (isRecord(answer.raw)) return [`POST ${path}/reply`, answer.raw]
+    throw new TypeError("A raw answer to opencode must be an object.")
+  }
+  // "allow" answers no question.
+  if (kind === "input") return [`POST ${path}/reject`, {}]
+  return [`POST ${path}/reply`, { reply: answer === "allow" ? "once" : "reject" }]
+}
+
+interface Parts {
+  readonly answers: Answers
+  readonly connection: Connection
+  readonly send: (method: string, params: Params, sessionId: string) => Promise<unknown>
+  /** Catching up finds a request whose answer was lost, and asks it again. */
+  readonly reconnect: (cause: string) => void
+}
+
+export class Approvals {
+  /** The session of each request that OpenCode still waits on. */
+  readonly #open = new Map<string, string>()
+  readonly #parts: Parts
+
+  constructor(parts: Parts) {
+    this.#parts = parts
+  }
+
+  take({ type, properties }: Event, tag: FrameTag): void {
+    if (ANSWERS.includes(type)) return this.#withdraw(String(properties.requestID))
+    if (type === "session.status" && fieldsOf(properties.status).type === "idle") {
+      for (const [id, session] of this.#open) if (session === properties.sessionID) this.#withdraw(id)
+    }
+    const kind = REQUESTS.get(type)
+    if (kind === undefined) return
+    const asked = checkAsked(properties)
+    if (asked instanceof WrongShape || this.#open.has(asked.id)) return
+    this.#open.set(asked.id, asked.sessionID)
+    const request = { provider: "opencode", kind, summary: summaryOf(asked), method: type, params: properties }
+    this.#parts.answers.ask(asked.id, request, tag, (answer) => this.#reply(kind, asked, answer))
+  }
+
+  withdrawAll(): void {
+    for (const id of this.#open.keys()) this.#withdraw(id)
+  }
+
+  #withdraw(id: string): void {
+    this.#open.delete(id)
+    this.#parts.answers.withdraw(id)
+  }
+
+  #reply(kind: "approval" | "input", asked: Asked, answer: Answer): void {
+    const { send, connection, reconnect } = this.#parts
+    send(...replyOf(kind, asked.id, answer), asked.sessionID).catch((error) => {
+      if (!this.#open.has(asked.id)) return
+      if (!(error instanceof RequestRejected)) return reconnect(messageOf(error))
+      // Someone else has answered.
+      if (error.code === 404) return
+      connection.report("listener_failed", `An answer was not taken: ${error.message}`)
+      if (answer !== "deny") this.#reply(kind, asked, "deny")
+    })
+  }
+}

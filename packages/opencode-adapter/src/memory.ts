@@ -1,0 +1,78 @@
+// What the adapter remembers. OpenCode has no event for the start or the end of a run, so both are pieced together.
+
+import type { EndStatus, Memory, RunKey } from "@agent-rollcall/core/adapter"
+
+export interface Context {
+  readonly shared: Memory
+  readonly local: Memory
+}
+
+export interface Ending {
+  readonly status: EndStatus
+  readonly error?: string | undefined
+}
+
+/** One model call, which is one assistant's message. */
+interface Step {
+  readonly id: string
+  readonly at: number
+  readonly isOpen: boolean
+  readonly hasTools?: boolean
+  /** The error of a tool that the user refused. OpenCode goes no further after that, unless it is set to. */
+  readonly refusal?: string | undefined
+}
+
+/** A session's latest run. Its key is the id of the prompt that began it. */
+export interface Run {
+  readonly key: string
+  readonly since: number
+  readonly step?: Step | undefined
+  /** What the last step said of the run's end. */
+  readonly ending?: Ending | undefined
+  /** A `session.error` that no further step has followed. */
+  readonly fault?: Ending | undefined
+  readonly isIdle?: boolean
+}
+
+export interface SessionFacts {
+  readonly run?: Run
+  readonly directory?: string | undefined
+  /** The root's turn that last called this child. */
+  readonly rootTurnId?: string | undefined
+  /** OpenCode asks a model for a title, and does not report what that spends. */
+  readonly wasUntitled?: boolean
+}
+
+export interface MessageFacts {
+  readonly runKey: string
+  readonly kind: "prompt" | "step" | "summary"
+  readonly isDone: boolean
+}
+
+function shelf<Facts>(name: string) {
+  return {
+    get(shared: Memory, id: string): Facts | undefined {
+      const saved = shared.get(`${name}:${id}`)
+      return saved === undefined ? undefined : JSON.parse(saved)
+    },
+    set: (shared: Memory, id: string, facts: Facts): void => shared.set(`${name}:${id}`, JSON.stringify(facts)),
+  }
+}
+
+export const sessions = shelf<SessionFacts>("session")
+export const messages = shelf<MessageFacts>("message")
+
+export const note = (shared: Memory, id: string, facts: SessionFacts): void =>
+  sessions.set(shared, id, { ...sessions.get(shared, id), ...facts })
+
+export const latestRun = (shared: Memory, id: string): Run | undefined => sessions.get(shared, id)?.run
+
+/** Ids rise with time, but wrap around every 795 days. So the clock has chosen the latest run, whose key is not compared. */
+export const runKey = (key: string, latest: Run | undefined): RunKey => ({ key, sorts: key !== latest?.key })
+
+export function runOfMessage(shared: Memory, sessionId: string, messageId: string): RunKey | undefined {
+  const key = messages.get(shared, messageId)?.runKey
+  return key === undefined ? undefined : runKey(key, latestRun(shared, sessionId))
+}
+
+export const HAS_BACKGROUND_CHILDREN = "background"

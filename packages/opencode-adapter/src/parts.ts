@@ -1,0 +1,47 @@
+// The parts of a message: text and tool calls.
+
+import type { Memory, Signal } from "@agent-rollcall/core/adapter"
+import { type Context, latestRun, messages, note, runOfMessage } from "./memory.ts"
+import { readTask } from "./tasks.ts"
+import { fieldsOf, type Part, type ToolState } from "./wire.ts"
+
+export const REFUSAL =
+  /^(?:Error: )?(The user (?:rejected permission to use this specific tool call\.|dismissed this question))/
+
+function readText({ sessionID: id, messageID, id: partId, text, time }: Part, shared: Memory): Array<Signal> {
+  const run = runOfMessage(shared, id, messageID)
+  // Only a model's text has times.
+  const kind = messages.get(shared, messageID)?.kind ?? (time ? "step" : "prompt")
+  if (!text || (time && !time.end) || kind === "summary") return [{ type: "output", id, run, activity: null }]
+  const role = kind === "prompt" ? "user" : "assistant"
+  return [{ type: "output", id, run, item: { kind: "text", id: partId, role, text } }]
+}
+
+function noteTool({ sessionID, messageID, metadata }: Part, { error }: ToolState, shared: Memory): void {
+  const run = latestRun(shared, sessionID)
+  if (run?.step?.id !== messageID || fieldsOf(metadata).providerExecuted) return
+  const refusal = run.step.refusal ?? REFUSAL.exec(error ?? "")?.[1]
+  note(shared, sessionID, { run: { ...run, step: { ...run.step, hasTools: true, refusal } } })
+}
+
+function readTool(part: Part, state: ToolState, context: Context): Array<Signal> {
+  const { sessionID: id } = part
+  const [callId, name] = [part.callID || part.id, part.tool ?? "tool"]
+  const run = runOfMessage(context.shared, id, part.messageID)
+  noteTool(part, state, context.shared)
+  // Its input is still being written.
+  if (state.status === "pending") return [{ type: "output", id, run }]
+  const signals: Array<Signal> = [
+    { type: "output", id, run, activity: name, item: { kind: "tool_call", id: callId, name, input: state.input } },
+  ]
+  if (state.status === "completed" || state.status === "error") {
+    const result = { id: callId, output: state.output ?? state.error ?? "", isError: state.status === "error" }
+    signals.push({ type: "output", id, run, activity: null, item: { kind: "tool_result", ...result } })
+  }
+  return name === "task" ? [...signals, ...readTask(part, state, context)] : signals
+}
+
+export function readPart(part: Part, context: Context): Array<Signal> {
+  if (part.type === "text") return readText(part, context.shared)
+  return part.type === "tool" && part.state ? readTool(part, part.state, context) : []
+}

@@ -1,0 +1,131 @@
+// Where a run begins and ends. Its last step tells how it ends, and idle only tells when.
+
+import type { Memory, Signal, Tokens } from "@agent-rollcall/core/adapter"
+import { type Ending, latestRun, messages, note, type Run, runKey, sessions } from "./memory.ts"
+import type * as Wire from "./wire.ts"
+
+const GOES_ON = new Set(["tool-calls", "unknown"])
+/** The ending is kept in memory until the session is idle. */
+const LONGEST_ERROR = 4096
+
+function endingOf({ name, data }: Wire.Fault): Ending {
+  if (name === "MessageAbortedError") return { status: "interrupted" }
+  return { status: "failed", error: (data?.message || name).slice(0, LONGEST_ERROR) }
+}
+
+function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Tokens {
+  const cachedInputTokens = cache?.read ?? 0
+  const inputTokens = (input ?? 0) + cachedInputTokens + (cache?.write ?? 0)
+  // Only the total shows whether `output` already holds the reasoning.
+  const holdsReasoning = total === inputTokens + (output ?? 0)
+  return { inputTokens, cachedInputTokens, outputTokens: (output ?? 0) + (holdsReasoning ? 0 : (reasoning ?? 0)) }
+}
+
+const isOver = (run: Run): boolean => Boolean(run.isIdle || run.ending || run.step?.refusal)
+
+/** A prompt that comes in mid-run, as a compaction's does, joins that run. Returns the run's key. */
+function placePrompt(shared: Memory, sessionId: string, promptId: string, at: number): string {
+  const known = messages.get(shared, promptId)
+  if (known !== undefined) return known.runKey
+  const run = latestRun(shared, sessionId)
+  const isLatest = run === undefined || (promptId !== run.key && at >= run.since)
+  const key = isLatest && run !== undefined && !isOver(run) ? run.key : promptId
+  if (isLatest && key === promptId) note(shared, sessionId, { run: { key, since: at } })
+  messages.set(shared, promptId, { runKey: key, kind: "prompt", isDone: false })
+  return key
+}
+
+function begun(shared: Memory, id: string, key: string): Signal {
+  const facts = sessions.get(shared, id)
+  return { type: "run", id, run: runKey(key, facts?.run), rootTurnId: facts?.rootTurnId }
+}
+
+function endingOfStep(message: Wire.Message, hasTools: boolean): Ending | undefined {
+  if (message.error) return endingOf(message.error)
+  if (message.structured !== undefined) return { status: "completed" }
+  // Some models say `stop` although they called a tool.
+  if (!message.finish || GOES_ON.has(message.finish) || hasTools || message.summary === true) return undefined
+  return message.finish === "error" || message.finish === "content-filter"
+    ? { status: "failed", error: `The model finished with "${message.finish}".` }
+    : { status: "completed" }
+}
+
+function spendOf(shared: Memory, { sessionID: id, id: messageId, tokens, error }: Wire.Message, key: string): Signal[] {
+  const facts = sessions.get(shared, id)
+  const run = runKey(key, facts?.run)
+  const spent = tokensOf(tokens ?? {})
+  const contextTokens = spent.inputTokens
+  if (contextTokens === 0 && error) return [{ type: "output", id, run, passive: true, retrying: true }]
+  return [
+    { type: "call", id, run, messageId, tokens: spent, exact: contextTokens > 0 && !facts?.wasUntitled },
+    { type: "output", id, run, passive: true, contextTokens },
+  ]
+}
+
+function readStep(message: Wire.Message, promptId: string, shared: Memory): Array<Signal> {
+  const { sessionID: id, time } = message
+  const key = placePrompt(shared, id, promptId, time.created)
+  const isDone = typeof time.completed === "number"
+  if (!isDone && messages.get(shared, message.id)?.isDone) return []
+  messages.set(shared, message.id, { runKey: key, kind: message.summary === true ? "summary" : "step", isDone })
+  const signals: Array<Signal> = [
+    { type: "describe", id, model: message.modelID },
+    ...(isDone ? spendOf(shared, message, key) : [begun(shared, id, key)]),
+  ]
+  const run = latestRun(shared, id)
+  if (run?.key !== key || time.created < (run.step?.at ?? 0)) return signals
+
+  const before = run.step?.id === message.id ? run.step : undefined
+  const step = { ...before, id: message.id, at: time.created, isOpen: !isDone }
+  const ending = isDone ? endingOfStep(message, step.hasTools === true) : undefined
+  note(shared, id, { run: before ? { ...run, step, ending } : { key, since: run.since, step, ending } })
+  return ending ? [...signals, { type: "hint", id, run: runKey(key, run), source: "status_patch", ...ending }] : signals
+}
+
+export function readMessage(message: Wire.Message, shared: Memory): Array<Signal> {
+  const { sessionID: id, parentID } = message
+  if (message.role === "assistant" && parentID) return readStep(message, parentID, shared)
+  // A prompt is sent again whenever OpenCode adds a summary to it.
+  if (message.role !== "user" || messages.get(shared, message.id) !== undefined) return []
+  return [begun(shared, id, placePrompt(shared, id, message.id, message.time.created))]
+}
+
+export function readFault(id: string, error: Wire.Fault, shared: Memory): Array<Signal> {
+  const fault = endingOf(error)
+  const run = latestRun(shared, id)
+  // The prompt was turned down before it became a message, and no idle will follow.
+  if (run === undefined || run.isIdle) return [{ type: "report", id, ...fault }]
+  note(shared, id, { run: { ...run, fault: run.fault ?? fault } })
+  // OpenCode compacts the session and goes on, if it can.
+  if (error.name === "ContextOverflowError") return []
+  const source = fault.status === "failed" ? "system_error" : "status_patch"
+  return [{ type: "hint", id, run: runKey(run.key, run), source, ...fault }]
+}
+
+/** One more `busy` trails the last step, and is no new work. */
+export function readBusy(id: string, shared: Memory): Array<Signal> {
+  const run = latestRun(shared, id)
+  if (run === undefined || run.ending || run.fault) return []
+  if (run.isIdle) note(shared, id, { run: { ...run, isIdle: false } })
+  return [{ type: "active", id }]
+}
+
+export function readRetry(id: string, reason: string | null | undefined, shared: Memory): Array<Signal> {
+  const run = latestRun(shared, id)
+  const activity = reason ? `Retrying: ${reason}` : "Retrying"
+  return [{ type: "output", id, run: run && runKey(run.key, run), retrying: true, activity }]
+}
+
+export function readIdle(id: string, shared: Memory): Array<Signal> {
+  const latest = latestRun(shared, id)
+  if (latest === undefined) return []
+  const { step } = latest
+  const refused: Ending | undefined = step?.refusal ? { status: "interrupted", error: step.refusal } : undefined
+  const ending = latest.ending ?? latest.fault ?? refused
+  const run = runKey(latest.key, latest)
+  // After an error, the first idle comes before the step has closed. A prompt sent then would be lost.
+  const isReport = ending !== undefined && !step?.isOpen
+  note(shared, id, { run: { ...latest, isIdle: true, ending: isReport ? ending : undefined } })
+  if (isReport) return [{ type: "report", id, run, ...ending }]
+  return [{ type: "hint", id, run, source: "idle", ...(ending ?? { status: "interrupted" }) }]
+}

@@ -1,0 +1,49 @@
+// What a parent's `task` call tells of its child.
+
+import type { Outcome, Signal } from "@agent-rollcall/core/adapter"
+import { type Context, HAS_BACKGROUND_CHILDREN, latestRun, messages, note, sessions } from "./memory.ts"
+import { fieldsOf, type Part, textOf, type ToolState } from "./wire.ts"
+
+export const STOPPED_CALL = /^(?:Task cancelled|Tool execution aborted)/
+
+const [OPENING, CLOSING] = ["<task_result>", "</task_result>"]
+
+function resultIn(output: string): string | undefined {
+  const [start, end] = [output.indexOf(OPENING), output.lastIndexOf(CLOSING)]
+  return start < 0 || end < start ? undefined : textOf(output.slice(start + OPENING.length, end).trim())
+}
+
+function outcomeOf({ status, output, error, metadata }: ToolState): Outcome | undefined {
+  if (status === "completed") return { status: "completed", draft: resultIn(output ?? "") }
+  if (status !== "error") return undefined
+  const wasStopped = fieldsOf(metadata).interrupted || STOPPED_CALL.test(error ?? "")
+  return wasStopped ? { status: "interrupted" } : { status: "failed", error }
+}
+
+export function readTask(part: Part, state: ToolState, { shared, local }: Context): Array<Signal> {
+  const metadata = fieldsOf(state.metadata)
+  const id = textOf(metadata.sessionId)
+  if (id === undefined) return []
+  const input = fieldsOf(state.input)
+  const parentId = part.sessionID
+  const registration: Signal = {
+    type: "register",
+    id,
+    parentId,
+    name: textOf(input.description),
+    role: textOf(input.subagent_type),
+    prompt: textOf(input.prompt),
+    model: textOf(fieldsOf(metadata.model).modelID),
+    spawnCallId: part.callID,
+  }
+  const rootTurnId = sessions.get(shared, parentId)?.rootTurnId ?? messages.get(shared, part.messageID)?.runKey
+  note(shared, id, { rootTurnId })
+  if (metadata.background === true) {
+    local.set(HAS_BACKGROUND_CHILDREN, "")
+    return [registration]
+  }
+  const outcome = outcomeOf(state)
+  const isOfEarlierRun = (state.time?.end ?? Infinity) < (latestRun(shared, id)?.since ?? 0)
+  if (outcome === undefined || isOfEarlierRun) return [registration]
+  return [registration, { type: "hint", id, source: "call_returned", ...outcome }]
+}
