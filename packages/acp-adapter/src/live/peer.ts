@@ -1,0 +1,108 @@
+// The conversation with one agent: frames in and out, and requests both ways.
+
+import type { ClientOptions, Connection, ConnectionClosed, FrameTag, Rollcall } from "@agent-rollcall/core"
+import {
+  Answers,
+  isRecord,
+  JsonRpc,
+  masker,
+  messageOf,
+  type RpcId,
+  type RpcMessage,
+  secretsIn,
+} from "@agent-rollcall/core/adapter"
+import { acp } from "../adapter.ts"
+import { fieldsOf, isRpcId, summaryOf, waitReasonOf } from "../requests.ts"
+import type { AcpProcessOptions, Params } from "./options.ts"
+import { cancellation, replyTo } from "./replies.ts"
+
+function parsed(line: string): unknown {
+  try {
+    return JSON.parse(line)
+  } catch {
+    return undefined
+  }
+}
+
+export class Peer {
+  readonly rpc: JsonRpc
+  readonly connection: Connection
+  closedBy: ConnectionClosed | null = null
+  readonly #answers: Answers
+  readonly #unanswered = new Map<RpcId, { readonly method: string; readonly sessionId: unknown }>()
+  readonly #onFrame: ClientOptions["onFrame"]
+
+  constructor(rollcall: Rollcall, options: AcpProcessOptions, write: (line: string) => void) {
+    this.#onFrame = options.onFrame
+    this.connection = rollcall.attach(acp, { ...options, request: (method, params) => this.request(method, params) })
+    this.#answers = new Answers(rollcall, this.connection, options.onRequest)
+    this.rpc = new JsonRpc({
+      provider: acp.name,
+      clock: rollcall.clock,
+      timeoutMs: options.requestTimeoutMs,
+      mask: masker(secretsIn(options.env ?? process.env)),
+      send: (line) => {
+        write(line)
+        this.connection.sent(line)
+      },
+    })
+  }
+
+  /** `session/cancel` is a notification, and a prompt lasts as long as its turn. */
+  async request(method: string, params: Params): Promise<unknown> {
+    if (method !== "session/cancel") {
+      return this.rpc.request(method, params, { timeoutMs: method === "session/prompt" ? Infinity : undefined })
+    }
+    if (this.closedBy !== null) throw this.closedBy
+    this.rpc.notify(method, params)
+    for (const [id, { sessionId }] of this.#unanswered) if (sessionId === params.sessionId) this.#withdraw(id)
+    return undefined
+  }
+
+  receive(line: string, number: number): void {
+    const frame = parsed(line)
+    // The connection says what is wrong with it.
+    if (!isRecord(frame)) return void this.connection.push(line, number)
+    const message = this.rpc.take(frame)
+    const tag = this.connection.push(frame, number)
+    if (message !== undefined) this.#serve(message, tag)
+    if (this.#onFrame !== undefined) void this.#show(frame, tag)
+  }
+
+  end(reason: ConnectionClosed): void {
+    this.closedBy ??= reason
+    this.rpc.close(reason)
+    this.#answers.withdrawAll()
+    this.#unanswered.clear()
+    this.connection.end("process_exited", reason.message)
+  }
+
+  async #show(frame: unknown, tag: FrameTag): Promise<void> {
+    try {
+      await this.#onFrame?.(frame, tag)
+    } catch (error) {
+      this.connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+    }
+  }
+
+  #withdraw(id: RpcId): void {
+    const request = this.#unanswered.get(id)
+    if (request === undefined) return
+    this.#unanswered.delete(id)
+    this.#answers.withdraw(JSON.stringify(id))
+    this.rpc.reply(id, cancellation(request.method))
+  }
+
+  #serve({ id, method, params }: RpcMessage, tag: FrameTag): void {
+    const fields = fieldsOf(params)
+    if (method === "$/cancel_request" && isRpcId(fields.requestId)) this.#withdraw(fields.requestId)
+    if (id === undefined) return
+    this.#unanswered.set(id, { method, sessionId: fields.sessionId })
+    const kind = waitReasonOf(method) ?? "other"
+    const asked = { provider: acp.name, kind, summary: summaryOf(fields), method, params } as const
+    this.#answers.ask(JSON.stringify(id), asked, tag, (answer) => {
+      this.#unanswered.delete(id)
+      this.rpc.reply(id, replyTo(method, fields, answer))
+    })
+  }
+}

@@ -1,0 +1,60 @@
+import { ConnectionClosed, ProviderUnavailable, type Rollcall } from "@agent-rollcall/core"
+import { exitError, messageOf, type ProviderProcess, startProcess } from "@agent-rollcall/core/adapter"
+import { fieldsOf } from "../requests.ts"
+import type { AcpClient, AcpProcessOptions, Params } from "./options.ts"
+import { Peer } from "./peer.ts"
+import { Threads } from "./threads.ts"
+
+async function shakeHands(peer: Peer, options: AcpProcessOptions): Promise<Params> {
+  const { protocolVersion = 1, clientInfo = { name: "agent-rollcall", version: "1" }, capabilities = {} } = options
+  // An agent that is offered v2 may still choose v1, and then reads these.
+  const v1 = { clientInfo, clientCapabilities: { subagents: {}, ...capabilities } }
+  const v2 = protocolVersion === 2 && { info: clientInfo, capabilities }
+  const agent = fieldsOf(await peer.request("initialize", { protocolVersion, ...v1, ...v2 }))
+  if (agent.protocolVersion === 1 || agent.protocolVersion === protocolVersion) return agent
+  const chosen = typeof agent.protocolVersion === "number" ? `version ${agent.protocolVersion}` : "no version"
+  throw new ProviderUnavailable(`${options.bin} answered with ${chosen} of ACP, and was offered ${protocolVersion}.`)
+}
+
+/** Starts an ACP agent, and shakes hands with it. Rejects with a `ProviderError`, and then leaves no process. */
+export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): Promise<AcpClient> {
+  if (!options?.bin) throw new TypeError("spawnAcp needs `bin`, the agent to run.")
+  const { lineBytes } = rollcall.limits
+  let server: ProviderProcess | undefined
+  const peer = new Peer(rollcall, options, (line) => server?.write(line))
+  const tooLong = `This frame is longer than the limit of ${lineBytes} bytes, and is skipped.`
+  try {
+    server = await startProcess("acp", options, lineBytes, {
+      onLine: (text, line) => peer.receive(text, line),
+      onTooLong: (line) => peer.connection.report("line_too_long", tooLong, line),
+    })
+    const { pid, exited, close: hangUp } = server
+    const closed = exited.then((exit) => {
+      const reason = exitError("acp", exit)
+      peer.end(reason)
+      return reason
+    })
+    const agent = await shakeHands(peer, options)
+    const threads = new Threads(rollcall, peer, agent, options.cwd)
+    let closing: Promise<void> | undefined
+    const close = async (): Promise<void> => {
+      const isBusy = (id: string): boolean => peer.closedBy === null && !rollcall.isSettled(id)
+      await Promise.allSettled([...threads.roots.values()].map(async (id) => isBusy(id) && rollcall.stop(id)))
+      await hangUp()
+      await closed
+    }
+    return {
+      agent,
+      pid,
+      closed,
+      request: (method, params = {}) => peer.request(method, params),
+      start: (thread = {}) => threads.start(thread),
+      resume: (sessionId, thread = {}) => threads.resume(sessionId, thread),
+      close: () => (closing ??= close()),
+    }
+  } catch (error) {
+    await server?.close()
+    peer.end(new ConnectionClosed(messageOf(error)))
+    throw error
+  }
+}

@@ -1,0 +1,39 @@
+// What a stop reason and its usage mean.
+
+import { isRecord, type Outcome, type Tokens } from "@agent-rollcall/core/adapter"
+import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { Usage } from "./wire.ts"
+
+const FAILURES = new Map([
+  ["max_tokens", "It reached its limit of tokens."],
+  ["max_turn_requests", "It reached its limit of model requests."],
+  ["refusal", "The model refused to go on."],
+  ["error", "It failed, and the agent did not say why."],
+])
+
+export function outcomeOf(stopReason: string, error: unknown): Outcome {
+  if (stopReason === "end_turn") return { status: "completed" }
+  if (stopReason === "cancelled") return { status: "interrupted" }
+  const message = isRecord(error) && typeof error.message === "string" ? error.message : undefined
+  const failure = FAILURES.get(stopReason)
+  if (failure !== undefined) return { status: "failed", error: message || failure }
+  return { status: "unknown", error: `It stopped for a reason that Rollcall does not know: ${stopReason}` }
+}
+
+const checkUsage = checker(Usage)
+
+/** ACP leaves open whether input holds the cached tokens, and output the thoughts. The total tells. */
+export function tokensIn(value: unknown): Tokens | undefined {
+  const usage = value ? checkUsage(value) : undefined
+  if (usage === undefined || usage instanceof WrongShape) return undefined
+  const cachedInputTokens = usage.cachedReadTokens ?? 0
+  const cached = cachedInputTokens + (usage.cachedWriteTokens ?? 0)
+  const thoughts = usage.thoughtTokens ?? 0
+  const rest = usage.totalTokens - usage.inputTokens - usage.outputTokens
+  return {
+    inputTokens: usage.inputTokens + (rest === cached || rest === cached + thoughts ? cached : 0),
+    cachedInputTokens,
+    outputTokens:
+      usage.outputTokens + (rest === cached + thoughts || (rest !== cached && rest === thoughts) ? thoughts : 0),
+  }
+}

@@ -1,0 +1,88 @@
+// A session's state comes on two channels: its own `state_update`, and the mirror in its parent's `subagent_update`.
+// Either may lag or be missing, and neither names a run. So each channel counts its changes between work and rest, and
+// one that is behind only echoes the other. An odd count is work.
+
+import type { Signal } from "@agent-rollcall/core/adapter"
+import { type Context, isRoot, keyOf, parentOf } from "./context.ts"
+import { flush, forgetWords, lastWords } from "./messages.ts"
+import { outcomeOf, tokensIn } from "./outcome.ts"
+import { beginTurn, closeTurn, isInTurn } from "./roots.ts"
+import type { State } from "./wire.ts"
+
+export type Channel = "own" | "mirror"
+
+export const tellsOwnState = ({ shared, id }: Context): boolean => shared.get(keyOf("own", id)) !== undefined
+
+/** Null for an echo. */
+function count({ shared, id }: Context, channel: Channel, isWork: boolean): { run: number; isChange: boolean } | null {
+  const [own, mirror] = [shared.get(keyOf("own", id)), shared.get(keyOf("mirror", id))]
+  const lead = Math.max(Number(own ?? 0), Number(mirror ?? 0))
+  const agrees = (changes: number): boolean => (changes % 2 === 1) === isWork
+  // A channel that is heard for the first time joins where it fits.
+  const before = Number((channel === "own" ? own : mirror) ?? (isWork && lead > 0 && !agrees(lead) ? lead - 1 : lead))
+  const after = agrees(before) ? before : before + 1
+  shared.set(keyOf(channel, id), String(after))
+  return after < lead ? null : { run: Math.ceil(after / 2), isChange: after > lead }
+}
+
+function beginRun(context: Context, number: number): Array<Signal> {
+  const { shared, id } = context
+  if (isRoot(context)) return isInTurn(context) ? [] : beginTurn(context)
+  const earlier = number > 1 ? flush(context) : []
+  if (number > 1) forgetWords(context)
+  const key = `run-${number}`
+  const rootTurnId = shared.get(keyOf("rootTurn", parentOf(context) ?? ""))
+  shared.set(keyOf("run", id), key)
+  if (rootTurnId !== undefined) shared.set(keyOf("rootTurn", id), rootTurnId)
+  return [...earlier, { type: "active", id }, { type: "run", id, run: { key, sorts: false }, rootTurnId }]
+}
+
+function spent({ usage }: State, { shared, id }: Context, run: number): Array<Signal> {
+  const tokens = tokensIn(usage)
+  if (tokens === undefined) return []
+  const key = keyOf("countedUpTo", id)
+  const exact = Number(shared.get(key) ?? 0) >= run - 1 && run > 0
+  if (exact) shared.set(key, String(run))
+  return [{ type: "call", id, messageId: `run-${run}`, tokens, exact }]
+}
+
+function onIdle(state: State, context: Context, run: number): Array<Signal> {
+  const { id } = context
+  const signals = [...flush(context), ...spent(state, context, run)]
+  const draft = lastWords(context)
+  signals.push(
+    state.stopReason
+      ? { type: "report", id, ...outcomeOf(state.stopReason, state.error), draft }
+      : { type: "hint", id, source: "idle", status: "completed", draft },
+  )
+  // A root's turn is over when it says so, whatever it left running.
+  if (isRoot(context)) closeTurn(context)
+  else if (state.background) signals.push({ type: "linger", id, waiting: state.background.length > 0 })
+  return signals
+}
+
+export function onState(state: State, channel: Channel, context: Context): Array<Signal> {
+  const { local, id } = context
+  const restKey = keyOf("rest", id)
+  if (state.state === "unknown") {
+    local.set(restKey, "unknown")
+    return [...flush(context), { type: "hint", id, source: "lost_sight", status: "unknown" }]
+  }
+  const isWork = state.state === "running" || state.state === "requires_action"
+  // A state from a later version tells nothing that can be relied on.
+  if (!isWork && state.state !== "idle") return []
+  const counted = count(context, channel, isWork)
+  if (counted === null) return []
+  const { run, isChange } = counted
+  if (!isWork) {
+    // A repeat of the idle before a prompt is not that prompt's end.
+    if (!isChange && isRoot(context)) return []
+    // Only a report would correct `unknown`, so a bare idle first brings the run back in sight.
+    const wasLost = local.get(restKey) === "unknown" && isChange && !state.stopReason
+    local.set(restKey, "idle")
+    return [...(wasLost ? [{ type: "active", id } as const] : []), ...onIdle(state, context, run)]
+  }
+  local.delete(restKey)
+  const active: Signal = { type: "active", id, waitingOn: state.state === "running" ? undefined : "input" }
+  return [...(isChange ? beginRun(context, run) : []), active]
+}

@@ -1,0 +1,109 @@
+// Sorts JSON-RPC frames, in both directions, and ties responses to their requests.
+
+import { isRecord, type RpcId, type Signal, type Translation, type Translator } from "@agent-rollcall/core/adapter"
+import { checker, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Context, isRoot, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
+import { type Fields, fieldsOf, isRpcId, onRequest, onRequestOver, stringIn } from "./requests.ts"
+import {
+  beginTurn,
+  inferredRoot,
+  isInTurn,
+  namedRoot,
+  noteApp,
+  onPromptResponse,
+  promptedRoot,
+  seesApp,
+} from "./roots.ts"
+import { tellsOwnState } from "./states.ts"
+import { isRetold, UPDATES } from "./updates.ts"
+import { Notification } from "./wire.ts"
+
+const NOTHING: Translation = { threadId: null, signals: [] }
+const checkNotification = checker(Notification)
+
+export function detect(frame: unknown): boolean {
+  if (!isRecord(frame)) return false
+  if (frame.method === "session/update" || frame.method === "session/request_permission") return true
+  // MCP's version is a date.
+  return frame.jsonrpc === "2.0" && typeof fieldsOf(frame.result).protocolVersion === "number"
+}
+
+function onUpdate(params: unknown, memories: Memories): Translation {
+  const checked = checkNotification(params)
+  if (checked instanceof WrongShape) {
+    return { threadId: stringIn(fieldsOf(params).sessionId) ?? null, ...skipped("session/update", checked) }
+  }
+  const { sessionId: id, update } = checked
+  const kind = update.sessionUpdate
+  const context = { ...memories, id }
+  const root = inferredRoot(context, kind)
+  if (kind !== "subagent_update" && isRetold(context)) return { threadId: id, signals: root }
+  const signals = UPDATES.get(kind)?.(update, context) ?? []
+  if (signals instanceof WrongShape) return { threadId: id, ...skipped(kind, signals), signals: root }
+  return { threadId: id, signals: [...root, ...signals] }
+}
+
+function onResponse(frame: Fields, rpcId: RpcId, memories: Memories): Translation {
+  const { local } = memories
+  const result = fieldsOf(frame.result)
+  const asked = take(local, keyOf("request", rpcId))
+  const turn = take(local, keyOf("turn", rpcId))
+  if (asked !== undefined && take(local, keyOf("load", rpcId)) !== undefined) local.delete(keyOf("loading", asked))
+  const opened = stringIn(result.sessionId)
+  if (opened !== undefined) return { threadId: opened, signals: namedRoot({ ...memories, id: opened }) }
+  if (asked !== undefined) {
+    return { threadId: asked, signals: turn ? onPromptResponse(frame, turn, { ...memories, id: asked }) : [] }
+  }
+  const id = "stopReason" in result && !seesApp(memories) ? promptedRoot(memories) : undefined
+  if (id === undefined) return NOTHING
+  return { threadId: id, signals: onPromptResponse(frame, undefined, { ...memories, id }) }
+}
+
+function translate(frame: unknown, memories: Memories): Translation {
+  if (!isRecord(frame)) return NOTHING
+  const { id, method } = frame
+  if (typeof method !== "string") return isRpcId(id) ? onResponse(frame, id, memories) : NOTHING
+  if (method === "session/update") return onUpdate(frame.params, memories)
+  const params = fieldsOf(frame.params)
+  if (method === "$/cancel_request") {
+    const signals = onRequestOver(params.requestId, memories)
+    return { threadId: signals[0]?.id ?? null, signals }
+  }
+  const threadId = stringIn(params.sessionId) ?? null
+  if (!isRpcId(id)) return { threadId, signals: [] }
+  const signals = threadId === null ? [] : onRequest(id, method, params, { ...memories, id: threadId })
+  return { threadId, signals, isRequest: true }
+}
+
+function onPrompt(rpcId: RpcId, context: Context): Array<Signal> {
+  const root = namedRoot(context)
+  if (!isRoot(context)) return []
+  // In v2 a prompt may join the work that is going on.
+  const begun = isInTurn(context) && tellsOwnState(context) ? [] : beginTurn(context)
+  if (begun.length > 0) context.local.set(keyOf("turn", rpcId), runKeyOf(context) ?? "")
+  return [...root, ...begun]
+}
+
+function sent(frame: unknown, memories: Memories): Array<Signal> {
+  const { local } = memories
+  const { id: rpcId, method, params } = fieldsOf(frame)
+  if (method === undefined) return onRequestOver(rpcId, memories)
+  const { sessionId, replayFrom } = fieldsOf(params)
+  const id = stringIn(sessionId)
+  if (id === undefined || !isRpcId(rpcId) || local.get(keyOf("request", rpcId)) !== undefined) return []
+  local.set(keyOf("request", rpcId), id)
+  const context = { ...memories, id }
+  if (method !== "session/prompt" && method !== "session/load" && method !== "session/resume") return []
+  noteApp(memories)
+  if (method === "session/prompt") return onPrompt(rpcId, context)
+  if (method === "session/load" || replayFrom) {
+    local.set(keyOf("load", rpcId), "")
+    local.set(keyOf("loading", id), String(nextNumber(local, "loads")))
+  }
+  return namedRoot(context)
+}
+
+export const openTranslator = (memories: Memories): Translator => ({
+  translate: (frame) => translate(frame, memories),
+  sent: (frame) => sent(frame, memories),
+})

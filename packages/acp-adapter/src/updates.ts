@@ -1,0 +1,87 @@
+// Each kind of `session/update`.
+
+import type { Signal } from "@agent-rollcall/core/adapter"
+import { handler, type WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
+import { setCancellable } from "./control.ts"
+import { flush, onChunk, onMessage } from "./messages.ts"
+import { type Fields, fieldsOf, stringIn } from "./requests.ts"
+import { beginTurn, isInTurn, seesApp } from "./roots.ts"
+import { onState, tellsOwnState } from "./states.ts"
+import { onToolCall, onToolChunk } from "./tools.ts"
+import { Chunk, Message, State, SubagentUpdate, ToolCall, ToolChunk, UsageUpdate } from "./wire.ts"
+
+type Handler = (update: unknown, context: Context) => Array<Signal> | WrongShape
+
+/** Whether a load is replaying the history of a child that is already listed. Its runs would count twice. */
+export function isRetold({ shared, local, id }: Context): boolean {
+  const load = local.get(keyOf("loading", shared.get(keyOf("root", id)) ?? ""))
+  return load !== undefined && local.get(keyOf("announcedIn", id)) !== load
+}
+
+function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
+  const { shared, local } = parent
+  const { sessionId: id, title, description, capabilities, state } = update
+  const child = { ...parent, id }
+  const register: Signal = { type: "register", id, parentId: parent.id, name: title, role: description }
+  // The core refuses these, and says why.
+  if (id === parent.id || isRoot(child)) return [register]
+  if (parentOf(child) === undefined) {
+    shared.set(keyOf("parent", id), parent.id)
+    const root = shared.get(keyOf("root", parent.id)) ?? parent.id
+    shared.set(keyOf("root", id), root)
+    const load = local.get(keyOf("loading", root))
+    if (load !== undefined) local.set(keyOf("announcedIn", id), load)
+  }
+  if (capabilities !== undefined) setCancellable(child, Boolean(capabilities?.cancel))
+  // A state of null says only that the last one is no longer confirmed.
+  return state && !isRetold(child) ? [register, ...onState(state, "mirror", child)] : [register]
+}
+
+/** With only the agent's side of v1, nothing but its work shows that a root's turn began. */
+const impliedTurn = (context: Context): Array<Signal> =>
+  !isRoot(context) || isInTurn(context) || seesApp(context) || tellsOwnState(context) ? [] : beginTurn(context)
+
+/** The model is at work. */
+function working(context: Context): Array<Signal> {
+  if (isRoot(context)) return impliedTurn(context)
+  return isAtRest(context) ? [] : [{ type: "output", id: context.id }]
+}
+
+export const modelOptionIn = ({ configOptions }: Fields): Fields | undefined =>
+  Array.isArray(configOptions) ? configOptions.map(fieldsOf).find(({ category }) => category === "model") : undefined
+
+const thought: Handler = (_update, context) => [...working(context), ...flush(context)]
+
+export const UPDATES = new Map<string, Handler>(
+  Object.entries<Handler>({
+    subagent_update: handler(SubagentUpdate, (update, context: Context) => {
+      const isNew = parentOf({ ...context, id: update.sessionId }) === undefined
+      return [...(isNew ? impliedTurn(context) : []), ...onSubagent(update, context)]
+    }),
+    state_update: handler(State, (state, context: Context) => onState(state, "own", context)),
+    agent_message_chunk: handler(Chunk, (chunk, context: Context) => [
+      ...working(context),
+      ...onChunk("agent", chunk, context),
+    ]),
+    agent_message: handler(Message, (message, context: Context) => [
+      ...working(context),
+      ...onMessage("agent", message, context),
+    ]),
+    agent_thought_chunk: thought,
+    agent_thought: thought,
+    user_message_chunk: handler(Chunk, (chunk, context: Context) => onChunk("user", chunk, context)),
+    user_message: handler(Message, (message, context: Context) => onMessage("user", message, context)),
+    session_message_chunk: handler(Chunk, (chunk, context: Context) => onChunk("session", chunk, context)),
+    session_message: handler(Message, (message, context: Context) => onMessage("session", message, context)),
+    tool_call: handler(ToolCall, (call, context: Context) => [...working(context), ...onToolCall(call, context)]),
+    tool_call_update: handler(ToolCall, onToolCall),
+    tool_call_content_chunk: handler(ToolChunk, onToolChunk),
+    usage_update: handler(UsageUpdate, ({ used }, { id }: Context): Array<Signal> => [
+      { type: "output", id, contextTokens: used, passive: true },
+    ]),
+    config_option_update: (update, { id }) => [
+      { type: "describe", id, model: stringIn(modelOptionIn(fieldsOf(update))?.currentValue) },
+    ],
+  }),
+)

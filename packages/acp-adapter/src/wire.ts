@@ -1,0 +1,73 @@
+// The fields of ACP v1 and v2 that are read. States, stop reasons and content types are open sets, so they are strings.
+
+import { maybe } from "@agent-rollcall/core/adapter/effect"
+import * as Schema from "effect/Schema"
+
+const Text = maybe(Schema.String)
+const Count = Schema.NonNegativeInt
+
+export const Block = Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.Unknown) })
+export type Block = typeof Block.Type
+
+/** It is unstable in ACP, so it is checked apart: a change in it must not hide the end that it comes with. */
+export const Usage = Schema.Struct({
+  totalTokens: Count,
+  inputTokens: Count,
+  outputTokens: Count,
+  thoughtTokens: maybe(Count),
+  cachedReadTokens: maybe(Count),
+  cachedWriteTokens: maybe(Count),
+})
+
+export const State = Schema.Struct({
+  state: Schema.String,
+  stopReason: Text,
+  error: Schema.optional(Schema.Unknown),
+  usage: Schema.optional(Schema.Unknown),
+  background: maybe(Schema.Array(Schema.Unknown)),
+})
+export type State = typeof State.Type
+
+export const Notification = Schema.Struct({
+  sessionId: Schema.NonEmptyString,
+  update: Schema.Struct({ sessionUpdate: Schema.String }),
+})
+
+export const SubagentUpdate = Schema.Struct({
+  sessionId: Schema.NonEmptyString,
+  title: Text,
+  description: Text,
+  capabilities: maybe(Schema.Struct({ cancel: maybe(Schema.Object) })),
+  state: maybe(State),
+})
+export type SubagentUpdate = typeof SubagentUpdate.Type
+
+export const Chunk = Schema.Struct({ messageId: Text, content: Block })
+export type Chunk = typeof Chunk.Type
+
+export const Message = Schema.Struct({
+  messageId: Schema.String,
+  content: maybe(Schema.Array(Block)),
+  senderSessionId: Text,
+  recipientSessionId: Text,
+})
+export type Message = typeof Message.Type
+
+const ToolContent = Schema.Struct({ type: Schema.String, content: Schema.optional(Schema.Unknown) })
+export type ToolContent = typeof ToolContent.Type
+
+export const ToolCall = Schema.Struct({
+  toolCallId: Schema.String,
+  name: Text,
+  title: Text,
+  status: Text,
+  content: maybe(Schema.Array(ToolContent)),
+  rawInput: Schema.optional(Schema.Unknown),
+  rawOutput: Schema.optional(Schema.Unknown),
+})
+export type ToolCall = typeof ToolCall.Type
+
+export const ToolChunk = Schema.Struct({ toolCallId: Schema.String, content: ToolContent })
+export type ToolChunk = typeof ToolChunk.Type
+
+export const UsageUpdate = Schema.Struct({ used: Count })

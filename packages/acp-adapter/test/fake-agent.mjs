@@ -1,0 +1,31 @@
+// An ACP v1 agent with no optional capability. The prompt says what it does.
+
+import { createInterface } from "node:readline"
+
+const send = (frame) => console.log(JSON.stringify({ jsonrpc: "2.0", ...frame }))
+const say = (text) =>
+  send({
+    method: "session/update",
+    params: { sessionId: "s", update: { sessionUpdate: "agent_message_chunk", content: { type: "text", text } } },
+  })
+const options = [{ optionId: "always", name: "Always", kind: "allow_always" }]
+let promptId
+
+for await (const line of createInterface({ input: process.stdin })) {
+  const { id, method, params, result } = JSON.parse(line)
+  const text = params?.prompt?.[0].text
+  if (method === "initialize") send({ id, result: { protocolVersion: Number(process.argv[2] ?? 1) } })
+  else if (method === "session/new") send({ id, result: { sessionId: "s" } })
+  else if (text === "fail") send({ id, error: { code: -32603, message: "Boom." } })
+  else if (text === "ask") {
+    promptId = id
+    send({
+      id,
+      method: "session/request_permission",
+      params: { sessionId: "s", toolCall: { toolCallId: "c" }, options },
+    })
+  } else if (text !== undefined || result !== undefined) {
+    say(text ?? result.outcome.outcome)
+    send({ id: text === undefined ? promptId : id, result: { stopReason: "end_turn" } })
+  }
+}
