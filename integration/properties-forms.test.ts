@@ -1,18 +1,10 @@
 // Text takes each adapter's `skim` shortcut, and a parsed frame never does. The two must agree.
 
+import { createRollcall } from "@agent-rollcall/core"
 import * as fc from "effect/FastCheck"
 import { describe, expect, test } from "vitest"
 import { check } from "./support/check.ts"
-import { play } from "./support/play.ts"
-import { current, recordings } from "./support/recordings.ts"
-
-test.each(current)("text, bytes and parsed frames of $name mean the same", ({ adapter, frames }) => {
-  const lines = frames.map((frame) => JSON.stringify(frame))
-  const bytes = lines.map((line) => new TextEncoder().encode(line))
-  const parsed = play(adapter, frames)
-  expect(play(adapter, lines)).toEqual(parsed)
-  expect(play(adapter, bytes)).toEqual(parsed)
-})
+import { recordings } from "./support/recordings.ts"
 
 function parse(text: string): unknown {
   try {
@@ -30,7 +22,19 @@ describe.each([
   const position = frames.findIndex((frame) => JSON.stringify(frame).includes(`"${field}":"`))
   const line = JSON.stringify(frames[position])
   const saying = (text: string) => JSON.stringify(frames[position], (key, value) => (key === field ? text : value))
-  const playWith = (delta: unknown) => play(adapter, [...frames.slice(0, position), delta])
+
+  // Not the kit's `play`, which would parse the text first.
+  function playWith(delta: unknown) {
+    const rollcall = createRollcall()
+    const told = { events: [], items: [], diagnostics: [] }
+    rollcall.subscribe((event) => told.events.push(event))
+    rollcall.onItem((item) => told.items.push(item))
+    rollcall.onDiagnostic((diagnostic) => told.diagnostics.push(diagnostic))
+    const connection = rollcall.attach(adapter, { time: "wire" })
+    const tags = [...frames.slice(0, position), delta].map((frame) => connection.push(frame))
+    connection.end()
+    return { ...told, tags, subagents: rollcall.list() }
+  }
 
   test("takes the shortcut", () => {
     const translator = adapter.open({ shared: new Map(), local: new Map() })

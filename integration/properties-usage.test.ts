@@ -1,25 +1,21 @@
-import * as fc from "effect/FastCheck"
-import { describe, expect, test } from "vitest"
-import { check } from "./support/check.ts"
-import { cut, disordered, dropped, inOrder } from "./support/deliveries.ts"
-import { play } from "./support/play.ts"
+// The conformance suite does not ask this of every adapter: with per-call figures, a lost frame leaves no trace.
+
+import { checkDeliveries, type Delivered } from "@agent-rollcall/testkit"
+import { expect, test } from "vitest"
+import { runsOf, seed } from "./support/check.ts"
 import { current, older } from "./support/recordings.ts"
 
-describe("usage is never overstated, and is exact whenever complete", () => {
-  const withChildren = [...current, ...older].filter(({ subagents }) => subagents.length > 0)
+const withChildren = [...current, ...older].filter(({ subagents }) => subagents.length > 0)
 
-  test.each(withChildren)("$name", ({ adapter, frames, subagents }) => {
-    check(20, fc.oneof(disordered(frames), cut(disordered(frames)), dropped(frames)), (order) => {
-      for (const { subagent } of play(adapter, inOrder(frames, order)).events) {
-        const truth = subagents.find(({ id }) => id === subagent.id)
-        if (truth === undefined) continue
-        const { inputTokens, outputTokens, complete } = subagent.usage
-        expect(inputTokens).toBeLessThanOrEqual(truth.usage.inputTokens)
-        expect(outputTokens).toBeLessThanOrEqual(truth.usage.outputTokens)
-        // The label is the spend of all runs, so it says nothing exact of an earlier one.
-        if (complete && subagent.run >= (truth.run ?? 1))
-          expect(truth.usage).toMatchObject({ inputTokens, outputTokens })
-      }
-    })
-  })
+test.each(withChildren)("usage of $name is exact whenever complete, though frames are lost", (recording) => {
+  function check({ events }: Delivered): void {
+    for (const { subagent } of events) {
+      const truth = recording.subagents.find(({ id }) => id === subagent.id)
+      const { inputTokens, outputTokens, complete } = subagent.usage
+      // The label is the spend of all runs, so it says nothing exact of an earlier one.
+      if (truth && complete && subagent.run >= (truth.run ?? 1))
+        expect(truth.usage).toMatchObject({ inputTokens, outputTokens })
+    }
+  }
+  checkDeliveries(recording.adapter, recording.frames, check, { deliveries: ["dropped"], seed, runs: runsOf(7) })
 })
