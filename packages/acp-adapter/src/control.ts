@@ -34,6 +34,8 @@ export function openControl({ request, local }: ControlContext): Control {
     })
 
   return {
+    // An agent may cancel every child along with their root.
+    sparesOtherTurns: () => false,
     async stop({ id, parentId }) {
       if (parentId !== null && !isAllowed(id)) await permission(id)
       if (parentId !== null && !isAllowed(id)) return false

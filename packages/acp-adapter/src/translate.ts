@@ -36,7 +36,9 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   const { sessionId: id, update } = checked
   const kind = update.sessionUpdate
   const context = { ...memories, id }
-  const root = inferredRoot(context, kind)
+  // A bare registration may come out of its place, so it says nothing of who its parent is.
+  const isBare = kind === "subagent_update" && !fieldsOf(update).state
+  const root = isBare ? [] : inferredRoot(context, kind)
   if (kind !== "subagent_update" && isRetold(context)) return { threadId: id, signals: root }
   const signals = UPDATES.get(kind)?.(update, context) ?? []
   if (signals instanceof WrongShape) return { threadId: id, ...skipped(kind, signals), signals: root }

@@ -61,6 +61,7 @@ test("v2: however the mirror lags behind a child's own state or leads it, each r
   // A channel that is first heard two runs late cannot be placed.
   for (const order of orders.filter((bits) => bits.replaceAll("0", "").length === 4 && !/^(000|111)/.test(bits))) {
     const { patch, update, child, events } = setUp("v2")
+    update("root", "state_update", running)
     patch()
     const [own, mirror] = [[...states], [...states]]
     for (const bit of order) {

@@ -44,7 +44,14 @@ export function setUp(version: Version, options: AttachOptions = {}) {
     })
 
   return {
-    ...{ rollcall, connection, clock, events, items, diagnostics, valid, update },
+    rollcall,
+    connection,
+    clock,
+    events,
+    items,
+    diagnostics,
+    valid,
+    update,
     child: () => rollcall.get("kid"),
     patch: (fields: object = {}, parent = "root") => update(parent, "subagent_update", { sessionId: "kid", ...fields }),
     say: (id: string, words: string, messageId?: string) =>
