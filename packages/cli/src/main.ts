@@ -13,13 +13,14 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import manifest from "../../../package.json" with { type: "json" }
 import { arrangeArguments } from "./arguments.ts"
+import { recordCommand } from "./commands/record.ts"
 import { replayCommand } from "./commands/replay.ts"
 import { runCommand } from "./commands/run.ts"
 import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
 import { withPlainHelp } from "./help.ts"
 import { OutputClosed, warn } from "./terminal/output.ts"
 
-const commands = [runCommand, replayCommand] as const
+const commands = [runCommand, replayCommand, recordCommand] as const
 
 const run = Command.make("rollcall").pipe(
   Command.withDescription(manifest.description),

@@ -9,3 +9,8 @@ export const valued = (name: string, placeholder: string, description: string) =
     Options.withDescription(description),
     Options.withDefault(undefined),
   )
+
+export const recordingFlags = {
+  blankProse: flag("blank-prose", "Leave all prose out of the recording, as for a bug report."),
+  overwrite: flag("overwrite", "Replace the recording's file if it exists."),
+}

@@ -1,4 +1,4 @@
-import { createRollcall, replay, type Rollcall, TranscriptError } from "@agent-rollcall/core"
+import { type Adapter, createRollcall, replay, type Rollcall, TranscriptError } from "@agent-rollcall/core"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
@@ -6,7 +6,8 @@ import { printDiagnostics } from "../diagnostics.ts"
 import { AlreadyReported, usageFailure } from "../failure.ts"
 import { InputFailure, labelOf, readInput, STDIN } from "../input.ts"
 import { flag, valued } from "../options.ts"
-import { adapters } from "../providers.ts"
+import { loadAdapters } from "../outside-adapter.ts"
+import { adapters as builtIn } from "../providers.ts"
 import { print, warn } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import { explainView } from "../views/explain.ts"
@@ -14,22 +15,31 @@ import { eventsView, jsonView } from "../views/json.ts"
 import { transcriptView } from "../views/transcript.ts"
 import type { View } from "../views/view.ts"
 
-const providers = adapters.map(({ name }) => name)
+const namesOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name)
 
 const config = {
   paths: Args.text({ name: "PATH" }).pipe(Args.withDescription("A recording, or - for stdin."), Args.repeated),
   json: flag("json", 'Print the final state as {"subagents": [...]}.'),
   events: flag("events", "Print each event as a line of JSON."),
   keepOpen: flag("keep-open", "Leave children open at the end of the input."),
-  provider: valued("provider", "NAME", `Read the input as ${providers.join(" or ")}, with no detection.`),
+  provider: valued("provider", "NAME", `Read the input as ${namesOf(builtIn).join(" or ")}, with no detection.`),
+  adapter: valued("adapter", "FILE", "Load a module, and try the adapters that it exports first."),
   explain: valued("explain", "ID", "List the input lines that moved one child, and the rule that each met."),
   transcript: valued("transcript", "ID", "Print what one child said and did."),
 }
 
 type Config = Command.Command.ParseConfig<typeof config>
 
-function checkUsage(options: Config): void {
+type Job = Config & { readonly adapters: ReadonlyArray<Adapter> }
+
+async function adaptersFor({ adapter }: Config): Promise<ReadonlyArray<Adapter>> {
+  const outside = adapter === undefined ? [] : await loadAdapters(adapter)
+  return [...outside, ...builtIn.filter(({ name }) => !namesOf(outside).includes(name))]
+}
+
+function checkUsage(options: Job): void {
   const { paths, provider } = options
+  const providers = namesOf(options.adapters)
   const outputs = (["json", "events", "explain", "transcript"] as const).filter((name) => options[name])
   if (outputs.length > 1) throw usageFailure(`Choose one of --${outputs.join(" and --")}.`)
   if (provider !== undefined && !providers.includes(provider)) {
@@ -59,12 +69,12 @@ async function* paced(chunks: AsyncIterable<Uint8Array>, view: View): AsyncGener
 }
 
 /** Whether the path could be replayed. If not, stderr has the reason. */
-async function replayPath(rollcall: Rollcall, view: View, path: string, options: Config): Promise<boolean> {
+async function replayPath(rollcall: Rollcall, view: View, path: string, options: Job): Promise<boolean> {
   const label = labelOf(path)
   const stopDiagnostics = printDiagnostics(rollcall, label)
   view.onInput?.(label)
   try {
-    const { provider, keepOpen } = options
+    const { adapters, provider, keepOpen } = options
     await replay(rollcall, paced(readInput(path), view), { adapters, provider, keepOpen })
     return true
   } catch (error) {
@@ -76,7 +86,8 @@ async function replayPath(rollcall: Rollcall, view: View, path: string, options:
   }
 }
 
-async function run(options: Config): Promise<void> {
+async function run(given: Config): Promise<void> {
+  const options = { ...given, adapters: await adaptersFor(given) }
   checkUsage(options)
   const paths = options.paths.length > 0 ? options.paths : [STDIN]
   const rollcall = createRollcall()

@@ -2,7 +2,7 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { usageFailure } from "../failure.ts"
-import { flag, valued } from "../options.ts"
+import { flag, recordingFlags, valued } from "../options.ts"
 
 const config = {
   // One list, so that a missing or a spare word is named in this command's own terms.
@@ -15,6 +15,8 @@ const config = {
   cwd: valued("cwd", "DIR", "The folder that the agent works in."),
   json: flag("json", 'Print the final state as {"subagents": [...]}.'),
   events: flag("events", "Print each event as a line of JSON."),
+  record: valued("record", "FILE", "Write a recording, with keys, tokens and the home path masked."),
+  ...recordingFlags,
 }
 
 async function run({ words, json, events, ...rest }: Command.Command.ParseConfig<typeof config>) {
@@ -25,6 +27,10 @@ async function run({ words, json, events, ...rest }: Command.Command.ParseConfig
   if (!prompt?.trim()) throw usageFailure(`Give a prompt: rollcall run ${provider} PROMPT.`)
   if (spare.length > 0) throw usageFailure("The prompt is one argument: put it in quotes.")
   if (json && events) throw usageFailure("Choose one of --json and --events.")
+  if (rest.record === "-") throw usageFailure("--record needs a file, not stdout.")
+  if (rest.record === undefined && (rest.blankProse || rest.overwrite)) {
+    throw usageFailure(`--${rest.overwrite ? "overwrite" : "blank-prose"} needs --record FILE.`)
+  }
   const { runAgent } = await import("../run/agent.ts")
   await runAgent({ ...rest, provider, prompt, format: json ? "json" : events ? "events" : "tree" })
 }

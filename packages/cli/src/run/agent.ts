@@ -3,7 +3,8 @@
 import { type AgentClient, type AgentThread, createRollcall, isProviderError } from "@agent-rollcall/core"
 import { resolve } from "node:path"
 import { printDiagnostics } from "../diagnostics.ts"
-import { CommandFailure, Stopped } from "../failure.ts"
+import { AlreadyReported, CommandFailure, Stopped } from "../failure.ts"
+import { openRecorder, type RecordingFlags } from "../record/recorder.ts"
 import { warn } from "../terminal/output.ts"
 import { approver } from "./approvals.ts"
 import { type Format, openDisplay } from "./display.ts"
@@ -15,21 +16,26 @@ const CLIENTS = {
   claude: async () => (await import("@agent-rollcall/claude-adapter")).spawnClaude,
 }
 
-export interface RunOptions {
+export interface RunOptions extends RecordingFlags {
   readonly provider: keyof typeof CLIENTS
   readonly prompt: string
   readonly format: Format
   readonly bin: string | undefined
   readonly model: string | undefined
   readonly cwd: string | undefined
+  readonly record: string | undefined
 }
 
 export async function runAgent({ provider, prompt, format, bin, model, ...options }: RunOptions): Promise<void> {
   const spawn = await CLIENTS[provider]()
   const cwd = resolve(options.cwd ?? ".")
+  let note = warn
+  const record = options.record === undefined ? undefined : openRecorder(options.record, options, (text) => note(text))
+  // Nothing has been spent yet, so a run that would go unrecorded does not begin.
+  if (record?.error) throw new AlreadyReported()
   const rollcall = createRollcall()
   const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`)
-  const note = (text: string) => display.aside(() => warn(text))
+  note = (text) => display.aside(() => warn(text))
   const endDiagnostics = printDiagnostics(rollcall, provider, note)
   const signals = watchSignals(() => {
     note(`Not waiting any longer: ending ${provider}.`)
@@ -57,7 +63,7 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
   let thread: AgentThread | undefined
   try {
     // If the handshake is cut short, the exit of this process ends the provider's.
-    client = await unlessCutShort<AgentClient>(spawn(rollcall, { bin, cwd, onRequest: approvals.ask }))
+    client = await unlessCutShort<AgentClient>(spawn(rollcall, { bin, cwd, record, onRequest: approvals.ask }))
     thread = await unlessCutShort(client.start({ cwd, model }))
     await converse(thread)
   } catch (error) {
@@ -67,6 +73,7 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
     approvals.close()
     display.close()
     await client?.close()
+    record?.close()
     endDiagnostics()
     signals.close()
   }

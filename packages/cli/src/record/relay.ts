@@ -1,0 +1,84 @@
+// Stands in for a provider's process: its bytes, its signals and its exit are the provider's.
+
+import { spawn } from "node:child_process"
+import { once } from "node:events"
+import { constants } from "node:os"
+import type { Readable, Writable } from "node:stream"
+import { defaultLimits, type Traffic } from "@agent-rollcall/core"
+import { splitLines } from "@agent-rollcall/core/adapter"
+import { CommandFailure, hasCode, messageOf } from "../failure.ts"
+import { adapters } from "../providers.ts"
+import { warn } from "../terminal/output.ts"
+import { openRecorder, type RecordingFlags } from "./recorder.ts"
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const
+const DRAIN_MS = 250
+/** As a shell's. */
+const CANNOT_RUN = 126
+const NOT_FOUND = 127
+
+/** Returns a function that records a last line with no line end. */
+function pass(from: Readable, to: Writable, onLine: (text: string) => void): () => void {
+  const onTooLong = () => onLine(`A line of more than ${defaultLimits.lineBytes} bytes was left out.`)
+  const lines = splitLines(defaultLimits.lineBytes, { onLine, onTooLong })
+  from.on("data", lines.write).on("end", lines.end)
+  from.on("error", () => to.end())
+  // The writer learns that its reader has gone, as it would with nothing between them.
+  to.on("error", () => from.destroy())
+  from.pipe(to)
+  return lines.end
+}
+
+/** A process that the provider left behind may hold its stdout open for ever. A slow reader is waited for. */
+function drained(output: Readable): Promise<void> {
+  return new Promise((resolve) => {
+    if (output.destroyed) return resolve()
+    let wasHeldUp = false
+    output.on("close", resolve).on("resume", () => (wasHeldUp = true))
+    setInterval(() => {
+      if (!wasHeldUp && !output.isPaused()) setImmediate(resolve)
+      wasHeldUp = false
+    }, DRAIN_MS)
+  })
+}
+
+function exitAs(code: number | null, signal: NodeJS.Signals | null): never {
+  if (signal === null) process.exit(code)
+  process.removeAllListeners(signal)
+  // With no listener, this one would start Node's debugger.
+  if (signal !== "SIGUSR1") process.kill(process.pid, signal)
+  process.exit(128 + constants.signals[signal])
+}
+
+export async function relay(bin: string, args: Array<string>, path: string, flags: RecordingFlags): Promise<never> {
+  const child = spawn(bin, args, { stdio: ["pipe", "pipe", "inherit"] })
+  let wasClosed = false
+  for (const signal of SIGNALS) {
+    process.on(signal, () => {
+      wasClosed = true
+      child.kill(signal)
+    })
+  }
+  await once(child, "spawn").catch((error) => {
+    const code = hasCode(error, "ENOENT") ? NOT_FOUND : CANNOT_RUN
+    throw new CommandFailure(`Could not start ${bin}: ${messageOf(error)}.`, code)
+  })
+
+  const recorder = openRecorder(path, flags, warn)
+  const tell: (traffic: Traffic) => void = recorder.open({ phrases: adapters.flatMap(({ phrases = [] }) => phrases) })
+  process.stdin.on("end", () => (wasClosed = true))
+  const flushes = [
+    pass(process.stdin, child.stdin, (frame) => tell({ kind: "outbound", frame })),
+    pass(child.stdout, process.stdout, (frame) => tell({ kind: "inbound", frame })),
+  ]
+
+  const [code, signal] = await once(child, "exit")
+  const exit = { code, signal, wasClosed }
+  await drained(child.stdout)
+  for (const flush of flushes) flush()
+  const detail = signal === null ? `The provider exited with code ${code}.` : `The provider was killed by ${signal}.`
+  tell({ kind: "end", cause: "process_exited", detail, exit })
+  recorder.close()
+  await new Promise((resolve) => process.stdout.write("", resolve))
+  return exitAs(code, signal)
+}

@@ -1,0 +1,1 @@
+export { FakeProvider, type FakeService } from "./fake/layer.ts"

@@ -1,0 +1,79 @@
+import { readFile } from "node:fs/promises"
+import { serveExecutable } from "./executable.ts"
+import { Ids } from "./ids.ts"
+import { type Accept, Performance } from "./performance.ts"
+import { scriptsOf } from "./script.ts"
+import { serveWebSocket } from "./websocket.ts"
+
+/** These differ from one machine or release of an app to the next. */
+const ALWAYS_IGNORED = ["cwd", "clientInfo"]
+
+/** A recording's path, or its text. */
+export type FakeSource = string | URL | { readonly text: string }
+
+export interface FakeOptions {
+  /** Names of fields in which the client may differ from the recording, besides `cwd` and `clientInfo`. */
+  readonly ignore?: ReadonlyArray<string> | undefined
+}
+
+export interface Fake {
+  /** An executable that speaks over stdio, for as long as this process serves it. */
+  readonly bin: string
+  /** A WebSocket server on loopback. */
+  readonly url: string
+  /** Ends the present connections, as a crash of the provider would. */
+  readonly crash: () => void
+  /** Close the client first. Rejects with `ClientStrayed` unless the client sent all that was recorded, and no more. */
+  readonly close: () => Promise<void>
+}
+
+/** Its message shows the first difference between the client and the recording. */
+export class ClientStrayed extends Error {
+  override readonly name = "ClientStrayed"
+  readonly _tag = "ClientStrayed"
+}
+
+/** Serves a recording to an app. Each process or socket that the app opens gets the recording's next connection. */
+export async function fakeProvider(source: FakeSource, options: FakeOptions = {}): Promise<Fake> {
+  const scripts = scriptsOf(typeof source === "string" || source instanceof URL ? await readFile(source) : source.text)
+  const ignored = new Set([...ALWAYS_IGNORED, ...(options.ignore ?? [])])
+  const chosen = new Map<string, string>()
+  const performances: Array<Performance> = []
+  let stray: string | undefined
+  const onStray = (message: string): void => void (stray ??= message)
+  const miscount = (opened: number) =>
+    `The recording has ${scripts.length} of the provider's connections, and the client opened ${opened}.`
+
+  const accept: Accept = (line, args) => {
+    const script = scripts[performances.length]
+    if (script === undefined) {
+      const message = miscount(scripts.length + 1)
+      onStray(message)
+      line.end({ code: 1, signal: null }, message)
+      return { onText() {}, onEnd() {} }
+    }
+    const ids = new Ids(script.steps, chosen)
+    ids.takeArguments(args)
+    const performance = new Performance(script, { line, ids, ignored, onStray })
+    performances.push(performance)
+    return performance
+  }
+
+  const executable = await serveExecutable(accept)
+  const socket = await serveWebSocket(accept).catch((error) => executable.close().then(() => Promise.reject(error)))
+
+  async function close(): Promise<void> {
+    for (const performance of performances) performance.onEnd()
+    if (performances.length < scripts.length) onStray(miscount(performances.length))
+    await Promise.all([executable.close(), socket.close()])
+    if (stray !== undefined) throw new ClientStrayed(stray)
+  }
+
+  let closing: Promise<void> | undefined
+  return {
+    bin: executable.bin,
+    url: socket.url,
+    crash: () => performances.forEach((performance) => performance.end({ code: null, signal: "SIGKILL" })),
+    close: () => (closing ??= close()),
+  }
+}
