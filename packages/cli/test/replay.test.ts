@@ -101,7 +101,10 @@ describe("bad input", () => {
     ["1", "1: The input cannot be read: no such file or directory."],
     ["-", "stdin: The input is empty."],
     ["recordings", "recordings: This is a folder; name the recordings in it."],
-    [".gitignore", ".gitignore: No line is a JSON object, so this is not a recording of codex or claude"],
+    [
+      ".gitignore",
+      ".gitignore: No line is a JSON object, so this is not a recording of codex or claude or opencode or acp.",
+    ],
   ])("%s gives one sentence", async (path, sentence) => {
     expect(await rollcall(["replay", "--json", path])).toEqual({ code: 1, stdout: "", stderr: `${sentence}\n` })
   })
