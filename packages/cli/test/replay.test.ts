@@ -2,7 +2,6 @@ import { once } from "node:events"
 import { createInterface } from "node:readline"
 import { text } from "node:stream/consumers"
 import { describe, expect, test } from "vitest"
-import { adapters } from "../src/providers.ts"
 import { codex, jsonl, LATE, linesOf, NESTED, PARALLEL, read, rollcall, start } from "./support.ts"
 
 const states = ({ stdout }) => JSON.parse(stdout).subagents.map(({ name, status }) => `${name} ${status}`)
