@@ -31,7 +31,7 @@ const entriesOf = (folder: string, manifest: Manifest): Array<Entry> => {
     specifier: manifest.name + key.slice(1),
     subpath: key === "./internal" ? null : base + key.slice(1),
     module: posix.join(folder, source.replace(/\.ts$/, "")),
-    isPlain: key === "." && (folder === "core" || folder.endsWith("-adapter")),
+    isPlain: key === ".",
   }))
 }
 

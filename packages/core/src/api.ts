@@ -145,6 +145,11 @@ export interface Rollcall {
   /** Every decision of the lifecycle, with the rule behind it. */
   readonly onTrace: (listener: (trace: Trace) => void) => Unsubscribe
 
+  /** With a store: whether more waits for it than `limits.uncommitted`. Then `flush` before the next frame. */
+  readonly isFull: () => boolean
+  /** With a store: resolves once every frame so far is applied and committed. Rejects if the store has failed. */
+  readonly flush: () => Promise<void>
+
   readonly snapshot: () => Snapshot
   /**
    * Loads a snapshot into a Rollcall that has seen nothing yet. Throws `SnapshotError`. The next `attach` carries on

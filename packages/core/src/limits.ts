@@ -11,6 +11,8 @@ export interface Limits {
   readonly adapterMemory: number
   /** Events that wait for one slow reader of a Stream. */
   readonly bufferedEvents: number
+  /** With a store: the events and frames that may wait for it before `isFull`. At ten times as many, it fails. */
+  readonly uncommitted: number
   /** How long a hint is held for a report, in milliseconds. */
   readonly graceMs: number
   /** How long Stop waits for one thread to end, in milliseconds. */
@@ -26,6 +28,7 @@ export const defaultLimits: Limits = {
   rememberedIds: 256,
   adapterMemory: 100_000,
   bufferedEvents: 65_536,
+  uncommitted: 10_000,
   graceMs: 2000,
   stopOneMs: 3000,
   stopAllMs: 10_000,

@@ -166,6 +166,7 @@ export type DiagnosticCode =
   | "adapter_failed"
   | "listener_failed"
   | "request_failed"
+  | "store_failed"
   | "invalid_parent"
   | "id_collision"
   | "pending_dropped"

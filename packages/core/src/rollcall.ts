@@ -1,16 +1,29 @@
 import type { Connection, Rollcall, RollcallOptions } from "./api.ts"
 import { systemClock } from "./clock.ts"
+import type { Journal, JournalOptions } from "./durable/journal.ts"
+import { Ledger } from "./durable/ledger.ts"
 import { resolveLimits } from "./limits.ts"
 import { connect } from "./projection/connection.ts"
 import { forget } from "./projection/membership.ts"
 import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
-import { makeState } from "./projection/state.ts"
+import { makeState, type State } from "./projection/state.ts"
 import { stop } from "./projection/stop.ts"
 
 /** One tree of subagents, fed by any number of connections. It keeps no process alive. */
-export function createRollcall(options: RollcallOptions = {}): Rollcall {
-  const state = makeState(resolveLimits(options.limits), options.clock ?? systemClock)
+export const createRollcall = (options: RollcallOptions = {}): Rollcall => rollcallOver(stateFor(options))
+
+/** For a store: a Rollcall, and the journal through which the store keeps it. */
+export function createJournaled(options: RollcallOptions, { seq, wake }: JournalOptions): [Rollcall, Journal] {
+  const state = stateFor(options)
+  state.seq = seq
+  state.ledger = new Ledger(state, wake)
+  return [rollcallOver(state), state.ledger]
+}
+
+const stateFor = ({ limits, clock = systemClock }: RollcallOptions): State => makeState(resolveLimits(limits), clock)
+
+function rollcallOver(state: State): Rollcall {
   const { tree, outbox } = state
   const connections = new Set<Connection>()
   return {
@@ -38,7 +51,8 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
       const isWanted = (id: string): boolean => rootId === undefined || id === rootId
       const stopEvents = outbox.events.listen((event) => isWanted(event.subagent.rootId) && listener(event))
       const stopForgotten = outbox.forgotten.listen((id) => isWanted(id) && onForgotten?.(id))
-      const showView = () => onView?.({ seq: state.seq, subagents: tree.list({ rootId }) })
+      const showView = () =>
+        onView?.(state.ledger?.view(rootId) ?? { seq: state.seq, subagents: tree.list({ rootId }) })
       const stopRestored = outbox.restored.listen(showView)
       outbox.holding(() => outbox.events.call(showView, undefined))
       return () => {
@@ -52,6 +66,9 @@ export function createRollcall(options: RollcallOptions = {}): Rollcall {
     hasItemListeners: () => outbox.items.isHeard,
     onDiagnostic: (listener) => outbox.diagnostics.listen(listener),
     onTrace: (listener) => outbox.traces.listen(listener),
+
+    isFull: () => (state.ledger?.size ?? 0) >= state.limits.uncommitted,
+    flush: async () => state.ledger?.flush(),
 
     snapshot: () => snapshot(state),
     restore: (given) => restore(state, given),

@@ -1,4 +1,5 @@
 import type { AttachOptions, Connection } from "../api.ts"
+import { wantRoots } from "../durable/roots.ts"
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { listenIn } from "../tap.ts"
@@ -75,9 +76,11 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   function ring(): void {
     alarm = null
     const now = state.clock.now()
-    tick(state, link, now)
-    publish(state, now)
-    setAlarm()
+    inTurn(() => {
+      tick(state, link, now)
+      publish(state, now)
+      setAlarm()
+    })
   }
 
   function sourceOf(time: number | undefined, line: number | null): Source {
@@ -110,6 +113,13 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     }
   }
 
+  function apply({ signals }: Translation, source: Source): void {
+    if (source.now !== null) tick(state, link, source.now)
+    applySignals(state, link, signals, source, options.rootId)
+  }
+
+  const inTurn = (run: () => void): void => (state.ledger === null ? run() : state.ledger.backlog.inTurn(link, run))
+
   function take(translation: Translation, line: number | null): FrameTag {
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
     isRecognised ||= translation.signals.length > 0
@@ -117,8 +127,16 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     if (hasEnded) {
       report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
     } else {
-      if (source.now !== null) tick(state, link, source.now)
-      applySignals(state, link, translation.signals, source, options.rootId)
+      const { ledger } = state
+      if (ledger !== null) wantRoots(state, ledger, link, translation.signals, source, options.rootId)
+      if (!ledger?.backlog.isWaiting(link)) apply(translation, source)
+      else if (translation.signals.length > 0) {
+        ledger.backlog.inTurn(link, () => {
+          apply(translation, source)
+          publish(state, source.at)
+          setAlarm()
+        })
+      }
     }
     // Before any listener runs, since one may forget the root.
     const tag = tagOf(state, link, translation)
@@ -147,6 +165,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     signal,
     async catchUp(options) {
       if (request === undefined) throw new TypeError("catchUp needs a `request` function. Pass one to `attach`.")
+      if (state.ledger !== null) await state.ledger.backlog.applied()
       await catchUp(state, link, options?.only)
     },
     turn(threadId) {
@@ -170,6 +189,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       const node = findOrAddNode(state, link, threadId)
       if (node.shown === null) node.home = link
       declareRoot(state, node, rootId, true, source)
+      if (isRoot(node)) state.ledger?.want(link, node)
       publish(state, source.at)
       return node.root?.id ?? threadId
     },
@@ -192,14 +212,16 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
         )
       }
       const { at, now } = sourceOf(undefined, null)
-      // Live, a timer would have ended these graces by now.
-      if (isReplay && now !== null) tick(state, link, now)
-      cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
-      dropLink(state, link)
-      for (const resign of duties) resign?.()
-      setAlarm()
-      onEnd()
-      publish(state, at)
+      inTurn(() => {
+        // Live, a timer would have ended these graces by now.
+        if (isReplay && now !== null) tick(state, link, now)
+        cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
+        dropLink(state, link)
+        for (const resign of duties) resign?.()
+        setAlarm()
+        onEnd()
+        publish(state, at)
+      })
     },
   }
 }

@@ -48,7 +48,7 @@ export function hold(node: Node, parentId: string): void {
   node.scope.heldUnder.set(parentId, siblings.add(node))
 }
 
-function release(node: Node): void {
+export function release(node: Node): void {
   if (node.parentId === null) return
   const siblings = node.scope.heldUnder.get(node.parentId)
   siblings?.delete(node)
@@ -72,7 +72,14 @@ export function declareRoot(
   release(node)
   node.parentId = null
   const id = rootId ?? freeIdFor(state, node, source, (wanted) => isSomeThreadsOwn(state, wanted))
-  revealUnder(state, node, makeRoot(state, node, id), source, null)
+  const root = makeRoot(state, node, id)
+  // With a store, its children may be stored already: they are revealed once that is known.
+  if (state.ledger === null) revealUnder(state, node, root, source, null)
+}
+
+export function revealHeld(state: State, node: Node): void {
+  const source = { wire: null, at: node.home?.latestWire ?? null, now: null, line: null }
+  if (node.root !== null) revealUnder(state, node, node.root, source, null)
 }
 
 /** A root id that the app chose may be shared. One that another provider's thread happens to have may not. */

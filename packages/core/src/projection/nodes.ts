@@ -74,6 +74,8 @@ export interface Shown {
   readonly parent: Node
   readonly children: Array<Node>
   record: Subagent
+  /** With a store: the record of the latest event that was committed. */
+  delivered: Subagent | null
   /** The thread that `record` was made from. */
   published: Thread
 }

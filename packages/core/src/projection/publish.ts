@@ -7,11 +7,12 @@ import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
 
 function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: Subagent, time: number | null): void {
-  const seq = ++state.seq
   state.tree.changed()
-  if (!state.outbox.events.isHeard) return
-  const event = { seq, type, at: time ?? 0, subagent }
-  state.outbox.events.send(type === "ended" ? { ...event, abandoned: node.thread.work.abandoned } : event)
+  const unnumbered = { type, at: time ?? 0, subagent }
+  const event = type === "ended" ? { ...unnumbered, abandoned: node.thread.work.abandoned } : unnumbered
+  if (state.ledger !== null) return state.ledger.note(node, event)
+  const seq = ++state.seq
+  if (state.outbox.events.isHeard) state.outbox.events.send({ seq, ...event })
 }
 
 /** A provider that does not say which root turn started a run: it is the turn that its parent is in. */
@@ -40,7 +41,15 @@ export function place(state: State, node: Node, parent: Node, root: Root, id: st
   const identity: Identity = { id, parentId, rootId: root.id, provider: node.scope.provider, origin: "provider" }
   node.root = root
   const record = recordOf(identity, node.thread)
-  node.shown = { identity, position: state.tree.nextPosition++, parent, children: [], record, published: node.thread }
+  node.shown = {
+    identity,
+    position: state.tree.nextPosition++,
+    parent,
+    children: [],
+    record,
+    delivered: null,
+    published: node.thread,
+  }
   ;(parent.shown ?? root).children.push(node)
   state.tree.children.set(id, node)
   return node.shown
@@ -95,6 +104,7 @@ export function commit(state: State, at: number | null): void {
     if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
     countBusy(state, node)
     if (node.root === null) continue
+    state.ledger?.note(node)
     if (node.shown === null) publishTurn(state, node, node.root)
     state.outbox.moved.send(node)
   }

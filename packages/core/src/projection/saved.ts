@@ -13,7 +13,7 @@ const Strings = Schema.Array(Schema.String)
 const Memory = Schema.Array(Schema.Tuple(Schema.String, Schema.String))
 const Held = EndCause.pipe(Schema.filter((cause): cause is HeldCause => Object.hasOwn(HINTS, cause)))
 
-const SavedThread = Schema.Struct({
+export const SavedThread = Schema.Struct({
   life: Schema.Struct({
     phase: Schema.Literal("pending", "working", "lingering", "inferred", "reported"),
     run: Schema.Number,

@@ -1,6 +1,7 @@
 import type { StopResult } from "../api.ts"
 import type { Clock } from "../clock.ts"
 import { messageOf } from "../errors.ts"
+import type { Ledger } from "../durable/ledger.ts"
 import type { Moment } from "../lifecycle/life.ts"
 import { statusOf } from "../lifecycle/record.ts"
 import { type Reason, REASONS } from "../lifecycle/rules.ts"
@@ -27,6 +28,8 @@ export interface State {
   readonly calmed: Array<Node | Root>
   /** The Stops in progress. */
   readonly stops: Map<string, Promise<StopResult>>
+  /** Set when a store keeps the tree. */
+  ledger: Ledger | null
   seq: number
 }
 
@@ -46,6 +49,7 @@ export const makeState = (limits: Limits, clock: Clock): State => ({
   waiters: new Map(),
   calmed: [],
   stops: new Map(),
+  ledger: null,
   seq: 0,
 })
 

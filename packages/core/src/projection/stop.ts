@@ -218,6 +218,8 @@ export const isStoppingTree = ({ stops }: State, id: string): boolean => stops.h
 
 export async function stop(state: State, id: string, options: StopOptions = {}): Promise<StopResult> {
   const { tree, stops } = state
+  const waiting = state.ledger?.backlog.applied()
+  if (waiting) await waiting
   if (!tree.has(id)) throw new UnknownIdError(id)
   if (![undefined, "tree", "turn"].includes(options.scope)) {
     throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)

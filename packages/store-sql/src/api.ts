@@ -1,0 +1,68 @@
+// The plain API of the store. It shows no Effect type.
+
+import type {
+  Rollcall,
+  RollcallOptions,
+  StopOptions,
+  StopResult,
+  Subagent,
+  SubagentEvent,
+  View,
+} from "@agent-rollcall/core"
+import type { StoreError } from "./errors.ts"
+import type { Page, Selection } from "./selection.ts"
+
+export interface DatabaseOptions {
+  /** A file path for SQLite, or a `postgres://` URL. */
+  readonly db: string
+  /** Put before the name of every table. The default is `rollcall_`. */
+  readonly tablePrefix?: string | undefined
+}
+
+export interface StoreOptions extends DatabaseOptions, RollcallOptions {
+  /** How long this host may be silent before others close its children. The default is 30,000. */
+  readonly leaseMs?: number | undefined
+  /** Told of each fault: a passing one, which is being retried, and one that ends the store. */
+  readonly onError?: ((error: StoreError) => void) | undefined
+}
+
+export interface FollowOptions {
+  /** The last `seq` that the reader has. The default is 0. */
+  readonly after?: number | undefined
+  readonly rootId?: string | undefined
+  readonly signal?: AbortSignal | undefined
+}
+
+/** The whole tree, whichever host wrote it. Its promises reject with a `StoreError`. */
+export interface StoreReader {
+  readonly get: (id: string) => Promise<Subagent | undefined>
+  readonly query: (selection?: Selection) => Promise<Page>
+  readonly view: (rootId?: string) => Promise<View>
+  /** The stored events, to the present end of the log. */
+  readonly log: (options?: FollowOptions) => AsyncIterable<SubagentEvent>
+  /** The same, and then each new one, with no gap and no repeat. */
+  readonly follow: (options?: FollowOptions) => AsyncIterable<SubagentEvent>
+  readonly close: () => Promise<void>
+}
+
+export interface Store extends StoreReader {
+  /** The children that recovery closed when the store was opened. */
+  readonly recovered: ReadonlyArray<Subagent>
+  /** Closes the children of the hosts that have died since. This also happens by itself, as leases run out. */
+  readonly recover: () => Promise<ReadonlyArray<Subagent>>
+  /** Deletes the finished roots that have not changed for so long. Returns their ids. */
+  readonly prune: (options: { readonly olderThanMs: number }) => Promise<ReadonlyArray<string>>
+}
+
+/** A Rollcall whose events are delivered once they are committed. `stop` also reaches the children of other hosts. */
+export interface DurableRollcall extends Omit<Rollcall, "close"> {
+  readonly store: Omit<Store, "close">
+  readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
+  /** Ends every connection as lost, flushes, and gives up the lease. `keepOpen` leaves them as a crash would. */
+  readonly close: (options?: { readonly keepOpen?: boolean }) => Promise<void>
+}
+
+export type OpenRollcall = (options: StoreOptions) => Promise<DurableRollcall>
+
+/** Never writes, and never creates the database. */
+export type OpenReader = (options: DatabaseOptions) => Promise<StoreReader>

@@ -1,0 +1,44 @@
+// Each message names the database and the cause, and never holds a password.
+
+export type StoreFault =
+  | "disk_full"
+  | "locked"
+  | "connection_lost"
+  | "corrupt"
+  | "cannot_open"
+  | "newer_version"
+  | "foreign_database"
+  | "buffer_overflow"
+  | "closed"
+  | "query_failed"
+
+const PASSING: ReadonlySet<StoreFault> = new Set(["disk_full", "locked", "connection_lost"])
+
+/** The database could not be opened, read or written. */
+export class StoreFailure extends Error {
+  readonly _tag = "StoreFailure"
+  override readonly name = "StoreFailure"
+  readonly fault: StoreFault
+
+  constructor(fault: StoreFault, message: string) {
+    super(message)
+    this.fault = fault
+  }
+
+  /** Whether the same operation may work later. */
+  get isPassing(): boolean {
+    return PASSING.has(this.fault)
+  }
+}
+
+/** This host was silent past its lease, and another has closed its children. It can store nothing more. */
+export class LeaseLost extends Error {
+  readonly _tag = "LeaseLost"
+  override readonly name = "LeaseLost"
+
+  constructor() {
+    super("This host lost its lease on the store, and its open children were closed. Open the store again.")
+  }
+}
+
+export type StoreError = StoreFailure | LeaseLost

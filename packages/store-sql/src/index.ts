@@ -1,0 +1,3 @@
+export type * from "./api.ts"
+export { LeaseLost, type StoreError, StoreFailure, type StoreFault } from "./errors.ts"
+export type { Page, Selection } from "./selection.ts"

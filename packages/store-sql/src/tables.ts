@@ -1,0 +1,80 @@
+// What the store asks of its database. `sql/` implements it once, for SQLite and Postgres alike.
+
+import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
+import type { Batch, ThreadRow, WantedRoot } from "@agent-rollcall/core/internal"
+import type * as Effect from "effect/Effect"
+import type { StoreError } from "./errors.ts"
+import type { Page, Selection } from "./selection.ts"
+
+type Query<A> = Effect.Effect<A, StoreError>
+
+/** Tells a process from every other, on any machine. */
+export interface Writer {
+  readonly id: string
+  /** The same only for processes that can see each other's ids. */
+  readonly machine: string
+  readonly pid: number
+  /** Tells it from a later process with the same id. */
+  readonly birth: string
+}
+
+export interface Message {
+  readonly id: string
+  /** JSON text. */
+  readonly body: string
+}
+
+export interface Tables {
+  // Reading. These also work on a database that was opened read-only.
+  readonly latestSeq: Query<number>
+  readonly get: (id: string) => Query<Subagent | undefined>
+  readonly page: (selection: Selection) => Query<Page>
+  /** The records and the `seq` that they are as of, read consistently. */
+  readonly view: (rootId: string | undefined) => Query<View>
+  /** Up to `limit` events after `seq`, in order. `through` is the `seq` to ask from next, filtered events included. */
+  readonly eventsAfter: (
+    seq: number,
+    options: { readonly rootId?: string | undefined; readonly limit: number },
+  ) => Query<{ readonly events: ReadonlyArray<SubagentEvent>; readonly through: number }>
+  /** For each, the tree that its thread is stored in, or else the tree of its `rootId`. Parents first, no row twice. */
+  readonly trees: (roots: ReadonlyArray<WantedRoot>) => Query<ReadonlyArray<ThreadRow>>
+
+  // Leases, measured on the database's clock.
+  readonly join: (writer: Writer, leaseMs: number) => Query<void>
+  /** Fails with `LeaseLost` if another writer has fenced this one off. */
+  readonly renew: (writerId: string, leaseMs: number) => Query<void>
+  readonly writers: Query<ReadonlyArray<Writer & { readonly hasExpired: boolean }>>
+  /** Gives up the lease. Any busy rows stay, for the next recovery. */
+  readonly leave: (writerId: string) => Query<void>
+
+  /**
+   * One transaction: checks the lease, numbers the events under a lock, and stores them with the rows, which become
+   * this writer's. Returns the first `seq`. The same `batchNumber` again stores nothing, and returns the same.
+   */
+  readonly commit: (writerId: string, batchNumber: number, batch: Batch) => Query<number>
+  /**
+   * Fences off the writers in `dead` and those whose lease has expired, but never `except`. Then ends, with `recoverRow`,
+   * each busy row that has no writer with a lease. Safe to repeat and to be killed in. Returns the children it closed.
+   */
+  readonly recover: (options: {
+    readonly dead: ReadonlyArray<string>
+    readonly except?: string | undefined
+    readonly at: number
+  }) => Query<ReadonlyArray<Subagent>>
+  /** Deletes the roots with nothing busy and no change since `before`, with their events and digests. Returns their ids. */
+  readonly prune: (before: number) => Query<ReadonlyArray<string>>
+
+  // Stop across hosts.
+  /** The writers that hold busy rows in the tree of this root or subagent. Undefined if no such id is stored. */
+  readonly ownersOf: (id: string) => Query<ReadonlyArray<string> | undefined>
+  readonly post: (toWriterId: string, message: Message) => Query<void>
+  /** The messages to this writer that have no answer yet. */
+  readonly inbox: (writerId: string) => Query<ReadonlyArray<Message>>
+  readonly answer: (message: Message) => Query<void>
+  /** The answer, if there is one. Taking it, or giving up, deletes the message. */
+  readonly takeAnswer: (messageId: string, giveUp: boolean) => Query<string | undefined>
+
+  // Recordings that were replayed whole.
+  readonly hasDigest: (digest: string) => Query<boolean>
+  readonly addDigest: (digest: string, rootIds: ReadonlyArray<string>) => Query<void>
+}
