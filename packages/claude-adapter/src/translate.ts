@@ -143,7 +143,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     session = sessionId
     shared.set(`session:${sessionId}`, ids.root)
     local.set("root", ids.root)
-    return { type: "root", id: ids.root }
+    return sessionId === ids.root ? { type: "root", id: sessionId } : { type: "root", id: ids.root, alias: sessionId }
   }
 
   function translate(frame: unknown): Translation {

@@ -16,3 +16,4 @@ export { exitError, type ProviderProcess, startProcess } from "./live/process.ts
 export { masker, secretsIn } from "./live/secrets.ts"
 export { makeThread, type ThreadDriver } from "./live/thread.ts"
 export { type LineHandlers, type LineSplitter, splitLines } from "./transcript/lines.ts"
+export { roomIn } from "./durable/pace.ts"

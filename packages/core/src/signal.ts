@@ -49,7 +49,10 @@ interface InRun<Type extends string> extends About<Type> {
 }
 
 /** The thread has no parent. */
-export type RootSignal = About<"root">
+export interface RootSignal extends About<"root"> {
+  /** Another id that the thread now goes by, and under which it may be resumed. A store remembers it. */
+  readonly alias?: string | undefined
+}
 
 /** The thread is a child of `parentId`, which is a root or another child. */
 export interface RegisterSignal extends About<"register">, Details {

@@ -1,5 +1,5 @@
 import { ConnectionClosed, ProviderUnavailable, type Rollcall } from "@agent-rollcall/core"
-import { exitError, messageOf, type ProviderProcess, startProcess } from "@agent-rollcall/core/adapter"
+import { exitError, messageOf, type ProviderProcess, roomIn, startProcess } from "@agent-rollcall/core/adapter"
 import { fieldsOf } from "../requests.ts"
 import type { AcpClient, AcpProcessOptions, Params } from "./options.ts"
 import { Peer } from "./peer.ts"
@@ -25,6 +25,7 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
   const tooLong = `This frame is longer than the limit of ${lineBytes} bytes, and is skipped.`
   try {
     server = await startProcess("acp", options, lineBytes, {
+      pace: () => roomIn(rollcall),
       onLine: (text, line) => peer.receive(text, line),
       onTooLong: (line) => peer.connection.report("line_too_long", tooLong, line),
     })

@@ -91,7 +91,7 @@ export class Threads {
       })
     }
 
-    const thread = makeThread(this.#rollcall, peer.connection, {
+    const thread = await makeThread(this.#rollcall, peer.connection, {
       providerId: sessionId,
       rootId,
       async beginTurn(text, setQueued) {

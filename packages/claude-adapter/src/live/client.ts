@@ -76,7 +76,11 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeOptio
       })
       assertOpen()
       const driver = conversation.driver(session, rootId)
-      const thread = { ...makeThread(rollcall, session.connection, driver), pid: session.pid, closed: session.closed }
+      const thread = {
+        ...(await makeThread(rollcall, session.connection, driver)),
+        pid: session.pid,
+        closed: session.closed,
+      }
       closers.set(session, thread.close)
       return thread
     } catch (error) {

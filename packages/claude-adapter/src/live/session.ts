@@ -19,6 +19,7 @@ import {
   messageOf,
   type ProviderProcess,
   secretsIn,
+  roomIn,
   startProcess,
 } from "@agent-rollcall/core/adapter"
 import { askedBy, replyTo } from "./requests.ts"
@@ -129,7 +130,11 @@ export async function openSession(
       line,
     )
   try {
-    child = await startProcess("claude", { bin, args, cwd, env }, lineBytes, { onLine, onTooLong })
+    child = await startProcess("claude", { bin, args, cwd, env }, lineBytes, {
+      onLine,
+      onTooLong,
+      pace: () => roomIn(rollcall),
+    })
   } catch (error) {
     connection.end("process_exited")
     throw error

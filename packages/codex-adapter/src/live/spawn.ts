@@ -5,6 +5,7 @@ import {
   messageOf,
   type ProviderProcess,
   secretsIn,
+  roomIn,
   startProcess,
 } from "@agent-rollcall/core/adapter"
 import type { CodexClient, CodexProcessOptions } from "./options.ts"
@@ -19,6 +20,7 @@ export async function spawnCodex(rollcall: Rollcall, options: CodexProcessOption
   const tooLong = `This frame is longer than the limit of ${lineBytes} bytes, and is skipped.`
   try {
     server = await startProcess("codex", { ...options, args: ["app-server", ...(options.args ?? [])] }, lineBytes, {
+      pace: () => roomIn(rollcall),
       onLine: (text, line) => session.peer.receive(text, line),
       onTooLong: (line) => session.connection.report("line_too_long", tooLong, line),
     })

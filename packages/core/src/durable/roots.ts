@@ -1,5 +1,5 @@
 import { applySignals } from "../projection/apply.ts"
-import { findNode } from "../projection/membership.ts"
+import { findNode, findOrAddNode, makeRoot } from "../projection/membership.ts"
 import { isRoot, type Link } from "../projection/nodes.ts"
 import type { Source, State } from "../projection/state.ts"
 import type { Signal } from "../signal.ts"
@@ -17,6 +17,12 @@ export function wantRoots(
   for (const signal of signals) {
     if (signal.type === "root") applySignals(state, link, [signal], source, rootId)
     const node = findNode(state, link.scope, signal.type === "register" ? signal.parentId : signal.id)
-    if (node !== undefined && isRoot(node)) ledger.want(link, node)
+    if (!node?.root || !isRoot(node)) continue
+    ledger.want(link, node)
+    if (signal.type === "root" && typeof signal.alias === "string" && !link.scope.nodes.has(signal.alias)) {
+      const alias = findOrAddNode(state, link, signal.alias)
+      makeRoot(state, alias, node.root.id)
+      ledger.backlog.inTurn(link, () => ledger.note(alias))
+    }
   }
 }

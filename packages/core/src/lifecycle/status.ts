@@ -39,7 +39,9 @@ export function onWork(life: Life, isFirstSight: boolean, moment: Moment): Decis
 }
 
 export function onActive(life: Life, moment: Moment, remembered: number): Decision {
-  if (isStale(life, moment)) return [life, "stale"]
+  // A cut-off bears the time of its connection's last frame, so a notice of that very time came before it.
+  const isBeforeCutOff = life.end !== null && isCutOff(life.end.cause) && moment.wire !== null && !isNewer(life, moment)
+  if (isBeforeCutOff || isStale(life, moment)) return [life, "stale"]
   if (!allows(life, "work")) return [openRun(life, null, moment, remembered), "new_run"]
   return resume(life, moment)
 }

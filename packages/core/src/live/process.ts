@@ -82,7 +82,10 @@ export async function startProcess(
   provider: string,
   { bin = provider, args = [], cwd, env = process.env }: ProcessOptions,
   lineBytes: number,
-  handlers: LineHandlers,
+  handlers: LineHandlers & {
+    /** No more is read until what it returns has resolved. See `roomIn`. */
+    readonly pace?: () => Promise<void> | undefined
+  },
 ): Promise<ProviderProcess> {
   const started = (async () => {
     // Left alone, a relative path would be looked for under `cwd`.
@@ -97,7 +100,14 @@ export async function startProcess(
 
   const lines = splitLines(lineBytes, handlers)
   let stderr = ""
-  child.stdout.on("data", lines.write)
+  child.stdout.on("data", (chunk: Buffer) => {
+    lines.write(chunk)
+    // What a process left in the pipe at its exit is read at once.
+    const room = child.exitCode === null && child.signalCode === null ? handlers.pace?.() : undefined
+    if (room === undefined) return
+    child.stdout.pause()
+    void room.then(() => child.stdout.resume())
+  })
   // Twice the tail is kept, so that a secret that straddles its start is still masked.
   child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-2 * STDERR_TAIL)))
   // A broken pipe means an exit, which is reported once, below.
@@ -111,6 +121,7 @@ export async function startProcess(
     child.once("exit", (code, signal) => resolve({ code, signal })),
   ).then(async (status) => {
     killGroup()
+    child.stdout.resume()
     forgetHost()
     // A process that left the group may hold the pipes open for ever.
     await Promise.race([drained, sleep(DRAIN_MS, null, { ref: false })])

@@ -18,9 +18,16 @@ export interface ThreadDriver {
 }
 
 /** Declares the root, and gives it the behaviour that is the same for every provider. */
-export function makeThread(rollcall: Rollcall, connection: Connection, driver: ThreadDriver): AgentThread {
+export async function makeThread(
+  rollcall: Rollcall,
+  connection: Connection,
+  driver: ThreadDriver,
+): Promise<AgentThread> {
   const { providerId } = driver
-  const id = connection.declareRoot(providerId, driver.rootId)
+  const declared = connection.declareRoot(providerId, driver.rootId)
+  // A store may know this root under an earlier id. If the store has failed, the thread works without it.
+  await rollcall.flush().catch(() => {})
+  const id = connection.turn(providerId)?.rootId ?? declared
   let closing: Promise<void> | undefined
 
   function latestTurn(): Turn {

@@ -199,7 +199,11 @@ function doubtAbout(node: Node, ask: Ask): string | null {
 
 function turnToStop(id: string, roots: ReadonlyArray<Node>, { turnId }: StopOptions): string {
   if (!roots.every(isRoot)) throw new StopRefused(`Only a root has turns, and ${JSON.stringify(id)} is a child.`)
-  const [key, ...others] = turnId === undefined ? roots.flatMap(({ thread }) => thread.life.key ?? []) : [turnId]
+  const attached = roots.filter(({ home }) => home?.isAttached)
+  const [key, ...others] =
+    turnId === undefined
+      ? (attached.length > 0 ? attached : roots).flatMap(({ thread }) => thread.life.key ?? [])
+      : [turnId]
   if (key === undefined || others.length > 0) {
     throw new StopRefused(`It is not clear which turn of ${JSON.stringify(id)} to stop. Pass a turnId.`)
   }

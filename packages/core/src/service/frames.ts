@@ -4,6 +4,7 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import type { AttachOptions, ConnectionEnd } from "../api.ts"
+import { roomIn } from "../durable/pace.ts"
 import { messageOf } from "../errors.ts"
 import type { FrameTag } from "../model.ts"
 import type { Adapter } from "../translation.ts"
@@ -24,7 +25,8 @@ export function layerFrames<Frame, E, R>(
 ): Layer.Layer<never, never, Subagents | R> {
   return Layer.scopedDiscard(
     Effect.gen(function* () {
-      const connection = yield* (yield* Subagents).attach(adapter, options)
+      const { attach, plain } = yield* Subagents
+      const connection = yield* attach(adapter, options)
       const listenerFailed = (error: unknown): void =>
         connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
       const take = (frame: Frame): void => {
@@ -43,8 +45,12 @@ export function layerFrames<Frame, E, R>(
       }
       yield* frames.pipe(
         Stream.runForEachChunk((chunk) =>
-          Effect.sync(() => {
-            for (const frame of chunk) take(frame)
+          Effect.gen(function* () {
+            for (const frame of chunk) {
+              take(frame)
+              const room = roomIn(plain)
+              if (room !== undefined) yield* Effect.promise(() => room)
+            }
           }),
         ),
         Effect.exit,

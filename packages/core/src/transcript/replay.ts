@@ -7,6 +7,9 @@ import { createPlayer, type Player } from "./player.ts"
 
 export { TranscriptError } from "./error.ts"
 
+/** A store is given time after each piece of this length. */
+const PIECE = 256 * 1024
+
 export interface ReplayOptions {
   /** The providers that the recording may be from. */
   readonly adapters: ReadonlyArray<Adapter>
@@ -51,12 +54,20 @@ export async function replay(
 
   const splitter = splitLines(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
   try {
-    for await (const chunk of decode(source)) splitter.write(chunk)
+    for await (const chunk of decode(source)) {
+      for (let start = 0; start < chunk.length; start += PIECE) {
+        splitter.write(
+          typeof chunk === "string" ? chunk.slice(start, start + PIECE) : chunk.subarray(start, start + PIECE),
+        )
+        if (rollcall.isFull()) await rollcall.flush()
+      }
+    }
     splitter.end()
   } finally {
     // Also when the source fails half way: no child may be left running for ever.
     if (!keepOpen) player?.end()
   }
   if (player === undefined) throw detector.failure()
+  await rollcall.flush()
   return { provider: player.provider, lines }
 }

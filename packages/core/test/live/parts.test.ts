@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from "vitest"
 import { ConnectionClosed, manualClock, RequestTimeout } from "../../src/index.ts"
-import { Answers, Calls, makeThread, masker, secretsIn } from "../../src/internal.ts"
+import { Answers, Calls, makeThread, masker, secretsIn } from "../../src/adapter.ts"
 import { provider, spawn } from "../fake-provider.ts"
 import { nextTurn, report, run, working } from "../harness.ts"
 
@@ -81,14 +81,18 @@ describe("Answers", () => {
 })
 
 describe("a thread", () => {
-  function threadOf(driver = {}) {
+  async function threadOf(driver = {}) {
     const context = provider()
     const parts = { providerId: "r", rootId: "mine", beginTurn: async () => {}, release: vi.fn(), assertOpen: noop }
-    return { ...context, ...parts, thread: makeThread(context.rollcall, context.connection, { ...parts, ...driver }) }
+    return {
+      ...context,
+      ...parts,
+      thread: await makeThread(context.rollcall, context.connection, { ...parts, ...driver }),
+    }
   }
 
   it("is busy from `send`, which ends with the turn; `settled` waits for the children too", async () => {
-    const { thread, rollcall, push } = threadOf()
+    const { thread, rollcall, push } = await threadOf()
     const sent = thread.send("go")
     expect(rollcall.isSettled("mine")).toBe(false)
     const onSettled = vi.fn()
@@ -103,27 +107,27 @@ describe("a thread", () => {
   })
 
   it("is at rest again after a prompt that was refused", async () => {
-    const { thread } = threadOf({ beginTurn: async () => fail("refused")() })
+    const { thread } = await threadOf({ beginTurn: async () => fail("refused")() })
     await expect(thread.send("go")).rejects.toThrow("refused")
     expect(await thread.settled()).toMatchObject({ status: "failed", error: "refused" })
   })
 
   it("ends its turn when the process exits", async () => {
-    const { thread, connection } = threadOf()
+    const { thread, connection } = await threadOf()
     const sent = thread.send("go")
     connection.end("process_exited", "code 9")
     expect(await sent).toMatchObject({ status: "interrupted", cause: "process_exited", error: "code 9" })
   })
 
   it("stops its own tree on `close`, and is released once", async () => {
-    const { thread, push, asked, release } = threadOf()
+    const { thread, push, asked, release } = await threadOf()
     push(run("r"), spawn("a", "r"), spawn("other"))
     await Promise.all([thread.close(), thread.close()])
     expect([asked, release.mock.calls.length]).toEqual([["r", "a"], 1])
   })
 })
 
-it("secrets are masked by their variable's name, and by their shape", () => {
+it("secrets are masked by their variable's name, and by their shape", async () => {
   const env = { A_TOKEN: "12345678", B_KEY: "12345678(more", SHORT_KEY: "on", HOME: "/home/someone", NO_KEY: undefined }
   const mask = masker(["", ...secretsIn(env)])
   expect(mask("12345678(more on /home/someone 12345678")).toBe("[masked] on /home/someone [masked]")

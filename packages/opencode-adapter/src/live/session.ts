@@ -153,7 +153,7 @@ export class Session {
     if (id === undefined || info.parentID) {
       throw new RequestRejected("opencode", method, "its answer shows no root. A child is reached through its root.")
     }
-    const thread = makeThread(this.#rollcall, this.#connection, {
+    const thread = await makeThread(this.#rollcall, this.#connection, {
       providerId: id,
       rootId: options.rootId,
       beginTurn: (text, setQueued) =>
