@@ -91,3 +91,11 @@ test("replay loads an outside adapter, and goes on where it throws", async () =>
   expect(JSON.parse(stdout).subagents).toMatchObject([{ id: "a", provider: "mine" }])
   expect((await rollcall(["replay", "--adapter", empty])).stderr).toMatch(/exports no adapter/)
 })
+
+test("--blank-prose warns of a wire that no adapter knows, and of no other", async () => {
+  const blanking = (input) => rollcall(recording(newPath(), ECHO).toSpliced(1, 0, "--blank-prose"), { input })
+  const input = jsonl([{ ev: "spawn", agent: "a1" }])
+  const stderr = expect.stringMatching(/^rollcall: No built-in adapter knows this wire.*\n$/)
+  expect(await blanking(input)).toEqual({ code: 0, stdout: input, stderr })
+  expect((await blanking(input + jsonl([codex.root()]))).stderr).toBe("")
+})

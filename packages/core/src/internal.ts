@@ -2,6 +2,7 @@
 
 export { JSON_STRING, SKIM_LENGTH } from "./json.ts"
 export { subtractTokens } from "./lifecycle/spend.ts"
+export { recognises } from "./transcript/detect.ts"
 export { type NumberedEntry, type ParsedRecording, parseEntries, parseRecording } from "./transcript/entries.ts"
 export { type Entry, RECORDING_VERSION } from "./transcript/envelope.ts"
 export { createPlayer, type Player, type PlayerOptions } from "./transcript/player.ts"

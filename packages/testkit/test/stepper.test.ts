@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { stepThrough } from "../src/index.ts"
+import { checkDeliveries, play, stepThrough } from "../src/index.ts"
 import { family, framesOf, plain } from "./plain-wire.ts"
 
 test("goes to a state, a line or a frame, and no further", () => {
@@ -54,4 +54,27 @@ test("says why it cannot go somewhere", () => {
   expect(() => replay().to(() => false)).toThrow("No frame after line 0 passes the test.")
   expect(() => replay().advance(-1)).toThrow(RangeError)
   expect(() => stepThrough(plain, [])).toThrow("The recording is empty.")
+})
+
+test("takes a recording's text, also of one line with no end", () => {
+  const lines = family.map((frame) => JSON.stringify(frame))
+  expect(stepThrough(plain, lines.join("\n")).finish().tree()).toBe(stepThrough(plain, family).finish().tree())
+  expect(stepThrough(plain, lines[0]).finish().line).toBe(1)
+  expect(() => stepThrough(plain, "")).toThrow("The recording is empty.")
+  expect(() => stepThrough(plain, "missing.jsonl")).toThrow("ENOENT")
+})
+
+test("refuses another provider's recording, but not an excerpt that detect misses", () => {
+  const other = [{ type: "system", subtype: "init" }]
+  for (const start of [stepThrough, play, (...given) => checkDeliveries(...given, () => {})]) {
+    expect(() => start(plain, other)).toThrow("No line of the recording is recognisable as a frame from plain.")
+  }
+  expect(play({ ...plain, detect: () => false }, family).subagents).toHaveLength(2)
+})
+
+test("a RegExp matches text, and is printed as one", () => {
+  const boom = { error: /boom/g }
+  const replay = stepThrough(plain, family).until("alpha", boom).expect("alpha", boom)
+  expect(() => replay.expect("alpha", { result: /null/i })).toThrow('has {"result":null}, not {"result":/null/i}.')
+  expect(() => replay.expect("alpha", { name: /x/ })).toThrow('has {"name":"alpha"}, not {"name":/x/}.')
 })

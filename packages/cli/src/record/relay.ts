@@ -10,6 +10,7 @@ import { CommandFailure, hasCode, messageOf } from "../failure.ts"
 import { adapters } from "../providers.ts"
 import { warn } from "../terminal/output.ts"
 import { openRecorder, type RecordingFlags } from "./recorder.ts"
+import { watchBlankedWire } from "./unknown-wire.ts"
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const
 const DRAIN_MS = 250
@@ -66,10 +67,14 @@ export async function relay(bin: string, args: Array<string>, path: string, flag
 
   const recorder = openRecorder(path, flags, warn)
   const tell: (traffic: Traffic) => void = recorder.open({ phrases: adapters.flatMap(({ phrases = [] }) => phrases) })
+  const wire = flags.blankProse ? watchBlankedWire() : undefined
   process.stdin.on("end", () => (wasClosed = true))
   const flushes = [
     pass(process.stdin, child.stdin, (frame) => tell({ kind: "outbound", frame })),
-    pass(child.stdout, process.stdout, (frame) => tell({ kind: "inbound", frame })),
+    pass(child.stdout, process.stdout, (frame) => {
+      wire?.see(frame)
+      tell({ kind: "inbound", frame })
+    }),
   ]
 
   const [code, signal] = await once(child, "exit")
@@ -79,6 +84,7 @@ export async function relay(bin: string, args: Array<string>, path: string, flag
   const detail = signal === null ? `The provider exited with code ${code}.` : `The provider was killed by ${signal}.`
   tell({ kind: "end", cause: "process_exited", detail, exit })
   recorder.close()
+  if (!recorder.error) wire?.end()
   await new Promise((resolve) => process.stdout.write("", resolve))
   return exitAs(code, signal)
 }

@@ -1,6 +1,8 @@
 export const MASK = "[masked]"
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i
+// These count only as a whole part of a name, or PATH and BYPASS would. PWD alone is the working folder.
+const SECRET_PART = /(?<![a-z])(?:PASS|PASSPHRASE|PAT)(?![a-z])|_PWD$/i
 // Anything shorter would mask ordinary words.
 const SHORTEST_SECRET = 8
 const SECRET_SHAPES = /(?<=\bBearer )[\w.~+/=-]{8,}|\bsk-[\w-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/g
@@ -9,7 +11,7 @@ export type Environment = Readonly<Record<string, string | undefined>>
 
 export const secretsIn = (env: Environment): Array<string> =>
   Object.entries(env).flatMap(([name, value = ""]) =>
-    SECRET_NAME.test(name) && value.length >= SHORTEST_SECRET ? [value] : [],
+    (SECRET_NAME.test(name) || SECRET_PART.test(name)) && value.length >= SHORTEST_SECRET ? [value] : [],
   )
 
 /** Masks the given values, and anything shaped like a key or a token. */

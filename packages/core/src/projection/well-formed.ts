@@ -20,41 +20,69 @@ const isKeyOf =
 const isEnd = isKeyOf<EndStatus>({ completed: 1, failed: 1, interrupted: 1, cancelled: 1, unknown: 1 })
 const isReason = isKeyOf<WaitReason>({ approval: 1, input: 1, children: 1, background: 1, dependencies: 1 })
 const isHint = isKeyOf(HINTS)
-const isRun: Check = (run) => isRecord(run) && isText(run.key)
-const isItem: Check = (item) => isRecord(item) && isText(item.id)
 const isTokens: Check = (tokens) =>
   isRecord(tokens) && isCount(tokens.inputTokens) && isCount(tokens.cachedInputTokens) && isCount(tokens.outputTokens)
 
 type Fields = Readonly<Record<string, unknown>>
 
-const hasTexts = (signal: Fields, names: ReadonlyArray<string>): boolean =>
-  names.every((name) => isAbsentOr(isText, signal[name]))
-const hasDetails = (signal: Fields): boolean =>
-  hasTexts(signal, ["name", "nickname", "role", "model", "prompt", "spawnCallId"])
-const hasOutcome = (signal: Fields): boolean => isEnd(signal.status) && hasTexts(signal, ["result", "draft", "error"])
+/** The name of the first field that is missing or wrong. */
+type Fault = string | undefined
 
-const FIELDS: Record<Signal["type"], (signal: Fields) => boolean> = {
-  root: () => true,
-  register: (signal) => isText(signal.parentId) && hasDetails(signal),
-  describe: hasDetails,
-  run: ({ run, rootTurnId }) => run !== undefined && isAbsentOr(isText, rootTurnId),
-  active: ({ waitingOn }) => isAbsentOr(isReason, waitingOn),
-  report: hasOutcome,
-  hint: (signal) => isHint(signal.source) && hasOutcome(signal),
-  linger: () => true,
-  expect: () => true,
-  wait: ({ requestId, reason, callId }) => isText(requestId) && isReason(reason) && isAbsentOr(isText, callId),
-  unwait: () => true,
+const DETAILS = ["name", "nickname", "role", "model", "prompt", "spawnCallId"]
+const OUTCOME = ["result", "draft", "error"]
+const COUNTS = ["inputTokens", "cachedInputTokens", "outputTokens"]
+
+const unless = (isSound: boolean, name: string): Fault => (isSound ? undefined : name)
+const inTexts = (signal: Fields, names: ReadonlyArray<string>): Fault =>
+  names.find((name) => !isAbsentOr(isText, signal[name]))
+const inOutcome = (signal: Fields): Fault => unless(isEnd(signal.status), "status") ?? inTexts(signal, OUTCOME)
+const inRun = (run: unknown): Fault =>
+  isRecord(run) ? unless(isText(run.key), "run.key") : unless(run === undefined, "run")
+const inItem = (item: unknown): Fault =>
+  isRecord(item) ? unless(isText(item.id), "item.id") : unless(item === undefined, "item")
+
+function inTokens(tokens: unknown, name: string): Fault {
+  if (isTokens(tokens)) return undefined
+  return isRecord(tokens) ? `${name}.${COUNTS.find((count) => !isCount(tokens[count]))}` : name
+}
+
+const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
+  root: () => undefined,
+  register: (signal) => unless(isText(signal.parentId), "parentId") ?? inTexts(signal, DETAILS),
+  describe: (signal) => inTexts(signal, DETAILS),
+  run: ({ run, rootTurnId }) =>
+    unless(run !== undefined, "run") ?? unless(isAbsentOr(isText, rootTurnId), "rootTurnId"),
+  active: ({ waitingOn }) => unless(isAbsentOr(isReason, waitingOn), "waitingOn"),
+  report: inOutcome,
+  hint: (signal) => unless(isHint(signal.source), "source") ?? inOutcome(signal),
+  linger: () => undefined,
+  expect: () => undefined,
+  wait: ({ requestId, reason, callId }) =>
+    unless(isText(requestId), "requestId") ??
+    unless(isReason(reason), "reason") ??
+    unless(isAbsentOr(isText, callId), "callId"),
+  unwait: () => undefined,
   output: ({ item, activity, toolCalls, contextTokens }) =>
-    (item === undefined || isItem(item)) &&
-    isAbsentOr(isText, activity) &&
-    isAbsentOr(isCount, toolCalls) &&
-    isAbsentOr(isCount, contextTokens),
+    inItem(item) ??
+    unless(isAbsentOr(isText, activity), "activity") ??
+    unless(isAbsentOr(isCount, toolCalls), "toolCalls") ??
+    unless(isAbsentOr(isCount, contextTokens), "contextTokens"),
   total: ({ tokens, inherited, contextTokens }) =>
-    isTokens(tokens) && (inherited === undefined || isTokens(inherited)) && isAbsentOr(isCount, contextTokens),
-  call: ({ tokens, messageId }) => isTokens(tokens) && (messageId === null || isText(messageId)),
+    inTokens(tokens, "tokens") ??
+    (inherited === undefined ? undefined : inTokens(inherited, "inherited")) ??
+    unless(isAbsentOr(isCount, contextTokens), "contextTokens"),
+  call: ({ tokens, messageId }) =>
+    inTokens(tokens, "tokens") ?? unless(messageId === null || isText(messageId), "messageId"),
 }
 const isType = isKeyOf(FIELDS)
+
+const QUOTED_LENGTH = 60
+
+function unknownType(signal: unknown): TypeError {
+  const type = isRecord(signal) ? signal.type : undefined
+  if (!isText(type)) return new TypeError("it returned a signal whose type is missing or not text.")
+  return new TypeError(`it returned a signal of the unknown type ${JSON.stringify(type.slice(0, QUOTED_LENGTH))}.`)
+}
 
 /** Gives the translation back, or throws. */
 export function wellFormed(translation: Translation): Translation {
@@ -63,10 +91,10 @@ export function wellFormed(translation: Translation): Translation {
     throw new TypeError("it did not return a threadId and a list of signals.")
   }
   for (const signal of given.signals) {
-    if (!isRecord(signal) || !isType(signal.type)) throw new TypeError("it returned a signal of no known type.")
-    if (!isText(signal.id) || !(signal.run === undefined || isRun(signal.run)) || !FIELDS[signal.type](signal)) {
-      throw new TypeError(`it returned a ${signal.type} signal with a missing or wrong field.`)
-    }
+    if (!isRecord(signal) || !isType(signal.type)) throw unknownType(signal)
+    const fault = unless(isText(signal.id), "id") ?? inRun(signal.run) ?? FIELDS[signal.type](signal)
+    if (fault !== undefined)
+      throw new TypeError(`it returned a ${signal.type} signal whose ${fault} is missing or wrong.`)
   }
   return translation
 }

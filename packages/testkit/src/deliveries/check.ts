@@ -1,6 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core"
+import { readOwnSteps } from "../play/own-steps.ts"
 import { type Played, playSteps } from "../play/play.ts"
-import { readSteps, type RecordingSource, type Step } from "../play/steps.ts"
+import type { RecordingSource, Step } from "../play/steps.ts"
 import type { Delivery, Seeded } from "./kinds.ts"
 import { search } from "./search.ts"
 
@@ -18,7 +19,7 @@ export interface Delivered extends Played {
 
 /** Plays a recording as it is, to the end of its connection. */
 export function play(adapter: Adapter, recording: RecordingSource): Delivered {
-  const steps = readSteps(recording)
+  const steps = readOwnSteps(adapter, recording)
   return { ...playSteps(adapter, steps), steps }
 }
 
@@ -30,7 +31,7 @@ export function checkDeliveries(
   { deliveries = ["late", "repeated"], ...options }: DeliveryOptions = {},
 ): void {
   let isAsync = false
-  search(adapter, readSteps(recording), { ...options, mixes: [deliveries] }, (steps) => {
+  search(adapter, readOwnSteps(adapter, recording), { ...options, mixes: [deliveries] }, (steps) => {
     const returned: unknown = isAsync || check({ ...playSteps(adapter, steps), steps })
     if (!(returned instanceof Promise)) return
     isAsync = true

@@ -37,6 +37,7 @@ export class Performance implements Listener {
   /** What has not happened yet, in the recorded order. */
   readonly #left: Set<Step>
   readonly #expected: Set<Step>
+  readonly #isOneWay: boolean
   #isOver = false
 
   constructor({ steps, exit }: Script, stage: Stage) {
@@ -44,6 +45,7 @@ export class Performance implements Listener {
     this.#exit = exit
     this.#left = new Set(steps)
     this.#expected = new Set(steps.filter(({ kind }) => kind === "outbound"))
+    this.#isOneWay = this.#expected.size === 0
     this.#advance()
   }
 
@@ -112,6 +114,9 @@ export class Performance implements Listener {
   #explain(sent: unknown): string {
     const { ids, ignored } = this.#stage
     const name = nameOf(sent)
+    if (this.#isOneWay) {
+      return `The client sent ${name}, but the recording has only the provider's frames. Record both directions, as \`rollcall record\` does.`
+    }
     const expected = [...this.#expected]
     const nearest = expected.find(({ frame }) => nameOf(frame) === name) ?? expected[0]
     if (nearest === undefined) return `The client sent ${name}, and the recording expects no more:\n  ${show(sent)}`

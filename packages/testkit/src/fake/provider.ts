@@ -1,4 +1,5 @@
-import { readFile } from "node:fs/promises"
+import { isRecord } from "@agent-rollcall/core/adapter"
+import { contentOf, type RecordingSource } from "../play/steps.ts"
 import { serveExecutable } from "./executable.ts"
 import { Ids } from "./ids.ts"
 import { type Accept, Performance } from "./performance.ts"
@@ -8,8 +9,8 @@ import { serveWebSocket } from "./websocket.ts"
 /** These differ from one machine or release of an app to the next. */
 const ALWAYS_IGNORED = ["cwd", "clientInfo"]
 
-/** A recording's path, or its text. */
-export type FakeSource = string | URL | { readonly text: string }
+/** A recording's path, file URL, text or lines. */
+export type FakeSource = RecordingSource | { readonly text: string }
 
 export interface FakeOptions {
   /** Names of fields in which the client may differ from the recording, besides `cwd` and `clientInfo`. */
@@ -33,9 +34,12 @@ export class ClientStrayed extends Error {
   readonly _tag = "ClientStrayed"
 }
 
+const hasText = (source: FakeSource): source is { readonly text: string } =>
+  isRecord(source) && typeof source.text === "string"
+
 /** Serves a recording to an app. Each process or socket that the app opens gets the recording's next connection. */
 export async function fakeProvider(source: FakeSource, options: FakeOptions = {}): Promise<Fake> {
-  const scripts = scriptsOf(typeof source === "string" || source instanceof URL ? await readFile(source) : source.text)
+  const scripts = scriptsOf(hasText(source) ? source.text : contentOf(source))
   const ignored = new Set([...ALWAYS_IGNORED, ...(options.ignore ?? [])])
   const chosen = new Map<string, string>()
   const performances: Array<Performance> = []

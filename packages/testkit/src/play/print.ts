@@ -17,6 +17,14 @@ export function quote(value: unknown, width = FRAME_WIDTH): string {
   return printable(text.length > width ? `${text.slice(0, width)}…` : text)
 }
 
+/** As `quote`, but JSON would show a RegExp as {}. */
+export function quoteFields(fields: object): string {
+  const show = (value: unknown) => (value instanceof RegExp ? printable(String(value)) : quote(value))
+  return `{${Object.entries(fields)
+    .map(([name, value]) => `${quote(name)}:${show(value)}`)
+    .join(",")}}`
+}
+
 export function printStep({ kind, line, frame, at, connection, ...rest }: Step, note = ""): string {
   const what = frame === undefined ? `${kind} ${quote(rest)}` : `${kind === "inbound" ? "<" : ">"} ${quote(frame)}`
   return `${String(line).padStart(5)} ${note}${what}`

@@ -14,14 +14,21 @@ import {
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { createPlayer } from "@agent-rollcall/core/internal"
 import { meaningsOf } from "./meanings.ts"
+import { readOwnSteps } from "./own-steps.ts"
 import { type Log, makeLog } from "./play.ts"
-import { printStep, printTree, quote } from "./print.ts"
-import { readSteps, type RecordingSource } from "./steps.ts"
+import { printStep, printTree, quote, quoteFields } from "./print.ts"
+import type { RecordingSource } from "./steps.ts"
 
 const FRAMES_SHOWN = 10
 
-/** A status, or some fields of a record. */
-export type ChildState = Status | (Partial<Omit<Subagent, "usage">> & { readonly usage?: Partial<Subagent["usage"]> })
+type Fields = {
+  readonly [Name in Exclude<keyof Subagent, "usage">]?:
+    | Subagent[Name]
+    | (string extends Subagent[Name] ? RegExp : never)
+}
+
+/** A status, or some fields of a record. A RegExp stands for any text that it matches. */
+export type ChildState = Status | (Fields & { readonly usage?: Partial<Subagent["usage"]> })
 
 /** A recording that plays only as far as it is told. A child is named by its id, name or nickname. */
 export interface Stepper extends Log {
@@ -56,6 +63,13 @@ const cutTo = (actual: unknown, shape: unknown): unknown =>
     ? Object.fromEntries(Object.keys(shape).map((key) => [key, cutTo(actual[key], shape[key])]))
     : actual
 
+function matches(actual: unknown, shape: unknown): boolean {
+  // Unlike `test`, `search` keeps no position from one call to the next.
+  if (shape instanceof RegExp) return typeof actual === "string" && actual.search(shape) >= 0
+  if (!isRecord(actual) || !isRecord(shape) || Array.isArray(shape)) return isDeepStrictEqual(actual, shape)
+  return Object.entries(shape).every(([key, wanted]) => matches(actual[key], wanted))
+}
+
 const fieldsOf = (state: ChildState) => (typeof state === "string" ? { status: state } : state)
 
 /** Time passes as the frames' timestamps say, and by `advance`. Nothing really waits. */
@@ -64,7 +78,7 @@ export function stepThrough(
   recording: RecordingSource,
   { limits = {} }: { readonly limits?: Partial<Limits> } = {},
 ): Stepper {
-  const steps = readSteps(recording)
+  const steps = readOwnSteps(adapter, recording)
   const meanings = meaningsOf(adapter, steps)
   const times = steps.map((step, index) => meanings[index]?.at ?? step.at ?? NaN)
   const clock = manualClock(times.find(Number.isFinite) ?? 0)
@@ -101,13 +115,12 @@ export function stepThrough(
 
   const child = (who: string): Subagent =>
     find(who) ?? fail(`At line ${stepper.line}, no child is named ${quote(who)}.`)
-  const isIn = (who: string, state: ChildState): boolean =>
-    isDeepStrictEqual(cutTo(find(who), fieldsOf(state)), fieldsOf(state))
+  const isIn = (who: string, state: ChildState): boolean => matches(find(who), fieldsOf(state))
 
   function expect(when: string, who: string, state: ChildState): Stepper {
     if (isIn(who, state)) return stepper
     const actual = cutTo(child(who), fieldsOf(state))
-    return fail(`${when}, ${quote(who)} has ${quote(actual)}, not ${quote(fieldsOf(state))}.`, child(who))
+    return fail(`${when}, ${quote(who)} has ${quote(actual)}, not ${quoteFields(fieldsOf(state))}.`, child(who))
   }
 
   /** Returns false if the recording ran out first. */

@@ -12,4 +12,4 @@ export const isAgentPath = (name: string): boolean => /^agent_?path$/i.test(name
 export const isSecretField = (name: string): boolean =>
   /(?:(?:api|access|private|secret)[_-]?key|token|secret|passw(?:or)?d|passphrase|authorization|credentials?|cookie)$/i.test(
     name,
-  ) || name.endsWith("_KEY")
+  ) || /_(?:KEY|PASS|PAT|PWD)$/.test(name)

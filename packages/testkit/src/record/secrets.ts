@@ -11,6 +11,7 @@ const MORE_SHAPES = [
   /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/,
   /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/,
   /(?<=\b[A-Z_]{0,40}(?:KEY|TOKEN|SECRET|PASSWORD)=["']?)[^\s"'\\]{8,}/,
+  /(?<=(?:(?<![A-Za-z])(?:PASS|PASSPHRASE|PAT)|_PWD)=["']?)[^\s"'\\]{8,}/,
   /(?<=:\/\/[^\s:/@]{0,64}:)[^\s/@]{1,256}(?=@)/,
 ]
 

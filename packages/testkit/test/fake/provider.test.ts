@@ -114,3 +114,15 @@ test("a recording of one direction, and a page from another site, are refused", 
   const socket = new WebSocket((await serve(TWO_REQUESTS)).url, { origin: "https://site.example" })
   await expect(once(socket, "open")).rejects.toThrow(/401/)
 })
+
+test("it serves a list of lines, and says when it needs both directions", async () => {
+  const fake = await fakeProvider([sent({ id: 1, method: "a" }), got({ id: 1, result: "A" })])
+  expect((await run(fake, [{ id: 5, method: "a" }])).stdout).toBe(jsonl([{ id: 5, result: "A" }]))
+  await fake.close()
+
+  await expect(fakeProvider([{ id: 1, result: "A" }])).rejects.toThrow("Record both directions")
+  const oneWay = await fakeProvider([{ type: "system" }])
+  expect((await run(oneWay, [{ type: "user" }])).stdout).toBe(jsonl([{ type: "system" }]))
+  await expect(oneWay.close()).rejects.toThrow("Record both directions")
+  await expect(fakeProvider({})).rejects.toThrow("A recording is a path")
+})

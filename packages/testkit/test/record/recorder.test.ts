@@ -164,3 +164,13 @@ test("blanking takes out prose in any field, and keeps the structure", () => {
     { ...kept, novel: "[blanked]", status: "[blanked]", changes: { "[blanked]1": ["[blanked]"] } },
   ])
 })
+
+test.each(["DB_PASS", "ACME_PAT", "MYSQL_PWD"])("%s is a secret in the environment, in text and as a field", (name) => {
+  const frame = { a: "from-the-env", b: `${name}=from-the-text`, [name]: "from-a-field" }
+  expect(JSON.stringify(written([frame], { [name]: "from-the-env" }))).not.toContain("from-")
+})
+
+test.each(["PATH", "NODE_PATH", "PROXY_BYPASS", "COMPAT", "PASSES", "PWD", "OLDPWD"])("%s is no secret", (name) => {
+  const frame = { a: `${name}=/opt/plain/bin`, [name]: "/opt/plain/bin" }
+  expect(written([frame], { [name]: "/opt/plain/bin" })).toEqual([frame])
+})
