@@ -76,7 +76,10 @@ function rollcallOver(state: State): Rollcall {
     close() {
       for (const connection of connections) connection.end("connection_lost")
       recover(state)
-      outbox.clear()
+      const letGo = (): void => outbox.clear()
+      // With a store, the last ends are delivered only once they are committed.
+      if (state.ledger === null) letGo()
+      else state.ledger.flush().then(letGo, letGo)
     },
   }
 }
