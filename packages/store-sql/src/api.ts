@@ -17,6 +17,8 @@ export interface DatabaseOptions {
   readonly db: string
   /** Put before the name of every table. The default is `rollcall_`. */
   readonly tablePrefix?: string | undefined
+  /** How long a passing fault is retried, or an answer awaited, before it counts as lasting. The default is 30,000. */
+  readonly retryMs?: number | undefined
 }
 
 export interface StoreOptions extends DatabaseOptions, RollcallOptions {
@@ -30,6 +32,7 @@ export interface FollowOptions {
   /** The last `seq` that the reader has. The default is 0. */
   readonly after?: number | undefined
   readonly rootId?: string | undefined
+  /** Ends the iteration, with no error. */
   readonly signal?: AbortSignal | undefined
 }
 
@@ -40,7 +43,7 @@ export interface StoreReader {
   readonly view: (rootId?: string) => Promise<View>
   /** The stored events, to the present end of the log. */
   readonly log: (options?: FollowOptions) => AsyncIterable<SubagentEvent>
-  /** The same, and then each new one, with no gap and no repeat. */
+  /** The same, and then each new one, with no gap and no repeat, until the store is closed. */
   readonly follow: (options?: FollowOptions) => AsyncIterable<SubagentEvent>
   readonly close: () => Promise<void>
 }
@@ -52,13 +55,20 @@ export interface Store extends StoreReader {
   readonly recover: () => Promise<ReadonlyArray<Subagent>>
   /** Deletes the finished roots that have not changed for so long. Returns their ids. */
   readonly prune: (options: { readonly olderThanMs: number }) => Promise<ReadonlyArray<string>>
+  /** Whether a recording with this digest was replayed whole into the store. */
+  readonly hasReplayed: (digest: string) => Promise<boolean>
+  /** Flushes, and then remembers the digest until those roots are pruned. */
+  readonly markReplayed: (digest: string, rootIds: ReadonlyArray<string>) => Promise<void>
 }
 
 /** A Rollcall whose events are delivered once they are committed. `stop` also reaches the children of other hosts. */
 export interface DurableRollcall extends Omit<Rollcall, "close"> {
   readonly store: Omit<Store, "close">
   readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
-  /** Ends every connection as lost, flushes, and gives up the lease. `keepOpen` leaves them as a crash would. */
+  /**
+   * Ends every connection as lost, flushes, and gives up the lease. `keepOpen` leaves them as a crash would. If the store
+   * has failed, it lets go of everything all the same, and then rejects.
+   */
   readonly close: (options?: { readonly keepOpen?: boolean }) => Promise<void>
 }
 

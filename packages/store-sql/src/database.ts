@@ -1,0 +1,87 @@
+// The open tables, and the patience with which they are asked.
+
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
+import type { DatabaseOptions } from "./api.ts"
+import { type StoreError, StoreFailure } from "./errors.ts"
+import { DEFAULT_RETRY_MS, wholeNumber } from "./options.ts"
+import { openTables } from "./sql/open.ts"
+import type { Tables } from "./tables.ts"
+import { pause, within } from "./timing.ts"
+
+const FIRST_DELAY_MS = 10
+const LONGEST_DELAY_MS = 1000
+const HANG_UP_MS = 2000
+
+export type Query<A> = Effect.Effect<A, StoreError>
+
+export interface Database {
+  /** Asks once, and waits no longer than `ms` for the answer. */
+  readonly once: <A>(query: (tables: Tables) => Query<A>, ms?: number) => Query<A>
+  /** Asks again after a passing fault, until `ms` is up. For both, the default is `retryMs`. */
+  readonly patiently: <A>(query: (tables: Tables) => Query<A>, ms?: number) => Query<A>
+}
+
+export const isPassing = (error: StoreError): boolean => error._tag === "StoreFailure" && error.isPassing
+export const hasFault = (error: StoreError, fault: StoreFailure["fault"]): boolean =>
+  error._tag === "StoreFailure" && error.fault === fault
+
+export const closedFailure = (): StoreFailure => new StoreFailure("closed", "The store is closed.")
+
+const silence = (ms: number): StoreFailure =>
+  new StoreFailure("connection_lost", `The store's database did not answer within ${ms} ms.`)
+
+function retrying<A>(
+  query: Query<A>,
+  ms: number,
+  isWorthIt: (error: StoreError) => boolean,
+  onRetry: (error: StoreError) => void,
+): Query<A> {
+  return Effect.suspend(() => {
+    let latest: StoreError | undefined
+    const attempt = (delay: number): Query<A> =>
+      Effect.catchIf(query, isWorthIt, (error) => {
+        latest = error
+        onRetry(error)
+        // Jitter, so that hosts that collided do not collide again.
+        const wait = pause(delay * (0.5 + Math.random() / 2))
+        return Effect.andThen(wait, () => attempt(Math.min(delay * 2, LONGEST_DELAY_MS)))
+      })
+    return within(
+      ms,
+      attempt(FIRST_DELAY_MS),
+      Effect.failSync(() => latest ?? silence(ms)),
+    )
+  })
+}
+
+export function openDatabase(
+  { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions,
+  { readOnly, onRetry = () => {} }: { readonly readOnly: boolean; readonly onRetry?: (error: StoreError) => void },
+): Effect.Effect<Database, StoreError, Scope.Scope> {
+  return Effect.gen(function* () {
+    wholeNumber("retryMs", retryMs, 1)
+    let isClosed = false
+    const connections = yield* Effect.acquireRelease(Scope.make(), (scope) => {
+      isClosed = true
+      return within(HANG_UP_MS, Effect.uninterruptible(Scope.close(scope, Exit.void)), Effect.void)
+    })
+    // A server that is not there is more likely a wrong address than a passing fault, so only a lock is waited for.
+    const open = Scope.extend(openTables({ db, tablePrefix, readOnly }), connections)
+    const tables = yield* retrying(open, retryMs, (error) => hasFault(error, "locked"), onRetry)
+    const ask = <A>(query: (tables: Tables) => Query<A>): Query<A> =>
+      Effect.suspend(() => (isClosed ? Effect.fail(closedFailure()) : query(tables))).pipe(
+        Effect.mapError((error) => (isClosed ? closedFailure() : error)),
+      )
+    return {
+      once: (query, ms = retryMs) =>
+        within(
+          ms,
+          ask(query),
+          Effect.failSync(() => silence(ms)),
+        ),
+      patiently: (query, ms = retryMs) => retrying(ask(query), ms, isPassing, onRetry),
+    }
+  })
+}

@@ -1,0 +1,71 @@
+// The Effect face.
+
+import type { Subagent, SubagentEvent } from "@agent-rollcall/core"
+import { Subagents } from "@agent-rollcall/core/effect"
+import * as Chunk from "effect/Chunk"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import * as Option from "effect/Option"
+import * as Stream from "effect/Stream"
+import type { DatabaseOptions, StoreOptions } from "./api.ts"
+import type { StoreError } from "./errors.ts"
+import { openHost, openReading, type Reading, type Upkeep } from "./host.ts"
+import type { Cursor, LogOptions } from "./log.ts"
+import { run } from "./run.ts"
+
+/** The Effect face of the plain `StoreReader`, whose methods say what each of these does. */
+export interface StoreReaderService extends Pick<Reading, "query" | "view"> {
+  readonly get: (id: string) => Effect.Effect<Option.Option<Subagent>, StoreError>
+  readonly log: (options?: LogOptions) => Stream.Stream<SubagentEvent, StoreError>
+  readonly follow: (options?: LogOptions) => Stream.Stream<SubagentEvent, StoreError>
+}
+
+/** The Effect face of the plain `Store`, and of its Rollcall's `flush`. */
+export interface StoreService extends StoreReaderService, Upkeep {}
+
+const streamOf = (open: () => Cursor): Stream.Stream<SubagentEvent, StoreError> =>
+  Stream.suspend(() =>
+    open().pipe(
+      Effect.mapError(Option.some),
+      Effect.flatMap((events) => (events ? Effect.succeed(Chunk.unsafeFromArray(events)) : Effect.fail(Option.none()))),
+      Stream.repeatEffectChunkOption,
+    ),
+  )
+
+const readerOf = ({ get, query, view, log, follow }: Reading): StoreReaderService => ({
+  get: (id) => Effect.map(get(id), Option.fromNullable),
+  query,
+  view,
+  log: (options) => streamOf(() => log(options)),
+  follow: (options) => streamOf(() => follow(options)),
+})
+
+/** The whole tree, whichever host wrote it. */
+export class StoreReader extends Context.Tag("agent-rollcall/StoreReader")<StoreReader, StoreReaderService>() {
+  /** Never writes, and never creates the database. */
+  static readonly layer = (options: DatabaseOptions): Layer.Layer<StoreReader, StoreError> =>
+    Layer.scoped(StoreReader, Effect.map(openReading(options), readerOf))
+}
+
+export class Store extends Context.Tag("agent-rollcall/Store")<Store, StoreService>() {
+  /** Takes the place of `Subagents.layer`. At its end it ends every connection as lost, and flushes. */
+  static readonly layer = (options: StoreOptions): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>
+    Layer.unwrapScoped(
+      Effect.gen(function* () {
+        const { rollcall, reading, upkeep, stop } = yield* openHost(options)
+        yield* Effect.addFinalizer(() =>
+          Effect.sync(rollcall.close).pipe(
+            Effect.zipRight(upkeep.flush),
+            Effect.catchAll((error) => Effect.logError(`Not every event was stored. ${error.message}`)),
+          ),
+        )
+        const reader = readerOf(reading)
+        return Layer.mergeAll(
+          Subagents.layerOf({ ...rollcall, stop: (id, stopOptions) => run(stop(id, stopOptions)) }),
+          Layer.succeed(Store, { ...reader, ...upkeep }),
+          Layer.succeed(StoreReader, reader),
+        )
+      }),
+    )
+}

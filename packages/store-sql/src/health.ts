@@ -1,0 +1,68 @@
+// Whether a writing store can go on, and who is told when it cannot.
+
+import * as Cause from "effect/Cause"
+import * as Deferred from "effect/Deferred"
+import * as Effect from "effect/Effect"
+import * as FiberId from "effect/FiberId"
+import type * as Scope from "effect/Scope"
+import type { StoreOptions } from "./api.ts"
+import { isPassing, type Query } from "./database.ts"
+import { LeaseLost, type StoreError, StoreFailure } from "./errors.ts"
+import { idle } from "./timing.ts"
+
+export function asStoreError(error: unknown): StoreError {
+  if (error instanceof StoreFailure || error instanceof LeaseLost) return error
+  return new StoreFailure("query_failed", `The store failed: ${error instanceof Error ? error.message : String(error)}`)
+}
+
+export class Health {
+  failure: StoreError | null = null
+  onFailure: (error: StoreError) => void = () => {}
+  readonly #onError: StoreOptions["onError"]
+  readonly #failed = Deferred.unsafeMake<void>(FiberId.none)
+
+  constructor(onError: StoreOptions["onError"]) {
+    this.#onError = onError
+  }
+
+  /** A handler that throws must not stop the writing, and has nobody else to tell. */
+  readonly tell = (error: StoreError): void => {
+    new Promise((resolve) => resolve(this.#onError?.(error))).catch(() => {})
+  }
+
+  fail(error: StoreError): void {
+    if (this.failure !== null) return
+    this.failure = error
+    this.onFailure(error)
+    this.tell(error)
+    Deferred.unsafeDone(this.#failed, Effect.void)
+  }
+
+  /** Runs in the background until the store fails or closes. Its own failure is the store's. */
+  run(duty: Query<unknown>): Effect.Effect<void, never, Scope.Scope> {
+    return duty.pipe(
+      Effect.catchAllCause((cause) =>
+        Effect.sync(() => Cause.isInterruptedOnly(cause) || this.fail(asStoreError(Cause.squash(cause)))),
+      ),
+      Effect.raceFirst(Deferred.await(this.#failed)),
+      Effect.interruptible,
+      Effect.forkScoped,
+      Effect.asVoid,
+    )
+  }
+
+  /** A chore that loses nothing by waiting out a passing fault, however long. One outage is told once. */
+  every(ms: number, chore: Query<unknown>): Effect.Effect<void, never, Scope.Scope> {
+    let isFailing = false
+    const round = chore.pipe(
+      Effect.map(() => void (isFailing = false)),
+      Effect.catchIf(isPassing, (error) =>
+        Effect.sync(() => {
+          if (!isFailing) this.tell(error)
+          isFailing = true
+        }),
+      ),
+    )
+    return this.run(Effect.forever(Effect.andThen(idle(ms), round)))
+  }
+}

@@ -1,0 +1,93 @@
+// One Stop over every host that works in a tree.
+
+import {
+  isOpen,
+  type Rollcall,
+  type StopOptions,
+  StopRefused,
+  type StopResult,
+  UnknownIdError,
+} from "@agent-rollcall/core"
+import * as Effect from "effect/Effect"
+import * as Either from "effect/Either"
+import type { Database, Query } from "./database.ts"
+import { askHost, COURTESY_MS, type Reply, stopHere } from "./mailbox.ts"
+import type { Tables, Writer } from "./tables.ts"
+
+/** For the way there and back, on top of the owner's own deadline. */
+const POST_MS = 1000
+
+const openUnder = (tables: Tables, id: string, { turnId }: StopOptions): Query<ReadonlyArray<string>> =>
+  Effect.gen(function* () {
+    const child = yield* tables.get(id)
+    const { subagents } = yield* tables.view(child?.rootId ?? id)
+    const tree = new Set([child === undefined ? null : id])
+    for (const subagent of subagents) if (tree.has(subagent.parentId)) tree.add(subagent.id)
+    return subagents
+      .filter((each) => tree.has(each.id) && isOpen(each.status) && (turnId ?? each.rootTurnId) === each.rootTurnId)
+      .map((each) => each.id)
+  })
+
+/** A host's word that a thread has ended beats another's doubt. */
+function merge(results: ReadonlyArray<StopResult>): StopResult {
+  const confirmed = new Set(results.flatMap((result) => result.confirmed))
+  const doubts = new Map<string, string>()
+  for (const { id, reason } of results.flatMap((result) => result.unconfirmed)) {
+    if (!confirmed.has(id) && !doubts.has(id)) doubts.set(id, reason)
+  }
+  return { confirmed: [...confirmed], unconfirmed: [...doubts].map(([id, reason]) => ({ id, reason })) }
+}
+
+export function stopEverywhere(
+  { database, writer, rollcall }: { readonly database: Database; readonly writer: Writer; readonly rollcall: Rollcall },
+  id: string,
+  options: StopOptions = {},
+): Effect.Effect<StopResult, UnknownIdError | StopRefused> {
+  const { scope, turnId } = options
+  const { stopOneMs, stopAllMs } = rollcall.limits
+
+  const askOthers = Effect.gen(function* () {
+    const owners = yield* database.patiently((tables) => tables.ownersOf(id), stopOneMs)
+    const ask = (hostId: string) =>
+      askHost(database, { self: writer, hostId, ms: stopAllMs + POST_MS }, { id, scope, turnId })
+    const others = owners?.filter((owner) => owner !== writer.id) ?? []
+    return { owners, replies: yield* Effect.forEach(others, ask, { concurrency: "unbounded" }) }
+  })
+
+  return Effect.gen(function* () {
+    if (![undefined, "tree", "turn"].includes(scope)) {
+      throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(scope)}.`)
+    }
+    // What runs here is stopped at once, also while the database is away.
+    const [here, elsewhere] = yield* Effect.all([stopHere(rollcall, id, options), Effect.either(askOthers)], {
+      concurrency: "unbounded",
+    })
+    if (Either.isLeft(elsewhere)) {
+      const reason = `Other hosts could not be asked. ${elsewhere.left.message}`
+      if (here.type !== "stopped")
+        return yield* Effect.fail(new StopRefused(here.type === "refused" ? here.reason : reason))
+      return merge([here, { confirmed: [], unconfirmed: [{ id, reason }] }])
+    }
+
+    const { owners, replies } = elsewhere.right
+    if (here.type === "unknown" && owners === undefined) return yield* Effect.fail(new UnknownIdError(id))
+    // This host may hold a mere copy of a tree that works elsewhere, and then its refusal means nothing.
+    const isBystander = here.type === "unknown" || (replies.length > 0 && !owners?.includes(writer.id))
+    const all: ReadonlyArray<Reply> = isBystander && here.type !== "stopped" ? replies : [here, ...replies]
+    const result = merge(all.filter((reply) => reply.type === "stopped"))
+    const failures = all.filter((reply) => reply.type !== "stopped")
+    const [failure] = failures
+    if (failure === undefined) return result
+
+    const asked = new Set([...result.confirmed, ...result.unconfirmed.map((each) => each.id)])
+    if (asked.size === 0 && failures.every(({ type }) => type === "refused")) {
+      return yield* Effect.fail(new StopRefused(failure.reason))
+    }
+    const open = yield* database
+      .once((tables) => openUnder(tables, id, options), COURTESY_MS)
+      .pipe(Effect.orElseSucceed(() => []))
+    const unasked = open.filter((each) => !asked.has(each))
+    const doubts = (unasked.length > 0 ? unasked : [id]).map((each) => ({ id: each, reason: failure.reason }))
+    return { confirmed: result.confirmed, unconfirmed: [...result.unconfirmed, ...doubts] }
+  })
+}
