@@ -61,6 +61,21 @@ const checkCommand = async (project: string): Promise<void> => {
   deepEqual(installed, JSON.parse(await run(process.execPath, ["dist/bin/rollcall.js", ...args], ROOT)))
 }
 
+/** The command writes a store with the installed native driver, and the library reads it. */
+const checkStore = async (project: string): Promise<void> => {
+  const rollcall = async (...args: Array<string>) =>
+    JSON.parse(await run(join(project, "node_modules/.bin/rollcall"), [...args, "--json"], project))
+  const expected = await rollcall("replay", RECORDING)
+  deepEqual(await rollcall("replay", RECORDING, "--db", "check.db"), expected)
+  deepEqual(await rollcall("show", "--db", "check.db"), expected)
+  const read = `import { openReader } from "${manifest.name}/store-sql"
+    const reader = await openReader({ db: "check.db" })
+    console.log(JSON.stringify((await reader.view()).subagents))
+    await reader.close()`
+  const stored = await run(process.execPath, ["--input-type=module", "--eval", read], project)
+  deepEqual(JSON.parse(stored), expected.subagents)
+}
+
 const checkSubpathsLoad = async (project: string): Promise<void> => {
   const imports = Object.keys(manifest.exports ?? {})
     .filter((subpath) => subpath !== "./package.json")
@@ -75,6 +90,7 @@ const checkExamples = async (project: string, chosen: ReadonlyArray<Example>, sk
 
 const checkEverything = async (project: string): Promise<void> => {
   await checkCommand(project)
+  await checkStore(project)
   await checkSubpathsLoad(project)
   await checkExamples(project, plainExamples, false)
   await checkExamples(project, effectExamples, true)
@@ -94,6 +110,7 @@ try {
     const project = await install("effect-4", [EFFECT_4, tarball])
     match(readManifest(join(project, "node_modules/effect")).version, /^4\./)
     await checkCommand(project)
+    await checkStore(project)
     await checkExamples(project, plainExamples, false)
   })
 } finally {

@@ -6,7 +6,8 @@ const SHOWN = 20
 /** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
 export function printDiagnostics(rollcall: Rollcall, label: string, note = warn): () => void {
   let count = 0
-  const unsubscribe = rollcall.onDiagnostic(({ line, message }) => {
+  const unsubscribe = rollcall.onDiagnostic(({ code, line, message }) => {
+    if (code === "store_failed") return // The command ends with it.
     if (++count <= SHOWN) note(`${label}${line === null ? "" : `:${line}`}: ${message}`)
   })
   return () => {

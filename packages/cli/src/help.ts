@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from "node:util"
 import type { Console } from "effect/Console"
+import { withoutPasswords } from "./terminal/sanitise.ts"
 
 const FILLER = /\n\n {2}(A true or false value|A user-defined piece of text|This setting is optional)\.$/gm
 
@@ -27,5 +28,5 @@ const plain = (text: unknown) =>
 export const withPlainHelp = (console: Console): Console => ({
   ...console,
   log: (...args) => console.log(...args.map(plain)),
-  error: (...args) => console.error(...args.map(plain)),
+  error: (...args) => console.error(...args.map(plain).map(withoutPasswords)),
 })

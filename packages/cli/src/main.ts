@@ -14,13 +14,15 @@ import * as Layer from "effect/Layer"
 import manifest from "../../../package.json" with { type: "json" }
 import { arrangeArguments } from "./arguments.ts"
 import { recordCommand } from "./commands/record.ts"
+import { recoverCommand } from "./commands/recover.ts"
 import { replayCommand } from "./commands/replay.ts"
 import { runCommand } from "./commands/run.ts"
+import { showCommand } from "./commands/show.ts"
 import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
 import { withPlainHelp } from "./help.ts"
 import { OutputClosed, warn } from "./terminal/output.ts"
 
-const commands = [runCommand, replayCommand, recordCommand] as const
+const commands = [runCommand, replayCommand, recordCommand, showCommand, recoverCommand] as const
 
 const run = Command.make("rollcall").pipe(
   Command.withDescription(manifest.description),

@@ -14,3 +14,5 @@ export const recordingFlags = {
   blankProse: flag("blank-prose", "Leave all prose out of the recording, as for a bug report."),
   overwrite: flag("overwrite", "Replace the recording's file if it exists."),
 }
+
+export const dbOption = (purpose: string) => valued("db", "DB", `${purpose}: a SQLite file, or a postgres:// URL.`)

@@ -2,7 +2,7 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { usageFailure } from "../failure.ts"
-import { flag, recordingFlags, valued } from "../options.ts"
+import { dbOption, flag, recordingFlags, valued } from "../options.ts"
 
 const config = {
   // One list, so that a missing or a spare word is named in this command's own terms.
@@ -17,6 +17,7 @@ const config = {
   events: flag("events", "Print each event as a line of JSON."),
   record: valued("record", "FILE", "Write a recording, with keys, tokens and the home path masked."),
   ...recordingFlags,
+  db: dbOption("Keep the subagents in a store"),
 }
 
 async function run({ words, json, events, ...rest }: Command.Command.ParseConfig<typeof config>) {

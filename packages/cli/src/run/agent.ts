@@ -5,6 +5,7 @@ import { resolve } from "node:path"
 import { printDiagnostics } from "../diagnostics.ts"
 import { AlreadyReported, CommandFailure, Stopped } from "../failure.ts"
 import { openRecorder, type RecordingFlags } from "../record/recorder.ts"
+import { openStore } from "../store/open.ts"
 import { warn } from "../terminal/output.ts"
 import { approver } from "./approvals.ts"
 import { type Format, openDisplay } from "./display.ts"
@@ -24,22 +25,30 @@ export interface RunOptions extends RecordingFlags {
   readonly model: string | undefined
   readonly cwd: string | undefined
   readonly record: string | undefined
+  readonly db: string | undefined
 }
 
 export async function runAgent({ provider, prompt, format, bin, model, ...options }: RunOptions): Promise<void> {
   const spawn = await CLIENTS[provider]()
   const cwd = resolve(options.cwd ?? ".")
   let note = warn
+  const durable = options.db === undefined ? undefined : await openStore(options.db, (text) => note(text))
   const record = options.record === undefined ? undefined : openRecorder(options.record, options, (text) => note(text))
   // Nothing has been spent yet, so a run that would go unrecorded does not begin.
-  if (record?.error) throw new AlreadyReported()
-  const rollcall = createRollcall()
+  if (record?.error) {
+    await durable?.close()
+    throw new AlreadyReported()
+  }
+  const rollcall = durable ?? createRollcall()
   const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`)
   note = (text) => display.aside(() => warn(text))
   const endDiagnostics = printDiagnostics(rollcall, provider, note)
-  const signals = watchSignals(() => {
+  const signals = watchSignals()
+  // A store that has failed does not cost the answer. The command ends with its error, after that.
+  const committed = () => Promise.race([rollcall.flush().catch(() => {}), signals.second])
+  void signals.second.then(() => {
     note(`Not waiting any longer: ending ${provider}.`)
-    rollcall.close()
+    Promise.resolve(rollcall.close()).catch(() => {})
   })
   const cutShort = Promise.race([signals.first.then(() => Promise.reject(new Stopped())), display.failed])
   const unlessCutShort = <A>(step: Promise<A>): Promise<A> => Promise.race([cutShort, step])
@@ -48,6 +57,7 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
   async function converse(thread: AgentThread): Promise<void> {
     await unlessCutShort(thread.send(prompt))
     const turn = await unlessCutShort(thread.settled())
+    await committed()
     await display.finish(turn.status === "completed" ? answerLines(turn) : [])
     const failure = failureOf(turn, rollcall.list())
     if (failure !== null) throw new CommandFailure(failure)
@@ -56,7 +66,9 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
   async function stop(thread: AgentThread): Promise<void> {
     approvals.close()
     display.setStatus("Stopping · Ctrl-C again not to wait")
-    await display.finish(stopLines(await thread.stop(), rollcall, provider))
+    const result = await thread.stop()
+    await committed()
+    await display.finish(stopLines(result, rollcall, provider))
   }
 
   let client: AgentClient | undefined
@@ -75,6 +87,6 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
     await client?.close()
     record?.close()
     endDiagnostics()
-    signals.close()
+    await Promise.race([durable?.flush().finally(durable.close), signals.second]).finally(signals.close)
   }
 }

@@ -4,7 +4,7 @@ import type { Rollcall } from "@agent-rollcall/core"
 import { print } from "../terminal/output.ts"
 import { LiveRegion } from "../terminal/region.ts"
 import { styleOf } from "../terminal/style.ts"
-import { eventsView, jsonView } from "../views/json.ts"
+import { eventsView, renderJson } from "../views/json.ts"
 import { renderLive } from "../views/live.ts"
 import { progressView } from "../views/progress.ts"
 import { renderTree } from "../views/tree.ts"
@@ -28,7 +28,7 @@ export interface Display {
 }
 
 function viewOf(rollcall: Rollcall, format: Format, isLive: boolean): View {
-  if (format === "json") return jsonView(rollcall)
+  if (format === "json") return { finish: () => renderJson(rollcall.list()) }
   if (format === "events") return eventsView(rollcall)
   if (!isLive) return progressView(rollcall, styleOf(process.stdout))
   return {

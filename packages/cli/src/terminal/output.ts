@@ -1,5 +1,5 @@
 import { CommandFailure, hasCode, messageOf } from "../failure.ts"
-import { safeLine } from "./sanitise.ts"
+import { safeLine, withoutPasswords } from "./sanitise.ts"
 
 const BATCH_LENGTH = 64 * 1024
 const WARNING_LENGTH = 2000
@@ -33,6 +33,7 @@ export async function print(lines: Iterable<string>): Promise<void> {
 }
 
 /** Writes one line to stderr. The text may quote a provider. */
-export function warn(text: string): void {
+export function warn(message: string): void {
+  const text = withoutPasswords(message)
   process.stderr.write(`${safeLine(text.length > WARNING_LENGTH ? `${text.slice(0, WARNING_LENGTH)}…` : text)}\n`)
 }

@@ -22,3 +22,7 @@ export const safeLines = (text: string): Array<string> =>
 /** JSON that parses to the same value, with every control character escaped. */
 export const safeJson = (value: unknown): string =>
   JSON.stringify(value ?? null).replace(RAW_IN_JSON, (raw) => `\\u${raw.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
+/** A database's URL may be typed where a path or a word belongs, and then be quoted in an error. */
+export const withoutPasswords = (text: string): string =>
+  text.replace(/(\bpostgres(?:ql)?:\/\/[^:/\s]*:)\S*@/gi, "$1***@").replace(/([?&]password=)[^&\s]*/gi, "$1***")

@@ -1,18 +1,15 @@
-import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
+import type { Rollcall, Subagent, SubagentEvent } from "@agent-rollcall/core"
 import { safeJson } from "../terminal/sanitise.ts"
 import type { View } from "./view.ts"
 
 /** One document, written a subagent at a time. */
-export const jsonView = (rollcall: Rollcall): View => ({
-  *finish() {
-    const subagents = rollcall.list()
-    yield '{"subagents":['
-    for (const [index, subagent] of subagents.entries()) {
-      yield safeJson(subagent) + (index < subagents.length - 1 ? "," : "")
-    }
-    yield "]}"
-  },
-})
+export function* renderJson(subagents: ReadonlyArray<Subagent>): Generator<string> {
+  yield '{"subagents":['
+  for (const [index, subagent] of subagents.entries()) {
+    yield safeJson(subagent) + (index < subagents.length - 1 ? "," : "")
+  }
+  yield "]}"
+}
 
 export function eventsView(rollcall: Rollcall): View {
   const waiting: Array<SubagentEvent> = []

@@ -1,0 +1,23 @@
+import { createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
+import { readInput } from "../input.ts"
+
+export type Play = (rollcall: Rollcall, chunks: AsyncIterable<Uint8Array>) => Promise<void>
+
+/** What recordings are replayed into. */
+export interface Destination {
+  readonly rollcall: Rollcall
+  readonly take: (path: string, play: Play) => Promise<void>
+  /** The trees of the recordings taken so far. */
+  readonly subagents: () => Promise<ReadonlyArray<Subagent>>
+  readonly close: () => Promise<void>
+}
+
+export function inMemory(): Destination {
+  const rollcall = createRollcall()
+  return {
+    rollcall,
+    take: (path, play) => play(rollcall, readInput(path)),
+    subagents: async () => rollcall.list(),
+    close: async () => {},
+  }
+}

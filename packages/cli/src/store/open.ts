@@ -1,0 +1,24 @@
+// The store is imported only here, and only on demand, so that a command with no --db loads no SQL.
+
+import type { DurableRollcall, StoreReader } from "@agent-rollcall/store-sql"
+import { warn } from "../terminal/output.ts"
+
+/** A passing fault is noted once while it is retried. Any other ends the command, which then says it. */
+export async function openStore(db: string, note = warn): Promise<DurableRollcall> {
+  const { openRollcall } = await import("@agent-rollcall/store-sql")
+  const noted = new Set<string>()
+  return openRollcall({
+    db,
+    onError(error) {
+      if (error._tag !== "StoreFailure" || !error.isPassing || noted.has(error.fault)) return
+      noted.add(error.fault)
+      note(`rollcall: trying again: ${error.message}`)
+    },
+  })
+}
+
+export async function withReader<A>(db: string, use: (reader: StoreReader) => Promise<A>): Promise<A> {
+  const { openReader } = await import("@agent-rollcall/store-sql")
+  const reader = await openReader({ db })
+  return use(reader).finally(reader.close)
+}

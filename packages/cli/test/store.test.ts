@@ -1,0 +1,110 @@
+import { once } from "node:events"
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { expect, onTestFinished, test } from "vitest"
+import { codex, jsonl, linesOf, NESTED, PARALLEL, rollcall, start } from "./support.ts"
+
+function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "rollcall-db-"))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  const db = join(folder, "store.db")
+  async function output(...args) {
+    const { code, stdout, stderr } = await rollcall([...args, "--db", db])
+    expect({ code, stderr }).toEqual({ code: 0, stderr: "" })
+    return stdout
+  }
+  function file(frames) {
+    const path = join(folder, "frames.jsonl")
+    writeFileSync(path, jsonl(frames))
+    return path
+  }
+  const records = async (...args) => JSON.parse(await output(...args, "--json")).subagents
+  return { db, folder, file, output, records }
+}
+
+const OPEN = [codex.root(), codex.spawn("root", "a"), codex.spawn("a", "b"), codex.end("a")]
+
+test("a replay prints what it would with no store, and a second one changes nothing", async () => {
+  const { output } = scratch()
+  const plain = (await rollcall(["replay", NESTED, PARALLEL, "--json"])).stdout
+  const events = await output("replay", NESTED, "--events")
+  expect(await output("show", "--events")).toBe(events)
+  expect(await output("replay", NESTED, PARALLEL, "--json")).toBe(plain)
+  const log = await output("show", "--events")
+  expect(await output("replay", NESTED, PARALLEL, "--json")).toBe(plain)
+  expect(await output("replay", PARALLEL, "--events")).toBe("")
+  expect(await output("show", "--events")).toBe(log)
+  expect(await output("show", "--json")).toBe(plain)
+})
+
+test("--keep-open leaves children as a crash would; show leaves them, and recover closes them once", async () => {
+  const { db, file, output, records } = scratch()
+  await output("replay", file(OPEN), "--keep-open")
+  const bytes = readFileSync(db)
+  expect(await records("show", "--status", "pending,running")).toMatchObject([{ id: "b" }])
+  expect(readFileSync(db).equals(bytes)).toBe(true)
+  expect(await output("recover")).toMatch(/^Closed 1 subagent whose host is gone\.\n[^]* b +cancelled\*/)
+  expect(await output("recover")).toMatch(/^Nothing to close/)
+  expect(await records("show")).toMatchObject([{ status: "completed" }, { id: "b", cause: "host_restarted" }])
+})
+
+test("a replay that left children open does not stand in for a full one", async () => {
+  const { file, output, records } = scratch()
+  const idle = { method: "thread/status/changed", params: { threadId: "b", status: { type: "idle" } } }
+  const path = file([...OPEN, codex.say("b", "Done."), idle])
+  await output("replay", path, "--keep-open")
+  expect(await records("replay", path)).toMatchObject([{ id: "a" }, { id: "b", result: "Done." }])
+})
+
+test("show selects by root and by provider", async () => {
+  const { output, records } = scratch()
+  const all = await records("replay", NESTED, PARALLEL)
+  expect(await records("show", "--root", all[0].rootId)).toEqual(all.slice(0, 2))
+  expect(await records("show", "--provider", "claude")).toEqual(all.slice(2))
+  const events = linesOf(await output("show", "--events", "--provider", "claude", "--status", "completed"))
+  expect(new Set(events.map((line) => JSON.parse(line).subagent.id))).toEqual(new Set(all.slice(2).map(({ id }) => id)))
+})
+
+test("an event is printed while stdin is still open, and survives a kill", async () => {
+  const { db, output } = scratch()
+  const child = start(["replay", "-", "--events", "--db", db])
+  child.stdin.write(jsonl(OPEN))
+  const [printed] = await once(child.stdout, "data")
+  child.kill("SIGKILL")
+  await once(child, "close")
+  expect(await output("show", "--events")).toContain(String(printed))
+})
+
+test("run keeps its children, and prints every event", async () => {
+  const { db, folder, output } = scratch()
+  const args = ["run", "claude", "background", "--events", "--bin", "packages/cli/test/fake-claude.mjs", "--db", db]
+  const { code, stdout } = await rollcall(args, { env: { PATH: process.env.PATH, PID_FILE: join(folder, "pid") } })
+  expect([code, linesOf(stdout).map((line) => JSON.parse(line).type)]).toEqual([0, ["started", "ended"]])
+  expect(await output("show", "--events")).toBe(stdout)
+})
+
+test.each(["show", "recover"])("%s refuses a store that is not there, and makes none", async (command) => {
+  const { db } = scratch()
+  const { code, stderr } = await rollcall([command, "--db", db])
+  expect([code, linesOf(stderr), existsSync(db)]).toEqual([1, [expect.stringContaining(db)], false])
+})
+
+test("a file that is no database is refused untouched", async () => {
+  const { file } = scratch()
+  const path = file(OPEN)
+  const { code, stderr } = await rollcall(["replay", NESTED, "--db", path])
+  expect([code, linesOf(stderr).length, readFileSync(path, "utf8")]).toEqual([1, 1, jsonl(OPEN)])
+})
+
+test.each([
+  [["show"], 2, "Name the store"],
+  [["show", "--db", "x", "--status", "done"], 2, 'no status named "done"'],
+  [["replay", NESTED, "--db", "x", "--explain", "alpha"], 2, "leave out --db"],
+  [["show", "postgres://app:hunter2@127.0.0.1/app"], 2, "app:***@"],
+  [["replay", "postgres://127.0.0.1/app?password=hunter2"], 1, "password=***"],
+])("%j is refused", async (args, exitCode, reason) => {
+  const { code, stderr } = await rollcall(args)
+  expect([code, stderr]).toEqual([exitCode, expect.stringContaining(reason)])
+  expect(stderr).not.toContain("hunter2")
+})
