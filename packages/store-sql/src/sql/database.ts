@@ -1,0 +1,89 @@
+// What the queries are written against: a driver, this store's tables, and transactions.
+
+import { TransactionConnection } from "@effect/sql/SqlClient"
+import type { SqlError } from "@effect/sql/SqlError"
+import * as Effect from "effect/Effect"
+import type { StoreError, StoreFailure, StoreFault } from "../errors.ts"
+import type { Driver } from "./driver.ts"
+import { failureOf, messageOf } from "./faults.ts"
+
+export type Work<A> = Effect.Effect<A, SqlError | StoreError>
+export type Values = ReadonlyArray<string | number | null>
+export type Database = ReturnType<typeof makeDatabase>
+
+export const TABLES = ["meta", "events", "threads", "writers", "messages", "digests"] as const
+
+export function makeDatabase(driver: Driver, prefix: string) {
+  const { sql } = driver
+  const table = (name: (typeof TABLES)[number]) => sql.literal(prefix + name)
+
+  const run = <A>(work: Work<A>): Effect.Effect<A, StoreError> =>
+    driver.contend(Effect.mapError(work, (error) => (error._tag === "SqlError" ? driver.failure(error) : error)))
+
+  // The client's `withTransaction` has one kind of BEGIN, and makes a defect of a failed COMMIT or ROLLBACK.
+  const transaction = <A>(kind: keyof Driver["begin"], work: Work<A>): Effect.Effect<A, StoreError> =>
+    Effect.flatMap(sql.reserve, (connection) => {
+      const send = (text: string) => connection.executeUnprepared(text, [], undefined)
+      return send(driver.begin[kind]).pipe(
+        Effect.zipRight(Effect.provideService(work, TransactionConnection, [connection, 0])),
+        Effect.zipLeft(Effect.uninterruptible(send("COMMIT"))),
+        Effect.onError(() => Effect.ignore(send("ROLLBACK"))),
+      )
+    }).pipe(Effect.scoped, run)
+
+  /** For one statement that leaves the log alone. */
+  const write = <A>(statement: Work<A>) =>
+    driver.locksEveryWrite ? transaction("exclusive", statement) : run(statement)
+
+  const texts = new Map<string, string>()
+  const placeholders = (height: number, width: number): string => {
+    const shape = `${height}x${width}`
+    const row = (_: unknown, y: number) =>
+      `(${Array.from({ length: width }, (_cell, x) => driver.placeholder(y * width + x + 1)).join()})`
+    const text = texts.get(shape) ?? Array.from({ length: height }, row).join()
+    if (texts.size > 64) texts.clear()
+    texts.set(shape, text)
+    return text
+  }
+
+  /** Runs the statement over all the rows, many at a time. It skips the client's query builder, for speed. */
+  const insert = (statement: (values: string) => string, rows: ReadonlyArray<Values>): Work<void> =>
+    Effect.gen(function* () {
+      for (let done = 0; done < rows.length;) {
+        const height = driver.rowsPerStatement(rows.length - done)
+        const params: Array<Values[number]> = []
+        for (const row of rows.slice(done, done + height)) params.push(...row)
+        yield* sql.unsafe(statement(placeholders(height, params.length / height)), params)
+        done += height
+      }
+    })
+
+  const fail = (fault: StoreFault, cause: string): Effect.Effect<never, StoreFailure> =>
+    Effect.fail(failureOf(driver.name, fault, cause))
+
+  /** For work on stored JSON, which throws only if that was damaged. */
+  const decode = <A>(read: () => A): Effect.Effect<A, StoreFailure> =>
+    Effect.try({
+      try: read,
+      catch: (cause) => failureOf(driver.name, "corrupt", `a row cannot be read (${messageOf(cause).slice(0, 200)})`),
+    })
+
+  return {
+    driver,
+    sql,
+    prefix,
+    now: sql.literal(driver.now),
+    meta: table("meta"),
+    events: table("events"),
+    threads: table("threads"),
+    writers: table("writers"),
+    messages: table("messages"),
+    digests: table("digests"),
+    run,
+    write,
+    transaction,
+    insert,
+    fail,
+    decode,
+  }
+}

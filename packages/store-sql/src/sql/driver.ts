@@ -1,0 +1,31 @@
+// All that differs between SQLite and Postgres.
+
+import type { SqlClient } from "@effect/sql/SqlClient"
+import type { SqlError } from "@effect/sql/SqlError"
+import type * as Effect from "effect/Effect"
+import type { StoreError, StoreFailure } from "../errors.ts"
+
+export interface Driver {
+  readonly sql: SqlClient
+  readonly failure: (error: SqlError) => StoreFailure
+  /** How messages name the database. It holds no password. */
+  readonly name: string
+  /** An expression for the database's clock, in epoch milliseconds. */
+  readonly now: string
+  /** A query for the lower-case `name` of every table and view. */
+  readonly tableNames: string
+  /** The type of an integer primary key. */
+  readonly integerKey: string
+  /** What starts each kind of transaction. Only one `exclusive` runs at a time, and only one `migration`. */
+  readonly begin: Readonly<Record<"snapshot" | "exclusive" | "migration", string>>
+  /** Whether a lone write needs the exclusive lock too. */
+  readonly locksEveryWrite: boolean
+  /** The parameter at this position, counted from 1. */
+  readonly placeholder: (position: number) => string
+  /** How many of the remaining rows the next statement takes. */
+  readonly rowsPerStatement: (remaining: number) => number
+  /** Runs once the database is known to be one that may be written. */
+  readonly prepareToWrite: Effect.Effect<unknown, SqlError>
+  /** Deals with another's lock. The operation may be run again. */
+  readonly contend: <A>(operation: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>
+}

@@ -1,0 +1,26 @@
+import { StoreFailure, type StoreError, type StoreFault } from "../errors.ts"
+
+const SUMMARIES: Readonly<Record<StoreFault, string>> = {
+  disk_full: "is out of space",
+  locked: "is locked",
+  connection_lost: "cannot be reached",
+  corrupt: "is corrupt",
+  cannot_open: "cannot be opened",
+  newer_version: "was written by a newer Rollcall",
+  foreign_database: "is not a Rollcall store",
+  buffer_overflow: "cannot keep up",
+  closed: "is closed",
+  query_failed: "refused a query",
+}
+
+export const failureOf = (database: string, fault: StoreFault, cause: string): StoreFailure =>
+  new StoreFailure(fault, `The database ${database} ${SUMMARIES[fault]}: ${cause.replace(/\.$/, "")}.`)
+
+export const isLocked = (error: StoreError): boolean => error._tag === "StoreFailure" && error.fault === "locked"
+
+export const codeOf = (cause: unknown): string =>
+  typeof cause === "object" && cause !== null && "code" in cause ? String(cause.code) : ""
+
+/** Node's error for a host with several addresses has a code and no message. */
+export const messageOf = (cause: unknown): string =>
+  cause instanceof Error ? cause.message || codeOf(cause) : String(cause)

@@ -1,0 +1,69 @@
+import { existsSync } from "node:fs"
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import type { DatabaseOptions } from "../api.ts"
+import { type StoreError, StoreFailure } from "../errors.ts"
+import type { Tables } from "../tables.ts"
+import { type Database, makeDatabase } from "./database.ts"
+import { makeDigests } from "./digests.ts"
+import { messageOf } from "./faults.ts"
+import { makeLeases } from "./leases.ts"
+import { makeMessages } from "./messages.ts"
+import { inspect, migrate, requireCurrent } from "./migrate.ts"
+import { makePrune } from "./prune.ts"
+import { makeReads } from "./reads.ts"
+import { makeWrites } from "./writes.ts"
+
+export interface OpenOptions extends DatabaseOptions {
+  readonly readOnly?: boolean | undefined
+}
+
+/** It goes into SQL unquoted, and Postgres cuts names at 63 bytes. */
+const PREFIX = /^(?!sqlite_|pg_)[a-z_][a-z0-9_]{0,39}$/
+
+const refuse = (message: string) => Effect.fail(new StoreFailure("cannot_open", message))
+
+const load = <Module>(driver: string, module: () => Promise<Module>) =>
+  Effect.tryPromise(module).pipe(
+    Effect.catchAll(({ cause }) => refuse(`The ${driver} driver cannot be loaded: ${messageOf(cause)}`)),
+  )
+
+const connect = (db: string, prefix: string, readOnly: boolean): Effect.Effect<Database, StoreError, Scope.Scope> =>
+  Effect.gen(function* () {
+    if (!PREFIX.test(prefix)) {
+      const rule = "1 to 40 of a-z, 0-9 and _, and start with no digit, pg_ or sqlite_"
+      return yield* refuse(`The table prefix ${JSON.stringify(prefix)} is not valid. It must be ${rule}.`)
+    }
+    if (/^postgres(ql)?:\/\//i.test(db)) {
+      const { openPostgres } = yield* load("Postgres", () => import("./postgres.ts"))
+      return makeDatabase(yield* openPostgres(db, prefix, readOnly), prefix)
+    }
+    // What was meant as a URL may hold a password, so it is not repeated.
+    if (/^$|^:memory:$|:\/\/|^postgres(ql)?:|\bpassword=|\0/i.test(db)) {
+      return yield* refuse("The database must be the path of a SQLite file, or a postgres:// URL.")
+    }
+    const { openSqlite } = yield* load("SQLite", () => import("./sqlite.ts"))
+    const open = (isReader: boolean) => Effect.map(openSqlite(db, isReader), (driver) => makeDatabase(driver, prefix))
+    // Merely closing a writable connection would fold the WAL into a file that is to be refused untouched.
+    if (!readOnly && existsSync(db) && existsSync(`${db}-wal`))
+      yield* Effect.scoped(Effect.flatMap(open(true), inspect))
+    return yield* open(readOnly)
+  })
+
+export const openTables = ({
+  db,
+  tablePrefix = "rollcall_",
+  readOnly = false,
+}: OpenOptions): Effect.Effect<Tables, StoreError, Scope.Scope> =>
+  Effect.gen(function* () {
+    const database = yield* connect(db, tablePrefix, readOnly)
+    yield* readOnly ? requireCurrent(database) : migrate(database)
+    return {
+      ...makeReads(database),
+      ...makeLeases(database),
+      ...makeWrites(database),
+      ...makeMessages(database),
+      ...makeDigests(database),
+      prune: makePrune(database),
+    }
+  })
