@@ -108,8 +108,8 @@ export function makeReads(database: Database): Reads {
 
   const ownersOf: Reads["ownersOf"] = (id) =>
     sql<{ writer_id: string; busy: number }>`
-      SELECT DISTINCT writer_id, busy FROM ${threads} WHERE root_id IN (
-        SELECT root_id FROM ${threads} WHERE subagent_id = ${keyOf(id)} UNION SELECT CAST(${keyOf(id)} AS TEXT)
+      SELECT DISTINCT writer_id, busy FROM ${threads} WHERE root_id = coalesce(
+        (SELECT root_id FROM ${threads} WHERE subagent_id = ${keyOf(id)} ORDER BY changed_at DESC LIMIT 1), ${keyOf(id)}
       ) ORDER BY writer_id`.pipe(
       Effect.map((rows) =>
         rows.length === 0 ? undefined : rows.flatMap((row) => (row.busy === 1 ? unescaped(row.writer_id) : [])),

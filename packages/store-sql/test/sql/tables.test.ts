@@ -117,6 +117,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
     for (const roots of [wanted, wanted.slice(0, 1), wanted.slice(1)]) {
       expect(await run(tables.trees(roots))).toEqual([root, rowOf(child("a"))])
     }
+    expect(await run(Effect.forEach(["root", "a"], tables.ownersOf))).toEqual([["w"], ["w"]])
     expect(await run(tables.ownersOf("nobody"))).toBeUndefined()
   })
 
