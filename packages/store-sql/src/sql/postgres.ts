@@ -45,6 +45,7 @@ function makePool(connectionString: string, readOnly: boolean): pg.Pool {
     connectionString,
     types,
     max: 5,
+    allowExitOnIdle: true,
     application_name: APPLICATION,
     stream: socketWithDeadline,
     connectionTimeoutMillis: CONNECT_MS,
