@@ -8,7 +8,7 @@ import { type StoreError, StoreFailure } from "./errors.ts"
 import { DEFAULT_RETRY_MS, wholeNumber } from "./options.ts"
 import { openTables } from "./sql/open.ts"
 import type { Tables } from "./tables.ts"
-import { pause, within } from "./timing.ts"
+import { inRealTime, pause, within } from "./timing.ts"
 
 const FIRST_DELAY_MS = 10
 const LONGEST_DELAY_MS = 1000
@@ -68,10 +68,11 @@ export function openDatabase(
       return within(HANG_UP_MS, Effect.uninterruptible(Scope.close(scope, Exit.void)), Effect.void)
     })
     // A server that is not there is more likely a wrong address than a passing fault, so only a lock is waited for.
-    const open = Scope.extend(openTables({ db, tablePrefix, readOnly }), connections)
+    const open = inRealTime(Scope.extend(openTables({ db, tablePrefix, readOnly }), connections))
     const tables = yield* retrying(open, retryMs, (error) => hasFault(error, "locked"), onRetry)
     const ask = <A>(query: (tables: Tables) => Query<A>): Query<A> =>
       Effect.suspend(() => (isClosed ? Effect.fail(closedFailure()) : query(tables))).pipe(
+        inRealTime,
         Effect.mapError((error) => (isClosed ? closedFailure() : error)),
       )
     return {

@@ -28,14 +28,11 @@ const openUnder = (tables: Tables, id: string, { turnId }: StopOptions): Query<R
       .map((each) => each.id)
   })
 
-/** A host's word that a thread has ended beats another's doubt. */
+/** A root may work on several hosts, so one host's doubt beats another's word. */
 function merge(results: ReadonlyArray<StopResult>): StopResult {
+  const doubts = new Map(results.flatMap((result) => result.unconfirmed).map((doubt) => [doubt.id, doubt]))
   const confirmed = new Set(results.flatMap((result) => result.confirmed))
-  const doubts = new Map<string, string>()
-  for (const { id, reason } of results.flatMap((result) => result.unconfirmed)) {
-    if (!confirmed.has(id) && !doubts.has(id)) doubts.set(id, reason)
-  }
-  return { confirmed: [...confirmed], unconfirmed: [...doubts].map(([id, reason]) => ({ id, reason })) }
+  return { confirmed: [...confirmed].filter((id) => !doubts.has(id)), unconfirmed: [...doubts.values()] }
 }
 
 export function stopEverywhere(
@@ -88,6 +85,6 @@ export function stopEverywhere(
       .pipe(Effect.orElseSucceed(() => []))
     const unasked = open.filter((each) => !asked.has(each))
     const doubts = (unasked.length > 0 ? unasked : [id]).map((each) => ({ id: each, reason: failure.reason }))
-    return { confirmed: result.confirmed, unconfirmed: [...result.unconfirmed, ...doubts] }
+    return merge([result, { confirmed: [], unconfirmed: doubts }])
   })
 }

@@ -1,5 +1,6 @@
 // The store keeps real time whatever clock the app uses, since other hosts do. And Effect's timers hold the process.
 
+import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 
 const LONGEST_TIMER = 2 ** 31 - 1
@@ -20,6 +21,9 @@ export const idle = (ms: number): Effect.Effect<void> => timer(ms, false)
 /** Lets timers and sockets have their turn. */
 export const nextTurn: Effect.Effect<void> = Effect.async((resume) => void setImmediate(() => resume(Effect.void)))
 
+/** For work that sleeps in Effect's way, which a `TestClock` would stall. */
+export const inRealTime = Effect.withClock(Clock.make())
+
 const SLICES = 10
 
 /**
@@ -32,5 +36,5 @@ export function within<A, E, B, F>(
   orElse: Effect.Effect<B, F>,
 ): Effect.Effect<A | B, E | F> {
   const deadline = Effect.andThen(Effect.repeatN(pause(ms / SLICES), SLICES - 1), orElse)
-  return Effect.raceFirst(Effect.disconnect(Effect.interruptible(work)), Effect.interruptible(deadline))
+  return Effect.raceFirst(Effect.interruptible(Effect.disconnect(work)), Effect.interruptible(deadline))
 }

@@ -1,0 +1,30 @@
+/** A provider whose frames are signals: one, or a list of them. Stop is the request "stop". */
+export const adapter = {
+  name: "test",
+  detect: () => false,
+  open: () => ({
+    translate(frame) {
+      const signals = [frame].flat()
+      return { threadId: signals[0]?.id ?? null, signals }
+    },
+  }),
+  control: ({ request }) => ({ stop: (thread) => request("stop", thread) }),
+}
+
+const run = { key: "t1", sorts: true }
+
+export const root = (id = "root") => ({ type: "root", id })
+/** With the run first, so that it makes one event. */
+export const spawn = (id, parentId = "root") => [
+  { type: "run", id, run },
+  { type: "register", id, parentId },
+]
+export const report = (id, status = "completed", more = {}) => ({ type: "report", id, status, run, ...more })
+export const call = (id, messageId, inputTokens) => ({
+  type: "call",
+  id,
+  run,
+  messageId,
+  tokens: { inputTokens, cachedInputTokens: 0, outputTokens: 1 },
+  exact: true,
+})
