@@ -1,8 +1,12 @@
 import { cpus } from "node:os"
 import { replayBenchmark } from "./replay.ts"
+import { storeBenchmark } from "./store.ts"
 
 /** Each prints its figures, and resolves to whether it met its goals. */
-const benchmarks = new Map<string, () => Promise<boolean>>([["replay", replayBenchmark]])
+const benchmarks = new Map<string, () => Promise<boolean>>([
+  ["replay", replayBenchmark],
+  ["store", storeBenchmark],
+])
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...benchmarks.keys()]
 const unknown = names.find((name) => !benchmarks.has(name))
