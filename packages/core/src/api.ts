@@ -93,6 +93,8 @@ export interface StopOptions {
   readonly scope?: "tree" | "turn"
   /** Which turn, if not the latest. It implies the scope `turn`. */
   readonly turnId?: string
+  /** Also cancels the children that the app started under it. */
+  readonly includeAppOwned?: boolean
 }
 
 export interface Unconfirmed {
@@ -130,6 +132,11 @@ export interface Rollcall {
   readonly settled: (id: string, options?: { readonly signal?: AbortSignal }) => Promise<ReadonlyArray<Subagent>>
   /** Stops a root or a child, and all that works under it. Rejects with `UnknownIdError` or `StopRefused`. */
   readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
+  /**
+   * A fresh `rootId` for a thread that does a subagent's work: its children are listed under that subagent. `stop` and
+   * `settled` work on it as on any root, and `forget` frees the thread alone.
+   */
+  readonly rootUnder: (subagentId: string) => string
   /** Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. */
   readonly forget: (rootId: string) => boolean
 

@@ -6,9 +6,19 @@ export type Status = OpenStatus | EndStatus
 
 export type WaitReason = "approval" | "input" | "children" | "background" | "dependencies"
 
-/** What ended a run. Every cause but `reported` is inferred. */
+/** Why the app cancelled a child of its own. */
+export type CancelCause =
+  | "cancel_requested"
+  | "timeout"
+  | "budget_exhausted"
+  | "superseded"
+  | "dependency_failed"
+  | "shutdown"
+
+/** What ended a run. All but `reported` and the app's own causes are inferred. */
 export type EndCause =
   | "reported"
+  | CancelCause
   | "idle"
   | "system_error"
   | "unloaded"
@@ -82,6 +92,8 @@ export interface Subagent {
   readonly error: string | null
   /** The child's own spend, without its descendants'. */
   readonly usage: Usage
+  /** Its own spend in dollars, where that is known. It is exact when `usage` is. */
+  readonly costUsd: number | null
   /** The size of the latest request. It is no spend: never add it up. */
   readonly contextTokens: number | null
   /** Model calls counted in `usage`. */

@@ -4,7 +4,7 @@ import type { Journal, JournalOptions } from "./durable/journal.ts"
 import { Ledger } from "./durable/ledger.ts"
 import { resolveLimits } from "./limits.ts"
 import { connect } from "./projection/connection.ts"
-import { forget } from "./projection/membership.ts"
+import { forget, rootUnder } from "./projection/membership.ts"
 import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
 import { makeState, type State } from "./projection/state.ts"
@@ -45,6 +45,7 @@ function rollcallOver(state: State): Rollcall {
     isSettled: (id) => tree.isSettled(id),
     settled: (id, { signal } = {}) => settled(state, id, signal),
     stop: (id, stopOptions) => stop(state, id, stopOptions),
+    rootUnder: (subagentId) => rootUnder(state, subagentId),
     forget: (rootId) => forget(state, rootId),
 
     subscribe(listener, { rootId, onView, onForgotten } = {}) {

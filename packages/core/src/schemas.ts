@@ -32,6 +32,12 @@ export const WaitReason: Schema.Schema<WaitReason> = Schema.Literal(
 export type EndCause = Model.EndCause
 export const EndCause: Schema.Schema<EndCause> = Schema.Literal(
   "reported",
+  "cancel_requested",
+  "timeout",
+  "budget_exhausted",
+  "superseded",
+  "dependency_failed",
+  "shutdown",
   "idle",
   "system_error",
   "unloaded",
@@ -91,6 +97,7 @@ export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
   result: Text,
   error: Text,
   usage: Usage,
+  costUsd: Schema.NullOr(Schema.JsonNumber),
   contextTokens: Schema.NullOr(Count),
   steps: Count,
   toolCalls: Count,

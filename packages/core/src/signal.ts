@@ -1,4 +1,4 @@
-import type { EndStatus, Item, Tokens, WaitReason } from "./model.ts"
+import type { CancelCause, EndStatus, IncompleteReason, Item, Tokens, WaitReason } from "./model.ts"
 
 /** Tells one run of a thread from another: a turn id, a run id, or else a call id. */
 export interface RunKey {
@@ -66,6 +66,8 @@ export interface DescribeSignal extends About<"describe">, Details {}
 export interface RunSignal extends About<"run"> {
   readonly run: RunKey
   readonly rootTurnId?: string | null | undefined
+  /** For a child of the app's: who does this run, in place of whoever did the last. */
+  readonly tier?: { readonly provider: string; readonly model: string | null } | undefined
 }
 
 /** A live notice, never a snapshot, that the thread is at work, and what it waits on if anything. */
@@ -75,6 +77,8 @@ export interface ActiveSignal extends About<"active"> {
 
 /** The thread's own word that a run ended. */
 export interface ReportSignal extends InRun<"report">, Outcome {
+  /** For a child of the app's that is `cancelled`. */
+  readonly cause?: CancelCause | undefined
   /** The result comes in a later frame: hold the end for it, no longer than the grace. */
   readonly resultFollows?: boolean
   /** The thread has background work, so a `linger` may follow. */
@@ -140,6 +144,15 @@ export interface CallSignal extends InRun<"call"> {
   readonly exact: boolean
 }
 
+/** The whole spend of a thread, from one who keeps its books. It replaces every other figure. */
+export interface TallySignal extends About<"tally"> {
+  readonly tokens: Tokens
+  readonly steps: number
+  readonly costUsd: number | null
+  /** Null if the figure is exact, should the run end now. */
+  readonly incompleteReason: IncompleteReason | null
+}
+
 /** All that an adapter can say. It never decides a status. */
 export type Signal =
   | RootSignal
@@ -156,3 +169,4 @@ export type Signal =
   | OutputSignal
   | TotalSignal
   | CallSignal
+  | TallySignal

@@ -15,6 +15,12 @@ export const STATUSES = {
 
 const CAUSES = {
   reported: null,
+  cancel_requested: "the app cancelled it",
+  timeout: "it ran out of time",
+  budget_exhausted: "its budget was spent",
+  superseded: "another took its place",
+  dependency_failed: "a child that it depends on did not complete",
+  shutdown: "the app shut down",
   idle: "went idle",
   system_error: "system error",
   unloaded: "thread was closed",

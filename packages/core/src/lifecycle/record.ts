@@ -32,7 +32,7 @@ export function recordOf(identity: Identity, thread: Thread): Subagent {
     id: identity.id,
     parentId: identity.parentId,
     rootId: identity.rootId,
-    provider: identity.provider,
+    provider: thread.tier?.provider ?? identity.provider,
     origin: identity.origin,
     status: statusOf(thread),
     waitingOn: life.phase === "lingering" ? "background" : waitingOn(work),
@@ -42,7 +42,7 @@ export function recordOf(identity: Identity, thread: Thread): Subagent {
     name: details.name ?? details.nickname,
     nickname: details.nickname,
     role: details.role,
-    model: details.model,
+    model: thread.tier === undefined ? details.model : thread.tier.model,
     prompt: details.prompt,
     spawnCallId: details.spawnCallId,
     rootTurnId: life.rootTurnId,
@@ -50,8 +50,9 @@ export function recordOf(identity: Identity, thread: Thread): Subagent {
     result: end === null ? null : (life.result ?? (end.status === "completed" ? life.draft : null)),
     error: end === null ? null : life.error,
     usage: Object.freeze(usageOf(spend, life)),
+    costUsd: spend.tally?.costUsd ?? null,
     contextTokens: thread.contextTokens,
-    steps: spend.steps,
+    steps: spend.tally?.steps ?? spend.steps,
     toolCalls: Math.max(work.callsSeen, work.callsReported),
     startedAt: life.startedAt,
     endedAt: life.endedAt,
@@ -72,7 +73,7 @@ const sameUsage = (a: Usage, b: Usage): boolean =>
   a.outputTokens === b.outputTokens &&
   a.incompleteReason === b.incompleteReason
 
-/** Identity never changes, and `truncated` follows from the text. */
+/** Ids never change, and `truncated` follows from the text. */
 export const sameRecord = (a: Subagent, b: Subagent): boolean =>
   a.status === b.status &&
   a.waitingOn === b.waitingOn &&
@@ -81,6 +82,8 @@ export const sameRecord = (a: Subagent, b: Subagent): boolean =>
   a.spawnCallId === b.spawnCallId &&
   a.rootTurnId === b.rootTurnId &&
   a.contextTokens === b.contextTokens &&
+  a.provider === b.provider &&
+  a.costUsd === b.costUsd &&
   a.steps === b.steps &&
   a.toolCalls === b.toolCalls &&
   a.startedAt === b.startedAt &&

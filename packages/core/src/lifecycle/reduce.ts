@@ -97,7 +97,8 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
       const [next, reason] = onWork(life, isNewKey, moment)
       const rootTurnId = input.rootTurnId ?? next.rootTurnId
       const stamped = rootTurnId === next.rootTurnId ? next : { ...next, rootTurnId }
-      return decided(thread, [stamped, reason !== "progress" ? reason : isNewKey ? "began" : "repeat"])
+      const staffed = input.tier === undefined ? thread : { ...thread, tier: input.tier }
+      return decided(staffed, [stamped, reason !== "progress" ? reason : isNewKey ? "began" : "repeat"])
     }
     case "active": {
       const step = decided(thread, onActive(life, moment, limits.rememberedIds))
@@ -135,6 +136,10 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
     }
     case "stop":
       return decided(thread, onStop(life, input.isAsked))
+    case "tally": {
+      const { type, id, ...tally } = input
+      return { thread: { ...thread, spend: { ...thread.spend, tally } }, reason: "counted" }
+    }
     case "tick":
       return decided(thread, onTick(life, input.now, limits.graceMs))
     case "end":

@@ -10,7 +10,7 @@
 // 7. Usage is never overstated.
 // 8. When a child ends, its open tool calls and requests end with it.
 
-import type { EndCause, EndStatus } from "../model.ts"
+import type { CancelCause, EndCause, EndStatus } from "../model.ts"
 import type { HintSource } from "../signal.ts"
 
 export type Phase = "pending" | "working" | "lingering" | "inferred" | "reported"
@@ -33,7 +33,7 @@ export const TRANSITIONS: Record<Phase, Partial<Record<Trigger, Phase>>> = {
   reported: { new_run: "working", linger: "lingering" },
 }
 
-export type CutOffCause = Exclude<EndCause, HintSource | "reported">
+export type CutOffCause = Exclude<EndCause, HintSource | CancelCause | "reported">
 
 /** Rule 6: what an open child becomes when its provider can no longer tell. */
 export const CUT_OFF = {

@@ -1,7 +1,7 @@
 // Rule 7: usage is never overstated.
 
 import type { IncompleteReason, Tokens, Usage } from "../model.ts"
-import type { CallSignal, TotalSignal } from "../signal.ts"
+import type { CallSignal, TallySignal, TotalSignal } from "../signal.ts"
 import { appendBounded } from "./bounded.ts"
 import type { Life } from "./life.ts"
 
@@ -24,6 +24,7 @@ export interface Spend {
   readonly isCurrent: boolean
   /** A hole that no later figure can fill. */
   readonly gap: IncompleteReason | null
+  readonly tally?: Omit<TallySignal, "type" | "id"> | undefined
 }
 
 export const noTokens: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
@@ -100,9 +101,10 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
   }
 }
 
-function whyIncomplete(spend: Spend, { end }: Life): IncompleteReason | null {
+function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | null {
   if (end === null) return "still_open"
-  if (end.cause !== "reported") return "end_not_seen"
+  if (phase === "inferred") return "end_not_seen"
+  if (spend.tally !== undefined) return spend.tally.incompleteReason
   if (end.status !== "completed") return "call_abandoned"
   if (spend.steps === 0) return "not_reported"
   return spend.gap ?? (spend.isCurrent ? null : "partly_reported")
@@ -111,7 +113,10 @@ function whyIncomplete(spend: Spend, { end }: Life): IncompleteReason | null {
 export function usageOf(spend: Spend, life: Life): Usage {
   // Totals and calls are two views of the same spend.
   const tokens =
-    spend.total === null ? spend.sumOfCalls : maxTokens(subtractTokens(spend.total, spend.inherited), spend.sumOfCalls)
+    spend.tally?.tokens ??
+    (spend.total === null
+      ? spend.sumOfCalls
+      : maxTokens(subtractTokens(spend.total, spend.inherited), spend.sumOfCalls))
   const incompleteReason = whyIncomplete(spend, life)
   return {
     inputTokens: tokens.inputTokens,

@@ -1,6 +1,7 @@
 // What each trigger does to the current run. `rules.ts` says why.
 
 import type { EndCause, EndStatus } from "../model.ts"
+import type { ReportSignal } from "../signal.ts"
 import { type Held, isNewer, isStale, type Life, type Moment, noticed } from "./life.ts"
 import { CUT_OFF, type CutOffCause, HINTS, rankOf, type Reason, TRANSITIONS, type Trigger } from "./rules.ts"
 import { openRun } from "./runs.ts"
@@ -23,6 +24,8 @@ function move(life: Life, trigger: Trigger, changes: Partial<Life>): Life {
 
 const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
 
+const isHeld = (cause: EndCause): cause is Held["cause"] => Object.hasOwn(HINTS, cause)
+
 function resume(life: Life, moment: Moment): Decision {
   const reason = life.end !== null ? "reopened" : life.held !== null ? "hint_dropped" : "began"
   const cleared = { end: null, endedAt: null, result: null, error: null, noticedAt: noticed(life, moment) }
@@ -35,7 +38,7 @@ export function onWork(life: Life, isFirstSight: boolean, moment: Moment): Decis
   const cause = life.end?.cause ?? life.held?.cause
   if (cause === undefined) return life.phase === "pending" ? resume(life, moment) : [life, "progress"]
   const isLive = moment.wire === null ? isFirstSight || isCutOff(cause) : isNewer(life, moment)
-  return isLive && (isCutOff(cause) || !HINTS[cause].final) ? resume(life, moment) : [life, "stray"]
+  return isLive && (isCutOff(cause) || (isHeld(cause) && !HINTS[cause].final)) ? resume(life, moment) : [life, "stray"]
 }
 
 export function onActive(life: Life, moment: Moment, remembered: number): Decision {
@@ -62,7 +65,7 @@ const agreeing = (held: Held | null, status: EndStatus): Held | null => (held?.s
 export function onReport(
   life: Life,
   said: Said,
-  { resultFollows = false, mayLinger = false }: { readonly resultFollows?: boolean; readonly mayLinger?: boolean },
+  { resultFollows = false, mayLinger = false, cause }: Pick<ReportSignal, "resultFollows" | "mayLinger" | "cause">,
   moment: Moment,
 ): Decision {
   if (life.hasLingered && said.status === "completed") return [life, "repeat"]
@@ -74,7 +77,7 @@ export function onReport(
     return [hold(life, "reported", said, moment), "report_held"]
   }
   const ended = move(life, "report", {
-    end: { status: said.status, cause: "reported" },
+    end: { status: said.status, cause: cause ?? "reported" },
     result,
     draft: said.draft ?? life.draft,
     error: said.error ?? held?.error ?? null,

@@ -1,3 +1,4 @@
+import type { RunSignal } from "../signal.ts"
 import { initialLife, type Life } from "./life.ts"
 import { initialSpend, type Spend } from "./spend.ts"
 import { initialWork, type Work } from "./work.ts"
@@ -12,6 +13,8 @@ export interface Thread {
   readonly work: Work
   readonly spend: Spend
   readonly details: KnownDetails
+  /** For a child of the app's: who does its current run. */
+  readonly tier?: RunSignal["tier"]
   readonly contextTokens: number | null
   /** The latest items and requests, so that a repeat is told from a new one. */
   readonly seen: ReadonlyArray<string>

@@ -1,6 +1,18 @@
 // Rules 1 and 2: which threads are roots, which are visible children, and which still wait.
 
-import { isRoot, type Link, makeNode, type Node, publicIdOf, type Root, type Scope, type Waitlist } from "./nodes.ts"
+import { UnknownIdError } from "../errors.ts"
+import type { Reason } from "../lifecycle/rules.ts"
+import {
+  isAppOwned,
+  isRoot,
+  type Link,
+  makeNode,
+  type Node,
+  publicIdOf,
+  type Root,
+  type Scope,
+  type Waitlist,
+} from "./nodes.ts"
 import { announce, countBusy } from "./publish.ts"
 import { diagnose, type Source, type State, trace } from "./state.ts"
 
@@ -72,14 +84,14 @@ export function declareRoot(
   release(node)
   node.parentId = null
   const id = rootId ?? freeIdFor(state, node, source, (wanted) => isSomeThreadsOwn(state, wanted))
-  const root = makeRoot(state, node, id)
+  makeRoot(state, node, id)
   // With a store, its children may be stored already: they are revealed once that is known.
-  if (state.ledger === null) revealUnder(state, node, root, source, null)
+  if (state.ledger === null) revealUnder(state, node, source)
 }
 
 export function revealHeld(state: State, node: Node): void {
   const source = { wire: null, at: node.home?.latestWire ?? null, now: null, line: null }
-  if (node.root !== null) revealUnder(state, node, node.root, source, null)
+  revealUnder(state, node, source)
 }
 
 /** A root id that the app chose may be shared. One that another provider's thread happens to have may not. */
@@ -93,29 +105,48 @@ export function register(state: State, node: Node, parentId: string, source: Sou
     const message = `Thread ${quote(node.id)} is named as ${problem}. That is ignored.`
     return diagnose(state, node.scope, "invalid_parent", message, source.line)
   }
-  const parent = findNode(state, node.scope, parentId)
+  // The app may start a child under any subagent, which it names by its public id.
+  const parent =
+    findNode(state, node.scope, parentId) ?? (isAppOwned(node) ? state.tree.children.get(parentId) : undefined)
   if (node.shown !== null) return trace(state, node, "register", "described", source.line)
   if (parent === undefined || parent.root === null) {
     if (node.parentId === null) hold(node, parentId)
     return trace(state, node, "register", "held_for_parent", source.line)
   }
-  hold(node, parentId)
-  revealUnder(state, parent, parent.root, source, node)
+  release(node)
+  node.parentId = parentId
+  reveal(state, node, parent, parent.root, source, "registered")
+  revealUnder(state, node, source)
 }
 
-function revealUnder(state: State, top: Node, root: Root, source: Source, justRegistered: Node | null): void {
+function reveal(state: State, node: Node, parent: Node, root: Root, source: Source, reason: Reason): void {
+  node.waitlist?.delete(node)
+  const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted))
+  announce(state, node, parent, root, id, source.at)
+  trace(state, node, "register", reason, source.line)
+}
+
+function revealUnder(state: State, top: Node, source: Source): void {
   const parents = [top]
   for (const parent of parents) {
     const held = parent.scope.heldUnder.get(parent.id)
+    if (held === undefined || parent.root === null) continue
     parent.scope.heldUnder.delete(parent.id)
-    for (const node of held ?? []) {
-      node.waitlist?.delete(node)
-      const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted))
-      announce(state, node, parent, root, id, source.at)
-      trace(state, node, "register", node === justRegistered ? "registered" : "parent_visible", source.line)
+    for (const node of held) {
+      reveal(state, node, parent, parent.root, source, "parent_visible")
       parents.push(node)
     }
   }
+}
+
+/** A fresh root id, for a thread whose children are to be listed under a subagent. */
+export function rootUnder(state: State, subagentId: string): string {
+  const mount = state.tree.children.get(subagentId)
+  if (mount === undefined) throw new UnknownIdError(subagentId)
+  let id = `${subagentId}/${mount.thread.life.run}`
+  while (state.tree.has(id)) id += "+"
+  state.tree.rootNamed(id).mount = mount
+  return id
 }
 
 function freeIdFor(state: State, { scope, id }: Node, source: Source, isTaken: (id: string) => boolean): string {
@@ -165,18 +196,19 @@ export function leaveWaitlist(state: State, { scope, waitlist }: Link): void {
 export function forget(state: State, rootId: string): boolean {
   const root = state.tree.roots.get(rootId)
   if (root === undefined || root.busyCount > 0) return false
-  for (const { id } of state.tree.list({ rootId })) {
+  // The children of a mounted root belong to the tree that they are listed in.
+  for (const { id } of root.mount === undefined ? state.tree.list({ rootId }) : []) {
     const node = state.tree.children.get(id)
     if (node !== undefined) remove(node)
     state.tree.children.delete(id)
   }
   for (const node of root.threads) {
     remove(node)
-    node.scope.memory.set(forgottenKey(node.id), rootId)
+    if (root.mount === undefined) node.scope.memory.set(forgottenKey(node.id), rootId)
   }
   state.tree.roots.delete(rootId)
   state.tree.changed()
-  state.outbox.forgotten.send(rootId)
+  if (root.mount === undefined) state.outbox.forgotten.send(rootId)
   state.outbox.flush()
   return true
 }

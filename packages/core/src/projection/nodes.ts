@@ -40,6 +40,8 @@ export interface Root {
   readonly threads: Set<Node>
   readonly children: Array<Node>
   busyCount: number
+  /** The subagent under which its children are listed, in that one's tree. */
+  mount?: Node
 }
 
 export interface Node {
@@ -154,3 +156,8 @@ export const refOf = ({ id, parentId, thread: { life } }: Node): ThreadRef => ({
   runKey: life.key,
   mayBeOpen: life.phase !== "reported",
 })
+
+/** The provider name of the connection through which the app reports children of its own. */
+export const APP = "app"
+
+export const isAppOwned = (node: Node): boolean => node.scope.provider === APP

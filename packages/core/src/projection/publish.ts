@@ -2,7 +2,7 @@
 
 import { type Identity, openingRecordOf, recordOf, sameRecord, statusOf } from "../lifecycle/record.ts"
 import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
-import { isRoot, type Node, type Root, type Shown } from "./nodes.ts"
+import { isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
 
@@ -36,9 +36,17 @@ export function countBusy(state: State, node: Node): void {
   if (root.busyCount === 0) state.calmed.push(root)
 }
 
-export function place(state: State, node: Node, parent: Node, root: Root, id: string): Shown {
-  const parentId = parent.shown?.identity.id ?? null
-  const identity: Identity = { id, parentId, rootId: root.id, provider: node.scope.provider, origin: "provider" }
+export function place(state: State, node: Node, parent: Node, parentsRoot: Root, id: string): Shown {
+  const mount = isRoot(parent) ? parentsRoot.mount : undefined
+  const root = mount?.root ?? parentsRoot
+  const parentId = (mount ?? parent).shown?.identity.id ?? null
+  const identity: Identity = {
+    id,
+    parentId,
+    rootId: root.id,
+    provider: node.scope.provider,
+    origin: isAppOwned(node) ? "app" : "provider",
+  }
   node.root = root
   const record = recordOf(identity, node.thread)
   node.shown = {
@@ -50,7 +58,8 @@ export function place(state: State, node: Node, parent: Node, root: Root, id: st
     delivered: null,
     published: node.thread,
   }
-  ;(parent.shown ?? root).children.push(node)
+  ;(parent.shown ?? parentsRoot).children.push(node)
+  mount?.shown?.children.push(node)
   state.tree.children.set(id, node)
   return node.shown
 }
@@ -61,7 +70,8 @@ export function announce(state: State, node: Node, parent: Node, root: Root, id:
   const { identity, record } = place(state, node, parent, root, id)
   const hasEnded = !isOpen(record.status)
   emit(state, "started", node, hasEnded ? openingRecordOf(identity, node.thread) : record, at)
-  for (const early of node.earlyItems ?? []) state.outbox.items.send({ subagentId: id, rootId: root.id, ...early })
+  for (const early of node.earlyItems ?? [])
+    state.outbox.items.send({ subagentId: id, rootId: identity.rootId, ...early })
   node.earlyItems = null
   if (hasEnded) emit(state, "ended", node, record, at)
   countBusy(state, node)

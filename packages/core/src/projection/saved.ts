@@ -50,8 +50,17 @@ export const SavedThread = Schema.Struct({
     steps: Schema.Number,
     isCurrent: Schema.Boolean,
     gap: Schema.NullOr(IncompleteReason),
+    tally: Schema.optional(
+      Schema.Struct({
+        tokens: Tokens,
+        steps: Schema.Number,
+        costUsd: Figure,
+        incompleteReason: Schema.NullOr(IncompleteReason),
+      }),
+    ),
   }),
   details: Schema.Struct({ name: Text, nickname: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
+  tier: Schema.optional(Schema.Struct({ provider: Schema.String, model: Text })),
   contextTokens: Figure,
   seen: Strings,
 }) satisfies { readonly Type: Thread }
@@ -66,6 +75,8 @@ export const SavedNode = Schema.Struct({
   rootId: Text,
   /** Set for a visible child. */
   shownAs: Text,
+  /** The subagent that it is listed under, if that is not the thread that `parentId` names. */
+  under: Schema.optional(Schema.String),
   thread: SavedThread,
 })
 export type SavedNode = typeof SavedNode.Type

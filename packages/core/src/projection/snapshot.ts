@@ -11,6 +11,11 @@ import { countBusy, place, publish } from "./publish.ts"
 import { Saved, type SavedNode, SNAPSHOT_VERSION } from "./saved.ts"
 import { makeState, scopeKey, type State } from "./state.ts"
 
+function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
+  const under = shown?.identity.parentId
+  return under && shown && (isRoot(shown.parent) || shown.parent.scope !== scope) ? { under } : {}
+}
+
 export function snapshot(state: State): Saved {
   const links = [...state.links]
   const scopes = [...state.scopes.values()]
@@ -23,6 +28,7 @@ export function snapshot(state: State): Saved {
     parentId: node.parentId,
     rootId: isRoot(node) ? (node.root?.id ?? null) : null,
     shownAs: node.shown?.identity.id ?? null,
+    ...underOf(node),
     thread: node.thread,
   })
   return {
@@ -97,7 +103,12 @@ function load(state: State, saved: Saved): void {
       makeRoot(state, node, entry.rootId)
     } else if (entry.shownAs !== null) {
       const what = `the parent of ${JSON.stringify(entry.shownAs)}`
-      const parent = required(scope.nodes.get(required(entry.parentId, what)), what)
+      const parent = required(
+        entry.under === undefined
+          ? scope.nodes.get(required(entry.parentId, what))
+          : state.tree.children.get(entry.under),
+        what,
+      )
       refuseRepeat(state.tree.children, entry.shownAs, "the subagent")
       place(state, node, parent, required(parent.root, what), entry.shownAs)
       countBusy(state, node)

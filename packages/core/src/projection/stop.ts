@@ -3,8 +3,9 @@
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownIdError } from "../errors.ts"
 import { cutOff, step } from "./apply.ts"
-import { isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
+import { isAppOwned, isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
 import { publish } from "./publish.ts"
+import { type Reach, reachOf } from "./reach.ts"
 import { reportFailure, type State } from "./state.ts"
 
 interface Ask {
@@ -27,6 +28,7 @@ class Stopping {
   readonly #targets: ReadonlyArray<Node>
   readonly #turnId: string | undefined
   readonly #members: Set<Node>
+  readonly #admits: Reach["admits"]
   readonly #asks = new Map<Node, Ask>()
   readonly #awaited = new Set<Node>()
   readonly #cleanups: Array<() => void> = []
@@ -36,11 +38,12 @@ class Stopping {
   #hasTimedOut = false
   #resolve: ((result: StopResult) => void) | null = null
 
-  constructor(state: State, targets: ReadonlyArray<Node>, below: ReadonlyArray<Node>, turnId: string | undefined) {
+  constructor(state: State, { targets, members, admits }: Reach, turnId: string | undefined) {
     this.#state = state
     this.#targets = targets
     this.#turnId = turnId
-    this.#members = new Set([...targets, ...below])
+    this.#members = members
+    this.#admits = admits
     this.result = new Promise((resolve) => (this.#resolve = resolve))
     this.#cleanups.push(
       state.outbox.moved.listen((node) => this.#onMoved(node)),
@@ -68,7 +71,7 @@ class Stopping {
   }
 
   #onMoved(node: Node): void {
-    if (node.shown !== null && this.#members.has(node.shown.parent)) this.#members.add(node)
+    if (this.#admits(node)) this.#members.add(node)
     if (!this.#members.has(node) || this.#resolve === null) return
     this.#consider(node)
     // Later, since the same frame may also have revealed a child.
@@ -87,7 +90,8 @@ class Stopping {
     const link = node.home
     const control = link?.control
     this.#asks.get(node)?.cancelDeadline()
-    const cancelDeadline = state.clock.after(state.limits.stopOneMs, () => {
+    // A child of the app's has a deadline of its own, and must first stop what works under it.
+    const cancelDeadline = state.clock.after(isAppOwned(node) ? state.limits.stopAllMs : state.limits.stopOneMs, () => {
       ask.isOver = true
       this.#hasTimedOut ||= isOpen(node) || isUnconfirmed(node)
       this.#endUnconfirmed([node])
@@ -216,7 +220,8 @@ function turnToStop(id: string, roots: ReadonlyArray<Node>, { turnId }: StopOpti
   return key
 }
 
-const keyOf = (id: string, turnId?: string): string => JSON.stringify([id, turnId])
+const keyOf = (id: string, turnId?: string, includeAppOwned = false): string =>
+  JSON.stringify([id, turnId, includeAppOwned])
 
 export const isStoppingTree = ({ stops }: State, id: string): boolean => stops.has(keyOf(id))
 
@@ -228,18 +233,17 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   if (![undefined, "tree", "turn"].includes(options.scope)) {
     throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)
   }
-  const child = tree.children.get(id)
-  const targets = child === undefined ? [...(tree.roots.get(id)?.threads ?? [])] : [child]
+  const reach = reachOf(tree, id, options.includeAppOwned ?? false)
+  const { targets } = reach
   const isOneTurn = options.scope === "turn" || options.turnId !== undefined
   const turnId = isOneTurn ? turnToStop(id, targets, options) : undefined
-  const below = tree.nodesUnder(id)
-  const open = [...targets, ...below].filter(isOpen)
+  const open = [...reach.members].filter(isOpen)
   if (open.length > 0 && !open.some(({ home }) => home?.control)) {
     throw new StopRefused("Stop needs a way to ask the provider. Pass a `request` function to `attach`.")
   }
   // Stop pressed twice is one Stop.
-  const key = keyOf(id, turnId)
-  const result = stops.get(key) ?? new Stopping(state, targets, below, turnId).result.finally(() => stops.delete(key))
+  const key = keyOf(id, turnId, options.includeAppOwned)
+  const result = stops.get(key) ?? new Stopping(state, reach, turnId).result.finally(() => stops.delete(key))
   stops.set(key, result)
   return result
 }

@@ -72,12 +72,13 @@ export class Tree {
   blockersOf(id: string): Array<Node | Root> {
     if (this.children.has(id)) return this.nodesUnder(id).filter(({ isBusy }) => isBusy)
     const root = this.roots.get(id)
-    return root !== undefined && root.busyCount > 0 ? [root] : []
+    const own = root !== undefined && root.busyCount > 0 ? [root] : []
+    return root?.mount === undefined ? own : [...own, ...this.nodesUnder(id).filter(({ isBusy }) => isBusy)]
   }
 
   isSettled(id: string): boolean {
     const child = this.children.get(id)
-    if (child === undefined) return this.roots.get(id)?.busyCount === 0
+    if (child === undefined) return this.roots.has(id) && this.blockersOf(id).length === 0
     return !child.isBusy && this.blockersOf(id).length === 0
   }
 }

@@ -62,6 +62,10 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isReason(reason), "reason") ??
     unless(isAbsentOr(isText, callId), "callId"),
   unwait: () => undefined,
+  tally: ({ tokens, steps, costUsd }) =>
+    inTokens(tokens, "tokens") ??
+    unless(isCount(steps), "steps") ??
+    unless(costUsd === null || Number.isFinite(costUsd), "costUsd"),
   output: ({ item, activity, toolCalls, contextTokens }) =>
     inItem(item) ??
     unless(isAbsentOr(isText, activity), "activity") ??

@@ -1,0 +1,163 @@
+// The plain API of delegation. It shows no Effect type.
+
+import type { Rollcall, Subagent, Tokens } from "@agent-rollcall/core"
+
+/** A limit that is left out is no limit. */
+export interface Budget {
+  /** Input and output together. */
+  readonly tokens?: number | undefined
+  /** Model calls. */
+  readonly steps?: number | undefined
+  readonly usd?: number | undefined
+}
+
+/** Dollars for a million tokens. */
+export interface Price {
+  readonly input: number
+  /** The default is `input`. */
+  readonly cachedInput?: number | undefined
+  readonly output: number
+}
+
+/** What was spent, as the provider reported it. */
+export interface Spent extends Omit<Tokens, "cachedInputTokens"> {
+  readonly cachedInputTokens?: number | undefined
+  /** The default is 1. */
+  readonly steps?: number | undefined
+  /** The provider's own figure. Without it, `prices` gives one for `model`. */
+  readonly usd?: number | undefined
+  /** The default is the child's. */
+  readonly model?: string | undefined
+}
+
+/** A model call that has begun. Until it is committed or released, an end makes the child's usage incomplete. */
+export interface ModelCall {
+  readonly commit: (spent: Spent) => void
+  /** It is known to have cost nothing. */
+  readonly release: () => void
+}
+
+/** What work is given. After the child's end, nothing that is done through it counts. */
+export interface WorkContext {
+  readonly id: string
+  readonly rootId: string
+  readonly rollcall: Rollcall
+  /** Aborts on a cancel, a timeout, a spent budget, a successor under the same key, and shutdown. */
+  readonly signal: AbortSignal
+  /** The tier of this run. Null with no role and no default. */
+  readonly tier: Tier | null
+  /** Those it depends on, in the order of `dependsOn`, with what their work returned. */
+  readonly upstream: ReadonlyArray<{ readonly subagent: Subagent; readonly value: unknown }>
+  /** What is left to it now. */
+  readonly remaining: () => Budget
+  /** Throws the signal's reason once it has aborted, and so if the budget is spent. */
+  readonly beginCall: () => ModelCall
+  /** Commits a call that has already returned. */
+  readonly commit: (spent: Spent) => void
+  /** Commits what a provider's own children spent under it: to its budget, and not to its own usage. */
+  readonly charge: (spent: Spent) => void
+  /** Says that the figures are a lower bound. */
+  readonly markIncomplete: () => void
+  readonly setActivity: (activity: string | null) => void
+  /** Its own turn is over, and it now only waits for what works under it. */
+  readonly waitOnChildren: () => void
+  /** Starts a child of this child. */
+  readonly spawn: <A = string>(spec: Omit<SpawnSpec<A>, "parentId">) => Child<A>
+  /** Waits for these children, and gives up its slot meanwhile. */
+  readonly wait: (ids: ReadonlyArray<string>) => Promise<ReadonlyArray<Subagent>>
+}
+
+export type Work<A> = (context: WorkContext) => Promise<A>
+
+export interface Tier {
+  /** A key of `runners`. */
+  readonly provider: string
+  readonly model?: string | undefined
+}
+
+/** Runs instructions on one provider, and resolves with its answer. */
+export interface Runner {
+  /** Whether it reports dollars itself. If not, a dollar limit needs a price for its model. */
+  readonly reportsUsd: boolean
+  readonly run: (instructions: string, context: WorkContext) => Promise<string>
+}
+
+/** Give `work`, or `instructions` for a runner, or both: the work is then run, and the instructions are its prompt. */
+export interface SpawnSpec<A = string> {
+  /** A subagent, or else a root, which is made if it is new. */
+  readonly parentId: string
+  readonly name: string
+  readonly work?: Work<A> | undefined
+  readonly instructions?: string | undefined
+  readonly role?: string | undefined
+  /** Ignored with a role. */
+  readonly model?: string | undefined
+  /** The default is a random one. */
+  readonly id?: string | undefined
+  /** A child of the same parent that is still open under this key is superseded. */
+  readonly key?: string | undefined
+  readonly dependsOn?: ReadonlyArray<string> | undefined
+  /** Carved from the parent's. */
+  readonly budget?: Budget | undefined
+  /** The part of its budget that its own children cannot be given. */
+  readonly reserve?: Budget | undefined
+  /** `work` gives `usd` with every commit, so a dollar limit needs no price. */
+  readonly reportsUsd?: boolean | undefined
+  /** From when it starts to run, over all its tiers. */
+  readonly timeoutMs?: number | undefined
+  /** Called after the end, which it cannot hold up. */
+  readonly onEnd?: ((subagent: Subagent) => unknown) | undefined
+}
+
+export interface Child<A> {
+  readonly id: string
+  /** Its last end. It never rejects. `value` is what completed work returned. */
+  readonly ended: Promise<{ readonly subagent: Subagent; readonly value: A | undefined }>
+  readonly cancel: (reason?: string) => Promise<Subagent>
+}
+
+export interface DelegationOptions {
+  readonly runners?: Readonly<Record<string, Runner>> | undefined
+  /** For each role, its tiers: the first is used, and a failure moves up. */
+  readonly roles?: Readonly<Record<string, ReadonlyArray<Tier>>> | undefined
+  readonly default?: Tier | undefined
+  /** By model. */
+  readonly prices?: Readonly<Record<string, Price>> | undefined
+  /** How many children run at once. The default is 8. */
+  readonly concurrency?: number | undefined
+  /** How deep children that the app starts may nest. The default is 4. */
+  readonly maxDepth?: number | undefined
+  /** How many open children one parent may have. The default is 64. */
+  readonly maxFanOut?: number | undefined
+  /** How long aborted work is awaited before its child ends all the same. The default is 5,000. */
+  readonly cancelDeadlineMs?: number | undefined
+  /** Tells a parent of each child's last end, once, except during shutdown. */
+  readonly notifyParent?: ((parentId: string, subagent: Subagent) => unknown) | undefined
+}
+
+export interface Delegation {
+  readonly rollcall: Rollcall
+  /** The names of the roles. */
+  readonly roles: ReadonlyArray<string>
+  /** Sets what a root's children may spend together. */
+  readonly setBudget: (rootId: string, budget: Budget, reserve?: Budget) => void
+  /** What a root or a child has left to spend or to give. */
+  readonly remaining: (id: string) => Budget
+  /** Throws `SpawnRefused`, having started nothing. A child that its parent cannot afford is listed, and cancelled. */
+  readonly spawn: <A = string>(spec: SpawnSpec<A>) => Child<A>
+  /** Stops all that works under it. Resolves with its end, which is its earlier one if it had ended. */
+  readonly cancel: (id: string, reason?: string) => Promise<Subagent>
+  /** Resolves with their records once all have had their last end, or at the timeout. A `waiterId` that is a child gives up its slot meanwhile. */
+  readonly wait: (
+    ids: ReadonlyArray<string>,
+    options?: {
+      readonly timeoutMs?: number | undefined
+      readonly waiterId?: string | undefined
+      readonly signal?: AbortSignal | undefined
+    },
+  ) => Promise<ReadonlyArray<Subagent>>
+  /** Cancels every open child, and waits for their ends. */
+  readonly close: () => Promise<void>
+}
+
+export type CreateDelegation = (rollcall: Rollcall, options?: DelegationOptions) => Delegation

@@ -1,0 +1,23 @@
+export type Refusal =
+  | "invalid"
+  | "unknown_role"
+  | "no_runner"
+  | "unknown_dependency"
+  | "cycle"
+  | "parent_ended"
+  | "too_deep"
+  | "too_many"
+  | "unmeasurable"
+  | "closed"
+
+/** Nothing was started. The message says what to change, in words that a model can act on too. */
+export class SpawnRefused extends Error {
+  readonly _tag = "SpawnRefused"
+  override readonly name = "SpawnRefused"
+  readonly reason: Refusal
+
+  constructor(reason: Refusal, message: string) {
+    super(message)
+    this.reason = reason
+  }
+}
