@@ -47,6 +47,10 @@ type Fact =
   | "notices"
   /** The root may have been told of such an end, or may be woken for it. */
   | "mayWake"
+  /** What the root has spent. */
+  | "books"
+  /** The latest messages and results that are in the books. */
+  | "booked"
 
 export class Identities {
   /** The conversation's first session id. */

@@ -4,6 +4,7 @@ import { isRecord, type Item, type Signal, type Tokens } from "@agent-rollcall/c
 import { checker, handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
 import { afterToolResult } from "./next-turn.ts"
+import { bookMessage } from "./root-spend.ts"
 import { AgentResult, type Block, Message, type Usage } from "./wire.ts"
 
 export const STOPPED_CALL = /^(?:\[Request interrupted|The user doesn't want to)/
@@ -55,7 +56,8 @@ export const readAssistant = handler(Message, (line, context: Context): Reading 
   const { id: messageId, model, usage } = line.message
   const signals = itemsOf(line, "assistant", context)
   // A synthetic message carries the text of an API error. No model wrote it.
-  if (id === ids.root || model === "<synthetic>") return signals
+  if (model === "<synthetic>") return signals
+  if (id === ids.root) return usage && messageId ? bookMessage(ids, messageId, tokensOf(usage)) : signals
   signals.push({ type: "describe", id, model })
   // Output tokens are still the opening placeholder, and not every message is forwarded.
   if (usage) signals.push({ type: "call", id, messageId: messageId ?? null, tokens: tokensOf(usage), exact: false })

@@ -6,12 +6,13 @@ import {
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { checker, handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
-import { readAssistant, readUser } from "./messages.ts"
+import { readAssistant, readUser, tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart, notePrompt } from "./next-turn.ts"
+import { bookTurn } from "./root-spend.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
 import * as Wire from "./wire.ts"
 
@@ -42,6 +43,17 @@ function answered(requestId: string | undefined, ids: Identities): Array<Signal>
   return id === undefined || requestId === undefined ? [] : [{ type: "unwait", id, requestId }]
 }
 
+const checkUsage = checker(Wire.Usage)
+
+function spentIn(line: typeof Wire.Result.Type, { status }: Outcome, ids: Identities): Array<Signal> {
+  const usage = checkUsage(line.usage)
+  const cost = line.total_cost_usd
+  const tokens = usage instanceof WrongShape ? undefined : tokensOf(usage)
+  const costUsd = typeof cost === "number" && Number.isFinite(cost) && cost >= 0 ? cost : undefined
+  const key = textOf(line.uuid) ?? JSON.stringify([tokens, costUsd])
+  return bookTurn(ids, key, { tokens, costUsd, isCompleted: status === "completed" })
+}
+
 const readResult = handler(Wire.Result, (line, { ids }: Context): Reading => {
   const { is_error, result, terminal_reason, errors, origin } = line
   const wasAborted = terminal_reason?.startsWith("aborted") ?? false
@@ -51,7 +63,8 @@ const readResult = handler(Wire.Result, (line, { ids }: Context): Reading => {
       ? { status: "failed", error: result ?? errors?.join("\n") }
       : { status: "completed", result }
   const wasWoken = fieldsOf(origin).kind === "task-notification"
-  return [{ type: "report", id: ids.root, ...outcome }, ...afterTurn({ wasAborted, wasWoken }, ids)]
+  const report: Signal = { type: "report", id: ids.root, ...outcome }
+  return [...spentIn(line, outcome, ids), report, ...afterTurn({ wasAborted, wasWoken }, ids)]
 })
 
 function readPromptState(frame: unknown, { ids }: Context): Reading {

@@ -145,5 +145,9 @@ export const Result = Schema.Struct({
   result: Text,
   terminal_reason: Text,
   origin: Anything,
+  // A figure of the wrong shape must not hide the end of the turn.
+  usage: Anything,
+  total_cost_usd: Anything,
+  uuid: Anything,
   errors: maybe(Schema.Array(Schema.Unknown)),
 })

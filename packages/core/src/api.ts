@@ -142,7 +142,7 @@ export interface Rollcall {
 
   /** A listener that throws gives a diagnostic and harms no other. */
   readonly subscribe: (listener: (event: SubagentEvent) => void, options?: SubscribeOptions) => Unsubscribe
-  /** A root's turn began, began or ceased to wait, or ended. */
+  /** A root's turn began, began or ceased to wait, spent something, or ended. */
   readonly onTurn: (listener: (turn: Turn) => void) => Unsubscribe
   /** What children say and do from now on. */
   readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe

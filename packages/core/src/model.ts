@@ -132,6 +132,10 @@ export interface Turn extends Pick<Subagent, "rootId" | "provider" | "status" | 
   readonly threadId: string
   /** The root's own spend over all its turns. */
   readonly usage: Usage
+  /** Model calls counted in `usage`. */
+  readonly steps: number
+  /** What the provider has billed so far for the root and its own children together, if it says. */
+  readonly treeCostUsd: number | null
 }
 
 /** Every subagent as of event `seq`, parents before their children. */

@@ -148,6 +148,7 @@ export interface CallSignal extends InRun<"call"> {
 export interface TallySignal extends About<"tally"> {
   readonly tokens: Tokens
   readonly steps: number
+  /** For a root, with its children's. */
   readonly costUsd: number | null
   /** Null if the figure is exact, should the run end now. */
   readonly incompleteReason: IncompleteReason | null

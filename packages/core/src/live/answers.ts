@@ -33,7 +33,7 @@ export class Answers {
       if (!signal.aborted) this.#connection.report("listener_failed", `A request is denied: ${messageOf(error)}`)
       return "deny"
     }
-    void this.#decide({ ...asked, subagent, rootId, signal })
+    void this.#decide({ ...asked, subagent, rootId: subagent?.rootId ?? rootId, signal })
       .catch(fail)
       .then((answer) => {
         if (signal.aborted) return

@@ -8,7 +8,7 @@ export interface AgentRequest {
   readonly provider: string
   /** `other` is neither an approval nor a question, and only a `raw` answer can serve it. */
   readonly kind: "approval" | "input" | "other"
-  /** The child that asks. Null when it is a root, or a thread that has not registered. */
+  /** The child that asks, or whose work the root does. Null for any other root, or a thread that has not registered. */
   readonly subagent: Subagent | null
   readonly rootId: string | null
   /** One line for a person, such as the command to run. */

@@ -37,8 +37,10 @@ function tagOf(state: State, link: Link, { threadId, isRequest = false }: Transl
   if (threadId === null) return { owner: "connection", subagentId: null, rootId: null, isRequest }
   const node = findNode(state, link.scope, threadId)
   const rootId = node?.root?.id ?? null
-  const subagentId = node?.shown?.identity.id ?? null
-  return { owner: rootId === null ? "foreign" : subagentId === null ? "root" : "child", subagentId, rootId, isRequest }
+  const owner = rootId === null ? "foreign" : node?.shown ? "child" : "root"
+  // A mounted root does the work of the subagent that it is under.
+  const subagentId = (node?.shown ?? node?.root?.mount?.shown)?.identity.id ?? null
+  return { owner, subagentId, rootId, isRequest }
 }
 
 export function connect(state: State, adapter: Adapter, options: AttachOptions, onEnd: () => void): Connection {

@@ -1,6 +1,7 @@
 // Turns changed threads into records and events.
 
 import { type Identity, openingRecordOf, recordOf, sameRecord, statusOf } from "../lifecycle/record.ts"
+import { usageOf } from "../lifecycle/spend.ts"
 import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
 import { isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
@@ -82,13 +83,17 @@ export function announce(state: State, node: Node, parent: Node, root: Root, id:
 export function turnOf(node: Node, { id: rootId }: Root): Turn {
   const { provider } = node.scope
   const identity: Identity = { id: node.id, parentId: null, rootId, provider, origin: "provider" }
-  const { status, cause, result, error, usage } = recordOf(identity, node.thread)
-  return { id: node.thread.life.key, rootId, threadId: node.id, provider, status, cause, result, error, usage }
+  const { status, cause, result, error, usage, steps, costUsd } = recordOf(identity, node.thread)
+  const spend = { usage, steps, treeCostUsd: costUsd }
+  return { id: node.thread.life.key, rootId, threadId: node.id, provider, status, cause, result, error, ...spend }
 }
 
 function publishTurn(state: State, node: Node, root: Root): void {
-  const { run, key, end } = node.thread.life
-  const mark = `${run} ${key} ${statusOf(node.thread)} ${end?.cause}`
+  const { spend, life } = node.thread
+  const { run, key, end } = life
+  const { inputTokens, outputTokens, complete } = usageOf(spend, life)
+  const spent = `${inputTokens} ${outputTokens} ${complete} ${spend.tally?.costUsd}`
+  const mark = `${run} ${key} ${statusOf(node.thread)} ${end?.cause} ${spent}`
   if (mark !== node.toldTurn && state.outbox.turns.isHeard) state.outbox.turns.send(turnOf(node, root))
   node.toldTurn = mark
 }

@@ -1,0 +1,140 @@
+// Runs a child's instructions on a thread of any provider.
+
+import {
+  type AgentClient,
+  type AgentThread,
+  ConnectionClosed,
+  type Rollcall,
+  type ThreadOptions,
+  type Turn,
+} from "@agent-rollcall/core"
+import type { Runner, WorkContext } from "./api.ts"
+import { Meter } from "./runner-meter.ts"
+
+/** `closed` tells that a client has died. One that starts a process for each thread has none. */
+type Client<Options extends ThreadOptions> = AgentClient<Options> & { readonly closed?: Promise<unknown> }
+
+export interface ThreadRunnerOptions<Options extends ThreadOptions = ThreadOptions> {
+  /** Called for the first child, and again after the client has died. It must use the delegation's Rollcall. */
+  readonly open: () => Promise<Client<Options>> | Client<Options>
+  /** Whether the provider says what a thread has cost. */
+  readonly reportsUsd: boolean
+  /** For each thread. The tier's model comes before the one here. */
+  readonly threadOptions?: NoInfer<Options> | ((context: WorkContext) => NoInfer<Options>) | undefined
+}
+
+export interface ThreadRunner extends Runner {
+  /** Closes the client, if it was opened. Close the delegation first. */
+  readonly close: () => Promise<void>
+}
+
+/** Each run is a fresh thread, whose native children are listed under the app's child. */
+export function threadRunner<Options extends ThreadOptions>(options: ThreadRunnerOptions<Options>): ThreadRunner {
+  const { open, reportsUsd, threadOptions } = options
+  let opening: Promise<Client<Options>> | undefined
+  let isClosed = false
+
+  function connect(): Promise<Client<Options>> {
+    if (isClosed) throw new ConnectionClosed("This runner is closed.")
+    if (opening !== undefined) return opening
+    opening = (async () => open())()
+    const drop = (): void => void (opening = undefined)
+    opening.then(({ closed }) => closed?.then(drop, drop), drop)
+    return opening
+  }
+
+  async function run(instructions: string, context: WorkContext): Promise<string> {
+    const { rollcall, signal, tier } = context
+    const client = await unlessAborted(connect(), signal)
+    const given = typeof threadOptions === "function" ? threadOptions(context) : threadOptions
+    const rootId = rollcall.rootUnder(context.id)
+    try {
+      // Every provider's own options are optional.
+      const thread = await client.start({ ...given, model: tier?.model ?? given?.model, rootId } as Options)
+      return await converse(thread, instructions, context, new Meter(context, reportsUsd))
+    } finally {
+      forget(rollcall, rootId)
+    }
+  }
+
+  async function close(): Promise<void> {
+    isClosed = true
+    const client = await opening?.catch(() => undefined)
+    await client?.close()
+  }
+
+  return { reportsUsd, run, close }
+}
+
+async function converse(thread: AgentThread, prompt: string, context: WorkContext, meter: Meter): Promise<string> {
+  const { rollcall, signal } = context
+  let latest: Turn | undefined
+  let isWaiting = false
+
+  function noteWaiting(): void {
+    const wasWaiting = isWaiting
+    isWaiting = latest?.status === "completed" && !signal.aborted && meter.hasOpenDescendants()
+    if (isWaiting && !wasWaiting) context.waitOnChildren()
+  }
+
+  function onTurn(turn: Turn): void {
+    if (turn.rootId !== thread.id) return
+    latest = turn
+    meter.readTurn(turn)
+    noteWaiting()
+  }
+
+  async function answer(): Promise<string> {
+    // A failed turn does not wait for its children: closing the thread stops them.
+    resultOf(await thread.send(prompt))
+    const result = resultOf(await thread.settled())
+    const lost = meter.descendants().find(({ cause }) => cause === "process_exited" || cause === "connection_lost")
+    if (lost !== undefined) throw new ConnectionClosed(lost.error ?? `The connection to ${lost.provider} ended.`)
+    return result
+  }
+
+  const listeners = [
+    rollcall.onTurn(onTurn),
+    rollcall.subscribe(({ type, subagent }) => meter.readSubagent(subagent) && type !== "updated" && noteWaiting(), {
+      rootId: context.rootId,
+    }),
+  ]
+  let call
+  try {
+    // It stays open throughout, so that an end by the deadline finds the usage incomplete.
+    call = context.beginCall()
+    return await unlessAborted(answer(), signal)
+  } finally {
+    // Also a tree that looks settled may hold a child that its provider has yet to announce.
+    if (signal.aborted && call !== undefined) await thread.stop().catch(() => {})
+    await thread.close().catch(() => {})
+    // With a store, listeners hear only what is committed.
+    await rollcall.flush().catch(() => {})
+    for (const stopListening of listeners) stopListening()
+    if (call !== undefined && (latest === undefined || !latest.usage.complete)) context.markIncomplete()
+    call?.release()
+  }
+}
+
+function resultOf({ provider, status, cause, result, error }: Turn): string {
+  if (status === "completed") return result ?? ""
+  throw new Error(error ?? `The turn of ${provider} ended as ${status} (${cause}).`)
+}
+
+function unlessAborted<A>(promise: Promise<A>, signal: AbortSignal): Promise<A> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason)
+    if (signal.aborted) abort()
+    else signal.addEventListener("abort", abort, { once: true })
+    promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort))
+  })
+}
+
+/** A root in its grace cannot be forgotten yet. */
+function forget(rollcall: Rollcall, rootId: string): void {
+  if (rollcall.forget(rootId)) return
+  rollcall.settled(rootId).then(
+    () => rollcall.forget(rootId),
+    () => {},
+  )
+}
