@@ -108,3 +108,12 @@ test.each([
   expect([code, stderr]).toEqual([exitCode, expect.stringContaining(reason)])
   expect(stderr).not.toContain("hunter2")
 })
+
+test("a replay says what its recovery closed, and a table prefix names another store in the file", async () => {
+  const { db, file, output, records } = scratch()
+  await output("replay", file(OPEN), "--keep-open")
+  await rollcall(["replay", PARALLEL, "--db", db], { env: { ROLLCALL_TABLE_PREFIX: "other_" } })
+  expect(await records("show")).toMatchObject([{ id: "a" }, { id: "b", cause: null }])
+  const { stderr } = await rollcall(["replay", NESTED, "--db", db])
+  expect(stderr).toBe("rollcall: closed 1 subagent whose host is gone.\n")
+})

@@ -16,7 +16,7 @@ const config = {
   db: dbOption("The store to read"),
   json: flag("json", 'Print the records as {"subagents": [...]}.'),
   events: flag("events", "Print each stored event as a line of JSON."),
-  root: valued("root", "ID", "Only the children of this root."),
+  root: valued("root", "ID", "Only the children of the root with this whole id."),
   status: valued("status", "LIST", "Only these statuses, such as running,waiting."),
   provider: valued("provider", "NAME", "Only this provider's children."),
 }

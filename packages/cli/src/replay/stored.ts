@@ -5,6 +5,7 @@ import { createHash, type Hash } from "node:crypto"
 import { stat } from "node:fs/promises"
 import { readInput, STDIN } from "../input.ts"
 import { openStore } from "../store/open.ts"
+import { warn } from "../terminal/output.ts"
 import type { Destination, Play } from "./destination.ts"
 
 /** A replay that left children open is remembered apart, so that a full one can still follow. */
@@ -27,6 +28,8 @@ async function* hashing(chunks: AsyncIterable<Uint8Array>, hash: Hash): AsyncGen
 
 export async function inStore(db: string, keepOpen: boolean): Promise<Destination> {
   const rollcall = await openStore(db)
+  const { length: closed } = rollcall.store.recovered
+  if (closed > 0) warn(`rollcall: closed ${closed} subagent${closed === 1 ? "" : "s"} whose host is gone.`)
   const { store } = rollcall
   const shownRoots = new Set<string>()
 

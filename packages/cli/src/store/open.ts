@@ -3,12 +3,15 @@
 import type { DurableRollcall, StoreReader } from "@agent-rollcall/store-sql"
 import { warn } from "../terminal/output.ts"
 
+const tablePrefix = process.env.ROLLCALL_TABLE_PREFIX || undefined
+
 /** A passing fault is noted once while it is retried. Any other ends the command, which then says it. */
 export async function openStore(db: string, note = warn): Promise<DurableRollcall> {
   const { openRollcall } = await import("@agent-rollcall/store-sql")
   const noted = new Set<string>()
   return openRollcall({
     db,
+    tablePrefix,
     onError(error) {
       if (error._tag !== "StoreFailure" || !error.isPassing || noted.has(error.fault)) return
       noted.add(error.fault)
@@ -19,6 +22,6 @@ export async function openStore(db: string, note = warn): Promise<DurableRollcal
 
 export async function withReader<A>(db: string, use: (reader: StoreReader) => Promise<A>): Promise<A> {
   const { openReader } = await import("@agent-rollcall/store-sql")
-  const reader = await openReader({ db })
+  const reader = await openReader({ db, tablePrefix })
   return use(reader).finally(reader.close)
 }
