@@ -11,7 +11,7 @@ function scratch() {
   const db = join(folder, "store.db")
   async function output(...args) {
     const { code, stdout, stderr } = await rollcall([...args, "--db", db])
-    expect({ code, stderr }).toEqual({ code: 0, stderr: "" })
+    expect({ code, stderr: stderr.replace(/^rollcall: closed .*\n/, "") }).toEqual({ code: 0, stderr: "" })
     return stdout
   }
   function file(frames) {
