@@ -1,0 +1,13 @@
+import * as JSONSchema from "effect/JSONSchema"
+import { TOOLS } from "./schemas.ts"
+import type { ToolDefinition } from "./types.ts"
+
+/** The tools to offer a model. Give it `delegation.roles`, so that the model knows them. */
+export function toolDefinitions(roles: ReadonlyArray<string> = []): Array<ToolDefinition> {
+  const aboutRoles = roles.length > 0 ? ` The roles are: ${roles.join(", ")}.` : ""
+  return Object.entries(TOOLS).map(([name, { description, input }]) => ({
+    name,
+    description: name === "spawn_subagent" ? description + aboutRoles : description,
+    inputSchema: { ...JSONSchema.fromAST(input.ast, { definitions: {} }), type: "object" },
+  }))
+}
