@@ -24,8 +24,8 @@ export interface Spent extends Omit<Tokens, "cachedInputTokens"> {
   readonly cachedInputTokens?: number | undefined
   /** The default is 1. */
   readonly steps?: number | undefined
-  /** The provider's own figure. Without it, `prices` gives one for `model`. */
-  readonly usd?: number | undefined
+  /** The provider's own figure. Without it, `prices` gives one for `model`. Null if it is part of a bill given to `charge`. */
+  readonly usd?: number | null | undefined
   /** The default is the child's. */
   readonly model?: string | undefined
 }
@@ -57,7 +57,7 @@ export interface WorkContext {
   /** Commits what a provider's own children spent under it: to its budget, and not to its own usage. */
   readonly charge: (spent: Spent) => void
   /** Says that the figures are a lower bound. */
-  readonly markIncomplete: () => void
+  readonly markIncomplete: (reason?: "partly_reported" | "call_abandoned") => void
   readonly setActivity: (activity: string | null) => void
   /** Its own turn is over, and it now only waits for what works under it. */
   readonly waitOnChildren: () => void

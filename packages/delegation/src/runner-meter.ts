@@ -43,9 +43,18 @@ export class Meter {
     this.#usd += usd
     // One bill covers the whole tree, so with children nobody knows the thread's own part of it.
     const isOwnBill = usd > 0 && this.#descendants.size === 0
-    if (usd > 0 && !isOwnBill) this.#context.charge({ ...NOTHING, usd })
     if (isOwnBill) this.#context.commit({ ...(spent ?? NOTHING), usd })
-    else if (spent !== null) this.#context.commit(this.#unpriced(spent))
+    else if (usd > 0) {
+      this.#context.commit({ ...(spent ?? NOTHING), usd: null })
+      this.#context.charge({ ...NOTHING, usd })
+    } else if (spent !== null) this.#context.commit(this.#unpriced(spent))
+  }
+
+  /** Says what is missing from the figures, given the thread's last turn. */
+  close(turn: Turn | undefined): void {
+    if (turn?.usage.complete !== true) {
+      this.#context.markIncomplete(turn?.status === "completed" ? "partly_reported" : "call_abandoned")
+    } else if (this.#reportsUsd && turn.treeCostUsd === null) this.#context.commit({ ...NOTHING, usd: null })
   }
 
   /** Returns whether it is one of this thread's. */

@@ -72,15 +72,26 @@ async function converse(thread: AgentThread, prompt: string, context: WorkContex
   let isWaiting = false
 
   function noteWaiting(): void {
-    const wasWaiting = isWaiting
-    isWaiting = latest?.status === "completed" && !signal.aborted && meter.hasOpenDescendants()
-    if (isWaiting && !wasWaiting) context.waitOnChildren()
+    if (isWaiting || latest?.status !== "completed" || signal.aborted || !meter.hasOpenDescendants()) return
+    isWaiting = true
+    context.waitOnChildren()
+  }
+
+  /** A child's end may give the thread another turn. */
+  function wake(): void {
+    isWaiting = false
+    try {
+      goAhead(context)
+    } catch {
+      // It has been cancelled, and the signal says so.
+    }
   }
 
   function onTurn(turn: Turn): void {
     if (turn.rootId !== thread.id) return
     latest = turn
     meter.readTurn(turn)
+    if (isWaiting && turn.status === "running") wake()
     noteWaiting()
   }
 
@@ -99,22 +110,24 @@ async function converse(thread: AgentThread, prompt: string, context: WorkContex
       rootId: context.rootId,
     }),
   ]
-  let call
+  let hasBegun = false
   try {
-    // It stays open throughout, so that an end by the deadline finds the usage incomplete.
-    call = context.beginCall()
+    goAhead(context)
+    hasBegun = true
     return await unlessAborted(answer(), signal)
   } finally {
     // Also a tree that looks settled may hold a child that its provider has yet to announce.
-    if (signal.aborted && call !== undefined) await thread.stop().catch(() => {})
+    if (signal.aborted && hasBegun) await thread.stop().catch(() => {})
     await thread.close().catch(() => {})
     // With a store, listeners hear only what is committed.
     await rollcall.flush().catch(() => {})
     for (const stopListening of listeners) stopListening()
-    if (call !== undefined && (latest === undefined || !latest.usage.complete)) context.markIncomplete()
-    call?.release()
+    if (hasBegun) meter.close(latest)
   }
 }
+
+/** Throws if the child may make no call. It holds none open, since the provider begins its calls unasked. */
+const goAhead = (context: WorkContext): void => context.beginCall().release()
 
 function resultOf({ provider, status, cause, result, error }: Turn): string {
   if (status === "completed") return result ?? ""
