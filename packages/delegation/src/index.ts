@@ -1,4 +1,5 @@
 export type * from "./api.ts"
+export { createDelegation } from "./delegation.ts"
 export { type Refusal, SpawnRefused } from "./errors.ts"
 export { type ThreadRunner, threadRunner, type ThreadRunnerOptions } from "./runner.ts"
 export { toolDefinitions } from "./tools/definitions.ts"

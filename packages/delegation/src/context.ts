@@ -1,0 +1,124 @@
+// What one run of a child's work is given.
+
+import type { Delegation, ModelCall, Spent, WorkContext } from "./api.ts"
+import { type Bracket, outOf, type Parts } from "./bracket.ts"
+import { cancelled, type Entry } from "./entry.ts"
+import { SpawnRefused } from "./errors.ts"
+import { priceOf, type Rung } from "./ladder.ts"
+import { checkSpent, usdOf } from "./meter.ts"
+import { wait, withoutSlot } from "./wait.ts"
+
+export interface Engine extends Parts {
+  readonly bracket: Bracket
+  readonly spawn: Delegation["spawn"]
+}
+
+export function contextFor(
+  engine: Engine,
+  entry: Entry,
+  rung: Rung,
+  signal: AbortSignal,
+  upstream: WorkContext["upstream"],
+): WorkContext {
+  const { rollcall, settings, reporter, bracket } = engine
+  const { id, run, meter, account } = entry
+  const hasEnded = (): boolean => entry.phase === "ended"
+  const isAtWork = (): boolean => entry.phase === "working" && entry.run === run
+  let isTurnOver = false
+
+  function check(spent: Spent): void {
+    try {
+      checkSpent(spent)
+    } catch (error) {
+      meter.markIncomplete("partly_reported")
+      throw error
+    }
+  }
+
+  function book(spent: Spent, isOwn: boolean): void {
+    if (hasEnded()) return
+    check(spent)
+    const usd = usdOf(spent, priceOf(settings, spent.model ?? rung.model))
+    if (isOwn) {
+      meter.commit(run, spent, usd)
+      reporter.tallied(entry)
+    } else meter.charge(spent, usd)
+    // Work that has spent its budget exactly may still return.
+    const overdrawn = account.overdrawn()
+    if (overdrawn !== undefined) bracket.cancel([entry], outOf(overdrawn))
+    else if (usd === null && spent.usd !== null && account.isLimited("usd")) {
+      const error = `Its dollar limit cannot be measured: a call came with no usd, and ${spent.model ?? rung.model ?? "its model"} has no price.`
+      bracket.cancel([entry], cancelled("budget_exhausted", error))
+    }
+    reporter.flush()
+  }
+
+  function setTurnOver(isOver: boolean): void {
+    if (!isAtWork() || isOver === isTurnOver) return
+    isTurnOver = isOver
+    entry.waits += isOver ? 1 : -1
+    if (entry.waits > 0) entry.seat.leave()
+    else entry.seat.seize()
+    reporter.waiting(entry, entry.waits > 0)
+    reporter.flush()
+  }
+
+  function beginCall(): ModelCall {
+    const lacking = signal.aborted ? undefined : account.exhausted()
+    if (lacking !== undefined) bracket.cancel([entry], outOf(lacking))
+    signal.throwIfAborted()
+    // Inside a listener, the abort is still on its way.
+    if (entry.cancellation !== undefined) throw new DOMException(entry.cancellation.error, "AbortError")
+    let isOpen = !hasEnded()
+    if (isOpen) meter.openCall(run)
+    setTurnOver(false)
+    const close = (): void => {
+      if (isOpen && !hasEnded()) meter.closeCall()
+      isOpen = false
+    }
+    return {
+      release: close,
+      commit(spent) {
+        if (!isOpen) return
+        close()
+        book(spent, true)
+      },
+    }
+  }
+
+  return {
+    id,
+    rootId: entry.plan.rootId,
+    rollcall,
+    signal,
+    tier: rung.tier,
+    upstream,
+    remaining: () => account.remaining(),
+    beginCall,
+    commit: (spent) => book(spent, true),
+    charge: (spent) => book(spent, false),
+    markIncomplete: (reason = "partly_reported") => meter.markIncomplete(reason),
+    setActivity(activity) {
+      if (!isAtWork()) return
+      reporter.send({ type: "output", id, activity: activity === null ? null : String(activity), passive: true })
+      reporter.flush()
+    },
+    waitOnChildren: () => setTurnOver(true),
+    spawn(spec) {
+      if (entry.run !== run || hasEnded()) throw new SpawnRefused("parent_ended", `This run of ${entry.label} is over.`)
+      const child = engine.spawn({ ...spec, parentId: id })
+      const spawned = engine.registry.get(child.id)
+      let ended: typeof child.ended | undefined
+      return {
+        id: child.id,
+        cancel: child.cancel,
+        // To await a child is to wait for it, so this too gives up the slot.
+        get ended() {
+          if (!isAtWork() || spawned?.phase === "ended") return ended ?? child.ended
+          return (ended ??= withoutSlot(engine, entry, child.ended).then(() => child.ended))
+        },
+      }
+    },
+    wait: (ids) => wait(engine, ids, { waiterId: isAtWork() ? id : undefined, signal }),
+  }
+}

@@ -1,0 +1,95 @@
+// What the engine knows of one child. It is the truth: with a store, the Rollcall may learn it a moment later.
+
+import type { CancelCause, Subagent } from "@agent-rollcall/core"
+import type { SpawnSpec } from "./api.ts"
+import { Account } from "./budget.ts"
+import type { Rung } from "./ladder.ts"
+import { Meter } from "./meter.ts"
+import type { Seat } from "./slots.ts"
+
+export interface Cancellation {
+  readonly status: "cancelled"
+  readonly cause: CancelCause
+  readonly error: string
+  /** For `dependency_failed`: the child with which the cascade began. */
+  readonly origin?: Entry
+}
+
+export type Returned =
+  | { readonly status: "completed"; readonly value: unknown }
+  | { readonly status: "failed"; readonly error: string }
+
+export type Outcome = Returned | Cancellation
+
+/** Where a child stands in the tree. */
+export interface Place {
+  readonly rootId: string
+  readonly isUnderRoot: boolean
+  /** The nearest child of the app's above it. A provider's own children may lie between. */
+  readonly owner: Entry | undefined
+}
+
+export interface Plan extends Place {
+  readonly id: string
+  readonly spec: SpawnSpec<unknown>
+  readonly ladder: ReadonlyArray<Rung>
+  readonly upstream: ReadonlyArray<Entry>
+}
+
+export class Entry {
+  readonly id: string
+  readonly plan: Plan
+  readonly depth: number
+  readonly account: Account
+  readonly meter: Meter
+  readonly seat: Seat
+
+  /** `held` by dependencies or a predecessor, `queued` for a slot, `closing` until nothing works under it. */
+  phase: "held" | "queued" | "working" | "closing" | "ended" = "held"
+  isFunded = false
+  /** How many runs have been announced. */
+  run = 0
+  /** Of the current run. */
+  controller: AbortController | undefined
+  returned: Returned | undefined
+  /** The first one stays, and beats whatever the work returns. */
+  cancellation: Cancellation | undefined
+  outcome: Outcome | undefined
+  /** What is being done about the provider's own children under it. */
+  natives: "unchecked" | "awaited" | "stopping" | "left" = "unchecked"
+  /** How many waits of its work are under way. */
+  waits = 0
+  readonly timers: Array<() => void> = []
+
+  /** The open children that it owns. */
+  readonly children = new Set<Entry>()
+  readonly dependents = new Set<Entry>()
+  readonly successors = new Set<Entry>()
+  openUpstream = 0
+  openPredecessors = 0
+
+  /** Kept, since a listener may forget the root as soon as it hears of the end. */
+  lastSeen: Subagent | undefined
+  readonly ended: Promise<Subagent>
+  resolve: (subagent: Subagent) => void = () => {}
+
+  constructor(plan: Plan, payer: Account, seat: Seat) {
+    this.id = plan.id
+    this.plan = plan
+    this.depth = (plan.owner?.depth ?? 0) + 1
+    this.account = new Account(payer)
+    this.meter = new Meter(this.account)
+    this.seat = seat
+    this.ended = new Promise((resolve) => (this.resolve = resolve))
+  }
+
+  get label(): string {
+    return `${JSON.stringify(this.plan.spec.name)} (${this.id})`
+  }
+
+  get value(): unknown {
+    return this.outcome?.status === "completed" ? this.outcome.value : undefined
+  }
+}
+
+export const cancelled = (cause: CancelCause, error: string): Cancellation => ({ status: "cancelled", cause, error })

@@ -1,0 +1,146 @@
+// All that leaves the engine: signals to the Rollcall, aborts and callbacks. They wait in a queue until `flush`,
+// so that a listener that calls back in never finds a change half made.
+
+import { type Connection, type DiagnosticCode, isOpen, type Rollcall, type Subagent } from "@agent-rollcall/core"
+import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
+import { APP } from "@agent-rollcall/core/internal"
+import type { Entry, Outcome } from "./entry.ts"
+
+const textOf = (outcome: Outcome) => ({
+  result: outcome.status === "completed" && typeof outcome.value === "string" ? outcome.value : null,
+  error: outcome.status === "completed" ? null : outcome.error,
+})
+
+/** For a child that the Rollcall never listed, because it was closed. */
+function unlistedRecord({ id, plan: { spec, rootId, isUnderRoot }, meter }: Entry, outcome: Outcome): Subagent {
+  const { tokens, steps, costUsd, incompleteReason } = meter.tally()
+  return {
+    id,
+    parentId: isUnderRoot ? null : spec.parentId,
+    rootId,
+    provider: APP,
+    origin: "app",
+    status: outcome.status,
+    waitingOn: null,
+    cause: outcome.status === "cancelled" ? outcome.cause : "reported",
+    inferred: false,
+    run: 1,
+    name: spec.name,
+    nickname: null,
+    role: spec.role ?? null,
+    model: null,
+    prompt: spec.instructions ?? null,
+    spawnCallId: null,
+    rootTurnId: null,
+    activity: null,
+    ...textOf(outcome),
+    usage: { ...tokens, complete: incompleteReason === null, incompleteReason },
+    costUsd,
+    contextTokens: null,
+    steps,
+    toolCalls: 0,
+    startedAt: null,
+    endedAt: null,
+    truncated: [],
+  }
+}
+
+export class Reporter {
+  readonly #rollcall: Rollcall
+  readonly #adapter: Adapter
+  #connection: Connection | undefined
+  #queue: Array<() => void> = []
+  #isFlushing = false
+
+  constructor(rollcall: Rollcall, onStop: (id: string) => void) {
+    this.#rollcall = rollcall
+    this.#adapter = {
+      name: APP,
+      detect: () => false,
+      open: () => ({ translate: () => ({ threadId: null, signals: [] }) }),
+      control: () => ({ stop: async ({ id }) => onStop(id) }),
+    }
+  }
+
+  /** Attached at first use, since a Rollcall restores a snapshot only before its first `attach`. */
+  #connect(): Connection {
+    return (this.#connection ??= this.#rollcall.attach(this.#adapter, { request: async () => undefined }))
+  }
+
+  later(effect: () => void): void {
+    this.#queue.push(effect)
+  }
+
+  flush(): void {
+    if (this.#isFlushing) return
+    this.#isFlushing = true
+    try {
+      for (const effect of this.#queue) effect()
+    } finally {
+      this.#queue = []
+      this.#isFlushing = false
+    }
+  }
+
+  send(...signals: Array<Signal>): void {
+    this.later(() => this.#connect().signal(signals))
+  }
+
+  /** Never rejects: a failure becomes a diagnostic. */
+  async guard(code: DiagnosticCode, what: string, action: () => unknown): Promise<void> {
+    try {
+      await action()
+    } catch (error) {
+      this.#connection?.report(code, `${what} failed: ${messageOf(error)}`)
+    }
+  }
+
+  registered({ id, plan: { spec, ladder, rootId, isUnderRoot }, openUpstream }: Entry): void {
+    if (isUnderRoot) this.later(() => this.#connect().declareRoot(rootId, rootId))
+    const { parentId, name, role, instructions: prompt } = spec
+    const register: Signal = { type: "register", id, parentId, name, role, prompt, model: ladder[0]?.model }
+    if (openUpstream === 0) this.send(register)
+    else this.send(register, { type: "active", id, waitingOn: "dependencies" })
+  }
+
+  runBegan({ id, run, plan }: Entry): void {
+    const tier = plan.ladder[run - 1]?.tier
+    const staff = tier ? { provider: tier.provider, model: tier.model ?? null } : undefined
+    this.send({ type: "run", id, run: { key: String(run), sorts: false }, tier: staff }, { type: "active", id })
+  }
+
+  waiting({ id }: Entry, isWaiting: boolean): void {
+    this.send({ type: "active", id, waitingOn: isWaiting ? "children" : undefined })
+  }
+
+  tallied({ id, meter }: Entry): void {
+    this.send({ type: "tally", id, ...meter.tally() })
+  }
+
+  runEnded({ id, meter, phase }: Entry, outcome: Outcome): void {
+    const cause = outcome.status === "cancelled" ? outcome.cause : undefined
+    this.send(
+      { type: "tally", id, ...meter.tally() },
+      { type: "report", id, status: outcome.status, cause, ...textOf(outcome) },
+      ...(phase === "ended" ? [] : [{ type: "expect", id } as const]),
+    )
+  }
+
+  /** Resolves once the signals so far are applied, also if the store has failed. */
+  applied(): Promise<void> {
+    return this.#rollcall.flush().catch(() => {})
+  }
+
+  /** Call it once the last end has been sent. */
+  async lastRecord(entry: Entry, outcome: Outcome): Promise<Subagent> {
+    const read = () => this.#rollcall.get(entry.id) ?? entry.lastSeen
+    const record = read()
+    if (record !== undefined && !isOpen(record.status) && !record.inferred && record.run >= entry.run) return record
+    await this.applied()
+    return read() ?? unlistedRecord(entry, outcome)
+  }
+
+  close(): void {
+    this.#connection?.end()
+  }
+}

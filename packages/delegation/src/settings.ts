@@ -1,0 +1,45 @@
+import type { DelegationOptions, Price, Runner, Tier } from "./api.ts"
+import { isAmount, isCount } from "./budget.ts"
+
+/** The options, checked. Maps, because a model chooses the keys that are looked up. */
+export interface Settings {
+  readonly runners: ReadonlyMap<string, Runner>
+  readonly roles: ReadonlyMap<string, ReadonlyArray<Tier>>
+  readonly prices: ReadonlyMap<string, Price>
+  readonly default: Tier | undefined
+  readonly concurrency: number
+  readonly maxDepth: number
+  readonly maxFanOut: number
+  readonly cancelDeadlineMs: number
+  readonly notifyParent: DelegationOptions["notifyParent"]
+}
+
+function checkTier(name: string, tier: Tier): void {
+  if (typeof tier?.provider === "string" && ["string", "undefined"].includes(typeof tier.model)) return
+  throw new TypeError(`${name} must be a tier, such as { provider: "codex", model: "…" }.`)
+}
+
+export function settingsFrom(options: DelegationOptions): Settings {
+  const { concurrency = 8, maxDepth = 4, maxFanOut = 64, cancelDeadlineMs = 5000 } = options
+  const limits = { concurrency, maxDepth, maxFanOut, cancelDeadlineMs }
+  for (const [name, value] of Object.entries(limits)) {
+    const least = name === "cancelDeadlineMs" ? 0 : 1
+    if (!isCount(value) || value < least) {
+      throw new RangeError(`${name} must be a whole number of at least ${least}, not ${value}.`)
+    }
+  }
+  const roles = new Map(Object.entries(options.roles ?? {}))
+  for (const [role, tiers] of roles) {
+    if (!Array.isArray(tiers) || tiers.length === 0) throw new TypeError(`roles.${role} must list at least one tier.`)
+    for (const [index, tier] of tiers.entries()) checkTier(`roles.${role}[${index}]`, tier)
+  }
+  if (options.default !== undefined) checkTier("default", options.default)
+  const prices = new Map(Object.entries(options.prices ?? {}))
+  for (const [model, price] of prices) {
+    if (![price?.input, price?.output, price?.cachedInput ?? 0].every(isAmount)) {
+      throw new RangeError(`prices.${model} must give input and output as numbers of at least 0.`)
+    }
+  }
+  const runners = new Map(Object.entries(options.runners ?? {}))
+  return { ...limits, roles, prices, runners, default: options.default, notifyParent: options.notifyParent }
+}
