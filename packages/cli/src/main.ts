@@ -13,6 +13,7 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import manifest from "../../../package.json" with { type: "json" }
 import { arrangeArguments } from "./arguments.ts"
+import { mcpCommand } from "./commands/mcp.ts"
 import { recordCommand } from "./commands/record.ts"
 import { recoverCommand } from "./commands/recover.ts"
 import { replayCommand } from "./commands/replay.ts"
@@ -22,7 +23,7 @@ import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./fai
 import { withPlainHelp } from "./help.ts"
 import { OutputClosed, warn } from "./terminal/output.ts"
 
-const commands = [runCommand, replayCommand, recordCommand, showCommand, recoverCommand] as const
+const commands = [runCommand, replayCommand, recordCommand, showCommand, recoverCommand, mcpCommand] as const
 
 const run = Command.make("rollcall").pipe(
   Command.withDescription(manifest.description),

@@ -3,7 +3,6 @@ import type { Delegation } from "../api.ts"
 import { decodeArguments, shorten } from "./arguments.ts"
 import { DEFAULT_WAIT_MS, TOOLS } from "./schemas.ts"
 import type { Caller, Dispatcher, ToolAnswer } from "./types.ts"
-import { waitForEnds } from "./wait.ts"
 
 /** Runs the tool calls of one caller. */
 export function createDispatcher(delegation: Delegation, { callerId, timeoutMs }: Caller): Dispatcher {
@@ -42,13 +41,13 @@ export function createDispatcher(delegation: Delegation, { callerId, timeoutMs }
       case "wait_subagents": {
         const { ids, timeout_ms = DEFAULT_WAIT_MS } = decodeArguments(TOOLS[tool].input, args)
         ids.forEach(own)
-        await waitForEnds(delegation, ids, { waiterId: callerId, timeoutMs: timeout_ms, signal })
+        await delegation.wait(ids, { waiterId: callerId, timeoutMs: timeout_ms, signal })
         await rollcall.flush()
         return { subagents: ids.map(own) }
       }
       case "cancel_subagent": {
-        const { id, origin } = own(decodeArguments(TOOLS[tool].input, args).id)
-        await (origin === "app" ? delegation.cancel(id) : rollcall.stop(id))
+        const { id } = own(decodeArguments(TOOLS[tool].input, args).id)
+        await delegation.cancel(id)
         return committed(id)
       }
       default:

@@ -1,0 +1,65 @@
+import * as Either from "effect/Either"
+import { ArrayFormatter } from "effect/ParseResult"
+import * as Schema from "effect/Schema"
+import { readFile } from "node:fs/promises"
+import { messageOf, usageFailure } from "../failure.ts"
+
+const optional = <S extends Schema.Schema.Any>(schema: S) => Schema.optionalWith(schema, { exact: true })
+const byName = <S extends Schema.Schema.Any>(value: S) => Schema.Record({ key: Schema.String, value })
+
+const Name = Schema.NonEmptyString
+const Count = Schema.Int.pipe(Schema.positive())
+const Dollars = Schema.Finite.pipe(Schema.nonNegative())
+
+const Tier = Schema.Struct({ provider: Schema.Literal("codex", "claude"), model: optional(Name) })
+
+const ProviderConfig = Schema.Struct({
+  bin: optional(Name),
+  args: optional(Schema.Array(Schema.String)),
+  env: optional(byName(Schema.String)),
+  cwd: optional(Name),
+})
+export type ProviderConfig = typeof ProviderConfig.Type
+
+const Config = Schema.Struct({
+  default: optional(Tier),
+  roles: optional(byName(Schema.Array(Tier).pipe(Schema.minItems(1)))),
+  providers: optional(Schema.Struct({ codex: optional(ProviderConfig), claude: optional(ProviderConfig) })),
+  prices: optional(byName(Schema.Struct({ input: Dollars, cachedInput: optional(Dollars), output: Dollars }))),
+  budget: optional(Schema.Struct({ tokens: optional(Count), steps: optional(Count), usd: optional(Dollars) })),
+  concurrency: optional(Count),
+  maxDepth: optional(Count),
+  maxFanOut: optional(Count),
+  timeoutMs: optional(Count.pipe(Schema.lessThan(2 ** 31))),
+})
+type Config = typeof Config.Type
+
+async function readJson(path: string): Promise<unknown> {
+  const bytes = await readFile(path).catch((error) => {
+    throw usageFailure(`Cannot read ${path}: ${messageOf(error)}.`)
+  })
+  try {
+    return JSON.parse(new TextDecoder().decode(bytes)) // The decoder drops a byte order mark.
+  } catch (error) {
+    throw usageFailure(`${path} is not JSON: ${messageOf(error)}`)
+  }
+}
+
+export async function readConfig(path: string): Promise<Config> {
+  const json = await readJson(path)
+  if (typeof json !== "object" || json === null || Array.isArray(json)) {
+    throw usageFailure(`${path} must hold a JSON object.`)
+  }
+  const decoded = Schema.decodeUnknownEither(Config)(json, { errors: "all", onExcessProperty: "error" })
+  if (Either.isLeft(decoded)) {
+    const faults = ArrayFormatter.formatErrorSync(decoded.left).map(
+      ({ path, message }) => `${path.join(".")}: ${message}`,
+    )
+    throw usageFailure(`${path}: ${faults.slice(0, 5).join("; ")}`)
+  }
+  const config = decoded.right
+  if (config.default === undefined && Object.keys(config.roles ?? {}).length === 0) {
+    throw usageFailure(`${path}: give "default" or "roles", such as {"default": {"provider": "claude"}}.`)
+  }
+  return config
+}

@@ -1,0 +1,58 @@
+// The tools on stdio, from the config to the last child's process.
+
+import { createRollcall } from "@agent-rollcall/core"
+import { createDelegation, SpawnRefused } from "@agent-rollcall/delegation"
+import { serveStdio } from "@agent-rollcall/delegation/mcp"
+import { randomUUID } from "node:crypto"
+import { printDiagnostics } from "../diagnostics.ts"
+import { watchSignals } from "../run/signals.ts"
+import { openStore } from "../store/open.ts"
+import { warn } from "../terminal/output.ts"
+import { readConfig } from "./config.ts"
+import { callerSessionId, depthLeft } from "./environment.ts"
+import { createRunners } from "./runners.ts"
+
+const DEFAULT_MAX_DEPTH = 4
+
+interface ServeOptions {
+  readonly config: string
+  readonly db: string | undefined
+  readonly root: string | undefined
+}
+
+function refuseAsTooDeep(): never {
+  throw new SpawnRefused("too_deep", "Subagents may not nest any deeper. Do this task yourself.")
+}
+
+export async function serveTools({ config, db, root }: ServeOptions): Promise<void> {
+  const { providers = {}, budget, timeoutMs, maxDepth = DEFAULT_MAX_DEPTH, ...options } = await readConfig(config)
+  const depth = depthLeft(maxDepth)
+  const callerId = callerSessionId() ?? root ?? randomUUID()
+  const durable = db === undefined ? undefined : await openStore(db)
+  const rollcall = durable ?? createRollcall()
+  const endDiagnostics = printDiagnostics(rollcall, "mcp", warn)
+  const runners = createRunners(rollcall, providers, depth - 1)
+  const delegation = createDelegation(rollcall, { ...options, maxDepth, runners })
+  const signals = watchSignals()
+
+  async function shutDown(): Promise<void> {
+    await delegation.close()
+    await Promise.all(Object.values(runners).map((runner) => runner.close()))
+    await durable?.flush().finally(durable.close)
+  }
+
+  try {
+    if (budget !== undefined) delegation.setBudget(callerId, budget)
+    const server = serveStdio(depth > 0 ? delegation : { ...delegation, spawn: refuseAsTooDeep }, {
+      callerId,
+      timeoutMs,
+      onError: (error) => warn(`rollcall: ${error.message}`),
+    })
+    await Promise.race([server.closed, signals.first])
+    await server.close()
+  } finally {
+    // After a second signal, the exit of this process ends the providers'.
+    await Promise.race([shutDown(), signals.second]).finally(signals.close)
+    endDiagnostics()
+  }
+}
