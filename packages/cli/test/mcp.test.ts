@@ -91,6 +91,7 @@ it.each(["the end of stdin", "SIGTERM"])("cancels every child at %s, and leaves 
   const again = await serve({ args: ["--db", db, "--root", "mine"] })
   expect((await again.call("subagent_status", { id })).error).toContain("You have no subagent")
   expect(await again.ended(await again.spawn("settings"))).toMatchObject({ rootId: "mine", status: "completed" })
+  expect((await again.ended({ id })).status).toBe("cancelled")
 })
 
 it.each([

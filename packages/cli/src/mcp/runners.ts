@@ -2,6 +2,8 @@ import type { AgentClient, Rollcall } from "@agent-rollcall/core"
 import { threadRunner, type WorkContext } from "@agent-rollcall/delegation"
 import * as Schema from "effect/Schema"
 import { resolve } from "node:path"
+import { messageOf } from "../failure.ts"
+import { warn } from "../terminal/output.ts"
 import type { ProviderConfig } from "./config.ts"
 import { childEnvironment, DEPTH_LEFT } from "./environment.ts"
 
@@ -38,7 +40,9 @@ async function openCodex(rollcall: Rollcall, config: ProviderConfig, depth: numb
 
   /** Codex keeps its own environment from its MCP servers, so each of them is given the depth by name. */
   async function depthOverrides() {
-    const settings = await client.request("config/read", { cwd: options.cwd }).catch(() => undefined)
+    const settings = await client.request("config/read", { cwd: options.cwd }).catch((error) => {
+      warn(`rollcall: the MCP servers of Codex are not told the depth: ${messageOf(error)}`)
+    })
     const servers = Schema.is(CodexSettings)(settings) ? Object.entries(settings.config.mcp_servers) : []
     const local = servers.filter(([, { command }]) => typeof command === "string")
     return Object.fromEntries(local.map(([name]) => [`mcp_servers.${name}.env.${DEPTH_LEFT}`, String(depth)]))
