@@ -1,4 +1,5 @@
 import { cpus } from "node:os"
+import { delegationBenchmark } from "./delegation.ts"
 import { replayBenchmark } from "./replay.ts"
 import { storeBenchmark } from "./store.ts"
 
@@ -6,6 +7,7 @@ import { storeBenchmark } from "./store.ts"
 const benchmarks = new Map<string, () => Promise<boolean>>([
   ["replay", replayBenchmark],
   ["store", storeBenchmark],
+  ["delegation", delegationBenchmark],
 ])
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...benchmarks.keys()]

@@ -207,8 +207,7 @@ export class Bracket {
     entry.meter.abandonCalls()
     entry.account.close()
     reporter.runEnded(entry, outcome)
-    const tellsParent = !this.isShuttingDown && entry.cancellation?.cause !== "shutdown"
-    reporter.later(() => void this.#tell(entry, outcome, tellsParent))
+    reporter.later(() => void this.#tell(entry, outcome))
 
     registry.noteEnded(entry)
     const { dependents, successors } = unlink(entry)
@@ -219,13 +218,13 @@ export class Bracket {
     if (owner?.children.size === 0) this.#due.push(owner)
   }
 
-  async #tell(entry: Entry, outcome: Outcome, tellsParent: boolean): Promise<void> {
+  async #tell(entry: Entry, outcome: Outcome): Promise<void> {
     const { settings, reporter } = this.#parts
     const { onEnd, parentId } = entry.plan.spec
     const subagent = await reporter.lastRecord(entry, outcome)
     entry.resolve(subagent)
     if (onEnd) void reporter.guard("listener_failed", `The onEnd of ${entry.label}`, () => onEnd(subagent))
-    if (!tellsParent) return
+    if (this.isShuttingDown || entry.cancellation?.cause === "shutdown") return
     void reporter.guard("listener_failed", "notifyParent", () => settings.notifyParent?.(parentId, subagent))
   }
 }
