@@ -6,7 +6,7 @@ import { dbOption, valued } from "../options.ts"
 const config = {
   config: valued("config", "FILE", "The default provider, the roles and the limits, as JSON."),
   db: dbOption("Keep the subagents in a store"),
-  root: valued("root", "ID", "The root of the subagents, if the calling agent does not tell its session id."),
+  root: valued("root", "ID", "The root of the subagents. The default is the calling agent's session id."),
 }
 
 async function run({

@@ -27,7 +27,7 @@ function refuseAsTooDeep(): never {
 export async function serveTools({ config, db, root }: ServeOptions): Promise<void> {
   const { providers = {}, budget, timeoutMs, maxDepth = DEFAULT_MAX_DEPTH, ...options } = await readConfig(config)
   const depth = depthLeft(maxDepth)
-  const callerId = callerSessionId() ?? root ?? randomUUID()
+  const callerId = root ?? callerSessionId() ?? randomUUID()
   const durable = db === undefined ? undefined : await openStore(db)
   const rollcall = durable ?? createRollcall()
   const endDiagnostics = printDiagnostics(rollcall, "mcp", warn)
