@@ -5,6 +5,7 @@ export { messageOf } from "./errors.ts"
 export { isRecord } from "./json.ts"
 export type { EndStatus, Item, Tokens, WaitReason } from "./model.ts"
 export * from "./scenario.ts"
+export type * from "./saved.ts"
 export type * from "./signal.ts"
 export type { Adapter, Memory, Translation, Translator } from "./translation.ts"
 

@@ -1,4 +1,5 @@
 import type { Control, ControlContext } from "./control.ts"
+import type { SavedSessions } from "./saved.ts"
 import type { Signal } from "./signal.ts"
 
 /** What one frame means. */
@@ -44,6 +45,8 @@ export interface Adapter {
   readonly open: (memory: { readonly shared: Memory; readonly local: Memory }) => Translator
   /** Stock phrases that it finds in prose and that decide a status. Blanking a recording's prose keeps what they match. */
   readonly phrases?: ReadonlyArray<RegExp>
+  /** How to read the sessions that the provider saves on disk. */
+  readonly saved?: SavedSessions
   /** Used for a connection that has a `request` function. */
   readonly control?: (context: ControlContext) => Control
 }

@@ -1,0 +1,50 @@
+// What an adapter tells the core about the sessions that its provider saves. The core does all the I/O.
+
+import type { Signal } from "./signal.ts"
+import type { Memory, Translation } from "./translation.ts"
+
+/** What a saved file is, as its first rows and its path tell. */
+export interface SavedThread {
+  /** The provider's id of the thread whose file it is. */
+  readonly id: string
+  /** Any ancestor, so that the files of one session can be grouped. Null for a root. */
+  readonly parentId: string | null
+  readonly startedAt: number | null
+  readonly cwd: string | null
+  /** A line that tells a person which session this is, such as its first prompt. */
+  readonly title: string | null
+}
+
+export interface SavedFile extends SavedThread {
+  /** Null for a stream, such as stdin. */
+  readonly path: string | null
+  /** The parsed content of the file that `companionOf` named, if that exists. */
+  readonly companion: unknown
+}
+
+/** Reads the rows of one file, in order. The file may still grow. */
+export interface RowReader {
+  /** What is known before the first row. */
+  readonly opening: ReadonlyArray<Signal>
+  readonly translate: (row: unknown) => Translation
+  /** As `Translator.skim`: a shortcut past `JSON.parse` for rows that say little. */
+  readonly skim?: (text: string) => Translation | undefined
+}
+
+export interface SavedSessions {
+  /** The folder in which the provider usually saves. */
+  readonly home: (env: Readonly<Record<string, string | undefined>>, userHome: string) => string
+  /** The folders of a home that hold sessions, so that the rest of it is not searched. */
+  readonly folders: ReadonlyArray<string>
+  /** Given a file's first rows, parsed. Undefined if they are not, or not yet, known as this provider's. */
+  readonly identify: (head: ReadonlyArray<unknown>, path: string | null) => SavedThread | undefined
+  /** The folders in which the files of this thread's descendants may lie, at any depth. */
+  readonly familyFolders: (path: string, thread: SavedThread) => ReadonlyArray<string>
+  /** A small JSON file that says more about this one. */
+  readonly companionOf?: (path: string, thread: SavedThread) => string | undefined
+  /**
+   * Called once for each session, with all of its files that were found. Children's files are then read before their
+   * parents', and in any interleaving when they are followed, where more files may come later.
+   */
+  readonly open: (memory: Memory, files: ReadonlyArray<SavedFile>) => (file: SavedFile) => RowReader
+}
