@@ -16,6 +16,7 @@ import { agent, claudeSandbox, promptFor, say, shell } from "../support/claude.t
 import { scriptedCodex } from "../support/codex.ts"
 
 const hang = { hang: true } as const
+const dollarLimit = ({ remaining }) => ({ args: remaining().usd ? [`--max-budget-usd=${remaining().usd}`] : [] })
 const PLENTY = { tokens: 1_000_000 }
 
 async function setUp({ version = "v1", codex = {}, claude = {}, onRequest = undefined, params = undefined }) {
@@ -30,7 +31,7 @@ async function setUp({ version = "v1", codex = {}, claude = {}, onRequest = unde
       reportsUsd: false,
       threadOptions: { params },
     }),
-    claude: threadRunner({ open: openClaude, reportsUsd: true }),
+    claude: threadRunner({ open: openClaude, reportsUsd: true, threadOptions: dollarLimit }),
     missing: threadRunner({ open: () => spawnCodex(rollcall, { bin: "/no/such/codex" }), reportsUsd: false }),
   }
   const roles = {
@@ -125,6 +126,13 @@ test("Claude's bill for a tree goes to the budget, and is not called the child's
   const { subagent } = await spawn("claude").ended
   expect(subagent).toMatchObject({ status: "completed", costUsd: null, usage: { inputTokens: 2000, complete: true } })
   expect(delegation.remaining("app").usd).toBeCloseTo(1 - 0.0099, 6)
+})
+
+test("Claude, told what is left, stops a turn at the dollar limit", async () => {
+  const { spawn, claude } = await setUp({ claude: { main: Array(20).fill([shell("true", "foreground")]) } })
+  const { subagent } = await spawn("claude", { budget: { usd: 0.005 } }).ended
+  expect(subagent).toMatchObject({ status: "cancelled", cause: "budget_exhausted", costUsd: 0.0066 })
+  expect(claude.model.requests).toHaveLength(2)
 })
 
 test("a budget bites in the middle of a Claude turn, and stops its native child", async () => {
