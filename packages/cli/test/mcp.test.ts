@@ -54,6 +54,7 @@ it("runs a child under the caller's session, declines its approvals, and hands o
   expect(readFileSync(envFile, "utf8")).not.toMatch(/CLAUDECODE|SESSION_ID/)
   const { status, error } = await ended(await spawn("look", { role: "reviewer" }))
   expect([status, error]).toEqual(["failed", expect.stringContaining("absent was not found")])
+  expect(error).toContain("give its path as `providers.codex.bin` in the config.")
 })
 
 it("refuses to spawn when no depth is left", async () => {
@@ -95,7 +96,7 @@ it.each(["the end of stdin", "SIGTERM"])("cancels every child at %s, and leaves 
 })
 
 it.each([
-  ['{"default": {"provider": "gemini"}}', "default.provider:"],
+  ['{"default": {"provider": "gemini"}}', 'default.provider: Expected "codex" or "claude", actual "gemini"\n'],
   ['{"roles": {"reviewer": []}}', "roles.reviewer:"],
   ['{"providers": {"codex": {"binn": "x"}}}', "providers.codex.binn: is unexpected"],
   ["{}", '"default" or "roles"'],

@@ -13,7 +13,28 @@ import type { Settings } from "./settings.ts"
 const quote = (text: string): string => JSON.stringify(text)
 const isText = (value: unknown): boolean => typeof value === "string" && value !== ""
 
+const FIELDS: Record<keyof SpawnSpec, true> = {
+  parentId: true,
+  name: true,
+  work: true,
+  instructions: true,
+  role: true,
+  model: true,
+  id: true,
+  key: true,
+  dependsOn: true,
+  budget: true,
+  reserve: true,
+  reportsUsd: true,
+  timeoutMs: true,
+  onEnd: true,
+}
+
 function faultIn(spec: SpawnSpec<unknown>): string | undefined {
+  const unknown = Object.keys(spec).filter((field) => !Object.hasOwn(FIELDS, field))
+  if (unknown.length > 0) {
+    return `spawn has no field ${unknown.map(quote).join(" or ")}. Its fields are ${Object.keys(FIELDS).join(", ")}.`
+  }
   const { work, instructions, dependsOn = [], timeoutMs = 0 } = spec
   const wrongText =
     (["parentId", "name"] as const).find((field) => !isText(spec[field])) ??

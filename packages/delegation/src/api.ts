@@ -70,7 +70,7 @@ export interface WorkContext {
 export type Work<A> = (context: WorkContext) => Promise<A>
 
 export interface Tier {
-  /** A key of `runners`. */
+  /** A key of `runners`, if there are any. */
   readonly provider: string
   readonly model?: string | undefined
 }
@@ -97,7 +97,7 @@ export interface SpawnSpec<A = string> {
   /** A child of the same parent that is still open under this key is superseded. */
   readonly key?: string | undefined
   readonly dependsOn?: ReadonlyArray<string> | undefined
-  /** Carved from the parent's. */
+  /** Carved from the parent's, once its dependencies are met. */
   readonly budget?: Budget | undefined
   /** The part of its budget that its own children cannot be given. */
   readonly reserve?: Budget | undefined
@@ -111,7 +111,7 @@ export interface SpawnSpec<A = string> {
 
 export interface Child<A> {
   readonly id: string
-  /** Its last end. It never rejects. `value` is what completed work returned. */
+  /** Its last end. It never rejects. `value` is what completed work returned. Work that awaits it gives up its slot. */
   readonly ended: Promise<{ readonly subagent: Subagent; readonly value: A | undefined }>
   readonly cancel: (reason?: string) => Promise<Subagent>
 }

@@ -3,6 +3,7 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { messageOf } from "@agent-rollcall/core/adapter"
 import type { WorkContext } from "./api.ts"
+import { asWork } from "./awaited.ts"
 import type { Unit } from "./budget.ts"
 import { type Cancellation, cancelled, type Entry, type Outcome, type Returned } from "./entry.ts"
 import { failureOf, link, unlink } from "./graph.ts"
@@ -11,6 +12,7 @@ import type { Registry } from "./registry.ts"
 import type { Reporter } from "./reporter.ts"
 import type { Settings } from "./settings.ts"
 import { after } from "./timer.ts"
+import { withoutSlot } from "./wait.ts"
 
 export interface Parts {
   readonly rollcall: Rollcall
@@ -95,15 +97,12 @@ export class Bracket {
   }
 
   #release(entry: Entry): void {
-    // What a predecessor did not spend may be needed for this budget.
-    if (entry.openPredecessors > 0) return
-    if (!entry.isFunded) {
-      const { budget, reserve } = entry.plan.spec
-      const refusal = entry.account.carve(budget, reserve)
-      if (refusal !== undefined) return this.#mark([entry], cancelled("budget_exhausted", refusal))
-      entry.isFunded = true
-    }
-    if (entry.openUpstream === 0) void this.#run(entry, 1)
+    // What a predecessor or a dependency did not spend may be needed for this budget.
+    if (entry.openPredecessors > 0 || entry.openUpstream > 0) return
+    const { budget, reserve } = entry.plan.spec
+    const refusal = entry.account.carve(budget, reserve)
+    if (refusal !== undefined) return this.#mark([entry], cancelled("budget_exhausted", refusal))
+    void this.#run(entry, 1)
   }
 
   async #run(entry: Entry, run: number): Promise<void> {
@@ -137,7 +136,10 @@ export class Bracket {
     entry.controller = new AbortController()
     entry.meter.beginRun()
     try {
-      const value = await rung.work(this.#contextFor(entry, rung, entry.controller.signal, upstream))
+      const context = this.#contextFor(entry, rung, entry.controller.signal, upstream)
+      const waiter = async (end: Promise<unknown>) =>
+        entry.run === run ? withoutSlot(this.#parts, entry, end) : undefined
+      const value = await asWork(waiter, () => rung.work(context))
       this.#onReturned(entry, { status: "completed", value })
     } catch (error) {
       this.#onReturned(entry, { status: "failed", error: messageOf(error) || "The work failed with no message." })

@@ -1,6 +1,7 @@
 // What one run of a child's work is given.
 
 import type { Delegation, ModelCall, Spent, WorkContext } from "./api.ts"
+import { outsideWork } from "./awaited.ts"
 import { type Bracket, outOf, type Parts } from "./bracket.ts"
 import { cancelled, type Entry } from "./entry.ts"
 import { SpawnRefused } from "./errors.ts"
@@ -115,7 +116,7 @@ export function contextFor(
         // To await a child is to wait for it, so this too gives up the slot.
         get ended() {
           if (!isAtWork() || spawned?.phase === "ended") return ended ?? child.ended
-          return (ended ??= withoutSlot(engine, entry, child.ended).then(() => child.ended))
+          return (ended ??= outsideWork(() => withoutSlot(engine, entry, child.ended).then(() => child.ended)))
         },
       }
     },

@@ -1,6 +1,7 @@
 import { isOpen, type Subagent, type SubagentEvent, UnknownIdError } from "@agent-rollcall/core"
 import { admit } from "./admission.ts"
 import type { Child, CreateDelegation, SpawnSpec } from "./api.ts"
+import { AwaitedEnd } from "./awaited.ts"
 import { Bracket } from "./bracket.ts"
 import { faultInBudget } from "./budget.ts"
 import { contextFor } from "./context.ts"
@@ -44,10 +45,11 @@ export const createDelegation: CreateDelegation = (rollcall, options = {}) => {
     const plan = admit(rollcall, settings, registry, { ...spec })
     const entry = new Entry(plan, (plan.owner ?? registry.root(plan.rootId)).account, new Seat(slots))
     bracket.open(entry)
+    // The value is what `spec.work` returned, or else a runner's text.
+    const end = entry.ended.then((subagent) => ({ subagent, value: entry.value as A | undefined }))
     return {
       id: entry.id,
-      // The value is what `spec.work` returned, or else a runner's text.
-      ended: entry.ended.then((subagent) => ({ subagent, value: entry.value as A | undefined })),
+      ended: new AwaitedEnd(end, () => entry.phase !== "ended"),
       cancel: (reason) => cancelEntry(entry, reason),
     }
   }

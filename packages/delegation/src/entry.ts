@@ -46,7 +46,6 @@ export class Entry {
 
   /** `held` by dependencies or a predecessor, `queued` for a slot, `closing` until nothing works under it. */
   phase: "held" | "queued" | "working" | "closing" | "ended" = "held"
-  isFunded = false
   /** How many runs have been announced. */
   run = 0
   /** Of the current run. */

@@ -4,6 +4,7 @@
 import { type Connection, type DiagnosticCode, isOpen, type Rollcall, type Subagent } from "@agent-rollcall/core"
 import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
 import { APP } from "@agent-rollcall/core/internal"
+import { outsideWork } from "./awaited.ts"
 import type { Entry, Outcome } from "./entry.ts"
 
 const textOf = (outcome: Outcome) => ({
@@ -72,6 +73,10 @@ export class Reporter {
   }
 
   flush(): void {
+    outsideWork(() => this.#drain())
+  }
+
+  #drain(): void {
     if (this.#isFlushing) return
     this.#isFlushing = true
     try {

@@ -14,13 +14,19 @@ export interface Settings {
   readonly notifyParent: DelegationOptions["notifyParent"]
 }
 
-function checkTier(name: string, tier: Tier): void {
-  if (typeof tier?.provider === "string" && ["string", "undefined"].includes(typeof tier.model)) return
-  throw new TypeError(`${name} must be a tier, such as { provider: "codex", model: "…" }.`)
+function checkTier(name: string, tier: Tier, runners: Settings["runners"]): void {
+  if (typeof tier?.provider !== "string" || !["string", "undefined"].includes(typeof tier.model)) {
+    throw new TypeError(`${name} must be a tier, such as { provider: "codex", model: "…" }.`)
+  }
+  // With no runners at all, tiers are for the app's own work, which reads `context.tier`.
+  if (runners.size === 0 || runners.has(tier.provider)) return
+  const known = [...runners.keys()].join(", ")
+  throw new RangeError(`${name}: there is no runner for ${JSON.stringify(tier.provider)}. Known runners: ${known}.`)
 }
 
 export function settingsFrom(options: DelegationOptions): Settings {
   const { concurrency = 8, maxDepth = 4, maxFanOut = 64, cancelDeadlineMs = 5000 } = options
+  const runners = new Map(Object.entries(options.runners ?? {}))
   const limits = { concurrency, maxDepth, maxFanOut, cancelDeadlineMs }
   for (const [name, value] of Object.entries(limits)) {
     const least = name === "cancelDeadlineMs" ? 0 : 1
@@ -31,15 +37,14 @@ export function settingsFrom(options: DelegationOptions): Settings {
   const roles = new Map(Object.entries(options.roles ?? {}))
   for (const [role, tiers] of roles) {
     if (!Array.isArray(tiers) || tiers.length === 0) throw new TypeError(`roles.${role} must list at least one tier.`)
-    for (const [index, tier] of tiers.entries()) checkTier(`roles.${role}[${index}]`, tier)
+    for (const [index, tier] of tiers.entries()) checkTier(`roles.${role}[${index}]`, tier, runners)
   }
-  if (options.default !== undefined) checkTier("default", options.default)
+  if (options.default !== undefined) checkTier("default", options.default, runners)
   const prices = new Map(Object.entries(options.prices ?? {}))
   for (const [model, price] of prices) {
     if (![price?.input, price?.output, price?.cachedInput ?? 0].every(isAmount)) {
       throw new RangeError(`prices.${model} must give input and output as numbers of at least 0.`)
     }
   }
-  const runners = new Map(Object.entries(options.runners ?? {}))
   return { ...limits, roles, prices, runners, default: options.default, notifyParent: options.notifyParent }
 }

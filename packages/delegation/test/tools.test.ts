@@ -148,3 +148,19 @@ describe("MCP over HTTP", () => {
     await expect(serveHttp(delegation, { port })).rejects.toThrow(`Port ${port} is in use`)
   })
 })
+
+it.each([
+  ["wait_subagents", { ids: [] }, "ids: Expected at least one id"],
+  ["wait_subagents", { ids: ["a"], timeout_ms: -1 }, "timeout_ms: Expected a number from 0 to 86400000"],
+  ["spawn_subagent", { ...HANG, max_budget_usd: 0 }, "max_budget_usd: Expected a number above 0"],
+  ["spawn_subagent", { ...HANG, name: "a".repeat(201) }, "name: Expected at most 200 characters"],
+  ["spawn_subagent", { ...HANG, depends_on: Array(1001).fill("a") }, "depends_on: Expected at most 1000 ids"],
+])("words a fault of %s by the rule that was broken (%#)", async (tool, args, fault) => {
+  expect((await setUp().call(tool, args)).error).toBe(`Wrong arguments. ${fault}`)
+})
+
+it("gives the schemas their limits, and no titles", () => {
+  const json = JSON.stringify(toolDefinitions())
+  expect(json).toContain('"maxLength":200')
+  expect(json).not.toContain('"title"')
+})

@@ -11,7 +11,13 @@ const Name = Schema.NonEmptyString
 const Count = Schema.Int.pipe(Schema.positive())
 const Dollars = Schema.Finite.pipe(Schema.nonNegative())
 
-const Tier = Schema.Struct({ provider: Schema.Literal("codex", "claude"), model: optional(Name) })
+const Provider = Schema.Literal("codex", "claude").annotations({
+  message: ({ actual }) => ({
+    message: `Expected "codex" or "claude", actual ${JSON.stringify(actual)}`,
+    override: true,
+  }),
+})
+const Tier = Schema.Struct({ provider: Provider, model: optional(Name) })
 
 const ProviderConfig = Schema.Struct({
   bin: optional(Name),

@@ -1,5 +1,5 @@
 import type { AgentClient, Rollcall } from "@agent-rollcall/core"
-import { threadRunner, type WorkContext } from "@agent-rollcall/delegation"
+import { type Runner, threadRunner, type WorkContext } from "@agent-rollcall/delegation"
 import * as Schema from "effect/Schema"
 import { resolve } from "node:path"
 import { messageOf } from "../failure.ts"
@@ -51,16 +51,29 @@ async function openCodex(rollcall: Rollcall, config: ProviderConfig, depth: numb
   return { ...client, start: async (thread) => client.start({ ...thread, params: { config: await depthOverrides() } }) }
 }
 
+/** This command has no --bin: a provider's path is in the config. */
+const advisingConfig = <R extends Runner>(provider: string, runner: R): R => ({
+  ...runner,
+  run: (instructions: string, context: WorkContext) =>
+    runner.run(instructions, context).catch((error) => {
+      const advice = `\`providers.${provider}.bin\` in the config`
+      throw new Error(messageOf(error).replace("`bin` (--bin on the command line)", advice), { cause: error })
+    }),
+})
+
 /** No provider is loaded or started before its first child. `depth` is what those children may delegate in turn. */
 export const createRunners = (
   rollcall: Rollcall,
   { codex = {}, claude = {} }: { readonly codex?: ProviderConfig; readonly claude?: ProviderConfig },
   depth: number,
 ) => ({
-  codex: threadRunner({ open: () => openCodex(rollcall, codex, depth), reportsUsd: false }),
-  claude: threadRunner({
-    open: () => openClaude(rollcall, claude, depth),
-    reportsUsd: true,
-    threadOptions: dollarLimit,
-  }),
+  codex: advisingConfig("codex", threadRunner({ open: () => openCodex(rollcall, codex, depth), reportsUsd: false })),
+  claude: advisingConfig(
+    "claude",
+    threadRunner({
+      open: () => openClaude(rollcall, claude, depth),
+      reportsUsd: true,
+      threadOptions: dollarLimit,
+    }),
+  ),
 })

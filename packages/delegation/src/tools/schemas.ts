@@ -7,14 +7,14 @@ export const DEFAULT_WAIT_MS = 45_000
 
 const text = (maxLength: number, description: string) =>
   Schema.String.pipe(
-    Schema.maxLength(maxLength),
+    Schema.maxLength(maxLength, { message: () => `Expected at most ${maxLength} characters` }),
     Schema.pattern(/\S/, { message: () => "Expected some text" }),
   ).annotations({ description })
 
 const optional = <S extends Schema.Schema.Any>(schema: S) => Schema.optionalWith(schema, { exact: true })
 
 const Id = text(1024, "A subagent's id, as spawn_subagent returned it.")
-const Ids = Schema.Array(Id).pipe(Schema.maxItems(1000))
+const Ids = Schema.Array(Id).pipe(Schema.maxItems(1000, { message: () => "Expected at most 1000 ids" }))
 
 export const TOOLS = {
   spawn_subagent: {
@@ -27,7 +27,10 @@ export const TOOLS = {
       role: optional(text(200, "A configured role, which chooses the provider and the model.")),
       model: optional(text(200, "A model of the default provider. Ignored with a role.")),
       max_budget_usd: optional(
-        Schema.Number.pipe(Schema.finite(), Schema.positive()).annotations({
+        Schema.Number.pipe(
+          Schema.finite({ message: () => "Expected a finite number" }),
+          Schema.positive({ message: () => "Expected a number above 0" }),
+        ).annotations({
           description: "It is cancelled once it has spent this many dollars.",
         }),
       ),
@@ -50,9 +53,13 @@ export const TOOLS = {
       "Wait until all of these subagents have ended, and get their records as {subagents}. At the timeout it returns " +
       "them as they are, and they work on: call it again for those that are still pending, running or waiting.",
     input: Schema.Struct({
-      ids: Ids.pipe(Schema.minItems(1)).annotations({ description: "The ids of the subagents to wait for." }),
+      ids: Ids.pipe(Schema.minItems(1, { message: () => "Expected at least one id" })).annotations({
+        description: "The ids of the subagents to wait for.",
+      }),
       timeout_ms: optional(
-        Schema.Number.pipe(Schema.between(0, 86_400_000)).annotations({
+        Schema.Number.pipe(
+          Schema.between(0, 86_400_000, { message: () => "Expected a number from 0 to 86400000" }),
+        ).annotations({
           description: `How long to wait, in milliseconds. The default is ${DEFAULT_WAIT_MS}.`,
         }),
       ),

@@ -51,7 +51,10 @@ async function play(seed: number, blow: Blow, at: number) {
   const ranAfterEnd: Array<string> = []
 
   const specOf = (script: (typeof scripts)[number]): Omit<SpawnSpec, "parentId"> => ({
-    ...script,
+    id: script.id,
+    dependsOn: script.dependsOn,
+    budget: script.budget,
+    key: script.key,
     name: script.id,
     role: "ladder",
     reportsUsd: true,
