@@ -1,4 +1,11 @@
-import { type Adapter, replay, type Rollcall, TranscriptError } from "@agent-rollcall/core"
+import {
+  type Adapter,
+  isSavedPath,
+  replayPath,
+  replayStream,
+  type Rollcall,
+  TranscriptError,
+} from "@agent-rollcall/core"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
@@ -74,15 +81,32 @@ async function* paced(chunks: AsyncIterable<Uint8Array>, rollcall: Rollcall, vie
 }
 
 /** Whether the path could be replayed. If not, stderr has the reason. */
-async function replayPath(destination: Destination, path: string, options: Job, view?: View): Promise<boolean> {
+async function replayOne(destination: Destination, path: string, options: Job, view?: View): Promise<boolean> {
   const { adapters, provider, keepOpen } = options
   const label = labelOf(path)
   view?.onInput?.(label)
   try {
+    if (path !== STDIN && (await isSavedPath(path, options))) {
+      await destination.takeSaved(async (rollcall) => {
+        let file = label
+        const stopDiagnostics = printDiagnostics(rollcall, label, warn, () => file)
+        await replayPath(rollcall, path, {
+          adapters,
+          provider,
+          keepOpen,
+          onFile: (next) => {
+            file = next
+            view?.onInput?.(next)
+          },
+          onProblem: (problem) => warn(`${problem.path}: ${problem.message}`),
+        }).finally(stopDiagnostics)
+      })
+      return true
+    }
     await destination.take(path, async (rollcall, chunks) => {
       const stopDiagnostics = printDiagnostics(rollcall, label)
       try {
-        await replay(rollcall, paced(chunks, rollcall, view), { adapters, provider, keepOpen })
+        await replayStream(rollcall, paced(chunks, rollcall, view), { adapters, provider, keepOpen })
       } finally {
         await rollcall.flush().finally(stopDiagnostics)
       }
@@ -99,7 +123,7 @@ async function replayAll(destination: Destination, options: Job): Promise<void> 
   const paths = options.paths.length > 0 ? options.paths : [STDIN]
   const view = chooseView(destination.rollcall, options)
   let replayed = 0
-  for (const path of paths) if (await replayPath(destination, path, options, view)) replayed++
+  for (const path of paths) if (await replayOne(destination, path, options, view)) replayed++
   if (replayed > 0 || destination.rollcall.list().length > 0) {
     await print(view?.finish() ?? (await renderRecords(await destination.subagents(), options.json)))
   }

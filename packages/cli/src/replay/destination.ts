@@ -7,6 +7,8 @@ export type Play = (rollcall: Rollcall, chunks: AsyncIterable<Uint8Array>) => Pr
 export interface Destination {
   readonly rollcall: Rollcall
   readonly take: (path: string, play: Play) => Promise<void>
+  /** For saved sessions, which find and read their own files. */
+  readonly takeSaved: (play: (rollcall: Rollcall) => Promise<void>) => Promise<void>
   /** The trees of the recordings taken so far. */
   readonly subagents: () => Promise<ReadonlyArray<Subagent>>
   readonly close: () => Promise<void>
@@ -17,6 +19,7 @@ export function inMemory(): Destination {
   return {
     rollcall,
     take: (path, play) => play(rollcall, readInput(path)),
+    takeSaved: (play) => play(rollcall),
     subagents: async () => rollcall.list(),
     close: async () => {},
   }

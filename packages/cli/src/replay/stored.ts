@@ -71,6 +71,7 @@ export async function inStore(db: string, keepOpen: boolean): Promise<Destinatio
   return {
     rollcall,
     take: async (path, play) => ((await isKnown(path)) ? takeKnown(path, play) : takeNew(path, play)),
+    takeSaved: (play) => play(rollcall).finally(() => rollcall.list().forEach(({ rootId }) => shownRoots.add(rootId))),
     async subagents() {
       const trees: Array<ReadonlyArray<Subagent>> = []
       for (const rootId of shownRoots) trees.push((await store.view(rootId)).subagents)

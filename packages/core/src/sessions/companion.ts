@@ -1,0 +1,38 @@
+import { statSync } from "node:fs"
+import type { SavedFile } from "../saved.ts"
+import { decode } from "../transcript/decode.ts"
+import { TranscriptError } from "../transcript/error.ts"
+import { parseObject } from "../transcript/json.ts"
+import { chunksOf, isMissing, problemWith } from "./disk.ts"
+import type { ThreadFile } from "./family.ts"
+import type { PathProblem } from "./options.ts"
+
+const COMPANION_BYTES = 1024 * 1024
+
+async function readCompanion(path: string): Promise<unknown> {
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined
+  const pieces: Array<Buffer> = []
+  let bytes = 0
+  for await (const chunk of decode(chunksOf(path))) {
+    bytes += chunk.length
+    if (bytes > COMPANION_BYTES) {
+      throw new TranscriptError("unrecognised", `This is longer than ${COMPANION_BYTES} bytes, and is skipped.`)
+    }
+    pieces.push(Buffer.from(chunk))
+  }
+  const text = Buffer.concat(pieces).toString().trim()
+  const value = parseObject(text)
+  if (value || text === "") return value
+  throw new TranscriptError("unrecognised", "This is not a JSON object, and is skipped.")
+}
+
+export async function withCompanion(file: ThreadFile, onProblem: (problem: PathProblem) => void): Promise<SavedFile> {
+  const { path, thread, saved } = file
+  const beside = saved.companionOf?.(path, thread)
+  const companion =
+    beside &&
+    (await readCompanion(beside).catch((error: unknown) => {
+      if (!isMissing(error)) onProblem(problemWith(beside, error))
+    }))
+  return { ...thread, path, companion }
+}

@@ -1,0 +1,74 @@
+import type { Connection, Rollcall } from "../api.ts"
+import { BoundedMemory } from "../projection/memory.ts"
+import type { RowReader, SavedFile } from "../saved.ts"
+import type { Signal } from "../signal.ts"
+import type { LineSplitter } from "../transcript/lines.ts"
+import type { Adapter } from "../translation.ts"
+import type { Identity } from "./head.ts"
+import { splitRows } from "./rows.ts"
+
+export interface SessionPlayer {
+  /** Starts on one file. Its bytes go into what this returns. */
+  readonly begin: (file: SavedFile) => LineSplitter
+  /** Says that what was read so far is all the past. From now on, time passes by the clock. */
+  readonly keepTime: (signals: ReadonlyArray<Signal>) => void
+  /** Ends the open children as lost. A row that comes later opens a new connection. */
+  readonly end: () => void
+}
+
+export interface SessionHooks {
+  readonly onRow: () => void
+  readonly onFile?: ((path: string) => void) | undefined
+}
+
+/** Gives the files of one session to one connection, so that all else works as it does live. */
+export function playSession(
+  rollcall: Rollcall,
+  { adapter, saved }: Identity,
+  files: ReadonlyArray<SavedFile>,
+  { onRow, onFile }: SessionHooks,
+): SessionPlayer {
+  const { adapterMemory, lineBytes } = rollcall.limits
+  const readerFor = saved.open(new BoundedMemory(adapterMemory), files)
+  let current: { readonly path: string | null; readonly reader: RowReader } | undefined
+  let connection: Connection | undefined
+  let isLive = false
+
+  const dispatcher: Adapter = {
+    name: adapter.name,
+    detect: () => true,
+    open: () => ({
+      translate: (row) => current?.reader.translate(row) ?? { threadId: null, signals: [] },
+      skim: (text) => current?.reader.skim?.(text),
+    }),
+  }
+
+  function turnTo(source: NonNullable<typeof current>): Connection {
+    if (current !== source && source.path !== null) onFile?.(source.path)
+    current = source
+    return (connection ??= rollcall.attach(dispatcher, { time: () => (isLive ? rollcall.clock.now() : undefined) }))
+  }
+
+  return {
+    begin(file) {
+      const source = { path: file.path, reader: readerFor(file) }
+      turnTo(source).signal(source.reader.opening)
+      return splitRows(lineBytes, (text, line) => {
+        onRow()
+        if (text !== null) return void turnTo(source).push(text, line)
+        const message = `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
+        turnTo(source).report("line_too_long", message, line)
+      })
+    },
+    keepTime(signals) {
+      isLive = true
+      current = undefined
+      connection?.signal(signals)
+    },
+    end() {
+      connection?.end()
+      connection = undefined
+      isLive = false
+    },
+  }
+}
