@@ -1,50 +1,102 @@
 import { Interface } from "node:readline"
 import { TranscriptError } from "./error.ts"
+import { gunzip, gunzipWhole } from "./gzip.ts"
 
 /** A recording's content: whole, or as a stream of chunks that are cut anywhere. */
 export type TranscriptSource = AsyncIterable<Uint8Array | string> | Uint8Array | string
 
+type Chunk = Uint8Array | string
+
 const HEAD_BYTES = 4
+const SNIFFED_BYTES = 512
 
 /** What an input's first bytes, in hex, give away. */
 const UNSUPPORTED: ReadonlyArray<readonly [head: RegExp, message: string]> = [
-  [/^1f8b/, "The input is compressed with gzip; decompress it first."],
   [/^28b52ffd/, "The input is compressed with zstd; decompress it first."],
   [/^504b0304/, "The input is a zip archive; unpack it first."],
   [/^(fffe0000|0000feff)/, "The input is UTF-32; convert it to UTF-8."],
-  [/^(fffe|feff|(?!00)..00..00|00(?!00)..00)/, "The input is UTF-16; convert it to UTF-8."],
 ]
 
-function refuseUnsupported(head: Buffer): void {
-  const hex = head.toString("hex")
+function formOf(bytes: Uint8Array, unpacked: boolean): "gzip" | "utf-8" | "utf-16le" | "utf-16be" {
+  const hex = Buffer.from(bytes.subarray(0, HEAD_BYTES)).toString("hex")
   const refusal = UNSUPPORTED.find(([pattern]) => pattern.test(hex))
   if (refusal) throw new TranscriptError("unsupported_format", refusal[1])
+  if (hex.startsWith("1f8b")) {
+    if (!unpacked) return "gzip"
+    throw new TranscriptError("unsupported_format", "The input is compressed with gzip twice; decompress it first.")
+  }
+  if (/^(fffe|(?!00)..00(?!00)..00)/.test(hex)) return "utf-16le"
+  if (/^(feff|00(?!00)..00(?!00))/.test(hex)) return "utf-16be"
+  const start = Buffer.from(bytes.subarray(0, SNIFFED_BYTES)).toString("latin1")
+  // Only what comes before the first frame is judged: a crash can leave zeros in a good file.
+  // oxlint-disable-next-line no-control-regex
+  if (/^(?:(?!\{\s*")[^])*?[\0-\x06\x10-\x19]/.test(start)) {
+    throw new TranscriptError("unsupported_format", "The input is a binary file, not JSON text.")
+  }
+  return "utf-8"
 }
 
-/** Refuses what `decode` would. */
-export function decodeWhole(source: Uint8Array | string): Uint8Array | string {
-  if (typeof source !== "string") refuseUnsupported(Buffer.from(source.subarray(0, HEAD_BYTES)))
-  else if (/^[^\n{]+\.(?:jsonl?|ndjson)$/.test(source)) {
+function decodeBytes(bytes: Uint8Array, unpacked: boolean): Chunk {
+  const form = formOf(bytes, unpacked)
+  if (form === "gzip") return decodeBytes(gunzipWhole(bytes), true)
+  return form === "utf-8" ? bytes : new TextDecoder(form).decode(bytes)
+}
+
+/** `decode` for an input that is all in memory. */
+export function decodeWhole(source: Chunk): Chunk {
+  if (typeof source !== "string") return decodeBytes(source, false)
+  if (/^[^\n{]+\.(?:jsonl?|ndjson)(?:\.gz)?$/.test(source)) {
     throw new TranscriptError("unrecognised", "This looks like a path. Pass its content: createReadStream(path).")
   }
   return source
 }
 
-/** Gives the source as chunks of text or of UTF-8, and refuses bytes that are something else. */
-export async function* decode(source: TranscriptSource): AsyncGenerator<Uint8Array | string> {
+/** Makes the first chunk of bytes long enough to tell its form. */
+async function* withWholeHead(source: AsyncIterable<Chunk> | Iterable<Chunk>): AsyncGenerator<Chunk> {
+  let head: Uint8Array | undefined = new Uint8Array()
+  for await (const chunk of source) {
+    if (head === undefined) yield chunk
+    else if (typeof chunk === "string") {
+      if (head.length > 0) yield head
+      head = undefined
+      yield chunk
+    } else {
+      const joined: Uint8Array = head.length === 0 ? chunk : Buffer.concat([head, chunk])
+      head = joined.length < HEAD_BYTES ? Buffer.from(joined) : undefined
+      if (head === undefined) yield joined
+    }
+  }
+  if (head?.length) yield head
+}
+
+async function* decodeChunks(source: AsyncIterable<Chunk> | Iterable<Chunk>, unpacked: boolean): AsyncGenerator<Chunk> {
+  const rest = withWholeHead(source)
+  async function* from(first: Chunk) {
+    yield first
+    yield* rest
+  }
+  try {
+    const { done, value: first } = await rest.next()
+    if (done) return
+    const form = typeof first === "string" ? "utf-8" : formOf(first, unpacked)
+    if (form === "utf-8") return yield* from(first)
+    if (form === "gzip") return yield* decodeChunks(gunzip(from(first)), true)
+    const decoder = new TextDecoder(form)
+    for await (const chunk of from(first)) {
+      yield typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true })
+    }
+  } finally {
+    await rest.return(undefined)
+  }
+}
+
+/** Gives the source as chunks of text or of UTF-8, from gzip and UTF-16 too, and refuses what is not text. */
+export async function* decode(source: TranscriptSource): AsyncGenerator<Chunk> {
   if (typeof source === "string") return yield decodeWhole(source)
   if (source instanceof Interface) {
     // readline takes the line ends off.
     for await (const line of source) yield `${line}\n`
     return
   }
-  let head = Buffer.alloc(0)
-  for await (const chunk of source instanceof Uint8Array ? [source] : source) {
-    if (head.length < HEAD_BYTES && typeof chunk !== "string") {
-      head = Buffer.concat([head, chunk.subarray(0, HEAD_BYTES)])
-      if (head.length >= HEAD_BYTES) refuseUnsupported(head)
-    }
-    yield chunk
-  }
-  refuseUnsupported(head)
+  yield* decodeChunks(source instanceof Uint8Array ? [source] : source, false)
 }

@@ -43,12 +43,6 @@ export function recognises(adapter: Adapter, frame: JsonObject): boolean {
   }
 }
 
-const wrongLayout = (layout: string, filter: string) =>
-  new TranscriptError(
-    "unsupported_format",
-    `The input is ${layout}, not one frame a line; convert it with jq -c '${filter}'.`,
-  )
-
 /** Holds lines until one shows its provider. A `provider` that is given takes any frame but another's as its own. */
 export function detectProvider(
   adapters: ReadonlyArray<Adapter>,
@@ -86,14 +80,7 @@ export function detectProvider(
   const isFull = () => held.length >= DETECTION_LINES || heldLength > lineBytes
 
   function failure(): TranscriptError {
-    const first = held[0]
-    if (first === undefined) return new TranscriptError("empty", "The input is empty.")
-    const opening = first.text?.trim() ?? ""
-    if (/^\[\s*(\{|\]?$)/.test(opening)) return wrongLayout("a JSON array", ".[]")
-    if (opening === "{") return wrongLayout("pretty-printed JSON", ".")
-    if (opening.includes("}\r{")) {
-      return new TranscriptError("unsupported_format", "The input's lines end in CR alone; convert them to LF.")
-    }
+    if (held.length === 0) return new TranscriptError("empty", "The input is empty.")
     const lines = isFull() ? `None of the first ${held.length} lines` : "No line"
     const tooLong = held.find(({ text }) => text === null)
     const message = sawObject
@@ -107,8 +94,6 @@ export function detectProvider(
   function offer(next: HeldLine): Detected | undefined {
     held.push(next)
     heldLength += next.text?.length ?? 0
-    // The last element of an array has no comma after it, and would pass for a recording of one frame.
-    if (held.length === 1 && next.text?.trim() === "[") throw failure()
     const value = next.text === null ? undefined : parseObject(next.text)
     const adapter = value && adapterOf(value)
     if (adapter) return { adapter, enveloped, held }

@@ -4,7 +4,7 @@ import { decodeWhole } from "./decode.ts"
 import { detectProvider, type HeldLine } from "./detect.ts"
 import { type Entry, unwrap } from "./envelope.ts"
 import { parseObject } from "./json.ts"
-import { splitLines } from "./lines.ts"
+import { splitFrames } from "./frames.ts"
 
 export type NumberedEntry = Entry & { readonly line: number }
 
@@ -26,7 +26,7 @@ export function entryOf(text: string | null, lineBytes: number): Entry {
 function linesOf(source: string | Uint8Array): Array<HeldLine> {
   const lines: Array<HeldLine> = []
   const take = (text: string | null, line: number) => void lines.push({ text, line })
-  const splitter = splitLines(defaultLimits.lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
+  const splitter = splitFrames(defaultLimits.lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
   splitter.write(decodeWhole(source))
   splitter.end()
   return lines

@@ -1,5 +1,6 @@
 const LF = 0x0a
 const CR = 0x0d
+const HEAD_BYTES = 32
 const BOM = 0xfeff
 const OPEN_BRACE = 0x7b
 
@@ -17,8 +18,21 @@ export interface LineSplitter {
   readonly end: () => void
 }
 
+export interface LineSink {
+  readonly write: (piece: Buffer) => void
+  readonly end: () => void
+}
+
+/** Takes over a line that is longer than `afterBytes`, if it wants one that starts with `head`. */
+interface LongLines {
+  readonly afterBytes: number
+  readonly open: (head: string, line: number) => LineSink | undefined
+}
+
 /** Splits UTF-8 into lines, wherever the chunks were cut. It holds no more than one line of `maxBytes`. */
-export function splitLines(maxBytes: number, { onLine, onTooLong }: LineHandlers): LineSplitter {
+export function splitLines(maxBytes: number, { onLine, onTooLong }: LineHandlers, long?: LongLines): LineSplitter {
+  const longBytes = long?.afterBytes ?? Infinity
+  let sink: LineSink | undefined
   let line = 1
   let held: Array<Buffer> = []
   let heldBytes = 0
@@ -37,7 +51,13 @@ export function splitLines(maxBytes: number, { onLine, onTooLong }: LineHandlers
 
   function hold(piece: Buffer): void {
     if (skipping || piece.length === 0) return
+    const wasShort = heldBytes <= longBytes
     heldBytes += piece.length
+    if (wasShort && heldBytes > longBytes) {
+      sink = long?.open(Buffer.concat([...held, piece], HEAD_BYTES).toString(), line)
+      if (sink) for (const earlier of held.splice(0)) sink.write(earlier)
+    }
+    if (sink) return sink.write(piece)
     // One byte over may yet turn out to be the CR of a CRLF.
     if (heldBytes <= maxBytes + 1) {
       held.push(Buffer.from(piece))
@@ -49,6 +69,8 @@ export function splitLines(maxBytes: number, { onLine, onTooLong }: LineHandlers
   }
 
   function finishHeld(): void {
+    sink?.end()
+    sink = undefined
     const whole = Buffer.concat(held)
     held = []
     heldBytes = 0
@@ -60,7 +82,7 @@ export function splitLines(maxBytes: number, { onLine, onTooLong }: LineHandlers
   function writeBytes(bytes: Buffer): void {
     let start = 0
     for (let end = bytes.indexOf(LF); end !== -1; end = bytes.indexOf(LF, start)) {
-      if (heldBytes > 0) {
+      if (heldBytes > 0 || (end - start > longBytes && bytes[start] !== OPEN_BRACE)) {
         hold(bytes.subarray(start, end))
         finishHeld()
       } else {

@@ -2,7 +2,7 @@ import type { Rollcall } from "../api.ts"
 import type { Adapter } from "../translation.ts"
 import { decode, type TranscriptSource } from "./decode.ts"
 import { detectProvider } from "./detect.ts"
-import { splitLines } from "./lines.ts"
+import { splitFrames } from "./frames.ts"
 import { createPlayer, type Player } from "./player.ts"
 
 export { TranscriptError } from "./error.ts"
@@ -52,7 +52,7 @@ export async function replay(
     for (const held of detected.held) player.play(held.text, held.line)
   }
 
-  const splitter = splitLines(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
+  const splitter = splitFrames(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
   try {
     for await (const chunk of decode(source)) {
       for (let start = 0; start < chunk.length; start += PIECE) {

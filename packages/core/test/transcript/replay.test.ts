@@ -120,6 +120,13 @@ describe("T3 Code's envelope", () => {
   })
 })
 
+test("gzip of UTF-16 may arrive a byte at a time", async () => {
+  const text = jsonl(hello, spawn("é😀"), done("é😀"))
+  const utf16 = Buffer.from(text, "utf16le")
+  expect(await run(byteByByte(gzipSync(utf16)))).toEqual(await run(text))
+  expect(await run(byteByByte(utf16))).toEqual(await run(text))
+})
+
 describe("refusals", () => {
   const text = jsonl(hello, spawn("a"))
 
@@ -128,17 +135,26 @@ describe("refusals", () => {
     ["blank lines", "\ufeff\n \r\n", "empty", /empty/],
     ["prose", "[INFO] hello\nworld", "unrecognised", /No line is a JSON object/],
     ["other JSON", '{"a":1}', "unrecognised", /from one or two/],
-    ["an array", JSON.stringify([hello]), "unsupported_format", /JSON array/],
-    ["an array with a frame a line", `[\n{},\n${jsonl(hello)}\n]`, "unsupported_format", /JSON array/],
-    ["pretty JSON", JSON.stringify(hello, null, 2), "unsupported_format", /pretty-printed/],
-    ["CR line ends", text.replaceAll("\n", "\r"), "unsupported_format", /CR alone/],
-    ["gzip", gzipSync(text), "unsupported_format", /gzip/],
-    ["UTF-16", Buffer.from(`\ufeff${text}`, "utf16le"), "unsupported_format", /UTF-16/],
-    ["UTF-16 with no BOM", Buffer.from(text, "utf16le").swap16(), "unsupported_format", /UTF-16/],
+    ["a binary file", "\x7fELF\x02\x01\0\0", "unsupported_format", /binary file/],
+    ["gzip in gzip", gzipSync(gzipSync(text)), "unsupported_format", /gzip twice/],
+    ["damaged gzip", gzipSync(text).fill(0xff, 10, 20), "unsupported_format", /gzip data is damaged/],
   ])("%s", async (_, input, reason, message) => {
-    const error = await run(byteByByte(Buffer.from(input))).catch((thrown) => thrown)
+    const error = await run(Buffer.from(input)).catch((thrown) => thrown)
     expect(error).toBeInstanceOf(TranscriptError)
     expect(error).toMatchObject({ reason, message: expect.stringMatching(message) })
+  })
+
+  test("a gzip bomb", async () => {
+    const bomb = Buffer.concat(Array(1000).fill(gzipSync("x".repeat(4_000_000))))
+    await expect(run(bomb)).rejects.toThrow("16 MiB plus 250 times its size")
+  })
+
+  test.each([
+    ["arrays", "[".repeat(1e6) + "]".repeat(1e6)],
+    ["objects", `${'{"a":'.repeat(1e6)}1${"}".repeat(1e6)}`],
+    ["arrays in a frame", `{"from":"two","a":${"[".repeat(1e6)}${"]".repeat(1e6)}}`],
+  ])("%s nested a million deep", async (_, input) => {
+    await expect(run(input)).rejects.toThrow("Line 1 has JSON nested more than 10000 deep.")
   })
 
   test("an unknown provider", async () => {
