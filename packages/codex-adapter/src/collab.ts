@@ -80,7 +80,7 @@ const STATUS_OF_STATE = new Map<string, EndStatus>([
 
 const checkState = checker(AgentState)
 
-function hearsayOf({ agentsStates }: CollabToolCall): Array<Signal> {
+export function hearsayOf({ agentsStates }: Pick<CollabToolCall, "agentsStates">): Array<Signal> {
   return Object.entries(isRecord(agentsStates) ? agentsStates : {}).flatMap(([id, value]): Array<Signal> => {
     const state = checkState(value)
     if (state instanceof WrongShape) return []

@@ -3,6 +3,7 @@ import { checker, handler, skipped, WrongShape } from "@agent-rollcall/core/adap
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { mayBeBacklog, noteNotified } from "./backlog.ts"
 import { type Context, type Fields, type Reading, runOf, textOf } from "./context.ts"
+import { isExecEvent, translateExec } from "./exec/events.ts"
 import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
 import { answered, readRequest, resolved } from "./requests.ts"
@@ -98,6 +99,7 @@ function timeOf(frame: Fields, params: Fields): number | undefined {
 function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const { method, id } = frame
+  if (method === undefined && isExecEvent(frame)) return translateExec(frame, context)
   if (typeof method !== "string") return readResponse(id, isRecord(frame.result) ? frame.result : {}, context)
   const params = isRecord(frame.params) ? frame.params : {}
   const threadId =
@@ -145,5 +147,6 @@ export const openTranslator = (context: Context): Translator => ({
 export function detect(frame: unknown): boolean {
   if (!isRecord(frame)) return false
   if (typeof frame.method === "string") return /^(?:thread|turn|item|remoteControl)\//.test(frame.method)
+  if (isExecEvent(frame)) return true
   return isRecord(frame.result) && ("codexHome" in frame.result || isRecord(frame.result.thread))
 }

@@ -4,7 +4,7 @@ import { keyOf, type Reading, runOf } from "./context.ts"
 import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
 
 /** Codex passes on the body of an API's error response as it came. */
-function unwrapped(message: string): string {
+export function unwrapped(message: string): string {
   try {
     const body: unknown = JSON.parse(message)
     const { message: text, type } = isRecord(body) && isRecord(body.error) ? body.error : {}
@@ -15,7 +15,7 @@ function unwrapped(message: string): string {
   }
 }
 
-const errorText = ({ message, additionalDetails }: TurnError): string =>
+export const errorText = ({ message, additionalDetails }: TurnError): string =>
   additionalDetails ? `${unwrapped(message)} (${additionalDetails})` : unwrapped(message)
 
 function finalMessage({ items }: Turn): { readonly id: unknown; readonly text: string } | undefined {

@@ -1,0 +1,90 @@
+// The output of `codex exec --json`. It shows one thread, and its children only as that thread heard of them.
+
+import type { Memory, Signal, Translation } from "@agent-rollcall/core/adapter"
+import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { hearsayOf, readCollabCall } from "../collab.ts"
+import { type Context, type Fields, type Reading, textOf } from "../context.ts"
+import { tokensOf } from "../saved/fork.ts"
+import { hasEnded, hearEnd, hearFollowUp } from "../saved/heard.ts"
+import { liveCollabCall } from "../saved/live-items.ts"
+import { Counts, fieldsOf } from "../saved/rows.ts"
+import { unwrapped } from "../turns.ts"
+
+const EVENT = /^(?:thread\.started|turn\.(?:started|completed|failed)|item\.(?:started|updated|completed))$/
+
+const UNTOLD = "The output of codex exec --json does not say how this child ended. Its saved session does."
+
+export const isExecEvent = ({ type }: Fields): boolean => typeof type === "string" && EVENT.test(type)
+
+const childrenIn = (local: Memory): Array<string> => local.get("exec:children")?.split(" ") ?? []
+
+function readCall(item: Fields, isDone: boolean, threadId: string, context: Context): Reading {
+  const { local } = context
+  // Each process counts its items from 0, and a resumed thread's output may follow in the same file.
+  const starts = local.get(`exec:starts:${threadId}`) ?? "1"
+  const id = starts === "1" ? String(item.id) : `${String(item.id)}#${starts}`
+  const call: Fields = { ...liveCollabCall(item), id }
+  const reading = readCollabCall(call, { ...context, threadId, turnId: undefined, isDone })
+  if (reading instanceof WrongShape || !isDone) return reading
+  // These tools give the state from before they acted.
+  const isFollowUp = call.tool === "sendInput"
+  const before = isFollowUp || call.tool === "closeAgent" ? hearsayOf({ agentsStates: call.agentsStates }) : []
+  const signals = [...before, ...reading].flatMap((signal) => {
+    if (signal.type === "register") local.set("exec:children", [...childrenIn(local), signal.id].join(" "))
+    return signal.type === "hint"
+      ? hearEnd(local, { ...signal, error: signal.error && unwrapped(signal.error) })
+      : signal
+  })
+  const reached = isFollowUp ? Object.keys(fieldsOf(call.agentsStates)) : []
+  return [...signals, ...reached.flatMap((child) => hearFollowUp(local, child, id))]
+}
+
+/** The process exits with its turn, so nothing more will be heard. */
+function outOfSight(local: Memory): Array<Signal> {
+  const untold = childrenIn(local).filter((id) => !hasEnded(local, id))
+  return untold.map((id) => ({ type: "hint", id, source: "lost_sight", status: "unknown", error: UNTOLD }))
+}
+
+const readUsage = handler(Counts, (counts, id: string): Array<Signal> => [
+  { type: "total", id, tokens: tokensOf(counts) },
+])
+
+function read(event: Fields, id: string, context: Context): Reading {
+  const { local } = context
+  switch (event.type) {
+    case "thread.started":
+      local.set("exec:thread", id)
+      local.set(`exec:starts:${id}`, String(Number(local.get(`exec:starts:${id}`) ?? 0) + 1))
+      return [{ type: "root", id }]
+    case "turn.started":
+      return [{ type: "active", id }]
+    case "turn.completed": {
+      const usage = readUsage(event.usage, id)
+      const spend = usage instanceof WrongShape ? [] : usage
+      return [...spend, ...outOfSight(local), { type: "report", id, status: "completed" }]
+    }
+    case "turn.failed": {
+      const message = textOf(fieldsOf(event.error).message)
+      return [...outOfSight(local), { type: "report", id, status: "failed", error: message && unwrapped(message) }]
+    }
+    default: {
+      const item = fieldsOf(event.item)
+      if (item.type !== "collab_tool_call") return []
+      const reading = readCall(item, event.type === "item.completed", id, context)
+      if (reading instanceof WrongShape || local.get("exec:thread") !== undefined) return reading
+      // The output's first lines were cut off.
+      local.set("exec:thread", id)
+      return [{ type: "root", id }, ...reading]
+    }
+  }
+}
+
+export function translateExec(event: Fields, context: Context): Translation {
+  const named = textOf(event.thread_id) ?? textOf(fieldsOf(event.item).sender_thread_id)
+  const threadId = named ?? context.local.get("exec:thread")
+  if (threadId === undefined) return { threadId: null, signals: [] }
+  const reading = read(event, threadId, context)
+  return reading instanceof WrongShape
+    ? { threadId, ...skipped(String(event.type), reading) }
+    : { threadId, signals: reading }
+}

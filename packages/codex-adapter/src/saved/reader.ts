@@ -1,0 +1,158 @@
+// Reads one rollout, row by row.
+
+import { isRecord, type RowReader, type RunKey, type Signal, type Translation } from "@agent-rollcall/core/adapter"
+import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Fields, type Reading, runOf, textOf } from "../context.ts"
+import { ITEM_READERS } from "../items.ts"
+import { errorText } from "../turns.ts"
+import { Children } from "./children.ts"
+import { Fork } from "./fork.ts"
+import { legacyReader } from "./legacy.ts"
+import { liveItem } from "./live-items.ts"
+import { type Family, lineage, type Meta, metaOf } from "./meta.ts"
+import { fieldsOf, ItemCompleted, timeOf, TokenCount, TurnEvent, UsageRecord } from "./rows.ts"
+
+interface Rollout {
+  readonly id: string
+  readonly family: Family
+  readonly fork: Fork
+  readonly children: Children
+  /** For the item readers. Nothing in it outlasts the file. */
+  readonly scratch: Map<string, string>
+  readonly followUps: Set<unknown>
+  meta?: Meta
+  legacy?: ((payload: Fields) => Array<Signal>) | undefined
+  run?: RunKey | undefined
+  turns: number
+  /** Older versions save a failure as an event of its own, before a plain `task_complete`. */
+  error?: string | undefined
+}
+
+const turnStarted = handler(TurnEvent, (event, rollout: Rollout): Reading => {
+  rollout.run = runOf(event.turn_id) ?? { key: `turn-${++rollout.turns}`, sorts: false }
+  rollout.error = undefined
+  return [{ type: "run", id: rollout.id, run: rollout.run, rootTurnId: event.root_turn_id }]
+})
+
+const turnEnded = (isAborted: boolean) =>
+  handler(TurnEvent, (event, rollout: Rollout): Reading => {
+    const result = event.last_agent_message
+    const error = event.error ? errorText(event.error) : result ? undefined : rollout.error
+    const status = isAborted ? "interrupted" : error === undefined ? "completed" : "failed"
+    // A review ends under another turn id than it began with.
+    const run = rollout.run ?? runOf(event.turn_id)
+    rollout.run = rollout.error = undefined
+    return [{ type: "report", id: rollout.id, run, status, result: status === "completed" ? result : null, error }]
+  })
+
+const itemCompleted = handler(ItemCompleted, (event, rollout: Rollout): Reading => {
+  const { id: threadId, scratch, children } = rollout
+  if ((event.thread_id ?? threadId) !== threadId) return []
+  const saved: Fields = event.item
+  const item = liveItem(event.item)
+  // A command may end after its turn, and so names the turn itself.
+  const context = { shared: scratch, local: scratch, threadId, turnId: event.turn_id, isDone: true }
+  const reading = ITEM_READERS.get(item.type)?.(item, context) ?? []
+  if (reading instanceof WrongShape) return new WrongShape(`item.${reading.problem}`)
+  return [...children.item(saved, rollout.followUps.delete(saved.id)), ...children.sift(reading)]
+})
+
+const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>([
+  ["task_started", turnStarted],
+  ["turn_started", turnStarted],
+  ["task_complete", turnEnded(false)],
+  ["turn_complete", turnEnded(false)],
+  ["turn_aborted", turnEnded(true)],
+  ["item_completed", itemCompleted],
+  ["user_message", (payload, { legacy }) => legacy?.(payload) ?? []],
+  [
+    "token_count",
+    handler(TokenCount, ({ info }, { fork }: Rollout) =>
+      info ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
+    ),
+  ],
+  [
+    "error",
+    ({ message }, rollout) => {
+      if (typeof message === "string") rollout.error = errorText({ message })
+      return []
+    },
+  ],
+])
+
+/** It is written before a tool runs, so it has the call that an interrupted turn never counts. */
+const usageRecord = handler(UsageRecord, (record, { id, fork }: Rollout) =>
+  (record.thread_id ?? id) === id ? fork.spend(record.thread_token_usage, record.usage) : [],
+)
+
+function responseItem(payload: Fields, { children, followUps, legacy }: Rollout): Reading {
+  if (payload.type === "agent_message") return children.answer(payload)
+  if (payload.type === "message" && payload.role === "user") return children.notification(payload)
+  if (payload.name === "followup_task") followUps.add(payload.call_id)
+  return legacy?.(payload) ?? []
+}
+
+function sessionMeta(payload: Fields, at: number | undefined, rollout: Rollout): Reading {
+  rollout.fork.noteMeta(payload, at)
+  if (rollout.meta !== undefined) return []
+  rollout.meta = metaOf(rollout.id, payload)
+  if (payload.history_mode !== "paginated") rollout.legacy = legacyReader(rollout.id, rollout.children)
+  return rollout.meta.isInternal ? [] : lineage(rollout.meta, rollout.family)
+}
+
+function read(row: Fields, payload: Fields, at: number | undefined, rollout: Rollout): Reading {
+  if (row.type === "session_meta") return sessionMeta(payload, at, rollout)
+  if (rollout.meta?.isInternal || rollout.fork.isCopy(row, payload)) return []
+  switch (row.type) {
+    case "event_msg":
+      return EVENTS.get(payload.type)?.(payload, rollout) ?? []
+    case "response_item":
+      return responseItem(payload, rollout)
+    case "token_usage_record":
+      return usageRecord(payload, rollout)
+    case "turn_context":
+      return [{ type: "describe", id: rollout.id, model: textOf(payload.model) }]
+    default:
+      return []
+  }
+}
+
+function translate(row: unknown, rollout: Rollout): Translation {
+  const threadId = rollout.id
+  if (!isRecord(row)) return { threadId, signals: [], problem: "This line is JSON, but not an object." }
+  const payload = fieldsOf(row.payload)
+  const at = timeOf(row.timestamp)
+  const reading = read(row, payload, at, rollout)
+  if (!(reading instanceof WrongShape)) return { threadId, at, signals: reading }
+  return { threadId, at, ...skipped(textOf(payload.type) ?? String(row.type), reading) }
+}
+
+const silent = (responseItems: string): RegExp =>
+  new RegExp(
+    String.raw`^\{"timestamp":"([\w:.+-]+)",(?:"ordinal":\d+,)?"type":"(?:world_state"|compacted"|` +
+      String.raw`event_msg","payload":\{"type":"(?:thread_settings_applied|agent_reasoning|agent_message)"|` +
+      String.raw`response_item","payload":\{"type":"(?:reasoning"|${responseItems}))`,
+  )
+
+const messageOf = (roles: string): string => String.raw`message",(?:"id":"[\w-]+",)?"role":"(?:${roles})"`
+
+const SILENT_IN_LEGACY = silent(messageOf("developer"))
+const SILENT = silent(`function_call_output"|custom_tool_call(?:_output)?"|${messageOf("developer|assistant")}`)
+
+function skim(text: string, { id, legacy, fork }: Rollout): Translation | undefined {
+  const match = fork.isCopying ? null : (legacy ? SILENT_IN_LEGACY : SILENT).exec(text)
+  return match === null ? undefined : { threadId: id, at: timeOf(match[1]), signals: [] }
+}
+
+export function openRollout(id: string, family: Family): RowReader {
+  const rollout: Rollout = {
+    id,
+    family,
+    fork: new Fork(id),
+    children: new Children(family),
+    scratch: new Map(),
+    followUps: new Set(),
+    turns: 0,
+  }
+  return { opening: [], translate: (row) => translate(row, rollout), skim: (text) => skim(text, rollout) }
+}

@@ -1,0 +1,51 @@
+// The fields of a rollout's rows that Rollcall reads.
+
+import { isRecord } from "@agent-rollcall/core/adapter"
+import { maybe } from "@agent-rollcall/core/adapter/effect"
+import * as Schema from "effect/Schema"
+import { type Fields, textOf } from "../context.ts"
+import { TurnError } from "../wire.ts"
+
+const Text = maybe(Schema.String)
+const Count = Schema.NonNegativeInt
+
+export const TurnEvent = Schema.Struct({
+  turn_id: Text,
+  root_turn_id: Text,
+  last_agent_message: Text,
+  error: maybe(TurnError),
+})
+
+export const Counts = Schema.Struct({ input_tokens: Count, cached_input_tokens: maybe(Count), output_tokens: Count })
+export type Counts = typeof Counts.Type
+
+export const TokenCount = Schema.Struct({
+  info: maybe(Schema.Struct({ total_token_usage: Counts, last_token_usage: maybe(Counts) })),
+})
+
+export const UsageRecord = Schema.Struct({ thread_id: Text, thread_token_usage: Counts, usage: maybe(Counts) })
+
+export const ItemCompleted = Schema.Struct({
+  thread_id: Text,
+  turn_id: Text,
+  item: Schema.Struct({ type: Schema.String }),
+})
+
+export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
+
+export const textIn = (content: unknown): string =>
+  Array.isArray(content) ? content.map((part) => textOf(fieldsOf(part).text) ?? "").join("") : ""
+
+export function timeOf(stamp: unknown): number | undefined {
+  const time = typeof stamp === "string" ? Date.parse(stamp) : NaN
+  return Number.isNaN(time) ? undefined : time
+}
+
+/** Tools take and give JSON as text, but may also answer in prose. */
+export function objectIn(text: unknown): Fields {
+  try {
+    return typeof text === "string" && text.trimStart().startsWith("{") ? fieldsOf(JSON.parse(text)) : {}
+  } catch {
+    return {}
+  }
+}
