@@ -84,7 +84,6 @@ test("a root's file finds descendants on later days and in the archive", async (
 
 test.each([
   ["v1-forked", 1, "alpha finished."],
-  ["v1-fail-then-followup", 2, "alpha recovered."],
   ["v2-followup", 2, "alpha finished again."],
 ])("the parent's file of %s alone gives what it heard", async (name, run, result) => {
   const [parent, child] = sample(name)
@@ -92,6 +91,22 @@ test.each([
   expect((await readRows(parent!)).children).toMatchObject([
     { id, run, result, status: "completed", usage: { complete: false } },
   ])
+})
+
+test("a parent that never heard how a second run ended does not repeat the first end", async () => {
+  const [parent, child] = sample("v1-fail-then-followup")
+  expect((await readRows(parent!)).children).toMatchObject([{ run: 2, status: "unknown" }])
+  expect((await readRows(parent!, child!)).children).toMatchObject([{ run: 2, result: "alpha recovered." }])
+})
+
+test("a parent hears the answer of a child that it interrupted and sent on", async () => {
+  const [parent] = sample("v2-followup")
+  parent!.find(({ payload }) => payload.item?.kind === "completed").payload.item.kind = "interrupted"
+  parent!.splice(
+    parent!.findIndex(({ payload }) => payload.type === "agent_message"),
+    1,
+  )
+  expect((await readRows(parent!)).children).toMatchObject([{ run: 2, result: "alpha finished again." }])
 })
 
 test("an older parent's file alone names its children", async () => {

@@ -4,7 +4,7 @@ import type { HintSignal, Signal } from "@agent-rollcall/core/adapter"
 import { hearsayOf } from "../collab.ts"
 import { type Fields, textOf } from "../context.ts"
 import { unwrapped } from "../turns.ts"
-import { hearEnd, hearFollowUp } from "./heard.ts"
+import { endsWithNotice, hearEnd, hearFollowUp } from "./heard.ts"
 import { liveState } from "./live-items.ts"
 import type { Family } from "./meta.ts"
 import { fieldsOf, objectIn, textIn } from "./rows.ts"
@@ -39,9 +39,9 @@ export class Children {
   }
 
   followUp(id: string, callId: string): Array<Signal> {
-    const signals = this.#family.has(id) ? [] : hearFollowUp(this.#heard, id, callId)
-    if (signals.length > 0 && !this.#notified.delete(id)) this.#overtaken.add(id)
-    return signals
+    if (this.#family.has(id)) return []
+    if (!this.#notified.delete(id) && endsWithNotice(this.#heard, id)) this.#overtaken.add(id)
+    return hearFollowUp(this.#heard, id, callId)
   }
 
   /** What a saved item says that the live readers leave to the child's own frames. */

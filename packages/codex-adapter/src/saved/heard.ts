@@ -6,6 +6,10 @@ const isSet = (memory: Memory, key: string): boolean => memory.get(key) !== unde
 
 export const hasEnded = (memory: Memory, id: string): boolean => isSet(memory, `end:${id}`)
 
+/** Codex sends the parent no notice of an interruption. */
+export const endsWithNotice = (memory: Memory, id: string): boolean =>
+  hasEnded(memory, id) && memory.get(`end:${id}`) !== "interrupted"
+
 /** The latest word on a run stands, except that closing a child which has ended changes nothing. */
 export function hearEnd(memory: Memory, hint: HintSignal): Array<Signal> {
   const { id, status } = hint

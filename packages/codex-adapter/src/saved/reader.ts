@@ -11,6 +11,7 @@ import { legacyReader } from "./legacy.ts"
 import { liveItem } from "./live-items.ts"
 import { type Family, lineage, type Meta, metaOf } from "./meta.ts"
 import { fieldsOf, ItemCompleted, timeOf, TokenCount, TurnEvent, UsageRecord } from "./rows.ts"
+import { SILENT, SILENT_IN_LEGACY } from "./silent.ts"
 
 interface Rollout {
   readonly id: string
@@ -24,6 +25,9 @@ interface Rollout {
   legacy?: ((payload: Fields) => Array<Signal>) | undefined
   run?: RunKey | undefined
   turns: number
+  hasModel?: boolean
+  /** This turn has usage records, which each `token_count` only repeats. */
+  hasRecords?: boolean
   /** Older versions save a failure as an event of its own, before a plain `task_complete`. */
   error?: string | undefined
 }
@@ -31,6 +35,7 @@ interface Rollout {
 const turnStarted = handler(TurnEvent, (event, rollout: Rollout): Reading => {
   rollout.run = runOf(event.turn_id) ?? { key: `turn-${++rollout.turns}`, sorts: false }
   rollout.error = undefined
+  rollout.hasRecords = false
   return [{ type: "run", id: rollout.id, run: rollout.run, rootTurnId: event.root_turn_id }]
 })
 
@@ -67,8 +72,8 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
   ["user_message", (payload, { legacy }) => legacy?.(payload) ?? []],
   [
     "token_count",
-    handler(TokenCount, ({ info }, { fork }: Rollout) =>
-      info ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
+    handler(TokenCount, ({ info }, { fork, hasRecords }: Rollout) =>
+      info && !hasRecords ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
     ),
   ],
   [
@@ -81,9 +86,11 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
 ])
 
 /** It is written before a tool runs, so it has the call that an interrupted turn never counts. */
-const usageRecord = handler(UsageRecord, (record, { id, fork }: Rollout) =>
-  (record.thread_id ?? id) === id ? fork.spend(record.thread_token_usage, record.usage) : [],
-)
+const usageRecord = handler(UsageRecord, (record, rollout: Rollout): Reading => {
+  if ((record.thread_id ?? rollout.id) !== rollout.id) return []
+  rollout.hasRecords = true
+  return rollout.fork.spend(record.thread_token_usage, record.usage)
+})
 
 function responseItem(payload: Fields, { children, followUps, legacy }: Rollout): Reading {
   if (payload.type === "agent_message") return children.answer(payload)
@@ -111,6 +118,8 @@ function read(row: Fields, payload: Fields, at: number | undefined, rollout: Rol
     case "token_usage_record":
       return usageRecord(payload, rollout)
     case "turn_context":
+      if (rollout.hasModel) return []
+      rollout.hasModel = textOf(payload.model) !== undefined
       return [{ type: "describe", id: rollout.id, model: textOf(payload.model) }]
     default:
       return []
@@ -127,21 +136,12 @@ function translate(row: unknown, rollout: Rollout): Translation {
   return { threadId, at, ...skipped(textOf(payload.type) ?? String(row.type), reading) }
 }
 
-const silent = (responseItems: string): RegExp =>
-  new RegExp(
-    String.raw`^\{"timestamp":"([\w:.+-]+)",(?:"ordinal":\d+,)?"type":"(?:world_state"|compacted"|` +
-      String.raw`event_msg","payload":\{"type":"(?:thread_settings_applied|agent_reasoning|agent_message)"|` +
-      String.raw`response_item","payload":\{"type":"(?:reasoning"|${responseItems}))`,
-  )
-
-const messageOf = (roles: string): string => String.raw`message",(?:"id":"[\w-]+",)?"role":"(?:${roles})"`
-
-const SILENT_IN_LEGACY = silent(messageOf("developer"))
-const SILENT = silent(`function_call_output"|custom_tool_call(?:_output)?"|${messageOf("developer|assistant")}`)
-
-function skim(text: string, { id, legacy, fork }: Rollout): Translation | undefined {
+function skim(text: string, { id, legacy, fork, hasRecords, hasModel }: Rollout): Translation | undefined {
   const match = fork.isCopying ? null : (legacy ? SILENT_IN_LEGACY : SILENT).exec(text)
-  return match === null ? undefined : { threadId: id, at: timeOf(match[1]), signals: [] }
+  if (match === null) return undefined
+  const [, stamp, turnContext, tokenCount] = match
+  const isNeeded = (turnContext !== undefined && !hasModel) || (tokenCount !== undefined && !hasRecords)
+  return isNeeded ? undefined : { threadId: id, at: timeOf(stamp), signals: [] }
 }
 
 export function openRollout(id: string, family: Family): RowReader {
