@@ -1,11 +1,13 @@
 import { cpus } from "node:os"
 import { delegationBenchmark } from "./delegation.ts"
 import { replayBenchmark } from "./replay.ts"
+import { sessionsBenchmark } from "./sessions.ts"
 import { storeBenchmark } from "./store.ts"
 
 /** Each prints its figures, and resolves to whether it met its goals. */
 const benchmarks = new Map<string, () => Promise<boolean>>([
   ["replay", replayBenchmark],
+  ["sessions", sessionsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],
 ])
