@@ -1,6 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
 import { control } from "./control.ts"
 import { STOPPED_CALL } from "./messages.ts"
+import { saved } from "./saved/sessions.ts"
 import { detect, openTranslator } from "./translate.ts"
 import { STOPPED_WITH_WORKFLOW } from "./workflows.ts"
 
@@ -10,5 +11,6 @@ export const claude: Adapter = {
   detect,
   open: openTranslator,
   control,
+  saved,
   phrases: [STOPPED_CALL, STOPPED_WITH_WORKFLOW],
 }

@@ -7,6 +7,8 @@ import type { TaskLine } from "./wire.ts"
 type Fact =
   /** By call: the thread that made an Agent call. */
   | "caller"
+  /** By call: its description, until a `task_started` tells it. */
+  | "description"
   /** By call: the child that it ran. */
   | "child"
   /** By call: the key of the first run that it began. */

@@ -20,7 +20,7 @@ export function textOf(content: unknown): string {
   return content.flatMap((part) => (isRecord(part) && typeof part.text === "string" ? part.text : [])).join("\n")
 }
 
-const blocksOf = ({ message: { content } }: Message): ReadonlyArray<Block> =>
+export const blocksOf = ({ message: { content } }: Message): ReadonlyArray<Block> =>
   typeof content === "string" ? [{ type: "text", text: content }] : content
 
 function itemOf(block: Block, role: "user" | "assistant", textId: string): Item | undefined {
@@ -32,13 +32,14 @@ function itemOf(block: Block, role: "user" | "assistant", textId: string): Item 
   return { kind: "tool_result", id: block.tool_use_id, output: textOf(block.content), isError: block.is_error ?? false }
 }
 
+export const itemsIn = (line: Message, role: "user" | "assistant"): Array<Item> =>
+  blocksOf(line).flatMap(
+    (block, index) => itemOf(block, role, `${line.uuid ?? `${line.message.id}:${block.text?.length}`}:${index}`) ?? [],
+  )
+
 /** The root's own words are the app's business. */
 function itemsOf(line: Message, role: "user" | "assistant", { ids, threadId: id }: Context): Array<Signal> {
-  if (id === ids.root) return []
-  return blocksOf(line).flatMap((block, index): Array<Signal> => {
-    const item = itemOf(block, role, `${line.uuid ?? `${line.message.id}:${block.text?.length}`}:${index}`)
-    return item === undefined ? [] : [{ type: "output", id, item }]
-  })
+  return id === ids.root ? [] : itemsIn(line, role).map((item) => ({ type: "output", id, item }))
 }
 
 export const readAssistant = handler(Message, (line, context: Context): Reading => {
@@ -51,7 +52,9 @@ export const readAssistant = handler(Message, (line, context: Context): Reading 
     }
     ids.set("caller", callId, id)
     const description = isRecord(input) ? input.description : undefined
-    if (typeof description === "string") ids.set("launching", description)
+    if (typeof description !== "string") continue
+    ids.set("launching", description)
+    ids.set("description", callId, description)
   }
   const { id: messageId, model, usage } = line.message
   const signals = itemsOf(line, "assistant", context)
@@ -74,7 +77,11 @@ function readAgentResult(callId: string, result: AgentResult, { ids, threadId: p
   if (!isLaunch && result.status !== "completed" && result.status !== "forked") return []
   const run = ids.get("child", callId) === id ? ids.runOfCall(callId) : undefined
   ids.set("child", callId, id)
-  const details = { name: result.description, role: result.agentType, prompt: result.prompt }
+  const details = {
+    name: result.description ?? ids.get("description", callId),
+    role: result.agentType,
+    prompt: result.prompt,
+  }
   const register: Signal = {
     type: "register",
     id,
@@ -108,10 +115,21 @@ function readFailedCall(callId: string, content: unknown, { ids }: Context): Arr
   return [{ type: "hint", id, run: ids.runOfCall(callId), source: "call_returned", ...outcome }]
 }
 
+/** `--output-format json` has no task lines. There a child shows by its prompt, which is forwarded. */
+function readPrompt(line: Message, { ids, threadId: id }: Context): Array<Signal> {
+  const { parent_tool_use_id: callId, subagent_type: role } = line
+  if (typeof callId !== "string" || ids.get("child", callId) !== id || ids.runOfCall(callId) !== undefined) return []
+  const parentId = ids.get("caller", callId)
+  const prompt = textOf(line.message.content)
+  if (parentId === undefined || prompt === "") return []
+  const details = { name: ids.get("description", callId), role: typeof role === "string" ? role : undefined, prompt }
+  return [{ type: "register", id, parentId, ...details, spawnCallId: callId }]
+}
+
 const checkAgentResult = checker(AgentResult)
 
 export const readUser = handler(Message, (line, context: Context): Reading => {
-  const signals = itemsOf(line, "user", context)
+  const signals = [...readPrompt(line, context), ...itemsOf(line, "user", context)]
   const { tool_use_result: details } = line
   const result = isRecord(details) && "agentId" in details && "status" in details ? checkAgentResult(details) : null
   if (result instanceof WrongShape) return new WrongShape(`tool_use_result.${result.problem}`)

@@ -10,7 +10,7 @@ import { endCrew, readCrew } from "./workflows.ts"
 
 const AGENT_TYPES = new Set(["local_agent", "remote_agent", "in_process_teammate", "local_workflow"])
 
-const END_STATUS = new Map<string, EndStatus>([
+export const END_STATUS = new Map<string, EndStatus>([
   ["completed", "completed"],
   ["failed", "failed"],
   ["stopped", "interrupted"],
@@ -39,6 +39,7 @@ export const readStarted = handler(Wire.TaskStarted, (task, { ids }: Context): R
     return []
   }
   ids.delete("launching", task.description)
+  ids.delete("description", callId)
   if (task.task_type === "local_workflow") ids.set("workflow", id)
   if (task.is_backgrounded) ids.set("background", id)
   if (!task.run_id) ids.set("title", id, task.description ?? "")

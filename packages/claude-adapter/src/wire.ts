@@ -109,6 +109,8 @@ export const Message = Schema.Struct({
   }),
   uuid: Text,
   tool_use_result: Anything,
+  parent_tool_use_id: Anything,
+  subagent_type: Anything,
 })
 export type Message = typeof Message.Type
 

@@ -16,6 +16,8 @@ import { openSession, type Session } from "./session.ts"
 export interface ClaudeOptions extends ClientOptions, ProcessOptions {
   /** Whether children's text is sent. By default it is if `onItem` has a listener when the thread starts. */
   readonly forwardSubagentText?: boolean | undefined
+  /** Whether a child's saved file is read when it ends, to make its usage exact. By default it is. */
+  readonly exactUsage?: boolean | undefined
 }
 
 export interface ClaudeThreadOptions extends ThreadOptions {

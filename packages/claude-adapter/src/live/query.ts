@@ -2,6 +2,7 @@
 
 import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from "@agent-rollcall/core"
 import { isRecord, masker, messageOf, secretsIn } from "@agent-rollcall/core/adapter"
+import { ExactUsage } from "./exact-usage.ts"
 import { Gate, type GateVerdict } from "./gate.ts"
 
 /** What Rollcall uses of the SDK's `Query`. */
@@ -13,6 +14,8 @@ export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, vo
 export interface WrapOptions extends Omit<AttachOptions, "request" | "time"> {
   /** Say so if the query has this option. Without it, a Stop of one running turn is refused. */
   readonly perTaskStopAffordance?: boolean | undefined
+  /** Reads a child's saved file when it ends, to make its usage exact. Claude's folder is found by `env`. */
+  readonly exactUsage?: boolean | undefined
 }
 
 export interface PermissionContext {
@@ -66,7 +69,7 @@ function helpersFor(connection: Connection, gate: Gate): QueryHelpers {
 export function wrapQuery<Query extends QueryLike>(
   rollcall: Rollcall,
   source: Query | ((helpers: QueryHelpers) => Query),
-  { perTaskStopAffordance, ...options }: WrapOptions = {},
+  { perTaskStopAffordance, exactUsage, ...options }: WrapOptions = {},
 ): Query {
   const gate = new Gate()
   /** What was read for a Stop, and the app has yet to ask for. */
@@ -81,6 +84,8 @@ export function wrapQuery<Query extends QueryLike>(
     return query.interrupt({ cancelQueued: params.cancel_queued === true })
   }
   const connection = rollcall.attach(gate.adapter, { ...options, request })
+  const env = options.env ?? process.env
+  const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined
   connection.sent({ type: "control_request", request: { subtype: "initialize", perTaskStopAffordance } })
 
   function end(detail?: string): void {
@@ -103,10 +108,15 @@ export function wrapQuery<Query extends QueryLike>(
   async function read(): Promise<Read> {
     try {
       const result = await query.next()
-      if (result.done) end()
-      else if (!hasEnded) {
+      if (result.done) {
+        if (usage !== undefined) await usage.finish()
+        end()
+      } else if (!hasEnded) {
         const tag = connection.push(result.value)
-        if (isRecord(result.value)) tags.set(result.value, tag)
+        if (isRecord(result.value)) {
+          tags.set(result.value, tag)
+          usage?.see(result.value)
+        }
         rootId ??= tag.rootId
       }
       return result

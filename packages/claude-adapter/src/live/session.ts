@@ -22,6 +22,7 @@ import {
   roomIn,
   startProcess,
 } from "@agent-rollcall/core/adapter"
+import { ExactUsage } from "./exact-usage.ts"
 import { askedBy, replyTo } from "./requests.ts"
 
 export interface Session {
@@ -56,14 +57,16 @@ function parse(text: string): unknown {
 export async function openSession(
   rollcall: Rollcall,
   { adapter, serve, afterFrame }: Wiring,
-  { bin, args, cwd, env, onRequest, onFrame, requestTimeoutMs, ...attachOptions }: ClientOptions & ProcessOptions,
+  options: ClientOptions & ProcessOptions & { readonly exactUsage?: boolean | undefined },
 ): Promise<Session> {
+  const { bin, args, cwd, env, onRequest, onFrame, requestTimeoutMs, exactUsage = true, ...attachOptions } = options
   const calls = new Calls("claude", rollcall.clock, requestTimeoutMs)
   const connection = rollcall.attach(adapter, { ...attachOptions, env, request })
   const answers = new Answers(rollcall, connection, (asked) => {
     const served = isRecord(asked.params) ? serve(asked.params) : undefined
     return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
   })
+  const usage = exactUsage ? new ExactUsage(connection, env ?? process.env, rollcall.limits.lineBytes) : undefined
   const mask = masker(secretsIn(env ?? process.env))
   let child: ProviderProcess | undefined
   let closedBy: ConnectionClosed | undefined
@@ -107,6 +110,7 @@ export async function openSession(
         write({ type: "control_response", response: { request_id: id, ...replyTo(asked, answer) } }),
       )
     }
+    usage?.see(frame)
     afterFrame(frame, connection)
     const complain = (error: unknown) => connection.report("listener_failed", `onFrame threw: ${messageOf(error)}`)
     if (onFrame !== undefined) (async () => onFrame(frame, tag))().catch(complain)
@@ -140,7 +144,10 @@ export async function openSession(
     throw error
   }
   const { pid, exited, close } = child
-  const closed = exited.then(onExit)
+  const closed = exited.then(async (exit) => {
+    await usage?.finish()
+    return onExit(exit)
+  })
   return {
     connection,
     pid,

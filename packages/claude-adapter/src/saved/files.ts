@@ -1,0 +1,54 @@
+// Where Claude saves its sessions, and whose file is whose.
+
+import { basename, dirname, join } from "node:path"
+import type { SavedSessions, SavedThread } from "@agent-rollcall/core/adapter"
+import { textOf } from "../messages.ts"
+import { type Fields, fieldsOf, stringOf, timeOf } from "./rows.ts"
+
+const SESSION_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.jsonl/
+const CHILD_FILE = /^agent-([\w-]+)\.jsonl/
+const TITLE_LENGTH = 200
+
+export const home: SavedSessions["home"] = (env, userHome) => env.CLAUDE_CONFIG_DIR || join(userHome, ".claude")
+
+/** A frame on the wire has `session_id` instead. */
+const isOfConversation = (row: Fields): boolean =>
+  typeof row.sessionId === "string" && ("parentUuid" in row || row.type === "user" || row.type === "assistant")
+
+/** Slash commands and reminders are user rows too, in tags. */
+function titleOf(row: Fields): string | undefined {
+  if (row.type !== "user" || row.isMeta === true) return undefined
+  const text = textOf(fieldsOf(row.message).content).trimStart()
+  return text.startsWith("<") ? undefined : stringOf(text.slice(0, TITLE_LENGTH).split("\n")[0])
+}
+
+export function identify(head: ReadonlyArray<unknown>, path: string | null): SavedThread | undefined {
+  const rows = head.map(fieldsOf).filter(isOfConversation)
+  const [first] = rows
+  const sessionId = stringOf(first?.sessionId)
+  if (first === undefined || sessionId === undefined) return undefined
+  const name = basename(path ?? "")
+  const childId = stringOf(first.agentId) ?? CHILD_FILE.exec(name)?.[1]
+  const about = {
+    startedAt: timeOf(first) ?? null,
+    cwd: stringOf(first.cwd) ?? null,
+    title: rows.map(titleOf).find(Boolean) ?? null,
+  }
+  if (childId !== undefined && first.isSidechain !== false) return { id: childId, parentId: sessionId, ...about }
+  // A session that was carried on under a new id may begin with rows of the old one.
+  return { id: SESSION_FILE.exec(name)?.[1] ?? sessionId, parentId: null, ...about }
+}
+
+export function familyFolders(path: string, { id, parentId }: SavedThread): ReadonlyArray<string> {
+  if (parentId !== null || !/^[\w-]+$/.test(id)) return []
+  const project = dirname(path)
+  // Older versions keep children beside the session. Elsewhere, that folder could be anything.
+  return [basename(dirname(project)) === "projects" ? project : join(project, id, "subagents")]
+}
+
+export const companionOf = (path: string, { id, parentId }: SavedThread): string | undefined =>
+  parentId === null || !/^[\w-]+$/.test(id) ? undefined : join(dirname(path), `agent-${id}.meta.json`)
+
+/** The run of the workflow whose folder holds this file. */
+export const workflowRunOf = (path: string | null): string | undefined =>
+  path !== null && basename(dirname(dirname(path))) === "workflows" ? basename(dirname(path)) : undefined

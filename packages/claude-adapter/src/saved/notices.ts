@@ -1,0 +1,69 @@
+// The `<task-notification>` text by which Claude tells a caller that a background task has ended.
+
+import { textOf } from "../messages.ts"
+import { type Fields, fieldsOf } from "./rows.ts"
+
+export interface Notice {
+  readonly id: string
+  readonly callId: string | undefined
+  readonly status: string
+  readonly summary: string | undefined
+  readonly result: string | undefined
+  readonly contextTokens: number | undefined
+  readonly toolCalls: number | undefined
+  /** The same for each copy of one notice: it is saved when it is queued, and again when it is delivered. */
+  readonly key: string
+}
+
+const OPENING = "<task-notification>"
+const NEXT = /(?<=<\/task-notification>)\s*(?=<task-notification>)/
+
+function between(text: string, tag: string, isLast = false): string | undefined {
+  const start = text.indexOf(`<${tag}>`)
+  const end = isLast ? text.lastIndexOf(`</${tag}>`) : text.indexOf(`</${tag}>`, start)
+  return start < 0 || end < start ? undefined : text.slice(start + tag.length + 2, end)
+}
+
+const unescaped = (text: string | undefined): string | undefined =>
+  text?.replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&")
+
+function numberIn(text: string, tag: string): number | undefined {
+  const digits = between(text, tag) ?? ""
+  return /^\d{1,15}$/.test(digits) ? Number(digits) : undefined
+}
+
+function parse(text: string): Array<Notice> {
+  // The result may quote any tag, so the others are looked for around it.
+  const result = between(text, "result", true)
+  const head = result === undefined ? text : text.slice(0, text.indexOf("<result>"))
+  const tail = result === undefined ? text : text.slice(text.lastIndexOf("</result>"))
+  const [id, callId, status, summary] = ["task-id", "tool-use-id", "status", "summary"].map((tag) => between(head, tag))
+  if (!id || !status) return []
+  return [
+    {
+      id,
+      callId,
+      status,
+      summary: unescaped(summary),
+      result: unescaped(result),
+      contextTokens: numberIn(tail, "subagent_tokens") ?? numberIn(tail, "total_tokens"),
+      toolCalls: numberIn(tail, "tool_uses"),
+      key: [id, callId, status, result?.length, between(tail, "usage")].join(),
+    },
+  ]
+}
+
+function textIn(row: Fields): string {
+  if (row.type === "queue-operation") return row.operation === "enqueue" ? textOf(row.content) : ""
+  if (row.type === "user") return textOf(fieldsOf(row.message).content)
+  const attachment = fieldsOf(row.attachment)
+  return attachment.type === "queued_command" ? textOf(attachment.prompt) : ""
+}
+
+/** A prompt that quotes a notice is none. One that Claude marks as a notice may have a preamble. */
+export function noticesIn(row: Fields): ReadonlyArray<Notice> {
+  const text = textIn(row).trimStart()
+  const isMarked = fieldsOf(row.origin).kind === "task-notification"
+  const start = isMarked ? text.indexOf(OPENING) : text.startsWith(OPENING) ? 0 : -1
+  return start < 0 ? [] : text.slice(start).split(NEXT).flatMap(parse)
+}

@@ -1,0 +1,50 @@
+// Reads the sessions that Claude Code saves under `projects/`.
+
+import { isRecord, type RowReader, type SavedFile, type SavedSessions, type Signal } from "@agent-rollcall/core/adapter"
+import { skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { textOf } from "../messages.ts"
+import { readCalls } from "./calls.ts"
+import { Family } from "./family.ts"
+import { companionOf, familyFolders, home, identify } from "./files.ts"
+import { fieldsOf, isQuiet, timeOf } from "./rows.ts"
+
+const TELLING = new Set<unknown>(["user", "assistant", "system", "queue-operation"])
+
+function readerOf(file: SavedFile, family: Family): RowReader {
+  const { id: threadId } = file
+  const transcript = file.parentId === null ? undefined : family.transcriptOf(threadId)
+  const nothing = { threadId, signals: [] }
+  let isFirst = true
+  return {
+    opening: [{ type: "root", id: family.root }],
+    skim: (text) => (isQuiet(text) ? nothing : undefined),
+    translate(row) {
+      if (!isRecord(row)) return { ...nothing, problem: "This line is JSON, but not an object." }
+      if (!TELLING.has(row.type) && fieldsOf(row.attachment).type !== "queued_command") return nothing
+      // The oldest versions mix children's rows, with no ids, into the root's file.
+      if (transcript === undefined && row.isSidechain === true) return nothing
+      const at = timeOf(row)
+      const own = transcript?.read(row, at) ?? []
+      if (own instanceof WrongShape) return { threadId, ...skipped(String(row.type), own) }
+      let first: ReadonlyArray<Signal> = []
+      if (isFirst && transcript === undefined) first = family.reachRoot()
+      else if (isFirst) {
+        first = family.introduce(file, row.type === "user" ? textOf(fieldsOf(row.message).content) : undefined)
+      }
+      isFirst = false
+      return { threadId, at, signals: [...own, ...first, ...readCalls(row, { family, parentId: threadId, at })] }
+    },
+  }
+}
+
+export const saved: SavedSessions = {
+  home,
+  folders: ["projects"],
+  identify,
+  familyFolders,
+  companionOf,
+  open(_memory, files) {
+    let family: Family | undefined
+    return (file) => readerOf(file, (family ??= new Family(file.parentId ?? file.id, files)))
+  },
+}
