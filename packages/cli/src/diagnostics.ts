@@ -4,11 +4,11 @@ import { warn } from "./terminal/output.ts"
 const SHOWN = 20
 
 /** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
-export function printDiagnostics(rollcall: Rollcall, label: string, note = warn, fileOf = () => label): () => void {
+export function printDiagnostics(rollcall: Rollcall, label: string, note = warn, fileNow = () => label): () => void {
   let count = 0
-  const unsubscribe = rollcall.onDiagnostic(({ code, line, message }) => {
+  const unsubscribe = rollcall.onDiagnostic(({ code, file, line, message }) => {
     if (code === "store_failed") return // The command ends with it.
-    if (++count <= SHOWN) note(`${fileOf()}${line === null ? "" : `:${line}`}: ${message}`)
+    if (++count <= SHOWN) note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)
   })
   return () => {
     unsubscribe()

@@ -1,5 +1,5 @@
 import { open } from "node:fs/promises"
-import { CommandFailure, hasCode, messageOf } from "./failure.ts"
+import { CommandFailure, messageOf } from "./failure.ts"
 
 export const STDIN = "-"
 
@@ -29,7 +29,6 @@ export async function* readInput(path: string): AsyncGenerator<Uint8Array> {
   try {
     yield* path === STDIN ? process.stdin : readFile(path)
   } catch (error) {
-    if (hasCode(error, "EISDIR")) throw new InputFailure("This is a folder; name the recordings in it.")
     throw new InputFailure(`The input cannot be read: ${messageOf(error)}.`)
   }
 }

@@ -18,12 +18,21 @@ import { recordCommand } from "./commands/record.ts"
 import { recoverCommand } from "./commands/recover.ts"
 import { replayCommand } from "./commands/replay.ts"
 import { runCommand } from "./commands/run.ts"
+import { sessionsCommand } from "./commands/sessions.ts"
 import { showCommand } from "./commands/show.ts"
 import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
 import { withPlainHelp } from "./help.ts"
 import { OutputClosed, warn } from "./terminal/output.ts"
 
-const commands = [runCommand, replayCommand, recordCommand, showCommand, recoverCommand, mcpCommand] as const
+const commands = [
+  runCommand,
+  replayCommand,
+  sessionsCommand,
+  recordCommand,
+  showCommand,
+  recoverCommand,
+  mcpCommand,
+] as const
 
 const run = Command.make("rollcall").pipe(
   Command.withDescription(manifest.description),

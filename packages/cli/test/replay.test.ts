@@ -100,7 +100,7 @@ describe("bad input", () => {
     ["missing.jsonl", "missing.jsonl: The input cannot be read: no such file or directory."],
     ["1", "1: The input cannot be read: no such file or directory."],
     ["-", "stdin: The input is empty."],
-    ["recordings", "recordings: This is a folder; name the recordings in it."],
+    ["docs", "docs: This folder has no saved session or recording that can be read."],
     [
       ".gitignore",
       ".gitignore: No line is a JSON object, so this is not a recording of codex or claude or opencode or acp.",

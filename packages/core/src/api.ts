@@ -38,6 +38,8 @@ export interface AttachOptions {
    * gives the time at which the present frame was recorded, which stands in for the clock; with none it is as `wire`.
    */
   readonly time?: "clock" | "wire" | (() => number | undefined)
+  /** Gives the file that the present frame is from, for diagnostics. */
+  readonly file?: () => string | undefined
   /** Gets all traffic of this connection: see `createRecorder` in the test kit. */
   readonly record?: Tap | undefined
   /** The provider's environment, if it is not the app's own. A recorder masks its secrets and its home too. */

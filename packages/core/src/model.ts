@@ -196,6 +196,8 @@ export interface Diagnostic {
   readonly provider: string | null
   /** The line given to `push`, or else the frame's number on its connection. */
   readonly line: number | null
+  /** The file that `line` is in, for a connection that reads files. */
+  readonly file?: string
 }
 
 /** How the lifecycle took one signal: the answer to "why is this child in this state?" */

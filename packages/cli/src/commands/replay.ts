@@ -1,22 +1,17 @@
-import {
-  type Adapter,
-  isSavedPath,
-  replayPath,
-  replayStream,
-  type Rollcall,
-  TranscriptError,
-} from "@agent-rollcall/core"
+import type { Adapter, Rollcall } from "@agent-rollcall/core"
 import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
-import { printDiagnostics } from "../diagnostics.ts"
-import { AlreadyReported, usageFailure } from "../failure.ts"
-import { InputFailure, labelOf, STDIN } from "../input.ts"
+import { AlreadyReported, CommandFailure, usageFailure } from "../failure.ts"
+import { filterOptions, matching, parseFilters } from "../filters.ts"
+import { STDIN } from "../input.ts"
 import { dbOption, flag, valued } from "../options.ts"
 import { loadAdapters } from "../outside-adapter.ts"
 import { adapters as builtIn } from "../providers.ts"
+import { noSessions, recentSessions } from "../recent.ts"
 import { type Destination, inMemory } from "../replay/destination.ts"
-import { print, warn } from "../terminal/output.ts"
+import { type Outcome, type Reading, replayInput } from "../replay/input.ts"
+import { print } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import { explainView } from "../views/explain.ts"
 import { eventsView } from "../views/json.ts"
@@ -27,10 +22,16 @@ import type { View } from "../views/view.ts"
 const namesOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name)
 
 const config = {
-  paths: Args.text({ name: "PATH" }).pipe(Args.withDescription("A recording, or - for stdin."), Args.repeated),
+  paths: Args.text({ name: "PATH" }).pipe(
+    Args.withDescription("A recording, a saved session, a folder of them, or - for stdin."),
+    Args.repeated,
+  ),
   json: flag("json", 'Print the final state as {"subagents": [...]}.'),
   events: flag("events", "Print each event as a line of JSON."),
   keepOpen: flag("keep-open", "Leave children open at the end of the input."),
+  last: flag("last", "Open the latest saved session that has subagents."),
+  follow: flag("follow", "Go on showing saved sessions as they grow, until Ctrl-C."),
+  ...filterOptions,
   db: dbOption("Keep the subagents in a store"),
   provider: valued("provider", "NAME", `Read the input as ${namesOf(builtIn).join(" or ")}, with no detection.`),
   adapter: valued("adapter", "FILE", "Load a module, and try the adapters that it exports first."),
@@ -40,7 +41,7 @@ const config = {
 
 type Config = Command.Command.ParseConfig<typeof config>
 
-type Job = Config & { readonly adapters: ReadonlyArray<Adapter> }
+type Job = Config & Reading
 
 async function adaptersFor({ adapter }: Config): Promise<ReadonlyArray<Adapter>> {
   const outside = adapter === undefined ? [] : await loadAdapters(adapter)
@@ -58,86 +59,69 @@ function checkUsage(options: Job): void {
   if (provider !== undefined && !providers.includes(provider)) {
     throw usageFailure(`There is no provider named ${provider}; use ${providers.join(" or ")}.`)
   }
-  if (paths.length === 0 && process.stdin.isTTY) throw usageFailure("Name a recording to replay, or pipe one in.")
+  const ofOneChild = options.explain ?? options.transcript
+  if (ofOneChild !== undefined && options.status !== undefined) {
+    throw usageFailure(`--${outputs[0]} is about one child: leave out --status.`)
+  }
+  if (options.last && paths.length > 0) throw usageFailure("Choose one of --last and a path.")
+  if (options.follow) {
+    if (!options.last && (paths.length !== 1 || paths[0] === STDIN))
+      throw usageFailure("--follow takes one path, or --last.")
+    const clash = (["explain", "transcript", "status"] as const).find((name) => options[name])
+    if (clash) throw usageFailure(`Choose one of --follow and --${clash}.`)
+  }
+  if (paths.length === 0 && !options.last && process.stdin.isTTY) {
+    throw usageFailure("Name a recording to replay, or pipe one in. --last opens your latest session.")
+  }
   if (paths.indexOf(STDIN) !== paths.lastIndexOf(STDIN)) throw usageFailure("Stdin can be read only once.")
 }
 
 /** Undefined where only the final records are shown. */
-function chooseView(rollcall: Rollcall, { events, explain, transcript }: Config): View | undefined {
-  if (events) return eventsView(rollcall)
+function chooseView(rollcall: Rollcall, { events, explain, transcript, filters }: Job): View | undefined {
+  if (events) return eventsView(rollcall, matching(filters))
   const style = styleOf(process.stdout)
   if (explain !== undefined) return explainView(rollcall, explain, style)
   return transcript === undefined ? undefined : transcriptView(rollcall, transcript, style)
 }
 
-/** Reads the next chunk only when what the last one gave is committed, and stdout has taken it. */
-async function* paced(chunks: AsyncIterable<Uint8Array>, rollcall: Rollcall, view?: View): AsyncGenerator<Uint8Array> {
-  for await (const chunk of chunks) {
-    yield chunk
-    if (view?.drain === undefined) continue
-    await rollcall.flush()
-    await print(view.drain())
-  }
+async function pathsOf(options: Job): Promise<ReadonlyArray<string>> {
+  if (!options.last) return options.paths.length > 0 ? options.paths : [STDIN]
+  const [latest] = await recentSessions(options, 1)
+  if (latest === undefined) throw new CommandFailure(noSessions(options))
+  return [latest.path]
 }
 
-/** Whether the path could be replayed. If not, stderr has the reason. */
-async function replayOne(destination: Destination, path: string, options: Job, view?: View): Promise<boolean> {
-  const { adapters, provider, keepOpen } = options
-  const label = labelOf(path)
-  view?.onInput?.(label)
-  try {
-    if (path !== STDIN && (await isSavedPath(path, options))) {
-      await destination.takeSaved(async (rollcall) => {
-        let file = label
-        const stopDiagnostics = printDiagnostics(rollcall, label, warn, () => file)
-        await replayPath(rollcall, path, {
-          adapters,
-          provider,
-          keepOpen,
-          onFile: (next) => {
-            file = next
-            view?.onInput?.(next)
-          },
-          onProblem: (problem) => warn(`${problem.path}: ${problem.message}`),
-        }).finally(stopDiagnostics)
-      })
-      return true
-    }
-    await destination.take(path, async (rollcall, chunks) => {
-      const stopDiagnostics = printDiagnostics(rollcall, label)
-      try {
-        await replayStream(rollcall, paced(chunks, rollcall, view), { adapters, provider, keepOpen })
-      } finally {
-        await rollcall.flush().finally(stopDiagnostics)
-      }
-    })
-    return true
-  } catch (error) {
-    if (!(error instanceof TranscriptError || error instanceof InputFailure)) throw error
-    warn(`${label}: ${error.message}`)
-    return false
-  }
-}
-
-async function replayAll(destination: Destination, options: Job): Promise<void> {
-  const paths = options.paths.length > 0 ? options.paths : [STDIN]
+async function replayAll(destination: Destination, paths: ReadonlyArray<string>, options: Job): Promise<void> {
   const view = chooseView(destination.rollcall, options)
-  let replayed = 0
-  for (const path of paths) if (await replayOne(destination, path, options, view)) replayed++
-  if (replayed > 0 || destination.rollcall.list().length > 0) {
-    await print(view?.finish() ?? (await renderRecords(await destination.subagents(), options.json)))
+  const outcomes: Array<Outcome> = []
+  for (const path of paths) outcomes.push(await replayInput(destination, path, options, view))
+  if (outcomes.some((outcome) => outcome !== "unread") || destination.rollcall.list().length > 0) {
+    const wanted = async () => (await destination.subagents()).filter(matching(options.filters))
+    await print(view?.finish() ?? (await renderRecords(await wanted(), options.json)))
   }
-  if (replayed < paths.length) throw new AlreadyReported()
+  if (outcomes.some((outcome) => outcome !== "read")) throw new AlreadyReported()
+}
+
+async function followOne(
+  { rollcall }: Destination,
+  [path = STDIN]: ReadonlyArray<string>,
+  options: Job,
+): Promise<void> {
+  const { follow } = await import("../replay/follow.ts")
+  await follow(rollcall, path, options, options.json ? "json" : options.events ? "events" : "tree")
 }
 
 async function run(given: Config): Promise<void> {
-  const options = { ...given, adapters: await adaptersFor(given) }
+  const options = { ...given, adapters: await adaptersFor(given), filters: parseFilters(given) }
   checkUsage(options)
+  const paths = await pathsOf(options)
   const { db, keepOpen } = options
   const destination = db === undefined ? inMemory() : await (await import("../replay/stored.ts")).inStore(db, keepOpen)
-  await replayAll(destination, options).finally(destination.close)
+  await (options.follow ? followOne : replayAll)(destination, paths, options).finally(destination.close)
 }
 
-export const replayCommand = Command.make("replay", config, (options) =>
-  Effect.tryPromise({ try: () => run(options), catch: (error) => error }),
-).pipe(Command.withDescription("Show the subagents in recordings of a provider's output."))
+export const replayCommand = Command.make("replay", config, (options) => {
+  const replaying = Effect.tryPromise({ try: () => run(options), catch: (error) => error })
+  // Following answers signals itself, to print the final state.
+  return options.follow ? Effect.uninterruptible(replaying) : replaying
+}).pipe(Command.withDescription("Show the subagents in recordings, or in the sessions that a provider saved."))

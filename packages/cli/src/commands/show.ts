@@ -3,12 +3,12 @@ import type { Selection, StoreReader } from "@agent-rollcall/store-sql"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { usageFailure } from "../failure.ts"
+import { parseStatus } from "../filters.ts"
 import { dbOption, flag, valued } from "../options.ts"
 import { withReader } from "../store/open.ts"
 import { print } from "../terminal/output.ts"
 import { safeJson } from "../terminal/sanitise.ts"
 import { renderRecords } from "../views/records.ts"
-import { STATUSES } from "../views/words.ts"
 
 const EVENTS_PER_WRITE = 500
 
@@ -22,13 +22,6 @@ const config = {
 }
 
 type Filter = Pick<Selection, "rootId" | "provider"> & { readonly status: ReadonlyArray<Status> | undefined }
-
-const isStatus = (word: string): word is Status => Object.hasOwn(STATUSES, word)
-
-function parseStatus(word: string): Status {
-  if (isStatus(word)) return word
-  throw usageFailure(`There is no status named "${word}"; use ${Object.keys(STATUSES).join(", ")}.`)
-}
 
 async function select(reader: StoreReader, filter: Filter): Promise<ReadonlyArray<Subagent>> {
   if (filter.status === undefined && filter.provider === undefined) return (await reader.view(filter.rootId)).subagents

@@ -11,9 +11,9 @@ export function* renderJson(subagents: ReadonlyArray<Subagent>): Generator<strin
   yield "]}"
 }
 
-export function eventsView(rollcall: Rollcall): View {
+export function eventsView(rollcall: Rollcall, isWanted = (_: Subagent) => true): View {
   const waiting: Array<SubagentEvent> = []
-  rollcall.subscribe((event) => waiting.push(event))
+  rollcall.subscribe((event) => isWanted(event.subagent) && waiting.push(event))
   function* drain() {
     for (const event of waiting.splice(0)) yield safeJson(event)
   }

@@ -66,7 +66,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   let alarm: { readonly due: number; readonly cancel: () => void } | null = null
 
   const report = (code: DiagnosticCode, message: string, line: number | null): void =>
-    diagnose(state, link.scope, code, message, line)
+    diagnose(state, link.scope, code, message, line, options.file?.())
 
   function setAlarm(): void {
     const due = hasEnded || link.inGrace.size === 0 ? Infinity : link.nextDue

@@ -63,8 +63,15 @@ export function scopeFor(state: State, provider: string, prefix: string): Scope 
   return scope
 }
 
-export function diagnose(state: State, scope: Scope, code: DiagnosticCode, message: string, line: number | null): void {
-  state.outbox.diagnostics.send({ code, message, provider: scope.provider, line })
+export function diagnose(
+  state: State,
+  scope: Scope,
+  code: DiagnosticCode,
+  message: string,
+  line: number | null,
+  file?: string,
+): void {
+  state.outbox.diagnostics.send({ code, message, provider: scope.provider, line, ...(file !== undefined && { file }) })
 }
 
 export function trace(state: State, node: Node, signal: string, reason: Reason, line: number | null): void {

@@ -10,7 +10,7 @@ import { splitRows } from "./rows.ts"
 export interface SessionPlayer {
   /** Starts on one file. Its bytes go into what this returns. */
   readonly begin: (file: SavedFile) => LineSplitter
-  /** Says that what was read so far is all the past. From now on, time passes by the clock. */
+  /** Says that what was read so far is all the past. Time moves on to the present. */
   readonly keepTime: (signals: ReadonlyArray<Signal>) => void
   /** Ends the open children as lost. A row that comes later opens a new connection. */
   readonly end: () => void
@@ -32,7 +32,7 @@ export function playSession(
   const readerFor = saved.open(new BoundedMemory(adapterMemory), files)
   let current: { readonly path: string | null; readonly reader: RowReader } | undefined
   let connection: Connection | undefined
-  let isLive = false
+  let now: number | undefined
 
   const dispatcher: Adapter = {
     name: adapter.name,
@@ -43,16 +43,24 @@ export function playSession(
     }),
   }
 
+  /** A child's file that came without its ancestors' must still have a root to be shown under. */
+  const isOrphan = (file: SavedFile): file is SavedFile & { readonly parentId: string } =>
+    file === files.at(-1) && file.parentId !== null && rollcall.get(file.id) === undefined
+
   function turnTo(source: NonNullable<typeof current>): Connection {
     if (current !== source && source.path !== null) onFile?.(source.path)
     current = source
-    return (connection ??= rollcall.attach(dispatcher, { time: () => (isLive ? rollcall.clock.now() : undefined) }))
+    return (connection ??= rollcall.attach(dispatcher, {
+      file: () => current?.path ?? undefined,
+      time: () => now,
+    }))
   }
 
   return {
     begin(file) {
       const source = { path: file.path, reader: readerFor(file) }
       turnTo(source).signal(source.reader.opening)
+      if (isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
       return splitRows(lineBytes, (text, line) => {
         onRow()
         if (text !== null) return void turnTo(source).push(text, line)
@@ -61,14 +69,17 @@ export function playSession(
       })
     },
     keepTime(signals) {
-      isLive = true
       current = undefined
-      connection?.signal(signals)
+      // No report will follow these hints, so their grace is taken to be over.
+      now = rollcall.clock.now() - rollcall.limits.graceMs
+      if (signals.length > 0) connection?.signal(signals)
+      now = rollcall.clock.now()
+      connection?.signal([])
     },
     end() {
       connection?.end()
       connection = undefined
-      isLive = false
+      now = undefined
     },
   }
 }

@@ -1,0 +1,59 @@
+import type { SessionFilter, Status, Subagent } from "@agent-rollcall/core"
+import { usageFailure } from "./failure.ts"
+import { valued } from "./options.ts"
+import { STATUSES } from "./views/words.ts"
+
+const UNIT_MS: Readonly<Record<string, number>> = { min: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 }
+const ISO = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?))?$/
+
+export const filterOptions = {
+  root: valued("root", "ID", "Only the roots whose id starts with this."),
+  status: valued("status", "LIST", "Only these statuses, such as failed,unknown."),
+  since: valued("since", "WHEN", "Only from this time on: 2026-03-31, 2026-03-31T14:00, or an age such as 2d."),
+  until: valued("until", "WHEN", "Only up to this time, or to the end of this day."),
+}
+
+export interface Filters extends SessionFilter {
+  readonly status?: ReadonlyArray<Status> | undefined
+}
+
+const isStatus = (word: string): word is Status => Object.hasOwn(STATUSES, word)
+
+export function parseStatus(word: string): Status {
+  if (isStatus(word)) return word
+  throw usageFailure(`There is no status named "${word}"; use ${Object.keys(STATUSES).join(", ")}.`)
+}
+
+/** Local time, unless it names a zone. Only forms that everyone reads the same way are taken: 03/04 is not one. */
+function parseTime(option: "since" | "until", text: string): number {
+  const [, count, unit = ""] = /^(\d+)([a-z]+)$/.exec(text) ?? []
+  const age = Number(count) * (UNIT_MS[unit] ?? NaN)
+  if (Number.isFinite(age)) return Date.now() - age
+  const [, year, month, day, time] = ISO.exec(text) ?? []
+  if (day === undefined) {
+    const forms = "2026-03-31, 2026-03-31T14:00, or an age such as 30min, 12h, 2d or 1w"
+    throw usageFailure(`--${option} ${text} is not a time with one clear meaning; write ${forms}.`)
+  }
+  const date = new Date(`${year}-${month}-${day}T${time ?? "00:00"}`)
+  if (Number.isNaN(date.getTime()) || new Date(`${year}-${month}-${day}`).getUTCDate() !== Number(day)) {
+    throw usageFailure(`--${option} ${text} does not exist; the order is year, month, day.`)
+  }
+  if (option === "until" && time === undefined) date.setDate(date.getDate() + 1)
+  return date.getTime()
+}
+
+export function parseFilters(given: Record<keyof typeof filterOptions, string | undefined>): Filters {
+  const since = given.since === undefined ? undefined : parseTime("since", given.since)
+  const until = given.until === undefined ? undefined : parseTime("until", given.until)
+  if ((since ?? -Infinity) >= (until ?? Infinity)) throw usageFailure("--since must be before --until.")
+  return { root: given.root, status: given.status?.split(",").map(parseStatus), since, until }
+}
+
+/** A child with no times is not known to lie outside a period, and stays. */
+export const matching =
+  ({ root = "", status, since = -Infinity, until = Infinity }: Filters) =>
+  (subagent: Subagent): boolean =>
+    subagent.rootId.startsWith(root) &&
+    (status?.includes(subagent.status) ?? true) &&
+    (subagent.endedAt ?? Infinity) >= since &&
+    (subagent.startedAt ?? -Infinity) < until

@@ -1,0 +1,105 @@
+import {
+  type Adapter,
+  isSavedPath,
+  type PathProblem,
+  replayPath,
+  replayStream,
+  type Rollcall,
+  TranscriptError,
+} from "@agent-rollcall/core"
+import { statSync } from "node:fs"
+import { printDiagnostics } from "../diagnostics.ts"
+import type { Filters } from "../filters.ts"
+import { InputFailure, labelOf, STDIN } from "../input.ts"
+import { print, warn } from "../terminal/output.ts"
+import { progressBar } from "../terminal/progress-bar.ts"
+import type { View } from "../views/view.ts"
+import type { Destination } from "./destination.ts"
+
+export interface Reading {
+  readonly adapters: ReadonlyArray<Adapter>
+  readonly provider: string | undefined
+  readonly keepOpen: boolean
+  readonly filters: Filters
+}
+
+/** `partly` is a folder in which some file could not be read. Stderr has the reasons. */
+export type Outcome = "read" | "partly" | "unread"
+
+export const problemText = ({ path, message }: PathProblem) => `${path}: ${message}`
+
+export async function replayInput(into: Destination, path: string, reading: Reading, view?: View): Promise<Outcome> {
+  const { adapters, provider, keepOpen, filters } = reading
+  const label = labelOf(path)
+  const bar = progressBar(process.stderr)
+  let outcome: Outcome = "read"
+  let file = label
+
+  function note(message: string): void {
+    bar.clear()
+    warn(message)
+  }
+
+  /** The next piece is read only when what the last one gave is committed, and stdout has taken it. */
+  async function keepPace(rollcall: Rollcall): Promise<void> {
+    if (view?.drain === undefined) return
+    await rollcall.flush()
+    if (process.stdout.isTTY) bar.clear()
+    await print(view.drain())
+  }
+
+  async function* paced(rollcall: Rollcall, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+    let bytes = 0
+    let totalBytes: number | undefined
+    for await (const chunk of chunks) {
+      bytes += chunk.length
+      totalBytes ??= path === STDIN ? 0 : (statSync(path, { throwIfNoEntry: false })?.size ?? 0)
+      yield chunk
+      await keepPace(rollcall)
+      if (bytes <= totalBytes) bar.update({ bytes, totalBytes })
+    }
+  }
+
+  const readSaved = (rollcall: Rollcall) =>
+    replayPath(rollcall, path, {
+      ...filters,
+      adapters,
+      provider,
+      keepOpen,
+      onFile(next) {
+        file = next
+        view?.onInput?.(next)
+      },
+      onProgress: (progress) => keepPace(rollcall).then(() => bar.update(progress)),
+      onProblem(problem) {
+        outcome = "partly"
+        note(problemText(problem))
+      },
+    })
+
+  async function diagnosed(rollcall: Rollcall, read: () => Promise<unknown>): Promise<void> {
+    const stopDiagnostics = printDiagnostics(rollcall, label, note, () => file)
+    try {
+      await read()
+    } finally {
+      bar.clear()
+      await rollcall.flush().finally(stopDiagnostics)
+    }
+  }
+
+  view?.onInput?.(label)
+  try {
+    if (path !== STDIN && (await isSavedPath(path, reading))) {
+      await into.takeSaved((rollcall) => diagnosed(rollcall, () => readSaved(rollcall)))
+    } else {
+      await into.take(path, (rollcall, chunks) =>
+        diagnosed(rollcall, () => replayStream(rollcall, paced(rollcall, chunks), { adapters, provider, keepOpen })),
+      )
+    }
+    return outcome
+  } catch (error) {
+    if (!(error instanceof TranscriptError || error instanceof InputFailure)) throw error
+    warn(`${label}: ${error.message}`)
+    return "unread"
+  }
+}
