@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { createRollcall, type Item, replayPath } from "@agent-rollcall/core"
+import { createRollcall, listSessions, type Item, replayPath } from "@agent-rollcall/core"
 import { expect, onTestFinished, test } from "vitest"
 import { codex } from "../src/index.ts"
 import { openRollout } from "../src/saved/reader.ts"
@@ -162,4 +162,12 @@ test("codex exec --json tells how version 1's children ended", async () => {
 test("codex exec --json cannot tell how version 2's ended, and says so", async () => {
   const untold = { status: "unknown", error: expect.stringContaining("does not say how this child ended") }
   expect((await read(join(SAMPLES, "exec-v2.jsonl"))).children).toMatchObject([untold, untold])
+})
+
+test.each([
+  ["v1-review", []],
+  ["v2-nested", [2]],
+])("a listing of %s counts subagents, and no review thread", async (name, counts) => {
+  const sessions = await listSessions({ adapters: [codex], env: { CODEX_HOME: `recordings/saved/codex/${name}` } })
+  expect(sessions.map(({ subagents }) => subagents)).toEqual(counts)
 })

@@ -9,6 +9,8 @@ export interface SavedThread {
   readonly id: string
   /** Any ancestor, so that the files of one session can be grouped. Null for a root. */
   readonly parentId: string | null
+  /** The provider started it for itself, as for a review, so it is no subagent. */
+  readonly isInternal?: boolean
   readonly startedAt: number | null
   readonly cwd: string | null
   /** A line that tells a person which session this is, such as its first prompt. */

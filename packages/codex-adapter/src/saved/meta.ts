@@ -45,9 +45,11 @@ export function identify(head: ReadonlyArray<unknown>): SavedThread | undefined 
   const payload = fieldsOf(row?.payload)
   const id = textOf(payload.id)
   if (id === undefined) return undefined
+  const { parentId, isInternal } = metaOf(id, payload)
   return {
     id,
-    parentId: metaOf(id, payload).parentId,
+    parentId,
+    ...(isInternal && { isInternal }),
     startedAt: timeOf(payload.timestamp) ?? timeOf(row?.timestamp) ?? null,
     cwd: textOf(payload.cwd) ?? null,
     title: head.map(promptIn).find(Boolean) ?? null,

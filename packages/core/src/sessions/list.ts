@@ -46,7 +46,7 @@ export async function listSessions(options: ListSessionsOptions): Promise<Array<
       cwd: thread.cwd,
       startedAt,
       updatedAt: Math.floor(updatedAt),
-      subagents: new Set(files.map((file) => file.thread.id)).size - 1,
+      subagents: new Set(files.flatMap((file) => (file.thread.isInternal ? [] : file.thread.id))).size - 1,
     }))
     .filter(({ subagents }) => subagents > 0)
     .toReversed()
