@@ -18,6 +18,10 @@ beforeAll(() => run("npm", ["run", "build"], ROOT))
 const comparable = (subagents) =>
   JSON.parse(JSON.stringify(subagents).replaceAll(KEY, "[masked-1]")).map(({ startedAt, endedAt, ...rest }) => rest)
 
+/** Claude's exact usage comes from its files, which are not on the wire. */
+const onTheWire = (subagents) =>
+  subagents.map(({ usage, steps, ...rest }) => (rest.provider === "claude" ? rest : { usage, steps, ...rest }))
+
 async function replayed(path) {
   const rollcall = createRollcall()
   await replay(rollcall, readFileSync(path), { adapters: [codex, claude] })
@@ -63,7 +67,7 @@ describe.each([
     for (const client of provider === "codex" ? [spawn, connectCodex] : [spawn]) {
       const fake = await fakeProvider(path)
       const served = await converse(client, { bin: fake.bin, url: fake.url }, prompt).finally(fake.close)
-      expect(comparable(served)).toEqual(comparable(live))
+      expect(onTheWire(comparable(served))).toEqual(onTheWire(comparable(live)))
     }
   })
 
@@ -85,9 +89,9 @@ describe.each([
     const line = [command, ...args, "--json", "--record", path]
     const { stdout } = await promisify(execFile)(process.execPath, line, { env: options.env })
     expect(stdout).toContain(KEY)
-    for (const file of [path, `${path}.between`]) {
-      expect(readFileSync(file, "utf8")).not.toContain(KEY)
-      expect(await replayed(file)).toEqual(comparable(JSON.parse(stdout).subagents))
-    }
+    for (const file of [path, `${path}.between`]) expect(readFileSync(file, "utf8")).not.toContain(KEY)
+    const printed = comparable(JSON.parse(stdout).subagents)
+    expect(await replayed(path)).toEqual(printed)
+    expect(onTheWire(await replayed(`${path}.between`))).toEqual(onTheWire(printed))
   })
 })

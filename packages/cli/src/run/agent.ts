@@ -57,6 +57,8 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
   async function converse(thread: AgentThread): Promise<void> {
     await unlessCutShort(thread.send(prompt))
     const turn = await unlessCutShort(thread.settled())
+    // A child's exact usage may come only as its client closes.
+    await Promise.race([client?.close(), signals.second])
     await committed()
     await display.finish(turn.status === "completed" ? answerLines(turn) : [])
     const failure = failureOf(turn, rollcall.list())

@@ -74,7 +74,9 @@ export async function makeThread(
     stop: (options) => rollcall.stop(id, options),
     async settled() {
       latestTurn()
-      await rollcall.settled(id)
+      // A prompt that was sent meanwhile may reopen the root in the moment in which it settles.
+      do await rollcall.settled(id)
+      while (["running", "waiting"].includes(latestTurn().status) && !rollcall.isSettled(id))
       return latestTurn()
     },
     request: driver.request,

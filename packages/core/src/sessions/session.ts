@@ -60,12 +60,15 @@ export function playSession(
     begin(file) {
       const source = { path: file.path, reader: readerFor(file) }
       turnTo(source).signal(source.reader.opening)
-      if (isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
+      const tooLong = `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
+      let isFirstRow = true
       return splitRows(lineBytes, (text, line) => {
         onRow()
-        if (text !== null) return void turnTo(source).push(text, line)
-        const message = `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
-        turnTo(source).report("line_too_long", message, line)
+        if (text === null) turnTo(source).report("line_too_long", tooLong, line)
+        else turnTo(source).push(text, line)
+        // After the first row, which may name the true root.
+        if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
+        isFirstRow = false
       })
     },
     keepTime(signals) {
