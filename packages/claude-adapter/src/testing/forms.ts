@@ -62,12 +62,12 @@ function open(stage: Stage, isBackground: boolean): ScenarioWriter {
     stage.announce(actor, () => {
       if (task.isBackground) list()
       stage.emit(Frames.taskStarted(task, stamp()))
-      if (!task.isBackground) return
+      // The forwarded prompt, too, tells whose child it is.
+      if (!task.isBackground) return void run.speaker.hear(Frames.text(task.prompt))
       // Inside a child, a launch's result comes with no details.
       const details = actor.depth === 1 ? launched : undefined
       run.parent.hear(Frames.toolResult(call.id, [Frames.text("The agent works in the background.")]), details)
     })
-    if (!task.isBackground) run.speaker.hear(Frames.text(task.prompt))
   }
 
   const newRun = (prompt: string) => ({ runId: `0my2im6fu-${hex(12)}`, prompt, startedAt: stage.now() })
