@@ -39,10 +39,22 @@ export interface Step {
 }
 
 export function reduce(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
+  if (input.type === "output" && isMereProgress(thread.life, input)) {
+    return { thread: withStart(thread, moment), reason: "progress", item: undefined }
+  }
   const step = "run" in input && input.run !== undefined ? inRun(thread, input, input.run, moment, limits) : null
   const { thread: next, reason, item } = step ?? inCurrentRun(thread, input, false, moment, limits)
   return { thread: input.type === "describe" ? next : withStart(next, moment), reason, item }
 }
+
+/** Most frames are streaming deltas of a run that is known to be at work, which change nothing. */
+const isMereProgress = (life: Life, signal: OutputSignal): boolean =>
+  signal.item === undefined &&
+  signal.activity === undefined &&
+  life.phase === "working" &&
+  life.held === null &&
+  !(signal.retrying || signal.contextTokens || signal.toolCalls) &&
+  (signal.run === undefined || signal.run.key === life.key)
 
 function withStart(thread: Thread, { at }: Moment): Thread {
   const { life } = thread
