@@ -125,6 +125,8 @@ export interface OutputSignal extends InRun<"output"> {
   readonly retrying?: boolean
   /** The frame may come out of its place, so it is no evidence that the thread is at work now. */
   readonly passive?: boolean
+  /** The spend of the model call that made this item was reported ahead of it. */
+  readonly isCounted?: boolean
 }
 
 /** The thread's cumulative spend. */

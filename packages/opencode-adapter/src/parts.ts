@@ -8,13 +8,24 @@ import { fieldsOf, type Part, type ToolState } from "./wire.ts"
 export const REFUSAL =
   /^(?:Error: )?(The user (?:rejected permission to use this specific tool call\.|dismissed this question))/
 
+/** A busy server serialises a message when it sends it, so its first event can already bear its final tokens. */
+const isCounted = (shared: Memory, messageId: string): boolean => messages.get(shared, messageId)?.isDone === true
+
 function readText({ sessionID: id, messageID, id: partId, text, time }: Part, shared: Memory): Array<Signal> {
   const run = runOfMessage(shared, id, messageID)
   // Only a model's text has times.
   const kind = messages.get(shared, messageID)?.kind ?? (time ? "step" : "prompt")
   if (!text || (time && !time.end) || kind === "summary") return [{ type: "output", id, run, activity: null }]
   const role = kind === "prompt" ? "user" : "assistant"
-  return [{ type: "output", id, run, item: { kind: "text", id: partId, role, text } }]
+  return [
+    {
+      type: "output",
+      id,
+      run,
+      isCounted: isCounted(shared, messageID),
+      item: { kind: "text", id: partId, role, text },
+    },
+  ]
 }
 
 function noteTool({ sessionID, messageID, metadata }: Part, { error }: ToolState, shared: Memory): void {
@@ -32,7 +43,14 @@ function readTool(part: Part, state: ToolState, context: Context): Array<Signal>
   // Its input is still being written.
   if (state.status === "pending") return [{ type: "output", id, run }]
   const signals: Array<Signal> = [
-    { type: "output", id, run, activity: name, item: { kind: "tool_call", id: callId, name, input: state.input } },
+    {
+      type: "output",
+      id,
+      run,
+      activity: name,
+      isCounted: isCounted(context.shared, part.messageID),
+      item: { kind: "tool_call", id: callId, name, input: state.input },
+    },
   ]
   if (state.status === "completed" || state.status === "error") {
     const result = { id: callId, output: state.output ?? state.error ?? "", isError: state.status === "error" }

@@ -223,7 +223,7 @@ function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, momen
       : { thread: marked, reason: marked.life.end === null ? "progress" : "stray" }
 
   let { life, work, spend, contextTokens } = step.thread
-  if (isFromModel && life.end === null) spend = outdated(spend)
+  if (isFromModel && life.end === null && !signal.isCounted) spend = outdated(spend)
   if (signal.retrying) spend = withGap(spend, "call_abandoned")
   if (isFromModel && item.kind === "text") life = { ...life, draft: boundText(item.text, limits.textBytes) }
   if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens
