@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config"
 
-const exclude = ["**/node_modules/**", "integration/live/**"]
+const exclude = ["**/node_modules/**", "integration/live/**", "integration/browser/**"]
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 }
 
 export default defineConfig({
@@ -11,6 +11,7 @@ export default defineConfig({
           name: "library",
           include: ["packages/*/test/**/*.test.ts"],
           exclude: [...exclude, "packages/cli/**"],
+          globalSetup: "scripts/test-setup-page.ts",
           ...timeouts,
         },
       },

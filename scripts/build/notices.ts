@@ -10,16 +10,16 @@ const noticeOf = (folder: string): string => {
   const texts = readdirSync(folder)
     .filter((file) => /^(licen[cs]e|copying|notice)/i.test(file))
     .map((file) => readFileSync(join(folder, file), "utf8").trim())
-  if (texts.length === 0) throw new Error(`${name} is bundled into the command, but has no licence file to carry.`)
+  if (texts.length === 0) throw new Error(`${name} is bundled, but has no licence file to carry.`)
   return [`${name} ${version} (${license ?? "see below"})`, ...texts].join("\n\n")
 }
 
 /** The licence of every package that has code in a bundle. */
-export const noticesFor = (bundle: Metafile): string => {
+export const noticesFor = (bundle: Metafile, subject = "The rollcall command"): string => {
   const folders = Object.values(bundle.outputs)
     .flatMap(({ inputs }) => Object.entries(inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
     .flatMap(([path]) => PACKAGE_FOLDER.exec(path)?.[0] ?? [])
   const notices = [...new Set(folders)].toSorted().map((folder) => noticeOf(join(ROOT, folder)))
-  return `${["The rollcall command includes code from these packages.", ...notices].join(`\n\n${"-".repeat(80)}\n\n`)}\n`
+  return `${[`${subject} includes code from these packages.`, ...notices].join(`\n\n${"-".repeat(80)}\n\n`)}\n`
 }

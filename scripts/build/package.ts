@@ -4,6 +4,7 @@ import { buildDeclarations } from "./declarations.ts"
 import { writeDist } from "./dist.ts"
 import { facadeEdits } from "./facade.ts"
 import { buildLibrary } from "./library.ts"
+import { buildPage } from "./page.ts"
 import { readLibrary } from "./workspaces.ts"
 
 /**
@@ -14,6 +15,7 @@ export const buildPackage = async (): Promise<void> => {
   const library = readLibrary()
   const edits = facadeEdits(readManifest(ROOT), library)
   if (edits.length > 0) throw new Error(["package.json is out of step with the workspaces.", ...edits].join("\n  "))
+  await buildPage()
   const outputs = await Promise.all([buildDeclarations(library), buildLibrary(library), buildCommand(library)])
   writeDist(outputs.flat())
 }

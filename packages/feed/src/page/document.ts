@@ -1,0 +1,91 @@
+import { createHash } from "node:crypto"
+import type { Rollcall, Subagent } from "@agent-rollcall/core"
+import { runsOfRecord } from "../runs.ts"
+import { script, style } from "./bundle.js"
+import { DATA_ID, type RecordedChild } from "./recorded.ts"
+
+export interface PageFileOptions {
+  readonly title?: string | undefined
+  /** Nothing of a child that this leaves out is in the file. */
+  readonly include?: ((subagent: Subagent) => boolean) | undefined
+}
+
+/** Keeps the runs and items that records alone do not tell. */
+export interface PageRecorder {
+  /** The page as one file, with the tree as it is now. The same input gives the same bytes. */
+  readonly html: (options?: PageFileOptions) => string
+  /** Stops recording. */
+  readonly close: () => void
+}
+
+const TITLE = "Rollcall"
+const ICON = `data:image/svg+xml,${encodeURIComponent(
+  `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><path d="M2 3h12M6 8h6M9 13h5" stroke="#3b82f6" stroke-width="3" stroke-linecap="round"/></svg>`,
+)}`
+
+const hashOf = (text: string) => `'sha256-${createHash("sha256").update(text).digest("base64")}'`
+
+const policy = (...more: ReadonlyArray<string>) =>
+  [
+    "default-src 'none'",
+    `script-src ${hashOf(script)}`,
+    `style-src ${hashOf(style)}`,
+    "img-src data:",
+    "base-uri 'none'",
+    "form-action 'none'",
+    // With no policy allowed, the browser refuses to parse any string as HTML.
+    "require-trusted-types-for 'script'",
+    "trusted-types 'none'",
+    ...more,
+  ].join("; ")
+
+const escapeText = (text: string) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;")
+
+const documentOf = (title: string, head: string, data: string) => `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">${head}
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="referrer" content="no-referrer">
+<title>${escapeText(title)}</title>
+<link rel="icon" href="${ICON}">
+<style>${style}</style>
+</head>
+<body>
+<noscript>This page needs JavaScript.</noscript>
+<div id="page"></div>${data}
+<script>${script}</script>
+</body>
+</html>
+`
+
+/** The page that connects to the feed at its own URL, and the header to serve it with. */
+export const livePage = (): { html: string; contentSecurityPolicy: string } => ({
+  html: documentOf(TITLE, "", ""),
+  contentSecurityPolicy: policy("connect-src 'self'", "frame-ancestors 'none'"),
+})
+
+function fileOf(title: string, children: ReadonlyArray<RecordedChild>): string {
+  // With no "<" in it, no text can end the element or open a comment.
+  const json = JSON.stringify(children).replaceAll("<", "\\u003c")
+  return documentOf(
+    title,
+    `\n<meta http-equiv="Content-Security-Policy" content="${policy()}">`,
+    `\n<script type="application/json" id="${DATA_ID}">${json}</script>`,
+  )
+}
+
+/** Records what children do from now on, to write the timeline page as one file that needs no server. */
+export function recordPage(rollcall: Rollcall): PageRecorder {
+  return {
+    html: ({ title = TITLE, include = () => true } = {}) =>
+      fileOf(
+        title,
+        rollcall
+          .list()
+          .filter((subagent) => include(subagent))
+          .map((subagent) => ({ subagent, runs: runsOfRecord(subagent, 0), items: [], dropped: 0 })),
+      ),
+    close: () => {},
+  }
+}

@@ -1,0 +1,11 @@
+import type { Subagent } from "@agent-rollcall/core"
+import type { ChildItems } from "../client/api.ts"
+import type { Run } from "../runs.ts"
+
+/** The id of the element that holds a `RecordedChild` array as JSON. A page without it is live. */
+export const DATA_ID = "recorded"
+
+export interface RecordedChild extends ChildItems {
+  readonly subagent: Subagent
+  readonly runs: ReadonlyArray<Run>
+}

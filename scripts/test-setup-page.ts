@@ -1,0 +1,1 @@
+export { buildPage as setup } from "./build/page.ts"
