@@ -6,7 +6,7 @@ import { type Manifest, readManifest, ROOT } from "../checkout.ts"
 export interface Entry {
   /** How sibling packages import it: `@agent-rollcall/codex-adapter/effect`. */
   readonly specifier: string
-  /** Its key in the root `exports`: `./codex/effect`. Null for `./internal`, which only siblings may import. */
+  /** Its key in the root `exports`: `./codex/effect`. Null for `./internal…`, which only siblings may import. */
   readonly subpath: string | null
   /** Its path under packages/, with no extension: `codex-adapter/src/effect`. */
   readonly module: string
@@ -29,7 +29,7 @@ const entriesOf = (folder: string, manifest: Manifest): Array<Entry> => {
   const base = folder === "core" ? "." : `./${folder.replace(/-adapter$/, "")}`
   return Object.entries(manifest.exports ?? {}).map(([key, source]) => ({
     specifier: manifest.name + key.slice(1),
-    subpath: key === "./internal" ? null : base + key.slice(1),
+    subpath: key.startsWith("./internal") ? null : base + key.slice(1),
     module: posix.join(folder, source.replace(/\.ts$/, "")),
     isPlain: key === ".",
   }))
