@@ -1,0 +1,125 @@
+import { isOpen, nameOf } from "@agent-rollcall/core/internal/display"
+import { useMemo, useRef, useState } from "preact/hooks"
+import type { FeedClient, FeedStatus } from "../../client/api.ts"
+import { type Entry, type Filter, outlineOf, type Root, rowsOf, subtreeOf, totalsOf } from "../outline.ts"
+import { type Scale, scaleOf } from "../scale.ts"
+import { ChildDetails, RootDetails } from "./details.tsx"
+import { Filters, Header, Legend } from "./header.tsx"
+import { useFeed, useNow, useStops } from "./hooks.ts"
+import { toggled } from "./parts.tsx"
+import { Stop } from "./stop.tsx"
+import { Tree } from "./tree.tsx"
+
+const NO_FILTER: Filter = { text: "", statuses: new Set() }
+
+const EMPTY = {
+  connecting: "Connecting…",
+  live: "No subagents yet. They appear here as they start.",
+  reconnecting: "Nothing to show until the server answers.",
+  refused: "Nothing to show until the server admits this page.",
+  closed: "No subagents were recorded.",
+} satisfies Record<FeedStatus, string>
+
+export function App({ client }: { client: FeedClient }) {
+  const { status, subagents, canStop } = useFeed(client)
+  const [filter, setFilter] = useState(NO_FILTER)
+  const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set())
+  const [selectedKey, select] = useState<string | null>(null)
+  const [stops, stop] = useStops(client)
+  const tree = useRef<HTMLDivElement>(null)
+  const aside = useRef<HTMLElement>(null)
+
+  const entries = useMemo(() => outlineOf(subagents), [subagents])
+  const totals = useMemo(() => totalsOf(subagents), [subagents])
+  const { rows, matchCount } = useMemo(() => rowsOf(entries, filter, collapsed), [entries, filter, collapsed])
+  const selected = useMemo(() => entries.find(({ key }) => key === selectedKey), [entries, selectedKey])
+
+  const now = useNow(status === "live" && [...totals.statuses.keys()].some(isOpen))
+  // Only the roots in sight get a scale.
+  const scales = useMemo(() => new Map<Root, Scale>(), [entries, now])
+  const scaleFor = (root: Root) => {
+    const scale =
+      scales.get(root) ??
+      scaleOf(
+        root.subagents.flatMap(({ id }) => client.runs(id)),
+        now,
+      )
+    scales.set(root, scale)
+    return scale
+  }
+
+  const changeFilter = (next: Filter) => {
+    setFilter(next)
+    // No match may hide in a folded row.
+    setCollapsed(new Set())
+  }
+
+  const nameOfId = (id: string) => {
+    const subagent = subagents.find((candidate) => candidate.id === id)
+    return subagent ? nameOf(subagent) : id
+  }
+
+  const detailsOf = (entry: Entry) => {
+    const { root, subagent } = entry
+    const { id } = subagent ?? root
+    // A root may be in a turn that the feed does not show.
+    const mayWork =
+      !subagent || isOpen(subagent.status) || subtreeOf(entries, entry).some((each) => isOpen(each.status))
+    const button = (
+      <Stop
+        label={subagent ? "Stop" : "Stop this root"}
+        isPossible={canStop && status === "live" && mayWork}
+        state={stops.get(id)}
+        nameOfId={nameOfId}
+        onStop={() => stop(id)}
+      />
+    )
+    if (!subagent) return <RootDetails root={root} stop={button} />
+    return <ChildDetails client={client} status={status} subagent={subagent} scale={scaleFor(root)} stop={button} />
+  }
+
+  return (
+    <>
+      <Header status={status} totals={totals} />
+      <Filters
+        filter={filter}
+        totals={totals}
+        matchCount={matchCount}
+        onChange={changeFilter}
+        onLeave={() => tree.current?.focus()}
+      />
+      <main>
+        {rows.length > 0 ? (
+          <Tree
+            scroller={tree}
+            rows={rows}
+            selectedKey={selectedKey}
+            runs={client.runs}
+            scaleFor={scaleFor}
+            onSelect={select}
+            onToggle={(key) => setCollapsed(toggled(collapsed, key))}
+            onEnter={() => aside.current?.focus()}
+          />
+        ) : (
+          <div class="empty">
+            <p>{subagents.length === 0 ? EMPTY[status] : "No subagent matches."}</p>
+            {subagents.length > 0 && <button onClick={() => changeFilter(NO_FILTER)}>Clear the filters</button>}
+          </div>
+        )}
+        {subagents.length > 0 && (
+          <section
+            key={selected?.key ?? "none"}
+            ref={aside}
+            class={selected ? "details" : "details empty"}
+            aria-label="Details"
+            tabIndex={selected ? 0 : undefined}
+            onKeyDown={({ key }) => key === "Escape" && tree.current?.focus()}
+          >
+            {selected ? detailsOf(selected) : <p>Select a subagent to see what it did, and why it ended.</p>}
+          </section>
+        )}
+      </main>
+      <Legend />
+    </>
+  )
+}

@@ -1,0 +1,126 @@
+import type { Subagent } from "@agent-rollcall/core"
+import { formatTokens, nameOf, WAITS } from "@agent-rollcall/core/internal/display"
+import type { ComponentChildren } from "preact"
+import type { FeedClient, FeedStatus } from "../../client/api.ts"
+import { WHY_A_LOWER_BOUND, WHY_IT_ENDED } from "../explanations.ts"
+import { type Root, totalsOf } from "../outline.ts"
+import type { Scale } from "../scale.ts"
+import { Items } from "./items.tsx"
+import { Badge, Block, countOf, Facts, lineOf, Section } from "./parts.tsx"
+import { lasted } from "./row.tsx"
+
+const timeOf = (at: number | null | undefined) => (at ? new Date(at).toLocaleString() : null)
+
+export function RootDetails({ root, stop }: { root: Root; stop: ComponentChildren }) {
+  const { count, statuses, inputTokens, outputTokens, complete } = totalsOf(root.subagents)
+  return (
+    <>
+      <h2>{lineOf(root.provider)} root</h2>
+      {stop}
+      <Section title={countOf(count, "subagent")}>
+        <Facts facts={Object.fromEntries([...statuses].map(([status, many]) => [status, many.toLocaleString("en")]))} />
+      </Section>
+      <Section title="Usage of its subagents">
+        <Facts
+          facts={{
+            "Tokens in": formatTokens(inputTokens, complete),
+            "Tokens out": formatTokens(outputTokens, complete),
+          }}
+        />
+        {!complete && <p class="note">A lower bound: not every subagent has an exact figure.</p>}
+      </Section>
+      <Section title="About">
+        <Facts facts={{ Id: root.id, "First child": timeOf(root.subagents[0]?.startedAt) }} />
+      </Section>
+    </>
+  )
+}
+
+function Usage({ usage, costUsd, contextTokens, steps }: Subagent) {
+  const bound = usage.complete ? "" : "≥"
+  const tokens = (count: number) => bound + count.toLocaleString("en")
+  return (
+    <Section title="Usage">
+      <Facts
+        facts={{
+          "Tokens in": tokens(usage.inputTokens),
+          "of them cached": usage.cachedInputTokens > 0 ? tokens(usage.cachedInputTokens) : null,
+          "Tokens out": tokens(usage.outputTokens),
+          Cost: costUsd === null ? null : `${bound}$${(Math.floor(costUsd * 1e4 + 1e-6) / 1e4).toFixed(4)}`,
+          "Model calls": steps > 0 ? String(steps) : null,
+          "Context size": contextTokens?.toLocaleString("en") ?? null,
+        }}
+      />
+      {usage.incompleteReason && <p class="note">A lower bound: {WHY_A_LOWER_BOUND[usage.incompleteReason]}.</p>}
+    </Section>
+  )
+}
+
+interface ChildProps {
+  readonly client: FeedClient
+  readonly status: FeedStatus
+  readonly subagent: Subagent
+  readonly scale: Scale
+  readonly stop: ComponentChildren
+}
+
+export function ChildDetails({ client, status, subagent, scale, stop }: ChildProps) {
+  const { cause, inferred, waitingOn, activity } = subagent
+  const text = (title: string, field: "prompt" | "result" | "error") =>
+    subagent[field] !== null && (
+      <Section title={title}>
+        <Block text={subagent[field]} kind={field} />
+        {subagent.truncated.includes(field) && <p class="note">This was cut at the text limit.</p>}
+      </Section>
+    )
+  return (
+    <>
+      <h2>
+        <bdi>{lineOf(nameOf(subagent))}</bdi>
+      </h2>
+      <p class="why">
+        <Badge {...subagent} /> {cause && WHY_IT_ENDED[cause]}
+        {inferred && " No end was reported, so a report may still correct this."}
+        {waitingOn && `It ${WAITS[waitingOn]}. `}
+        {activity && <bdi>{lineOf(activity)}</bdi>}
+      </p>
+      {stop}
+      {text("Prompt", "prompt")}
+      {text("Error", "error")}
+      {text("Result", "result")}
+      <Usage {...subagent} />
+      <Section title="Runs">
+        <ol class="runs">
+          {client.runs(subagent.id).map((run) => (
+            <li key={run.run}>
+              Run {run.run} <Badge {...run} /> {lasted(scale, [run])}
+              {run.cause && run.cause !== "reported" && run.run !== subagent.run && (
+                <p class="note">{WHY_IT_ENDED[run.cause]}</p>
+              )}
+              {run.waits.map((wait) => (
+                <p class="note">
+                  Wait: {WAITS[wait.reason]} {lasted(scale, [wait])}
+                </p>
+              ))}
+            </li>
+          ))}
+        </ol>
+      </Section>
+      <Items client={client} subagent={subagent} status={status} />
+      <Section title="About">
+        <Facts
+          facts={{
+            Id: subagent.id,
+            Nickname: subagent.nickname,
+            Role: subagent.role,
+            Model: subagent.model,
+            Provider: subagent.provider,
+            "Started by": subagent.origin === "app" ? "the app" : null,
+            Started: timeOf(subagent.startedAt),
+            Ended: timeOf(subagent.endedAt),
+          }}
+        />
+      </Section>
+    </>
+  )
+}
