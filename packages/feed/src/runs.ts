@@ -41,35 +41,29 @@ function waitsAfter(waits: ReadonlyArray<Wait>, reason: WaitReason | null, now: 
   return reason === null ? closed : withLatest(closed, { reason, from: now, to: null })
 }
 
+/** A new run can begin with no end of the one before. */
+const overtaken = (run: Run, now: Moment): Run =>
+  run.to === null
+    ? { ...run, to: now, status: "unknown", inferred: true, waits: waitsAfter(run.waits, null, now) }
+    : run
+
 /** The runs of a child after one of its events. The array keeps its identity if the event moved no bar. */
 export function runsAfter(runs: ReadonlyArray<Run>, { seq, at, subagent }: Omit<SubagentEvent, "type">) {
-  const { run, status, cause, inferred, waitingOn } = subagent
-  const now = { seq, at }
+  const { run, status, cause, inferred, waitingOn, startedAt, endedAt } = subagent
   const last = runs.at(-1)
-  const hasEnded = cause !== null
-  if (last?.run !== run) {
-    // A new run can begin with no end of the one before.
-    const earlier =
-      last?.to === null ? [...runs.slice(0, -1), { ...last, to: now, waits: waitsAfter(last.waits, null, now) }] : runs
-    const waits = waitsAfter([], waitingOn, now)
-    return withLatest(earlier, { run, from: now, to: hasEnded ? now : null, status, cause, inferred, waits })
-  }
-  const waits = waitsAfter(last.waits, waitingOn, now)
-  if (waits === last.waits && status === last.status && cause === last.cause) return runs
-  return withLatest(runs.slice(0, -1), {
-    ...last,
-    to: hasEnded ? (last.to ?? now) : null,
-    status,
-    cause,
-    inferred,
-    waits,
-  })
+  const known = last?.run === run ? last : undefined
+  const earlier = known ? runs.slice(0, -1) : last ? [...runs.slice(0, -1), overtaken(last, { seq, at })] : runs
+  // A late registration or a held hint delays the event, so the record's own times come first.
+  const began = (run === 1 ? startedAt : null) ?? known?.from.at ?? at
+  const from = known?.from.at === began ? known.from : { seq: known?.from.seq ?? seq, at: began }
+  const ended = Math.max(endedAt ?? known?.to?.at ?? at, began, known?.waits.at(-1)?.from.at ?? 0)
+  const to = cause === null ? null : known?.to?.at === ended ? known.to : { seq: known?.to?.seq ?? seq, at: ended }
+  const waits = waitsAfter(known?.waits ?? [], waitingOn, to ?? { seq, at })
+  const isSame =
+    known?.from === from && known.to === to && known.waits === waits && known.status === status && known.cause === cause
+  return isSame ? runs : withLatest(earlier, { run, from, to, status, cause, inferred, waits })
 }
 
 /** All that a record tells of a child whose events were not seen: one bar, from its first start to its last end. */
-export function runsOfRecord(subagent: Subagent, seq: number): ReadonlyArray<Run> {
-  const { startedAt, endedAt } = subagent
-  return runsAfter([], { seq, at: startedAt ?? 0, subagent }).map((run) =>
-    run.to === null ? run : { ...run, to: { seq, at: endedAt ?? run.from.at } },
-  )
-}
+export const runsOfRecord = (subagent: Subagent, seq: number): ReadonlyArray<Run> =>
+  runsAfter([], { seq, at: subagent.startedAt ?? subagent.endedAt ?? 0, subagent })

@@ -35,3 +35,22 @@ export interface FeedClient {
   readonly stop: (id: string) => Promise<StopResult>
   readonly close: () => void
 }
+
+/** What the client needs of a WebSocket. The browser's has it, and so has that of the `ws` package. */
+export interface FeedSocket {
+  addEventListener(type: "message", listener: (event: { readonly data: unknown }) => void): void
+  addEventListener(type: "close", listener: (event: { readonly code: number }) => void): void
+  addEventListener(type: "error", listener: () => void): void
+  send(text: string): void
+  close(): void
+}
+
+/** Options of `connectFeed`. */
+export interface ConnectOptions {
+  /** Only the children of this root. */
+  readonly rootId?: string | undefined
+  /** For where there is no global one, as in Node 20. */
+  readonly WebSocket?: (new (url: string) => FeedSocket) | undefined
+  /** The longest pause before it tries again. The default is 5,000. */
+  readonly maxRetryMs?: number | undefined
+}

@@ -1,0 +1,41 @@
+// The Effect face.
+
+import { Subagents } from "@agent-rollcall/core/effect"
+import * as Context from "effect/Context"
+import * as Effect from "effect/Effect"
+import * as Layer from "effect/Layer"
+import type * as Plain from "./server/api.ts"
+import { ListenError } from "./server/errors.ts"
+import { createFeed } from "./server/feed.ts"
+import { serveFeed } from "./server/serve.ts"
+
+const closeOf = (feed: Pick<Plain.Feed, "close">) => Effect.promise(feed.close)
+
+/** A feed of `Subagents` on the app's own server. It closes with its Layer's scope. */
+export class Feed extends Context.Tag("agent-rollcall/Feed")<Feed, Omit<Plain.Feed, "close">>() {
+  static readonly layer = (options: Plain.FeedOptions): Layer.Layer<Feed, never, Subagents> =>
+    Layer.scoped(
+      Feed,
+      Effect.acquireRelease(
+        Effect.map(Subagents, ({ plain }) => createFeed(plain, options)),
+        closeOf,
+      ),
+    )
+}
+
+/** A feed of `Subagents` and its page, on loopback. It closes with its Layer's scope. */
+export class FeedServer extends Context.Tag("agent-rollcall/FeedServer")<
+  FeedServer,
+  Omit<Plain.FeedServer, "close">
+>() {
+  static readonly layer = (options?: Plain.ServeOptions): Layer.Layer<FeedServer, ListenError, Subagents> =>
+    Layer.scoped(
+      FeedServer,
+      Effect.acquireRelease(
+        Effect.flatMap(Subagents, ({ plain }) => Effect.promise(() => serveFeed(plain, options))).pipe(
+          Effect.catchAllDefect((error) => (error instanceof ListenError ? Effect.fail(error) : Effect.die(error))),
+        ),
+        closeOf,
+      ),
+    )
+}

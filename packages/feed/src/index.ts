@@ -1,0 +1,7 @@
+// The plain API of the feed's server. It shows no Effect type.
+
+export { type PageFileOptions, type PageRecorder, recordPage } from "./page/document.ts"
+export type * from "./server/api.ts"
+export { ListenError, SourceError } from "./server/errors.ts"
+export { createFeed } from "./server/feed.ts"
+export { serveFeed } from "./server/serve.ts"

@@ -1,0 +1,43 @@
+// The messages of the feed, as docs/feed.md describes them. The browser client imports this too.
+
+import type { StopResult, Subagent, SubagentEvent } from "@agent-rollcall/core"
+import type { ChildItems } from "./client/api.ts"
+import type { Run } from "./runs.ts"
+
+export const VERSION = 1
+
+/** Why the server closes a connection. */
+export const CLOSE = {
+  goingAway: 1001,
+  binary: 1003,
+  malformed: 1008,
+  failed: 1011,
+  unavailable: 1013,
+  wrongVersion: 4400,
+  refused: 4403,
+} as const
+
+/** A child as a snapshot carries it. */
+export interface Child {
+  readonly subagent: Subagent
+  readonly runs: ReadonlyArray<Run>
+}
+
+export interface Request {
+  readonly type: "items" | "stop"
+  readonly request: number
+  readonly id: string
+}
+
+export type Reply =
+  | { readonly type: "result"; readonly request: number; readonly result: ChildItems | StopResult }
+  | { readonly type: "error"; readonly request: number; readonly message: string }
+
+export type ServerMessage =
+  | { readonly type: "hello"; readonly version: number; readonly canStop: boolean; readonly heartbeatMs: number }
+  | { readonly type: "snapshot"; readonly stream: string }
+  | { readonly type: "children"; readonly children: ReadonlyArray<Child> }
+  | { readonly type: "events"; readonly events: ReadonlyArray<SubagentEvent> }
+  | { readonly type: "forgotten"; readonly rootId: string }
+  | { readonly type: "current"; readonly seq: number }
+  | Reply

@@ -1,0 +1,102 @@
+// The plain API of the feed's server. It shows no Effect type.
+
+import type { Rollcall, SubagentEvent, View } from "@agent-rollcall/core"
+import type { IncomingMessage, Server } from "node:http"
+import type { Duplex } from "node:stream"
+
+/** A `Rollcall`, with or without a store. */
+export type LiveSource = Pick<Rollcall, "subscribe" | "onItem" | "stop">
+
+/** A store's reader. With a Rollcall's `stop` or `onItem` beside it, the feed offers those too. */
+export interface StoredSource extends Partial<Pick<Rollcall, "onItem" | "stop">> {
+  readonly view: () => Promise<View>
+  readonly log: (options: { readonly signal: AbortSignal }) => AsyncIterable<SubagentEvent>
+  readonly follow: (options: { readonly after: number; readonly signal: AbortSignal }) => AsyncIterable<SubagentEvent>
+}
+
+/** Where a feed gets its tree. */
+export type FeedSource = LiveSource | StoredSource
+
+/** What one client may do. */
+export interface Access {
+  /** The roots that it sees. A function is asked again at each of a root's events, and at each request. */
+  readonly roots: "all" | ReadonlyArray<string> | ((rootId: string) => boolean)
+  /** Whether it may stop what it sees. The default is false. */
+  readonly canStop?: boolean | undefined
+}
+
+/** Each is a whole number above 0. docs/feed.md has the defaults. */
+export interface FeedLimits {
+  /** A client is dropped once more than this waits to be sent to it, not counting a snapshot. */
+  readonly bufferedBytes: number
+  /** How many events back a client can resume. */
+  readonly resumableEvents: number
+  /** The longest message from a client. */
+  readonly messageBytes: number
+  /** Requests of one client that have no answer yet. */
+  readonly openRequests: number
+  /** A client that has not answered one ping by the next is dropped. */
+  readonly heartbeatMs: number
+  /** How often a store is searched for pruned roots. */
+  readonly pruneCheckMs: number
+  /** The text, input or output of one item. More is cut. */
+  readonly itemBytes: number
+  /** The items of one child. The oldest go first. */
+  readonly childItemBytes: number
+  /** All items. Those of the child that has been silent longest go first. */
+  readonly totalItemBytes: number
+}
+
+/** The options that a mounted feed and a lone one share. */
+export interface CommonFeedOptions {
+  /** Keeps what children say and do from now on, for clients to read. The default is false. */
+  readonly items?: boolean | undefined
+  /** Whether a client's Stop also cancels the children that the app started. The default is false. */
+  readonly includeAppOwned?: boolean | undefined
+  /** The host names that the server goes by, besides `localhost`, `127.0.0.1` and `[::1]`. */
+  readonly hosts?: ReadonlyArray<string> | undefined
+  /** The pages that may connect besides the server's own, such as `https://app.example`. */
+  readonly origins?: ReadonlyArray<string> | undefined
+  readonly limits?: Partial<FeedLimits> | undefined
+  /** Told of a dropped client, a wrong Host or Origin, and a failure of `authorize`, of Stop or of the store. */
+  readonly onError?: ((error: unknown) => void) | undefined
+}
+
+/** Options of `createFeed`. */
+export interface FeedOptions extends CommonFeedOptions {
+  /** Says what the sender of this request may do. Null turns it down. */
+  readonly authorize: (request: IncomingMessage) => Access | null | Promise<Access | null>
+  /** The server to mount on. Without one, call `handleUpgrade`. */
+  readonly server?: Server | undefined
+  /** Where on `server`. The default is `/rollcall`. */
+  readonly path?: string | undefined
+}
+
+/** A feed on the app's own server. */
+export interface Feed {
+  /** Takes over an upgrade request, whatever its path. */
+  readonly handleUpgrade: (request: IncomingMessage, socket: Duplex, head: Buffer) => void
+  /** How many clients are connected. */
+  readonly clients: () => number
+  /** Sends the last events and closes every client. It leaves the server and the source open. */
+  readonly close: () => Promise<void>
+}
+
+/** Options of `serveFeed`. */
+export interface ServeOptions extends CommonFeedOptions {
+  /** The default is a free one. */
+  readonly port?: number | undefined
+  /** The default is a random one. With the same port and token, an open page survives a restart. */
+  readonly token?: string | undefined
+  /** Whether whoever has the token may stop children. The default is false. */
+  readonly canStop?: boolean | undefined
+}
+
+/** A feed and its page on a server of their own. */
+export interface FeedServer extends Pick<Feed, "clients"> {
+  /** Of the page, and for `connectFeed`. It holds the token. */
+  readonly url: string
+  readonly port: number
+  /** Sends the last events, closes every client and frees the port. It leaves the source open. */
+  readonly close: () => Promise<void>
+}

@@ -1,0 +1,79 @@
+// What the feed passes on, and how it becomes messages.
+
+import type { SubagentEvent } from "@agent-rollcall/core"
+import type { Child, ServerMessage } from "../protocol.ts"
+
+/** A forgotten root has no `seq` of its own, and bears that of the event before it. */
+export interface Change {
+  readonly seq: number
+  readonly rootId: string
+  /** Null if the root was forgotten. */
+  readonly event: SubagentEvent | null
+}
+
+/** A list is split over messages of about this many characters. */
+const PART_LENGTH = 256 * 1024
+
+export const encode = (message: ServerMessage): string => JSON.stringify(message)
+
+function* parts<A>(type: "children" | "events", values: Iterable<A>, textOf: (value: A) => string): Generator<string> {
+  let list = ""
+  const message = () => `{"type":"${type}","${type}":[${list}]}`
+  for (const value of values) {
+    list += (list && ",") + textOf(value)
+    if (list.length < PART_LENGTH) continue
+    yield message()
+    list = ""
+  }
+  if (list) yield message()
+}
+
+export function* snapshotMessages(stream: string, seq: number, children: ReadonlyArray<Child>): Generator<string> {
+  yield encode({ type: "snapshot", stream })
+  yield* parts("children", children, JSON.stringify)
+  yield encode({ type: "current", seq })
+}
+
+export function* changeMessages(
+  changes: ReadonlyArray<Change>,
+  textOf: (event: SubagentEvent) => string = JSON.stringify,
+): Generator<string> {
+  const events: Array<SubagentEvent> = []
+  for (const { event, rootId } of changes) {
+    if (event !== null) events.push(event)
+    else {
+      yield* parts("events", events.splice(0), textOf)
+      yield encode({ type: "forgotten", rootId })
+    }
+  }
+  yield* parts("events", events, textOf)
+}
+
+/** The latest changes, for a client that resumes. */
+export class Ring {
+  readonly #size: number
+  readonly #changes: Array<Change> = []
+  #oldest = 0
+  /** The lowest `seq` after which nothing is missing. */
+  #floor: number
+
+  constructor(size: number, seq: number) {
+    this.#size = size
+    this.#floor = seq
+  }
+
+  add(change: Change): void {
+    if (this.#changes.length < this.#size) return void this.#changes.push(change)
+    const lost = this.#changes[this.#oldest]
+    if (lost) this.#floor = lost.event ? lost.seq : lost.seq + 1
+    this.#changes[this.#oldest] = change
+    this.#oldest = (this.#oldest + 1) % this.#size
+  }
+
+  /** Undefined if some are lost. A root forgotten just after `seq` is told again, which does no harm. */
+  after(seq: number): Array<Change> | undefined {
+    if (seq < this.#floor) return undefined
+    const inOrder = [...this.#changes.slice(this.#oldest), ...this.#changes.slice(0, this.#oldest)]
+    return inOrder.filter((change) => (change.event ? change.seq > seq : change.seq >= seq))
+  }
+}

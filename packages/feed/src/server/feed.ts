@@ -1,0 +1,120 @@
+import type { IncomingMessage } from "node:http"
+import type { Duplex } from "node:stream"
+import { type WebSocket, WebSocketServer } from "ws"
+import { CLOSE, VERSION } from "../protocol.ts"
+import type { Feed, FeedOptions, FeedSource } from "./api.ts"
+import { encode } from "./changes.ts"
+import type { SourceError } from "./errors.ts"
+import { guardOf, refuseUpgrade, targetOf } from "./guard.ts"
+import { subscribeSink } from "./history.ts"
+import { Hub } from "./hub.ts"
+import { resolveFeedLimits } from "./limits.ts"
+import { mount } from "./mount.ts"
+import { closeSocket, Peer } from "./peer.ts"
+import { answerRequests } from "./requests.ts"
+import { Sight } from "./sight.ts"
+import { followStore } from "./stored.ts"
+
+/** What to do with a socket, once it is open. */
+type Welcome = (socket: WebSocket) => void
+
+const turnAway =
+  (code: number, reason: string): Welcome =>
+  (socket) =>
+    void closeSocket(socket, code, reason)
+
+function check(source: FeedSource, options: FeedOptions): void {
+  if (!["subscribe", "follow"].some((method) => method in Object(source))) {
+    throw new TypeError("The source of a feed is a Rollcall, or the reader of a store.")
+  }
+  if (typeof options?.authorize !== "function") {
+    throw new TypeError(
+      'A feed needs `authorize`, which says who may see what: () => ({ roots: "all" }) admits anyone.',
+    )
+  }
+}
+
+/** A feed, and a promise of how the first reading of its source went. */
+export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Promise<SourceError | void>] {
+  check(source, options)
+  const { authorize, server, path = "/rollcall", includeAppOwned = false, onError } = options
+  const limits = resolveFeedLimits(options.limits)
+  const { bufferedBytes, heartbeatMs, openRequests, pruneCheckMs } = limits
+  const guard = guardOf(options)
+  const unmount = server && mount(server, path, handleUpgrade)
+  const hub = new Hub(limits)
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.messageBytes })
+  const undecided = new Set<Duplex>()
+  const life = new AbortController()
+  const { signal } = life
+  // A failure of `onError` has nowhere to go, and must not end a batch.
+  const report = (error: unknown): void => void (async () => onError?.(error))().catch(() => {})
+
+  const stopEvents = "subscribe" in source ? subscribeSink(source, hub) : undefined
+  const loaded = "subscribe" in source ? Promise.resolve() : followStore(source, hub, { pruneCheckMs, signal, report })
+  const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
+  const heartbeat = setInterval(() => hub.beat(), heartbeatMs).unref()
+
+  async function decide(request: IncomingMessage): Promise<Welcome> {
+    const { query } = targetOf(request)
+    const access = await authorize(request)
+    // A browser shows its page the code of a close, but not the status of a failed handshake.
+    if (!access) return turnAway(CLOSE.refused, "Not authorized.")
+    if ((query.get("version") ?? `${VERSION}`) !== `${VERSION}`) {
+      return turnAway(CLOSE.wrongVersion, `This server speaks version ${VERSION}.`)
+    }
+    const sight = new Sight(access.roots, query.get("root"), report)
+    const stopper = access.canStop === true ? source.stop?.bind(source) : undefined
+    const stop = stopper && ((id: string) => stopper(id, { includeAppOwned }))
+    const seq = /^\d+$/.test(query.get("seq") ?? "") ? Number(query.get("seq")) : -1
+    await loaded
+    if (!hub.isCurrent) return turnAway(CLOSE.unavailable, "The store is away.")
+    return (socket) => {
+      const peer = new Peer(socket, bufferedBytes, report)
+      peer.reply(encode({ type: "hello", version: VERSION, canStop: stop !== undefined, heartbeatMs }))
+      hub.join(peer, sight, { stream: query.get("stream"), seq })
+      answerRequests(peer, { hub, sight, stop, openRequests, report })
+    }
+  }
+
+  function handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
+    if (signal.aborted) return refuseUpgrade(socket, 503, "The feed is closed.")
+    const problem = guard(request)
+    if (problem !== undefined) {
+      report(new Error(problem))
+      return refuseUpgrade(socket, 403, problem)
+    }
+    undecided.add(socket)
+    socket.on("error", () => {}).once("close", () => undecided.delete(socket))
+    decide(request)
+      .catch((error) => {
+        report(error)
+        return turnAway(CLOSE.failed, "The server failed to authorize.")
+      })
+      .then((welcome) => {
+        if (!undecided.delete(socket)) return
+        // On a message that is too long or a broken frame, `ws` closes the socket itself.
+        sockets.handleUpgrade(request, socket, head, (opened) => welcome(opened.on("error", () => {})))
+      })
+      .catch((error) => {
+        report(error)
+        socket.destroy()
+      })
+  }
+
+  async function close(): Promise<void> {
+    life.abort()
+    clearInterval(heartbeat)
+    for (const undo of [unmount, stopEvents, stopItems]) undo?.()
+    for (const socket of undecided) socket.destroy()
+    undecided.clear()
+    hub.flush()
+    await Promise.all([...sockets.clients].map((socket) => closeSocket(socket, CLOSE.goingAway, "The feed is closed.")))
+  }
+
+  let closing: Promise<void> | undefined
+  return [{ handleUpgrade, clients: () => hub.size, close: () => (closing ??= close()) }, loaded]
+}
+
+/** Serves a tree over WebSocket, on the app's own server. It records runs, and items if asked, from this call on. */
+export const createFeed = (source: FeedSource, options: FeedOptions): Feed => startFeed(source, options)[0]

@@ -1,0 +1,103 @@
+// The tree with each child's runs and items: what a page shows.
+
+import type { ItemEvent, SubagentEvent, View } from "@agent-rollcall/core"
+import type { ChildItems } from "../client/api.ts"
+import type { Child } from "../protocol.ts"
+import { type Run, runsAfter, runsOfRecord } from "../runs.ts"
+import type { LiveSource } from "./api.ts"
+import { type ItemLimits, Items } from "./items.ts"
+import { defaultFeedLimits } from "./limits.ts"
+
+export type RunsById = ReadonlyMap<string, ReadonlyArray<Run>>
+
+/** What a source tells. */
+export interface Sink {
+  /** `runs` has those of the children whose earlier events are known. */
+  reset(view: View, runs?: RunsById): void
+  apply(event: SubagentEvent): void
+  forget(rootId: string): void
+}
+
+export class History implements Sink {
+  /** The latest event that it holds. */
+  seq = 0
+  #children = new Map<string, Child>()
+  readonly #roots = new Map<string, Set<string>>()
+  readonly #items: Items
+
+  constructor(limits: ItemLimits = defaultFeedLimits) {
+    this.#items = new Items(limits)
+  }
+
+  /** Parents first. Each is immutable. */
+  children(): Array<Child> {
+    return [...this.#children.values()]
+  }
+
+  child(id: string): Child | undefined {
+    return this.#children.get(id)
+  }
+
+  /** The ids of the children of each root that has some. */
+  get roots(): ReadonlyMap<string, ReadonlySet<string>> {
+    return this.#roots
+  }
+
+  runs(id: string): ReadonlyArray<Run> {
+    return this.#children.get(id)?.runs ?? []
+  }
+
+  items(id: string): ChildItems {
+    return this.#items.of(id)
+  }
+
+  addItem(event: ItemEvent): void {
+    this.#items.add(event)
+  }
+
+  reset({ seq, subagents }: View, runs?: RunsById): void {
+    const before = this.#children
+    this.seq = seq
+    this.#children = new Map()
+    this.#roots.clear()
+    for (const subagent of subagents)
+      this.#put({ subagent, runs: runs?.get(subagent.id) ?? runsOfRecord(subagent, seq) })
+    for (const [id, { subagent }] of before) if (!this.#roots.get(subagent.rootId)?.has(id)) this.#items.forget(id)
+  }
+
+  apply(event: SubagentEvent): void {
+    const { seq, subagent } = event
+    this.seq = seq
+    this.#put({ subagent, runs: runsAfter(this.runs(subagent.id), event) })
+  }
+
+  forget(rootId: string): void {
+    for (const id of this.#roots.get(rootId) ?? []) {
+      // A store may have given a pruned child's id to a child of another root since.
+      if (this.#children.get(id)?.subagent.rootId !== rootId) continue
+      this.#children.delete(id)
+      this.#items.forget(id)
+    }
+    this.#roots.delete(rootId)
+  }
+
+  #put(child: Child): void {
+    const { id, rootId } = child.subagent
+    this.#children.set(id, child)
+    this.#roots.set(rootId, (this.#roots.get(rootId) ?? new Set<string>()).add(id))
+  }
+}
+
+export const subscribeSink = (rollcall: LiveSource, sink: Sink) =>
+  rollcall.subscribe((event) => sink.apply(event), {
+    onView: (view) => sink.reset(view),
+    onForgotten: (rootId) => sink.forget(rootId),
+  })
+
+/** Records runs and items from now until the Rollcall is closed. */
+export function recordHistory(rollcall: LiveSource, limits?: ItemLimits): History {
+  const history = new History(limits)
+  subscribeSink(rollcall, history)
+  rollcall.onItem((event) => history.addItem(event))
+  return history
+}
