@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto"
 import type { Rollcall, Subagent } from "@agent-rollcall/core"
-import { runsOfRecord } from "../runs.ts"
+import { History, subscribeSink } from "../server/history.ts"
 import { script, style } from "./bundle.js"
 import { DATA_ID, type RecordedChild } from "./recorded.ts"
 
@@ -77,15 +77,17 @@ function fileOf(title: string, children: ReadonlyArray<RecordedChild>): string {
 
 /** Records what children do from now on, to write the timeline page as one file that needs no server. */
 export function recordPage(rollcall: Rollcall): PageRecorder {
+  const history = new History()
+  const subscriptions = [subscribeSink(rollcall, history), rollcall.onItem((event) => history.addItem(event))]
   return {
     html: ({ title = TITLE, include = () => true } = {}) =>
       fileOf(
         title,
-        rollcall
-          .list()
-          .filter((subagent) => include(subagent))
-          .map((subagent) => ({ subagent, runs: runsOfRecord(subagent, 0), items: [], dropped: 0 })),
+        history
+          .children()
+          .filter(({ subagent }) => include(subagent))
+          .map(({ subagent, runs }) => ({ subagent, runs, ...history.items(subagent.id) })),
       ),
-    close: () => {},
+    close: () => subscriptions.forEach((unsubscribe) => unsubscribe()),
   }
 }
