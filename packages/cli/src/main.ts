@@ -18,6 +18,7 @@ import { recordCommand } from "./commands/record.ts"
 import { recoverCommand } from "./commands/recover.ts"
 import { replayCommand } from "./commands/replay.ts"
 import { runCommand } from "./commands/run.ts"
+import { serveCommand } from "./commands/serve.ts"
 import { sessionsCommand } from "./commands/sessions.ts"
 import { showCommand } from "./commands/show.ts"
 import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
@@ -27,6 +28,7 @@ import { OutputClosed, warn } from "./terminal/output.ts"
 const commands = [
   runCommand,
   replayCommand,
+  serveCommand,
   sessionsCommand,
   recordCommand,
   showCommand,

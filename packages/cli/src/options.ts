@@ -1,4 +1,5 @@
 import * as Options from "@effect/cli/Options"
+import { usageFailure } from "./failure.ts"
 
 export const flag = (name: string, description: string) =>
   Options.boolean(name).pipe(Options.withDescription(description))
@@ -16,3 +17,10 @@ export const recordingFlags = {
 }
 
 export const dbOption = (purpose: string) => valued("db", "DB", `${purpose}: a SQLite file, or a postgres:// URL.`)
+
+export const portOption = valued("port", "N", "The page's port on 127.0.0.1. The default is a free one.")
+
+export function parsePort(text = "0"): number {
+  if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text)
+  throw usageFailure(`--port takes a whole number from 0 to 65535, not ${text}.`)
+}

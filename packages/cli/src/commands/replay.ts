@@ -1,16 +1,13 @@
-import type { Adapter, Rollcall } from "@agent-rollcall/core"
-import * as Args from "@effect/cli/Args"
+import type { Rollcall } from "@agent-rollcall/core"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
-import { AlreadyReported, CommandFailure, usageFailure } from "../failure.ts"
+import { AlreadyReported, usageFailure } from "../failure.ts"
 import { filterOptions, matching, parseFilters } from "../filters.ts"
 import { STDIN } from "../input.ts"
 import { dbOption, flag, valued } from "../options.ts"
-import { loadAdapters } from "../outside-adapter.ts"
-import { adapters as builtIn } from "../providers.ts"
-import { noSessions, recentSessions } from "../recent.ts"
-import { type Destination, inMemory } from "../replay/destination.ts"
+import { type Destination, openDestination } from "../replay/destination.ts"
 import { type Outcome, type Reading, replayInput } from "../replay/input.ts"
+import { adaptersFor, pathsOf, sourceOptions } from "../replay/sources.ts"
 import { print } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import { explainView } from "../views/explain.ts"
@@ -19,22 +16,13 @@ import { renderRecords } from "../views/records.ts"
 import { transcriptView } from "../views/transcript.ts"
 import type { View } from "../views/view.ts"
 
-const namesOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name)
-
 const config = {
-  paths: Args.text({ name: "PATH" }).pipe(
-    Args.withDescription("A recording, a saved session, a folder of them, or - for stdin."),
-    Args.repeated,
-  ),
+  ...sourceOptions,
   json: flag("json", 'Print the final state as {"subagents": [...]}.'),
   events: flag("events", "Print each event as a line of JSON."),
-  keepOpen: flag("keep-open", "Leave children open at the end of the input."),
-  last: flag("last", "Open the latest saved session that has subagents."),
-  follow: flag("follow", "Go on showing saved sessions as they grow, until Ctrl-C."),
+  html: valued("html", "FILE", "Also write the timeline page, as one file."),
   ...filterOptions,
   db: dbOption("Keep the subagents in a store"),
-  provider: valued("provider", "NAME", `Read the input as ${namesOf(builtIn).join(" or ")}, with no detection.`),
-  adapter: valued("adapter", "FILE", "Load a module, and try the adapters that it exports first."),
   explain: valued("explain", "ID", "List the input lines that moved one child, and the rule that each met."),
   transcript: valued("transcript", "ID", "Print what one child said and did."),
 }
@@ -43,37 +31,22 @@ type Config = Command.Command.ParseConfig<typeof config>
 
 type Job = Config & Reading
 
-async function adaptersFor({ adapter }: Config): Promise<ReadonlyArray<Adapter>> {
-  const outside = adapter === undefined ? [] : await loadAdapters(adapter)
-  return [...outside, ...builtIn.filter(({ name }) => !namesOf(outside).includes(name))]
-}
-
-function checkUsage(options: Job): void {
-  const { paths, provider } = options
-  const providers = namesOf(options.adapters)
+function checkUsage(options: Config): void {
   const outputs = (["json", "events", "explain", "transcript"] as const).filter((name) => options[name])
   if (outputs.length > 1) throw usageFailure(`Choose one of --${outputs.join(" and --")}.`)
-  if (options.db !== undefined && (options.explain ?? options.transcript) !== undefined) {
-    throw usageFailure(`--${outputs[0]} reads recordings alone: leave out --db.`)
+  const ofRecordings = (["explain", "transcript", "html"] as const).find((name) => options[name])
+  if (options.db !== undefined && ofRecordings) {
+    throw usageFailure(`--${ofRecordings} reads recordings alone: leave out --db.`)
   }
-  if (provider !== undefined && !providers.includes(provider)) {
-    throw usageFailure(`There is no provider named ${provider}; use ${providers.join(" or ")}.`)
-  }
-  const ofOneChild = options.explain ?? options.transcript
-  if (ofOneChild !== undefined && options.status !== undefined) {
+  if ((options.explain ?? options.transcript) !== undefined && options.status !== undefined) {
     throw usageFailure(`--${outputs[0]} is about one child: leave out --status.`)
   }
-  if (options.last && paths.length > 0) throw usageFailure("Choose one of --last and a path.")
-  if (options.follow) {
-    if (!options.last && (paths.length !== 1 || paths[0] === STDIN))
-      throw usageFailure("--follow takes one path, or --last.")
-    const clash = (["explain", "transcript", "status"] as const).find((name) => options[name])
-    if (clash) throw usageFailure(`Choose one of --follow and --${clash}.`)
-  }
-  if (paths.length === 0 && !options.last && process.stdin.isTTY) {
+  if (options.html === "-") throw usageFailure("--html needs a file, not stdout.")
+  const clash = options.follow && (ofRecordings ?? (options.status && "status"))
+  if (clash) throw usageFailure(`Choose one of --follow and --${clash}.`)
+  if (options.paths.length === 0 && !options.last && process.stdin.isTTY) {
     throw usageFailure("Name a recording to replay, or pipe one in. --last opens your latest session.")
   }
-  if (paths.indexOf(STDIN) !== paths.lastIndexOf(STDIN)) throw usageFailure("Stdin can be read only once.")
 }
 
 /** Undefined where only the final records are shown. */
@@ -84,20 +57,17 @@ function chooseView(rollcall: Rollcall, { events, explain, transcript, filters }
   return transcript === undefined ? undefined : transcriptView(rollcall, transcript, style)
 }
 
-async function pathsOf(options: Job): Promise<ReadonlyArray<string>> {
-  if (!options.last) return options.paths.length > 0 ? options.paths : [STDIN]
-  const [latest] = await recentSessions(options, 1)
-  if (latest === undefined) throw new CommandFailure(noSessions(options))
-  return [latest.path]
-}
-
 async function replayAll(destination: Destination, paths: ReadonlyArray<string>, options: Job): Promise<void> {
   const view = chooseView(destination.rollcall, options)
+  const { html } = options
+  const page =
+    html === undefined ? undefined : (await import("../replay/page-file.ts")).pageFile(destination, html, paths)
   const outcomes: Array<Outcome> = []
   for (const path of paths) outcomes.push(await replayInput(destination, path, options, view))
   if (outcomes.some((outcome) => outcome !== "unread") || destination.rollcall.list().length > 0) {
     const wanted = async () => (await destination.subagents()).filter(matching(options.filters))
     await print(view?.finish() ?? (await renderRecords(await wanted(), options.json)))
+    await page?.write(matching(options.filters))
   }
   if (outcomes.some((outcome) => outcome !== "read")) throw new AlreadyReported()
 }
@@ -112,11 +82,11 @@ async function followOne(
 }
 
 async function run(given: Config): Promise<void> {
+  checkUsage(given)
   const options = { ...given, adapters: await adaptersFor(given), filters: parseFilters(given) }
-  checkUsage(options)
-  const paths = await pathsOf(options)
-  const { db, keepOpen } = options
-  const destination = db === undefined ? inMemory() : await (await import("../replay/stored.ts")).inStore(db, keepOpen)
+  const named = await pathsOf(options)
+  const paths = named.length > 0 ? named : [STDIN]
+  const destination = await openDestination(options)
   await (options.follow ? followOne : replayAll)(destination, paths, options).finally(destination.close)
 }
 

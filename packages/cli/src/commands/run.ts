@@ -2,7 +2,7 @@ import * as Args from "@effect/cli/Args"
 import * as Command from "@effect/cli/Command"
 import * as Effect from "effect/Effect"
 import { usageFailure } from "../failure.ts"
-import { dbOption, flag, recordingFlags, valued } from "../options.ts"
+import { dbOption, flag, parsePort, portOption, recordingFlags, valued } from "../options.ts"
 
 const config = {
   // One list, so that a missing or a spare word is named in this command's own terms.
@@ -18,6 +18,8 @@ const config = {
   record: valued("record", "FILE", "Write a recording, with keys, tokens and the home path masked."),
   ...recordingFlags,
   db: dbOption("Keep the subagents in a store"),
+  serve: flag("serve", "Show the run on a page, with Stop, and print its URL."),
+  port: portOption,
 }
 
 async function run({ words, json, events, ...rest }: Command.Command.ParseConfig<typeof config>) {
@@ -32,8 +34,10 @@ async function run({ words, json, events, ...rest }: Command.Command.ParseConfig
   if (rest.record === undefined && (rest.blankProse || rest.overwrite)) {
     throw usageFailure(`--${rest.overwrite ? "overwrite" : "blank-prose"} needs --record FILE.`)
   }
+  if (rest.port !== undefined && !rest.serve) throw usageFailure("--port needs --serve.")
+  const port = rest.serve ? parsePort(rest.port) : undefined
   const { runAgent } = await import("../run/agent.ts")
-  await runAgent({ ...rest, provider, prompt, format: json ? "json" : events ? "events" : "tree" })
+  await runAgent({ ...rest, provider, prompt, port, format: json ? "json" : events ? "events" : "tree" })
 }
 
 // A signal must not cut it short: it answers signals itself, with a Stop.

@@ -14,7 +14,7 @@ export interface Destination {
   readonly close: () => Promise<void>
 }
 
-export function inMemory(): Destination {
+function inMemory(): Destination {
   const rollcall = createRollcall()
   return {
     rollcall,
@@ -24,3 +24,6 @@ export function inMemory(): Destination {
     close: async () => {},
   }
 }
+
+export const openDestination = async (options: { readonly db: string | undefined; readonly keepOpen: boolean }) =>
+  options.db === undefined ? inMemory() : (await import("./stored.ts")).inStore(options.db, options.keepOpen)

@@ -10,6 +10,7 @@ import { warn } from "../terminal/output.ts"
 import { approver } from "./approvals.ts"
 import { type Format, openDisplay } from "./display.ts"
 import { answerLines, brief, failureOf, stopLines } from "./outcome.ts"
+import { openRunPage } from "./page.ts"
 import { watchSignals } from "./signals.ts"
 
 const CLIENTS = {
@@ -26,6 +27,8 @@ export interface RunOptions extends RecordingFlags {
   readonly cwd: string | undefined
   readonly record: string | undefined
   readonly db: string | undefined
+  /** With one, the run is shown on a page. */
+  readonly port: number | undefined
 }
 
 export async function runAgent({ provider, prompt, format, bin, model, ...options }: RunOptions): Promise<void> {
@@ -33,13 +36,17 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
   const cwd = resolve(options.cwd ?? ".")
   let note = warn
   const durable = options.db === undefined ? undefined : await openStore(options.db, (text) => note(text))
+  const rollcall = durable ?? createRollcall()
+  const page = await openRunPage(rollcall, options.port, format).catch(async (error: unknown) => {
+    await durable?.close()
+    throw error
+  })
   const record = options.record === undefined ? undefined : openRecorder(options.record, options, (text) => note(text))
   // Nothing has been spent yet, so a run that would go unrecorded does not begin.
   if (record?.error) {
-    await durable?.close()
+    await Promise.all([page?.close(), durable?.close()])
     throw new AlreadyReported()
   }
-  const rollcall = durable ?? createRollcall()
   const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`)
   note = (text) => display.aside(() => warn(text))
   const endDiagnostics = printDiagnostics(rollcall, provider, note)
@@ -89,6 +96,7 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
     await client?.close()
     record?.close()
     endDiagnostics()
-    await Promise.race([durable?.flush().finally(durable.close), signals.second]).finally(signals.close)
+    const stored = Promise.race([durable?.flush().finally(durable.close), signals.second])
+    await stored.finally(() => page?.close(thread && signals.first)).finally(signals.close)
   }
 }

@@ -1,0 +1,35 @@
+import type { Subagent } from "@agent-rollcall/core"
+import { recordPage } from "@agent-rollcall/feed"
+import { closeSync, openSync, readSync, statSync } from "node:fs"
+import { writeFile } from "node:fs/promises"
+import { basename } from "node:path"
+import { CommandFailure, messageOf, usageFailure } from "../failure.ts"
+import { labelOf } from "../input.ts"
+import type { Destination } from "./destination.ts"
+
+const HTML = /^\s*<(!doctype )?html/i
+
+/** `--html *.jsonl` would take the first recording for the page's file. */
+function holdsOtherData(file: string): boolean {
+  const stats = statSync(file, { throwIfNoEntry: false })
+  if (!stats?.isFile() || stats.size === 0 || /\.html?$/i.test(file)) return false
+  const head = Buffer.alloc(64)
+  const descriptor = openSync(file, "r")
+  readSync(descriptor, head)
+  closeSync(descriptor)
+  return !HTML.test(head.toString())
+}
+
+/** Records from now on what the page needs. */
+export function pageFile({ rollcall }: Destination, file: string, paths: ReadonlyArray<string>) {
+  if (holdsOtherData(file)) throw usageFailure(`--html would replace ${file}, which is not a page.`)
+  const page = recordPage(rollcall)
+  // The file is for others to read, so it names no folder of this machine.
+  const title = paths.length === 1 ? `Rollcall: ${basename(labelOf(paths[0] ?? ""))}` : undefined
+  return {
+    write: (include: (subagent: Subagent) => boolean) =>
+      writeFile(file, page.html({ title, include })).catch((error: unknown) => {
+        throw new CommandFailure(`${file}: The page cannot be written: ${messageOf(error)}.`)
+      }),
+  }
+}

@@ -1,0 +1,68 @@
+import type { FeedSource } from "@agent-rollcall/feed"
+import { AlreadyReported, Stopped } from "../failure.ts"
+import { STDIN } from "../input.ts"
+import { type Destination, openDestination } from "../replay/destination.ts"
+import { followPath } from "../replay/follow.ts"
+import { type Outcome, type Reading, replayInput } from "../replay/input.ts"
+import { watchSignals } from "../run/signals.ts"
+import { openStore, withReader } from "../store/open.ts"
+import { print, warn } from "../terminal/output.ts"
+import { servePage } from "./page.ts"
+
+interface Serving extends Reading {
+  readonly paths: ReadonlyArray<string>
+  readonly follow: boolean
+  readonly db: string | undefined
+  readonly port: number
+}
+
+async function readAll(into: Destination, options: Serving, signal: AbortSignal): Promise<void> {
+  const [first = STDIN] = options.paths
+  if (options.follow) return followPath(into.rollcall, first, options, warn, signal)
+  const outcomes: Array<Outcome> = []
+  for (const path of options.paths) outcomes.push(await replayInput(into, path, options))
+  if (outcomes.every((outcome) => outcome === "unread") && into.rollcall.list().length === 0) {
+    throw new AlreadyReported()
+  }
+}
+
+/** A store is only read until someone asks for a Stop, which takes a host that can write to the others. */
+async function stopThrough(db: string, id: string) {
+  const host = await openStore(db)
+  return host.stop(id).finally(host.close)
+}
+
+/** Serves until a signal comes. The URL of an input that has an end is printed once the page is whole. */
+export async function serve(options: Serving): Promise<void> {
+  const { paths, db, port } = options
+  const isEndless = options.follow || paths.includes(STDIN)
+  const into = paths.length === 0 && db !== undefined ? undefined : await openDestination(options)
+  const signals = watchSignals()
+  const leave = new AbortController()
+  const left = signals.first.then(() => Promise.reject(new Stopped()))
+  left.catch(() => {})
+  let reading: Promise<void> | undefined
+  const read = () => Promise.race([left, (reading ??= into && readAll(into, options, leave.signal))])
+
+  async function show(source: FeedSource): Promise<void> {
+    const page = await servePage(source, port, db !== undefined)
+    try {
+      if (!isEndless) await read()
+      await print([page.url])
+      await read()
+      await left
+    } finally {
+      await page.close()
+    }
+  }
+
+  try {
+    if (db !== undefined) {
+      if (!isEndless) await read()
+      await withReader(db, (reader) => show({ ...reader, stop: (id) => stopThrough(db, id) }))
+    } else if (into !== undefined) await show(into.rollcall)
+  } finally {
+    leave.abort()
+    await Promise.race([into?.close(), signals.second]).finally(signals.close)
+  }
+}
