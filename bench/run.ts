@@ -1,5 +1,6 @@
 import { cpus } from "node:os"
 import { delegationBenchmark } from "./delegation.ts"
+import { pageBenchmark } from "./page.ts"
 import { replayBenchmark } from "./replay.ts"
 import { sessionsBenchmark } from "./sessions.ts"
 import { storeBenchmark } from "./store.ts"
@@ -10,6 +11,7 @@ const benchmarks = new Map<string, () => Promise<boolean>>([
   ["sessions", sessionsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],
+  ["page", pageBenchmark],
 ])
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : [...benchmarks.keys()]

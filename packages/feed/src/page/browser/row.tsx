@@ -46,7 +46,7 @@ export const RootCells = ({ root, isExpanded, ...lane }: LaneProps & Pick<Row, "
     </span>{" "}
     <span class="size">{countOf(root.subagents.length, "subagent")}</span>{" "}
     <span class="lane" aria-hidden={lane.scale.isTimed}>
-      {lane.scale.isTimed ? <Grid {...lane} isAxis /> : <i class="tick">No times: in order of events</i>}
+      {lane.scale.isTimed ? <Grid {...lane} isAxis /> : <i class="tick">No times: event order</i>}
     </span>
   </>
 )
