@@ -10,6 +10,7 @@ import { compileExamples, copyRecordings, runExample } from "./examples/project.
 import { run } from "./run.ts"
 
 const EFFECT_4 = "effect@4.2.1"
+const OTEL_API = "@opentelemetry/api"
 const RECORDING = "recordings/demo/codex-end-before-registration.jsonl"
 
 const manifest = readManifest(ROOT)
@@ -76,10 +77,13 @@ const checkStore = async (project: string): Promise<void> => {
   deepEqual(JSON.parse(stored), expected.subagents)
 }
 
+/** Only one subpath may need the optional peer. */
 const checkSubpathsLoad = async (project: string): Promise<void> => {
+  const hasPeer = existsSync(join(project, "node_modules", OTEL_API))
   const imports = Object.keys(manifest.exports ?? {})
-    .filter((subpath) => subpath !== "./package.json")
-    .map((subpath) => `import "${manifest.name}${subpath.slice(1)}"`)
+    .filter((subpath) => hasPeer || subpath !== "./feed/otel")
+    .map((subpath) => manifest.name + subpath.slice(1))
+    .map((name) => `import "${name}"${name.endsWith(".json") ? ` with { type: "json" }` : ""}`)
   await run(process.execPath, ["--input-type=module", "--eval", imports.join("\n")], project)
 }
 
@@ -105,7 +109,7 @@ try {
   await step("publint", () => run(join(ROOT, "node_modules/.bin/publint"), ["run", tarball, "--strict"], ROOT))
   await step("attw", () => run(join(ROOT, "node_modules/.bin/attw"), [tarball, "--profile", "esm-only"], ROOT))
   await step("from the tarball", async () => checkEverything(await install("tarball", [tarball])))
-  await step("from a git URL", async () => checkEverything(await install("git", [await gitUrl()])))
+  await step("from a git URL", async () => checkEverything(await install("git", [await gitUrl(), OTEL_API])))
   await step("beside Effect 4", async () => {
     const project = await install("effect-4", [EFFECT_4, tarball])
     match(readManifest(join(project, "node_modules/effect")).version, /^4\./)

@@ -1,4 +1,5 @@
 import type { Manifest } from "../checkout.ts"
+import { SCHEMA_EXPORT } from "./json-schema.ts"
 import { type Library, outputOf } from "./workspaces.ts"
 
 const editsFor = (
@@ -18,7 +19,8 @@ export const facadeEdits = (root: Manifest, library: Library): Array<string> => 
     subpath === null ? [] : [[subpath, `./dist/${outputOf(module)}.js`] as const],
   )
   return [
-    ...editsFor("exports", root.exports ?? {}, [...subpaths, ["./package.json", "./package.json"]]),
+    ...editsFor("exports", root.exports ?? {}, [...subpaths, SCHEMA_EXPORT, ["./package.json", "./package.json"]]),
     ...new Set(editsFor("dependencies", root.dependencies ?? {}, library.dependencies)),
+    ...editsFor("peerDependencies", root.peerDependencies ?? {}, library.peers),
   ]
 }

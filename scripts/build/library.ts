@@ -4,7 +4,7 @@ import { DIST, type Output } from "./dist.ts"
 import { type Library, outputOf } from "./workspaces.ts"
 
 /** The subpaths' JavaScript. One split build holds them all, so that they share one copy of every module. */
-export const buildLibrary = async ({ entries, dependencies }: Library): Promise<Array<Output>> => {
+export const buildLibrary = async ({ entries, dependencies, peers }: Library): Promise<Array<Output>> => {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: entries
@@ -12,7 +12,7 @@ export const buildLibrary = async ({ entries, dependencies }: Library): Promise<
       .map(({ module }) => ({ in: `packages/${module}.ts`, out: outputOf(module) })),
     outdir: DIST,
     chunkNames: "shared/[name]-[hash]",
-    external: dependencies.map(([name]) => name),
+    external: [...dependencies, ...peers].map(([name]) => name),
     bundle: true,
     splitting: true,
     format: "esm",

@@ -3,6 +3,7 @@ import { buildCommand } from "./command.ts"
 import { buildDeclarations } from "./declarations.ts"
 import { writeDist } from "./dist.ts"
 import { facadeEdits } from "./facade.ts"
+import { buildJsonSchema } from "./json-schema.ts"
 import { buildLibrary } from "./library.ts"
 import { buildPage } from "./page.ts"
 import { readLibrary } from "./workspaces.ts"
@@ -17,5 +18,5 @@ export const buildPackage = async (): Promise<void> => {
   if (edits.length > 0) throw new Error(["package.json is out of step with the workspaces.", ...edits].join("\n  "))
   await buildPage()
   const outputs = await Promise.all([buildDeclarations(library), buildLibrary(library), buildCommand(library)])
-  writeDist(outputs.flat())
+  writeDist([...outputs.flat(), buildJsonSchema()])
 }

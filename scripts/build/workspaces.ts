@@ -18,6 +18,8 @@ export interface Library {
   readonly entries: ReadonlyArray<Entry>
   /** Third-party dependencies, by name and version. */
   readonly dependencies: ReadonlyArray<readonly [string, string]>
+  /** What a single subpath needs, and only its users install. */
+  readonly peers: ReadonlyArray<readonly [string, string]>
 }
 
 export const WORKSPACE_SCOPE = "@agent-rollcall/"
@@ -31,7 +33,7 @@ const entriesOf = (folder: string, manifest: Manifest): Array<Entry> => {
     specifier: manifest.name + key.slice(1),
     subpath: key.startsWith("./internal") ? null : base + key.slice(1),
     module: posix.join(folder, source.replace(/\.ts$/, "")),
-    isPlain: key === ".",
+    isPlain: !key.endsWith("/effect"),
   }))
 }
 
@@ -46,5 +48,6 @@ export const readLibrary = (): Library => {
     dependencies: workspaces
       .flatMap(({ manifest }) => Object.entries(manifest.dependencies ?? {}))
       .filter(([name]) => !name.startsWith(WORKSPACE_SCOPE)),
+    peers: workspaces.flatMap(({ manifest }) => Object.entries(manifest.peerDependencies ?? {})),
   }
 }

@@ -25,7 +25,7 @@ function count({ shared, id }: Context, channel: Channel, isWork: boolean): { ru
   return after < lead ? null : { run: Math.ceil(after / 2), isChange: after > lead }
 }
 
-function beginRun(context: Context, number: number): Array<Signal> {
+export function beginRun(context: Context, number: number): Array<Signal> {
   const { shared, id } = context
   if (isRoot(context)) return isInTurn(context) ? [] : beginTurn(context)
   const earlier = number > 1 ? flush(context) : []

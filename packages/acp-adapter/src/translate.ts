@@ -3,6 +3,7 @@
 import { isRecord, type RpcId, type Signal, type Translation, type Translator } from "@agent-rollcall/core/adapter"
 import { checker, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isRoot, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
+import { relayedIn } from "./relayed.ts"
 import { type Fields, fieldsOf, isRpcId, onRequest, onRequestOver, stringIn } from "./requests.ts"
 import {
   beginTurn,
@@ -37,7 +38,7 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   const kind = update.sessionUpdate
   const context = { ...memories, id }
   // A bare registration may come out of its place, so it says nothing of who its parent is.
-  const isBare = kind === "subagent_update" && !fieldsOf(update).state
+  const isBare = kind === "subagent_update" && !fieldsOf(update).state && relayedIn(update) === undefined
   const root = isBare ? [] : inferredRoot(context, kind)
   if (kind !== "subagent_update" && isRetold(context)) return { threadId: id, signals: root }
   const signals = UPDATES.get(kind)?.(update, context) ?? []

@@ -5,6 +5,7 @@ import { handler, type WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
 import { flush, onChunk, onMessage } from "./messages.ts"
+import { onRelayed, relayedIn } from "./relayed.ts"
 import { type Fields, fieldsOf, stringIn } from "./requests.ts"
 import { beginTurn, isInTurn, seesApp } from "./roots.ts"
 import { onState, tellsOwnState } from "./states.ts"
@@ -23,7 +24,10 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
   const { shared, local } = parent
   const { sessionId: id, title, description, capabilities, state } = update
   const child = { ...parent, id }
-  const register: Signal = { type: "register", id, parentId: parent.id, name: title, role: description }
+  const relayed = relayedIn(update)
+  // A nickname only stands in until the name is known.
+  const name = title === relayed?.nickname ? null : title
+  const register: Signal = { type: "register", id, parentId: parent.id, name, role: description }
   // The core refuses these, and says why.
   if (id === parent.id || isRoot(child)) return [register]
   if (parentOf(child) === undefined) {
@@ -34,8 +38,10 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
     if (load !== undefined) local.set(keyOf("announcedIn", id), load)
   }
   if (capabilities !== undefined) setCancellable(child, Boolean(capabilities?.cancel))
+  if (isRetold(child)) return [register]
+  if (relayed !== undefined) return [register, ...onRelayed(relayed, child)]
   // A state of null says only that the last one is no longer confirmed.
-  return state && !isRetold(child) ? [register, ...onState(state, "mirror", child)] : [register]
+  return state ? [register, ...onState(state, "mirror", child)] : [register]
 }
 
 /** With only the agent's side of v1, nothing but its work shows that a root's turn began. */

@@ -1,6 +1,7 @@
 // The fields of ACP v1 and v2 that are read. States, stop reasons and content types are open sets, so they are strings.
 
 import { maybe } from "@agent-rollcall/core/adapter/effect"
+import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as Schema from "effect/Schema"
 
 const Text = maybe(Schema.String)
@@ -39,8 +40,29 @@ export const SubagentUpdate = Schema.Struct({
   description: Text,
   capabilities: maybe(Schema.Struct({ cancel: maybe(Schema.Object) })),
   state: maybe(State),
+  _meta: Schema.optional(Schema.Unknown),
 })
 export type SubagentUpdate = typeof SubagentUpdate.Type
+
+const Told = Schema.NullOr(Schema.String)
+
+/** The `_meta.rollcall` of an agent that is built on Rollcall. */
+export const Relayed = Schema.Struct({
+  run: Count,
+  status: Model.Status,
+  waitingOn: Schema.NullOr(Model.WaitReason),
+  cause: Schema.NullOr(Model.EndCause),
+  inferred: Schema.Boolean,
+  result: Told,
+  error: Told,
+  nickname: Told,
+  model: Told,
+  spawnCallId: Told,
+  usage: Model.Usage,
+  steps: Count,
+  costUsd: Schema.NullOr(Schema.JsonNumber),
+})
+export type Relayed = typeof Relayed.Type
 
 export const Chunk = Schema.Struct({ messageId: Text, content: Block })
 export type Chunk = typeof Chunk.Type
