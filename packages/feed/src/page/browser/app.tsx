@@ -34,7 +34,7 @@ export function App({ client }: { client: FeedClient }) {
   const { rows, matchCount } = useMemo(() => rowsOf(entries, filter, collapsed), [entries, filter, collapsed])
   const selected = useMemo(() => entries.find(({ key }) => key === selectedKey), [entries, selectedKey])
 
-  const now = useNow(status === "live" && [...totals.statuses.keys()].some(isOpen))
+  const now = useNow(status === "live" && [...totals.statuses.keys()].some(isOpen), subagents.length > 1000)
   // Only the roots in sight get a scale.
   const scales = useMemo(() => new Map<Root, Scale>(), [entries, now])
   const scaleFor = (root: Root) => {
@@ -89,7 +89,9 @@ export function App({ client }: { client: FeedClient }) {
         onLeave={() => tree.current?.focus()}
       />
       <main>
-        {rows.length > 0 ? (
+        {subagents.length === 0 ? (
+          <p class="empty">{EMPTY[status]}</p>
+        ) : (
           <Tree
             scroller={tree}
             rows={rows}
@@ -99,12 +101,8 @@ export function App({ client }: { client: FeedClient }) {
             onSelect={select}
             onToggle={(key) => setCollapsed(toggled(collapsed, key))}
             onEnter={() => aside.current?.focus()}
+            onClear={() => changeFilter(NO_FILTER)}
           />
-        ) : (
-          <div class="empty">
-            <p>{subagents.length === 0 ? EMPTY[status] : "No subagent matches."}</p>
-            {subagents.length > 0 && <button onClick={() => changeFilter(NO_FILTER)}>Clear the filters</button>}
-          </div>
         )}
         {subagents.length > 0 && (
           <section

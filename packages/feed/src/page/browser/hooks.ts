@@ -2,8 +2,8 @@ import type { StopResult } from "@agent-rollcall/core"
 import { useEffect, useState } from "preact/hooks"
 import type { ChildItems, FeedClient, FeedState } from "../../client/api.ts"
 
-/** However fast events come, the page is drawn this often, which leaves the time between to the user. */
-const REDRAW_MS = 100
+/** A redraw goes over every child, so a large tree is redrawn less often, which leaves the time between to the user. */
+const redrawMs = (children: number) => Math.min(1000, 100 + children / 25)
 const ITEMS_REFRESH_MS = 1000
 /** A held arrow key asks for nothing about the rows that it passes. */
 const ITEMS_DELAY_MS = 60
@@ -14,11 +14,19 @@ export function useFeed(client: FeedClient): FeedState {
   const [state, setState] = useState(client.getState)
   useEffect(() => {
     let timer: number | undefined
+    let isStale = false
     const redraw = () => {
-      timer = undefined
-      setState(client.getState())
+      const next = client.getState()
+      setState(next)
+      isStale = false
+      // The first children are not kept waiting.
+      if (next.subagents.length === 0) return
+      timer = window.setTimeout(() => {
+        timer = undefined
+        if (isStale) redraw()
+      }, redrawMs(next.subagents.length))
     }
-    const unsubscribe = client.subscribe(() => (timer ??= window.setTimeout(redraw, REDRAW_MS)))
+    const unsubscribe = client.subscribe(() => (timer === undefined ? redraw() : (isStale = true)))
     redraw()
     return () => {
       unsubscribe()
@@ -29,15 +37,15 @@ export function useFeed(client: FeedClient): FeedState {
 }
 
 /** The time, which moves only while `isMoving`. Null until it first does. */
-export function useNow(isMoving: boolean): number | null {
+export function useNow(isMoving: boolean, isLarge: boolean): number | null {
   const [now, setNow] = useState<number | null>(null)
   useEffect(() => {
     if (!isMoving) return
     setNow(Date.now())
-    const period = matchMedia("(prefers-reduced-motion: reduce)").matches ? 2000 : 250
+    const period = matchMedia("(prefers-reduced-motion: reduce)").matches ? 2000 : isLarge ? 1000 : 250
     const timer = setInterval(() => setNow(Date.now()), period)
     return () => clearInterval(timer)
-  }, [isMoving])
+  }, [isMoving, isLarge])
   return now
 }
 

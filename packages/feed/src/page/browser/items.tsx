@@ -1,5 +1,6 @@
 import type { Item, Subagent } from "@agent-rollcall/core"
 import { isOpen, WAITS } from "@agent-rollcall/core/internal/display"
+import { useMemo } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { useItems } from "./hooks.ts"
 import { Block, countOf, lineOf, Section } from "./parts.tsx"
@@ -25,26 +26,29 @@ export function Items({ client, subagent, status }: { client: FeedClient; subage
   const isWorking = isOpen(subagent.status) && status === "live"
   // The last words of an ended child can come after its end, with a new record.
   const { kept, error } = useItems(client, subagent.id, isWorking, isWorking || (status === "live" && subagent))
+  const list = useMemo(
+    () =>
+      kept?.items.map(({ item, run }, index) => {
+        const { title, text, kind } = describe(item)
+        return (
+          <li key={kept.dropped + index}>
+            <p class="note">
+              {title}
+              {subagent.run > 1 && ` · run ${run}`}
+            </p>
+            {text !== "" && <Block text={text} kind={kind} />}
+          </li>
+        )
+      }),
+    [kept, subagent.run],
+  )
   return (
     <Section title="What it said and did">
       {error !== undefined && <p class="note">This could not be read: {lineOf(error)}</p>}
       {kept === undefined && error === undefined && <p class="note">Loading…</p>}
       {kept?.items.length === 0 && kept.dropped === 0 && <p class="note">Nothing was recorded.</p>}
       {kept && kept.dropped > 0 && <p class="note">Not kept: {countOf(kept.dropped, "earlier item")}.</p>}
-      <ol class="items">
-        {kept?.items.map(({ item, run }, index) => {
-          const { title, text, kind } = describe(item)
-          return (
-            <li key={kept.dropped + index}>
-              <p class="note">
-                {title}
-                {subagent.run > 1 && ` · run ${run}`}
-              </p>
-              {text !== "" && <Block text={text} kind={kind} />}
-            </li>
-          )
-        })}
-      </ol>
+      <ol class="items">{list}</ol>
     </Section>
   )
 }

@@ -20,17 +20,17 @@ export const Twisty = ({ isExpanded }: Pick<Row, "isExpanded">) => (
   <span class={isExpanded === null ? "leaf" : `twisty${isExpanded ? " expanded" : ""}`} aria-hidden="true" />
 )
 
-interface LaneProps {
+export interface LaneProps {
   readonly scale: Scale
-  readonly tickCount: number
+  readonly ticks: ReturnType<Scale["ticks"]>
 }
 
-const Grid = ({ scale, tickCount, isAxis }: LaneProps & { isAxis?: boolean }) => (
+const Grid = ({ scale, ticks, isAxis }: LaneProps & { isAxis?: boolean }) => (
   <>
     {scale.cuts.slice(0, 100).map(({ from, to }) => (
       <i class="cut" style={between(from, to)} />
     ))}
-    {scale.ticks(tickCount).map(({ place, label }) => (
+    {ticks.map(({ place, label }) => (
       <i class="tick" style={{ left: percent(place) }}>
         {isAxis && label}
       </i>

@@ -1,13 +1,13 @@
 import type { RefObject } from "preact"
-import { useMemo } from "preact/hooks"
+import { useLayoutEffect, useMemo } from "preact/hooks"
 import type { FeedClient } from "../../client/api.ts"
 import type { Root, Row } from "../outline.ts"
 import type { Scale } from "../scale.ts"
-import { ChildCells, RootCells } from "./row.tsx"
+import { ChildCells, type LaneProps, RootCells } from "./row.tsx"
 import { ROW_HEIGHT, useViewport } from "./viewport.ts"
 
 /** Rows drawn beyond each edge. */
-const MARGIN = 6
+const MARGIN = 4
 const WIDTH_PER_TICK = 170
 
 let selections = 0
@@ -21,15 +21,21 @@ interface TreeProps {
   readonly onSelect: (key: string) => void
   readonly onToggle: (key: string) => void
   readonly onEnter: () => void
+  readonly onClear: () => void
 }
 
 /** Only the rows in sight exist, so the focus stays on the tree itself, which names the selected row. */
-export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, onToggle, onEnter }: TreeProps) {
+export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, onToggle, onEnter, onClear }: TreeProps) {
   const { first, count, isScrolled, width, measure, reveal } = useViewport(scroller, rows)
   const selected = useMemo(() => rows.findIndex(({ entry }) => entry.key === selectedKey), [rows, selectedKey])
   // A screen reader speaks when this id changes, so it changes with the selection alone.
   const selectedId = useMemo(() => `selected-${++selections}`, [selectedKey])
   const tickCount = Math.max(2, Math.floor(width / WIDTH_PER_TICK))
+
+  // In a narrow window, the details take the lower half.
+  useLayoutEffect(() => {
+    if (selected >= 0) reveal(selected)
+  }, [count])
 
   const moveTo = (wanted: number) => {
     const index = Math.max(0, Math.min(wanted, rows.length - 1))
@@ -59,12 +65,20 @@ export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, on
     action()
   }
 
+  const lanes = new Map<Root, LaneProps>()
+  const laneOf = (root: Root) => {
+    const scale = scaleFor(root)
+    const lane = lanes.get(root) ?? { scale, ticks: scale.ticks(tickCount) }
+    lanes.set(root, lane)
+    return lane
+  }
+
   const indexes = new Set(Array.from({ length: count + 2 * MARGIN }, (_, index) => first - MARGIN + index))
   const drawRow = (index: number) => {
     const row = rows[index]
     if (!row) return null
     const { key, root, subagent, level } = row.entry
-    const lane = { scale: scaleFor(root), tickCount }
+    const lane = laneOf(root)
     return (
       <div
         key={key}
@@ -116,6 +130,19 @@ export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, on
           {[...indexes.add(selected)].sort((a, b) => a - b).flatMap((index) => drawRow(index) ?? [])}
         </div>
       </div>
+      {rows.length === 0 && (
+        <div class="empty">
+          <p>No subagent matches.</p>
+          <button
+            onClick={() => {
+              scroller.current?.focus()
+              onClear()
+            }}
+          >
+            Clear the filters
+          </button>
+        </div>
+      )}
       {pinned && (
         <div
           class="row root pinned"
@@ -126,7 +153,7 @@ export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, on
             scroller.current?.focus()
           }}
         >
-          <RootCells root={pinned} isExpanded={null} scale={scaleFor(pinned)} tickCount={tickCount} />
+          <RootCells root={pinned} isExpanded={null} {...laneOf(pinned)} />
         </div>
       )}
     </div>
