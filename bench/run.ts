@@ -1,6 +1,7 @@
 import { cpus } from "node:os"
 import { delegationBenchmark } from "./delegation.ts"
 import { pageBenchmark } from "./page.ts"
+import { feedBenchmark } from "./feed.ts"
 import { replayBenchmark } from "./replay.ts"
 import { sessionsBenchmark } from "./sessions.ts"
 import { storeBenchmark } from "./store.ts"
@@ -11,6 +12,7 @@ const benchmarks = new Map<string, () => Promise<boolean>>([
   ["sessions", sessionsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],
+  ["feed", feedBenchmark],
   ["page", pageBenchmark],
 ])
 

@@ -53,7 +53,8 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   const stopEvents = "subscribe" in source ? subscribeSink(source, hub) : undefined
   const loaded = "subscribe" in source ? Promise.resolve() : followStore(source, hub, { pruneCheckMs, signal, report })
   const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
-  const heartbeat = setInterval(() => hub.beat(), heartbeatMs).unref()
+  // Pongs that came while this process was busy are read first.
+  const heartbeat = setInterval(() => setImmediate(() => hub.beat()), heartbeatMs).unref()
 
   async function decide(request: IncomingMessage): Promise<Welcome> {
     const { query } = targetOf(request)

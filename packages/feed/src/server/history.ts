@@ -93,11 +93,3 @@ export const subscribeSink = (rollcall: LiveSource, sink: Sink) =>
     onView: (view) => sink.reset(view),
     onForgotten: (rootId) => sink.forget(rootId),
   })
-
-/** Records runs and items from now until the Rollcall is closed. */
-export function recordHistory(rollcall: LiveSource, limits?: ItemLimits): History {
-  const history = new History(limits)
-  subscribeSink(rollcall, history)
-  rollcall.onItem((event) => history.addItem(event))
-  return history
-}
