@@ -48,7 +48,7 @@ test("each of Claude's threads gets a process, under the session id that it chos
   const fake = await fakeProvider({ text: once + once })
   const client = await spawnClaude(createRollcall(), { bin: fake.bin })
   for (const thread of [await client.start(), await client.start()]) {
-    expect(await thread.send("[[actor:root]] Go.")).toMatchObject({ threadId: thread.providerId, result: "Done." })
+    expect(await thread.send("[[actor:root]] Go.")).toMatchObject({ threadId: thread.threadId, result: "Done." })
   }
   await client.close()
   await fake.close()

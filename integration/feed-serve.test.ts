@@ -1,5 +1,5 @@
 import { Subagents } from "@agent-rollcall/core/effect"
-import { ListenError, serveFeed } from "@agent-rollcall/feed"
+import { ListenFailed, serveFeed } from "@agent-rollcall/feed"
 import { Feed, FeedServer } from "@agent-rollcall/feed/effect"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -77,11 +77,11 @@ it("says that a port is in use, and lets go of the Rollcall", async () => {
   const { port } = await served()
   const { rollcall } = tree()
   const error = await serveFeed(rollcall, { port, items: true }).catch((thrown) => thrown)
-  expect(error).toBeInstanceOf(ListenError)
+  expect(error).toBeInstanceOf(ListenFailed)
   expect(error).toMatchObject({ code: "EADDRINUSE", message: expect.stringContaining(`Port ${port} is in use`) })
   expect(rollcall.hasItemListeners()).toBe(false)
   const layer = Layer.provide(FeedServer.layer({ port }), Subagents.layer)
-  expect((await Effect.runPromise(Effect.flip(Effect.provide(FeedServer, layer))))._tag).toBe("ListenError")
+  expect((await Effect.runPromise(Effect.flip(Effect.provide(FeedServer, layer))))._tag).toBe("ListenFailed")
 })
 
 it("lives as long as its Layers", async () => {

@@ -88,5 +88,5 @@ it("is not live while the store is away, and is again once it is back", async ()
 it("does not start on a store that it cannot read", async () => {
   const { reader } = await stored()
   await reader.close()
-  await expect(serveFeed(reader)).rejects.toMatchObject({ _tag: "SourceError" })
+  await expect(serveFeed(reader)).rejects.toMatchObject({ _tag: "SourceFailed" })
 })

@@ -34,18 +34,18 @@ describe.each(PROTOCOLS)("ACP v%i", (protocolVersion) => {
       helper: [{ text: "First.", after: 200 }],
     })
     const first = await spawn({ protocolVersion })
-    const { send, settled, providerId } = await first.start({ model: "gpt-6.3-astra" })
+    const { send, settled, threadId } = await first.start({ model: "gpt-6.3-astra" })
     await send("Delegate.").then(settled)
     await first.close()
 
     const second = await spawn({ protocolVersion })
-    const thread = await second.resume(providerId)
+    const thread = await second.resume(threadId)
     expect(await thread.send("Again.")).toMatchObject({ status: "completed", result: "root is done." })
     expect(rollcall.list()).toMatchObject([{ status: "completed", run: 1, result: "First." }])
     await second.close()
 
     const fresh = watch()
-    const { id } = await (await fresh.spawn({ protocolVersion })).resume(providerId)
+    const { id } = await (await fresh.spawn({ protocolVersion })).resume(threadId)
     expect(fresh.rollcall.list()).toMatchObject([{ status: "completed", run: 1, result: "First." }])
     expect(fresh.rollcall.isSettled(id)).toBe(true)
     expect([...diagnostics, ...fresh.diagnostics]).toEqual([])

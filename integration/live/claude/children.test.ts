@@ -45,7 +45,7 @@ it("resumes a conversation in a new process, and its child in a second run", asy
   const first = await client.start()
   await first.send(promptFor("main"))
   await first.close()
-  const second = await client.resume(first.providerId)
+  const second = await client.resume(first.threadId)
   expect(second.id).toBe(first.id)
   await second.send("Ask the helper again.")
   await second.settled()

@@ -1,5 +1,5 @@
 import { createRollcall, type Diagnostic } from "@agent-rollcall/core"
-import { type ClaudeOptions, spawnClaude } from "@agent-rollcall/claude-adapter"
+import { type ClaudeProcessOptions, spawnClaude } from "@agent-rollcall/claude-adapter"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished } from "vitest"
@@ -21,7 +21,7 @@ export async function scene(scripts: Scripts) {
   }
 }
 
-export async function connect(scripts: Scripts, options: ClaudeOptions = {}) {
+export async function connect(scripts: Scripts, options: ClaudeProcessOptions = {}) {
   const parts = await scene(scripts)
   const client = await spawnClaude(parts.rollcall, { ...parts.sandbox.options, onRequest: () => "allow", ...options })
   onTestFinished(client.close)

@@ -69,14 +69,14 @@ describe.each(VERSIONS)("Codex %s", (version) => {
       hanger: [{ hang: true }],
     })
     const first = await spawn()
-    const { providerId, send } = await first.start()
+    const { threadId, send } = await first.start()
     await send("Delegate.").then(sent.open)
     await expect.poll(() => [model.open(), child("helper")?.status]).toEqual([["hanger"], "completed"])
     process.kill(-first.pid!, "SIGKILL")
     await first.closed
 
     const later = watch()
-    const thread = await (await later.spawn()).resume(providerId)
+    const thread = await (await later.spawn()).resume(threadId)
     expect(later.rollcall.isSettled(thread.id)).toBe(true)
     expect(later.child("helper")).toMatchObject({ status: "completed", result: "First." })
     expect(later.child("hanger")).toMatchObject({ status: "interrupted" })

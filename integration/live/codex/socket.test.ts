@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import { codex, type CodexSocketOptions, connectCodex } from "@agent-rollcall/codex-adapter"
+import { codex, type CodexWebSocketOptions, connectCodex } from "@agent-rollcall/codex-adapter"
 import { createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { listeningCodex, TOKEN } from "../support/codex-socket.ts"
@@ -8,7 +8,7 @@ import { latch, setUp, VERSIONS } from "./harness.ts"
 
 const hang = { hang: true } as const
 
-async function setUpSocket(version: MultiAgentVersion, scripts: Scripts, more: Partial<CodexSocketOptions> = {}) {
+async function setUpSocket(version: MultiAgentVersion, scripts: Scripts, more: Partial<CodexWebSocketOptions> = {}) {
   const all = await setUp(version, scripts)
   const line = await listeningCodex(all.options)
   onTestFinished(line.close)

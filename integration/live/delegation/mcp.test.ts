@@ -56,7 +56,7 @@ test.each(VERSIONS)("Claude delegates to Codex %s over MCP, and one cancel ends 
   const turn = thread.send(promptFor("main"))
   await expect.poll(lastAnswer).toMatchObject({ name: "review" })
   await expect.poll(codex.model.open).toEqual(["native", "root"])
-  const rootId = thread.providerId
+  const rootId = thread.threadId
   await expect.poll(tree).toMatchObject([
     { name: "review", origin: "app", provider: "codex", role: "reviewer", rootId, parentId: null, status: "running" },
     { id: codex.model.threadIdOf("native"), origin: "provider", rootId, parentId: lastAnswer().id, status: "running" },

@@ -79,7 +79,7 @@ test("a resumed child is one child with two runs, also to a client that comes la
   await thread.send("once")
   await thread.send("twice")
   const later = await join({})
-  await later.client.resume(thread.providerId)
+  await later.client.resume(thread.threadId)
   for (const { rollcall } of [first, later]) {
     expect(rollcall.list()).toMatchObject([
       { status: "completed", run: 2, result: "Two.", usage: { ...spendOf(2), complete: true } },

@@ -1,5 +1,5 @@
 import { createRollcall, type Diagnostic, type SubagentEvent } from "@agent-rollcall/core"
-import { connectOpenCode, type OpenCodeOptions } from "@agent-rollcall/opencode-adapter"
+import { connectOpenCode, type OpenCodeHttpOptions } from "@agent-rollcall/opencode-adapter"
 import { afterAll, expect, onTestFinished } from "vitest"
 import type { Scripts, Step } from "../support/opencode-model.ts"
 import { scriptedOpenCode } from "../support/opencode.ts"
@@ -16,7 +16,7 @@ export async function serve() {
   const server = await scriptedOpenCode(scripts)
   afterAll(server.close)
 
-  async function join(more: Scripts, options: Partial<OpenCodeOptions> = {}) {
+  async function join(more: Scripts, options: Partial<OpenCodeHttpOptions> = {}) {
     Object.assign(scripts, more)
     const rollcall = createRollcall()
     const events: Array<SubagentEvent> = []

@@ -36,7 +36,7 @@ test("a Stop right after the prompt is not lost", async () => {
   const turn = thread.send("hasty")
   expect(await thread.stop()).toEqual({ confirmed: [thread.id], unconfirmed: [] })
   expect(await turn).toMatchObject({ status: "interrupted" })
-  expect(await thread.request("GET /session/status")).not.toHaveProperty(thread.providerId)
+  expect(await thread.request("GET /session/status")).not.toHaveProperty(thread.threadId)
 })
 
 test("Stop withdraws an open request", async () => {

@@ -11,14 +11,14 @@ import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
 import type * as Stream from "effect/Stream"
 import { claude } from "./adapter.ts"
-import { type ClaudeClient, type ClaudeOptions, type ClaudeThreadOptions, spawnClaude } from "./live/client.ts"
+import { type ClaudeClient, type ClaudeProcessOptions, type ClaudeThreadOptions, spawnClaude } from "./live/client.ts"
 
 export type ClaudeService = ClientService<ClaudeThreadOptions, ClaudeClient>
 
 export class Claude extends Context.Tag("agent-rollcall/Claude")<Claude, ClaudeService>() {
   /** Runs `claude`, one process for each thread. Closing the scope stops their children and ends them. */
   static readonly layerProcess = <R = never>(
-    options: LayerOptions<ClaudeOptions, R> = {},
+    options: LayerOptions<ClaudeProcessOptions, R> = {},
   ): Layer.Layer<Claude, ProviderError, Subagents | R> =>
     Layer.scoped(
       Claude,

@@ -1,7 +1,7 @@
 export { claude } from "./adapter.ts"
 export {
   type ClaudeClient,
-  type ClaudeOptions,
+  type ClaudeProcessOptions,
   type ClaudeThread,
   type ClaudeThreadOptions,
   spawnClaude,

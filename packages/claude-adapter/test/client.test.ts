@@ -5,7 +5,7 @@ import * as Layer from "effect/Layer"
 import { fileURLToPath } from "node:url"
 import { expect, it, onTestFinished } from "vitest"
 import { Claude } from "../src/effect.ts"
-import { type ClaudeOptions, spawnClaude } from "../src/index.ts"
+import { type ClaudeProcessOptions, spawnClaude } from "../src/index.ts"
 import { asks, ended, init, result, started } from "./frames.ts"
 
 const bin = fileURLToPath(new URL("fake-claude.mjs", import.meta.url))
@@ -13,7 +13,7 @@ const KEY = "a-key-that-must-stay-secret"
 const env = { PATH: process.env.PATH, ANTHROPIC_API_KEY: KEY }
 const steps = (...all: Array<object>) => JSON.stringify([init(), ...all])
 
-async function connect(options: ClaudeOptions = {}, rollcallOptions: RollcallOptions = {}) {
+async function connect(options: ClaudeProcessOptions = {}, rollcallOptions: RollcallOptions = {}) {
   const rollcall = createRollcall({ limits: { graceMs: 0, stopOneMs: 50 }, ...rollcallOptions })
   const diagnostics: Array<Diagnostic> = []
   rollcall.onDiagnostic((diagnostic) => diagnostics.push(diagnostic))
@@ -32,7 +32,7 @@ it("starts each thread with its own id, options and hooks", async () => {
   rollcall.onItem(() => {})
   const hooks = { UserPromptSubmit: [{ hookCallbackIds: ["mine"] }] }
   const resumed = await client.resume("s1", { model: "m", rootId: "chat", initialize: { hooks } })
-  expect(resumed).toMatchObject({ id: "chat", providerId: "s1" })
+  expect(resumed).toMatchObject({ id: "chat", threadId: "s1" })
   expect(await resumed.request("echo")).toMatchObject({
     initialize: { forwardSubagentText: true, hooks: { UserPromptSubmit: [{ hookCallbackIds: ["mine"] }, {}] } },
     args: expect.arrayContaining(["--resume=s1", "--model=m"]),

@@ -16,7 +16,7 @@ import { connectCodex } from "./live/connect.ts"
 import type {
   CodexClient,
   CodexProcessOptions,
-  CodexSocketOptions,
+  CodexWebSocketOptions,
   CodexThreadOptions,
   Params,
 } from "./live/options.ts"
@@ -52,7 +52,7 @@ export class Codex extends Context.Tag("agent-rollcall/Codex")<Codex, CodexServi
 
   /** Joins a running app-server, and joins it again after a drop. */
   static readonly layerWebSocket = <R = never>(
-    options: LayerOptions<CodexSocketOptions, R>,
+    options: LayerOptions<CodexWebSocketOptions, R>,
   ): Layer.Layer<Codex, ProviderError, Subagents | R> =>
     layerOf((rollcall, onRequest) => connectCodex(rollcall, { ...options, onRequest }), options.onRequest)
 

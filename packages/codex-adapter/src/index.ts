@@ -1,4 +1,4 @@
 export { codex } from "./adapter.ts"
 export { connectCodex } from "./live/connect.ts"
-export type { CodexClient, CodexProcessOptions, CodexSocketOptions, CodexThreadOptions } from "./live/options.ts"
+export type { CodexClient, CodexProcessOptions, CodexWebSocketOptions, CodexThreadOptions } from "./live/options.ts"
 export { spawnCodex } from "./live/spawn.ts"

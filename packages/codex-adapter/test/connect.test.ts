@@ -6,7 +6,7 @@ import * as Layer from "effect/Layer"
 import { expect, onTestFinished, test } from "vitest"
 import { WebSocketServer } from "ws"
 import { Codex } from "../src/effect.ts"
-import { type CodexSocketOptions, connectCodex } from "../src/index.ts"
+import { type CodexWebSocketOptions, connectCodex } from "../src/index.ts"
 import { fakeCodex, finished, working } from "./fake-codex.ts"
 import { spawned, turn } from "./frames.ts"
 
@@ -35,7 +35,7 @@ async function serve() {
   return { threads, state, server, drop, shutDown, url: `ws://127.0.0.1:${server.address().port}` }
 }
 
-async function join(options: Partial<CodexSocketOptions> = {}) {
+async function join(options: Partial<CodexWebSocketOptions> = {}) {
   const fake = await serve()
   const rollcall = createRollcall({ limits: { stopOneMs: 30 } })
   const client = await connectCodex(rollcall, { url: fake.url, token: `${TOKEN}\n`, reconnectDelayMs: 2, ...options })
@@ -49,7 +49,7 @@ async function join(options: Partial<CodexSocketOptions> = {}) {
 
 test("a refused token, a bad address and a server that is gone each say what to do, and show no token", async () => {
   const { url, shutDown } = await serve()
-  const failure = (options: CodexSocketOptions) => connectCodex(createRollcall(), options).catch((error) => error)
+  const failure = (options: CodexWebSocketOptions) => connectCodex(createRollcall(), options).catch((error) => error)
   const errors = [
     await failure({ url: `${url}/?key=a-secret`, token: "a-secret" }),
     await failure({ url, token: "a-secret\non two lines" }),

@@ -72,7 +72,7 @@ export interface Connection {
    */
   readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> }) => Promise<void>
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
-  readonly report: (code: DiagnosticCode, message: string, line?: number) => void
+  readonly warn: (code: DiagnosticCode, message: string, line?: number) => void
   /** Ends every child that is still open on this connection. `detail` becomes their `error`; `exit` is for a recorder. */
   readonly end: (cause?: ConnectionEnd, detail?: string, exit?: Exit | null) => void
 }
@@ -130,9 +130,9 @@ export interface Rollcall {
   readonly subtreeUsage: (id: string) => Usage
   /** Whether a root or a subagent, and everything under it, has stopped working. */
   readonly isSettled: (id: string) => boolean
-  /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownIdError`. */
+  /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownId`. */
   readonly settled: (id: string, options?: { readonly signal?: AbortSignal }) => Promise<ReadonlyArray<Subagent>>
-  /** Stops a root or a child, and all that works under it. Rejects with `UnknownIdError` or `StopRefused`. */
+  /** Stops a root or a child, and all that works under it. Rejects with `UnknownId` or `StopRefused`. */
   readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
   /**
    * A fresh `rootId` for a thread that does a subagent's work: its children are listed under that subagent. `stop` and
@@ -161,7 +161,7 @@ export interface Rollcall {
 
   readonly snapshot: () => Snapshot
   /**
-   * Loads a snapshot into a Rollcall that has seen nothing yet. Throws `SnapshotError`. The next `attach` carries on
+   * Loads a snapshot into a Rollcall that has seen nothing yet. Throws `InvalidSnapshot`. The next `attach` carries on
    * where the saved connection left off, so call `recover` first if the provider's process did not survive.
    */
   readonly restore: (snapshot: unknown) => void

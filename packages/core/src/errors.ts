@@ -1,9 +1,9 @@
 // Plain Errors with a `_tag`: both `instanceof` and `Effect.catchTag` work on them, and they show no Effect type.
 
 /** A snapshot could not be restored. Nothing was changed. */
-export class SnapshotError extends Error {
-  readonly _tag = "SnapshotError"
-  override readonly name = "SnapshotError"
+export class InvalidSnapshot extends Error {
+  readonly _tag = "InvalidSnapshot"
+  override readonly name = "InvalidSnapshot"
 }
 
 /** Stop could not do what was asked, and asked nobody. */
@@ -13,9 +13,9 @@ export class StopRefused extends Error {
 }
 
 /** No root or subagent has this id. */
-export class UnknownIdError extends Error {
-  readonly _tag = "UnknownIdError"
-  override readonly name = "UnknownIdError"
+export class UnknownId extends Error {
+  readonly _tag = "UnknownId"
+  override readonly name = "UnknownId"
   readonly id: string
 
   constructor(id: string) {

@@ -15,7 +15,7 @@ export type {
   Unsubscribe,
 } from "./api.ts"
 export { type Clock, type ManualClock, manualClock } from "./clock.ts"
-export { SnapshotError, StopRefused, UnknownIdError } from "./errors.ts"
+export { InvalidSnapshot, StopRefused, UnknownId } from "./errors.ts"
 export { defaultLimits, type Limits } from "./limits.ts"
 export type * from "./live/client.ts"
 export {
@@ -38,5 +38,5 @@ export type { PathProblem, ReadProgress, ReplayPathOptions, SessionFilter } from
 export { isSavedPath, type PathSummary, replayPath } from "./sessions/replay-path.ts"
 export { replayStream } from "./sessions/replay-stream.ts"
 export type { Tap, TappedConnection, Traffic } from "./tap.ts"
-export { replay, type ReplayOptions, type ReplaySummary, TranscriptError } from "./transcript/replay.ts"
+export { replay, type ReplayOptions, type ReplaySummary, UnreadableInput } from "./transcript/replay.ts"
 export type { Adapter } from "./translation.ts"

@@ -26,7 +26,7 @@ export const addSpend = (a: Spend, b: Spend): Spend => ({
 })
 
 /** The root's turns are `start` and `complete`. It is never the subject of a retry, a failure or an interruption. */
-export type Step =
+export type ScenarioStep =
   | { readonly type: "start"; readonly prompt: string }
   | { readonly type: "spawn"; readonly prompt: string }
   | { readonly type: "followUp"; readonly prompt: string }
@@ -62,7 +62,7 @@ export interface Stage {
 export interface ScenarioWriter {
   newId(kind: "root" | "child"): string
   /** The step is possible in general: the actor exists, and is at work or has ended as the step needs. */
-  write(actor: Actor, step: Step): void
+  write(actor: Actor, step: ScenarioStep): void
 }
 
 /** One way in which a provider puts subagents on the wire. */

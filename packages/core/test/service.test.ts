@@ -115,8 +115,8 @@ it.effect(
   "expected errors are typed failures",
   withChild(function* (subagents) {
     expect(yield* subagents.get("nobody")).toEqual(Option.none())
-    expect((yield* Effect.flip(subagents.settled("nobody")))._tag).toBe("UnknownIdError")
-    expect((yield* Effect.flip(subagents.restore({})))._tag).toBe("SnapshotError")
+    expect((yield* Effect.flip(subagents.settled("nobody")))._tag).toBe("UnknownId")
+    expect((yield* Effect.flip(subagents.restore({})))._tag).toBe("InvalidSnapshot")
   }),
 )
 

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs"
 import { expect, test } from "vitest"
-import { createRollcall, manualClock, SnapshotError } from "../src/index.ts"
+import { createRollcall, manualClock, InvalidSnapshot } from "../src/index.ts"
 import {
   active,
   ask,
@@ -125,7 +125,7 @@ test.each([
 ])("a bad snapshot is refused, and changes nothing: %s", (message, snapshot) => {
   const rollcall = createRollcall()
   const before = rollcall.snapshot()
-  expect(() => rollcall.restore(snapshot)).toThrow(SnapshotError)
+  expect(() => rollcall.restore(snapshot)).toThrow(InvalidSnapshot)
   expect(() => rollcall.restore(snapshot)).toThrow(message)
   expect(rollcall.snapshot()).toEqual(before)
   rollcall.restore(version1())

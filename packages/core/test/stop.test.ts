@@ -3,7 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as TestClock from "effect/TestClock"
 import { Subagents } from "../src/effect.ts"
-import { StopRefused, UnknownIdError } from "../src/index.ts"
+import { StopRefused, UnknownId } from "../src/index.ts"
 import { ignore, interrupted, provider, spawn, stoppable } from "./fake-provider.ts"
 import { hint, idle, key, linger, nextTurn, register, report, root, run, signalAdapter, working } from "./harness.ts"
 
@@ -148,7 +148,7 @@ describe("deadlines", () => {
       expect(yield* subagents.isSettled("root")).toBe(false)
       yield* TestClock.adjust(1)
       expect(yield* Fiber.join(stopping)).toEqual({ confirmed: [], unconfirmed: [late("a")] })
-      expect(yield* Effect.flip(subagents.stop("nobody"))).toBeInstanceOf(UnknownIdError)
+      expect(yield* Effect.flip(subagents.stop("nobody"))).toBeInstanceOf(UnknownId)
       expect(yield* Effect.flip(subagents.stop("a", { scope: "turn" }))).toBeInstanceOf(StopRefused)
     }).pipe(Effect.scoped, Effect.provide(Subagents.layer)),
   )
@@ -242,7 +242,7 @@ describe("when asking goes wrong", () => {
   it("with no `request`, Stop is refused and nothing changes", async () => {
     const { rollcall, news } = working()
     await expect(rollcall.stop("root")).rejects.toThrow(/Pass a `request` function/)
-    await expect(rollcall.stop("nobody")).rejects.toThrow(UnknownIdError)
+    await expect(rollcall.stop("nobody")).rejects.toThrow(UnknownId)
     expect(news()).toEqual([])
     expect(() => rollcall.attach(signalAdapter(), { stopChildrenOfFailedTurns: true })).toThrow(/needs a `request`/)
   })

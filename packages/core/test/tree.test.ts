@@ -1,6 +1,6 @@
 import * as Schema from "effect/Schema"
 import { describe, expect, test } from "vitest"
-import { UnknownIdError } from "../src/index.ts"
+import { UnknownId } from "../src/index.ts"
 import { ItemEvent, SubagentEvent } from "../src/schemas.ts"
 import {
   active,
@@ -127,7 +127,7 @@ describe("settled", () => {
   })
 
   test("an unknown id is refused", async () => {
-    await expect(setup().rollcall.settled("nobody")).rejects.toBeInstanceOf(UnknownIdError)
+    await expect(setup().rollcall.settled("nobody")).rejects.toBeInstanceOf(UnknownId)
   })
 
   test("an abort rejects that wait alone", async () => {

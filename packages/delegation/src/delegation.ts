@@ -1,4 +1,4 @@
-import { isOpen, type Subagent, type SubagentEvent, UnknownIdError } from "@agent-rollcall/core"
+import { isOpen, type Subagent, type SubagentEvent, UnknownId } from "@agent-rollcall/core"
 import { admit } from "./admission.ts"
 import type { Child, CreateDelegation, SpawnSpec } from "./api.ts"
 import { AwaitedEnd } from "./awaited.ts"
@@ -58,7 +58,7 @@ export const createDelegation: CreateDelegation = (rollcall, options = {}) => {
     const entry = registry.get(id)
     if (entry !== undefined) return cancelEntry(entry, reason)
     const record = rollcall.get(id)
-    if (record === undefined) throw new UnknownIdError(id)
+    if (record === undefined) throw new UnknownId(id)
     if (isOpen(record.status) || !rollcall.isSettled(id)) await rollcall.stop(id, { includeAppOwned: true })
     return rollcall.get(id) ?? record
   }

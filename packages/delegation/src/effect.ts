@@ -1,6 +1,6 @@
 // The Effect face.
 
-import { type Subagent, UnknownIdError } from "@agent-rollcall/core"
+import { type Subagent, UnknownId } from "@agent-rollcall/core"
 import { Subagents } from "@agent-rollcall/core/effect"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
@@ -35,12 +35,12 @@ export interface DelegationService {
   readonly spawn: <A = string, E = never, R = never>(
     spec: EffectSpawnSpec<A, E, R>,
   ) => Effect.Effect<ChildService<A>, SpawnRefused, CallersPart<R>>
-  readonly cancel: (id: string, reason?: string) => Effect.Effect<Subagent, UnknownIdError>
+  readonly cancel: (id: string, reason?: string) => Effect.Effect<Subagent, UnknownId>
   /** A child's work that waits, here or on `ended`, gives up its slot meanwhile. */
   readonly wait: (
     ids: ReadonlyArray<string>,
     options?: { readonly timeoutMs?: number | undefined },
-  ) => Effect.Effect<ReadonlyArray<Subagent>, UnknownIdError>
+  ) => Effect.Effect<ReadonlyArray<Subagent>, UnknownId>
 }
 
 const failOn = <E>(expected: abstract new (...args: never) => E) =>
@@ -50,7 +50,7 @@ function serviceOf(plain: Plain.Delegation): DelegationService {
   const wait: DelegationService["wait"] = (ids, options) =>
     Effect.flatMap(Effect.serviceOption(CurrentChild), (waiter) =>
       Effect.promise((signal) => plain.wait(ids, { ...options, waiterId: Option.getOrUndefined(waiter)?.id, signal })),
-    ).pipe(failOn(UnknownIdError))
+    ).pipe(failOn(UnknownId))
 
   const childService = <A>({ id, ended, cancel }: Plain.Child<A>): ChildService<A> => ({
     id,
@@ -70,7 +70,7 @@ function serviceOf(plain: Plain.Delegation): DelegationService {
       Effect.map(Effect.runtime<CallersPart<R>>(), (runtime) =>
         childService(plain.spawn({ ...spec, work: work && workOf(work, runtime, plain.cancel) })),
       ).pipe(failOn(SpawnRefused)),
-    cancel: (id, reason) => Effect.promise(() => plain.cancel(id, reason)).pipe(failOn(UnknownIdError)),
+    cancel: (id, reason) => Effect.promise(() => plain.cancel(id, reason)).pipe(failOn(UnknownId)),
     wait,
   }
 }

@@ -96,7 +96,7 @@ export class Reporter {
     try {
       await action()
     } catch (error) {
-      this.#connection?.report(code, `${what} failed: ${messageOf(error)}`)
+      this.#connection?.warn(code, `${what} failed: ${messageOf(error)}`)
     }
   }
 

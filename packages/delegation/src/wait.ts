@@ -1,6 +1,6 @@
 // Waiting for children. A child that waits gives up its slot, which they may need.
 
-import { type Subagent, UnknownIdError } from "@agent-rollcall/core"
+import { type Subagent, UnknownId } from "@agent-rollcall/core"
 import type { Delegation } from "./api.ts"
 import type { Parts } from "./bracket.ts"
 import { isAmount } from "./budget.ts"
@@ -42,7 +42,7 @@ export async function wait(
   signal?.throwIfAborted()
   const targets = ids.map((id) => ({ id, entry: registry.get(id), record: rollcall.get(id) }))
   const unknown = targets.find(({ entry, record }) => entry === undefined && record === undefined)
-  if (unknown !== undefined) throw new UnknownIdError(unknown.id)
+  if (unknown !== undefined) throw new UnknownId(unknown.id)
   const waiter = waiterId === undefined ? undefined : registry.placeUnder(waiterId).owner
   const circular = findHeldUpBy(
     waiter,
@@ -70,7 +70,7 @@ export async function wait(
     if (entry?.phase === "ended") return entry.ended
     if (rollcall.get(id) === undefined) await reporter.applied()
     const latest = rollcall.get(id) ?? record ?? (await entry?.ended)
-    if (latest === undefined) throw new UnknownIdError(id)
+    if (latest === undefined) throw new UnknownId(id)
     return latest
   }
   return Promise.all(targets.map(recordOf))

@@ -85,8 +85,8 @@ it.effect("a refusal and an unknown id are typed failures", () =>
     expect(yield* Effect.flip(spawn({ ...SPEC, instructions: "Go.", role: "nobody" }))).toMatchObject({
       reason: "unknown_role",
     })
-    expect(yield* Effect.flip(cancel("nobody"))).toMatchObject({ name: "UnknownIdError" })
-    expect(yield* Effect.flip(wait(["nobody"]))).toMatchObject({ name: "UnknownIdError" })
+    expect(yield* Effect.flip(cancel("nobody"))).toMatchObject({ name: "UnknownId" })
+    expect(yield* Effect.flip(wait(["nobody"]))).toMatchObject({ name: "UnknownId" })
   }).pipe(Effect.provide(Live)),
 )
 

@@ -20,7 +20,7 @@ function setUp({ reportsUsd = false, starting = Promise.resolve(), prices = unde
     log.push(`start ${model}`)
     await starting
     const thread = await makeThread(rollcall, connection, {
-      providerId: "thread",
+      threadId: "thread",
       rootId,
       beginTurn: async (prompt) => log.push(prompt),
       release: async () => log.push("release"),

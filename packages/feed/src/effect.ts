@@ -5,7 +5,7 @@ import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Plain from "./server/api.ts"
-import { ListenError } from "./server/errors.ts"
+import { ListenFailed } from "./server/errors.ts"
 import { createFeed } from "./server/feed.ts"
 import { serveFeed } from "./server/serve.ts"
 
@@ -28,12 +28,12 @@ export class FeedServer extends Context.Tag("agent-rollcall/FeedServer")<
   FeedServer,
   Omit<Plain.FeedServer, "close">
 >() {
-  static readonly layer = (options?: Plain.ServeOptions): Layer.Layer<FeedServer, ListenError, Subagents> =>
+  static readonly layer = (options?: Plain.ServeOptions): Layer.Layer<FeedServer, ListenFailed, Subagents> =>
     Layer.scoped(
       FeedServer,
       Effect.acquireRelease(
         Effect.flatMap(Subagents, ({ plain }) => Effect.promise(() => serveFeed(plain, options))).pipe(
-          Effect.catchAllDefect((error) => (error instanceof ListenError ? Effect.fail(error) : Effect.die(error))),
+          Effect.catchAllDefect((error) => (error instanceof ListenFailed ? Effect.fail(error) : Effect.die(error))),
         ),
         closeOf,
       ),

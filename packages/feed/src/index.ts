@@ -2,6 +2,6 @@
 
 export { type PageFileOptions, type PageRecorder, recordPage } from "./page/document.ts"
 export type * from "./server/api.ts"
-export { ListenError, SourceError } from "./server/errors.ts"
+export { ListenFailed, SourceFailed } from "./server/errors.ts"
 export { createFeed } from "./server/feed.ts"
 export { serveFeed } from "./server/serve.ts"

@@ -13,7 +13,7 @@ import * as Layer from "effect/Layer"
 import type * as Stream from "effect/Stream"
 import { opencode } from "./adapter.ts"
 import { connectOpenCode } from "./live/connect.ts"
-import type { OpenCodeClient, OpenCodeOptions, OpenCodeThreadOptions, Params } from "./live/options.ts"
+import type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions, Params } from "./live/options.ts"
 
 export interface OpenCodeService extends ClientService<OpenCodeThreadOptions, OpenCodeClient> {
   /** Sends one of OpenCode's own requests. */
@@ -26,7 +26,7 @@ export interface OpenCodeService extends ClientService<OpenCodeThreadOptions, Op
 export class OpenCode extends Context.Tag("agent-rollcall/OpenCode")<OpenCode, OpenCodeService>() {
   /** Joins a running `opencode serve`, and joins it again after a drop. */
   static readonly layerHttp = <R = never>(
-    options: LayerOptions<OpenCodeOptions, R>,
+    options: LayerOptions<OpenCodeHttpOptions, R>,
   ): Layer.Layer<OpenCode, ProviderError, Subagents | R> =>
     Layer.scoped(
       OpenCode,

@@ -1,3 +1,3 @@
 export { opencode } from "./adapter.ts"
 export { connectOpenCode } from "./live/connect.ts"
-export type { OpenCodeClient, OpenCodeOptions, OpenCodeThreadOptions } from "./live/options.ts"
+export type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions } from "./live/options.ts"

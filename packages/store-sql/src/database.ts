@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import type { DatabaseOptions } from "./api.ts"
-import { type StoreError, StoreFailure } from "./errors.ts"
+import { type StoreError, StoreFailed } from "./errors.ts"
 import { DEFAULT_RETRY_MS, wholeNumber } from "./options.ts"
 import { openTables } from "./sql/open.ts"
 import type { Tables } from "./tables.ts"
@@ -23,14 +23,14 @@ export interface Database {
   readonly patiently: <A>(query: (tables: Tables) => Query<A>, ms?: number) => Query<A>
 }
 
-export const isPassing = (error: StoreError): boolean => error._tag === "StoreFailure" && error.isPassing
-export const hasFault = (error: StoreError, fault: StoreFailure["fault"]): boolean =>
-  error._tag === "StoreFailure" && error.fault === fault
+export const isPassing = (error: StoreError): boolean => error._tag === "StoreFailed" && error.isPassing
+export const hasFault = (error: StoreError, fault: StoreFailed["fault"]): boolean =>
+  error._tag === "StoreFailed" && error.fault === fault
 
-export const closedFailure = (): StoreFailure => new StoreFailure("closed", "The store is closed.")
+export const closedFailure = (): StoreFailed => new StoreFailed("closed", "The store is closed.")
 
-const silence = (ms: number): StoreFailure =>
-  new StoreFailure("connection_lost", `The store's database did not answer within ${ms} ms.`)
+const silence = (ms: number): StoreFailed =>
+  new StoreFailed("connection_lost", `The store's database did not answer within ${ms} ms.`)
 
 function retrying<A>(
   query: Query<A>,

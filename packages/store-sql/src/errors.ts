@@ -15,9 +15,9 @@ export type StoreFault =
 const PASSING: ReadonlySet<StoreFault> = new Set(["disk_full", "locked", "connection_lost"])
 
 /** The database could not be opened, read or written. */
-export class StoreFailure extends Error {
-  readonly _tag = "StoreFailure"
-  override readonly name = "StoreFailure"
+export class StoreFailed extends Error {
+  readonly _tag = "StoreFailed"
+  override readonly name = "StoreFailed"
   readonly fault: StoreFault
 
   constructor(fault: StoreFault, message: string) {
@@ -41,4 +41,4 @@ export class LeaseLost extends Error {
   }
 }
 
-export type StoreError = StoreFailure | LeaseLost
+export type StoreError = StoreFailed | LeaseLost

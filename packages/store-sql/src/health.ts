@@ -7,12 +7,12 @@ import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
 import type { StoreOptions } from "./api.ts"
 import { isPassing, type Query } from "./database.ts"
-import { LeaseLost, type StoreError, StoreFailure } from "./errors.ts"
+import { LeaseLost, type StoreError, StoreFailed } from "./errors.ts"
 import { idle } from "./timing.ts"
 
 export function asStoreError(error: unknown): StoreError {
-  if (error instanceof StoreFailure || error instanceof LeaseLost) return error
-  return new StoreFailure("query_failed", `The store failed: ${error instanceof Error ? error.message : String(error)}`)
+  if (error instanceof StoreFailed || error instanceof LeaseLost) return error
+  return new StoreFailed("query_failed", `The store failed: ${error instanceof Error ? error.message : String(error)}`)
 }
 
 export class Health {

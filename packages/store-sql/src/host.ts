@@ -1,14 +1,6 @@
 // A store, put together. Both the plain API and the Layers are thin faces of this.
 
-import type {
-  Rollcall,
-  StopOptions,
-  StopRefused,
-  StopResult,
-  Subagent,
-  UnknownIdError,
-  View,
-} from "@agent-rollcall/core"
+import type { Rollcall, StopOptions, StopRefused, StopResult, Subagent, UnknownId, View } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { DatabaseOptions, StoreOptions } from "./api.ts"
@@ -44,7 +36,7 @@ export interface Host {
   readonly rollcall: Rollcall
   readonly reading: Reading
   readonly upkeep: Upkeep
-  readonly stop: (id: string, options?: StopOptions) => Effect.Effect<StopResult, UnknownIdError | StopRefused>
+  readonly stop: (id: string, options?: StopOptions) => Effect.Effect<StopResult, UnknownId | StopRefused>
 }
 
 const readingOf = (database: Database, news: LogNews): Reading => ({

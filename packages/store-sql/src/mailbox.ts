@@ -1,7 +1,7 @@
 // A Stop on its way to the host that owns the connection, and the answer on its way back.
 
 import { randomUUID } from "node:crypto"
-import { type Rollcall, type StopOptions, StopRefused, UnknownIdError } from "@agent-rollcall/core"
+import { type Rollcall, type StopOptions, StopRefused, UnknownId } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Option from "effect/Option"
 import * as Schema from "effect/Schema"
@@ -45,7 +45,7 @@ export function stopHere(rollcall: Rollcall, id: string, options: StopOptions): 
     rollcall.stop(id, options).then(
       (result): Reply => ({ type: "stopped", ...result }),
       (error: unknown): Reply => {
-        if (error instanceof UnknownIdError) return { type: "unknown", reason: error.message }
+        if (error instanceof UnknownId) return { type: "unknown", reason: error.message }
         if (error instanceof StopRefused) return { type: "refused", reason: error.message }
         throw error
       },

@@ -1,13 +1,6 @@
 // One Stop over every host that works in a tree.
 
-import {
-  isOpen,
-  type Rollcall,
-  type StopOptions,
-  StopRefused,
-  type StopResult,
-  UnknownIdError,
-} from "@agent-rollcall/core"
+import { isOpen, type Rollcall, type StopOptions, StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import type { Database, Query } from "./database.ts"
@@ -39,7 +32,7 @@ export function stopEverywhere(
   { database, writer, rollcall }: { readonly database: Database; readonly writer: Writer; readonly rollcall: Rollcall },
   id: string,
   options: StopOptions = {},
-): Effect.Effect<StopResult, UnknownIdError | StopRefused> {
+): Effect.Effect<StopResult, UnknownId | StopRefused> {
   const { scope, turnId } = options
   const { stopOneMs, stopAllMs } = rollcall.limits
 
@@ -67,7 +60,7 @@ export function stopEverywhere(
     }
 
     const { owners, replies } = elsewhere.right
-    if (here.type === "unknown" && owners === undefined) return yield* Effect.fail(new UnknownIdError(id))
+    if (here.type === "unknown" && owners === undefined) return yield* Effect.fail(new UnknownId(id))
     // This host may hold a mere copy of a tree that works elsewhere, and then its refusal means nothing.
     const isBystander = here.type === "unknown" || (replies.length > 0 && !owners?.includes(writer.id))
     const all: ReadonlyArray<Reply> = isBystander && here.type !== "stopped" ? replies : [here, ...replies]

@@ -5,7 +5,7 @@ import { createJournaled } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { closedFailure, type Database } from "./database.ts"
-import { type StoreError, StoreFailure } from "./errors.ts"
+import { type StoreError, StoreFailed } from "./errors.ts"
 import type { Health } from "./health.ts"
 import { idle, nextTurn } from "./timing.ts"
 
@@ -46,7 +46,7 @@ export function startWriter(
     function checkSize(): void {
       if (journal.size <= capacity) return
       const message = `More than ${capacity} events and frames were waiting for the store. Await flush() whenever isFull().`
-      health.fail(new StoreFailure("buffer_overflow", message))
+      health.fail(new StoreFailed("buffer_overflow", message))
     }
 
     const round = Effect.gen(function* () {

@@ -2,7 +2,7 @@ import { spawn as spawnProcess } from "node:child_process"
 import { once } from "node:events"
 import { setTimeout as sleep } from "node:timers/promises"
 import { fileURLToPath } from "node:url"
-import { StopRefused, UnknownIdError } from "@agent-rollcall/core"
+import { StopRefused, UnknownId } from "@agent-rollcall/core"
 import { Subagents } from "@agent-rollcall/core/effect"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
@@ -10,7 +10,7 @@ import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest"
 import { Store, StoreReader } from "../src/effect.ts"
-import { LeaseLost, openReader, openRollcall, StoreFailure } from "../src/index.ts"
+import { LeaseLost, openReader, openRollcall, StoreFailed } from "../src/index.ts"
 import { databases } from "./databases.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
 
@@ -32,7 +32,7 @@ vi.mock("../src/sql/open.ts", async (original) => {
   }
 })
 
-const failWith = (fault) => () => Effect.fail(new StoreFailure(fault, `The database says: ${fault}.`))
+const failWith = (fault) => () => Effect.fail(new StoreFailed(fault, `The database says: ${fault}.`))
 const hang = () => Effect.never
 const ids = (subagents) => subagents.map(({ id }) => id)
 const seqs = (events) => events.map(({ seq }) => seq)
@@ -135,7 +135,7 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       const { rollcall, faults, errors, events, diagnostics, push, write } = await host({ retryMs: 1000 })
       await write(root())
       faults.commit = fault
-      await expect(write(spawn("a"))).rejects.toMatchObject({ _tag: "StoreFailure", fault: name })
+      await expect(write(spawn("a"))).rejects.toMatchObject({ _tag: "StoreFailed", fault: name })
       push(report("a"))
       expect([rollcall.get("a").status, events, diagnostics]).toEqual(["completed", [], ["store_failed"]])
       expect(errors.at(-1).fault).toBe(name)
@@ -372,7 +372,7 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       const [owner, asker] = [await host({ attach: { request: undefined } }), await host()]
       await owner.write(root(), spawn("a"), spawn("b"), report("b"))
       await expect(asker.rollcall.stop("a")).rejects.toBeInstanceOf(StopRefused)
-      await expect(asker.rollcall.stop("nobody")).rejects.toBeInstanceOf(UnknownIdError)
+      await expect(asker.rollcall.stop("nobody")).rejects.toBeInstanceOf(UnknownId)
       expect(await asker.rollcall.stop("b")).toEqual({ confirmed: [], unconfirmed: [] })
     })
   })

@@ -66,7 +66,7 @@ test("a failure prints its seed and a shrunk transcript", () => {
   }
   expect(() => checkDeliveries(plain, family, countsEnds, { seed: 5, runs: 25, dropFrames: true }))
     .toThrowErrorMatchingInlineSnapshot(`
-    [DeliveryFailure: Two ends.
+    [DeliveryFailed: Two ends.
 
     Seed 5, run 1 of 25 (late, repeated), shrunk to:
 

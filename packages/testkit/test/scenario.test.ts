@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { ScenarioError } from "../src/scenario/error.ts"
+import { InvalidScenario } from "../src/scenario/error.ts"
 import { scenario } from "../src/scenario/scenario.ts"
 
 const form = {
@@ -37,12 +37,12 @@ it.each([
   [(s) => s.build(form, { startAt: NaN }), "startAt must be"],
   [(s) => s.build(form).idOf("b"), 'named "b"'],
 ])("refuses an impossible script: %#, %s", (act, message) => {
-  expect(() => act(scenario().spawn("a"))).toThrow(ScenarioError)
+  expect(() => act(scenario().spawn("a"))).toThrow(InvalidScenario)
   expect(() => act(scenario().spawn("a"))).toThrow(message)
 })
 
 it("goes on after a refused step, and holds a late registration", () => {
   const script = scenario().spawn("a", { late: true })
-  expect(() => script.answer("a", "deny")).toThrow(ScenarioError)
+  expect(() => script.answer("a", "deny")).toThrow(InvalidScenario)
   expect(script.fail("a").register("a").build(form).text).toBe('{"start":"root"}\n{"fail":"a"}\n{"spawn":"a"}\n')
 })

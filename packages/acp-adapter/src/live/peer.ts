@@ -81,7 +81,7 @@ export class Peer {
     try {
       await this.#onFrame?.(frame, tag)
     } catch (error) {
-      this.connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+      this.connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
     }
   }
 

@@ -27,7 +27,7 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
     server = await startProcess("acp", options, lineBytes, {
       pace: () => roomIn(rollcall),
       onLine: (text, line) => peer.receive(text, line),
-      onTooLong: (line) => peer.connection.report("line_too_long", tooLong, line),
+      onTooLong: (line) => peer.connection.warn("line_too_long", tooLong, line),
     })
     const { pid, exited, close: hangUp } = server
     const closed = exited.then((exit) => {

@@ -92,7 +92,7 @@ export class Threads {
     }
 
     const thread = await makeThread(this.#rollcall, peer.connection, {
-      providerId: sessionId,
+      threadId: sessionId,
       rootId,
       async beginTurn(text, setQueued) {
         const own = (latestPrompt = prompt(text, latestPrompt, setQueued))

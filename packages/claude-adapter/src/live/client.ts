@@ -13,7 +13,7 @@ import { makeThread } from "@agent-rollcall/core/adapter"
 import { Conversation, withGateHook } from "./conversation.ts"
 import { openSession, type Session } from "./session.ts"
 
-export interface ClaudeOptions extends ClientOptions, ProcessOptions {
+export interface ClaudeProcessOptions extends ClientOptions, ProcessOptions {
   /** Whether children's text is sent. By default it is if `onItem` has a listener when the thread starts. */
   readonly forwardSubagentText?: boolean | undefined
   /** Whether a child's saved file is read when it ends, to make its usage exact. By default it is. */
@@ -47,7 +47,7 @@ const PROTOCOL = [
 ].flat()
 
 /** Runs Claude Code, one process for each thread. The first starts with the first thread. */
-export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeOptions = {}): Promise<ClaudeClient> {
+export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProcessOptions = {}): Promise<ClaudeClient> {
   const { forwardSubagentText, ...options } = clientOptions
   /** How to end each process that is alive. */
   const closers = new Map<Session, () => Promise<unknown>>()

@@ -66,7 +66,7 @@ export class Conversation implements Wiring {
 
   driver({ write, request, assertOpen, close }: Session, rootId: string | undefined): ThreadDriver {
     return {
-      providerId: this.#rootId,
+      threadId: this.#rootId,
       rootId,
       request,
       assertOpen,

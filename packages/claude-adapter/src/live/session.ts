@@ -112,7 +112,7 @@ export async function openSession(
     }
     usage?.see(frame)
     afterFrame(frame, connection)
-    const complain = (error: unknown) => connection.report("listener_failed", `onFrame threw: ${messageOf(error)}`)
+    const complain = (error: unknown) => connection.warn("listener_failed", `onFrame threw: ${messageOf(error)}`)
     if (onFrame !== undefined) (async () => onFrame(frame, tag))().catch(complain)
   }
 
@@ -128,11 +128,7 @@ export async function openSession(
 
   const { lineBytes } = rollcall.limits
   const onTooLong = (line: number): void =>
-    connection.report(
-      "line_too_long",
-      `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`,
-      line,
-    )
+    connection.warn("line_too_long", `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`, line)
   try {
     child = await startProcess("claude", { bin, args, cwd, env }, lineBytes, {
       onLine,

@@ -1,13 +1,13 @@
 // How the root's turns and the children's runs begin and end.
 
-import type { Actor, ScenarioForm, ScenarioWriter, Stage, Step } from "@agent-rollcall/core/adapter"
+import type { Actor, ScenarioForm, ScenarioWriter, Stage, ScenarioStep } from "@agent-rollcall/core/adapter"
 import * as Frames from "./frames.ts"
 import { Speaker } from "./speaker.ts"
 
 const INTERRUPTED = "[Request interrupted by user for tool use]"
 
 /** These need the model's next reply, which a thread does not get while one of its Agent calls is out. */
-const NEEDS_REPLY: ReadonlySet<Step["type"]> = new Set(["say", "retry", "complete", "fail"])
+const NEEDS_REPLY: ReadonlySet<ScenarioStep["type"]> = new Set(["say", "retry", "complete", "fail"])
 
 interface Run {
   readonly actor: Actor
@@ -123,7 +123,7 @@ function open(stage: Stage, isBackground: boolean): ScenarioWriter {
     for (const run of stopped.reverse()) tellError(run, INTERRUPTED)
   }
 
-  function write(actor: Actor, step: Step): void {
+  function write(actor: Actor, step: ScenarioStep): void {
     const [awaited] = NEEDS_REPLY.has(step.type) ? blocking(actor) : []
     if (awaited) stage.refuse(`"${actor.name}" is blocked until its foreground child "${awaited.actor.name}" ends`)
     switch (step.type) {

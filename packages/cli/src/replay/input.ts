@@ -5,7 +5,7 @@ import {
   replayPath,
   replayStream,
   type Rollcall,
-  TranscriptError,
+  UnreadableInput,
 } from "@agent-rollcall/core"
 import { statSync } from "node:fs"
 import { printDiagnostics } from "../diagnostics.ts"
@@ -98,7 +98,7 @@ export async function replayInput(into: Destination, path: string, reading: Read
     }
     return outcome
   } catch (error) {
-    if (!(error instanceof TranscriptError || error instanceof InputFailure)) throw error
+    if (!(error instanceof UnreadableInput || error instanceof InputFailure)) throw error
     warn(`${label}: ${error.message}`)
     return "unread"
   }

@@ -13,7 +13,7 @@ export async function openStore(db: string, note = warn): Promise<DurableRollcal
     db,
     tablePrefix,
     onError(error) {
-      if (error._tag !== "StoreFailure" || !error.isPassing || noted.has(error.fault)) return
+      if (error._tag !== "StoreFailed" || !error.isPassing || noted.has(error.fault)) return
       noted.add(error.fault)
       note(`rollcall: trying again: ${error.message}`)
     },

@@ -1,7 +1,7 @@
 import { type Clock, ConnectionClosed, ProviderUnavailable, type Rollcall, Unauthorized } from "@agent-rollcall/core"
 import { DEFAULT_REQUEST_TIMEOUT_MS, masker, messageOf } from "@agent-rollcall/core/adapter"
 import { backoff } from "./backoff.ts"
-import type { CodexClient, CodexSocketOptions } from "./options.ts"
+import type { CodexClient, CodexWebSocketOptions } from "./options.ts"
 import { Session } from "./session.ts"
 import { openSocket, type Socket } from "./socket.ts"
 
@@ -20,7 +20,7 @@ function bearerOf(token: string | undefined): string | undefined {
   throw new Unauthorized("The token holds a character that a header cannot carry. Pass one line of ASCII.")
 }
 
-function checkTiming({ heartbeatMs, reconnectAttempts, reconnectDelayMs }: CodexSocketOptions): void {
+function checkTiming({ heartbeatMs, reconnectAttempts, reconnectDelayMs }: CodexWebSocketOptions): void {
   for (const [name, value] of Object.entries({ heartbeatMs, reconnectAttempts, reconnectDelayMs })) {
     const least = name === "reconnectAttempts" ? 0 : 1
     if (value !== undefined && !(value >= least))
@@ -40,7 +40,7 @@ const pause = (clock: Clock, ms: number, signal: AbortSignal): Promise<void> =>
   })
 
 /** Joins a running `codex app-server --listen ws://…`, and joins it again after a drop. Rejects with a `ProviderError`. */
-export async function connectCodex(rollcall: Rollcall, options: CodexSocketOptions): Promise<CodexClient> {
+export async function connectCodex(rollcall: Rollcall, options: CodexWebSocketOptions): Promise<CodexClient> {
   checkTiming(options)
   const { heartbeatMs = 10_000, reconnectAttempts = 10, reconnectDelayMs = 250 } = options
   const { clock, limits } = rollcall

@@ -13,7 +13,7 @@ export interface CodexOptions extends ClientOptions {
 
 export interface CodexProcessOptions extends CodexOptions, ProcessOptions {}
 
-export interface CodexSocketOptions extends CodexOptions {
+export interface CodexWebSocketOptions extends CodexOptions {
   /** A `ws://` or `wss://` address. */
   readonly url: string
   /** Sent as a bearer token. */

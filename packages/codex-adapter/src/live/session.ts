@@ -87,7 +87,7 @@ export class Session {
       start: (options = {}) => this.#open("thread/start", {}, options),
       resume: async (threadId, options = {}) => {
         const thread = await this.#open("thread/resume", { threadId, excludeTurns: true }, options)
-        await this.connection.catchUp({ only: [thread.providerId] })
+        await this.connection.catchUp({ only: [thread.threadId] })
         return thread
       },
       close: () => (closing ??= close()),
@@ -121,7 +121,7 @@ export class Session {
       )
     }
     return makeThread(this.#rollcall, this.connection, {
-      providerId: threadId,
+      threadId,
       rootId,
       beginTurn: (prompt, setQueued) => this.#beginTurn(threadId, prompt, setQueued),
       interrupt: () => interrupt((name, fields) => this.#request(name, fields), threadId),

@@ -22,7 +22,7 @@ export async function spawnCodex(rollcall: Rollcall, options: CodexProcessOption
     server = await startProcess("codex", { ...options, args: ["app-server", ...(options.args ?? [])] }, lineBytes, {
       pace: () => roomIn(rollcall),
       onLine: (text, line) => session.peer.receive(text, line),
-      onTooLong: (line) => session.connection.report("line_too_long", tooLong, line),
+      onTooLong: (line) => session.connection.warn("line_too_long", tooLong, line),
     })
     void server.exited.then((exit) => session.end("process_exited", exitError("codex", exit)))
     await session.peer.shakeHands()

@@ -1,6 +1,6 @@
 // What a parent's thread says of its children, in each multi-agent version.
 
-import type { Actor, ScenarioForm, ScenarioWriter, Stage, Step } from "@agent-rollcall/core/adapter"
+import type { Actor, ScenarioForm, ScenarioWriter, Stage, ScenarioStep } from "@agent-rollcall/core/adapter"
 import * as Frames from "./frames.ts"
 import { ThreadWriter } from "./thread.ts"
 
@@ -87,7 +87,7 @@ function open(stage: Stage, version: Version): ScenarioWriter {
     return thread
   }
 
-  function write(actor: Actor, step: Step): void {
+  function write(actor: Actor, step: ScenarioStep): void {
     if (threads.size === 0) stage.emit(Frames.threadStarted({ id: actor.id, model: version.model }, stage.now()))
     const thread = threadOf(actor)
     const pair = { stage, actor, child: thread, parent: threadOf(actor.parent ?? actor) }

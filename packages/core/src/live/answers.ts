@@ -30,7 +30,7 @@ export class Answers {
     const subagent = subagentId === null ? null : (this.#rollcall.get(subagentId) ?? null)
     const { signal } = controller
     const fail = (error: unknown): Answer => {
-      if (!signal.aborted) this.#connection.report("listener_failed", `A request is denied: ${messageOf(error)}`)
+      if (!signal.aborted) this.#connection.warn("listener_failed", `A request is denied: ${messageOf(error)}`)
       return "deny"
     }
     void this.#decide({ ...asked, subagent, rootId: subagent?.rootId ?? rootId, signal })

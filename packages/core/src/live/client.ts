@@ -37,7 +37,7 @@ export interface AgentThread {
   /** The `rootId` of its subagents. */
   readonly id: string
   /** The provider's own id, which `resume` takes. */
-  readonly providerId: string
+  readonly threadId: string
   /** Runs a turn, and resolves when it has ended, however it ended. Its children may still be at work. */
   readonly send: (prompt: string) => Promise<Turn>
   /** Ends the present turn. Children that do not depend on it work on. */
@@ -61,7 +61,7 @@ export interface ThreadOptions {
 /** Its promises reject with a `ProviderError`. */
 export interface AgentClient<Options extends ThreadOptions = ThreadOptions> {
   readonly start: (options?: Options) => Promise<AgentThread>
-  readonly resume: (providerId: string, options?: Options) => Promise<AgentThread>
+  readonly resume: (threadId: string, options?: Options) => Promise<AgentThread>
   /** Stops every tree of this client, and leaves no process or socket behind. */
   readonly close: () => Promise<void>
 }

@@ -1,11 +1,11 @@
 import type { Connection, Rollcall } from "../api.ts"
-import { messageOf, UnknownIdError } from "../errors.ts"
+import { messageOf, UnknownId } from "../errors.ts"
 import { isOpen, type Turn } from "../model.ts"
 import type { AgentThread } from "./client.ts"
 
 /** What a provider supplies for one of its roots. */
 export interface ThreadDriver {
-  readonly providerId: string
+  readonly threadId: string
   readonly rootId: string | undefined
   /** Resolves once the provider has taken the prompt. While it is queued, a turn that ends is not the prompt's own. */
   readonly beginTurn: (prompt: string, setQueued: (isQueued: boolean) => void) => Promise<unknown>
@@ -23,16 +23,16 @@ export async function makeThread(
   connection: Connection,
   driver: ThreadDriver,
 ): Promise<AgentThread> {
-  const { providerId } = driver
-  const declared = connection.declareRoot(providerId, driver.rootId)
+  const { threadId } = driver
+  const declared = connection.declareRoot(threadId, driver.rootId)
   // A store may know this root under an earlier id. If the store has failed, the thread works without it.
   await rollcall.flush().catch(() => {})
-  const id = connection.turn(providerId)?.rootId ?? declared
+  const id = connection.turn(threadId)?.rootId ?? declared
   let closing: Promise<void> | undefined
 
   function latestTurn(): Turn {
-    const turn = connection.turn(providerId)
-    if (turn === undefined) throw new UnknownIdError(id)
+    const turn = connection.turn(threadId)
+    if (turn === undefined) throw new UnknownId(id)
     return turn
   }
 
@@ -40,20 +40,20 @@ export async function makeThread(
     driver.assertOpen()
     const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
     // At once, so that a `settled` or a Stop that follows cannot slip in before the provider shows the turn.
-    if (wasAtRest) connection.signal([{ type: "active", id: providerId }])
+    if (wasAtRest) connection.signal([{ type: "active", id: threadId }])
     let isQueued = false
     let stopListening = (): void => {}
     const ended = new Promise<Turn>((resolve) => {
       stopListening = rollcall.onTurn((turn) => {
         if (isQueued && turn.cause === "reported") return
-        if (turn.rootId === id && turn.threadId === providerId && !isOpen(turn.status)) resolve(turn)
+        if (turn.rootId === id && turn.threadId === threadId && !isOpen(turn.status)) resolve(turn)
       })
     })
     try {
       await driver.beginTurn(prompt, (value) => (isQueued = value))
       return await ended
     } catch (error) {
-      if (wasAtRest) connection.signal([{ type: "report", id: providerId, status: "failed", error: messageOf(error) }])
+      if (wasAtRest) connection.signal([{ type: "report", id: threadId, status: "failed", error: messageOf(error) }])
       throw error
     } finally {
       stopListening()
@@ -68,7 +68,7 @@ export async function makeThread(
 
   return {
     id,
-    providerId,
+    threadId,
     send,
     interrupt: async () => void (await driver.interrupt()),
     stop: (options) => rollcall.stop(id, options),

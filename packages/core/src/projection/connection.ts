@@ -195,7 +195,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       publish(state, source.at)
       return node.root?.id ?? threadId
     },
-    report(code, message, line) {
+    warn(code, message, line) {
       report(code, message, line ?? null)
       state.outbox.flush()
     },

@@ -1,6 +1,6 @@
 // Rules 1 and 2: which threads are roots, which are visible children, and which still wait.
 
-import { UnknownIdError } from "../errors.ts"
+import { UnknownId } from "../errors.ts"
 import type { Reason } from "../lifecycle/rules.ts"
 import {
   isAppOwned,
@@ -142,7 +142,7 @@ function revealUnder(state: State, top: Node, source: Source): void {
 /** A fresh root id, for a thread whose children are to be listed under a subagent. */
 export function rootUnder(state: State, subagentId: string): string {
   const mount = state.tree.children.get(subagentId)
-  if (mount === undefined) throw new UnknownIdError(subagentId)
+  if (mount === undefined) throw new UnknownId(subagentId)
   let id = `${subagentId}/${mount.thread.life.run}`
   while (state.tree.has(id)) id += "+"
   state.tree.rootNamed(id).mount = mount

@@ -1,4 +1,4 @@
-import { UnknownIdError } from "../errors.ts"
+import { UnknownId } from "../errors.ts"
 import type { Subagent } from "../model.ts"
 import type { Node, Root } from "./nodes.ts"
 import type { State } from "./state.ts"
@@ -8,7 +8,7 @@ export function settled(state: State, id: string, signal?: AbortSignal): Promise
   const { tree, waiters } = state
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted()
-    if (!tree.has(id)) throw new UnknownIdError(id)
+    if (!tree.has(id)) throw new UnknownId(id)
     let blockers: Array<Node | Root> = []
     let blocker: Node | Root | undefined
 

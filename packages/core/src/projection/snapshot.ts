@@ -1,7 +1,7 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { describeIssue } from "../decode.ts"
-import { SnapshotError } from "../errors.ts"
+import { InvalidSnapshot } from "../errors.ts"
 import type { Subagent } from "../model.ts"
 import { account, cutOff, dropLink } from "./apply.ts"
 import { hold, makeRoot } from "./membership.ts"
@@ -53,27 +53,27 @@ function decode(given: unknown): Saved {
   const version = typeof given === "object" && given !== null && "version" in given ? given.version : undefined
   if (typeof version !== "number") {
     const advice = typeof given === "string" ? " Parse the JSON text first." : ""
-    throw new SnapshotError(`This is not a Rollcall snapshot: it has no version.${advice}`)
+    throw new InvalidSnapshot(`This is not a Rollcall snapshot: it has no version.${advice}`)
   }
   if (version > SNAPSHOT_VERSION) {
-    throw new SnapshotError(
+    throw new InvalidSnapshot(
       `This snapshot has version ${version}, and this Rollcall reads up to ${SNAPSHOT_VERSION}. Upgrade agent-rollcall.`,
     )
   }
   return Either.getOrThrowWith(
     Schema.decodeUnknownEither(Saved)(given),
-    (error) => new SnapshotError(`This snapshot is damaged: ${describeIssue(error)}`),
+    (error) => new InvalidSnapshot(`This snapshot is damaged: ${describeIssue(error)}`),
   )
 }
 
 function required<A>(value: A | null | undefined, what: string): A {
-  if (value === undefined || value === null) throw new SnapshotError(`This snapshot is damaged: ${what} is missing.`)
+  if (value === undefined || value === null) throw new InvalidSnapshot(`This snapshot is damaged: ${what} is missing.`)
   return value
 }
 
 function refuseRepeat(known: ReadonlyMap<string, unknown>, key: string, what: string): void {
   if (known.has(key))
-    throw new SnapshotError(`This snapshot is damaged: ${what} ${JSON.stringify(key)} is there twice.`)
+    throw new InvalidSnapshot(`This snapshot is damaged: ${what} ${JSON.stringify(key)} is there twice.`)
 }
 
 function load(state: State, saved: Saved): void {
@@ -125,7 +125,7 @@ function load(state: State, saved: Saved): void {
 
 export function restore(state: State, given: unknown): void {
   if (state.scopes.size > 0) {
-    throw new SnapshotError("Restore a snapshot before the first `attach`, and only once.")
+    throw new InvalidSnapshot("Restore a snapshot before the first `attach`, and only once.")
   }
   const saved = decode(given)
   // A trial run, so that a damaged snapshot changes nothing.

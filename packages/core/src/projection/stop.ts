@@ -1,7 +1,7 @@
 // Stop: ask the target at once, ask each open descendant once for each run, and wait for their ends.
 
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
-import { messageOf, StopRefused, UnknownIdError } from "../errors.ts"
+import { messageOf, StopRefused, UnknownId } from "../errors.ts"
 import { cutOff, step } from "./apply.ts"
 import { isAppOwned, isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
 import { publish } from "./publish.ts"
@@ -229,7 +229,7 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   const { tree, stops } = state
   const waiting = state.ledger?.backlog.applied()
   if (waiting) await waiting
-  if (!tree.has(id)) throw new UnknownIdError(id)
+  if (!tree.has(id)) throw new UnknownId(id)
   if (![undefined, "tree", "turn"].includes(options.scope)) {
     throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)
   }

@@ -4,7 +4,7 @@ import * as Effect from "effect/Effect"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import type { Rollcall, StopOptions, StopResult } from "../api.ts"
-import type { StopRefused, UnknownIdError } from "../errors.ts"
+import type { StopRefused, UnknownId } from "../errors.ts"
 import type { AgentClient, AgentRequest, AgentThread, Answer, ClientOptions, ThreadOptions } from "../live/client.ts"
 import { isProviderError, type ProviderError } from "../live/errors.ts"
 import type { Turn } from "../model.ts"
@@ -13,10 +13,10 @@ import { Subagents, type SubagentsService } from "./subagents.ts"
 /** An `AgentThread`, whose methods say what each of these does. */
 export interface ThreadService {
   readonly id: string
-  readonly providerId: string
+  readonly threadId: string
   readonly send: (prompt: string) => Effect.Effect<Turn, ProviderError>
   readonly interrupt: Effect.Effect<void, ProviderError>
-  readonly stop: (options?: StopOptions) => Effect.Effect<StopResult, StopRefused | UnknownIdError>
+  readonly stop: (options?: StopOptions) => Effect.Effect<StopResult, StopRefused | UnknownId>
   readonly settled: Effect.Effect<Turn>
   readonly request: (
     method: string,
@@ -29,7 +29,7 @@ export interface ClientService<Options extends ThreadOptions, Client> {
   /** The same client through the plain API. */
   readonly plain: Client
   readonly start: (options?: Options) => Effect.Effect<ThreadService, ProviderError>
-  readonly resume: (providerId: string, options?: Options) => Effect.Effect<ThreadService, ProviderError>
+  readonly resume: (threadId: string, options?: Options) => Effect.Effect<ThreadService, ProviderError>
 }
 
 /** A client's options, with a request handler that is an Effect. It is interrupted if the request is withdrawn. */
@@ -44,7 +44,7 @@ export const tryProvider = <A>(run: () => Promise<A>): Effect.Effect<A, Provider
 
 const threadService = (subagents: SubagentsService, thread: AgentThread): ThreadService => ({
   id: thread.id,
-  providerId: thread.providerId,
+  threadId: thread.threadId,
   send: (prompt) => tryProvider(() => thread.send(prompt)),
   interrupt: tryProvider(thread.interrupt),
   stop: (options) => subagents.stop(thread.id, options),
@@ -72,6 +72,6 @@ export const scopedClient = <Options extends ThreadOptions, Client extends Agent
     return {
       plain,
       start: (options) => serve(() => plain.start(options)),
-      resume: (providerId, options) => serve(() => plain.resume(providerId, options)),
+      resume: (threadId, options) => serve(() => plain.resume(threadId, options)),
     }
   })

@@ -28,7 +28,7 @@ export function layerFrames<Frame, E, R>(
       const { attach, plain } = yield* Subagents
       const connection = yield* attach(adapter, options)
       const listenerFailed = (error: unknown): void =>
-        connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+        connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
       const take = (frame: Frame): void => {
         const tag = connection.push(frame)
         try {

@@ -16,7 +16,7 @@ import type {
   StopResult,
 } from "../api.ts"
 import type { Clock } from "../clock.ts"
-import { SnapshotError, StopRefused, UnknownIdError } from "../errors.ts"
+import { InvalidSnapshot, StopRefused, UnknownId } from "../errors.ts"
 import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Turn, Usage } from "../model.ts"
 import { createRollcall } from "../rollcall.ts"
 import type { Adapter } from "../translation.ts"
@@ -34,9 +34,9 @@ export interface SubagentsService {
   readonly children: (id: string) => Effect.Effect<ReadonlyArray<Subagent>>
   readonly subtreeUsage: (id: string) => Effect.Effect<Usage>
   readonly isSettled: (id: string) => Effect.Effect<boolean>
-  readonly settled: (id: string) => Effect.Effect<ReadonlyArray<Subagent>, UnknownIdError>
+  readonly settled: (id: string) => Effect.Effect<ReadonlyArray<Subagent>, UnknownId>
   /** Once begun, a Stop goes on even if this Effect is interrupted. */
-  readonly stop: (id: string, options?: StopOptions) => Effect.Effect<StopResult, UnknownIdError | StopRefused>
+  readonly stop: (id: string, options?: StopOptions) => Effect.Effect<StopResult, UnknownId | StopRefused>
   readonly forget: (rootId: string) => Effect.Effect<boolean>
 
   /** The events from when the stream starts. */
@@ -48,7 +48,7 @@ export interface SubagentsService {
   readonly diagnostics: Stream.Stream<Diagnostic, Lagged>
 
   readonly snapshot: Effect.Effect<Snapshot>
-  readonly restore: (snapshot: unknown) => Effect.Effect<void, SnapshotError>
+  readonly restore: (snapshot: unknown) => Effect.Effect<void, InvalidSnapshot>
   readonly recover: Effect.Effect<ReadonlyArray<Subagent>>
 }
 
@@ -87,10 +87,10 @@ function serviceOf(plain: Rollcall): SubagentsService {
     subtreeUsage: (id) => Effect.sync(() => plain.subtreeUsage(id)),
     isSettled: (id) => Effect.sync(() => plain.isSettled(id)),
     settled: (id) =>
-      Effect.promise((signal) => plain.settled(id, { signal })).pipe(Effect.catchAllDefect(failOn(UnknownIdError))),
+      Effect.promise((signal) => plain.settled(id, { signal })).pipe(Effect.catchAllDefect(failOn(UnknownId))),
     stop: (id, options) =>
       Effect.promise(() => plain.stop(id, options)).pipe(
-        Effect.catchAllDefect(failOn(UnknownIdError)),
+        Effect.catchAllDefect(failOn(UnknownId)),
         Effect.catchAllDefect(failOn(StopRefused)),
       ),
     forget: (rootId) => Effect.sync(() => plain.forget(rootId)),
@@ -103,7 +103,7 @@ function serviceOf(plain: Rollcall): SubagentsService {
 
     snapshot: Effect.sync(plain.snapshot),
     restore: (snapshot) =>
-      Effect.sync(() => plain.restore(snapshot)).pipe(Effect.catchAllDefect(failOn(SnapshotError))),
+      Effect.sync(() => plain.restore(snapshot)).pipe(Effect.catchAllDefect(failOn(InvalidSnapshot))),
     recover: Effect.sync(plain.recover),
   }
 }

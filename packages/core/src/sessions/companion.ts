@@ -1,7 +1,7 @@
 import { statSync } from "node:fs"
 import type { SavedFile } from "../saved.ts"
 import { decode } from "../transcript/decode.ts"
-import { TranscriptError } from "../transcript/error.ts"
+import { UnreadableInput } from "../transcript/error.ts"
 import { parseObject } from "../transcript/json.ts"
 import { chunksOf, isMissing, problemWith } from "./disk.ts"
 import type { ThreadFile } from "./family.ts"
@@ -16,14 +16,14 @@ async function readCompanion(path: string): Promise<unknown> {
   for await (const chunk of decode(chunksOf(path))) {
     bytes += chunk.length
     if (bytes > COMPANION_BYTES) {
-      throw new TranscriptError("unrecognised", `This is longer than ${COMPANION_BYTES} bytes, and is skipped.`)
+      throw new UnreadableInput("unrecognised", `This is longer than ${COMPANION_BYTES} bytes, and is skipped.`)
     }
     pieces.push(Buffer.from(chunk))
   }
   const text = Buffer.concat(pieces).toString().trim()
   const value = parseObject(text)
   if (value || text === "") return value
-  throw new TranscriptError("unrecognised", "This is not a JSON object, and is skipped.")
+  throw new UnreadableInput("unrecognised", "This is not a JSON object, and is skipped.")
 }
 
 export async function withCompanion(file: ThreadFile, onProblem: (problem: PathProblem) => void): Promise<SavedFile> {

@@ -4,7 +4,7 @@ import { closeSync, constants, openSync, readSync } from "node:fs"
 import { setImmediate } from "node:timers/promises"
 import { getSystemErrorMap } from "node:util"
 import { messageOf } from "../errors.ts"
-import { TranscriptError } from "../transcript/error.ts"
+import { UnreadableInput } from "../transcript/error.ts"
 import type { PathProblem } from "./options.ts"
 
 const BUSY_MS = 15
@@ -49,7 +49,7 @@ export const isMissing = (error: unknown) =>
 
 /** Throws again what is no fault of the file. */
 export function problemWith(path: string, error: unknown): PathProblem {
-  if (error instanceof TranscriptError) return { path, message: error.message }
+  if (error instanceof UnreadableInput) return { path, message: error.message }
   const errno = errnoOf(error)
   if (errno === undefined || !(error instanceof Error && "syscall" in error)) throw error
   return { path, message: `This cannot be read: ${getSystemErrorMap().get(errno)?.[1] ?? messageOf(error)}.` }

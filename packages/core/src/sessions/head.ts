@@ -1,7 +1,7 @@
 import type { SavedSessions, SavedThread } from "../saved.ts"
 import { recognises } from "../transcript/detect.ts"
 import { unwrap } from "../transcript/envelope.ts"
-import { TranscriptError } from "../transcript/error.ts"
+import { UnreadableInput } from "../transcript/error.ts"
 import { type JsonObject, parseObject } from "../transcript/json.ts"
 import type { Adapter } from "../translation.ts"
 import type { SearchOptions } from "./options.ts"
@@ -32,7 +32,7 @@ export function checkAdapters(caller: string, options: Pick<SearchOptions, "adap
   const names = options.adapters.map(({ name }) => name)
   if (options.provider === undefined || names.includes(options.provider)) return
   const message = `There is no provider named ${options.provider}; use ${names.join(" or ")}.`
-  throw new TranscriptError("unknown_provider", message)
+  throw new UnreadableInput("unknown_provider", message)
 }
 
 function identify(adapters: ReadonlyArray<Adapter>, rows: ReadonlyArray<JsonObject>, path: string | null) {

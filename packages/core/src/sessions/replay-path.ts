@@ -2,7 +2,7 @@ import { createReadStream, statSync } from "node:fs"
 import type { Rollcall } from "../api.ts"
 import { defaultLimits } from "../limits.ts"
 import { decode } from "../transcript/decode.ts"
-import { TranscriptError } from "../transcript/error.ts"
+import { UnreadableInput } from "../transcript/error.ts"
 import { replay } from "../transcript/replay.ts"
 import { chunksOf } from "./disk.ts"
 import { familiesOf, passes } from "./family.ts"
@@ -60,7 +60,7 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
   const reading = new Reading(rollcall, options)
   if (!(await isSavedPath(path, options))) {
     const stats = statSync(path)
-    if (options.follow) throw new TranscriptError("unrecognised", "Only a folder or a saved session can be followed.")
+    if (options.follow) throw new UnreadableInput("unrecognised", "Only a folder or a saved session can be followed.")
     reading.totalBytes = stats.size
     options.onFile?.(path)
     const source = stats.isFile() ? reading.chunks(path) : createReadStream(path, { signal: options.signal })
@@ -82,7 +82,7 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
       await readOthers(reading, found)
       if (found.threads.length + reading.files === 0) {
         const of = options.provider === undefined ? "" : ` of ${options.provider}`
-        throw new TranscriptError("empty", `This folder has no saved session or recording${of} that can be read.`)
+        throw new UnreadableInput("empty", `This folder has no saved session or recording${of} that can be read.`)
       }
     }
   } catch (error) {

@@ -1,7 +1,7 @@
 import type { Rollcall } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
 import { decode } from "../transcript/decode.ts"
-import { TranscriptError } from "../transcript/error.ts"
+import { UnreadableInput } from "../transcript/error.ts"
 import { replay, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import { playSession } from "./session.ts"
@@ -35,7 +35,7 @@ export async function replayStream(
     if (typeof head === "string") return await replay(rollcall, whole(), options)
     const provider = head.adapter.name
     if (options.provider !== undefined && options.provider !== provider) {
-      throw new TranscriptError("unrecognised", `This is a session of ${provider}, not of ${options.provider}.`)
+      throw new UnreadableInput("unrecognised", `This is a session of ${provider}, not of ${options.provider}.`)
     }
     let lines = 0
     const file = { ...head.thread, path: null, companion: undefined }

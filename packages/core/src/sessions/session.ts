@@ -64,7 +64,7 @@ export function playSession(
       let isFirstRow = true
       return splitRows(lineBytes, (text, line) => {
         onRow()
-        if (text === null) turnTo(source).report("line_too_long", tooLong, line)
+        if (text === null) turnTo(source).warn("line_too_long", tooLong, line)
         else turnTo(source).push(text, line)
         // After the first row, which may name the true root.
         if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])

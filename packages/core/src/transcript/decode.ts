@@ -1,9 +1,9 @@
 import { Interface } from "node:readline"
-import { TranscriptError } from "./error.ts"
+import { UnreadableInput } from "./error.ts"
 import { gunzip, gunzipWhole } from "./gzip.ts"
 
 /** A recording's content: whole, or as a stream of chunks that are cut anywhere. */
-export type TranscriptSource = AsyncIterable<Uint8Array | string> | Uint8Array | string
+export type ReplaySource = AsyncIterable<Uint8Array | string> | Uint8Array | string
 
 type Chunk = Uint8Array | string
 
@@ -20,10 +20,10 @@ const UNSUPPORTED: ReadonlyArray<readonly [head: RegExp, message: string]> = [
 function formOf(bytes: Uint8Array, unpacked: boolean): "gzip" | "utf-8" | "utf-16le" | "utf-16be" {
   const hex = Buffer.from(bytes.subarray(0, HEAD_BYTES)).toString("hex")
   const refusal = UNSUPPORTED.find(([pattern]) => pattern.test(hex))
-  if (refusal) throw new TranscriptError("unsupported_format", refusal[1])
+  if (refusal) throw new UnreadableInput("unsupported_format", refusal[1])
   if (hex.startsWith("1f8b")) {
     if (!unpacked) return "gzip"
-    throw new TranscriptError("unsupported_format", "The input is compressed with gzip twice; decompress it first.")
+    throw new UnreadableInput("unsupported_format", "The input is compressed with gzip twice; decompress it first.")
   }
   if (/^(fffe|(?!00)..00(?!00)..00)/.test(hex)) return "utf-16le"
   if (/^(feff|00(?!00)..00(?!00))/.test(hex)) return "utf-16be"
@@ -31,7 +31,7 @@ function formOf(bytes: Uint8Array, unpacked: boolean): "gzip" | "utf-8" | "utf-1
   // Only what comes before the first frame is judged: a crash can leave zeros in a good file.
   // oxlint-disable-next-line no-control-regex
   if (/^(?:(?!\{\s*")[^])*?[\0-\x06\x10-\x19]/.test(start)) {
-    throw new TranscriptError("unsupported_format", "The input is a binary file, not JSON text.")
+    throw new UnreadableInput("unsupported_format", "The input is a binary file, not JSON text.")
   }
   return "utf-8"
 }
@@ -46,7 +46,7 @@ function decodeBytes(bytes: Uint8Array, unpacked: boolean): Chunk {
 export function decodeWhole(source: Chunk): Chunk {
   if (typeof source !== "string") return decodeBytes(source, false)
   if (/^[^\n{]+\.(?:jsonl?|ndjson)(?:\.gz)?$/.test(source)) {
-    throw new TranscriptError("unrecognised", "This looks like a path. Pass its content: createReadStream(path).")
+    throw new UnreadableInput("unrecognised", "This looks like a path. Pass its content: createReadStream(path).")
   }
   return source
 }
@@ -91,7 +91,7 @@ async function* decodeChunks(source: AsyncIterable<Chunk> | Iterable<Chunk>, unp
 }
 
 /** Gives the source as chunks of text or of UTF-8, from gzip and UTF-16 too, and refuses what is not text. */
-export async function* decode(source: TranscriptSource): AsyncGenerator<Chunk> {
+export async function* decode(source: ReplaySource): AsyncGenerator<Chunk> {
   if (typeof source === "string") return yield decodeWhole(source)
   if (source instanceof Interface) {
     // readline takes the line ends off.

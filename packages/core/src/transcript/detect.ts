@@ -1,6 +1,6 @@
 import type { Adapter } from "../translation.ts"
 import { unwrap } from "./envelope.ts"
-import { TranscriptError } from "./error.ts"
+import { UnreadableInput } from "./error.ts"
 import { isObject, type JsonObject, parseObject } from "./json.ts"
 
 /** How many lines may come before the first that shows its provider. */
@@ -20,10 +20,10 @@ export interface Detected {
 }
 
 export interface Detector {
-  /** Throws `TranscriptError` once it can hold no more. */
+  /** Throws `UnreadableInput` once it can hold no more. */
   readonly offer: (held: HeldLine) => Detected | undefined
   /** Why the lines so far show no provider. */
-  readonly failure: () => TranscriptError
+  readonly failure: () => UnreadableInput
 }
 
 const oneOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name).join(" or ")
@@ -31,7 +31,7 @@ const oneOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => n
 function named(adapters: ReadonlyArray<Adapter>, provider: string): Adapter {
   const adapter = adapters.find(({ name }) => name === provider)
   if (adapter) return adapter
-  throw new TranscriptError("unknown_provider", `There is no provider named ${provider}; use ${oneOf(adapters)}.`)
+  throw new UnreadableInput("unknown_provider", `There is no provider named ${provider}; use ${oneOf(adapters)}.`)
 }
 
 /** An adapter that throws here will throw on its connection too, where that gives a diagnostic. */
@@ -57,14 +57,14 @@ export function detectProvider(
 
   function agreed(detected: Adapter | undefined): Adapter | undefined {
     if (given === undefined || detected === undefined || detected === given) return given ?? detected
-    throw new TranscriptError("unrecognised", `This is a recording of ${detected.name}, not of ${given.name}.`)
+    throw new UnreadableInput("unrecognised", `This is a recording of ${detected.name}, not of ${given.name}.`)
   }
 
   function adapterNamed(recorded: string): Adapter {
     const adapter = agreed(adapters.find(({ name }) => name === recorded))
     if (adapter) return adapter
     const message = `This is a recording of ${recorded}, and there are adapters only for ${oneOf(adapters)}.`
-    throw new TranscriptError("unknown_provider", message)
+    throw new UnreadableInput("unknown_provider", message)
   }
 
   function adapterOf(value: JsonObject): Adapter | undefined {
@@ -79,8 +79,8 @@ export function detectProvider(
 
   const isFull = () => held.length >= DETECTION_LINES || heldLength > lineBytes
 
-  function failure(): TranscriptError {
-    if (held.length === 0) return new TranscriptError("empty", "The input is empty.")
+  function failure(): UnreadableInput {
+    if (held.length === 0) return new UnreadableInput("empty", "The input is empty.")
     const lines = isFull() ? `None of the first ${held.length} lines` : "No line"
     const tooLong = held.find(({ text }) => text === null)
     const message = sawObject
@@ -88,7 +88,7 @@ export function detectProvider(
       : tooLong
         ? `Line ${tooLong.line} is longer than the limit of ${lineBytes} bytes, and no other is a frame.`
         : `${lines} is a JSON object, so this is not a recording of ${oneOf(given ? [given] : adapters)}.`
-    return new TranscriptError("unrecognised", message)
+    return new UnreadableInput("unrecognised", message)
   }
 
   function offer(next: HeldLine): Detected | undefined {

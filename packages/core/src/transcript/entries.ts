@@ -34,10 +34,10 @@ function linesOf(source: string | Uint8Array): Array<HeldLine> {
 
 const numbered = ({ text, line }: HeldLine): NumberedEntry => ({ ...entryOf(text, defaultLimits.lineBytes), line })
 
-/** The entries of a whole recording, of whatever provider. Throws `TranscriptError`. */
+/** The entries of a whole recording, of whatever provider. Throws `UnreadableInput`. */
 export const parseEntries = (source: string | Uint8Array): Array<NumberedEntry> => linesOf(source).map(numbered)
 
-/** Reads a whole recording, in any form that `replay` reads, and throws the `TranscriptError` that it would. */
+/** Reads a whole recording, in any form that `replay` reads, and throws the `UnreadableInput` that it would. */
 export function parseRecording(
   source: string | Uint8Array,
   { adapters, provider }: { readonly adapters: ReadonlyArray<Adapter>; readonly provider?: string | undefined },

@@ -4,7 +4,7 @@ import type { Exit } from "../api.ts"
 import type { DiagnosticCode } from "../model.ts"
 import type { Signal } from "../signal.ts"
 import type { TappedConnection, Traffic } from "../tap.ts"
-import { TranscriptError } from "./error.ts"
+import { UnreadableInput } from "./error.ts"
 import { isObject, type JsonObject } from "./json.ts"
 
 export const RECORDING_VERSION = 1
@@ -45,7 +45,7 @@ function checkVersion(version: unknown): void {
     typeof version === "number" && version > RECORDING_VERSION
       ? `This recording has format version ${version}, and this release reads up to ${RECORDING_VERSION}; upgrade agent-rollcall.`
       : `This recording's header has no valid format version: ${JSON.stringify(version)}.`
-  throw new TranscriptError("unsupported_format", message)
+  throw new UnreadableInput("unsupported_format", message)
 }
 
 function ownContent(kind: string, line: JsonObject): Content {
@@ -73,7 +73,7 @@ function ownContent(kind: string, line: JsonObject): Content {
   }
 }
 
-/** Undefined for a line with no envelope, such as a bare frame. Throws `TranscriptError` for a newer format. */
+/** Undefined for a line with no envelope, such as a bare frame. Throws `UnreadableInput` for a newer format. */
 export function unwrap(line: JsonObject): Entry | undefined {
   const { rollcall, type, frame } = line
   if (typeof rollcall === "string") {

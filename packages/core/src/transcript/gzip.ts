@@ -1,6 +1,6 @@
 import { pipeline, Readable } from "node:stream"
 import { constants, createGunzip, gunzipSync } from "node:zlib"
-import { TranscriptError } from "./error.ts"
+import { UnreadableInput } from "./error.ts"
 
 const FREE_MIB = 16
 const MAX_RATIO = 250
@@ -10,7 +10,7 @@ const options = { finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 64 * 1024 }
 const allowance = (packedBytes: number) => FREE_MIB * 1024 * 1024 + MAX_RATIO * packedBytes
 
 const bomb = () =>
-  new TranscriptError(
+  new UnreadableInput(
     "unsupported_format",
     `The gzip data grows past the limit of ${FREE_MIB} MiB plus ${MAX_RATIO} times its size; if you trust it, decompress it first.`,
   )
@@ -19,7 +19,7 @@ function explained(error: unknown): unknown {
   if (!(error instanceof Error && "code" in error)) return error
   if (error.code === "ERR_BUFFER_TOO_LARGE") return bomb()
   if (!String(error.code).startsWith("Z_")) return error
-  return new TranscriptError("unsupported_format", `The gzip data is damaged: ${error.message}.`)
+  return new UnreadableInput("unsupported_format", `The gzip data is damaged: ${error.message}.`)
 }
 
 export function gunzipWhole(bytes: Uint8Array): Uint8Array {

@@ -1,4 +1,4 @@
-import { TranscriptError } from "./error.ts"
+import { UnreadableInput } from "./error.ts"
 
 export const MAX_DEPTH = 10_000
 
@@ -21,7 +21,7 @@ export function findClose(nesting: Nesting, text: string, from: number, line: nu
     else if (char === "}" || char === "]") {
       if (--nesting.depth === 0) return at + 1
     } else if ((char === "{" || char === "[") && ++nesting.depth > MAX_DEPTH) {
-      throw new TranscriptError("unsupported_format", `Line ${line} has JSON nested more than ${MAX_DEPTH} deep.`)
+      throw new UnreadableInput("unsupported_format", `Line ${line} has JSON nested more than ${MAX_DEPTH} deep.`)
     }
   }
   return -1

@@ -55,7 +55,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     if (other === undefined) return
     unnoticed = unnoticed.filter((candidate) => candidate !== other)
     const message = `Frames from ${other.name} are ignored, because this input is read as ${adapter.name}.`
-    connection(key).report("invalid_frame", message, line)
+    connection(key).warn("invalid_frame", message, line)
   }
 
   function playEntry(entry: Entry, line: number): FrameTag | undefined {
@@ -77,10 +77,10 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
         try {
           return void connection(key).signal(entry.signals)
         } catch (error) {
-          return void connection(key).report("invalid_frame", `These signals are skipped: ${messageOf(error)}`, line)
+          return void connection(key).warn("invalid_frame", `These signals are skipped: ${messageOf(error)}`, line)
         }
       case "invalid":
-        return void connection(key).report(entry.code, entry.message, line)
+        return void connection(key).warn(entry.code, entry.message, line)
       case "end":
         connections.get(key)?.end(entry.cause, entry.detail)
         return void connections.delete(key)

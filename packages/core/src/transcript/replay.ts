@@ -1,11 +1,11 @@
 import type { Rollcall } from "../api.ts"
 import type { Adapter } from "../translation.ts"
-import { decode, type TranscriptSource } from "./decode.ts"
+import { decode, type ReplaySource } from "./decode.ts"
 import { detectProvider } from "./detect.ts"
 import { splitFrames } from "./frames.ts"
 import { createPlayer, type Player } from "./player.ts"
 
-export { TranscriptError } from "./error.ts"
+export { UnreadableInput } from "./error.ts"
 
 /** A store is given time after each piece of this length. */
 const PIECE = 256 * 1024
@@ -27,14 +27,10 @@ export interface ReplaySummary {
 
 /**
  * Streams one recording into `rollcall`: Rollcall's own format, bare frames, one a line, or T3 Code's envelope. A
- * string is the recording's text, not a path. Rejects with `TranscriptError`, having changed nothing, if the input is
+ * string is the recording's text, not a path. Rejects with `UnreadableInput`, having changed nothing, if the input is
  * empty, unrecognised or of a newer format.
  */
-export async function replay(
-  rollcall: Rollcall,
-  source: TranscriptSource,
-  options: ReplayOptions,
-): Promise<ReplaySummary> {
+export async function replay(rollcall: Rollcall, source: ReplaySource, options: ReplayOptions): Promise<ReplaySummary> {
   if (!Array.isArray(options?.adapters))
     throw new TypeError("replay needs its adapters: { adapters: [codex, claude] }.")
   const { adapters, provider, keepOpen = false } = options

@@ -83,7 +83,7 @@ describe("Answers", () => {
 describe("a thread", () => {
   async function threadOf(driver = {}) {
     const context = provider()
-    const parts = { providerId: "r", rootId: "mine", beginTurn: async () => {}, release: vi.fn(), assertOpen: noop }
+    const parts = { threadId: "r", rootId: "mine", beginTurn: async () => {}, release: vi.fn(), assertOpen: noop }
     return {
       ...context,
       ...parts,

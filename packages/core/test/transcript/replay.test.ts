@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib"
 import { describe, expect, test } from "vitest"
-import { createRollcall, replay, TranscriptError } from "../../src/index.ts"
+import { createRollcall, replay, UnreadableInput } from "../../src/index.ts"
 
 /** A provider whose frames carry their signals as they are. */
 const adapterNamed = (name) => ({
@@ -140,7 +140,7 @@ describe("refusals", () => {
     ["damaged gzip", gzipSync(text).fill(0xff, 10, 20), "unsupported_format", /gzip data is damaged/],
   ])("%s", async (_, input, reason, message) => {
     const error = await run(Buffer.from(input)).catch((thrown) => thrown)
-    expect(error).toBeInstanceOf(TranscriptError)
+    expect(error).toBeInstanceOf(UnreadableInput)
     expect(error).toMatchObject({ reason, message: expect.stringMatching(message) })
   })
 

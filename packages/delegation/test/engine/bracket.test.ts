@@ -1,4 +1,4 @@
-import { createRollcall, UnknownIdError } from "@agent-rollcall/core"
+import { createRollcall, UnknownId } from "@agent-rollcall/core"
 import { createJournaled } from "@agent-rollcall/core/internal"
 import { describe, expect, it } from "vitest"
 import { call, forever, gate, idle, setUp, untilAborted } from "./harness.ts"
@@ -105,7 +105,7 @@ describe("ends", () => {
     })
     expect((await spawn("a", forever).ended).subagent).toMatchObject({ status: "cancelled", endedAt: 0 })
     expect(ran).toEqual([])
-    await expect(delegation.cancel("a")).rejects.toThrow(UnknownIdError)
+    await expect(delegation.cancel("a")).rejects.toThrow(UnknownId)
     expect((await spawn("a", forever).ended).subagent.run).toBe(1)
   })
 

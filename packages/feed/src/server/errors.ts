@@ -1,7 +1,7 @@
 /** The feed could not listen on its port. `code` is the system's, such as `EADDRINUSE`. */
-export class ListenError extends Error {
-  readonly _tag = "ListenError"
-  override readonly name = "ListenError"
+export class ListenFailed extends Error {
+  readonly _tag = "ListenFailed"
+  override readonly name = "ListenFailed"
   readonly port: number
   readonly code: string
 
@@ -15,7 +15,7 @@ export class ListenError extends Error {
 }
 
 /** The feed could not read its store. `cause` is the store's own error. */
-export class SourceError extends Error {
-  readonly _tag = "SourceError"
-  override readonly name = "SourceError"
+export class SourceFailed extends Error {
+  readonly _tag = "SourceFailed"
+  override readonly name = "SourceFailed"
 }

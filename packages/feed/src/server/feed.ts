@@ -4,7 +4,7 @@ import { type WebSocket, WebSocketServer } from "ws"
 import { CLOSE, VERSION } from "../protocol.ts"
 import type { Feed, FeedOptions, FeedSource } from "./api.ts"
 import { encode } from "./changes.ts"
-import type { SourceError } from "./errors.ts"
+import type { SourceFailed } from "./errors.ts"
 import { guardOf, refuseUpgrade, targetOf } from "./guard.ts"
 import { subscribeSink } from "./history.ts"
 import { Hub } from "./hub.ts"
@@ -35,7 +35,7 @@ function check(source: FeedSource, options: FeedOptions): void {
 }
 
 /** A feed, and a promise of how the first reading of its source went. */
-export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Promise<SourceError | void>] {
+export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Promise<SourceFailed | void>] {
   check(source, options)
   const { authorize, server, path = "/rollcall", includeAppOwned = false, onError } = options
   const limits = resolveFeedLimits(options.limits)

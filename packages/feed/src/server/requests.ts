@@ -1,6 +1,6 @@
 // What a client may ask.
 
-import { StopRefused, type StopResult, UnknownIdError } from "@agent-rollcall/core"
+import { StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { CLOSE, type Reply, type Request } from "../protocol.ts"
 import { encode } from "./changes.ts"
@@ -40,7 +40,7 @@ async function answer({ type, request, id }: Request, context: Context): Promise
   const { hub, stop, report } = context
   try {
     // What is hidden gets the same answer as what does not exist.
-    if (!isVisible(id, context)) throw new UnknownIdError(id)
+    if (!isVisible(id, context)) throw new UnknownId(id)
     if (type === "items") return { type: "result", request, result: hub.history.items(id) }
     if (stop === undefined) throw new StopRefused("This client may not stop anything.")
     const result = await stop(id)
@@ -48,7 +48,7 @@ async function answer({ type, request, id }: Request, context: Context): Promise
     hub.flush()
     return { type: "result", request, result }
   } catch (error) {
-    const isForClient = error instanceof UnknownIdError || error instanceof StopRefused
+    const isForClient = error instanceof UnknownId || error instanceof StopRefused
     if (!isForClient) report(error)
     return { type: "error", request, message: isForClient ? error.message : "The server failed to do that." }
   }

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http"
 import { livePage } from "../page/document.ts"
 import type { FeedServer, FeedSource, ServeOptions } from "./api.ts"
-import { ListenError } from "./errors.ts"
+import { ListenFailed } from "./errors.ts"
 import { startFeed } from "./feed.ts"
 import { guardOf, targetOf } from "./guard.ts"
 
@@ -31,14 +31,14 @@ function respond(
 }
 
 async function listen(server: Server, port: number): Promise<number> {
-  await once(server.listen(port, HOST), "listening").catch((cause) => Promise.reject(new ListenError(port, cause)))
+  await once(server.listen(port, HOST), "listening").catch((cause) => Promise.reject(new ListenFailed(port, cause)))
   const address = server.address()
   return typeof address === "object" && address !== null ? address.port : port
 }
 
 /**
  * Serves the feed and its page on loopback, to whoever has the URL. It records runs, and items if asked, from this call
- * on. Rejects with `ListenError` or `SourceError`.
+ * on. Rejects with `ListenFailed` or `SourceFailed`.
  */
 export async function serveFeed(source: FeedSource, options: ServeOptions = {}): Promise<FeedServer> {
   const { port: wantedPort = 0, token = randomBytes(24).toString("base64url"), canStop, ...common } = options

@@ -4,7 +4,7 @@ import { messageOf } from "@agent-rollcall/core/adapter"
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Run, runsAfter } from "../runs.ts"
 import type { StoredSource } from "./api.ts"
-import { SourceError } from "./errors.ts"
+import { SourceFailed } from "./errors.ts"
 import type { Hub } from "./hub.ts"
 
 const RETRY_MS = 1000
@@ -57,13 +57,13 @@ interface Options {
 
 /** Goes on until `signal` aborts. Resolves after the first attempt to load, to its error if it failed. */
 export const followStore = (store: StoredSource, hub: Hub, options: Options) =>
-  new Promise<SourceError | void>((tried) => void keepFollowing(store, hub, options, tried).then(tried))
+  new Promise<SourceFailed | void>((tried) => void keepFollowing(store, hub, options, tried).then(tried))
 
 async function keepFollowing(
   store: StoredSource,
   hub: Hub,
   { pruneCheckMs, signal, report }: Options,
-  tried: (error?: SourceError) => void,
+  tried: (error?: SourceFailed) => void,
 ): Promise<void> {
   while (!signal.aborted) {
     const attempt = new AbortController()
@@ -76,7 +76,7 @@ async function keepFollowing(
     } catch (cause) {
       abort()
       if (signal.aborted) return
-      const error = new SourceError(`The feed cannot read its store. ${messageOf(cause)}`, { cause })
+      const error = new SourceFailed(`The feed cannot read its store. ${messageOf(cause)}`, { cause })
       hub.suspend()
       tried(error)
       report(error)

@@ -68,7 +68,7 @@ export class Approvals {
       if (!(error instanceof RequestRejected)) return reconnect(messageOf(error))
       // Someone else has answered.
       if (error.code === 404) return
-      connection.report("listener_failed", `An answer was not taken: ${error.message}`)
+      connection.warn("listener_failed", `An answer was not taken: ${error.message}`)
       if (answer !== "deny") this.#reply(kind, asked, "deny")
     })
   }

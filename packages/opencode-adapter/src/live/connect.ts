@@ -1,11 +1,11 @@
 import { ConnectionClosed, type Rollcall, Unauthorized } from "@agent-rollcall/core"
 import { messageOf } from "@agent-rollcall/core/adapter"
 import { Http } from "./http.ts"
-import type { OpenCodeClient, OpenCodeOptions } from "./options.ts"
+import type { OpenCodeClient, OpenCodeHttpOptions } from "./options.ts"
 import { Session } from "./session.ts"
 import { type EventStream, openStream } from "./stream.ts"
 
-function checkTiming({ silenceMs, reconnectAttempts, reconnectDelayMs }: OpenCodeOptions): void {
+function checkTiming({ silenceMs, reconnectAttempts, reconnectDelayMs }: OpenCodeHttpOptions): void {
   for (const [name, value] of Object.entries({ silenceMs, reconnectAttempts, reconnectDelayMs })) {
     const least = name === "reconnectAttempts" ? 0 : 1
     if (value === undefined || value >= least) continue
@@ -14,7 +14,7 @@ function checkTiming({ silenceMs, reconnectAttempts, reconnectDelayMs }: OpenCod
 }
 
 /** Joins a running `opencode serve`, and joins it again after a drop. Rejects with a `ProviderError`. */
-export async function connectOpenCode(rollcall: Rollcall, options: OpenCodeOptions): Promise<OpenCodeClient> {
+export async function connectOpenCode(rollcall: Rollcall, options: OpenCodeHttpOptions): Promise<OpenCodeClient> {
   checkTiming(options)
   const { silenceMs = 30_000, reconnectAttempts = 10, reconnectDelayMs = 250 } = options
   const http = new Http(rollcall.clock, options)

@@ -12,7 +12,7 @@ import {
 } from "@agent-rollcall/core"
 import { DEFAULT_REQUEST_TIMEOUT_MS, masker, messageOf } from "@agent-rollcall/core/adapter"
 import { fieldsOf, textOf } from "../wire.ts"
-import type { OpenCodeOptions, Params } from "./options.ts"
+import type { OpenCodeHttpOptions, Params } from "./options.ts"
 
 const ROUTE = /^(GET|POST|PUT|PATCH|DELETE) (\/[^\s?#]*)$/
 const LONGEST_REASON = 500
@@ -45,7 +45,7 @@ export class Http {
   readonly #open = new Set<AbortController>()
   #closedBy: ConnectionClosed | null = null
 
-  constructor(clock: Clock, { url, username = "opencode", password = "", requestTimeoutMs }: OpenCodeOptions) {
+  constructor(clock: Clock, { url, username = "opencode", password = "", requestTimeoutMs }: OpenCodeHttpOptions) {
     this.timeoutMs = requestTimeoutMs ?? DEFAULT_REQUEST_TIMEOUT_MS
     this.#address = addressOf(url)
     this.#clock = clock

@@ -70,7 +70,7 @@ export class Inbox {
 
   #show(frame: unknown, tag: FrameTag | "connection" | "foreign"): void {
     const failed = (error: unknown): void =>
-      this.#connection.report("listener_failed", `A listener threw: ${messageOf(error)}`)
+      this.#connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
     const whose = typeof tag === "string" ? { owner: tag, subagentId: null, rootId: null, isRequest: false } : tag
     try {
       const returned: unknown = this.#onFrame?.(frame, whose)

@@ -4,7 +4,7 @@ import type { AgentClient, ClientOptions, ConnectionClosed, ThreadOptions } from
 
 export type Params = Readonly<Record<string, unknown>>
 
-export interface OpenCodeOptions extends ClientOptions {
+export interface OpenCodeHttpOptions extends ClientOptions {
   /** The `http://` or `https://` address of `opencode serve`. */
   readonly url: string
   /** The server's `OPENCODE_SERVER_PASSWORD`. */

@@ -15,7 +15,7 @@ import { fieldsOf, textOf } from "../wire.ts"
 import { Approvals } from "./approvals.ts"
 import type { Http } from "./http.ts"
 import { Inbox } from "./inbox.ts"
-import type { OpenCodeClient, OpenCodeOptions, OpenCodeThreadOptions, Params } from "./options.ts"
+import type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions, Params } from "./options.ts"
 
 function modelOf(model: string | undefined): Params | undefined {
   if (model === undefined) return undefined
@@ -45,7 +45,7 @@ export class Session {
   #onClosed = (_reason: ConnectionClosed): void => {}
   #closedBy: ConnectionClosed | null = null
 
-  constructor(rollcall: Rollcall, http: Http, options: OpenCodeOptions, reconnect: (cause: string) => void) {
+  constructor(rollcall: Rollcall, http: Http, options: OpenCodeHttpOptions, reconnect: (cause: string) => void) {
     this.#rollcall = rollcall
     this.#http = http
     this.#waits = new Calls("opencode", rollcall.clock, http.timeoutMs)
@@ -112,7 +112,7 @@ export class Session {
       start: (options = {}) => this.#open("POST /session", options.params, options),
       resume: async (id, options = {}) => {
         const thread = await this.#open(`GET ${sessionPath(id)}`, {}, options)
-        await this.inbox.holding(() => this.#connection.catchUp({ only: [thread.providerId] }))
+        await this.inbox.holding(() => this.#connection.catchUp({ only: [thread.threadId] }))
         return thread
       },
       close: () => (closing ??= close()),
@@ -154,7 +154,7 @@ export class Session {
       throw new RequestRejected("opencode", method, "its answer shows no root. A child is reached through its root.")
     }
     const thread = await makeThread(this.#rollcall, this.#connection, {
-      providerId: id,
+      threadId: id,
       rootId: options.rootId,
       beginTurn: (text, setQueued) =>
         this.#prompt(id, { ...settings, directory, parts: [{ type: "text", text }] }, setQueued),

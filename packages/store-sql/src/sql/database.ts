@@ -3,7 +3,7 @@
 import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
-import type { StoreError, StoreFailure, StoreFault } from "../errors.ts"
+import type { StoreError, StoreFailed, StoreFault } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { failureOf, messageOf } from "./faults.ts"
 
@@ -58,11 +58,11 @@ export function makeDatabase(driver: Driver, prefix: string) {
       }
     })
 
-  const fail = (fault: StoreFault, cause: string): Effect.Effect<never, StoreFailure> =>
+  const fail = (fault: StoreFault, cause: string): Effect.Effect<never, StoreFailed> =>
     Effect.fail(failureOf(driver.name, fault, cause))
 
   /** For work on stored JSON, which throws only if that was damaged. */
-  const decode = <A>(read: () => A): Effect.Effect<A, StoreFailure> =>
+  const decode = <A>(read: () => A): Effect.Effect<A, StoreFailed> =>
     Effect.try({
       try: read,
       catch: (cause) => failureOf(driver.name, "corrupt", `a row cannot be read (${messageOf(cause).slice(0, 200)})`),

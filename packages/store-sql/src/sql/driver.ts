@@ -3,11 +3,11 @@
 import type { SqlClient } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import type * as Effect from "effect/Effect"
-import type { StoreError, StoreFailure } from "../errors.ts"
+import type { StoreError, StoreFailed } from "../errors.ts"
 
 export interface Driver {
   readonly sql: SqlClient
-  readonly failure: (error: SqlError) => StoreFailure
+  readonly failure: (error: SqlError) => StoreFailed
   /** How messages name the database. It holds no password. */
   readonly name: string
   /** An expression for the database's clock, in epoch milliseconds. */

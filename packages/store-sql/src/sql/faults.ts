@@ -1,4 +1,4 @@
-import { StoreFailure, type StoreError, type StoreFault } from "../errors.ts"
+import { StoreFailed, type StoreError, type StoreFault } from "../errors.ts"
 
 const SUMMARIES: Readonly<Record<StoreFault, string>> = {
   disk_full: "is out of space",
@@ -13,10 +13,10 @@ const SUMMARIES: Readonly<Record<StoreFault, string>> = {
   query_failed: "refused a query",
 }
 
-export const failureOf = (database: string, fault: StoreFault, cause: string): StoreFailure =>
-  new StoreFailure(fault, `The database ${database} ${SUMMARIES[fault]}: ${cause.replace(/\.$/, "")}.`)
+export const failureOf = (database: string, fault: StoreFault, cause: string): StoreFailed =>
+  new StoreFailed(fault, `The database ${database} ${SUMMARIES[fault]}: ${cause.replace(/\.$/, "")}.`)
 
-export const isLocked = (error: StoreError): boolean => error._tag === "StoreFailure" && error.fault === "locked"
+export const isLocked = (error: StoreError): boolean => error._tag === "StoreFailed" && error.fault === "locked"
 
 export const codeOf = (cause: unknown): string =>
   typeof cause === "object" && cause !== null && "code" in cause ? String(cause.code) : ""

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { DatabaseOptions } from "../api.ts"
-import { type StoreError, StoreFailure } from "../errors.ts"
+import { type StoreError, StoreFailed } from "../errors.ts"
 import type { Tables } from "../tables.ts"
 import { type Database, makeDatabase } from "./database.ts"
 import { makeDigests } from "./digests.ts"
@@ -21,7 +21,7 @@ export interface OpenOptions extends DatabaseOptions {
 /** It goes into SQL unquoted, and Postgres cuts names at 63 bytes. */
 const PREFIX = /^(?!sqlite_|pg_)[a-z_][a-z0-9_]{0,39}$/
 
-const refuse = (message: string) => Effect.fail(new StoreFailure("cannot_open", message))
+const refuse = (message: string) => Effect.fail(new StoreFailed("cannot_open", message))
 
 const load = <Module>(driver: string, module: () => Promise<Module>) =>
   Effect.tryPromise(module).pipe(

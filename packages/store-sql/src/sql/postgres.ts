@@ -5,7 +5,7 @@ import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import pg from "pg"
-import { StoreFailure, type StoreFault } from "../errors.ts"
+import { StoreFailed, type StoreFault } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { codeOf, failureOf, isLocked, messageOf } from "./faults.ts"
 import { describeUrl } from "./postgres-url.ts"
@@ -62,12 +62,12 @@ export const openPostgres = (
   url: string,
   prefix: string,
   readOnly: boolean,
-): Effect.Effect<Driver, StoreFailure, Scope.Scope> =>
+): Effect.Effect<Driver, StoreFailed, Scope.Scope> =>
   Effect.gen(function* () {
     const described = describeUrl(url)
     if (described === null) {
       const advice = "Percent-encode any of @ / ? # % in its password and parameters."
-      return yield* Effect.fail(new StoreFailure("cannot_open", `The Postgres URL is not valid. ${advice}`))
+      return yield* Effect.fail(new StoreFailed("cannot_open", `The Postgres URL is not valid. ${advice}`))
     }
     const { name, secrets } = described
     const failure = ({ cause }: SqlError) =>

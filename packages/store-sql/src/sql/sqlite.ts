@@ -13,7 +13,7 @@ import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import Libsql from "libsql"
-import type { StoreFailure, StoreFault } from "../errors.ts"
+import type { StoreFailed, StoreFault } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { codeOf, failureOf, isLocked, messageOf } from "./faults.ts"
 
@@ -75,7 +75,7 @@ function connectionTo(database: Libsql.Database): Connection {
   }
 }
 
-function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Database, StoreFailure> {
+function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Database, StoreFailed> {
   const refuse = (fault: StoreFault, cause: string) => Effect.fail(failureOf(path, fault, cause))
   return Effect.try({
     try: () => {
@@ -94,7 +94,7 @@ function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Databas
   }).pipe(Effect.flatten)
 }
 
-export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Driver, StoreFailure, Scope.Scope> =>
+export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Driver, StoreFailed, Scope.Scope> =>
   Effect.gen(function* () {
     const turn = yield* Effect.makeSemaphore(1)
     let mayWrite = false

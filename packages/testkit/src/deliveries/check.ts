@@ -23,7 +23,7 @@ export function play(adapter: Adapter, recording: RecordingSource): Delivered {
   return { ...playSteps(adapter, steps), steps }
 }
 
-/** Plays seeded deliveries of a recording, and gives each to `check`. If that throws, so does this: `DeliveryFailure`. */
+/** Plays seeded deliveries of a recording, and gives each to `check`. If that throws, so does this: `DeliveryFailed`. */
 export function checkDeliveries(
   adapter: Adapter,
   recording: RecordingSource,

@@ -13,8 +13,8 @@ import { printDelivery } from "./transcript.ts"
 
 type Steps = ReadonlyArray<Step>
 
-export class DeliveryFailure extends Error {
-  override readonly name = "DeliveryFailure"
+export class DeliveryFailed extends Error {
+  override readonly name = "DeliveryFailed"
   readonly seed: number
   /** The shrunk delivery, whole. */
   readonly steps: Steps
@@ -47,7 +47,7 @@ function thin(steps: Steps, mayGo: (index: number, steps: Steps) => boolean, fai
 
 const isRepeat = (index: number, steps: Steps): boolean => steps.findIndex((step) => step === steps[index]) < index
 
-/** Throws `DeliveryFailure` if `check` throws for some delivery. */
+/** Throws `DeliveryFailed` if `check` throws for some delivery. */
 export function search(adapter: Adapter, recorded: Steps, options: Search, check: (steps: Steps) => void): void {
   const { seed, runs } = resolveSeeded(options)
   const roles = rolesOf(adapter, recorded)
@@ -78,5 +78,5 @@ export function search(adapter: Adapter, recorded: Steps, options: Search, check
     printDelivery(steps, recorded),
     printTree(playSteps(adapter, steps).subagents),
   ]
-  throw new DeliveryFailure(message.join("\n\n"), seed, steps, cause)
+  throw new DeliveryFailed(message.join("\n\n"), seed, steps, cause)
 }

@@ -1,4 +1,4 @@
-import { TranscriptError } from "@agent-rollcall/core"
+import { UnreadableInput } from "@agent-rollcall/core"
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { type NumberedEntry, parseEntries } from "@agent-rollcall/core/internal"
 import { answeredIdOf } from "./requests.ts"
@@ -38,15 +38,15 @@ function split(entries: ReadonlyArray<NumberedEntry>): Array<Script> {
   return scripts
 }
 
-/** One for each connection of the recording, in the order of their first frames. Throws `TranscriptError`. */
+/** One for each connection of the recording, in the order of their first frames. Throws `UnreadableInput`. */
 export function scriptsOf(recording: string | Uint8Array): Array<Script> {
   const scripts = split(parseEntries(recording))
   const steps = scripts.flatMap((script) => script.steps)
-  if (!steps.some(({ frame }) => isRecord(frame))) throw new TranscriptError("empty", "The recording has no frames.")
+  if (!steps.some(({ frame }) => isRecord(frame))) throw new UnreadableInput("empty", "The recording has no frames.")
   if (steps.every(({ kind }) => kind === "inbound") && steps.some(({ frame }) => answeredIdOf(frame) !== undefined)) {
     const message =
       "The recording has responses, but not the app's requests. Record both directions, as `rollcall record` does."
-    throw new TranscriptError("unsupported_format", message)
+    throw new UnreadableInput("unsupported_format", message)
   }
   return scripts
 }

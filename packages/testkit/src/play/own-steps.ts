@@ -1,4 +1,4 @@
-import { type Adapter, TranscriptError } from "@agent-rollcall/core"
+import { type Adapter, UnreadableInput } from "@agent-rollcall/core"
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { recognises } from "@agent-rollcall/core/internal"
 import { meaningsOf } from "./meanings.ts"
@@ -13,5 +13,5 @@ export function readOwnSteps(adapter: Adapter, recording: RecordingSource): Arra
   // An excerpt may lack the frames that `detect` looks for.
   if (meaningsOf(adapter, inbound).some(({ signals }) => signals.length > 0)) return steps
   const message = `No line of ${nameOf(recording) ?? "the recording"} is recognisable as a frame from ${adapter.name}.`
-  throw new TranscriptError("unrecognised", printable(message))
+  throw new UnreadableInput("unrecognised", printable(message))
 }

@@ -1,6 +1,6 @@
 import type { Actor, ScenarioForm, ScenarioFrame, Stage } from "@agent-rollcall/core/adapter"
 import { Cast, type Line, ROOT } from "./cast.ts"
-import { impossible, ScenarioError } from "./error.ts"
+import { impossible, InvalidScenario } from "./error.ts"
 
 export interface BuildOptions {
   /** Scenarios with different seeds share no id. From 0, the default, to 65,535. */
@@ -24,10 +24,10 @@ const SERIALS_PER_SEED = 2 ** 32
 export function build(lines: ReadonlyArray<Line>, form: ScenarioForm, options: BuildOptions): BuiltScenario {
   const { seed = 0, startAt = Date.UTC(2026, 0, 1) } = options
   if (!Number.isInteger(seed) || seed < 0 || seed > MAX_SEED) {
-    throw new ScenarioError(`seed must be a whole number from 0 to ${MAX_SEED}, not ${seed}.`)
+    throw new InvalidScenario(`seed must be a whole number from 0 to ${MAX_SEED}, not ${seed}.`)
   }
   if (!Number.isInteger(startAt) || Number.isNaN(new Date(startAt).getTime())) {
-    throw new ScenarioError(`startAt must be a time in epoch milliseconds, not ${startAt}.`)
+    throw new InvalidScenario(`startAt must be a time in epoch milliseconds, not ${startAt}.`)
   }
   const frames: Array<ScenarioFrame> = []
   const actors = new Map<string, Actor & { isRegistered: boolean }>()
@@ -36,7 +36,7 @@ export function build(lines: ReadonlyArray<Line>, form: ScenarioForm, options: B
   const cast = new Cast()
   let time = startAt - TICK_MS
   let serial = seed * SERIALS_PER_SEED
-  let refusal = (reason: string) => new ScenarioError(reason)
+  let refusal = (reason: string) => new InvalidScenario(reason)
 
   const stage: Stage = {
     now: () => (time += TICK_MS),
@@ -53,7 +53,7 @@ export function build(lines: ReadonlyArray<Line>, form: ScenarioForm, options: B
 
   function actorNamed(name: string) {
     const actor = actors.get(name)
-    if (actor === undefined) throw new ScenarioError(`Nobody in this scenario is named "${name}".`)
+    if (actor === undefined) throw new InvalidScenario(`Nobody in this scenario is named "${name}".`)
     return actor
   }
 

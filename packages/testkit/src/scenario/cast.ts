@@ -1,12 +1,12 @@
 // Who is in a script, and which steps each can take next.
 
-import type { Step } from "@agent-rollcall/core/adapter"
+import type { ScenarioStep } from "@agent-rollcall/core/adapter"
 
 export const ROOT = "root"
 
 export interface Line {
   readonly name: string
-  readonly step: Step | { readonly type: "register" }
+  readonly step: ScenarioStep | { readonly type: "register" }
   /** These two are for a spawn. */
   readonly parent?: string
   readonly isLate?: boolean

@@ -1,10 +1,10 @@
 import type { Line } from "./cast.ts"
 
 /** A script that no provider could follow, or that the chosen one could not. */
-export class ScenarioError extends Error {
-  override readonly name = "ScenarioError"
+export class InvalidScenario extends Error {
+  override readonly name = "InvalidScenario"
 }
 
 /** `index` 0 is the start of the root's first turn, which no call makes, so it equals the count of calls. */
-export const impossible = (index: number, { name, step }: Line, reason: string): ScenarioError =>
-  new ScenarioError(`Step ${index} (${step.type} "${name}") is impossible: ${reason}.`)
+export const impossible = (index: number, { name, step }: Line, reason: string): InvalidScenario =>
+  new InvalidScenario(`Step ${index} (${step.type} "${name}") is impossible: ${reason}.`)

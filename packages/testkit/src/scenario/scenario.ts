@@ -11,7 +11,7 @@ export interface SpawnOptions {
   readonly late?: boolean
 }
 
-/** Each step adds to this scenario and returns it. An impossible one throws `ScenarioError`, and adds nothing. */
+/** Each step adds to this scenario and returns it. An impossible one throws `InvalidScenario`, and adds nothing. */
 export interface Scenario {
   spawn(name: string, options?: SpawnOptions): Scenario
   register(name: string): Scenario
