@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { pathToFileURL } from "node:url"
 import type * as Client from "@agent-rollcall/feed/client"
 import { WebSocket } from "ws"
+import { check } from "./support/check.ts"
 import type { Load, Served } from "./support/feed-server.ts"
 import { median, pathOf } from "./support/measure.ts"
 
@@ -14,11 +15,6 @@ const GOALS = { lateSeconds: 1, growthMiB: 2, peakMiB: 256 }
 const EVENT = Buffer.from('{"seq":')
 const COMMA = 0x2c
 const ZERO = 0x30
-
-function check(met: boolean, figures: string): boolean {
-  console.log(`  ${met ? "ok    " : "MISSED"} ${figures}`)
-  return met
-}
 
 /** Gives how many seconds it took for `condition` to hold, or Infinity. */
 async function secondsUntil(condition: () => boolean): Promise<number> {
