@@ -72,12 +72,28 @@ it("replaces the copy when a function changes its answer", async () => {
   expect(JSON.stringify(own.heard)).not.toContain("unseen")
 })
 
-it.each([async () => false, () => JSON.parse("")])(
-  "shows nothing by a function that gives no plain yes",
-  async (roots) => {
-    expect((await live((await tenants(() => ({ roots }))).url)).ids()).toEqual([])
-  },
-)
+it.each([
+  ["request", {}, (own) => expect(own.items("a")).rejects.toThrow("No root or subagent")],
+  ["heartbeat", { heartbeatMs: 200 }, () => {}],
+])("takes a quiet root away at the next %s", async (_, limits, prompt) => {
+  let isAllowed = true
+  const { rollcall, spawn } = tree()
+  spawn("a")
+  const own = await live((await mounted(rollcall, { limits, authorize: () => ({ roots: () => isAllowed }) })).url)
+  expect(own.ids()).toEqual(["a"])
+  isAllowed = false
+  await prompt(own)
+  await until(() => own.ids().length === 0)
+})
+
+it.each([
+  [async () => true, "must answer at once"],
+  [() => JSON.parse(""), "JSON"],
+])("shows nothing by a function that gives no plain answer, and says why", async (roots, message) => {
+  const { url, errors } = await tenants(() => ({ roots }))
+  expect((await live(url)).ids()).toEqual([])
+  expect(errors).toContainEqual(expect.stringContaining(message))
+})
 
 it("tells a client that it is refused and nothing else, and admits it once the app does", async () => {
   let access = null

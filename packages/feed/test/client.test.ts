@@ -143,3 +143,7 @@ it.each([1, 2, 3])("ends with the server's records and runs after random work an
   expect(one.getState().subagents).toEqual(rollcall.list({ rootId: "r0" }))
   expect(all.ids().map(all.runs)).toEqual(all.ids().map((id) => history.runs(id)))
 })
+
+it("refuses a relative URL where there is no page", () => {
+  expect(() => connectFeed("/rollcall")).toThrow("must be whole")
+})

@@ -9,7 +9,11 @@ export type { Moment, Run, Wait } from "../runs.ts"
 export type * from "./api.ts"
 
 function socketUrlOf(url: string | URL): URL {
-  const target = new URL(url, (globalThis as { location?: { href: string } }).location?.href)
+  const page = (globalThis as { location?: { href: string } }).location?.href
+  if (page === undefined && !/^\w+:/.test(String(url))) {
+    throw new TypeError("Outside a browser, the URL of a feed must be whole, such as ws://127.0.0.1:3000/rollcall.")
+  }
+  const target = new URL(url, page)
   if (!/^(ws|http)s?:$/.test(target.protocol)) {
     throw new TypeError(`The URL of a feed starts with ws, wss, http or https, not with ${target.protocol}`)
   }

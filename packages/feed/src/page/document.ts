@@ -4,6 +4,7 @@ import { History, subscribeSink } from "../server/history.ts"
 import { script, style } from "./bundle.js"
 import { DATA_ID, type RecordedChild } from "./recorded.ts"
 
+/** Options of `PageRecorder.html`. */
 export interface PageFileOptions {
   readonly title?: string | undefined
   /** Nothing of a child that this leaves out is in the file. */

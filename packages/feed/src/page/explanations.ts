@@ -19,7 +19,7 @@ export const WHY_IT_ENDED = {
   stop_unconfirmed: "It was asked to stop, and did not confirm in time. It may still be at work.",
   process_exited: "The provider's process exited.",
   connection_lost: "The connection was lost, or the recording ends. It may still be at work.",
-  host_restarted: "The host restarted, and found it open.",
+  host_restarted: "The app that ran it went away, and left it open in the store.",
 } satisfies Record<EndCause, string>
 
 export const WHY_A_LOWER_BOUND = {

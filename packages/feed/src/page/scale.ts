@@ -92,7 +92,7 @@ export function scaleOf(runs: ReadonlyArray<Run>, now: number | null): Scale {
           found.pop()
         }
         const label = after > 0 ? `+${formatDuration(after)}` : from === origin ? "0" : formatDuration(from - origin)
-        if (place <= 1 - 0.5 / count) found.push({ place, label })
+        if (place <= 1 - 0.8 / count) found.push({ place, label })
       }
     }
     return found

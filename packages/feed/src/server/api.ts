@@ -19,7 +19,7 @@ export type FeedSource = LiveSource | StoredSource
 
 /** What one client may do. */
 export interface Access {
-  /** The roots that it sees. A function is asked again at each of a root's events, and at each request. */
+  /** The roots that it sees. A function must answer at once, and is asked again at each event, request and heartbeat. */
   readonly roots: "all" | ReadonlyArray<string> | ((rootId: string) => boolean)
   /** Whether it may stop what it sees. The default is false. */
   readonly canStop?: boolean | undefined

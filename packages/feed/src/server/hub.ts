@@ -83,10 +83,18 @@ export class Hub implements Sink {
   beat(): void {
     this.flush()
     const current = this.#current()
-    for (const peer of this.#clients.keys()) {
+    for (const [peer, sight] of this.#clients) {
+      this.review(peer, sight)
       peer.ping()
       peer.send(current)
     }
+  }
+
+  /** Asks a function about every root again, since a quiet root has no event to prompt that. */
+  review(peer: Peer, sight: Sight): void {
+    if (sight.key !== null) return
+    this.flush()
+    if (sight.among(this.history.roots.keys()) === undefined) this.#sendSnapshot(peer, sight)
   }
 
   flush(): void {

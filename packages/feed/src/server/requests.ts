@@ -69,6 +69,7 @@ export function answerRequests(peer: Peer, context: Context): void {
       return peer.reply(encode({ type: "error", request: asked.request, message }))
     }
     open++
+    context.hub.review(peer, context.sight)
     void answer(asked, context).then((reply) => peer.reply(encode(reply), () => open--))
   })
 }

@@ -15,8 +15,10 @@ export class Sight {
       this.key = null
       this.#allows = (rootId) => {
         try {
-          // A promise is truthy, and must not pass for a yes.
-          return isWanted(rootId) && roots(rootId) === true
+          const answer: unknown = isWanted(rootId) && roots(rootId)
+          if (!(answer instanceof Promise)) return answer === true
+          answer.catch(report)
+          throw new TypeError("`roots` must answer at once, not with a promise. Look rights up in `authorize`.")
         } catch (error) {
           report(error)
           return false

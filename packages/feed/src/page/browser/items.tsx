@@ -46,7 +46,9 @@ export function Items({ client, subagent, status }: { client: FeedClient; subage
     <Section title="What it said and did">
       {error !== undefined && <p class="note">This could not be read: {lineOf(error)}</p>}
       {kept === undefined && error === undefined && <p class="note">Loading…</p>}
-      {kept?.items.length === 0 && kept.dropped === 0 && <p class="note">Nothing was recorded.</p>}
+      {kept?.items.length === 0 && kept.dropped === 0 && (
+        <p class="note">Nothing was seen here. A store does not keep this.</p>
+      )}
       {kept && kept.dropped > 0 && <p class="note">Not kept: {countOf(kept.dropped, "earlier item")}.</p>}
       <ol class="items">{list}</ol>
     </Section>

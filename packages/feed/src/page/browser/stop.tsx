@@ -17,7 +17,7 @@ function Outcome({ state, nameOfId }: Pick<StopProps, "state" | "nameOfId">) {
   if ("error" in state) return <p class="failed">Stop failed: {lineOf(state.error)}</p>
   const { confirmed, unconfirmed } = state
   if (unconfirmed.length === 0) {
-    return <p>{confirmed.length === 0 ? "Nothing was asked to stop." : `Stopped: ${confirmed.length} confirmed.`}</p>
+    return <p>{confirmed.length === 0 ? "Nothing was still at work." : `Stopped: ${confirmed.length} confirmed.`}</p>
   }
   return (
     <>
