@@ -7,6 +7,7 @@ import { pathToFileURL } from "node:url"
 import { readManifest, ROOT } from "./checkout.ts"
 import { type Example, extractExamples } from "./examples/extract.ts"
 import { compileExamples, copyRecordings, runExample } from "./examples/project.ts"
+import { npmInstall, pack } from "./pack.ts"
 import { run } from "./run.ts"
 
 const EFFECT_4 = "effect@4.2.1"
@@ -24,11 +25,6 @@ const step = async <A>(title: string, work: () => Promise<A>): Promise<A> => {
   const result = await work()
   console.log(`ok  ${title} (${((performance.now() - start) / 1000).toFixed(1)} s)`)
   return result
-}
-
-const pack = async (): Promise<string> => {
-  await run("npm", ["pack", "--pack-destination", scratch], ROOT)
-  return join(scratch, `${manifest.name}-${manifest.version}.tgz`)
 }
 
 /** A repository of the working tree, so that changes not yet committed are checked too. */
@@ -50,7 +46,7 @@ const install = async (name: string, packages: ReadonlyArray<string>): Promise<s
   mkdirSync(project)
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true, type: "module" }))
   const nodeTypes = `@types/node@${manifest.devDependencies?.["@types/node"]}`
-  await run("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", nodeTypes, ...packages], project)
+  await npmInstall(project, [nodeTypes, ...packages])
   copyRecordings(project)
   return project
 }
@@ -105,7 +101,7 @@ try {
     plainExamples.some(({ runs }) => runs),
     "README.md has no example of the plain API to run.",
   )
-  const tarball = await step("npm pack", pack)
+  const tarball = await step("npm pack", () => pack(scratch))
   await step("publint", () => run(join(ROOT, "node_modules/.bin/publint"), ["run", tarball, "--strict"], ROOT))
   await step("attw", () => run(join(ROOT, "node_modules/.bin/attw"), [tarball, "--profile", "esm-only"], ROOT))
   await step("from the tarball", async () => checkEverything(await install("tarball", [tarball])))

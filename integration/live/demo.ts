@@ -1,11 +1,10 @@
 // The real provider spawns a tree against a scripted model, under `rollcall run`, and is stopped.
 
-import { spawn, spawnSync } from "node:child_process"
+import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
-import { fileURLToPath } from "node:url"
 import { commandLine, endlessClaude, endlessCodex, isFullGrown } from "./run/scenes.ts"
+import { ensureLiveInstalled } from "./support/install.ts"
 
 const BEAT_MS = 1200
 const WATCH_MS = 4000
@@ -18,13 +17,7 @@ if ((provider !== "codex" && provider !== "claude") || spare.length > 0) {
   process.exit(2)
 }
 
-// npm writes this file last, so an install that was cut short is done again.
-if (!existsSync(new URL("node_modules/.package-lock.json", import.meta.url))) {
-  console.log("Installing the providers' binaries in integration/live. This happens once.")
-  const cwd = fileURLToPath(new URL(".", import.meta.url))
-  const { status } = spawnSync("npm", ["ci"], { cwd, stdio: "inherit" })
-  if (status !== 0) process.exit(status ?? 1)
-}
+ensureLiveInstalled()
 
 const sandbox = await (provider === "codex" ? endlessCodex("v2", BEAT_MS) : endlessClaude(BEAT_MS))
 console.log(
