@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config"
 
-const exclude = ["**/node_modules/**", "integration/live/**", "integration/browser/**"]
+const exclude = ["**/node_modules/**", "integration/live/**", "integration/browser/**", "integration/examples/**"]
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 }
 
 export default defineConfig({

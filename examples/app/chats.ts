@@ -1,0 +1,61 @@
+// One conversation with each provider, which outlives the app.
+
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
+import type { AgentClient, AgentThread } from "agent-rollcall"
+import { spawnClaude } from "agent-rollcall/claude"
+import { spawnCodex } from "agent-rollcall/codex"
+import { openRollcall } from "agent-rollcall/store-sql"
+
+const PROVIDERS = { codex: spawnCodex, claude: spawnClaude }
+
+export type Provider = keyof typeof PROVIDERS
+export type Chats = Awaited<ReturnType<typeof openChats>>
+
+export const isProvider = (name: unknown): name is Provider => Object.hasOwn(PROVIDERS, String(name))
+
+/** `cwd` is where the agents work. Opening the store closes the children that a crash left open. */
+export async function openChats(db: string, cwd: string) {
+  const rollcall = await openRollcall({ db })
+  const clients: Array<AgentClient> = []
+  const threads = new Map<Provider, Promise<AgentThread>>()
+  const saved: Record<string, string> = existsSync(`${db}.json`) ? JSON.parse(readFileSync(`${db}.json`, "utf8")) : {}
+
+  async function open(provider: Provider): Promise<AgentThread> {
+    const client = await PROVIDERS[provider](rollcall, { cwd })
+    clients.push(client)
+    const rootId = `${provider}-chat`
+    const earlier = saved[rootId]
+    const thread = await (earlier ? client.resume(earlier, { rootId }) : client.start({ rootId }))
+    saved[rootId] = thread.threadId
+    writeFileSync(`${db}.json`, JSON.stringify(saved))
+    return thread
+  }
+
+  return {
+    store: rollcall.store,
+
+    /** Resolves with the turn, once the agent and all its children have stopped working. */
+    async send(provider: Provider, prompt: string) {
+      const opening = threads.get(provider) ?? open(provider)
+      threads.set(provider, opening)
+      try {
+        const thread = await opening
+        await thread.send(prompt)
+        return await thread.settled()
+      } catch (error) {
+        threads.delete(provider) // The next prompt resumes it in a new process.
+        throw error
+      }
+    },
+
+    async stop(provider: Provider) {
+      const thread = await threads.get(provider)
+      return thread?.stop() ?? { confirmed: [], unconfirmed: [] }
+    },
+
+    async close() {
+      await Promise.all(clients.map((client) => client.close()))
+      await rollcall.close()
+    },
+  }
+}
