@@ -1,69 +1,60 @@
 import assert from "node:assert/strict"
-import { mkdtemp, rm, stat, writeFile } from "node:fs/promises"
-import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { stat } from "node:fs/promises"
 import type { Subagent } from "@agent-rollcall/core"
 import { claudeWorkload } from "./support/claude-workload.ts"
 import { codexWorkload } from "./support/codex-workload.ts"
+import { withInputFile } from "./support/input-file.ts"
 import { judge, measure, median, pathOf } from "./support/measure.ts"
-import { CHILDREN, generate, LINES_PER_STEP, resultOf, STEP_TOKENS, type Workload } from "./support/workload.ts"
+import { repeatRecordings } from "./support/repeated.ts"
+import { checkAnswer, generate, streaming } from "./support/workload.ts"
 
 const LINES = 1_000_000
-const STEPS = LINES / LINES_PER_STEP / CHILDREN
-const ROUNDS = 5
-// Peak memory moves by a tenth or so with the timing of garbage collection. Keeping 3 bytes a frame misses the goal.
-const GOALS = { time: 1.25, memory: 1.25 }
+const WORKLOADS = [codexWorkload, claudeWorkload]
 
-/** Measures `replay --json`, and throws unless its answer is right. */
-async function replay(workload: Workload, steps: number, file?: string) {
-  const args = [pathOf("dist/bin/rollcall.js"), "replay", "--json", file ?? "-"]
-  const measurement = await measure(args, file === undefined ? generate(workload, steps) : [])
-  const { subagents }: { subagents: Array<Subagent> } = JSON.parse(measurement.stdout)
-  assert.deepEqual(
-    subagents.map(({ id, status, result, usage }) => [id, status, result, usage.inputTokens]),
-    Array.from({ length: CHILDREN }, (_, child) => [
-      workload.childId(child),
-      "completed",
-      resultOf(child),
-      steps * STEP_TOKENS.input,
-    ]),
-  )
-  return measurement
+interface Contest {
+  readonly name: string
+  readonly goal: number
+  readonly rounds: number
+  /** Throws if the answer is wrong. */
+  readonly check: (subagents: ReadonlyArray<Subagent>) => void
 }
 
-async function compareTime(workload: Workload, file: string): Promise<boolean> {
-  await writeFile(file, generate(workload, STEPS))
+/** `replay --json` and a loop that only parses take turns on one file. */
+async function race(file: string, { name, goal, rounds, check }: Contest): Promise<boolean> {
   const loops: Array<number> = []
   const replays: Array<number> = []
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < rounds; round++) {
     const loop = await measure([pathOf("bench/support/baseline.mjs"), file])
     assert.ok(Number(loop.stdout) >= LINES)
     loops.push(loop.seconds)
-    replays.push((await replay(workload, STEPS, file)).seconds)
+    const replay = await measure([pathOf("dist/bin/rollcall.js"), "replay", "--json", file])
+    check(JSON.parse(replay.stdout).subagents)
+    replays.push(replay.seconds)
   }
   const size = `${((await stat(file)).size / 1e6).toFixed(0)} MB`
   const figures = `replay ${median(replays).toFixed(2)} s, parse loop ${median(loops).toFixed(2)} s on ${size}`
-  return judge(`${workload.provider} time: ${figures}`, median(replays) / median(loops), GOALS.time)
-}
-
-/** Through stdin, since ten million lines would take 3 GB of disk. */
-async function compareMemory(workload: Workload): Promise<boolean> {
-  const small = (await replay(workload, STEPS)).peakMiB
-  const large = (await replay(workload, STEPS * 10)).peakMiB
-  const figures = `${small.toFixed(0)} MiB, and ${large.toFixed(0)} MiB with ten times the frames`
-  return judge(`${workload.provider} peak memory: ${figures}`, large / small, GOALS.memory)
+  return judge(`${name}: ${figures}, medians of ${rounds}`, median(replays) / median(loops), goal)
 }
 
 export async function replayBenchmark(): Promise<boolean> {
-  console.log(`  ${LINES.toLocaleString("en")} lines, 85% deltas, ${CHILDREN} children; medians of ${ROUNDS} runs`)
-  const folder = await mkdtemp(join(tmpdir(), "rollcall-bench-"))
-  try {
-    const met: Array<boolean> = []
-    for (const workload of [codexWorkload, claudeWorkload]) {
-      met.push(await compareTime(workload, join(folder, "frames.jsonl")), await compareMemory(workload))
-    }
-    return met.every(Boolean)
-  } finally {
-    await rm(folder, { recursive: true })
+  const plan = streaming(LINES)
+  console.log(`  ${LINES.toLocaleString("en")} lines, 85% deltas, ${plan.children} children`)
+  const met: Array<boolean> = []
+  for (const workload of WORKLOADS) {
+    const check = (subagents: ReadonlyArray<Subagent>) => checkAnswer(workload, plan, subagents)
+    const contest = { name: workload.provider, goal: 1, rounds: 5, check }
+    met.push(await withInputFile(generate(workload, plan), (file) => race(file, contest)))
   }
+  return met.every(Boolean)
+}
+
+export async function recordingsBenchmark(): Promise<boolean> {
+  console.log(`  ${LINES.toLocaleString("en")} lines of real recordings, with no deltas`)
+  const met: Array<boolean> = []
+  for (const { provider } of WORKLOADS) {
+    const { recordings, children, chunks, checkAnswer: check } = repeatRecordings(provider, LINES)
+    const name = `${provider}, ${recordings} recordings, ${children.toLocaleString("en")} children`
+    met.push(await withInputFile(chunks(), (file) => race(file, { name, goal: 2, rounds: 3, check })))
+  }
+  return met.every(Boolean)
 }

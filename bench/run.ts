@@ -2,13 +2,18 @@ import { cpus } from "node:os"
 import { delegationBenchmark } from "./delegation.ts"
 import { pageBenchmark } from "./page.ts"
 import { feedBenchmark } from "./feed.ts"
-import { replayBenchmark } from "./replay.ts"
+import { memoryBenchmark } from "./memory.ts"
+import { recordingsBenchmark, replayBenchmark } from "./replay.ts"
+import { scaleBenchmark } from "./scale.ts"
 import { sessionsBenchmark } from "./sessions.ts"
 import { storeBenchmark } from "./store.ts"
 
 /** Each prints its figures, and resolves to whether it met its goals. */
 const benchmarks = new Map<string, () => Promise<boolean>>([
   ["replay", replayBenchmark],
+  ["recordings", recordingsBenchmark],
+  ["scale", scaleBenchmark],
+  ["memory", memoryBenchmark],
   ["sessions", sessionsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],

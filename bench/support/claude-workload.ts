@@ -1,7 +1,7 @@
-import { DELTAS, MESSAGE, resultOf, START, STEP_TOKENS, TOOL_OUTPUT, uuid, type Workload } from "./workload.ts"
+import { MESSAGE, resultOf, ROOT, START, STEP_TOKENS, TOOL_OUTPUT, uuid, type Workload } from "./workload.ts"
 
 const SESSION = `"session_id":"${uuid(1, 0)}"`
-const ROOT = `"parent_tool_use_id":null`
+const OF_ROOT = `"parent_tool_use_id":null`
 
 let frames = 0
 const frameId = () => `"uuid":"${uuid(2, frames++)}"`
@@ -22,7 +22,7 @@ const task = (subtype: string, child: number, fields: string, at: number) =>
   `{"type":"system","subtype":"${subtype}","task_id":"${agentId(child)}","run_id":"0my2ip4ph-${agentId(child).slice(-8)}",${fields},${frameId()},${SESSION},"written_at":"${iso(at)}"}`
 
 const streamEvent = (id: string, event: string) =>
-  `{"type":"stream_event","event":{${event}},${SESSION},${ROOT},${frameId()},"api_message_id":"msg_${id}"}`
+  `{"type":"stream_event","event":{${event}},${SESSION},${OF_ROOT},${frameId()},"api_message_id":"msg_${id}"}`
 
 /** Claude Code streams only the root's text, so the deltas of a step are the root's. */
 export const claudeWorkload: Workload = {
@@ -31,26 +31,33 @@ export const claudeWorkload: Workload = {
   opening: () => [
     `{"type":"system","subtype":"init","cwd":"/demo/project",${SESSION},"tools":["Task","Bash","Read"],"mcp_servers":[],"model":"claude-sonnet-4-5","permissionMode":"default","claude_code_version":"2.1.358",${frameId()}}`,
   ],
-  spawn(child) {
+  spawn(child, parent) {
     const job = `"description":"Job ${child}","subagent_type":"general-purpose"`
     const call = `{"type":"tool_use","id":"toolu_${child}","name":"Agent","input":{${job},"prompt":"Do the job.","run_in_background":true}}`
-    const details = `"is_backgrounded":true,"spawn_depth":1,"task_type":"local_agent","prompt":"Do the job."`
+    const place = parent === ROOT ? `"spawn_depth":1` : `"spawn_depth":2,"parent_task_id":"${agentId(parent)}"`
+    const details = `"is_backgrounded":true,${place},"task_type":"local_agent","prompt":"Do the job."`
     return [
-      assistant("main_0", call, ROOT, START),
+      // A block of the message that the parent's first step goes on with, so it adds no usage.
+      parent === ROOT
+        ? assistant("main_0", call, OF_ROOT, START)
+        : assistant(`${parent}_1`, call, owner(parent), START, labels(parent)),
       task("task_started", child, `"tool_use_id":"toolu_${child}",${job},${details}`, START),
     ]
   },
-  step(child, step, at) {
+  stranger: (child) => [
+    assistant(`${child}_1`, `{"type":"text","text":"Looking."}`, owner(child), START, labels(child)),
+  ],
+  step(child, step, at, deltas) {
     const id = `${child}_${step}`
     const call = `{"type":"tool_use","id":"toolu_${id}","name":"Read","input":{"file_path":"/demo/project/notes.txt"}}`
     const progress = `"tool_use_id":"toolu_${child}","description":"Reading notes.txt","subagent_type":"general-purpose",${TASK_USAGE},"last_tool_name":"Read"`
     const rootEvent = (event: string) => streamEvent(`main_${id}`, event)
     return [
       rootEvent(`"type":"content_block_start","index":0,"content_block":{"type":"text","text":""}`),
-      ...DELTAS.map((text) =>
+      ...deltas.map((text) =>
         rootEvent(`"type":"content_block_delta","index":0,"delta":{"type":"text_delta","text":${text}}`),
       ),
-      assistant(`main_${id}`, `{"type":"text","text":${MESSAGE}}`, ROOT, at),
+      assistant(`main_${id}`, `{"type":"text","text":${MESSAGE}}`, OF_ROOT, at),
       rootEvent(`"type":"content_block_stop","index":0`),
       assistant(id, call, owner(child), at, labels(child)),
       task("task_progress", child, progress, at),

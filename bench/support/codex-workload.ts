@@ -1,6 +1,5 @@
-import { DELTAS, MESSAGE, resultOf, START, STEP_TOKENS, TOOL_OUTPUT, uuid, type Workload } from "./workload.ts"
+import { MESSAGE, resultOf, ROOT, START, STEP_TOKENS, TOOL_OUTPUT, uuid, type Workload } from "./workload.ts"
 
-const ROOT = -1
 const threadId = (child: number) => uuid(1, child + 1)
 const turnId = (child: number) => uuid(2, child + 1)
 const ids = (child: number) => `"threadId":"${threadId(child)}","turnId":"${turnId(child)}"`
@@ -59,18 +58,19 @@ export const codexWorkload: Workload = {
     ),
     ...beginTurn(ROOT),
   ],
-  spawn(child) {
+  spawn(child, parent) {
     const activity = `"type":"subAgentActivity","model":"gpt-6.3-astra","reasoningEffort":"low","id":"call_spawn_${child}","kind":"started","agentThreadId":"${threadId(child)}","agentPath":"/root/job_${child}"`
-    return [started(ROOT, activity, START), completed(ROOT, activity, START), ...beginTurn(child)]
+    return [started(parent, activity, START), completed(parent, activity, START), ...beginTurn(child)]
   },
-  step(child, step, at) {
+  stranger: beginTurn,
+  step(child, step, at, deltas) {
     const messageId = `msg_${child}_${step}`
     const callId = `call_${child}_${step}`
     const delta = `${ids(child)},"itemId":"${messageId}","delta":`
     const usage = `"tokenUsage":{"total":${tokens(step)},"last":${tokens(1)},"modelContextWindow":258400}`
     return [
       started(child, message(messageId, '""', "commentary"), at),
-      ...DELTAS.map((text) => notice("item/agentMessage/delta", delta + text, at)),
+      ...deltas.map((text) => notice("item/agentMessage/delta", delta + text, at)),
       completed(child, message(messageId, MESSAGE, "commentary"), at),
       started(child, command(callId, false), at),
       completed(child, command(callId, true), at),

@@ -4,6 +4,7 @@ import { Readable } from "node:stream"
 import { text } from "node:stream/consumers"
 import { pipeline } from "node:stream/promises"
 import { fileURLToPath } from "node:url"
+import { check } from "./check.ts"
 
 export interface Measurement {
   readonly seconds: number
@@ -35,7 +36,5 @@ export const median = (values: ReadonlyArray<number>) => values.toSorted((a, b) 
 
 /** Prints a ratio beside its goal, and returns whether it met it. */
 export function judge(figures: string, ratio: number, goal: number): boolean {
-  const met = ratio <= goal
-  console.log(`  ${met ? "ok    " : "MISSED"} ${figures}: ${ratio.toFixed(2)}× (goal: at most ${goal}×)`)
-  return met
+  return check(ratio <= goal, `${figures}: ${ratio.toFixed(2)}× (goal: at most ${goal}×)`)
 }
