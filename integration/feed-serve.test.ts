@@ -91,7 +91,7 @@ it("lives as long as its Layers", async () => {
   const feeds = Layer.merge(FeedServer.layer(), Feed.layer({ server, authorize: () => ({ roots: "all" }) }))
   const clients = await Effect.flatMap(FeedServer, ({ url }) =>
     Effect.promise(() => Promise.all([live(url), live(`${origin}/rollcall`)])),
-  ).pipe(Effect.provide(Layer.provide(feeds, Subagents.layerOf(rollcall))), Effect.runPromise)
+  ).pipe(Effect.provide(Layer.provide(feeds, Subagents.layerFromPlain(rollcall))), Effect.runPromise)
   expect(clients.map(({ ids }) => ids())).toEqual([["a"], ["a"]])
   for (const own of clients) await own.is("reconnecting")
 })

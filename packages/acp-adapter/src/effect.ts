@@ -1,4 +1,4 @@
-import type { ConnectionClosed, ProviderError } from "@agent-rollcall/core"
+import type { ConnectionClosed, Fields, ProviderError } from "@agent-rollcall/core"
 import { scopedClient, tryProvider } from "@agent-rollcall/core/adapter/effect"
 import {
   type ClientService,
@@ -12,12 +12,12 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import type * as Stream from "effect/Stream"
 import { acp } from "./adapter.ts"
-import type { AcpClient, AcpProcessOptions, AcpThreadOptions, Params } from "./live/options.ts"
+import type { AcpClient, AcpProcessOptions, AcpThreadOptions } from "./live/options.ts"
 import { spawnAcp } from "./live/spawn.ts"
 
 export interface AcpService extends ClientService<AcpThreadOptions, AcpClient> {
   /** Sends one of ACP's own requests. */
-  readonly request: (method: string, params?: Params) => Effect.Effect<unknown, ProviderError>
+  readonly request: (method: string, params?: Fields) => Effect.Effect<unknown, ProviderError>
   /** Waits until the agent has exited. */
   readonly closed: Effect.Effect<ConnectionClosed>
 }

@@ -7,7 +7,7 @@ import type { Chunk, Message } from "./wire.ts"
 /** `session` is a message from one session to another. */
 export type Author = "agent" | "user" | "session"
 
-export const textOf = (block: unknown): string =>
+export const contentText = (block: unknown): string =>
   isRecord(block) && block.type === "text" && typeof block.text === "string" ? block.text : ""
 
 /** The text of the latest message that the agent wrote in this run, or else sent to its parent. */
@@ -66,7 +66,7 @@ function turnTo(context: Context, author: Author, messageId: string): Array<Sign
 export function onChunk(author: Author, { messageId, content }: Chunk, context: Context): Array<Signal> {
   const signals = turnTo(context, author, messageId ?? "")
   const key = keyOf("text", context.id)
-  context.local.set(key, joined(context.local.get(key) ?? "", textOf(content)))
+  context.local.set(key, joined(context.local.get(key) ?? "", contentText(content)))
   return signals
 }
 
@@ -80,7 +80,7 @@ export function onMessage(author: Author, message: Message, context: Context): A
   }
   if (content === undefined) return []
   const signals = turnTo(context, author, messageId)
-  const text = (content ?? []).map(textOf).reduce(joined, "")
+  const text = (content ?? []).map(contentText).reduce(joined, "")
   local.set(keyOf("text", id), text)
   local.set(keyOf("whole", id), "")
   if (local.get(keyOf("saidIn", id)) === messageId) local.set(keyOf("said", id), text)

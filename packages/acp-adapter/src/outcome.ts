@@ -1,7 +1,7 @@
 // What a stop reason and its usage mean.
 
 import { isRecord, type Outcome, type Tokens } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { Usage } from "./wire.ts"
 
 const FAILURES = new Map([
@@ -20,7 +20,7 @@ export function outcomeOf(stopReason: string, error: unknown): Outcome {
   return { status: "unknown", error: `It stopped for a reason that Rollcall does not know: ${stopReason}` }
 }
 
-const checkUsage = checker(Usage)
+const checkUsage = shapeChecker(Usage)
 
 /** ACP leaves open whether input holds the cached tokens, and output the thoughts. The total tells. */
 export function tokensIn(value: unknown): Tokens | undefined {

@@ -2,15 +2,14 @@
 // which run this is, whether an end was inferred, and what was spent.
 
 import { type CancelCause, type EndCause, type EndStatus, isOpen } from "@agent-rollcall/core"
-import type { HintSource, Outcome, Signal } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { fieldsOf, type HintSource, type Outcome, type Signal } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, keyOf } from "./context.ts"
 import { flush } from "./messages.ts"
-import { fieldsOf } from "./requests.ts"
 import { beginRun } from "./states.ts"
 import { Relayed } from "./wire.ts"
 
-const checkRelayed = checker(Relayed)
+const checkRelayed = shapeChecker(Relayed)
 
 /** Undefined also for a shape that is not known, since ACP's own fields still tell the most of it. */
 export function relayedIn(update: unknown): Relayed | undefined {

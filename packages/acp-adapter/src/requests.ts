@@ -1,15 +1,8 @@
 // What the agent asks of the app. Only a permission and a question block a session on a person.
 
-import { isRecord, type RpcId, type Signal, type WaitReason } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type RpcId, type Signal, textOf, type WaitReason } from "@agent-rollcall/core/adapter"
 import { type Context, keyOf, type Memories, runKeyOf, take } from "./context.ts"
 import { flush } from "./messages.ts"
-
-export type Fields = Readonly<Record<string, unknown>>
-
-export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
-
-export const stringIn = (value: unknown): string | undefined =>
-  typeof value === "string" && value !== "" ? value : undefined
 
 export const isRpcId = (id: unknown): id is RpcId => typeof id === "string" || typeof id === "number"
 
@@ -25,7 +18,7 @@ function callIn({ toolCall, subject }: Fields): Fields {
 export function summaryOf(params: Fields): string | null {
   const call = callIn(params)
   const candidates = [call.command, fieldsOf(call.rawInput).command, params.title, call.title, params.message]
-  return candidates.map(stringIn).find(Boolean) ?? null
+  return candidates.map(textOf).find(Boolean) ?? null
 }
 
 export function onRequest(rpcId: RpcId, method: string, params: Fields, context: Context): Array<Signal> {
@@ -33,7 +26,7 @@ export function onRequest(rpcId: RpcId, method: string, params: Fields, context:
   const reason = waitReasonOf(method)
   if (reason === undefined) return []
   const requestId = String(rpcId)
-  const callId = stringIn(callIn(params).toolCallId ?? params.toolCallId)
+  const callId = textOf(callIn(params).toolCallId ?? params.toolCallId)
   local.set(keyOf("asker", rpcId), id)
   if (callId !== undefined) local.set(keyOf("askedFor", id, callId), requestId)
   const key = runKeyOf(context)

@@ -1,11 +1,11 @@
 import type { Signal } from "@agent-rollcall/core/adapter"
 import { type Context, isAtRest, isRoot, joined, keyOf, take } from "./context.ts"
-import { flush, textOf } from "./messages.ts"
+import { flush, contentText } from "./messages.ts"
 import type { ToolCall, ToolChunk, ToolContent } from "./wire.ts"
 
 const ENDS = new Set(["completed", "failed", "cancelled"])
 
-const textIn = ({ content }: ToolContent): string => textOf(content)
+const textIn = ({ content }: ToolContent): string => contentText(content)
 
 const printed = (raw: unknown): string => (raw === null ? "" : typeof raw === "string" ? raw : JSON.stringify(raw))
 

@@ -1,10 +1,19 @@
 // Sorts JSON-RPC frames, in both directions, and ties responses to their requests.
 
-import { isRecord, type RpcId, type Signal, type Translation, type Translator } from "@agent-rollcall/core/adapter"
-import { checker, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import {
+  type Fields,
+  fieldsOf,
+  isRecord,
+  type RpcId,
+  type Signal,
+  textOf,
+  type Translation,
+  type Translator,
+} from "@agent-rollcall/core/adapter"
+import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isRoot, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
 import { relayedIn } from "./relayed.ts"
-import { type Fields, fieldsOf, isRpcId, onRequest, onRequestOver, stringIn } from "./requests.ts"
+import { isRpcId, onRequest, onRequestOver } from "./requests.ts"
 import {
   beginTurn,
   inferredRoot,
@@ -20,7 +29,7 @@ import { isRetold, UPDATES } from "./updates.ts"
 import { Notification } from "./wire.ts"
 
 const NOTHING: Translation = { threadId: null, signals: [] }
-const checkNotification = checker(Notification)
+const checkNotification = shapeChecker(Notification)
 
 export function detect(frame: unknown): boolean {
   if (!isRecord(frame)) return false
@@ -32,7 +41,7 @@ export function detect(frame: unknown): boolean {
 function onUpdate(params: unknown, memories: Memories): Translation {
   const checked = checkNotification(params)
   if (checked instanceof WrongShape) {
-    return { threadId: stringIn(fieldsOf(params).sessionId) ?? null, ...skipped("session/update", checked) }
+    return { threadId: textOf(fieldsOf(params).sessionId) ?? null, ...skippedFrame("session/update", checked) }
   }
   const { sessionId: id, update } = checked
   const kind = update.sessionUpdate
@@ -42,7 +51,7 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   const root = isBare ? [] : inferredRoot(context, kind)
   if (kind !== "subagent_update" && isRetold(context)) return { threadId: id, signals: root }
   const signals = UPDATES.get(kind)?.(update, context) ?? []
-  if (signals instanceof WrongShape) return { threadId: id, ...skipped(kind, signals), signals: root }
+  if (signals instanceof WrongShape) return { threadId: id, ...skippedFrame(kind, signals), signals: root }
   return { threadId: id, signals: [...root, ...signals] }
 }
 
@@ -52,7 +61,7 @@ function onResponse(frame: Fields, rpcId: RpcId, memories: Memories): Translatio
   const asked = take(local, keyOf("request", rpcId))
   const turn = take(local, keyOf("turn", rpcId))
   if (asked !== undefined && take(local, keyOf("load", rpcId)) !== undefined) local.delete(keyOf("loading", asked))
-  const opened = stringIn(result.sessionId)
+  const opened = textOf(result.sessionId)
   if (opened !== undefined) return { threadId: opened, signals: namedRoot({ ...memories, id: opened }) }
   if (asked !== undefined) {
     return { threadId: asked, signals: turn ? onPromptResponse(frame, turn, { ...memories, id: asked }) : [] }
@@ -72,7 +81,7 @@ function translate(frame: unknown, memories: Memories): Translation {
     const signals = onRequestOver(params.requestId, memories)
     return { threadId: signals[0]?.id ?? null, signals }
   }
-  const threadId = stringIn(params.sessionId) ?? null
+  const threadId = textOf(params.sessionId) ?? null
   if (!isRpcId(id)) return { threadId, signals: [] }
   const signals = threadId === null ? [] : onRequest(id, method, params, { ...memories, id: threadId })
   return { threadId, signals, isRequest: true }
@@ -92,7 +101,7 @@ function sent(frame: unknown, memories: Memories): Array<Signal> {
   const { id: rpcId, method, params } = fieldsOf(frame)
   if (method === undefined) return onRequestOver(rpcId, memories)
   const { sessionId, replayFrom } = fieldsOf(params)
-  const id = stringIn(sessionId)
+  const id = textOf(sessionId)
   if (id === undefined || !isRpcId(rpcId) || local.get(keyOf("request", rpcId)) !== undefined) return []
   local.set(keyOf("request", rpcId), id)
   const context = { ...memories, id }

@@ -1,12 +1,11 @@
 // Each kind of `session/update`.
 
-import type { Signal } from "@agent-rollcall/core/adapter"
-import { handler, type WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { shapeHandler, type WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
 import { flush, onChunk, onMessage } from "./messages.ts"
 import { onRelayed, relayedIn } from "./relayed.ts"
-import { type Fields, fieldsOf, stringIn } from "./requests.ts"
 import { beginTurn, isInTurn, seesApp } from "./roots.ts"
 import { onState, tellsOwnState } from "./states.ts"
 import { onToolCall, onToolChunk } from "./tools.ts"
@@ -61,33 +60,33 @@ const thought: Handler = (_update, context) => [...working(context), ...flush(co
 
 export const UPDATES = new Map<string, Handler>(
   Object.entries<Handler>({
-    subagent_update: handler(SubagentUpdate, (update, context: Context) => {
+    subagent_update: shapeHandler(SubagentUpdate, (update, context: Context) => {
       const isNew = parentOf({ ...context, id: update.sessionId }) === undefined
       return [...(isNew ? impliedTurn(context) : []), ...onSubagent(update, context)]
     }),
-    state_update: handler(State, (state, context: Context) => onState(state, "own", context)),
-    agent_message_chunk: handler(Chunk, (chunk, context: Context) => [
+    state_update: shapeHandler(State, (state, context: Context) => onState(state, "own", context)),
+    agent_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => [
       ...working(context),
       ...onChunk("agent", chunk, context),
     ]),
-    agent_message: handler(Message, (message, context: Context) => [
+    agent_message: shapeHandler(Message, (message, context: Context) => [
       ...working(context),
       ...onMessage("agent", message, context),
     ]),
     agent_thought_chunk: thought,
     agent_thought: thought,
-    user_message_chunk: handler(Chunk, (chunk, context: Context) => onChunk("user", chunk, context)),
-    user_message: handler(Message, (message, context: Context) => onMessage("user", message, context)),
-    session_message_chunk: handler(Chunk, (chunk, context: Context) => onChunk("session", chunk, context)),
-    session_message: handler(Message, (message, context: Context) => onMessage("session", message, context)),
-    tool_call: handler(ToolCall, (call, context: Context) => [...working(context), ...onToolCall(call, context)]),
-    tool_call_update: handler(ToolCall, onToolCall),
-    tool_call_content_chunk: handler(ToolChunk, onToolChunk),
-    usage_update: handler(UsageUpdate, ({ used }, { id }: Context): Array<Signal> => [
+    user_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => onChunk("user", chunk, context)),
+    user_message: shapeHandler(Message, (message, context: Context) => onMessage("user", message, context)),
+    session_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => onChunk("session", chunk, context)),
+    session_message: shapeHandler(Message, (message, context: Context) => onMessage("session", message, context)),
+    tool_call: shapeHandler(ToolCall, (call, context: Context) => [...working(context), ...onToolCall(call, context)]),
+    tool_call_update: shapeHandler(ToolCall, onToolCall),
+    tool_call_content_chunk: shapeHandler(ToolChunk, onToolChunk),
+    usage_update: shapeHandler(UsageUpdate, ({ used }, { id }: Context): Array<Signal> => [
       { type: "output", id, contextTokens: used, passive: true },
     ]),
     config_option_update: (update, { id }) => [
-      { type: "describe", id, model: stringIn(modelOptionIn(fieldsOf(update))?.currentValue) },
+      { type: "describe", id, model: textOf(modelOptionIn(fieldsOf(update))?.currentValue) },
     ],
   }),
 )

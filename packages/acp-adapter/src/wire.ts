@@ -1,10 +1,10 @@
 // The fields of ACP v1 and v2 that are read. States, stop reasons and content types are open sets, so they are strings.
 
-import { maybe } from "@agent-rollcall/core/adapter/effect"
+import { nullish } from "@agent-rollcall/core/adapter/effect"
 import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as Schema from "effect/Schema"
 
-const Text = maybe(Schema.String)
+const Text = nullish(Schema.String)
 const Count = Schema.NonNegativeInt
 
 export const Block = Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.Unknown) })
@@ -15,9 +15,9 @@ export const Usage = Schema.Struct({
   totalTokens: Count,
   inputTokens: Count,
   outputTokens: Count,
-  thoughtTokens: maybe(Count),
-  cachedReadTokens: maybe(Count),
-  cachedWriteTokens: maybe(Count),
+  thoughtTokens: nullish(Count),
+  cachedReadTokens: nullish(Count),
+  cachedWriteTokens: nullish(Count),
 })
 
 export const State = Schema.Struct({
@@ -25,7 +25,7 @@ export const State = Schema.Struct({
   stopReason: Text,
   error: Schema.optional(Schema.Unknown),
   usage: Schema.optional(Schema.Unknown),
-  background: maybe(Schema.Array(Schema.Unknown)),
+  background: nullish(Schema.Array(Schema.Unknown)),
 })
 export type State = typeof State.Type
 
@@ -38,8 +38,8 @@ export const SubagentUpdate = Schema.Struct({
   sessionId: Schema.NonEmptyString,
   title: Text,
   description: Text,
-  capabilities: maybe(Schema.Struct({ cancel: maybe(Schema.Object) })),
-  state: maybe(State),
+  capabilities: nullish(Schema.Struct({ cancel: nullish(Schema.Object) })),
+  state: nullish(State),
   _meta: Schema.optional(Schema.Unknown),
 })
 export type SubagentUpdate = typeof SubagentUpdate.Type
@@ -69,7 +69,7 @@ export type Chunk = typeof Chunk.Type
 
 export const Message = Schema.Struct({
   messageId: Schema.String,
-  content: maybe(Schema.Array(Block)),
+  content: nullish(Schema.Array(Block)),
   senderSessionId: Text,
   recipientSessionId: Text,
 })
@@ -83,7 +83,7 @@ export const ToolCall = Schema.Struct({
   name: Text,
   title: Text,
   status: Text,
-  content: maybe(Schema.Array(ToolContent)),
+  content: nullish(Schema.Array(ToolContent)),
   rawInput: Schema.optional(Schema.Unknown),
   rawOutput: Schema.optional(Schema.Unknown),
 })

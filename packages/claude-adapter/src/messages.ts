@@ -1,7 +1,7 @@
 // `assistant` and `user` lines: what a child said, did and spent, and what a caller was told of a child.
 
 import { isRecord, type Item, type Signal, type Tokens } from "@agent-rollcall/core/adapter"
-import { checker, handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
 import { afterToolResult } from "./next-turn.ts"
 import { bookMessage } from "./root-spend.ts"
@@ -15,7 +15,7 @@ export function tokensOf(usage: Usage): Tokens {
   return { inputTokens, cachedInputTokens, outputTokens: usage.output_tokens ?? 0 }
 }
 
-export function textOf(content: unknown): string {
+export function contentText(content: unknown): string {
   if (!Array.isArray(content)) return typeof content === "string" ? content : ""
   return content.flatMap((part) => (isRecord(part) && typeof part.text === "string" ? part.text : [])).join("\n")
 }
@@ -29,7 +29,12 @@ function itemOf(block: Block, role: "user" | "assistant", textId: string): Item 
     return { kind: "tool_call", id: block.id, name: block.name ?? "", input: block.input }
   }
   if (block.type !== "tool_result" || !block.tool_use_id) return undefined
-  return { kind: "tool_result", id: block.tool_use_id, output: textOf(block.content), isError: block.is_error ?? false }
+  return {
+    kind: "tool_result",
+    id: block.tool_use_id,
+    output: contentText(block.content),
+    isError: block.is_error ?? false,
+  }
 }
 
 export const itemsIn = (line: Message, role: "user" | "assistant"): Array<Item> =>
@@ -42,7 +47,7 @@ function itemsOf(line: Message, role: "user" | "assistant", { ids, threadId: id 
   return id === ids.root ? [] : itemsIn(line, role).map((item) => ({ type: "output", id, item }))
 }
 
-export const readAssistant = handler(Message, (line, context: Context): Reading => {
+export const readAssistant = shapeHandler(Message, (line, context: Context): Reading => {
   const { ids, threadId: id } = context
   for (const { type, name, id: callId, input } of blocksOf(line)) {
     if (type !== "tool_use" || !callId) continue
@@ -94,7 +99,7 @@ function readAgentResult(callId: string, result: AgentResult, { ids, threadId: p
     ids.set("background", id)
     return [register]
   }
-  const text = result.result ?? textOf(result.content)
+  const text = result.result ?? contentText(result.content)
   // Only a hint: a failed child's result can say "completed".
   const signals: Array<Signal> = [
     { type: "hint", id, run, source: "call_returned", status: "completed", result: text },
@@ -109,7 +114,7 @@ function readAgentResult(callId: string, result: AgentResult, { ids, threadId: p
 function readFailedCall(callId: string, content: unknown, { ids }: Context): Array<Signal> {
   const id = ids.get("child", callId)
   if (id === undefined || ids.get("background", id) !== undefined) return []
-  const error = textOf(content)
+  const error = contentText(content)
   const wasStopped = STOPPED_CALL.test(error)
   const outcome = wasStopped ? ({ status: "interrupted" } as const) : ({ status: "failed", error } as const)
   return [{ type: "hint", id, run: ids.runOfCall(callId), source: "call_returned", ...outcome }]
@@ -120,15 +125,15 @@ function readPrompt(line: Message, { ids, threadId: id }: Context): Array<Signal
   const { parent_tool_use_id: callId, subagent_type: role } = line
   if (typeof callId !== "string" || ids.get("child", callId) !== id || ids.runOfCall(callId) !== undefined) return []
   const parentId = ids.get("caller", callId)
-  const prompt = textOf(line.message.content)
+  const prompt = contentText(line.message.content)
   if (parentId === undefined || prompt === "") return []
   const details = { name: ids.get("description", callId), role: typeof role === "string" ? role : undefined, prompt }
   return [{ type: "register", id, parentId, ...details, spawnCallId: callId }]
 }
 
-const checkAgentResult = checker(AgentResult)
+const checkAgentResult = shapeChecker(AgentResult)
 
-export const readUser = handler(Message, (line, context: Context): Reading => {
+export const readUser = shapeHandler(Message, (line, context: Context): Reading => {
   const signals = [...readPrompt(line, context), ...itemsOf(line, "user", context)]
   const { tool_use_result: details } = line
   const result = isRecord(details) && "agentId" in details && "status" in details ? checkAgentResult(details) : null

@@ -1,7 +1,7 @@
 // The `system/task_*` lines and the background list: the part of the wire that is to be trusted on status.
 
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
-import { handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { afterBackgroundEnd } from "./next-turn.ts"
 import { beginRun, endedRun, latestRun } from "./wakes.ts"
@@ -29,7 +29,7 @@ const detailsOf = (task: Wire.ListedTask) => ({
   role: task.task_type === "local_workflow" ? "workflow" : task.subagent_type,
 })
 
-export const readStarted = handler(Wire.TaskStarted, (task, { ids }: Context): Reading => {
+export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Context): Reading => {
   const { task_id: id, tool_use_id: callId } = task
   const knownParent = task.parent_task_id ?? ids.get("caller", callId)
   if (!isAgent(task, ids)) {
@@ -49,7 +49,7 @@ export const readStarted = handler(Wire.TaskStarted, (task, { ids }: Context): R
   return [...began, parentId ? { type: "register", id, parentId, ...details } : { type: "describe", id, ...details }]
 })
 
-export const readProgress = handler(Wire.TaskProgress, (task, { ids }: Context): Reading => {
+export const readProgress = shapeHandler(Wire.TaskProgress, (task, { ids }: Context): Reading => {
   if (isOtherTask(task, ids)) return []
   const { task_id: id, description: activity, usage, workflow_progress: crew } = task
   const run = latestRun(task, ids)
@@ -58,7 +58,7 @@ export const readProgress = handler(Wire.TaskProgress, (task, { ids }: Context):
   return [{ type: "output", id, run, activity, toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }]
 })
 
-export const readUpdated = handler(Wire.TaskUpdated, (task, { ids }: Context): Reading => {
+export const readUpdated = shapeHandler(Wire.TaskUpdated, (task, { ids }: Context): Reading => {
   if (isOtherTask(task, ids)) return []
   const { task_id: id, patch } = task
   if (patch.is_backgrounded) ids.set("background", id)
@@ -79,7 +79,7 @@ function outcomeOf(task: Wire.TaskNotification, status: EndStatus, ids: Identiti
   return task.run_id ? { status, result: summary } : { status, draft: summary }
 }
 
-export const readNotification = handler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
+export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
   const { task_id: id, usage } = task
   const status = END_STATUS.get(task.status)
   if (isOtherTask(task, ids)) {
@@ -136,7 +136,7 @@ function readAfterGap(tasks: ReadonlyArray<Wire.ListedTask>, waiting: ReadonlySe
   ]
 }
 
-export const readList = handler(Wire.TaskList, ({ tasks, waiting_task_ids }, { ids }: Context): Reading => {
+export const readList = shapeHandler(Wire.TaskList, ({ tasks, waiting_task_ids }, { ids }: Context): Reading => {
   const waiting = new Set(waiting_task_ids)
   const before = ids.getAll("lingerers", ids.root)
   ids.setAll("lingerers", ids.root, new Set([...waiting, ...tasks.flatMap((task) => task.parent_task_id ?? [])]))

@@ -1,12 +1,15 @@
 import {
+  type Fields,
+  fieldsOf,
   isRecord,
   type Memory,
   type Outcome,
   type Signal,
+  textOf,
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { checker, handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
@@ -16,12 +19,7 @@ import { bookTurn } from "./root-spend.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
 import * as Wire from "./wire.ts"
 
-type Fields = Readonly<Record<string, unknown>>
-
-const textOf = (value: unknown): string | undefined => (typeof value === "string" && value !== "" ? value : undefined)
-const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
-
-const readRetry = handler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry }, context: Context): Reading => {
+const readRetry = shapeHandler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry }, context: Context): Reading => {
   const { ids, threadId: id } = context
   if (id === ids.root || !isAgentTool(tool_name)) return []
   if (!retry) return [{ type: "output", id, passive: true, activity: null }]
@@ -29,21 +27,24 @@ const readRetry = handler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry
   return [{ type: "output", id, retrying: true, activity }]
 })
 
-const readRequest = handler(Wire.ControlRequest, ({ request_id: requestId, request }, context: Context): Reading => {
-  const { ids, threadId: id } = context
-  if (request.subtype !== "can_use_tool" && request.subtype !== "elicitation") return []
-  ids.set("asker", requestId, id)
-  const reason = request.subtype === "elicitation" || request.tool_name === "AskUserQuestion" ? "input" : "approval"
-  const summary = [request.tool_name, request.description].filter(Boolean).join(": ")
-  return [{ type: "wait", id, requestId, reason, callId: request.tool_use_id, summary }]
-})
+const readRequest = shapeHandler(
+  Wire.ControlRequest,
+  ({ request_id: requestId, request }, context: Context): Reading => {
+    const { ids, threadId: id } = context
+    if (request.subtype !== "can_use_tool" && request.subtype !== "elicitation") return []
+    ids.set("asker", requestId, id)
+    const reason = request.subtype === "elicitation" || request.tool_name === "AskUserQuestion" ? "input" : "approval"
+    const summary = [request.tool_name, request.description].filter(Boolean).join(": ")
+    return [{ type: "wait", id, requestId, reason, callId: request.tool_use_id, summary }]
+  },
+)
 
 function answered(requestId: string | undefined, ids: Identities): Array<Signal> {
   const id = ids.get("asker", requestId)
   return id === undefined || requestId === undefined ? [] : [{ type: "unwait", id, requestId }]
 }
 
-const checkUsage = checker(Wire.Usage)
+const checkUsage = shapeChecker(Wire.Usage)
 
 function spentIn(line: typeof Wire.Result.Type, { status }: Outcome, ids: Identities): Array<Signal> {
   const usage = checkUsage(line.usage)
@@ -54,7 +55,7 @@ function spentIn(line: typeof Wire.Result.Type, { status }: Outcome, ids: Identi
   return bookTurn(ids, key, { tokens, costUsd, isCompleted: status === "completed" })
 }
 
-const readResult = handler(Wire.Result, (line, { ids }: Context): Reading => {
+const readResult = shapeHandler(Wire.Result, (line, { ids }: Context): Reading => {
   const { is_error, result, terminal_reason, errors, origin } = line
   const wasAborted = terminal_reason?.startsWith("aborted") ?? false
   const outcome: Outcome = wasAborted
@@ -95,7 +96,7 @@ const READERS = new Map<string, (frame: unknown, context: Context) => Reading>([
   ["result", readResult],
   ["command_lifecycle", readPromptState],
   ["control_request", readRequest],
-  ["control_cancel_request", handler(Wire.ControlCancel, ({ request_id }, { ids }) => answered(request_id, ids))],
+  ["control_cancel_request", shapeHandler(Wire.ControlCancel, ({ request_id }, { ids }) => answered(request_id, ids))],
 ])
 
 /** A call that is not yet tied to a child stands for that child, so that its frames are foreign, never the root's. */
@@ -171,7 +172,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     if (threadId === "") return { threadId: null, signals: [], isRequest }
     const reading = READERS.get(kind)?.(frame, { ids, threadId }) ?? []
     const { signals, problem } =
-      reading instanceof WrongShape ? skipped(kind, reading) : { signals: reading, problem: undefined }
+      reading instanceof WrongShape ? skippedFrame(kind, reading) : { signals: reading, problem: undefined }
     // Only its `task_started` tells that a task is a shell, and whose.
     const owner = kind === "system/task_started" ? ownerOf(frame, ids) : threadId
     return {

@@ -1,12 +1,12 @@
 // The fields of Claude Code's frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
-import { maybe } from "@agent-rollcall/core/adapter/effect"
+import { nullish } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString
-const Text = maybe(Schema.String)
-const Flag = maybe(Schema.Boolean)
-const Count = maybe(Schema.NonNegativeInt)
+const Text = nullish(Schema.String)
+const Flag = nullish(Schema.Boolean)
+const Count = nullish(Schema.NonNegativeInt)
 const Anything = Schema.optional(Schema.Unknown)
 
 export const TaskLine = Schema.Struct({ task_id: Id, run_id: Text, tool_use_id: Text })
@@ -33,11 +33,11 @@ export type TaskStarted = typeof TaskStarted.Type
 
 export const TaskList = Schema.Struct({
   tasks: Schema.Array(ListedTask),
-  waiting_task_ids: maybe(Schema.Array(Id)),
+  waiting_task_ids: nullish(Schema.Array(Id)),
 })
 
 /** `total_tokens` is the size of the latest request, not spend. */
-const TaskUsage = maybe(Schema.Struct({ total_tokens: Count, tool_uses: Count }))
+const TaskUsage = nullish(Schema.Struct({ total_tokens: Count, tool_uses: Count }))
 
 export const WorkflowEntry = Schema.Struct({
   type: Schema.String,
@@ -60,7 +60,7 @@ export const TaskProgress = Schema.Struct({
   ...TaskLine.fields,
   description: Text,
   usage: TaskUsage,
-  workflow_progress: maybe(Schema.Array(WorkflowEntry)),
+  workflow_progress: nullish(Schema.Array(WorkflowEntry)),
 })
 
 export const TaskUpdated = Schema.Struct({
@@ -105,7 +105,7 @@ export const Message = Schema.Struct({
     id: Text,
     model: Text,
     content: Schema.Union(Schema.Array(Block), Schema.String),
-    usage: maybe(Usage),
+    usage: nullish(Usage),
   }),
   uuid: Text,
   tool_use_result: Anything,
@@ -126,13 +126,13 @@ export const AgentResult = Schema.Struct({
   result: Text,
   totalTokens: Count,
   totalToolUseCount: Count,
-  usage: maybe(Usage),
+  usage: nullish(Usage),
 })
 export type AgentResult = typeof AgentResult.Type
 
 export const ToolProgress = Schema.Struct({
   tool_name: Text,
-  subagent_retry: maybe(Schema.Struct({ attempt: Count, max_retries: Count, error_category: Text })),
+  subagent_retry: nullish(Schema.Struct({ attempt: Count, max_retries: Count, error_category: Text })),
 })
 
 export const ControlRequest = Schema.Struct({
@@ -151,5 +151,5 @@ export const Result = Schema.Struct({
   usage: Anything,
   total_cost_usd: Anything,
   uuid: Anything,
-  errors: maybe(Schema.Array(Schema.Unknown)),
+  errors: nullish(Schema.Array(Schema.Unknown)),
 })

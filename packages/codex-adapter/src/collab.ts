@@ -1,7 +1,7 @@
 // The items in which one thread speaks of another, in both multi-agent versions.
 
 import { type EndStatus, isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { checker, handler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, nameInPath, runOf } from "./context.ts"
 import { unloaded } from "./threads.ts"
 import { noteSpawner } from "./usage.ts"
@@ -46,7 +46,7 @@ const TOOL_OF_ACTIVITY = new Map([
   ["interrupted", "interruptAgent"],
 ])
 
-export const readActivity = handler(SubAgentActivity, (item, context: ItemContext): Array<Signal> => {
+export const readActivity = shapeHandler(SubAgentActivity, (item, context: ItemContext): Array<Signal> => {
   const { id: callId, agentThreadId: id, agentPath } = item
   const name = TOOL_OF_ACTIVITY.get(item.kind)
   const call = name && { id: callId, name, input: { agentPath }, output: id, isError: false }
@@ -78,7 +78,7 @@ const STATUS_OF_STATE = new Map<string, EndStatus>([
   ["shutdown", "interrupted"],
 ])
 
-const checkState = checker(AgentState)
+const checkState = shapeChecker(AgentState)
 
 export function hearsayOf({ agentsStates }: Pick<CollabToolCall, "agentsStates">): Array<Signal> {
   return Object.entries(isRecord(agentsStates) ? agentsStates : {}).flatMap(([id, value]): Array<Signal> => {
@@ -107,7 +107,7 @@ function aboutReceivers(item: CollabToolCall, context: ItemContext): Array<Signa
   }
 }
 
-export const readCollabCall = handler(CollabToolCall, (item, context: ItemContext): Array<Signal> => {
+export const readCollabCall = shapeHandler(CollabToolCall, (item, context: ItemContext): Array<Signal> => {
   const { id, tool: name, prompt, receiverThreadIds: agents } = item
   if (name === "spawnAgent") noteSpawner(context, context.threadId)
   const signals = actorsCall(context, {

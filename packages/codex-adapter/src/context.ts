@@ -6,11 +6,6 @@ export interface Context {
   readonly local: Memory
 }
 
-export type Fields = Readonly<Record<string, unknown>>
-
-export const textOf = (value: unknown): string | undefined =>
-  typeof value === "string" && value !== "" ? value : undefined
-
 export type Reading = ReadonlyArray<Signal> | WrongShape
 
 const isUuidV7 = (id: string): boolean => id.length === 36 && id[8] === "-" && id[14] === "7"

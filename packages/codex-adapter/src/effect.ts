@@ -1,4 +1,4 @@
-import type { ClientOptions, ConnectionClosed, ProviderError, Rollcall } from "@agent-rollcall/core"
+import type { ClientOptions, ConnectionClosed, Fields, ProviderError, Rollcall } from "@agent-rollcall/core"
 import { scopedClient, tryProvider } from "@agent-rollcall/core/adapter/effect"
 import {
   type ClientService,
@@ -13,18 +13,12 @@ import * as Layer from "effect/Layer"
 import type * as Stream from "effect/Stream"
 import { codex } from "./adapter.ts"
 import { connectCodex } from "./live/connect.ts"
-import type {
-  CodexClient,
-  CodexProcessOptions,
-  CodexWebSocketOptions,
-  CodexThreadOptions,
-  Params,
-} from "./live/options.ts"
+import type { CodexClient, CodexProcessOptions, CodexThreadOptions, CodexWebSocketOptions } from "./live/options.ts"
 import { spawnCodex } from "./live/spawn.ts"
 
 export interface CodexService extends ClientService<CodexThreadOptions, CodexClient> {
   /** Sends one of Codex's own requests. */
-  readonly request: (method: string, params?: Params) => Effect.Effect<unknown, ProviderError>
+  readonly request: (method: string, params?: Fields) => Effect.Effect<unknown, ProviderError>
   /** Waits until the connection has ended for good. */
   readonly closed: Effect.Effect<ConnectionClosed>
 }

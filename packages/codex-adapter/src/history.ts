@@ -1,13 +1,13 @@
 // What responses tell of the past. Each signal names its turn, so that a late one cannot undo a newer notification.
 
-import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Fields, isRecord, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { noteRead, noteResumed } from "./backlog.ts"
-import { type Context, type Fields, keyOf, textOf } from "./context.ts"
+import { type Context, keyOf } from "./context.ts"
 import { turnCompleted, turnStarted } from "./turns.ts"
 import { Turn } from "./wire.ts"
 
-const checkTurn = checker(Turn)
+const checkTurn = shapeChecker(Turn)
 
 export const isRunning = (turn: Turn | undefined): boolean => turn?.status === "inProgress"
 

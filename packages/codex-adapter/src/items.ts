@@ -1,7 +1,7 @@
 // What a thread says and does, as provider-neutral items.
 
 import type { OutputSignal, Signal } from "@agent-rollcall/core/adapter"
-import { handler } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler } from "@agent-rollcall/core/adapter/effect"
 import { type ItemContext, readActivity, readCollabCall } from "./collab.ts"
 import { type Reading, runOf } from "./context.ts"
 import { AgentMessage, ToolItem, UserMessage } from "./wire.ts"
@@ -16,13 +16,13 @@ const output = (context: ItemContext, { item, activity }: Pick<OutputSignal, "it
   activity,
 })
 
-const readAgentMessage = handler(AgentMessage, ({ id, text }, context: ItemContext) => [
+const readAgentMessage = shapeHandler(AgentMessage, ({ id, text }, context: ItemContext) => [
   context.isDone
     ? output(context, { item: { kind: "text", id, role: "assistant", text }, activity: null })
     : output(context, { activity: "Writing" }),
 ])
 
-const readUserMessage = handler(UserMessage, ({ id, content }, context: ItemContext): Array<Signal> => {
+const readUserMessage = shapeHandler(UserMessage, ({ id, content }, context: ItemContext): Array<Signal> => {
   if (!context.isDone) return []
   const text = content.flatMap((part) => part.text ?? []).join("\n")
   return [
@@ -40,7 +40,7 @@ const hasFailed = ({ status, exitCode, success }: ToolItem): boolean =>
   status === "failed" || status === "declined" || success === false || Boolean(exitCode)
 
 const tool = (describe: (item: ToolItem) => { name: string; input: unknown; activity: string }): ItemReader =>
-  handler(ToolItem, (item, context: ItemContext) => {
+  shapeHandler(ToolItem, (item, context: ItemContext) => {
     const { id } = item
     const { name, input, activity } = describe(item)
     const call = output(context, { item: { kind: "tool_call", id, name, input }, activity })

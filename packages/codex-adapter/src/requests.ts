@@ -1,7 +1,7 @@
 // The requests in which a thread waits for its client.
 
-import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { type Context, type Fields, runOf, textOf } from "./context.ts"
+import { type Fields, isRecord, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { type Context, runOf } from "./context.ts"
 
 export function waitReasonOf(method: string): "approval" | "input" | undefined {
   if (method.endsWith("Approval")) return "approval"

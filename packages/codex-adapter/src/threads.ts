@@ -1,11 +1,11 @@
 // What Codex says of a thread as a whole: who its parent is, and its status.
 
 import { type Details, isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, nameInPath } from "./context.ts"
 import { type Thread, ThreadSpawn, type ThreadStatus } from "./wire.ts"
 
-const checkSpawn = checker(ThreadSpawn)
+const checkSpawn = shapeChecker(ThreadSpawn)
 
 /** Undefined for a thread that Codex started for itself: review, compaction and memory report nothing under their ids. */
 function originOf({ source, parentThreadId }: Thread) {

@@ -1,8 +1,15 @@
-import { isRecord, type Signal, type Translation, type Translator } from "@agent-rollcall/core/adapter"
-import { checker, handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import {
+  type Fields,
+  isRecord,
+  type Signal,
+  textOf,
+  type Translation,
+  type Translator,
+} from "@agent-rollcall/core/adapter"
+import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { mayBeBacklog, noteNotified } from "./backlog.ts"
-import { type Context, type Fields, type Reading, runOf, textOf } from "./context.ts"
+import { type Context, type Reading, runOf } from "./context.ts"
 import { isExecEvent, translateExec } from "./exec/events.ts"
 import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
@@ -19,13 +26,13 @@ const numberOf = (value: unknown): number | undefined => (typeof value === "numb
 const isRequestId = (id: unknown): id is string | number => typeof id === "string" || typeof id === "number"
 
 const readItem = (isDone: boolean): Reader =>
-  handler(Wire.ItemChanged, ({ threadId, turnId, item }, { shared, local }: Context) => {
+  shapeHandler(Wire.ItemChanged, ({ threadId, turnId, item }, { shared, local }: Context) => {
     const reading = ITEM_READERS.get(item.type)?.(item, { shared, local, threadId, turnId, isDone }) ?? []
     return reading instanceof WrongShape ? new WrongShape(`item.${reading.problem}`) : reading
   })
 
 const readTurnChange = (read: (id: string, turn: Wire.Turn) => Reading): Reader =>
-  handler(Wire.TurnChanged, ({ threadId, turn }, context: Context) => {
+  shapeHandler(Wire.TurnChanged, ({ threadId, turn }, context: Context) => {
     noteNotified(context, threadId, turn)
     return read(threadId, turn)
   })
@@ -34,44 +41,44 @@ const progress = (id: string, turnId: string | null | undefined): Array<Signal> 
   { type: "output", id, run: runOf(turnId) },
 ]
 
-const readDelta: Reader = handler(Wire.OfThread, ({ threadId, turnId }) => progress(threadId, turnId))
-const readUnload: Reader = handler(Wire.OfThread, ({ threadId }) => [unloaded(threadId)])
+const readDelta: Reader = shapeHandler(Wire.OfThread, ({ threadId, turnId }) => progress(threadId, turnId))
+const readUnload: Reader = shapeHandler(Wire.OfThread, ({ threadId }) => [unloaded(threadId)])
 
 const MODEL_DELTAS = ["item/agentMessage/delta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta"]
 
 const NOTIFICATIONS = new Map<string, Reader>([
   [
     "thread/started",
-    handler(Wire.WithThread, ({ thread }, context: Context) => {
+    shapeHandler(Wire.WithThread, ({ thread }, context: Context) => {
       noteVersion(context, thread.cliVersion)
       return readThread(thread, true)
     }),
   ],
   [
     "thread/status/changed",
-    handler(Wire.StatusChanged, ({ threadId, status }, context: Context) => {
+    shapeHandler(Wire.StatusChanged, ({ threadId, status }, context: Context) => {
       noteHeard(context, "status", threadId)
       return status.type === "active" && mayBeBacklog(context, threadId) ? [] : readStatus(threadId, status)
     }),
   ],
   ["thread/closed", readUnload],
   ["thread/archived", readUnload],
-  ["thread/tokenUsage/updated", handler(Wire.UsageUpdated, readUsage)],
+  ["thread/tokenUsage/updated", shapeHandler(Wire.UsageUpdated, readUsage)],
   ["turn/started", readTurnChange((id, turn) => [turnStarted(id, turn)])],
   ["turn/completed", readTurnChange(turnCompleted)],
-  ["error", handler(Wire.ErrorNotice, readError)],
+  ["error", shapeHandler(Wire.ErrorNotice, readError)],
   ["item/started", readItem(false)],
   ["item/completed", readItem(true)],
   [
     "serverRequest/resolved",
-    handler(Wire.RequestResolved, ({ threadId, requestId }, context: Context) =>
+    shapeHandler(Wire.RequestResolved, ({ threadId, requestId }, context: Context) =>
       resolved(threadId, String(requestId), context),
     ),
   ],
   ...MODEL_DELTAS.map((method) => [method, readDelta] as const),
 ])
 
-const checkThread = checker(Wire.Thread)
+const checkThread = shapeChecker(Wire.Thread)
 
 /** A response belongs to whoever asked, so it is the connection's, whatever thread it shows. */
 function readResponse(requestId: unknown, result: Fields, context: Context): Translation {
@@ -114,7 +121,7 @@ function translate(frame: unknown, context: Context): Translation {
   }
   const reading = NOTIFICATIONS.get(method)?.(params, context) ?? []
   return reading instanceof WrongShape
-    ? { threadId, at, ...skipped(method, reading) }
+    ? { threadId, at, ...skippedFrame(method, reading) }
     : { threadId, at, signals: reading }
 }
 

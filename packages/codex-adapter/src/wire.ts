@@ -1,18 +1,18 @@
 // The fields of `codex app-server` frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
-import { maybe } from "@agent-rollcall/core/adapter/effect"
+import { nullish } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString
-const Text = maybe(Schema.String)
-const Figure = maybe(Schema.Number)
+const Text = nullish(Schema.String)
+const Figure = nullish(Schema.Number)
 const Count = Schema.NonNegativeInt
 
 export const Typed = Schema.Struct({ type: Schema.String })
 
 export const OfThread = Schema.Struct({ threadId: Id, turnId: Text })
 
-export const ThreadStatus = Schema.Struct({ type: Schema.String, activeFlags: maybe(Schema.Array(Schema.String)) })
+export const ThreadStatus = Schema.Struct({ type: Schema.String, activeFlags: nullish(Schema.Array(Schema.String)) })
 export type ThreadStatus = typeof ThreadStatus.Type
 
 export const StatusChanged = Schema.Struct({ threadId: Id, status: ThreadStatus })
@@ -28,7 +28,7 @@ export const Thread = Schema.Struct({
   id: Id,
   parentThreadId: Text,
   source: Schema.optional(Schema.Unknown),
-  status: maybe(ThreadStatus),
+  status: nullish(ThreadStatus),
   agentNickname: Text,
   agentRole: Text,
   model: Text,
@@ -46,8 +46,8 @@ export const Turn = Schema.Struct({
   id: Id,
   status: Text,
   rootTurnId: Text,
-  error: maybe(TurnError),
-  items: maybe(Schema.Array(Schema.Unknown)),
+  error: nullish(TurnError),
+  items: nullish(Schema.Array(Schema.Unknown)),
   /** In seconds. */
   startedAt: Figure,
   completedAt: Figure,
@@ -58,12 +58,12 @@ export const TurnChanged = Schema.Struct({ threadId: Id, turn: Turn })
 
 export const ErrorNotice = Schema.Struct({ ...OfThread.fields, willRetry: Schema.Boolean, error: TurnError })
 
-export const TokenCounts = Schema.Struct({ inputTokens: Count, cachedInputTokens: maybe(Count), outputTokens: Count })
+export const TokenCounts = Schema.Struct({ inputTokens: Count, cachedInputTokens: nullish(Count), outputTokens: Count })
 export type TokenCounts = typeof TokenCounts.Type
 
 export const UsageUpdated = Schema.Struct({
   ...OfThread.fields,
-  tokenUsage: Schema.Struct({ total: TokenCounts, last: maybe(TokenCounts) }),
+  tokenUsage: Schema.Struct({ total: TokenCounts, last: nullish(TokenCounts) }),
 })
 export type UsageUpdated = typeof UsageUpdated.Type
 
@@ -89,7 +89,7 @@ export const CollabToolCall = Schema.Struct({
   id: Id,
   tool: Schema.String,
   status: Text,
-  receiverThreadIds: maybe(Schema.Array(Id)),
+  receiverThreadIds: nullish(Schema.Array(Id)),
   prompt: Text,
   model: Text,
   agentsStates: Schema.optional(Schema.Unknown),
@@ -105,12 +105,12 @@ export const ToolItem = Schema.Struct({
   cwd: Text,
   aggregatedOutput: Text,
   exitCode: Figure,
-  changes: maybe(Schema.Array(Schema.Struct({ path: Schema.String }))),
+  changes: nullish(Schema.Array(Schema.Struct({ path: Schema.String }))),
   server: Text,
   tool: Text,
   query: Text,
   path: Text,
-  success: maybe(Schema.Boolean),
+  success: nullish(Schema.Boolean),
   arguments: Schema.optional(Schema.Unknown),
   result: Schema.optional(Schema.Unknown),
   contentItems: Schema.optional(Schema.Unknown),

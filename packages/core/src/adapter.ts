@@ -2,9 +2,10 @@
 
 export type * from "./control.ts"
 export { messageOf } from "./errors.ts"
+export { type Fields, fieldsOf, parseJson, textOf } from "./fields.ts"
 export { isRecord } from "./json.ts"
 export type { EndStatus, Item, Tokens, WaitReason } from "./model.ts"
-export * from "./scenario.ts"
+export type * from "./scenario.ts"
 export type * from "./saved.ts"
 export type * from "./signal.ts"
 export type { Adapter, Memory, Translation, Translator } from "./translation.ts"

@@ -52,7 +52,16 @@ export interface AttachOptions {
 
 export type ConnectionEnd = "process_exited" | "connection_lost"
 
-export type Exit = Omit<ProcessExit, "stderr">
+/** How a process ended, as a recording keeps it. */
+export type ExitStatus = Omit<ProcessExit, "stderr">
+
+/** What more is known about the end of a connection. */
+export interface EndOptions {
+  /** Becomes the `error` of the children that were open. */
+  readonly detail?: string | undefined
+  /** For a recorder. */
+  readonly exit?: ExitStatus | null | undefined
+}
 
 /** One stream of frames from a provider. A frame is JSON text, its bytes, or the parsed value. */
 export interface Connection {
@@ -73,8 +82,8 @@ export interface Connection {
   readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> }) => Promise<void>
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
   readonly warn: (code: DiagnosticCode, message: string, line?: number) => void
-  /** Ends every child that is still open on this connection. `detail` becomes their `error`; `exit` is for a recorder. */
-  readonly end: (cause?: ConnectionEnd, detail?: string, exit?: Exit | null) => void
+  /** Ends every child that is still open on this connection. The default cause is `connection_lost`. */
+  readonly end: (cause?: ConnectionEnd, options?: EndOptions) => void
 }
 
 export interface Filter {
@@ -138,7 +147,7 @@ export interface Rollcall {
    * A fresh `rootId` for a thread that does a subagent's work: its children are listed under that subagent. `stop` and
    * `settled` work on it as on any root, and `forget` frees the thread alone.
    */
-  readonly rootUnder: (subagentId: string) => string
+  readonly createRootUnder: (subagentId: string) => string
   /** Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. */
   readonly forget: (rootId: string) => boolean
 

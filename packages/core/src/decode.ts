@@ -6,7 +6,7 @@ import * as Schema from "effect/Schema"
 import type { Translation } from "./translation.ts"
 
 /** A field that a provider may leave out or set to null. */
-export const maybe = <A, I>(schema: Schema.Schema<A, I>): Schema.optional<Schema.NullOr<Schema.Schema<A, I>>> =>
+export const nullish = <A, I>(schema: Schema.Schema<A, I>): Schema.optional<Schema.NullOr<Schema.Schema<A, I>>> =>
   Schema.optional(Schema.NullOr(schema))
 
 const kindOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value)
@@ -34,7 +34,7 @@ export class WrongShape {
 }
 
 /** A check that gives back the very value, with its unknown fields, or says what is wrong with it. */
-export function checker<A>(schema: Schema.Schema<A>): (value: unknown) => A | WrongShape {
+export function shapeChecker<A>(schema: Schema.Schema<A>): (value: unknown) => A | WrongShape {
   // Built on first use, since most frames of a provider never come in one run.
   let is: ((value: unknown) => value is A) | undefined
   return (value) => {
@@ -46,18 +46,19 @@ export function checker<A>(schema: Schema.Schema<A>): (value: unknown) => A | Wr
 }
 
 /** Pairs the Schema of one kind of frame with what to do with it. */
-export function handler<A, Context, Result>(
+export function shapeHandler<A, Context, Result>(
   schema: Schema.Schema<A>,
   handle: (value: A, context: Context) => Result | WrongShape,
 ): (value: unknown, context: Context) => Result | WrongShape {
-  const check = checker(schema)
+  const check = shapeChecker(schema)
   return (value, context) => {
     const checked = check(value)
     return checked instanceof WrongShape ? checked : handle(checked, context)
   }
 }
 
-export const skipped = (kind: string, { problem }: WrongShape): Pick<Translation, "signals" | "problem"> => ({
+/** The part of a translation that says why a frame of this kind was not read. */
+export const skippedFrame = (kind: string, { problem }: WrongShape): Pick<Translation, "signals" | "problem"> => ({
   signals: [],
   problem: `This ${kind} frame is skipped: ${problem}`,
 })

@@ -4,6 +4,8 @@ export type {
   AttachOptions,
   Connection,
   ConnectionEnd,
+  EndOptions,
+  ExitStatus,
   Filter,
   Rollcall,
   RollcallOptions,
@@ -16,6 +18,7 @@ export type {
 } from "./api.ts"
 export { type Clock, type ManualClock, manualClock } from "./clock.ts"
 export { InvalidSnapshot, StopRefused, UnknownId } from "./errors.ts"
+export type { Fields } from "./fields.ts"
 export { defaultLimits, type Limits } from "./limits.ts"
 export type * from "./live/client.ts"
 export {
@@ -35,8 +38,10 @@ export { isOpen } from "./model.ts"
 export { createRollcall } from "./rollcall.ts"
 export { listSessions, type ListSessionsOptions, type SavedSession } from "./sessions/list.ts"
 export type { PathProblem, ReadProgress, ReplayPathOptions, SessionFilter } from "./sessions/options.ts"
-export { isSavedPath, type PathSummary, replayPath } from "./sessions/replay-path.ts"
-export { replayStream } from "./sessions/replay-stream.ts"
+export { type PathSummary, replayPath } from "./sessions/replay-path.ts"
+export { replay } from "./sessions/replay.ts"
 export type { Tap, TappedConnection, Traffic } from "./tap.ts"
-export { replay, type ReplayOptions, type ReplaySummary, UnreadableInput } from "./transcript/replay.ts"
+export type { ReplaySource } from "./transcript/decode.ts"
+export { UnreadableInput, type UnreadableInputReason } from "./transcript/error.ts"
+export type { ReplayOptions, ReplaySummary } from "./transcript/replay.ts"
 export type { Adapter } from "./translation.ts"

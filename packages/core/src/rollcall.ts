@@ -45,7 +45,7 @@ function rollcallOver(state: State): Rollcall {
     isSettled: (id) => tree.isSettled(id),
     settled: (id, { signal } = {}) => settled(state, id, signal),
     stop: (id, stopOptions) => stop(state, id, stopOptions),
-    rootUnder: (subagentId) => rootUnder(state, subagentId),
+    createRootUnder: (subagentId) => rootUnder(state, subagentId),
     forget: (rootId) => forget(state, rootId),
 
     subscribe(listener, { rootId, onView, onForgotten } = {}) {

@@ -13,14 +13,14 @@ export interface Actor {
   readonly isRegistered: boolean
 }
 
-export interface Spend {
+export interface ScenarioTokens {
   readonly inputTokens: number
   readonly outputTokens: number
 }
 
-export const NO_SPEND: Spend = { inputTokens: 0, outputTokens: 0 }
+export const NO_SPEND: ScenarioTokens = { inputTokens: 0, outputTokens: 0 }
 
-export const addSpend = (a: Spend, b: Spend): Spend => ({
+export const addSpend = (a: ScenarioTokens, b: ScenarioTokens): ScenarioTokens => ({
   inputTokens: a.inputTokens + b.inputTokens,
   outputTokens: a.outputTokens + b.outputTokens,
 })
@@ -34,7 +34,7 @@ export type ScenarioStep =
   | { readonly type: "tool"; readonly command: string; readonly output: string }
   | { readonly type: "ask"; readonly command: string }
   | { readonly type: "answer"; readonly isAllowed: boolean; readonly output: string }
-  | { readonly type: "spend"; readonly tokens: Spend }
+  | { readonly type: "spend"; readonly tokens: ScenarioTokens }
   | { readonly type: "retry" }
   | { readonly type: "complete"; readonly result: string }
   | { readonly type: "fail"; readonly error: string }

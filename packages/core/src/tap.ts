@@ -1,6 +1,6 @@
 // How a recorder listens to a connection.
 
-import type { ConnectionEnd, Exit } from "./api.ts"
+import type { ConnectionEnd, ExitStatus } from "./api.ts"
 import type { Environment } from "./live/secrets.ts"
 import type { Signal } from "./signal.ts"
 
@@ -13,7 +13,7 @@ export type Traffic =
       readonly kind: "end"
       readonly cause: ConnectionEnd
       readonly detail?: string | undefined
-      readonly exit?: Exit | undefined
+      readonly exit?: ExitStatus | undefined
     }
 
 export interface TappedConnection {

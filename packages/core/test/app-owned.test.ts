@@ -26,7 +26,7 @@ function mixedTree() {
   app.declareRoot("root", "root")
   app.signal([register("mine", "native"), run("mine", "1", { tier: { provider: "other", model: "small" } })])
   app.signal([register("top"), run("top")])
-  const threadRoot = other.declareRoot("thread", rollcall.rootUnder("mine"))
+  const threadRoot = other.declareRoot("thread", rollcall.createRootUnder("mine"))
   other.push([run("thread"), register("deep", "thread"), run("deep")])
   return { rollcall, events, app, other, asked, threadRoot }
 }

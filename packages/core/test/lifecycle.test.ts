@@ -339,7 +339,7 @@ describe("rule 6: what ends an open child", () => {
   ])("%s makes it %s", (cause, status) => {
     const { push, get, connection } = working()
     push(register("pending"))
-    connection.end(cause, "gone")
+    connection.end(cause, { detail: "gone" })
     for (const id of ["a", "pending"]) expect(get(id)).toMatchObject({ status, cause, inferred: true, error: "gone" })
   })
 })

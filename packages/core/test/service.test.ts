@@ -157,7 +157,7 @@ it.scoped.each([
   Effect.gen(function* () {
     const { rollcall } = setup()
     const layer = layerFrames(signalAdapter(), Stream.concat(Stream.make(spawn), tail), { endsAs: "process_exited" })
-    yield* Layer.build(Layer.provide(layer, Subagents.layerOf(rollcall)))
+    yield* Layer.build(Layer.provide(layer, Subagents.layerFromPlain(rollcall)))
     yield* rest
     expect(rollcall.get("a")).toMatchObject(expected)
   }),
@@ -170,7 +170,7 @@ it.scoped.each([
   Effect.gen(function* () {
     const { rollcall, codes } = setup()
     const layer = layerFrames(signalAdapter(), Stream.make(spawn, report("a")), { onFrame })
-    yield* Layer.build(Layer.provide(layer, Subagents.layerOf(rollcall)))
+    yield* Layer.build(Layer.provide(layer, Subagents.layerFromPlain(rollcall)))
     yield* rest
     expect([rollcall.get("a").status, codes()]).toEqual(["completed", ["listener_failed", "listener_failed"]])
   }),

@@ -20,7 +20,7 @@ export interface Price {
 }
 
 /** What was spent, as the provider reported it. */
-export interface Spent extends Omit<Tokens, "cachedInputTokens"> {
+export interface Spend extends Omit<Tokens, "cachedInputTokens"> {
   readonly cachedInputTokens?: number | undefined
   /** The default is 1. */
   readonly steps?: number | undefined
@@ -32,7 +32,7 @@ export interface Spent extends Omit<Tokens, "cachedInputTokens"> {
 
 /** A model call that has begun. Until it is committed or released, an end makes the child's usage incomplete. */
 export interface ModelCall {
-  readonly commit: (spent: Spent) => void
+  readonly commit: (spent: Spend) => void
   /** It is known to have cost nothing. */
   readonly release: () => void
 }
@@ -53,9 +53,9 @@ export interface WorkContext {
   /** Throws the signal's reason once it has aborted, and so if the budget is spent. */
   readonly beginCall: () => ModelCall
   /** Commits a call that has already returned. */
-  readonly commit: (spent: Spent) => void
+  readonly commit: (spent: Spend) => void
   /** Commits what a provider's own children spent under it: to its budget, and not to its own usage. */
-  readonly charge: (spent: Spent) => void
+  readonly charge: (spent: Spend) => void
   /** Says that the figures are a lower bound. */
   readonly markIncomplete: (reason?: "partly_reported" | "call_abandoned") => void
   readonly setActivity: (activity: string | null) => void

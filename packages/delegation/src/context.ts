@@ -1,6 +1,6 @@
 // What one run of a child's work is given.
 
-import type { Delegation, ModelCall, Spent, WorkContext } from "./api.ts"
+import type { Delegation, ModelCall, Spend, WorkContext } from "./api.ts"
 import { outsideWork } from "./awaited.ts"
 import { type Bracket, outOf, type Parts } from "./bracket.ts"
 import { cancelled, type Entry } from "./entry.ts"
@@ -27,7 +27,7 @@ export function contextFor(
   const isAtWork = (): boolean => entry.phase === "working" && entry.run === run
   let isTurnOver = false
 
-  function check(spent: Spent): void {
+  function check(spent: Spend): void {
     try {
       checkSpent(spent)
     } catch (error) {
@@ -36,7 +36,7 @@ export function contextFor(
     }
   }
 
-  function book(spent: Spent, isOwn: boolean): void {
+  function book(spent: Spend, isOwn: boolean): void {
     if (hasEnded()) return
     check(spent)
     const usd = usdOf(spent, priceOf(settings, spent.model ?? rung.model))

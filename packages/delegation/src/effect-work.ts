@@ -7,7 +7,7 @@ import * as Exit from "effect/Exit"
 import * as Inspectable from "effect/Inspectable"
 import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
-import type { Spent, Work, WorkContext } from "./api.ts"
+import type { Spend, Work, WorkContext } from "./api.ts"
 
 /** The child whose work is running. */
 export class CurrentChild extends Context.Tag("agent-rollcall/CurrentChild")<CurrentChild, WorkContext>() {}
@@ -21,7 +21,7 @@ export type CallersPart<R> = Exclude<Exclude<R, Scope.Scope>, CurrentChild>
  */
 export const modelCall = <A, E, R>(
   call: Effect.Effect<A, E, R>,
-  spentOf: (answer: A) => Spent,
+  spentOf: (answer: A) => Spend,
 ): Effect.Effect<A, E, R | CurrentChild> =>
   Effect.uninterruptibleMask((restore) =>
     Effect.gen(function* () {

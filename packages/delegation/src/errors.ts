@@ -1,4 +1,4 @@
-export type Refusal =
+export type SpawnRefusedReason =
   | "invalid"
   | "unknown_role"
   | "no_runner"
@@ -14,9 +14,9 @@ export type Refusal =
 export class SpawnRefused extends Error {
   readonly _tag = "SpawnRefused"
   override readonly name = "SpawnRefused"
-  readonly reason: Refusal
+  readonly reason: SpawnRefusedReason
 
-  constructor(reason: Refusal, message: string) {
+  constructor(reason: SpawnRefusedReason, message: string) {
     super(message)
     this.reason = reason
   }

@@ -1,6 +1,6 @@
 export type * from "./api.ts"
 export { createDelegation } from "./delegation.ts"
-export { type Refusal, SpawnRefused } from "./errors.ts"
+export { type SpawnRefusedReason, SpawnRefused } from "./errors.ts"
 export { type ThreadRunner, threadRunner, type ThreadRunnerOptions } from "./runner.ts"
 export { toolDefinitions } from "./tools/definitions.ts"
 export { createDispatcher } from "./tools/dispatcher.ts"

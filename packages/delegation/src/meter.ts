@@ -2,10 +2,10 @@
 
 import type { IncompleteReason } from "@agent-rollcall/core"
 import type { TallySignal } from "@agent-rollcall/core/adapter"
-import type { Price, Spent } from "./api.ts"
+import type { Price, Spend } from "./api.ts"
 import { type Account, fromWhole, isAmount, isCount, toWhole } from "./budget.ts"
 
-export function checkSpent(spent: Spent): void {
+export function checkSpent(spent: Spend): void {
   const { inputTokens, outputTokens, cachedInputTokens = 0, steps = 1, usd = 0 } = spent
   for (const [name, count] of Object.entries({ inputTokens, outputTokens, cachedInputTokens, steps })) {
     if (!isCount(count)) throw new RangeError(`${name} must be a whole number of at least 0, not ${count}.`)
@@ -15,7 +15,7 @@ export function checkSpent(spent: Spent): void {
 }
 
 /** Null if it cannot be known. */
-export function usdOf(spent: Spent, price: Price | undefined): number | null {
+export function usdOf(spent: Spend, price: Price | undefined): number | null {
   const { inputTokens, outputTokens, cachedInputTokens: cached = 0, usd } = spent
   if (usd !== undefined) return usd
   if (price === undefined) return inputTokens + outputTokens === 0 && spent.steps === 0 ? 0 : null
@@ -53,13 +53,13 @@ export class Meter {
     this.#account.spend("steps", -1)
   }
 
-  charge(spent: Spent, usd: number | null): void {
+  charge(spent: Spend, usd: number | null): void {
     this.#account.spend("tokens", spent.inputTokens + spent.outputTokens)
     this.#account.spend("steps", spent.steps ?? 1)
     this.#account.spend("usd", toWhole("usd", usd ?? 0))
   }
 
-  commit(run: number, spent: Spent, usd: number | null): void {
+  commit(run: number, spent: Spend, usd: number | null): void {
     this.charge(spent, usd)
     this.#runsHeard.add(run)
     this.#tokens.inputTokens += spent.inputTokens

@@ -2,7 +2,7 @@
 
 import { isOpen, type Subagent, type Tokens, type Turn } from "@agent-rollcall/core"
 import { subtractTokens } from "@agent-rollcall/core/internal"
-import type { Spent, WorkContext } from "./api.ts"
+import type { Spend, WorkContext } from "./api.ts"
 
 interface Reading {
   readonly usage: Tokens
@@ -10,7 +10,7 @@ interface Reading {
 }
 
 const UNREAD: Reading = { usage: { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }, steps: 0 }
-const NOTHING: Spent = { ...UNREAD.usage, steps: 0 }
+const NOTHING: Spend = { ...UNREAD.usage, steps: 0 }
 
 export class Meter {
   readonly #context: WorkContext
@@ -69,13 +69,13 @@ export class Meter {
   }
 
   /** A price on top of the provider's bill would count a call twice. */
-  #unpriced(spent: Spent): Spent {
+  #unpriced(spent: Spend): Spend {
     return this.#reportsUsd ? { ...spent, usd: 0 } : spent
   }
 }
 
 /** The higher reading, and what it adds. An older one adds nothing. */
-function advance(before: Reading, now: Reading): [Reading, Spent | null] {
+function advance(before: Reading, now: Reading): [Reading, Spend | null] {
   const added = subtractTokens(now.usage, before.usage)
   const steps = Math.max(0, now.steps - before.steps)
   if (added.inputTokens + added.outputTokens + steps === 0) return [before, null]

@@ -47,7 +47,7 @@ export function threadRunner<Options extends ThreadOptions>(options: ThreadRunne
     const { rollcall, signal, tier } = context
     const client = await unlessAborted(connect(), signal)
     const given = typeof threadOptions === "function" ? threadOptions(context) : threadOptions
-    const rootId = rollcall.rootUnder(context.id)
+    const rootId = rollcall.createRootUnder(context.id)
     try {
       // Every provider's own options are optional.
       const thread = await client.start({ ...given, model: tier?.model ?? given?.model, rootId } as Options)

@@ -99,7 +99,7 @@ it.effect("closing the scope settles every child", () =>
     )
     yield* Effect.flatMap(Delegation, ({ spawn }) => spawn({ ...SPEC, work })).pipe(
       Effect.zipRight(begun),
-      Effect.provide(Layer.provide(Delegation.layer, Subagents.layerOf(rollcall))),
+      Effect.provide(Layer.provide(Delegation.layer, Subagents.layerFromPlain(rollcall))),
     )
     expect(wasFinalized).toBe(true)
     expect(rollcall.list()).toMatchObject([{ status: "cancelled", cause: "shutdown" }])

@@ -31,7 +31,7 @@ describe.each([
   it("answers about what is hidden as about what does not exist", async () => {
     const { url, rollcall } = await tenants(() => ({ roots, canStop: true }))
     const own = await live(url)
-    for (const id of ["secret", "secret-child", "nobody", rollcall.rootUnder("secret-child")]) {
+    for (const id of ["secret", "secret-child", "nobody", rollcall.createRootUnder("secret-child")]) {
       for (const ask of [own.stop, own.items])
         await expect(ask(id)).rejects.toThrow(`No root or subagent has the id "${id}".`)
     }

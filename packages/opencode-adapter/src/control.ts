@@ -1,10 +1,16 @@
 // Stop, and reading state back. What is read is told as the events that would have shown it.
 
-import { type Control, type ControlContext, isRecord } from "@agent-rollcall/core/adapter"
+import {
+  type Control,
+  type ControlContext,
+  type Fields,
+  fieldsOf,
+  isRecord,
+  textOf,
+} from "@agent-rollcall/core/adapter"
 import { type Event, sessionShown } from "./events.ts"
 import { HAS_BACKGROUND_CHILDREN, messages, sessions } from "./memory.ts"
 import { translate } from "./translate.ts"
-import { type Fields, fieldsOf, textOf } from "./wire.ts"
 
 export const sessionPath = (id: string): string => `/session/${encodeURIComponent(id)}`
 

@@ -1,4 +1,4 @@
-import type { ConnectionClosed, ProviderError } from "@agent-rollcall/core"
+import type { ConnectionClosed, Fields, ProviderError } from "@agent-rollcall/core"
 import { scopedClient, tryProvider } from "@agent-rollcall/core/adapter/effect"
 import {
   type ClientService,
@@ -13,11 +13,11 @@ import * as Layer from "effect/Layer"
 import type * as Stream from "effect/Stream"
 import { opencode } from "./adapter.ts"
 import { connectOpenCode } from "./live/connect.ts"
-import type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions, Params } from "./live/options.ts"
+import type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions } from "./live/options.ts"
 
 export interface OpenCodeService extends ClientService<OpenCodeThreadOptions, OpenCodeClient> {
   /** Sends one of OpenCode's own requests. */
-  readonly request: (method: string, params?: Params) => Effect.Effect<unknown, ProviderError>
+  readonly request: (method: string, params?: Fields) => Effect.Effect<unknown, ProviderError>
   /** Waits until the connection has ended for good. */
   readonly closed: Effect.Effect<ConnectionClosed>
 }

@@ -1,7 +1,6 @@
 // An event, whichever wrapping it comes in.
 
-import { isRecord } from "@agent-rollcall/core/adapter"
-import { type Fields, fieldsOf, textOf } from "./wire.ts"
+import { type Fields, fieldsOf, isRecord, textOf } from "@agent-rollcall/core/adapter"
 
 export interface Event {
   readonly type: string

@@ -1,9 +1,9 @@
 // The parts of a message: text and tool calls.
 
-import type { Memory, Signal } from "@agent-rollcall/core/adapter"
+import { fieldsOf, type Memory, type Signal } from "@agent-rollcall/core/adapter"
 import { type Context, latestRun, messages, note, runOfMessage } from "./memory.ts"
 import { readTask } from "./tasks.ts"
-import { fieldsOf, type Part, type ToolState } from "./wire.ts"
+import type { Part, ToolState } from "./wire.ts"
 
 export const REFUSAL =
   /^(?:Error: )?(The user (?:rejected permission to use this specific tool call\.|dismissed this question))/

@@ -1,8 +1,8 @@
 // What a parent's `task` call tells of its child.
 
-import type { Outcome, Signal } from "@agent-rollcall/core/adapter"
+import { fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { type Context, HAS_BACKGROUND_CHILDREN, latestRun, messages, note, sessions } from "./memory.ts"
-import { fieldsOf, type Part, textOf, type ToolState } from "./wire.ts"
+import type { Part, ToolState } from "./wire.ts"
 
 export const STOPPED_CALL = /^(?:Task cancelled|Tool execution aborted)/
 

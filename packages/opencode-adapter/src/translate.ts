@@ -1,5 +1,5 @@
 import { isRecord, type Signal, type Translation } from "@agent-rollcall/core/adapter"
-import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { eventOf, sessionOf, timeOf } from "./events.ts"
 import { type Context, latestRun, note, runKey, runOfMessage } from "./memory.ts"
 import { readPart } from "./parts.ts"
@@ -11,7 +11,7 @@ export const NO_TITLE = /^New session - /
 
 type Reader = (properties: unknown, context: Context) => ReadonlyArray<Signal> | WrongShape
 
-const readSession: Reader = handler(Wire.SessionChanged, ({ info }, { shared }: Context): Array<Signal> => {
+const readSession: Reader = shapeHandler(Wire.SessionChanged, ({ info }, { shared }: Context): Array<Signal> => {
   const { id, parentID, title, agent, directory } = info
   if (directory) note(shared, id, { directory })
   if (!parentID) {
@@ -22,20 +22,20 @@ const readSession: Reader = handler(Wire.SessionChanged, ({ info }, { shared }: 
   return [{ type: "register", id, parentId: parentID, name, role: agent }]
 })
 
-const readStatus: Reader = handler(Wire.StatusChanged, ({ sessionID: id, status }, { shared }: Context) => {
+const readStatus: Reader = shapeHandler(Wire.StatusChanged, ({ sessionID: id, status }, { shared }: Context) => {
   if (status.type === "retry") return readRetry(id, status.message, shared)
   return status.type === "idle" ? readIdle(id, shared) : status.type === "busy" ? readBusy(id, shared) : []
 })
 
 const readRequest = (reason: "approval" | "input"): Reader =>
-  handler(Wire.Asked, (asked, { shared }: Context): Array<Signal> => {
+  shapeHandler(Wire.Asked, (asked, { shared }: Context): Array<Signal> => {
     const { sessionID: id, id: requestId, tool } = asked
     const latest = latestRun(shared, id)
     const run = runOfMessage(shared, id, tool?.messageID ?? "") ?? (latest && runKey(latest.key, latest))
     return [{ type: "wait", id, run, requestId, reason, callId: tool?.callID, summary: summaryOf(asked) }]
   })
 
-const readAnswer: Reader = handler(Wire.Answered, ({ sessionID, requestID }): Array<Signal> => [
+const readAnswer: Reader = shapeHandler(Wire.Answered, ({ sessionID, requestID }): Array<Signal> => [
   { type: "unwait", id: sessionID, requestId: requestID },
 ])
 
@@ -44,23 +44,23 @@ const READERS = new Map<string, Reader>([
   ["session.updated", readSession],
   [
     "session.deleted",
-    handler(Wire.SessionChanged, ({ info }): Array<Signal> => [
+    shapeHandler(Wire.SessionChanged, ({ info }): Array<Signal> => [
       { type: "hint", id: info.id, source: "unloaded", status: "interrupted" },
     ]),
   ],
   ["session.status", readStatus],
-  ["session.idle", handler(Wire.OfSession, ({ sessionID }, { shared }: Context) => readIdle(sessionID, shared))],
+  ["session.idle", shapeHandler(Wire.OfSession, ({ sessionID }, { shared }: Context) => readIdle(sessionID, shared))],
   [
     "session.error",
-    handler(Wire.Failed, ({ sessionID, error }, { shared }: Context) =>
+    shapeHandler(Wire.Failed, ({ sessionID, error }, { shared }: Context) =>
       sessionID ? readFault(sessionID, error ?? { name: "UnknownError" }, shared) : [],
     ),
   ],
-  ["message.updated", handler(Wire.MessageChanged, ({ info }, { shared }: Context) => readMessage(info, shared))],
-  ["message.part.updated", handler(Wire.PartChanged, ({ part }, context: Context) => readPart(part, context))],
+  ["message.updated", shapeHandler(Wire.MessageChanged, ({ info }, { shared }: Context) => readMessage(info, shared))],
+  ["message.part.updated", shapeHandler(Wire.PartChanged, ({ part }, context: Context) => readPart(part, context))],
   [
     "message.part.delta",
-    handler(Wire.Delta, ({ sessionID: id, messageID }, { shared }: Context): Array<Signal> => [
+    shapeHandler(Wire.Delta, ({ sessionID: id, messageID }, { shared }: Context): Array<Signal> => [
       { type: "output", id, run: runOfMessage(shared, id, messageID) },
     ]),
   ],
@@ -74,7 +74,9 @@ export function translate(frame: unknown, context: Context): Translation {
   if (event === undefined) return { threadId: null, signals: [] }
   const about = { threadId: sessionOf(event) ?? null, at: timeOf(event), isRequest: REQUESTS.has(event.type) }
   const reading = READERS.get(event.type)?.(event.properties, context) ?? []
-  return reading instanceof WrongShape ? { ...about, ...skipped(event.type, reading) } : { ...about, signals: reading }
+  return reading instanceof WrongShape
+    ? { ...about, ...skippedFrame(event.type, reading) }
+    : { ...about, signals: reading }
 }
 
 export const detect = (frame: unknown): boolean =>

@@ -1,18 +1,17 @@
 // The parts of OpenCode's events that Rollcall reads. Unknown fields pass.
 
-import { isRecord } from "@agent-rollcall/core/adapter"
-import { maybe } from "@agent-rollcall/core/adapter/effect"
+import { nullish } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString
-const Text = maybe(Schema.String)
-const Count = maybe(Schema.NonNegative)
+const Text = nullish(Schema.String)
+const Count = nullish(Schema.NonNegative)
 const Anything = Schema.optional(Schema.Unknown)
 
 export const Session = Schema.Struct({ id: Id, parentID: Text, title: Text, agent: Text, directory: Text })
 export type Session = typeof Session.Type
 
-const Fault = Schema.Struct({ name: Schema.String, data: maybe(Schema.Struct({ message: Text })) })
+const Fault = Schema.Struct({ name: Schema.String, data: nullish(Schema.Struct({ message: Text })) })
 export type Fault = typeof Fault.Type
 
 const Tokens = Schema.Struct({
@@ -20,7 +19,7 @@ const Tokens = Schema.Struct({
   input: Count,
   output: Count,
   reasoning: Count,
-  cache: maybe(Schema.Struct({ read: Count, write: Count })),
+  cache: nullish(Schema.Struct({ read: Count, write: Count })),
 })
 export type Tokens = typeof Tokens.Type
 
@@ -33,8 +32,8 @@ export const Message = Schema.Struct({
   time: Schema.Struct({ created: Schema.Number, completed: Count }),
   modelID: Text,
   finish: Text,
-  error: maybe(Fault),
-  tokens: maybe(Tokens),
+  error: nullish(Fault),
+  tokens: nullish(Tokens),
   /** True on the summary that a compaction writes. */
   summary: Anything,
   structured: Anything,
@@ -48,7 +47,7 @@ const ToolState = Schema.Struct({
   error: Text,
   title: Text,
   metadata: Anything,
-  time: maybe(Schema.Struct({ end: Count })),
+  time: nullish(Schema.Struct({ end: Count })),
 })
 export type ToolState = typeof ToolState.Type
 
@@ -58,10 +57,10 @@ const Part = Schema.Struct({
   messageID: Id,
   type: Schema.String,
   text: Text,
-  time: maybe(Schema.Struct({ end: Count })),
+  time: nullish(Schema.Struct({ end: Count })),
   tool: Text,
   callID: Text,
-  state: maybe(ToolState),
+  state: nullish(ToolState),
   metadata: Anything,
 })
 export type Part = typeof Part.Type
@@ -71,7 +70,7 @@ export const MessageChanged = Schema.Struct({ info: Message })
 export const PartChanged = Schema.Struct({ part: Part })
 export const Delta = Schema.Struct({ sessionID: Id, messageID: Id })
 export const OfSession = Schema.Struct({ sessionID: Id })
-export const Failed = Schema.Struct({ sessionID: Text, error: maybe(Fault) })
+export const Failed = Schema.Struct({ sessionID: Text, error: nullish(Fault) })
 export const StatusChanged = Schema.Struct({
   sessionID: Id,
   status: Schema.Struct({ type: Schema.String, message: Text }),
@@ -81,15 +80,9 @@ export const Asked = Schema.Struct({
   id: Id,
   sessionID: Id,
   permission: Text,
-  patterns: maybe(Schema.Array(Schema.String)),
-  questions: maybe(Schema.Array(Schema.Struct({ question: Text }))),
-  tool: maybe(Schema.Struct({ callID: Text, messageID: Text })),
+  patterns: nullish(Schema.Array(Schema.String)),
+  questions: nullish(Schema.Array(Schema.Struct({ question: Text }))),
+  tool: nullish(Schema.Struct({ callID: Text, messageID: Text })),
 })
 export type Asked = typeof Asked.Type
 export const Answered = Schema.Struct({ sessionID: Id, requestID: Id })
-
-export type Fields = Readonly<Record<string, unknown>>
-
-export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
-export const textOf = (value: unknown): string | undefined =>
-  typeof value === "string" && value !== "" ? value : undefined

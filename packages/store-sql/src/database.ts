@@ -24,8 +24,8 @@ export interface Database {
 }
 
 export const isPassing = (error: StoreError): boolean => error._tag === "StoreFailed" && error.isPassing
-export const hasFault = (error: StoreError, fault: StoreFailed["fault"]): boolean =>
-  error._tag === "StoreFailed" && error.fault === fault
+export const hasFault = (error: StoreError, fault: StoreFailed["reason"]): boolean =>
+  error._tag === "StoreFailed" && error.reason === fault
 
 export const closedFailure = (): StoreFailed => new StoreFailed("closed", "The store is closed.")
 

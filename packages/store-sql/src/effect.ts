@@ -62,7 +62,7 @@ export class Store extends Context.Tag("agent-rollcall/Store")<Store, StoreServi
         )
         const reader = readerOf(reading)
         return Layer.mergeAll(
-          Subagents.layerOf({ ...rollcall, stop: (id, stopOptions) => run(stop(id, stopOptions)) }),
+          Subagents.layerFromPlain({ ...rollcall, stop: (id, stopOptions) => run(stop(id, stopOptions)) }),
           Layer.succeed(Store, { ...reader, ...upkeep }),
           Layer.succeed(StoreReader, reader),
         )

@@ -1,6 +1,6 @@
 // Each message names the database and the cause, and never holds a password.
 
-export type StoreFault =
+export type StoreFailedReason =
   | "disk_full"
   | "locked"
   | "connection_lost"
@@ -12,22 +12,22 @@ export type StoreFault =
   | "closed"
   | "query_failed"
 
-const PASSING: ReadonlySet<StoreFault> = new Set(["disk_full", "locked", "connection_lost"])
+const PASSING: ReadonlySet<StoreFailedReason> = new Set(["disk_full", "locked", "connection_lost"])
 
 /** The database could not be opened, read or written. */
 export class StoreFailed extends Error {
   readonly _tag = "StoreFailed"
   override readonly name = "StoreFailed"
-  readonly fault: StoreFault
+  readonly reason: StoreFailedReason
 
-  constructor(fault: StoreFault, message: string) {
+  constructor(reason: StoreFailedReason, message: string) {
     super(message)
-    this.fault = fault
+    this.reason = reason
   }
 
   /** Whether the same operation may work later. */
   get isPassing(): boolean {
-    return PASSING.has(this.fault)
+    return PASSING.has(this.reason)
   }
 }
 

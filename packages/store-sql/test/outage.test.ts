@@ -34,7 +34,7 @@ async function relayedHost(options) {
 describe.runIf(postgresUrl)("a store whose Postgres goes away", () => {
   it("reconnects, and loses nothing", async () => {
     const faults = []
-    const { rollcall, connection, relay } = await relayedHost({ onError: ({ fault }) => faults.push(fault) })
+    const { rollcall, connection, relay } = await relayedHost({ onError: ({ reason }) => faults.push(reason) })
     const cutting = setInterval(relay.cut, 0)
     relay.isStalled = true
     connection.push(report("a"))
@@ -50,6 +50,6 @@ describe.runIf(postgresUrl)("a store whose Postgres goes away", () => {
   it("closes in the end when its sockets fall silent", async () => {
     const { rollcall, relay } = await relayedHost({ retryMs: 1500 })
     relay.isStalled = true
-    await expect(rollcall.close()).rejects.toMatchObject({ fault: "connection_lost" })
+    await expect(rollcall.close()).rejects.toMatchObject({ reason: "connection_lost" })
   })
 })

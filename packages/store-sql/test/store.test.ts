@@ -107,7 +107,7 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       faults.commit = (commit) => (errors.length < 2 ? Effect.andThen(commit, failWith("connection_lost")) : commit)
       await write(spawn("a"), spawn("b"))
       await write(report("a"))
-      expect(errors.map(({ fault }) => fault)).toEqual(["connection_lost", "connection_lost"])
+      expect(errors.map(({ reason }) => reason)).toEqual(["connection_lost", "connection_lost"])
       expect(seqs(events)).toEqual([1, 2, 3])
       expect(await collect(store.log())).toEqual(events)
     })
@@ -135,18 +135,18 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       const { rollcall, faults, errors, events, diagnostics, push, write } = await host({ retryMs: 1000 })
       await write(root())
       faults.commit = fault
-      await expect(write(spawn("a"))).rejects.toMatchObject({ _tag: "StoreFailed", fault: name })
+      await expect(write(spawn("a"))).rejects.toMatchObject({ _tag: "StoreFailed", reason: name })
       push(report("a"))
       expect([rollcall.get("a").status, events, diagnostics]).toEqual(["completed", [], ["store_failed"]])
-      expect(errors.at(-1).fault).toBe(name)
-      await expect(rollcall.close()).rejects.toMatchObject({ fault: name })
+      expect(errors.at(-1).reason).toBe(name)
+      await expect(rollcall.close()).rejects.toMatchObject({ reason: name })
     })
 
     it("closes in the end when nothing answers", async () => {
       const { rollcall, faults, write } = await host({ retryMs: 1000 })
       await write(root(), spawn("a"))
       faults.all = hang
-      await expect(rollcall.close()).rejects.toMatchObject({ fault: "connection_lost" })
+      await expect(rollcall.close()).rejects.toMatchObject({ reason: "connection_lost" })
     })
 
     it.each(["commit", "trees"])("overflows at ten times its buffer while %s hangs", async (query) => {
@@ -158,7 +158,7 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       await sleep(150)
       expect(errors).toEqual([])
       push(...upTo(30, 16).map((n) => spawn(`c${n}`)))
-      await expect(rollcall.flush()).rejects.toMatchObject({ fault: "buffer_overflow" })
+      await expect(rollcall.flush()).rejects.toMatchObject({ reason: "buffer_overflow" })
       expect([errors.length, rollcall.list().length]).toEqual([1, 31])
     })
 
@@ -168,9 +168,9 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       await Promise.all([rollcall.close(), rollcall.close()])
       expect(lines(events)).toEqual(["started a running", "ended a unknown"])
       expect(await collect((await reader()).log())).toEqual(events)
-      await expect(store.get("a")).rejects.toMatchObject({ fault: "closed" })
+      await expect(store.get("a")).rejects.toMatchObject({ reason: "closed" })
       rollcall.attach(adapter).push([root("late"), ...spawn("b", "late")])
-      await expect(rollcall.flush()).rejects.toMatchObject({ fault: "closed" })
+      await expect(rollcall.flush()).rejects.toMatchObject({ reason: "closed" })
     })
 
     it("keeps its process alive until all is committed, and no longer", async () => {

@@ -1,8 +1,13 @@
 // The public types of a live ACP client. They show no Effect type.
 
-import type { AgentClient, ClientOptions, ConnectionClosed, ProcessOptions, ThreadOptions } from "@agent-rollcall/core"
-
-export type Params = Readonly<Record<string, unknown>>
+import type {
+  AgentClient,
+  ClientOptions,
+  ConnectionClosed,
+  Fields,
+  ProcessOptions,
+  ThreadOptions,
+} from "@agent-rollcall/core"
 
 export interface AcpProcessOptions extends ClientOptions, ProcessOptions {
   /** The agent's name or path. It must speak ACP on stdio when given `args`. */
@@ -12,19 +17,19 @@ export interface AcpProcessOptions extends ClientOptions, ProcessOptions {
   /** How the app names itself in the handshake. */
   readonly clientInfo?: { readonly name: string; readonly version: string; readonly title?: string } | undefined
   /** Added to the client's capabilities. `onRequest` must serve the requests that they invite. */
-  readonly capabilities?: Params | undefined
+  readonly capabilities?: Fields | undefined
 }
 
 export interface AcpThreadOptions extends ThreadOptions {
   /** Further parameters of `session/new`, `session/resume` or `session/load`, such as `mcpServers`. */
-  readonly params?: Params | undefined
+  readonly params?: Fields | undefined
 }
 
 export interface AcpClient extends AgentClient<AcpThreadOptions> {
   /** The agent's answer to `initialize`: its version, capabilities and ways to log in. */
-  readonly agent: Params
+  readonly agent: Fields
   /** Sends one of ACP's own requests, such as `authenticate`. */
-  readonly request: (method: string, params?: Params) => Promise<unknown>
+  readonly request: (method: string, params?: Fields) => Promise<unknown>
   readonly pid: number
   /** Resolves once the agent has exited, with the reason. */
   readonly closed: Promise<ConnectionClosed>

@@ -3,26 +3,21 @@
 import type { ClientOptions, Connection, ConnectionClosed, FrameTag, Rollcall } from "@agent-rollcall/core"
 import {
   Answers,
+  type Fields,
+  fieldsOf,
   isRecord,
   JsonRpc,
   masker,
   messageOf,
+  parseJson,
   type RpcId,
   type RpcMessage,
   secretsIn,
 } from "@agent-rollcall/core/adapter"
 import { acp } from "../adapter.ts"
-import { fieldsOf, isRpcId, summaryOf, waitReasonOf } from "../requests.ts"
-import type { AcpProcessOptions, Params } from "./options.ts"
+import { isRpcId, summaryOf, waitReasonOf } from "../requests.ts"
+import type { AcpProcessOptions } from "./options.ts"
 import { cancellation, replyTo } from "./replies.ts"
-
-function parsed(line: string): unknown {
-  try {
-    return JSON.parse(line)
-  } catch {
-    return undefined
-  }
-}
 
 export class Peer {
   readonly rpc: JsonRpc
@@ -49,7 +44,7 @@ export class Peer {
   }
 
   /** `session/cancel` is a notification, and a prompt lasts as long as its turn. */
-  async request(method: string, params: Params): Promise<unknown> {
+  async request(method: string, params: Fields): Promise<unknown> {
     if (method !== "session/cancel") {
       return this.rpc.request(method, params, { timeoutMs: method === "session/prompt" ? Infinity : undefined })
     }
@@ -60,7 +55,7 @@ export class Peer {
   }
 
   receive(line: string, number: number): void {
-    const frame = parsed(line)
+    const frame = parseJson(line)
     // The connection says what is wrong with it.
     if (!isRecord(frame)) return void this.connection.push(line, number)
     const message = this.rpc.take(frame)
@@ -74,7 +69,7 @@ export class Peer {
     this.rpc.close(reason)
     this.#answers.withdrawAll()
     this.#unanswered.clear()
-    this.connection.end("process_exited", reason.message)
+    this.connection.end("process_exited", { detail: reason.message })
   }
 
   async #show(frame: unknown, tag: FrameTag): Promise<void> {

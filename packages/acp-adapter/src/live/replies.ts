@@ -1,8 +1,8 @@
 // What yes and no look like for each request of an agent.
 
 import type { Answer } from "@agent-rollcall/core"
-import type { RpcReply } from "@agent-rollcall/core/adapter"
-import { type Fields, fieldsOf, waitReasonOf } from "../requests.ts"
+import { type Fields, fieldsOf, type RpcReply } from "@agent-rollcall/core/adapter"
+import { waitReasonOf } from "../requests.ts"
 
 const METHOD_NOT_FOUND = -32601
 const CANCELLED = -32800

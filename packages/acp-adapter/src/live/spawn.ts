@@ -1,11 +1,18 @@
 import { ConnectionClosed, ProviderUnavailable, type Rollcall } from "@agent-rollcall/core"
-import { exitError, messageOf, type ProviderProcess, roomIn, startProcess } from "@agent-rollcall/core/adapter"
-import { fieldsOf } from "../requests.ts"
-import type { AcpClient, AcpProcessOptions, Params } from "./options.ts"
+import {
+  exitError,
+  type Fields,
+  fieldsOf,
+  messageOf,
+  type ProviderProcess,
+  roomIn,
+  startProcess,
+} from "@agent-rollcall/core/adapter"
+import type { AcpClient, AcpProcessOptions } from "./options.ts"
 import { Peer } from "./peer.ts"
 import { Threads } from "./threads.ts"
 
-async function shakeHands(peer: Peer, options: AcpProcessOptions): Promise<Params> {
+async function shakeHands(peer: Peer, options: AcpProcessOptions): Promise<Fields> {
   const { protocolVersion = 1, clientInfo = { name: "agent-rollcall", version: "1" }, capabilities = {} } = options
   // An agent that is offered v2 may still choose v1, and then reads these.
   const v1 = { clientInfo, clientCapabilities: { subagents: {}, ...capabilities } }

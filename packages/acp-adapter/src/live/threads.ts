@@ -2,10 +2,9 @@
 
 import { resolve } from "node:path"
 import { type AgentThread, ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
-import { makeThread } from "@agent-rollcall/core/adapter"
-import { fieldsOf, stringIn } from "../requests.ts"
+import { type Fields, fieldsOf, makeThread, textOf } from "@agent-rollcall/core/adapter"
 import { modelOptionIn } from "../updates.ts"
-import type { AcpThreadOptions, Params } from "./options.ts"
+import type { AcpThreadOptions } from "./options.ts"
 import type { Peer } from "./peer.ts"
 
 export class Threads {
@@ -15,9 +14,9 @@ export class Threads {
   readonly #peer: Peer
   readonly #cwd: string
   readonly #isV2: boolean
-  readonly #capabilities: Params
+  readonly #capabilities: Fields
 
-  constructor(rollcall: Rollcall, peer: Peer, agent: Params, cwd = ".") {
+  constructor(rollcall: Rollcall, peer: Peer, agent: Fields, cwd = ".") {
     this.#rollcall = rollcall
     this.#peer = peer
     this.#cwd = cwd
@@ -28,11 +27,11 @@ export class Threads {
   async start(options: AcpThreadOptions): Promise<AgentThread> {
     // Before the response is pushed, which would name the root by the agent's id.
     const onResult = (result: unknown): void => {
-      const id = stringIn(fieldsOf(result).sessionId)
+      const id = textOf(fieldsOf(result).sessionId)
       if (id !== undefined) this.#peer.connection.declareRoot(id, options.rootId)
     }
     const result = fieldsOf(await this.#peer.rpc.request("session/new", this.#settings(options), { onResult }))
-    const sessionId = stringIn(result.sessionId)
+    const sessionId = textOf(result.sessionId)
     if (sessionId === undefined) throw new RequestRejected("acp", "session/new", "its answer names no session.")
     return this.#thread(sessionId, result, options)
   }
@@ -53,11 +52,11 @@ export class Threads {
     return this.#isV2 || Boolean(fieldsOf(this.#capabilities.sessionCapabilities)[name])
   }
 
-  #settings({ cwd = this.#cwd, params }: AcpThreadOptions): Params {
+  #settings({ cwd = this.#cwd, params }: AcpThreadOptions): Fields {
     return { cwd: resolve(cwd), mcpServers: [], ...params }
   }
 
-  async #setModel(sessionId: string, opened: Params, value: string): Promise<void> {
+  async #setModel(sessionId: string, opened: Fields, value: string): Promise<void> {
     const method = "session/set_config_option"
     const option = modelOptionIn(opened)
     if (option === undefined) throw new RequestRejected("acp", method, "this agent offers no choice of model.")
@@ -65,9 +64,9 @@ export class Threads {
     await this.#peer.request(method, { sessionId, ...choice, value })
   }
 
-  async #thread(sessionId: string, opened: Params, { rootId, model }: AcpThreadOptions): Promise<AgentThread> {
+  async #thread(sessionId: string, opened: Fields, { rootId, model }: AcpThreadOptions): Promise<AgentThread> {
     const peer = this.#peer
-    const request = (method: string, params?: Params) => peer.request(method, { sessionId, ...params })
+    const request = (method: string, params?: Fields) => peer.request(method, { sessionId, ...params })
     if (model !== undefined) await this.#setModel(sessionId, opened, model)
     let latestPrompt: Promise<unknown> | null = null
 

@@ -4,6 +4,7 @@ import {
   type AgentThread,
   type ClientOptions,
   ConnectionClosed,
+  type Fields,
   type ProcessExit,
   type ProcessOptions,
   type Rollcall,
@@ -24,7 +25,7 @@ export interface ClaudeThreadOptions extends ThreadOptions {
   /** More arguments for this thread's process. */
   readonly args?: ReadonlyArray<string> | undefined
   /** More fields for the `initialize` request, such as `agents` or `appendSystemPrompt`. */
-  readonly initialize?: Readonly<Record<string, unknown>> | undefined
+  readonly initialize?: Fields | undefined
 }
 
 /** A conversation, and the process that runs it. */

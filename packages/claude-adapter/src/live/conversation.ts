@@ -2,13 +2,11 @@
 
 import { randomUUID } from "node:crypto"
 import type { Connection } from "@agent-rollcall/core"
-import { type Adapter, isRecord, type ThreadDriver } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Fields, isRecord, type ThreadDriver } from "@agent-rollcall/core/adapter"
 import { Identities } from "../identities.ts"
 import { expectSession } from "../translate.ts"
 import { Gate } from "./gate.ts"
 import type { Session, Wiring } from "./session.ts"
-
-type Fields = Readonly<Record<string, unknown>>
 
 const GATE_HOOK = "rollcall_gate"
 

@@ -6,9 +6,9 @@ import { homedir } from "node:os"
 import { basename, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Connection } from "@agent-rollcall/core"
-import { splitLines, type TallySignal } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, splitLines, type TallySignal, textOf } from "@agent-rollcall/core/adapter"
 import { home } from "../saved/files.ts"
-import { countOf, type Fields, fieldsOf, isQuiet, stringOf } from "../saved/rows.ts"
+import { countOf, isQuiet } from "../saved/rows.ts"
 import { Transcript } from "../saved/transcript.ts"
 
 const WAITS_MS = [50, 100, 200, 400, 800, 1600]
@@ -88,11 +88,11 @@ export class ExactUsage {
   }
 
   #noteWork(frame: Fields): void {
-    const retried = this.#watches.get(stringOf(fieldsOf(frame.subagent_retry).agent_id) ?? "")
+    const retried = this.#watches.get(textOf(fieldsOf(frame.subagent_retry).agent_id) ?? "")
     if (retried !== undefined) retried.wasRetried = true
-    const watch = this.#watches.get(stringOf(frame.agent_id) ?? "")
+    const watch = this.#watches.get(textOf(frame.agent_id) ?? "")
     const { id, model } = fieldsOf(frame.message)
-    if (watch !== undefined && model !== "<synthetic>") watch.messageId = stringOf(id) ?? watch.messageId
+    if (watch !== undefined && model !== "<synthetic>") watch.messageId = textOf(id) ?? watch.messageId
   }
 
   #advance(id: string, hasBegun: boolean): Watch {

@@ -90,7 +90,7 @@ export function wrapQuery<Query extends QueryLike>(
 
   function end(detail?: string): void {
     hasEnded = true
-    connection.end("process_exited", detail && masker(secretsIn(process.env))(detail))
+    connection.end("process_exited", { detail: detail && masker(secretsIn(process.env))(detail) })
   }
 
   function make(): Query {

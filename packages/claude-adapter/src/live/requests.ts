@@ -1,9 +1,7 @@
 // Claude's control requests, as the app sees them, and the app's answers in Claude's terms.
 
 import type { Answer } from "@agent-rollcall/core"
-import { type Asked, isRecord } from "@agent-rollcall/core/adapter"
-
-type Fields = Readonly<Record<string, unknown>>
+import { type Asked, type Fields, isRecord } from "@agent-rollcall/core/adapter"
 
 export type Reply =
   | { readonly subtype: "success"; readonly response: unknown }

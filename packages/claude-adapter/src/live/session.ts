@@ -14,12 +14,14 @@ import {
   Answers,
   Calls,
   exitError,
+  type Fields,
   isRecord,
   masker,
   messageOf,
+  parseJson,
   type ProviderProcess,
-  secretsIn,
   roomIn,
+  secretsIn,
   startProcess,
 } from "@agent-rollcall/core/adapter"
 import { ExactUsage } from "./exact-usage.ts"
@@ -31,7 +33,7 @@ export interface Session {
   /** Resolves once the process has gone and its children have been ended. */
   readonly closed: Promise<ProcessExit>
   readonly write: (frame: object) => void
-  readonly request: (subtype: string, params?: Readonly<Record<string, unknown>>) => Promise<unknown>
+  readonly request: (subtype: string, params?: Fields) => Promise<unknown>
   readonly assertOpen: () => void
   readonly close: () => Promise<ProcessExit>
 }
@@ -40,19 +42,11 @@ export interface Session {
 export interface Wiring {
   readonly adapter: Adapter
   /** Answers a request that is Rollcall's own business. Undefined leaves it to the app. */
-  readonly serve: (request: Readonly<Record<string, unknown>>) => Promise<unknown> | undefined
-  readonly afterFrame: (frame: Readonly<Record<string, unknown>>, connection: Connection) => void
+  readonly serve: (request: Fields) => Promise<unknown> | undefined
+  readonly afterFrame: (frame: Fields, connection: Connection) => void
 }
 
 const REQUEST_ID = /^rollcall_(\d+)$/
-
-function parse(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
-}
 
 export async function openSession(
   rollcall: Rollcall,
@@ -80,20 +74,20 @@ export async function openSession(
     connection.sent(frame)
   }
 
-  function request(subtype: string, params: Readonly<Record<string, unknown>> = {}): Promise<unknown> {
+  function request(subtype: string, params: Fields = {}): Promise<unknown> {
     return calls.start(subtype, (id) =>
       write({ type: "control_request", request_id: `rollcall_${id}`, request: { ...params, subtype } }),
     )
   }
 
-  function settle({ request_id: id, subtype, response, error }: Readonly<Record<string, unknown>>): void {
+  function settle({ request_id: id, subtype, response, error }: Fields): void {
     const call = calls.take(Number(REQUEST_ID.exec(String(id))?.[1]))
     if (subtype === "success") call?.resolve(response)
     else call?.reject(new RequestRejected("claude", call.method, mask(String(error ?? "it gave no reason."))))
   }
 
   function onLine(text: string, line: number): void {
-    const frame = parse(text)
+    const frame = parseJson(text)
     // The parser's complaint about other text quotes it.
     const tag = connection.push(frame === undefined ? mask(text) : isRecord(frame) ? frame : text, line)
     if (!isRecord(frame)) return
@@ -121,7 +115,7 @@ export async function openSession(
     const isUntold = refusal !== undefined && !error.message.includes(refusal)
     closedBy = isUntold ? new ConnectionClosed(`${mask(refusal ?? "")} ${error.message}`, exit) : error
     answers.withdrawAll()
-    connection.end("process_exited", closedBy.message, exit)
+    connection.end("process_exited", { detail: closedBy.message, exit })
     calls.close(closedBy)
     return exit
   }

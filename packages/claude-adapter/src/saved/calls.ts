@@ -1,14 +1,14 @@
 // What a caller's file says of its children: the Agent calls, their results, and the notices of background ends.
 
-import type { Outcome, Signal } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Fields, fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { isAgentTool } from "../identities.ts"
-import { STOPPED_CALL, textOf, tokensOf } from "../messages.ts"
+import { STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { END_STATUS } from "../tasks.ts"
 import { Usage } from "../wire.ts"
 import type { Family, Launch } from "./family.ts"
 import { type Notice, noticesIn } from "./notices.ts"
-import { countOf, type Fields, fieldsOf, stringOf } from "./rows.ts"
+import { countOf } from "./rows.ts"
 
 interface Caller {
   readonly family: Family
@@ -16,7 +16,7 @@ interface Caller {
   readonly at: number | undefined
 }
 
-const checkUsage = checker(Usage)
+const checkUsage = shapeChecker(Usage)
 
 /** A child's file keeps only the text of a result. The report in it is indented, so it cannot forge this line. */
 const AGENT_ID = /^agentId: ([\w-]+)/gm
@@ -25,9 +25,9 @@ const RESUMABLE_ID = /\bto: '([\w-]+)'/
 const LAUNCHED = "Async agent launched"
 
 function readCall({ id, name, input }: Fields, { family, parentId }: Caller): Array<Signal> {
-  if (typeof id !== "string" || !isAgentTool(stringOf(name))) return []
+  if (typeof id !== "string" || !isAgentTool(textOf(name))) return []
   const { description, subagent_type: role, prompt } = fieldsOf(input)
-  const details = { name: stringOf(description), role: stringOf(role), prompt: stringOf(prompt) }
+  const details = { name: textOf(description), role: textOf(role), prompt: textOf(prompt) }
   return family.launch({ parentId, spawnCallId: id, ...details })
 }
 
@@ -43,15 +43,15 @@ function readFailure(launch: Launch, text: string, row: Fields, { family, at }: 
 }
 
 function readReturn(launch: Launch, text: string, result: Fields, { family, at }: Caller): Array<Signal> {
-  const named = stringOf(result.agentId) ?? [...text.matchAll(AGENT_ID)].at(-1)?.[1]
+  const named = textOf(result.agentId) ?? [...text.matchAll(AGENT_ID)].at(-1)?.[1]
   const id = named ?? family.childOf(launch.spawnCallId) ?? launch.spawnCallId
-  const details = { role: launch.role ?? stringOf(result.agentType), model: stringOf(result.resolvedModel) }
+  const details = { role: launch.role ?? textOf(result.agentType), model: textOf(result.resolvedModel) }
   const signals = [...family.begin(id), ...family.place(id, { ...launch, ...details })]
-  const status = stringOf(result.status) ?? (text.startsWith(LAUNCHED) ? "async_launched" : "completed")
+  const status = textOf(result.status) ?? (text.startsWith(LAUNCHED) ? "async_launched" : "completed")
   const run = status === "completed" || status === "forked" ? family.endedRun(id, at) : undefined
   if (run === undefined) return signals
   const report = REPORT.exec(text)?.[1]?.replace(/^ {2}/gm, "").trimEnd()
-  const said = stringOf(result.result) ?? stringOf(textOf(result.content)) ?? report ?? text
+  const said = textOf(result.result) ?? textOf(contentText(result.content)) ?? report ?? text
   const sizes = { toolCalls: countOf(result.totalToolUseCount), contextTokens: countOf(result.totalTokens) }
   signals.push({ type: "output", id, run, passive: true, ...sizes })
   // The last request alone. The tally of the child's own file replaces it.
@@ -64,21 +64,21 @@ function readReturn(launch: Launch, text: string, result: Fields, { family, at }
 
 function readResult(block: Fields, row: Fields, result: Fields, caller: Caller): Array<Signal> {
   const { family, parentId } = caller
-  const spawnCallId = stringOf(block.tool_use_id)
+  const spawnCallId = textOf(block.tool_use_id)
   if (spawnCallId === undefined) return []
-  const resumed = stringOf(result.resumedAgentId)
+  const resumed = textOf(result.resumedAgentId)
   if (resumed !== undefined) return family.begin(resumed)
-  const taskId = result.taskType === "local_workflow" ? stringOf(result.taskId) : undefined
+  const taskId = result.taskType === "local_workflow" ? textOf(result.taskId) : undefined
   if (taskId !== undefined) {
-    const place = { parentId, spawnCallId, name: stringOf(result.summary), role: "workflow" }
+    const place = { parentId, spawnCallId, name: textOf(result.summary), role: "workflow" }
     const began = [...family.begin(taskId), ...family.place(taskId, place)]
-    return [...began, ...family.launchWorkflow(taskId, stringOf(result.runId) ?? taskId)]
+    return [...began, ...family.launchWorkflow(taskId, textOf(result.runId) ?? taskId)]
   }
   // A forked skill runs a child with no Agent call.
-  const other = { parentId, spawnCallId, name: stringOf(result.description), prompt: stringOf(result.prompt) }
+  const other = { parentId, spawnCallId, name: textOf(result.description), prompt: textOf(result.prompt) }
   const launch = family.takeLaunch(spawnCallId) ?? (result.agentId && result.status ? other : undefined)
   if (launch === undefined) return []
-  const text = textOf(block.content)
+  const text = contentText(block.content)
   return block.is_error === true ? readFailure(launch, text, row, caller) : readReturn(launch, text, result, caller)
 }
 

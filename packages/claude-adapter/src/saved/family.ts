@@ -1,8 +1,17 @@
 // What the files of one session know together: who is whose child, and whose own file has the last word.
 
-import type { Details, HintSource, Outcome, RunKey, SavedFile, Signal } from "@agent-rollcall/core/adapter"
+import {
+  type Details,
+  fieldsOf,
+  type HintSource,
+  type Outcome,
+  type RunKey,
+  type SavedFile,
+  type Signal,
+  textOf,
+} from "@agent-rollcall/core/adapter"
 import { workflowRunOf } from "./files.ts"
-import { countOf, fieldsOf, nthRun, stringOf } from "./rows.ts"
+import { countOf, nthRun } from "./rows.ts"
 import { Transcript } from "./transcript.ts"
 
 export interface Launch extends Details {
@@ -70,15 +79,15 @@ export class Family {
     const runId = workflowRunOf(path)
     const isFramed = firstWords !== undefined && WORKFLOW_PREAMBLE.test(firstWords)
     const prompt = isFramed ? firstWords.replace(WORKFLOW_PREAMBLE, "").replace(/^ {2}/gm, "") : firstWords
-    const spawnCallId = stringOf(meta.toolUseId)
-    const details = { name: stringOf(meta.description), role: stringOf(meta.agentType), prompt, spawnCallId }
+    const spawnCallId = textOf(meta.toolUseId)
+    const details = { name: textOf(meta.description), role: textOf(meta.agentType), prompt, spawnCallId }
     const described: Signal = { type: "describe", id, ...details }
     if (runId !== undefined && this.#files.has(this.root)) {
       const { agents, taskId } = this.#crew(runId)
       agents.push(id)
       return taskId === undefined ? [described] : this.place(id, { parentId: taskId, ...details })
     }
-    const named = stringOf(meta.parentAgentId)
+    const named = textOf(meta.parentAgentId)
     const depth = countOf(meta.spawnDepth)
     if (named !== undefined || depth === 1) {
       // A child whose parent no file can show is still listed.

@@ -1,9 +1,9 @@
 // Where Claude saves its sessions, and whose file is whose.
 
 import { basename, dirname, join } from "node:path"
-import type { SavedSessions, SavedThread } from "@agent-rollcall/core/adapter"
-import { textOf } from "../messages.ts"
-import { type Fields, fieldsOf, stringOf, timeOf } from "./rows.ts"
+import { type Fields, fieldsOf, type SavedSessions, type SavedThread, textOf } from "@agent-rollcall/core/adapter"
+import { contentText } from "../messages.ts"
+import { timeOf } from "./rows.ts"
 
 const SESSION_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.jsonl/
 const CHILD_FILE = /^agent-([\w-]+)\.jsonl/
@@ -18,20 +18,20 @@ const isOfConversation = (row: Fields): boolean =>
 /** Slash commands and reminders are user rows too, in tags. */
 function titleOf(row: Fields): string | undefined {
   if (row.type !== "user" || row.isMeta === true) return undefined
-  const text = textOf(fieldsOf(row.message).content).trimStart()
-  return text.startsWith("<") ? undefined : stringOf(text.slice(0, TITLE_LENGTH).split("\n")[0])
+  const text = contentText(fieldsOf(row.message).content).trimStart()
+  return text.startsWith("<") ? undefined : textOf(text.slice(0, TITLE_LENGTH).split("\n")[0])
 }
 
 export function identify(head: ReadonlyArray<unknown>, path: string | null): SavedThread | undefined {
   const rows = head.map(fieldsOf).filter(isOfConversation)
   const [first] = rows
-  const sessionId = stringOf(first?.sessionId)
+  const sessionId = textOf(first?.sessionId)
   if (first === undefined || sessionId === undefined) return undefined
   const name = basename(path ?? "")
-  const childId = stringOf(first.agentId) ?? CHILD_FILE.exec(name)?.[1]
+  const childId = textOf(first.agentId) ?? CHILD_FILE.exec(name)?.[1]
   const about = {
     startedAt: timeOf(first) ?? null,
-    cwd: stringOf(first.cwd) ?? null,
+    cwd: textOf(first.cwd) ?? null,
     title: rows.map(titleOf).find(Boolean) ?? null,
   }
   if (childId !== undefined && first.isSidechain !== false) return { id: childId, parentId: sessionId, ...about }

@@ -1,7 +1,7 @@
 // The `<task-notification>` text by which Claude tells a caller that a background task has ended.
 
-import { textOf } from "../messages.ts"
-import { type Fields, fieldsOf } from "./rows.ts"
+import { type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
+import { contentText } from "../messages.ts"
 
 export interface Notice {
   readonly id: string
@@ -54,10 +54,10 @@ function parse(text: string): Array<Notice> {
 }
 
 function textIn(row: Fields): string {
-  if (row.type === "queue-operation") return row.operation === "enqueue" ? textOf(row.content) : ""
-  if (row.type === "user") return textOf(fieldsOf(row.message).content)
+  if (row.type === "queue-operation") return row.operation === "enqueue" ? contentText(row.content) : ""
+  if (row.type === "user") return contentText(fieldsOf(row.message).content)
   const attachment = fieldsOf(row.attachment)
-  return attachment.type === "queued_command" ? textOf(attachment.prompt) : ""
+  return attachment.type === "queued_command" ? contentText(attachment.prompt) : ""
 }
 
 /** A prompt that quotes a notice is none. One that Claude marks as a notice may have a preamble. */

@@ -1,13 +1,6 @@
 // Loose readings of a saved row. Most rows say nothing of a child, so they are not held to a Schema.
 
-import { isRecord, type RunKey } from "@agent-rollcall/core/adapter"
-
-export type Fields = Readonly<Record<string, unknown>>
-
-export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
-
-export const stringOf = (value: unknown): string | undefined =>
-  typeof value === "string" && value !== "" ? value : undefined
+import type { Fields, RunKey } from "@agent-rollcall/core/adapter"
 
 export const countOf = (value: unknown): number | undefined =>
   typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined

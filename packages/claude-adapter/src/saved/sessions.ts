@@ -1,12 +1,19 @@
 // Reads the sessions that Claude Code saves under `projects/`.
 
-import { isRecord, type RowReader, type SavedFile, type SavedSessions, type Signal } from "@agent-rollcall/core/adapter"
-import { skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
-import { textOf } from "../messages.ts"
+import {
+  fieldsOf,
+  isRecord,
+  type RowReader,
+  type SavedFile,
+  type SavedSessions,
+  type Signal,
+} from "@agent-rollcall/core/adapter"
+import { skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { contentText } from "../messages.ts"
 import { readCalls } from "./calls.ts"
 import { Family } from "./family.ts"
 import { companionOf, familyFolders, home, identify } from "./files.ts"
-import { fieldsOf, isQuiet, timeOf } from "./rows.ts"
+import { isQuiet, timeOf } from "./rows.ts"
 
 const TELLING = new Set<unknown>(["user", "assistant", "system", "queue-operation"])
 
@@ -25,11 +32,11 @@ function readerOf(file: SavedFile, family: Family): RowReader {
       if (transcript === undefined && row.isSidechain === true) return nothing
       const at = timeOf(row)
       const own = transcript?.read(row, at) ?? []
-      if (own instanceof WrongShape) return { threadId, ...skipped(String(row.type), own) }
+      if (own instanceof WrongShape) return { threadId, ...skippedFrame(String(row.type), own) }
       let first: ReadonlyArray<Signal> = []
       if (isFirst && transcript === undefined) first = family.reachRoot()
       else if (isFirst) {
-        first = family.introduce(file, row.type === "user" ? textOf(fieldsOf(row.message).content) : undefined)
+        first = family.introduce(file, row.type === "user" ? contentText(fieldsOf(row.message).content) : undefined)
       }
       isFirst = false
       return { threadId, at, signals: [...own, ...first, ...readCalls(row, { family, parentId: threadId, at })] }

@@ -1,14 +1,22 @@
 // A child's own file: its runs, what it did, and what it spent. No row marks a run, so the conversation's shape does.
 
-import type { EndStatus, Outcome, Signal, TallySignal } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import {
+  type EndStatus,
+  type Fields,
+  fieldsOf,
+  type Outcome,
+  type Signal,
+  type TallySignal,
+  textOf,
+} from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import type { Reading } from "../identities.ts"
-import { blocksOf, itemsIn, STOPPED_CALL, textOf, tokensOf } from "../messages.ts"
+import { blocksOf, itemsIn, STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
 import { Requests } from "./requests.ts"
-import { type Fields, fieldsOf, nthRun, stringOf } from "./rows.ts"
+import { nthRun } from "./rows.ts"
 
-const checkMessage = checker(Message)
+const checkMessage = shapeChecker(Message)
 
 const HOOK_FEEDBACK = /^(?:Subagent)?Stop hook feedback/
 
@@ -67,7 +75,7 @@ export class Transcript {
 
   #readUser(line: Message, row: Fields): Array<Signal> {
     if (blocksOf(line).some(({ type }) => type === "tool_result")) return this.#items(line, "user")
-    const text = textOf(line.message.content)
+    const text = contentText(line.message.content)
     if (this.runs > 0 && STOPPED_CALL.test(text)) {
       return [...this.#items(line, "user"), ...this.#finish({ status: "interrupted" })]
     }
@@ -84,10 +92,10 @@ export class Transcript {
     const { model, usage, content } = line.message
     if (model === "<synthetic>") {
       if (row.isApiErrorMessage !== true) return []
-      return [...this.#items(line, "assistant"), ...this.#finish({ status: "failed", error: textOf(content) })]
+      return [...this.#items(line, "assistant"), ...this.#finish({ status: "failed", error: contentText(content) })]
     }
-    const requestId = line.message.id ?? stringOf(row.requestId) ?? line.uuid ?? ""
-    const stopReason = stringOf(fieldsOf(row.message).stop_reason)
+    const requestId = line.message.id ?? textOf(row.requestId) ?? line.uuid ?? ""
+    const stopReason = textOf(fieldsOf(row.message).stop_reason)
     const signals = this.requests.has(requestId) ? [] : this.#begin()
     if (!this.#hasModel) signals.push({ type: "describe", id: this.id, model })
     this.#hasModel = true

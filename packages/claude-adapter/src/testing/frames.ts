@@ -1,6 +1,6 @@
 // Single frames, with the fields and key order of Claude Code 2.1.358. Times are epoch milliseconds.
 
-import type { Spend } from "@agent-rollcall/core/adapter"
+import type { ScenarioTokens } from "@agent-rollcall/core/adapter"
 
 const MODEL = "claude-sonnet-4-5"
 const ROLE = "general-purpose"
@@ -60,7 +60,7 @@ const sizesOf = (task: Task, { contextTokens, toolUses }: Progress, at: number) 
   duration_ms: at - task.startedAt,
 })
 
-const usageOf = ({ inputTokens, outputTokens }: Spend) => ({
+const usageOf = ({ inputTokens, outputTokens }: ScenarioTokens) => ({
   input_tokens: inputTokens,
   cache_creation_input_tokens: 0,
   cache_read_input_tokens: 0,
@@ -89,7 +89,7 @@ export const init = ({ sessionId, uuid, at }: Stamp) => ({
 
 export interface TurnResult {
   readonly text: string
-  readonly tokens: Spend
+  readonly tokens: ScenarioTokens
   readonly startedAt: number
   /** The run whose end started this turn, where no prompt did. */
   readonly wokenBy?: string
@@ -231,7 +231,11 @@ const whose = (task: Task | null, { sessionId, uuid, at }: Stamp) => ({
 
 const labelsOf = (task: Task | null) => task && { subagent_type: ROLE, task_description: task.description }
 
-export const assistant = (task: Task | null, message: { id: string; block: object; tokens: Spend }, stamp: Stamp) => ({
+export const assistant = (
+  task: Task | null,
+  message: { id: string; block: object; tokens: ScenarioTokens },
+  stamp: Stamp,
+) => ({
   type: "assistant",
   message: {
     id: `msg_${message.id}`,
@@ -300,7 +304,7 @@ export const agentLaunched = (task: Task) => ({
 })
 
 /** `tokens` are those of the child's last request alone. */
-export const agentReturned = (task: Task, end: Progress & { result: string; tokens: Spend }, at: number) => ({
+export const agentReturned = (task: Task, end: Progress & { result: string; tokens: ScenarioTokens }, at: number) => ({
   status: "completed",
   prompt: task.prompt,
   agentId: task.id,

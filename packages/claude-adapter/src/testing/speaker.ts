@@ -1,6 +1,7 @@
 // The messages of the root or of one child, as far as Claude forwards them.
 
-import { addSpend, NO_SPEND, type Spend, type Stage } from "@agent-rollcall/core/adapter"
+import type { ScenarioTokens, Stage } from "@agent-rollcall/core/adapter"
+import { addSpend, NO_SPEND } from "@agent-rollcall/core/internal"
 import * as Frames from "./frames.ts"
 
 export class Speaker {
@@ -33,7 +34,7 @@ export class Speaker {
     return !this.#isForeground || this.task?.under === undefined
   }
 
-  spend(tokens: Spend): void {
+  spend(tokens: ScenarioTokens): void {
     this.#nextCall = addSpend(this.#nextCall, tokens)
     this.spent = addSpend(this.spent, tokens)
   }
@@ -43,7 +44,7 @@ export class Speaker {
     if (this.#isForwarded) this.#stage.emit(Frames.user(this.task, { block, details }, this.#stamp()))
   }
 
-  say(text: string): Frames.Progress & { readonly tokens: Spend } {
+  say(text: string): Frames.Progress & { readonly tokens: ScenarioTokens } {
     const tokens = this.#callModel()
     if (!this.#isForeground) this.#send(Frames.text(text), tokens)
     return { ...this.#progress, tokens }
@@ -91,7 +92,7 @@ export class Speaker {
     return call
   }
 
-  #callModel(): Spend {
+  #callModel(): ScenarioTokens {
     this.stopRetrying()
     const tokens = this.#nextCall
     this.#nextCall = NO_SPEND
@@ -100,7 +101,7 @@ export class Speaker {
     return tokens
   }
 
-  #send(block: object, tokens: Spend): void {
+  #send(block: object, tokens: ScenarioTokens): void {
     this.#stage.emit(Frames.assistant(this.task, { id: String(this.#stage.serial()), block, tokens }, this.#stamp()))
   }
 }

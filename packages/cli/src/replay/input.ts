@@ -1,13 +1,13 @@
 import {
   type Adapter,
-  isSavedPath,
   type PathProblem,
+  replay,
   replayPath,
-  replayStream,
   type Rollcall,
   UnreadableInput,
 } from "@agent-rollcall/core"
 import { statSync } from "node:fs"
+import { isSavedPath } from "@agent-rollcall/core/internal"
 import { printDiagnostics } from "../diagnostics.ts"
 import type { Filters } from "../filters.ts"
 import { InputFailure, labelOf, STDIN } from "../input.ts"
@@ -93,7 +93,7 @@ export async function replayInput(into: Destination, path: string, reading: Read
       await into.takeSaved((rollcall) => diagnosed(rollcall, () => readSaved(rollcall)))
     } else {
       await into.take(path, (rollcall, chunks) =>
-        diagnosed(rollcall, () => replayStream(rollcall, paced(rollcall, chunks), { adapters, provider, keepOpen })),
+        diagnosed(rollcall, () => replay(rollcall, paced(rollcall, chunks), { adapters, provider, keepOpen })),
       )
     }
     return outcome

@@ -13,8 +13,8 @@ export async function openStore(db: string, note = warn): Promise<DurableRollcal
     db,
     tablePrefix,
     onError(error) {
-      if (error._tag !== "StoreFailed" || !error.isPassing || noted.has(error.fault)) return
-      noted.add(error.fault)
+      if (error._tag !== "StoreFailed" || !error.isPassing || noted.has(error.reason)) return
+      noted.add(error.reason)
       note(`rollcall: trying again: ${error.message}`)
     },
   })

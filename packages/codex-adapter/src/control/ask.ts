@@ -1,9 +1,8 @@
 // The requests that the control half sends, over a `request` function that may be the app's own.
 
 import { isProviderError, RequestRejected } from "@agent-rollcall/core"
-import { type ControlContext, isRecord, type SendRequest } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
-import { type Fields, textOf } from "../context.ts"
+import { type ControlContext, type Fields, isRecord, type SendRequest, textOf } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { turnsIn } from "../history.ts"
 import { Thread, type Turn } from "../wire.ts"
 
@@ -14,7 +13,7 @@ const AT_ONCE = 8
 
 export type Asker = Pick<ControlContext, "request" | "local">
 
-const checkThread = checker(Thread)
+const checkThread = shapeChecker(Thread)
 
 export const threadsIn = (values: ReadonlyArray<unknown>): Array<Thread> =>
   values.map(checkThread).flatMap((thread) => (thread instanceof WrongShape ? [] : [thread]))

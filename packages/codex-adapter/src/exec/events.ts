@@ -1,13 +1,13 @@
 // The output of `codex exec --json`. It shows one thread, and its children only as that thread heard of them.
 
-import type { Memory, Signal, Translation } from "@agent-rollcall/core/adapter"
-import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Fields, fieldsOf, type Memory, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { hearsayOf, readCollabCall } from "../collab.ts"
-import { type Context, type Fields, type Reading, textOf } from "../context.ts"
+import type { Context, Reading } from "../context.ts"
 import { tokensOf } from "../saved/fork.ts"
 import { hasEnded, hearEnd, hearFollowUp } from "../saved/heard.ts"
 import { liveCollabCall } from "../saved/live-items.ts"
-import { Counts, fieldsOf } from "../saved/rows.ts"
+import { Counts } from "../saved/rows.ts"
 import { unwrapped } from "../turns.ts"
 
 const EVENT = /^(?:thread\.started|turn\.(?:started|completed|failed)|item\.(?:started|updated|completed))$/
@@ -45,7 +45,7 @@ function outOfSight(local: Memory): Array<Signal> {
   return untold.map((id) => ({ type: "hint", id, source: "lost_sight", status: "unknown", error: UNTOLD }))
 }
 
-const readUsage = handler(Counts, (counts, id: string): Array<Signal> => [
+const readUsage = shapeHandler(Counts, (counts, id: string): Array<Signal> => [
   { type: "total", id, tokens: tokensOf(counts) },
 ])
 
@@ -85,6 +85,6 @@ export function translateExec(event: Fields, context: Context): Translation {
   if (threadId === undefined) return { threadId: null, signals: [] }
   const reading = read(event, threadId, context)
   return reading instanceof WrongShape
-    ? { threadId, ...skipped(String(event.type), reading) }
+    ? { threadId, ...skippedFrame(String(event.type), reading) }
     : { threadId, signals: reading }
 }

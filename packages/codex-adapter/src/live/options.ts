@@ -1,14 +1,19 @@
 // The public types of a live Codex client. They show no Effect type.
 
-import type { AgentClient, ClientOptions, ConnectionClosed, ProcessOptions, ThreadOptions } from "@agent-rollcall/core"
-
-export type Params = Readonly<Record<string, unknown>>
+import type {
+  AgentClient,
+  ClientOptions,
+  ConnectionClosed,
+  Fields,
+  ProcessOptions,
+  ThreadOptions,
+} from "@agent-rollcall/core"
 
 export interface CodexOptions extends ClientOptions {
   /** How the app names itself in the handshake. */
   readonly clientInfo?: { readonly name: string; readonly version: string; readonly title?: string } | undefined
   /** Added to the handshake's capabilities. `experimentalApi` is on unless it is turned off here. */
-  readonly capabilities?: Params | undefined
+  readonly capabilities?: Fields | undefined
 }
 
 export interface CodexProcessOptions extends CodexOptions, ProcessOptions {}
@@ -28,12 +33,12 @@ export interface CodexWebSocketOptions extends CodexOptions {
 
 export interface CodexThreadOptions extends ThreadOptions {
   /** Further parameters of `thread/start` or `thread/resume`, such as `approvalPolicy` and `sandbox`. */
-  readonly params?: Params | undefined
+  readonly params?: Fields | undefined
 }
 
 export interface CodexClient extends AgentClient<CodexThreadOptions> {
   /** Sends one of Codex's own requests. */
-  readonly request: (method: string, params?: Params) => Promise<unknown>
+  readonly request: (method: string, params?: Fields) => Promise<unknown>
   /** Null over a WebSocket. */
   readonly pid: number | null
   /** Resolves once the connection has ended for good, with the reason. Its `exit` says how a process ended. */

@@ -1,7 +1,7 @@
 // The conversation with one app-server, whatever carries it: frames in and out, requests both ways, and the handshake.
 
 import type { ClientOptions, Connection, FrameTag, RequestRejected, Rollcall } from "@agent-rollcall/core"
-import { Answers, isRecord, JsonRpc, messageOf, type RpcMessage } from "@agent-rollcall/core/adapter"
+import { Answers, isRecord, JsonRpc, messageOf, parseJson, type RpcMessage } from "@agent-rollcall/core/adapter"
 import { OVERLOADED } from "../control/ask.ts"
 import { summaryOf, waitReasonOf } from "../requests.ts"
 import { backoff } from "./backoff.ts"
@@ -13,14 +13,6 @@ const DELTA = /^\{"method":"[\w/]+[dD]elta","params":/
 
 const retryAfter = ({ code }: RequestRejected, attempt: number): number | null =>
   code === OVERLOADED && attempt < MOST_ATTEMPTS ? backoff(attempt, 50, 4000) : null
-
-function parsed(line: string): unknown {
-  try {
-    return JSON.parse(line)
-  } catch {
-    return undefined
-  }
-}
 
 export interface Transport {
   readonly write: (line: string) => void
@@ -61,7 +53,7 @@ export class Peer {
   receive(line: string, number?: number): void {
     const { onFrame } = this.#options
     if (onFrame === undefined && DELTA.test(line)) return void this.#connection.push(line, number)
-    const frame = parsed(line)
+    const frame = parseJson(line)
     // The connection says what is wrong with it.
     if (!isRecord(frame)) return void this.#connection.push(line, number)
     const message = this.rpc.take(frame)

@@ -1,9 +1,7 @@
 // What Codex asks of its client, and what yes and no look like for each kind of request.
 
 import type { Answer } from "@agent-rollcall/core"
-import { isRecord, type RpcReply } from "@agent-rollcall/core/adapter"
-
-type Fields = Readonly<Record<string, unknown>>
+import { type Fields, isRecord, type RpcReply } from "@agent-rollcall/core/adapter"
 
 interface Replies {
   /** Absent where a yes is no answer. */

@@ -8,17 +8,17 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { isRecord, makeThread } from "@agent-rollcall/core/adapter"
+import { type Fields, isRecord, makeThread } from "@agent-rollcall/core/adapter"
 import { codex } from "../adapter.ts"
 import { interrupt } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"
 import { Gate } from "./gate.ts"
-import type { CodexClient, CodexOptions, CodexThreadOptions, Params } from "./options.ts"
+import type { CodexClient, CodexOptions, CodexThreadOptions } from "./options.ts"
 import { Peer, type Transport } from "./peer.ts"
 
 const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
 
-const threadIn = (result: unknown): Params => (isRecord(result) && isRecord(result.thread) ? result.thread : {})
+const threadIn = (result: unknown): Fields => (isRecord(result) && isRecord(result.thread) ? result.thread : {})
 
 export class Session {
   readonly peer: Peer
@@ -28,7 +28,7 @@ export class Session {
   readonly #connected: Gate
   readonly #caughtUp: Gate
   /** The roots that this client opened, with the settings that a restarted server must be told again. */
-  readonly #roots = new Map<string, { readonly rootId: string; readonly settings: Params }>()
+  readonly #roots = new Map<string, { readonly rootId: string; readonly settings: Fields }>()
   readonly #closed: Promise<ConnectionClosed>
   #onClosed = (_reason: ConnectionClosed): void => {}
   #closedBy: ConnectionClosed | null = null
@@ -68,7 +68,7 @@ export class Session {
     this.peer.rpc.close(reason)
     for (const gate of [this.#connected, this.#caughtUp]) gate.fail(reason)
     this.peer.answers.withdrawAll()
-    this.connection.end(cause, reason.message, reason.exit)
+    this.connection.end(cause, { detail: reason.message, exit: reason.exit })
     this.#onClosed(reason)
   }
 
@@ -94,12 +94,12 @@ export class Session {
     }
   }
 
-  #control(method: string, params: Params): Promise<unknown> {
+  #control(method: string, params: Fields): Promise<unknown> {
     const settings = method === "thread/resume" ? this.#roots.get(String(params.threadId))?.settings : undefined
     return this.#connected.pass(method, () => this.peer.rpc.request(method, { ...settings, ...params }))
   }
 
-  #request(method: string, params: Params, rootId?: string): Promise<unknown> {
+  #request(method: string, params: Fields, rootId?: string): Promise<unknown> {
     // Before the response is pushed, which would name the root by Codex's id.
     const adopt = (result: unknown): void => {
       const { id, parentThreadId } = threadIn(result)
@@ -111,7 +111,7 @@ export class Session {
     return this.#caughtUp.pass(method, () => this.peer.rpc.request(method, params, { onResult }))
   }
 
-  async #open(method: string, own: Params, { cwd, model, rootId, params }: CodexThreadOptions): Promise<AgentThread> {
+  async #open(method: string, own: Fields, { cwd, model, rootId, params }: CodexThreadOptions): Promise<AgentThread> {
     const { id: threadId } = threadIn(await this.#request(method, { cwd, model, ...params, ...own }, rootId))
     if (typeof threadId !== "string" || !this.#roots.has(threadId)) {
       throw new RequestRejected(
@@ -153,7 +153,7 @@ export class Session {
   /** Codex unloads a thread some time after its last subscriber has left. */
   async #release(rootId: string): Promise<void> {
     this.#roots.delete(rootId)
-    const request = (method: string, params: Params) => this.peer.rpc.request(method, params)
+    const request = (method: string, params: Fields) => this.peer.rpc.request(method, params)
     const children = await loadedUnder({ request, local: new Map() }, rootId).catch(() => [])
     await Promise.allSettled([rootId, ...children].map((threadId) => request("thread/unsubscribe", { threadId })))
   }

@@ -1,13 +1,12 @@
 // What a parent's file says of its children. A child that has a file of its own speaks for itself.
 
-import type { HintSignal, Signal } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type HintSignal, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { hearsayOf } from "../collab.ts"
-import { type Fields, textOf } from "../context.ts"
 import { unwrapped } from "../turns.ts"
 import { endsWithNotice, hearEnd, hearFollowUp } from "./heard.ts"
 import { liveState } from "./live-items.ts"
 import type { Family } from "./meta.ts"
-import { fieldsOf, objectIn, textIn } from "./rows.ts"
+import { objectIn, textIn } from "./rows.ts"
 
 const NOTIFICATION = /^<subagent_notification>([^]*)<\/subagent_notification>\s*$/
 const FINAL_ANSWER = /^Message Type: FINAL_ANSWER\n(?:.+\n){0,8}?Payload:\n/

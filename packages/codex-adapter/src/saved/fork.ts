@@ -1,9 +1,9 @@
 // A forked thread's file begins with a copy of the history that it was forked from.
 
-import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type Signal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
 import { subtractTokens } from "@agent-rollcall/core/internal"
-import { type Fields, keyOf, textOf } from "../context.ts"
-import { type Counts, fieldsOf, timeOf } from "./rows.ts"
+import { keyOf } from "../context.ts"
+import { type Counts, timeOf } from "./rows.ts"
 
 /** The part of a UUIDv7 that is its time. */
 const TIME_DIGITS = 13

@@ -1,7 +1,6 @@
 // Older versions save no items, only what passed to and from the model.
 
-import type { Item, Signal } from "@agent-rollcall/core/adapter"
-import { type Fields, textOf } from "../context.ts"
+import { type Fields, type Item, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { unloaded } from "../threads.ts"
 import type { Children } from "./children.ts"
 import { objectIn, textIn } from "./rows.ts"

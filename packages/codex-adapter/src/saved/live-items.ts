@@ -1,8 +1,7 @@
 // A rollout spells items differently from `codex app-server`. Respelled, they go through the same readers.
 
-import { isRecord } from "@agent-rollcall/core/adapter"
-import { type Fields, textOf } from "../context.ts"
-import { fieldsOf, textIn } from "./rows.ts"
+import { type Fields, fieldsOf, isRecord, textOf } from "@agent-rollcall/core/adapter"
+import { textIn } from "./rows.ts"
 
 const camel = (name: string): string => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())
 

@@ -1,8 +1,15 @@
 // Whose file a rollout is, and where that thread belongs.
 
-import type { Details, SavedThread, Signal } from "@agent-rollcall/core/adapter"
-import { type Fields, nameInPath, textOf } from "../context.ts"
-import { fieldsOf, textIn, timeOf } from "./rows.ts"
+import {
+  type Details,
+  type Fields,
+  fieldsOf,
+  type SavedThread,
+  type Signal,
+  textOf,
+} from "@agent-rollcall/core/adapter"
+import { nameInPath } from "../context.ts"
+import { textIn, timeOf } from "./rows.ts"
 
 export interface Meta {
   readonly id: string

@@ -1,8 +1,17 @@
 // Reads one rollout, row by row.
 
-import { isRecord, type RowReader, type RunKey, type Signal, type Translation } from "@agent-rollcall/core/adapter"
-import { handler, skipped, WrongShape } from "@agent-rollcall/core/adapter/effect"
-import { type Fields, type Reading, runOf, textOf } from "../context.ts"
+import {
+  type Fields,
+  fieldsOf,
+  isRecord,
+  type RowReader,
+  type RunKey,
+  type Signal,
+  textOf,
+  type Translation,
+} from "@agent-rollcall/core/adapter"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Reading, runOf } from "../context.ts"
 import { ITEM_READERS } from "../items.ts"
 import { errorText } from "../turns.ts"
 import { Children } from "./children.ts"
@@ -10,7 +19,7 @@ import { Fork } from "./fork.ts"
 import { legacyReader } from "./legacy.ts"
 import { liveItem } from "./live-items.ts"
 import { type Family, lineage, type Meta, metaOf } from "./meta.ts"
-import { fieldsOf, ItemCompleted, timeOf, TokenCount, TurnEvent, UsageRecord } from "./rows.ts"
+import { ItemCompleted, timeOf, TokenCount, TurnEvent, UsageRecord } from "./rows.ts"
 import { SILENT, SILENT_IN_LEGACY } from "./silent.ts"
 
 interface Rollout {
@@ -32,7 +41,7 @@ interface Rollout {
   error?: string | undefined
 }
 
-const turnStarted = handler(TurnEvent, (event, rollout: Rollout): Reading => {
+const turnStarted = shapeHandler(TurnEvent, (event, rollout: Rollout): Reading => {
   rollout.run = runOf(event.turn_id) ?? { key: `turn-${++rollout.turns}`, sorts: false }
   rollout.error = undefined
   rollout.hasRecords = false
@@ -40,7 +49,7 @@ const turnStarted = handler(TurnEvent, (event, rollout: Rollout): Reading => {
 })
 
 const turnEnded = (isAborted: boolean) =>
-  handler(TurnEvent, (event, rollout: Rollout): Reading => {
+  shapeHandler(TurnEvent, (event, rollout: Rollout): Reading => {
     const result = event.last_agent_message
     const error = event.error ? errorText(event.error) : result ? undefined : rollout.error
     const status = isAborted ? "interrupted" : error === undefined ? "completed" : "failed"
@@ -50,7 +59,7 @@ const turnEnded = (isAborted: boolean) =>
     return [{ type: "report", id: rollout.id, run, status, result: status === "completed" ? result : null, error }]
   })
 
-const itemCompleted = handler(ItemCompleted, (event, rollout: Rollout): Reading => {
+const itemCompleted = shapeHandler(ItemCompleted, (event, rollout: Rollout): Reading => {
   const { id: threadId, scratch, children } = rollout
   if ((event.thread_id ?? threadId) !== threadId) return []
   const saved: Fields = event.item
@@ -72,7 +81,7 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
   ["user_message", (payload, { legacy }) => legacy?.(payload) ?? []],
   [
     "token_count",
-    handler(TokenCount, ({ info }, { fork, hasRecords }: Rollout) =>
+    shapeHandler(TokenCount, ({ info }, { fork, hasRecords }: Rollout) =>
       info && !hasRecords ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
     ),
   ],
@@ -86,7 +95,7 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
 ])
 
 /** It is written before a tool runs, so it has the call that an interrupted turn never counts. */
-const usageRecord = handler(UsageRecord, (record, rollout: Rollout): Reading => {
+const usageRecord = shapeHandler(UsageRecord, (record, rollout: Rollout): Reading => {
   if ((record.thread_id ?? rollout.id) !== rollout.id) return []
   rollout.hasRecords = true
   return rollout.fork.spend(record.thread_token_usage, record.usage)
@@ -133,7 +142,7 @@ function translate(row: unknown, rollout: Rollout): Translation {
   const at = timeOf(row.timestamp)
   const reading = read(row, payload, at, rollout)
   if (!(reading instanceof WrongShape)) return { threadId, at, signals: reading }
-  return { threadId, at, ...skipped(textOf(payload.type) ?? String(row.type), reading) }
+  return { threadId, at, ...skippedFrame(textOf(payload.type) ?? String(row.type), reading) }
 }
 
 function skim(text: string, { id, legacy, fork, hasRecords, hasModel }: Rollout): Translation | undefined {

@@ -1,37 +1,34 @@
 // The fields of a rollout's rows that Rollcall reads.
 
-import { isRecord } from "@agent-rollcall/core/adapter"
-import { maybe } from "@agent-rollcall/core/adapter/effect"
+import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { nullish } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
-import { type Fields, textOf } from "../context.ts"
 import { TurnError } from "../wire.ts"
 
-const Text = maybe(Schema.String)
+const Text = nullish(Schema.String)
 const Count = Schema.NonNegativeInt
 
 export const TurnEvent = Schema.Struct({
   turn_id: Text,
   root_turn_id: Text,
   last_agent_message: Text,
-  error: maybe(TurnError),
+  error: nullish(TurnError),
 })
 
-export const Counts = Schema.Struct({ input_tokens: Count, cached_input_tokens: maybe(Count), output_tokens: Count })
+export const Counts = Schema.Struct({ input_tokens: Count, cached_input_tokens: nullish(Count), output_tokens: Count })
 export type Counts = typeof Counts.Type
 
 export const TokenCount = Schema.Struct({
-  info: maybe(Schema.Struct({ total_token_usage: Counts, last_token_usage: maybe(Counts) })),
+  info: nullish(Schema.Struct({ total_token_usage: Counts, last_token_usage: nullish(Counts) })),
 })
 
-export const UsageRecord = Schema.Struct({ thread_id: Text, thread_token_usage: Counts, usage: maybe(Counts) })
+export const UsageRecord = Schema.Struct({ thread_id: Text, thread_token_usage: Counts, usage: nullish(Counts) })
 
 export const ItemCompleted = Schema.Struct({
   thread_id: Text,
   turn_id: Text,
   item: Schema.Struct({ type: Schema.String }),
 })
-
-export const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {})
 
 export const textIn = (content: unknown): string =>
   Array.isArray(content) ? content.map((part) => textOf(fieldsOf(part).text) ?? "").join("") : ""

@@ -1,6 +1,6 @@
 // Single frames, with the fields and key order of Codex 0.177.3. Times are epoch milliseconds.
 
-import type { Spend } from "@agent-rollcall/core/adapter"
+import type { ScenarioTokens } from "@agent-rollcall/core/adapter"
 
 const CWD = "/demo/project"
 const seconds = (at: number) => Math.floor(at / 1000)
@@ -104,7 +104,7 @@ export function retrying({ threadId, turnId }: InTurn, attempt: number, at: numb
   return notice("error", { error, willRetry: true, threadId, turnId }, at)
 }
 
-const tokensOf = ({ inputTokens, outputTokens }: Spend) => ({
+const tokensOf = ({ inputTokens, outputTokens }: ScenarioTokens) => ({
   totalTokens: inputTokens + outputTokens,
   inputTokens,
   cachedInputTokens: 0,
@@ -113,7 +113,11 @@ const tokensOf = ({ inputTokens, outputTokens }: Spend) => ({
   reasoningOutputTokens: 0,
 })
 
-export function tokenUsage({ threadId, turnId }: InTurn, { total, last }: { total: Spend; last: Spend }, at: number) {
+export function tokenUsage(
+  { threadId, turnId }: InTurn,
+  { total, last }: { total: ScenarioTokens; last: ScenarioTokens },
+  at: number,
+) {
   const usage = { total: tokensOf(total), last: tokensOf(last), modelContextWindow: 258_400 }
   return notice("thread/tokenUsage/updated", { threadId, turnId, tokenUsage: usage }, at)
 }

@@ -1,6 +1,7 @@
 // What one thread sends about itself. It is the same in both multi-agent versions.
 
-import { addSpend, NO_SPEND, type Spend, type Stage } from "@agent-rollcall/core/adapter"
+import type { ScenarioTokens, Stage } from "@agent-rollcall/core/adapter"
+import { addSpend, NO_SPEND } from "@agent-rollcall/core/internal"
 import * as Frames from "./frames.ts"
 
 export class ThreadWriter {
@@ -11,7 +12,7 @@ export class ThreadWriter {
   readonly #stage: Stage
   readonly #id: string
   #total = NO_SPEND
-  #unreported: Spend | undefined
+  #unreported: ScenarioTokens | undefined
   #retries = 0
   #approval: { readonly requestId: number; readonly call: Frames.Command; readonly at: number } | undefined
 
@@ -80,7 +81,7 @@ export class ThreadWriter {
     this.reportSpend()
   }
 
-  spend(tokens: Spend): void {
+  spend(tokens: ScenarioTokens): void {
     this.#unreported = addSpend(this.#unreported ?? NO_SPEND, tokens)
   }
 

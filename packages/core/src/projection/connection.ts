@@ -199,10 +199,12 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       report(code, message, line ?? null)
       state.outbox.flush()
     },
-    end(cause = "connection_lost", detail, exit) {
+    end(cause = "connection_lost", about = {}) {
       if (cause !== "connection_lost" && cause !== "process_exited") {
         throw new TypeError(`A connection ends as "process_exited" or "connection_lost", not ${JSON.stringify(cause)}.`)
       }
+      if (typeof about !== "object") throw new TypeError("After its cause, end takes { detail, exit }.")
+      const { detail, exit } = about
       if (hasEnded) return
       tell?.({ kind: "end", cause, detail, exit: exit ?? undefined })
       hasEnded = true

@@ -41,7 +41,7 @@ export function layerFrames<Frame, E, R>(
       const end = (exit: Exit.Exit<void, E>): void => {
         if (Exit.isSuccess(exit)) connection.end(options.endsAs)
         else if (Cause.isInterruptedOnly(exit.cause)) connection.end("connection_lost")
-        else connection.end("connection_lost", messageOf(Cause.squash(exit.cause)))
+        else connection.end("connection_lost", { detail: messageOf(Cause.squash(exit.cause)) })
       }
       yield* frames.pipe(
         Stream.runForEachChunk((chunk) =>

@@ -122,6 +122,6 @@ export class Subagents extends Context.Tag("agent-rollcall/Subagents")<Subagents
   static readonly layer: Layer.Layer<Subagents> = Subagents.layerWith({})
 
   /** Serves a Rollcall that the app made, and that the app closes. */
-  static readonly layerOf = (rollcall: Rollcall): Layer.Layer<Subagents> =>
+  static readonly layerFromPlain = (rollcall: Rollcall): Layer.Layer<Subagents> =>
     Layer.succeed(Subagents, serviceOf(rollcall))
 }

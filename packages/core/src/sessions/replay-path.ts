@@ -3,14 +3,14 @@ import type { Rollcall } from "../api.ts"
 import { defaultLimits } from "../limits.ts"
 import { decode } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
-import { replay } from "../transcript/replay.ts"
+import { replayRecording } from "../transcript/replay.ts"
 import { chunksOf } from "./disk.ts"
 import { familiesOf, passes } from "./family.ts"
 import { follow } from "./follow.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
 import { Reading } from "./reading.ts"
-import { replayStream } from "./replay-stream.ts"
+import { replay } from "./replay.ts"
 import { type Found, makeSearch } from "./search.ts"
 
 export interface PathSummary {
@@ -41,7 +41,7 @@ async function readOthers(reading: Reading, { threads, others }: Found): Promise
     else if (kind === "recording" || (kind !== "empty" && (kind === "not_json" || threads.length === 0))) {
       reading.onFile?.(path)
       await reading.attempt(path, async () => {
-        const { lines } = await replay(reading.rollcall, reading.chunks(path), reading.options)
+        const { lines } = await replayRecording(reading.rollcall, reading.chunks(path), reading.options)
         reading.lines += lines
         reading.sessions++
         reading.files++
@@ -64,7 +64,7 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
     reading.totalBytes = stats.size
     options.onFile?.(path)
     const source = stats.isFile() ? reading.chunks(path) : createReadStream(path, { signal: options.signal })
-    return { sessions: 1, files: 1, lines: (await replayStream(rollcall, source, options)).lines, problems: [] }
+    return { sessions: 1, files: 1, lines: (await replay(rollcall, source, options)).lines, problems: [] }
   }
 
   const search = makeSearch({ ...options, lineBytes: rollcall.limits.lineBytes, onProblem: reading.onProblem })

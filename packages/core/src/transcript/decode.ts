@@ -2,7 +2,7 @@ import { Interface } from "node:readline"
 import { UnreadableInput } from "./error.ts"
 import { gunzip, gunzipWhole } from "./gzip.ts"
 
-/** A recording's content: whole, or as a stream of chunks that are cut anywhere. */
+/** A file's content: its text, its bytes, or a stream of either. */
 export type ReplaySource = AsyncIterable<Uint8Array | string> | Uint8Array | string
 
 type Chunk = Uint8Array | string

@@ -1,6 +1,6 @@
 // What a recorder wraps around frames: Rollcall's own format, and T3 Code's.
 
-import type { Exit } from "../api.ts"
+import type { ExitStatus } from "../api.ts"
 import type { DiagnosticCode } from "../model.ts"
 import type { Signal } from "../signal.ts"
 import type { TappedConnection, Traffic } from "../tap.ts"
@@ -30,7 +30,7 @@ const numberIn = (value: unknown) => (typeof value === "number" && Number.isFini
 /** The connection checks each of them, as it does an adapter's. */
 const areSignals = (value: unknown): value is ReadonlyArray<Signal> => Array.isArray(value)
 
-function exitIn(value: unknown): Exit | undefined {
+function exitIn(value: unknown): ExitStatus | undefined {
   if (!isObject(value)) return undefined
   return {
     code: numberIn(value.code) ?? null,

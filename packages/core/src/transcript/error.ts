@@ -1,11 +1,13 @@
-export type TranscriptProblem = "empty" | "unsupported_format" | "unrecognised" | "unknown_provider"
+/** Why an input cannot be replayed. */
+export type UnreadableInputReason = "empty" | "unsupported_format" | "unrecognised" | "unknown_provider"
 
 /** The input as a whole cannot be replayed. One bad line is only a diagnostic. */
 export class UnreadableInput extends Error {
+  readonly _tag = "UnreadableInput"
   override readonly name = "UnreadableInput"
-  readonly reason: TranscriptProblem
+  readonly reason: UnreadableInputReason
 
-  constructor(reason: TranscriptProblem, message: string) {
+  constructor(reason: UnreadableInputReason, message: string) {
     super(message)
     this.reason = reason
   }

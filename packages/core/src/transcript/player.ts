@@ -82,7 +82,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
       case "invalid":
         return void connection(key).warn(entry.code, entry.message, line)
       case "end":
-        connections.get(key)?.end(entry.cause, entry.detail)
+        connections.get(key)?.end(entry.cause, { detail: entry.detail })
         return void connections.delete(key)
       case "header":
         return undefined

@@ -5,10 +5,14 @@ import { detectProvider } from "./detect.ts"
 import { splitFrames } from "./frames.ts"
 import { createPlayer, type Player } from "./player.ts"
 
-export { UnreadableInput } from "./error.ts"
-
 /** A store is given time after each piece of this length. */
 const PIECE = 256 * 1024
+
+export function* piecesOf(chunk: Uint8Array | string): Generator<Uint8Array | string> {
+  for (let start = 0; start < chunk.length; start += PIECE) {
+    yield typeof chunk === "string" ? chunk.slice(start, start + PIECE) : chunk.subarray(start, start + PIECE)
+  }
+}
 
 export interface ReplayOptions {
   /** The providers that the recording may be from. */
@@ -25,14 +29,12 @@ export interface ReplaySummary {
   readonly lines: number
 }
 
-/**
- * Streams one recording into `rollcall`: Rollcall's own format, bare frames, one a line, or T3 Code's envelope. A
- * string is the recording's text, not a path. Rejects with `UnreadableInput`, having changed nothing, if the input is
- * empty, unrecognised or of a newer format.
- */
-export async function replay(rollcall: Rollcall, source: ReplaySource, options: ReplayOptions): Promise<ReplaySummary> {
-  if (!Array.isArray(options?.adapters))
-    throw new TypeError("replay needs its adapters: { adapters: [codex, claude] }.")
+/** Plays what `replay` has found to be no saved session. */
+export async function replayRecording(
+  rollcall: Rollcall,
+  source: ReplaySource,
+  options: ReplayOptions,
+): Promise<ReplaySummary> {
   const { adapters, provider, keepOpen = false } = options
   const { lineBytes } = rollcall.limits
   const detector = detectProvider(adapters, provider, lineBytes)
@@ -51,10 +53,8 @@ export async function replay(rollcall: Rollcall, source: ReplaySource, options: 
   const splitter = splitFrames(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
   try {
     for await (const chunk of decode(source)) {
-      for (let start = 0; start < chunk.length; start += PIECE) {
-        splitter.write(
-          typeof chunk === "string" ? chunk.slice(start, start + PIECE) : chunk.subarray(start, start + PIECE),
-        )
+      for (const piece of piecesOf(chunk)) {
+        splitter.write(piece)
         if (rollcall.isFull()) await rollcall.flush()
       }
     }

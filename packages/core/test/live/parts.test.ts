@@ -115,7 +115,7 @@ describe("a thread", () => {
   it("ends its turn when the process exits", async () => {
     const { thread, connection } = await threadOf()
     const sent = thread.send("go")
-    connection.end("process_exited", "code 9")
+    connection.end("process_exited", { detail: "code 9" })
     expect(await sent).toMatchObject({ status: "interrupted", cause: "process_exited", error: "code 9" })
   })
 

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path"
 import { gzipSync } from "node:zlib"
 import { expect, onTestFinished, test, vi } from "vitest"
 import type { Signal } from "../../src/adapter.ts"
-import { type Adapter, createRollcall, listSessions, replayPath, replayStream } from "../../src/index.ts"
+import { type Adapter, createRollcall, listSessions, replayPath, replay } from "../../src/index.ts"
 
 // A provider whose files are a thread, and then its signals.
 const plain: Adapter = {
@@ -78,7 +78,7 @@ test.each(["file", "folder"])("a root's %s brings its descendants, and no one el
 test("a child's file shows that child, from a path or a stream", async () => {
   const { paths, rollcall } = scratch()
   await replayPath(rollcall, paths.a, { adapters })
-  await replayStream(rollcall, fs.createReadStream(paths.b), { adapters })
+  await replay(rollcall, fs.createReadStream(paths.b), { adapters })
   expect(statuses(rollcall)).toEqual(ALL)
 })
 

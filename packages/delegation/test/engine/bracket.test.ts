@@ -122,7 +122,7 @@ describe("ends", () => {
   it.each(["loads", "fails"])("waits for a store that %s, and does not hang", async (fate) => {
     const [rollcall, journal] = createJournaled({}, { seq: 0, wake: () => {} })
     const { spawn } = setUp({}, rollcall)
-    const works = spawn("a", ({ id }) => rollcall.rootUnder(id))
+    const works = spawn("a", ({ id }) => rollcall.createRootUnder(id))
     const cancelled = spawn("b", forever).cancel()
     await idle()
     expect(rollcall.get("a")).toBeUndefined()
@@ -171,7 +171,7 @@ describe("descendants", () => {
       { request: async () => {} },
     )
     const parent = spawn("a", ({ id }) => {
-      connection.declareRoot("thread", rollcall.rootUnder(id))
+      connection.declareRoot("thread", rollcall.createRootUnder(id))
       connection.signal([
         { type: "register", id: "native", parentId: "thread" },
         { type: "active", id: "native" },

@@ -1,16 +1,15 @@
 // Puts permissions and questions to the app, and sends its answers.
 
 import { type Answer, type Connection, type FrameTag, RequestRejected } from "@agent-rollcall/core"
-import { type Answers, isRecord, messageOf } from "@agent-rollcall/core/adapter"
-import { checker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { type Answers, type Fields, fieldsOf, isRecord, messageOf } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import type { Event } from "../events.ts"
 import { ANSWERS, REQUESTS, summaryOf } from "../requests.ts"
-import { Asked, fieldsOf } from "../wire.ts"
-import type { Params } from "./options.ts"
+import { Asked } from "../wire.ts"
 
-const checkAsked = checker(Asked)
+const checkAsked = shapeChecker(Asked)
 
-function replyOf(kind: "approval" | "input", requestId: string, answer: Answer): readonly [string, Params] {
+function replyOf(kind: "approval" | "input", requestId: string, answer: Answer): readonly [string, Fields] {
   const path = `/${kind === "approval" ? "permission" : "question"}/${encodeURIComponent(requestId)}`
   if (typeof answer === "object") {
     if (isRecord(answer.raw)) return [`POST ${path}/reply`, answer.raw]
@@ -24,7 +23,7 @@ function replyOf(kind: "approval" | "input", requestId: string, answer: Answer):
 interface Parts {
   readonly answers: Answers
   readonly connection: Connection
-  readonly send: (method: string, params: Params, sessionId: string) => Promise<unknown>
+  readonly send: (method: string, params: Fields, sessionId: string) => Promise<unknown>
   /** Catching up finds a request whose answer was lost, and asks it again. */
   readonly reconnect: (cause: string) => void
 }

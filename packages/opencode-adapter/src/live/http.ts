@@ -10,9 +10,16 @@ import {
   RequestTimeout,
   Unauthorized,
 } from "@agent-rollcall/core"
-import { DEFAULT_REQUEST_TIMEOUT_MS, masker, messageOf } from "@agent-rollcall/core/adapter"
-import { fieldsOf, textOf } from "../wire.ts"
-import type { OpenCodeHttpOptions, Params } from "./options.ts"
+import {
+  DEFAULT_REQUEST_TIMEOUT_MS,
+  type Fields,
+  fieldsOf,
+  masker,
+  messageOf,
+  parseJson,
+  textOf,
+} from "@agent-rollcall/core/adapter"
+import type { OpenCodeHttpOptions } from "./options.ts"
 
 const ROUTE = /^(GET|POST|PUT|PATCH|DELETE) (\/[^\s?#]*)$/
 const LONGEST_REASON = 500
@@ -26,14 +33,6 @@ function addressOf(url: string): URL {
     throw new ProviderUnavailable("The url of opencode must hold no credentials. Pass `username` and `password`.")
   }
   return address
-}
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
 }
 
 export class Http {
@@ -55,7 +54,7 @@ export class Http {
   }
 
   /** `method` is a verb and a path. `directory` goes in the query, and so does all else of a GET. */
-  request(method: string, params: Params): Promise<unknown> {
+  request(method: string, params: Fields): Promise<unknown> {
     const controller = new AbortController()
     const expire = (): void => controller.abort(new RequestTimeout("opencode", method, this.timeoutMs))
     const cancelDeadline = this.#clock.after(this.timeoutMs, expire)
@@ -72,7 +71,7 @@ export class Http {
   /** Rejects with a `ProviderError`, which is the controller's reason if that aborts. */
   async exchange<A>(
     method: string,
-    params: Params,
+    params: Fields,
     controller: AbortController,
     read: (response: Response) => Promise<A>,
   ): Promise<A> {
@@ -104,7 +103,7 @@ export class Http {
     for (const controller of this.#open) controller.abort(reason)
   }
 
-  #describe(route: string, params: Params): { url: URL; method: string; body: string | null } {
+  #describe(route: string, params: Fields): { url: URL; method: string; body: string | null } {
     const [, method, path] = ROUTE.exec(route) ?? []
     if (method === undefined) throw new RequestRejected("opencode", route, 'a method must look like "GET /session".')
     const url = new URL(this.#address)

@@ -2,10 +2,8 @@
 // answers for, someone else's.
 
 import type { ClientOptions, Connection, FrameTag } from "@agent-rollcall/core"
-import { messageOf } from "@agent-rollcall/core/adapter"
+import { fieldsOf, messageOf, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { type Event, eventOf, sessionOf } from "../events.ts"
-import { fieldsOf, textOf } from "../wire.ts"
-import { parseJson } from "./http.ts"
 
 interface Member {
   readonly root: string

@@ -1,8 +1,6 @@
 // The public types of a live OpenCode client. They show no Effect type.
 
-import type { AgentClient, ClientOptions, ConnectionClosed, ThreadOptions } from "@agent-rollcall/core"
-
-export type Params = Readonly<Record<string, unknown>>
+import type { AgentClient, ClientOptions, ConnectionClosed, Fields, ThreadOptions } from "@agent-rollcall/core"
 
 export interface OpenCodeHttpOptions extends ClientOptions {
   /** The `http://` or `https://` address of `opencode serve`. */
@@ -25,12 +23,12 @@ export interface OpenCodeThreadOptions extends ThreadOptions {
   /** Which of OpenCode's agents takes the prompts, such as `plan`. */
   readonly agent?: string | undefined
   /** The body of `POST /session`, such as `title` and `permission`. */
-  readonly params?: Params | undefined
+  readonly params?: Fields | undefined
 }
 
 export interface OpenCodeClient extends AgentClient<OpenCodeThreadOptions> {
   /** Sends one of OpenCode's own requests, such as `GET /agent`. */
-  readonly request: (method: string, params?: Params) => Promise<unknown>
+  readonly request: (method: string, params?: Fields) => Promise<unknown>
   /** Resolves once the connection has ended for good, with the reason. */
   readonly closed: Promise<ConnectionClosed>
 }

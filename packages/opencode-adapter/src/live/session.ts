@@ -7,17 +7,16 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { type Adapter, Answers, Calls, makeThread } from "@agent-rollcall/core/adapter"
+import { type Adapter, Answers, Calls, type Fields, fieldsOf, makeThread, textOf } from "@agent-rollcall/core/adapter"
 import { opencode } from "../adapter.ts"
 import { openControl, sessionPath } from "../control.ts"
 import { type Event, sessionOf, sessionShown } from "../events.ts"
-import { fieldsOf, textOf } from "../wire.ts"
 import { Approvals } from "./approvals.ts"
 import type { Http } from "./http.ts"
 import { Inbox } from "./inbox.ts"
-import type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions, Params } from "./options.ts"
+import type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions } from "./options.ts"
 
-function modelOf(model: string | undefined): Params | undefined {
+function modelOf(model: string | undefined): Fields | undefined {
   if (model === undefined) return undefined
   const [, providerID, modelID] = /^([^/]+)\/(.+)$/.exec(model) ?? []
   if (providerID !== undefined) return { providerID, modelID }
@@ -95,7 +94,7 @@ export class Session {
     this.#http.close(reason)
     this.#waits.close(reason)
     this.#approvals.withdrawAll()
-    this.#connection.end("connection_lost", reason.message)
+    this.#connection.end("connection_lost", { detail: reason.message })
     this.#onClosed(reason)
   }
 
@@ -129,7 +128,7 @@ export class Session {
   }
 
   /** Stop and catching up do not wait for the stream. */
-  async #control(method: string, params: Params): Promise<unknown> {
+  async #control(method: string, params: Fields): Promise<unknown> {
     // OpenCode takes a prompt before its loop runs, and an abort in between is lost.
     const [, aborts] = [...this.#starting].find(([id]) => method === `POST ${sessionPath(id)}/abort`) ?? []
     if (aborts !== undefined && this.#heldBack === null) await this.#waits.start(method, (id) => aborts.push(id))
@@ -141,12 +140,12 @@ export class Session {
     if (heldBack !== null) await this.#waits.start(method, (id) => heldBack.push(id))
   }
 
-  async #request(method: string, params: Params): Promise<unknown> {
+  async #request(method: string, params: Fields): Promise<unknown> {
     await this.#whenJoined(method)
     return this.#http.request(method, params)
   }
 
-  async #open(method: string, params: Params | undefined, options: OpenCodeThreadOptions): Promise<AgentThread> {
+  async #open(method: string, params: Fields | undefined, options: OpenCodeThreadOptions): Promise<AgentThread> {
     const settings = { model: modelOf(options.model), agent: options.agent }
     const info = fieldsOf(await this.#request(method, { ...params, directory: options.cwd }))
     const [id, directory] = [textOf(info.id), textOf(info.directory)]
@@ -175,7 +174,7 @@ export class Session {
     return thread
   }
 
-  async #prompt(id: string, params: Params, setQueued: (isQueued: boolean) => void): Promise<void> {
+  async #prompt(id: string, params: Fields, setQueued: (isQueued: boolean) => void): Promise<void> {
     const method = `POST ${sessionPath(id)}/prompt_async`
     if (this.#heldBack !== null) {
       // The end of an earlier turn, found while catching up, is not this one's.

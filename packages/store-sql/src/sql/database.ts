@@ -3,7 +3,7 @@
 import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
-import type { StoreError, StoreFailed, StoreFault } from "../errors.ts"
+import type { StoreError, StoreFailed, StoreFailedReason } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { failureOf, messageOf } from "./faults.ts"
 
@@ -58,7 +58,7 @@ export function makeDatabase(driver: Driver, prefix: string) {
       }
     })
 
-  const fail = (fault: StoreFault, cause: string): Effect.Effect<never, StoreFailed> =>
+  const fail = (fault: StoreFailedReason, cause: string): Effect.Effect<never, StoreFailed> =>
     Effect.fail(failureOf(driver.name, fault, cause))
 
   /** For work on stored JSON, which throws only if that was damaged. */

@@ -1,6 +1,6 @@
-import { StoreFailed, type StoreError, type StoreFault } from "../errors.ts"
+import { StoreFailed, type StoreError, type StoreFailedReason } from "../errors.ts"
 
-const SUMMARIES: Readonly<Record<StoreFault, string>> = {
+const SUMMARIES: Readonly<Record<StoreFailedReason, string>> = {
   disk_full: "is out of space",
   locked: "is locked",
   connection_lost: "cannot be reached",
@@ -13,10 +13,10 @@ const SUMMARIES: Readonly<Record<StoreFault, string>> = {
   query_failed: "refused a query",
 }
 
-export const failureOf = (database: string, fault: StoreFault, cause: string): StoreFailed =>
+export const failureOf = (database: string, fault: StoreFailedReason, cause: string): StoreFailed =>
   new StoreFailed(fault, `The database ${database} ${SUMMARIES[fault]}: ${cause.replace(/\.$/, "")}.`)
 
-export const isLocked = (error: StoreError): boolean => error._tag === "StoreFailed" && error.fault === "locked"
+export const isLocked = (error: StoreError): boolean => error._tag === "StoreFailed" && error.reason === "locked"
 
 export const codeOf = (cause: unknown): string =>
   typeof cause === "object" && cause !== null && "code" in cause ? String(cause.code) : ""

@@ -5,7 +5,7 @@ import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import pg from "pg"
-import { StoreFailed, type StoreFault } from "../errors.ts"
+import { StoreFailed, type StoreFailedReason } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { codeOf, failureOf, isLocked, messageOf } from "./faults.ts"
 import { describeUrl } from "./postgres-url.ts"
@@ -18,7 +18,7 @@ const LOCK_MS = 7_000
 const STATEMENT_MS = 30_000
 
 /** By SQLSTATE. The first match counts. */
-const FAULTS: ReadonlyArray<readonly [RegExp, StoreFault]> = [
+const FAULTS: ReadonlyArray<readonly [RegExp, StoreFailedReason]> = [
   [/^53100/, "disk_full"],
   [/^(55P03|57014|40001|40P01)/, "locked"],
   // The last is a primary that has become a standby.
@@ -27,7 +27,7 @@ const FAULTS: ReadonlyArray<readonly [RegExp, StoreFault]> = [
   [/^(28|3D|3F|42501)/, "cannot_open"],
 ]
 
-function faultOf(cause: unknown): StoreFault {
+function faultOf(cause: unknown): StoreFailedReason {
   if (cause instanceof pg.DatabaseError) return FAULTS.find(([code]) => code.test(codeOf(cause)))?.[1] ?? "query_failed"
   return /SASL|SSL|certificate|ENOENT/.test(messageOf(cause)) ? "cannot_open" : "connection_lost"
 }

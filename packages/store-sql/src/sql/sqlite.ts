@@ -13,7 +13,7 @@ import * as Schedule from "effect/Schedule"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
 import Libsql from "libsql"
-import type { StoreFailed, StoreFault } from "../errors.ts"
+import type { StoreFailed, StoreFailedReason } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { codeOf, failureOf, isLocked, messageOf } from "./faults.ts"
 
@@ -23,7 +23,7 @@ const HEADER_BYTES = 100
 /** SQLite's own busy wait blocks the event loop, so it is off. */
 const WHILE_LOCKED = Schedule.spaced("4 millis").pipe(Schedule.jittered, Schedule.upTo("2 seconds"))
 
-const FAULTS: ReadonlyArray<readonly [RegExp, StoreFault]> = [
+const FAULTS: ReadonlyArray<readonly [RegExp, StoreFailedReason]> = [
   [/^SQLITE_(BUSY|LOCKED|PROTOCOL|READONLY_RECOVERY)/, "locked"],
   // The last is how a full disk shows when the WAL's index grows.
   [/^SQLITE_(FULL|IOERR_WRITE|IOERR_SHMSIZE)/, "disk_full"],
@@ -76,7 +76,7 @@ function connectionTo(database: Libsql.Database): Connection {
 }
 
 function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Database, StoreFailed> {
-  const refuse = (fault: StoreFault, cause: string) => Effect.fail(failureOf(path, fault, cause))
+  const refuse = (fault: StoreFailedReason, cause: string) => Effect.fail(failureOf(path, fault, cause))
   return Effect.try({
     try: () => {
       const file = statSync(path, { throwIfNoEntry: false })

@@ -19,15 +19,15 @@ it.each(databases)("names a damaged row on $name", async ({ fresh, query }) => {
   const tables = await openAs("w", database)
   await run(tables.commit("w", 1, batchOf(child("a"))))
   await query(database, `UPDATE ${database.tablePrefix}threads SET record = '{'`)
-  expect(await failure(tables.get("a"))).toMatchObject({ fault: "corrupt" })
-  expect(await failure(tables.recover({ dead: ["w"], at: 1 }))).toMatchObject({ fault: "corrupt" })
+  expect(await failure(tables.get("a"))).toMatchObject({ reason: "corrupt" })
+  expect(await failure(tables.recover({ dead: ["w"], at: 1 }))).toMatchObject({ reason: "corrupt" })
 })
 
 it.each(["mysql://u:hunter2@127.0.0.1/x", "postgres://u:hunter2/x@127.0.0.1/x", "postgres:u:hunter2@127.0.0.1"])(
   "does not repeat the password of %s",
   async (db) => {
     const error = await refusal({ db })
-    expect(error).toMatchObject({ fault: "cannot_open" })
+    expect(error).toMatchObject({ reason: "cannot_open" })
     expect(inspect(error)).not.toContain("hunter2")
   },
 )
@@ -40,7 +40,7 @@ describe("faults of SQLite", () => {
     other.exec("BEGIN IMMEDIATE")
     const commit = failure(tables.commit("w", 1, large))
     expect(await Promise.race([commit, run(Effect.delay(tables.latestSeq, 20))])).toBe(0)
-    expect(await commit).toMatchObject({ fault: "locked", message: expect.stringContaining(db) })
+    expect(await commit).toMatchObject({ reason: "locked", message: expect.stringContaining(db) })
     other.exec("ROLLBACK")
     expect(await run(tables.commit("w", 1, large))).toBe(1)
   })
@@ -52,7 +52,7 @@ describe("faults of SQLite", () => {
       const driver = yield* openSqlite(db, false)
       const commit = makeWrites(makeDatabase(driver, tablePrefix)).commit("w", 1, large)
       yield* driver.sql`PRAGMA max_page_count = 120`
-      expect(yield* Effect.flip(commit)).toMatchObject({ fault: "disk_full", isPassing: true })
+      expect(yield* Effect.flip(commit)).toMatchObject({ reason: "disk_full", isPassing: true })
       expect(yield* driver.sql`SELECT seq FROM rollcall_events`).toEqual([])
       yield* driver.sql`PRAGMA max_page_count = 10000`
       expect(yield* commit).toBe(1)
@@ -63,12 +63,12 @@ describe("faults of SQLite", () => {
     const [whole, damaged] = [sqlite.fresh(), sqlite.fresh()]
     await run(Effect.scoped(openTables(whole)))
     writeFileSync(damaged.db, readFileSync(whole.db).fill(0xff, 4096))
-    expect(await refusal(damaged)).toMatchObject({ fault: "corrupt", message: expect.stringContaining(damaged.db) })
+    expect(await refusal(damaged)).toMatchObject({ reason: "corrupt", message: expect.stringContaining(damaged.db) })
   })
 
   it("fails when it is used after close", async () => {
     const tables = await run(Effect.scoped(openTables(sqlite.fresh())))
-    expect(await failure(tables.latestSeq)).toMatchObject({ fault: "closed" })
+    expect(await failure(tables.latestSeq)).toMatchObject({ reason: "closed" })
   })
 })
 
@@ -111,7 +111,7 @@ describe.skipIf(postgresUrl === undefined)("faults of Postgres", () => {
     const lost = failure(stalled.commit("stalled", 1, large))
     await silence
     expect(await run(Effect.retry(healthy.commit("healthy", 1, batchOf(child("a"))), { times: 1 }))).toBe(1)
-    expect(await lost).toMatchObject({ fault: "connection_lost" })
+    expect(await lost).toMatchObject({ reason: "connection_lost" })
     expect(await run(stalled.commit("stalled", 1, large))).toBe(2)
   })
 
@@ -126,7 +126,7 @@ describe.skipIf(postgresUrl === undefined)("faults of Postgres", () => {
     const terminate = `SELECT pg_terminate_backend(pid) FROM pg_stat_activity
       WHERE application_name = '${name}' AND wait_event = 'PgSleep'`
     await vi.waitFor(async () => expect(await postgres.query(database, terminate)).toHaveLength(1), 10_000)
-    expect(await lost).toMatchObject({ fault: "connection_lost", message: expect.stringContaining(url.host) })
+    expect(await lost).toMatchObject({ reason: "connection_lost", message: expect.stringContaining(url.host) })
     await postgres.query(database, `DROP RULE slow ON ${name}writers`)
     expect(await run(tables.commit("w", 1, large))).toBe(1)
   })
@@ -137,7 +137,7 @@ describe.skipIf(postgresUrl === undefined)("faults of Postgres", () => {
     if (url.password === "") skip("The server asks for no password.")
     url.password = "wrong%2Fhunter2"
     const error = await refusal({ ...database, db: url.href })
-    expect(error).toMatchObject({ fault: "cannot_open", message: expect.stringContaining("password authentication") })
+    expect(error).toMatchObject({ reason: "cannot_open", message: expect.stringContaining("password authentication") })
     expect(inspect(error)).not.toContain("hunter2")
   })
 })

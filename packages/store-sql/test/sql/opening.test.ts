@@ -29,7 +29,7 @@ describe.each(databases)("opening $name", ({ name, fresh, query }) => {
         : query(database, `SELECT tablename FROM pg_tables WHERE starts_with(tablename, '${database.tablePrefix}')`)
     const before = await state()
     expect(await refusal(database)).toMatchObject({
-      fault: "foreign_database",
+      reason: "foreign_database",
       message: expect.stringContaining(table),
     })
     expect(await state()).toEqual(before)
@@ -42,14 +42,14 @@ describe.each(databases)("opening $name", ({ name, fresh, query }) => {
     const bytes = () => (name === "SQLite" ? ["", "-wal"].map((end) => readFileSync(database.db + end, "hex")) : [])
     const before = bytes()
     for (const readOnly of [false, true]) {
-      expect(await refusal({ ...database, readOnly })).toMatchObject({ fault: "newer_version" })
+      expect(await refusal({ ...database, readOnly })).toMatchObject({ reason: "newer_version" })
     }
     expect(bytes()).toEqual(before)
   })
 
   it("neither creates nor writes when read-only", async () => {
     const database = fresh()
-    expect(await refusal({ ...database, readOnly: true })).toMatchObject({ fault: "cannot_open" })
+    expect(await refusal({ ...database, readOnly: true })).toMatchObject({ reason: "cannot_open" })
     expect(existsSync(database.db)).toBe(false)
     await open(database)
     const reader = await open({ ...database, readOnly: true })
@@ -62,7 +62,7 @@ describe("opening a file", () => {
   it.each(["x", "not a database\n".repeat(500)])("refuses one that is no database, untouched (%#)", async (text) => {
     const { db } = sqlite.fresh()
     writeFileSync(db, text)
-    expect(await refusal({ db })).toMatchObject({ fault: "foreign_database", message: expect.stringContaining(db) })
+    expect(await refusal({ db })).toMatchObject({ reason: "foreign_database", message: expect.stringContaining(db) })
     expect(readFileSync(db, "utf8")).toBe(text)
   })
 

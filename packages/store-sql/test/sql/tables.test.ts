@@ -13,7 +13,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
     expect(await run(tables.commit("w", 0, batchOf(...records)))).toBe(1)
     expect(await run(tables.commit("w", 0, batchOf(...records)))).toBe(1)
     expect(await run(tables.commit("w", 1, batchOf(child("last"))))).toBe(1204)
-    expect(await failure(tables.commit("w", 0, batchOf(...records)))).toMatchObject({ fault: "query_failed" })
+    expect(await failure(tables.commit("w", 0, batchOf(...records)))).toMatchObject({ reason: "query_failed" })
     expect(await run(tables.view(undefined))).toEqual({ seq: 1204, subagents: [...records, child("last")] })
     expect(fold(await logOf(tables))).toEqual([...records, child("last")])
   })
@@ -69,7 +69,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
       through: 3,
     })
     for (const bad of [{ limit: 0 }, { limit: 1.5 }, { cursor: "1; --" }, { since: NaN }]) {
-      expect(await failure(tables.page(bad))).toMatchObject({ fault: "query_failed" })
+      expect(await failure(tables.page(bad))).toMatchObject({ reason: "query_failed" })
     }
   })
 

@@ -1,4 +1,4 @@
-import type { ScenarioForm, Spend } from "@agent-rollcall/core/adapter"
+import type { ScenarioForm, ScenarioTokens } from "@agent-rollcall/core/adapter"
 import { build, type BuildOptions, type BuiltScenario } from "./build.ts"
 import { Cast, type Line, ROOT } from "./cast.ts"
 import { impossible } from "./error.ts"
@@ -22,7 +22,7 @@ export interface Scenario {
   ask(name: string, command: string): Scenario
   answer(name: string, decision: "allow" | "deny", output?: string): Scenario
   /** What the next model call costs. */
-  spend(name: string, tokens: Spend): Scenario
+  spend(name: string, tokens: ScenarioTokens): Scenario
   /** A model call fails, and will be tried again. */
   retry(name: string): Scenario
   complete(name: string, result?: string): Scenario

@@ -55,7 +55,7 @@ test("two connections replay as they ran: names, times, graces and ends", async 
   one.push({ say: [{ type: "hint", id: "idle", source: "idle", status: "completed" }] })
   one.push("Warning: not JSON")
   clock.advance(5000)
-  one.end("process_exited", "It was killed.")
+  one.end("process_exited", { detail: "It was killed." })
 
   // The recorder is still open, as after a crash of the app.
   const { subagents, diagnostics } = await replayed(readFileSync(path), { keepOpen: true })

@@ -1,27 +1,27 @@
 import type { Rollcall } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
-import { decode } from "../transcript/decode.ts"
+import { decode, type ReplaySource } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
-import { replay, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
+import { piecesOf, replayRecording, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import { playSession } from "./session.ts"
 
 type Chunk = Uint8Array | string
 
-/** As `replay`, for a stream that may also be one saved file. With no path, its relatives cannot be found. */
-export async function replayStream(
-  rollcall: Rollcall,
-  source: AsyncIterable<Chunk>,
-  options: ReplayOptions,
-): Promise<ReplaySummary> {
-  checkAdapters("replayStream", options)
+/**
+ * Streams one file's content into `rollcall`: Rollcall's own recording, bare frames, T3 Code's envelope, or one file of
+ * a saved session, whose relatives only `replayPath` can find. A string is the text, not a path. Rejects with
+ * `UnreadableInput`, having changed nothing, if the input is empty, unrecognised or of a newer format.
+ */
+export async function replay(rollcall: Rollcall, source: ReplaySource, options: ReplayOptions): Promise<ReplaySummary> {
+  checkAdapters("replay", options)
   const decoded = decode(source)
   const held: Array<Chunk> = []
 
   async function* peek(): AsyncGenerator<Chunk> {
     for (let next = await decoded.next(); !next.done; next = await decoded.next()) {
       held.push(typeof next.value === "string" ? next.value : Buffer.from(next.value))
-      yield next.value
+      yield* piecesOf(next.value)
     }
   }
 
@@ -32,7 +32,7 @@ export async function replayStream(
 
   try {
     const head = await readHead(peek(), null, { ...options, lineBytes: rollcall.limits.lineBytes })
-    if (typeof head === "string") return await replay(rollcall, whole(), options)
+    if (typeof head === "string") return await replayRecording(rollcall, whole(), options)
     const provider = head.adapter.name
     if (options.provider !== undefined && options.provider !== provider) {
       throw new UnreadableInput("unrecognised", `This is a session of ${provider}, not of ${options.provider}.`)
@@ -43,8 +43,10 @@ export async function replayStream(
     try {
       const rows = player.begin(file)
       for await (const chunk of whole()) {
-        rows.write(chunk)
-        await roomIn(rollcall)
+        for (const piece of piecesOf(chunk)) {
+          rows.write(piece)
+          await roomIn(rollcall)
+        }
       }
       rows.end()
     } finally {
