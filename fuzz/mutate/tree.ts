@@ -1,0 +1,39 @@
+// JSON as it is written. Unlike a parsed value, it can hold a key twice, an odd escape or a number out of range.
+
+import { isRecord } from "@agent-rollcall/core/adapter"
+import { parse } from "../input.ts"
+
+export interface Tree {
+  /** With its quotes. Null for an element of an array and for the top. */
+  key: string | null
+  /** A scalar's text, or the opening bracket. */
+  text: string
+  children: Array<Tree> | null
+}
+
+export const leaf = (text: string, key: string | null = null): Tree => ({ key, text, children: null })
+
+function treeOf(value: unknown, key: string | null): Tree {
+  if (Array.isArray(value)) return { key, text: "[", children: value.map((each) => treeOf(each, null)) }
+  if (!isRecord(value)) return leaf(JSON.stringify(value), key)
+  return { key, text: "{", children: Object.entries(value).map(([name, each]) => treeOf(each, JSON.stringify(name))) }
+}
+
+/** Undefined for a line that is no JSON object, or that an earlier mutation nested too deep to walk. */
+export function readTree(line: string): Tree | undefined {
+  const value = /\[{100}|(?:\{"a":){100}/.test(line) ? undefined : parse(line)
+  return isRecord(value) ? treeOf(value, null) : undefined
+}
+
+export function print({ key, text, children }: Tree): string {
+  const value = children === null ? text : `${text}${children.map(print).join(",")}${text === "[" ? "]" : "}"}`
+  return key === null ? value : `${key}:${value}`
+}
+
+export interface Place {
+  readonly node: Tree
+  readonly siblings: Array<Tree>
+}
+
+export const placesIn = ({ children }: Tree): Array<Place> =>
+  children?.flatMap((node) => [{ node, siblings: children }, ...placesIn(node)]) ?? []
