@@ -1,6 +1,8 @@
 import { cpus } from "node:os"
 import { delegationBenchmark } from "./delegation.ts"
+import { layerBenchmark } from "./layer.ts"
 import { pageBenchmark } from "./page.ts"
+import { peerBenchmark } from "./peer.ts"
 import { feedBenchmark } from "./feed.ts"
 import { memoryBenchmark } from "./memory.ts"
 import { recordingsBenchmark, replayBenchmark } from "./replay.ts"
@@ -14,6 +16,8 @@ const benchmarks = new Map<string, () => Promise<boolean>>([
   ["recordings", recordingsBenchmark],
   ["scale", scaleBenchmark],
   ["memory", memoryBenchmark],
+  ["layer", layerBenchmark],
+  ["peer", peerBenchmark],
   ["sessions", sessionsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],

@@ -1,0 +1,27 @@
+import type { Subagent } from "@agent-rollcall/core"
+import { codexWorkload } from "../support/codex-workload.ts"
+import { measure, pathOf } from "../support/measure.ts"
+import { checkAnswer } from "../support/workload.ts"
+import type { FakeCodex } from "./fake-codex.ts"
+
+/** From the fake's process, alone or with `onFrame` and `onItem`; or from its file, a read or a line at a time. */
+export type Way = "process" | "listeners" | "batches" | "lines"
+
+export interface AppRun {
+  /** Of the whole process. */
+  readonly seconds: number
+  /** From the prompt until the tree has settled. */
+  readonly turnSeconds: number
+  readonly events: number
+  /** Counted by the listeners, if there are any. */
+  readonly items: number
+  readonly frames: number
+}
+
+/** Runs one of the two apps as a process, and throws unless its events told the right story. */
+export async function runApp(api: "plain" | "effect", way: Way, fake: FakeCodex): Promise<AppRun> {
+  const { seconds, stdout } = await measure([pathOf(`bench/live/${api}-app.mjs`), way, JSON.stringify(fake)])
+  const { subagents, ...seen }: AppRun & { subagents: Array<Subagent> } = JSON.parse(stdout)
+  checkAnswer(codexWorkload, fake.plan, subagents)
+  return { ...seen, seconds }
+}
