@@ -1,8 +1,8 @@
 import { test } from "node:test"
-import { conformance } from "agent-rollcall/testkit"
+import { conformance, type ConformanceRecording } from "agent-rollcall/testkit"
 import acme from "./acme.ts"
 
-const nested = {
+const nested: ConformanceRecording = {
   recording: new URL("acme.jsonl", import.meta.url),
   subagents: [
     { id: "a1", parentId: null, status: "completed", result: "Found", usage: { inputTokens: 250, outputTokens: 30 } },
