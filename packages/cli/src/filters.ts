@@ -1,17 +1,12 @@
 import type { SessionFilter, Status, Subagent } from "@agent-rollcall/core"
+import { STATUSES } from "@agent-rollcall/core/internal/display"
 import { usageFailure } from "./failure.ts"
-import { valued } from "./options.ts"
-import { STATUSES } from "./views/words.ts"
+import { anyOf } from "./phrases.ts"
+import type { FILTER_FLAGS } from "./usage/commands.ts"
+import type { Flags } from "./usage/flags.ts"
 
 const UNIT_MS: Readonly<Record<string, number>> = { min: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 }
 const ISO = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?))?$/
-
-export const filterOptions = {
-  root: valued("root", "ID", "Only the roots whose id starts with this."),
-  status: valued("status", "LIST", "Only these statuses, such as failed,unknown."),
-  since: valued("since", "WHEN", "Only from this time on: 2026-03-31, 2026-03-31T14:00, or an age such as 2d."),
-  until: valued("until", "WHEN", "Only up to this time, or to the end of this day."),
-}
 
 export interface Filters extends SessionFilter {
   readonly status?: ReadonlyArray<Status> | undefined
@@ -19,9 +14,9 @@ export interface Filters extends SessionFilter {
 
 const isStatus = (word: string): word is Status => Object.hasOwn(STATUSES, word)
 
-export function parseStatus(word: string): Status {
+function parseStatus(word: string): Status {
   if (isStatus(word)) return word
-  throw usageFailure(`There is no status named "${word}"; use ${Object.keys(STATUSES).join(", ")}.`)
+  throw usageFailure(`There is no status named "${word}"; use ${anyOf(Object.keys(STATUSES))}.`)
 }
 
 /** Local time, unless it names a zone. Only forms that everyone reads the same way are taken: 03/04 is not one. */
@@ -42,7 +37,7 @@ function parseTime(option: "since" | "until", text: string): number {
   return date.getTime()
 }
 
-export function parseFilters(given: Record<keyof typeof filterOptions, string | undefined>): Filters {
+export function parseFilters(given: Flags<(typeof FILTER_FLAGS)[number]>): Filters {
   const since = given.since === undefined ? undefined : parseTime("since", given.since)
   const until = given.until === undefined ? undefined : parseTime("until", given.until)
   if ((since ?? -Infinity) >= (until ?? Infinity)) throw usageFailure("--since must be before --until.")

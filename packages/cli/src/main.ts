@@ -1,74 +1,56 @@
 #!/usr/bin/env node
-import * as CliConfig from "@effect/cli/CliConfig"
-import * as Command from "@effect/cli/Command"
-import * as ValidationError from "@effect/cli/ValidationError"
-import * as NodeFileSystem from "@effect/platform-node/NodeFileSystem"
-import * as NodePath from "@effect/platform-node/NodePath"
-import * as NodeRuntime from "@effect/platform-node/NodeRuntime"
-import * as NodeTerminal from "@effect/platform-node/NodeTerminal"
-import * as Cause from "effect/Cause"
-import * as Console from "effect/Console"
-import * as Effect from "effect/Effect"
-import * as Exit from "effect/Exit"
-import * as Layer from "effect/Layer"
-import manifest from "../../../package.json" with { type: "json" }
-import { arrangeArguments } from "./arguments.ts"
-import { mcpCommand } from "./commands/mcp.ts"
-import { recordCommand } from "./commands/record.ts"
-import { recoverCommand } from "./commands/recover.ts"
-import { replayCommand } from "./commands/replay.ts"
-import { runCommand } from "./commands/run.ts"
-import { serveCommand } from "./commands/serve.ts"
-import { sessionsCommand } from "./commands/sessions.ts"
-import { showCommand } from "./commands/show.ts"
+// Runs the command that the arguments name, and ends the process with its exit code.
+
 import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
-import { withPlainHelp } from "./help.ts"
-import { OutputClosed, warn } from "./terminal/output.ts"
+import { exitOnUnwatchedSignals } from "./signals.ts"
+import { OutputClosed, print, warn } from "./terminal/output.ts"
+import { parseArguments, type Request } from "./usage/arguments.ts"
+import type { CommandName, FlagsOf } from "./usage/commands.ts"
+import { commandHelp, overview, version } from "./usage/help.ts"
 
-const commands = [
-  runCommand,
-  replayCommand,
-  serveCommand,
-  sessionsCommand,
-  recordCommand,
-  showCommand,
-  recoverCommand,
-  mcpCommand,
-] as const
+type Load<Name extends CommandName> = () => Promise<{
+  readonly run: (flags: FlagsOf<Name>, operands: ReadonlyArray<string>) => Promise<void>
+}>
 
-const run = Command.make("rollcall").pipe(
-  Command.withDescription(manifest.description),
-  Command.withSubcommands(commands),
-  Command.run({ name: "Rollcall", version: manifest.version, executable: "rollcall" }),
-)
+const LOAD: { readonly [Name in CommandName]: Load<Name> } = {
+  run: () => import("./commands/run.ts"),
+  replay: () => import("./commands/replay.ts"),
+  serve: () => import("./commands/serve.ts"),
+  sessions: () => import("./commands/sessions.ts"),
+  record: () => import("./commands/record.ts"),
+  show: () => import("./commands/show.ts"),
+  recover: () => import("./commands/recover.ts"),
+  mcp: () => import("./commands/mcp.ts"),
+}
+
+async function answer(request: Request): Promise<void> {
+  if (request.kind === "version") return print([version])
+  if (request.kind === "help") return print(request.name ? commandHelp(request.name) : overview())
+  const { run } = await LOAD[request.name]()
+  await run(request.flags, request.operands)
+}
 
 /** Says what went wrong in one line, never with a stack, and gives the exit code. */
-function conclude(cause: Cause.Cause<unknown>): number {
-  if (Cause.isInterruptedOnly(cause)) return EXIT.interrupted
-  const error = Cause.squash(cause)
+function conclude(error: unknown): number {
   if (error instanceof Stopped) return EXIT.interrupted
   if (error instanceof OutputClosed) return EXIT.ok
   if (error instanceof AlreadyReported) return EXIT.failed
-  if (ValidationError.isValidationError(error)) return EXIT.usage // The parser has printed it.
   warn(`rollcall: ${messageOf(error)}`)
   return error instanceof CommandFailure ? error.exitCode : EXIT.failed
 }
 
-const Environment = Layer.mergeAll(
-  NodeFileSystem.layer,
-  NodePath.layer,
-  NodeTerminal.layer,
-  CliConfig.layer({ isCaseSensitive: true, showBuiltIns: false }),
-)
+async function main(): Promise<void> {
+  const wasSignalled = exitOnUnwatchedSignals()
+  // The library's timers keep no process alive, and a command may be waiting for one of them alone.
+  const keepAlive = setInterval(() => {}, 2 ** 30)
+  try {
+    await answer(parseArguments(process.argv.slice(2)))
+    if (wasSignalled()) throw new Stopped()
+  } catch (error) {
+    const code = conclude(error)
+    if (code !== EXIT.ok || wasSignalled()) process.exit(code)
+  }
+  clearInterval(keepAlive)
+}
 
-const program = Console.consoleWith((console) =>
-  Effect.suspend(() => run([...process.argv.slice(0, 2), ...arrangeArguments(process.argv.slice(2), commands)])).pipe(
-    Console.withConsole(withPlainHelp(console)),
-  ),
-)
-
-NodeRuntime.runMain(Effect.provide(program, Environment), {
-  disableErrorReporting: true,
-  disablePrettyLogger: true,
-  teardown: (exit, onExit) => onExit(Exit.isSuccess(exit) ? EXIT.ok : conclude(exit.cause)),
-})
+void main()

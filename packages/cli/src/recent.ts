@@ -1,6 +1,7 @@
 import { createRollcall, listSessions, replayPath, type SavedSession } from "@agent-rollcall/core"
 import { homedir } from "node:os"
 import { matching } from "./filters.ts"
+import { anyOf } from "./phrases.ts"
 import { problemText, type Reading } from "./replay/input.ts"
 import { warn } from "./terminal/output.ts"
 
@@ -31,5 +32,5 @@ export function noSessions({ adapters, provider, filters }: Wanted): string {
   )
   if (homes.length === 0) return `The saved sessions of ${provider} cannot be read.`
   const isFiltered = Object.values(filters).some((value) => value !== undefined)
-  return `No session with subagents${isFiltered ? " that passes the filters" : ""} is in ${homes.join(" or ")}.`
+  return `No session with subagents${isFiltered ? " that passes the filters" : ""} is in ${anyOf(homes)}.`
 }

@@ -1,7 +1,9 @@
 #!/usr/bin/env node
 // Speaks just enough of Claude Code's stream-json for `rollcall run`. The prompt names the scenario.
 
+import { once } from "node:events"
 import { writeFileSync } from "node:fs"
+import { connect } from "node:net"
 import { createInterface } from "node:readline"
 
 const session_id = process.argv.find((arg) => arg.startsWith("--session-id=")).split("=")[1]
@@ -58,6 +60,14 @@ function onRequest({ request_id, request }) {
     result(undefined, { subtype: "error_during_execution", is_error: true, terminal_reason: "aborted_streaming" })
   }
   if (request.subtype === "stop_task" && request.task_id !== "deaf") end(request.task_id, "stopped")
+}
+
+if (process.env.ENV_FILE) writeFileSync(process.env.ENV_FILE, JSON.stringify(process.env))
+if (process.env.LIFELINE_PORT) {
+  // The test sees this connection close when the process ends.
+  const lifeline = connect(Number(process.env.LIFELINE_PORT), "127.0.0.1")
+  await once(lifeline, "connect")
+  lifeline.unref()
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

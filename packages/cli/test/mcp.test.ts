@@ -13,19 +13,20 @@ const fresh = () => join(folder, String(count++))
 
 function fileOf(text) {
   const path = fresh()
-  writeFileSync(path, text, { mode: 0o755 })
+  writeFileSync(path, text)
   return path
 }
 
 async function serve({ args = [] as Array<string>, env = {} } = {}) {
   const [pidFile, envFile] = [fresh(), fresh()]
-  const bin = fileOf(
-    `#!/bin/sh\nenv > "${envFile}"\nexec "${process.execPath}" "${ROOT}packages/cli/test/fake-claude.mjs" "$@"`,
-  )
+  const bin = join(ROOT, "packages/cli/test/fake-claude.mjs")
   const config = {
     default: { provider: "claude" },
     roles: { reviewer: [{ provider: "codex" }] },
-    providers: { claude: { bin, env: { PID_FILE: pidFile } }, codex: { bin: join(folder, "absent") } },
+    providers: {
+      claude: { bin, env: { PID_FILE: pidFile, ENV_FILE: envFile } },
+      codex: { bin: join(folder, "absent") },
+    },
   }
   const transport = new StdioClientTransport({
     command: process.execPath,
@@ -50,7 +51,7 @@ async function serve({ args = [] as Array<string>, env = {} } = {}) {
 it("runs a child under the caller's session, declines its approvals, and hands on the depth", async () => {
   const { spawn, ended, envFile } = await serve({ env: { CLAUDE_CODE_SESSION_ID: "session", CLAUDECODE: "1" } })
   expect(await ended(await spawn("approval"))).toMatchObject({ rootId: "session", result: "The answer was deny." })
-  expect(readFileSync(envFile, "utf8")).toContain("ROLLCALL_DEPTH_LEFT=3\n")
+  expect(JSON.parse(readFileSync(envFile, "utf8"))).toMatchObject({ ROLLCALL_DEPTH_LEFT: "3" })
   expect(readFileSync(envFile, "utf8")).not.toMatch(/CLAUDECODE|SESSION_ID/)
   const { status, error } = await ended(await spawn("look", { role: "reviewer" }))
   expect([status, error]).toEqual(["failed", expect.stringContaining("absent was not found")])
@@ -74,7 +75,7 @@ it("waits for a native descendant, and cancels it alone", async () => {
 
 it.each(["the end of stdin", "SIGTERM"])("cancels every child at %s, and leaves no process", async (how) => {
   const db = fresh()
-  const { client, transport, spawn, nativesRun, pidFile } = await serve({ args: ["--db", db, "--root", "mine"] })
+  const { client, transport, spawn, nativesRun, pidFile } = await serve({ args: ["--db", db, "--caller", "mine"] })
   const { id } = await spawn("hang")
   await nativesRun()
   const closed = new Promise<void>((resolve) => (client.onclose = resolve))
@@ -89,7 +90,7 @@ it.each(["the end of stdin", "SIGTERM"])("cancels every child at %s, and leaves 
     { status: "interrupted" },
   ])
 
-  const again = await serve({ args: ["--db", db, "--root", "mine"] })
+  const again = await serve({ args: ["--db", db, "--caller", "mine"] })
   expect((await again.call("subagent_status", { id })).error).toContain("You have no subagent")
   expect(await again.ended(await again.spawn("settings"))).toMatchObject({ rootId: "mine", status: "completed" })
   expect((await again.ended({ id })).status).toBe("cancelled")

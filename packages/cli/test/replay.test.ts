@@ -155,7 +155,7 @@ describe("bad input", () => {
   test.each([
     [[LATE, "--jsn"], "There is no option --jsn"],
     [["--json", "--events", LATE], "Choose one of --json and --events"],
-    [["--provider", "gemini", LATE], "no provider named gemini; use codex or claude"],
+    [["--provider", "gemini", LATE], "no provider named gemini; use codex, claude, opencode or acp"],
     [[LATE, "--explain"], "--explain needs a value"],
     [["-", "-"], "only once"],
   ])("%j is a usage error", async (args, message) => {
@@ -188,11 +188,4 @@ describe("a provider's control codes", () => {
     const { stdout } = await rollcall(["replay", "--json"], { input })
     expect(JSON.parse(stdout).subagents[0]).toMatchObject({ id, result: noisy })
   })
-})
-
-test("help lists the options, with no colour in a pipe", async () => {
-  const { code, stdout } = await rollcall(["replay", LATE, "--help"])
-  expect(code).toBe(0)
-  expect(stdout).toContain("--explain ID\n\n  List the input lines")
-  expect(stdout).not.toContain("\x1b")
 })

@@ -1,26 +1,37 @@
-import { spawnSync } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs"
+import { existsSync, mkdtempSync, realpathSync, rmSync } from "node:fs"
+import { createServer } from "node:net"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import { expect, onTestFinished, test, vi } from "vitest"
+import { promisify } from "node:util"
+import { afterAll, expect, onTestFinished, test, vi } from "vitest"
 import { linesOf, rollcall, start } from "./support.ts"
 
 const PATIENCE = { timeout: 20_000 }
+
+/** Each provider holds a connection to it for as long as it lives. */
+const lifelines = createServer((socket) => socket.on("error", () => {}).resume()).listen(0, "127.0.0.1")
+await once(lifelines, "listening")
+afterAll(() => void lifelines.close())
+const livingProviders = promisify(lifelines.getConnections.bind(lifelines))
 
 function run(args, env = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), "rollcall-run-")))
   const PID_FILE = join(folder, "pid")
   const all = ["run", "claude", ...args, "--bin", "packages/cli/test/fake-claude.mjs", "--cwd", folder]
-  const child = start(all, { PATH: process.env.PATH, PID_FILE, ...env })
+  const child = start(all, {
+    PATH: process.env.PATH,
+    PID_FILE,
+    LIFELINE_PORT: Object(lifelines.address()).port,
+    ...env,
+  })
   onTestFinished(() => {
     child.kill()
     rmSync(folder, { recursive: true })
   })
   const output = { stdout: "", stderr: "" }
   for (const name of Object.keys(output)) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text))
-  const providerState = () => String(spawnSync("ps", ["-o", "stat=", "-p", readFileSync(PID_FILE, "utf8")]).stdout)
   return {
     child,
     folder,
@@ -28,7 +39,7 @@ function run(args, env = {}) {
     printed: (text) => vi.waitUntil(() => output.stdout.includes(text), PATIENCE),
     /** However it ends, no provider is left. */
     ended: once(child, "close").then(async ([code]) => {
-      await vi.waitUntil(() => /^\s*(Z|$)/.test(providerState()), PATIENCE)
+      await vi.waitUntil(async () => (await livingProviders()) === 0, PATIENCE)
       return { code, ...output }
     }),
   }
@@ -125,10 +136,4 @@ test.each([
 ])("%j is refused in one line", async (args, exitCode, message) => {
   const { code, stdout, stderr } = await rollcall(args)
   expect([code, stdout, linesOf(stderr)]).toEqual([exitCode, "", [expect.stringMatching(message)]])
-})
-
-test("help has one title, and usage lines that can be typed", async () => {
-  const [top, command] = await Promise.all([rollcall(["--help"]), rollcall(["run", "--help"])])
-  expect(top.stdout).toMatch(/^Rollcall \d[^]*\n {2}rollcall run [^]*\n {2}rollcall replay /)
-  expect(command.stdout).toContain("\n$ rollcall run [--bin FILE]")
 })

@@ -128,11 +128,13 @@ test("--html writes the selected children beside the usual output, and the same 
   expect(readFileSync(file, "utf8")).toBe(html)
 })
 
-test("--html replaces no recording, and writes nothing of an input that it cannot read", async () => {
+test("--html replaces no recording without --overwrite, and writes nothing of an input that it cannot read", async () => {
   const recording = scratch("first.jsonl")
   copyFileSync(join(ROOT, NESTED), recording)
   expect(await rollcall(["replay", "--html", recording, PARALLEL])).toMatchObject({ code: 2, stdout: "" })
   expect(readFileSync(recording, "utf8")).toBe(read(NESTED))
+  expect((await rollcall(["replay", "--html", recording, "--overwrite", PARALLEL])).code).toBe(0)
+  expect(readFileSync(recording, "utf8")).toMatch(/^<!doctype html/i)
   const file = scratch("report.html")
   expect([(await rollcall(["replay", "missing.jsonl", "--html", file])).code, existsSync(file)]).toEqual([1, false])
   const { code, stderr } = await rollcall(["replay", NESTED, "--html", join(file, "below.html")])

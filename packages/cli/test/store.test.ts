@@ -1,5 +1,5 @@
 import { once } from "node:events"
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
@@ -57,10 +57,12 @@ test("a replay that left children open does not stand in for a full one", async 
   expect(await records("replay", path)).toMatchObject([{ id: "a" }, { id: "b", result: "Done." }])
 })
 
-test("show selects by root and by provider", async () => {
+test("show selects as replay does, and by provider", async () => {
   const { output, records } = scratch()
   const all = await records("replay", NESTED, PARALLEL)
   expect(await records("show", "--root", all[0].rootId)).toEqual(all.slice(0, 2))
+  expect(await records("show", "--root", "14c3")).toEqual(all.slice(2))
+  expect(await records("show", "--until", "2001-01-01")).toEqual([])
   expect(await records("show", "--provider", "claude")).toEqual(all.slice(2))
   const events = linesOf(await output("show", "--events", "--provider", "claude", "--status", "completed"))
   expect(new Set(events.map((line) => JSON.parse(line).subagent.id))).toEqual(new Set(all.slice(2).map(({ id }) => id)))
@@ -88,6 +90,25 @@ test.each(["show", "recover"])("%s refuses a store that is not there, and makes 
   const { db } = scratch()
   const { code, stderr } = await rollcall([command, "--db", db])
   expect([code, linesOf(stderr), existsSync(db)]).toEqual([1, [expect.stringContaining(db)], false])
+})
+
+test.each([
+  ["replay", "missing.jsonl"],
+  ["replay", ".gitignore", "docs"],
+  ["replay", "missing", "--follow"],
+  ["serve", "missing.jsonl"],
+  ["serve", ".gitignore"],
+])("%s %s makes no store, and fails as it would with none", async (...args) => {
+  const { db, folder } = scratch()
+  const outcome = await rollcall([...args, "--db", db])
+  expect([outcome.code, readdirSync(folder)]).toEqual([1, []])
+  expect(outcome).toEqual(await rollcall(args))
+})
+
+test("one path that can be read is enough for a store", async () => {
+  const { db, records } = scratch()
+  expect((await rollcall(["replay", "missing.jsonl", "recordings/demo", "--db", db])).code).toBe(1)
+  expect(await records("show")).toHaveLength(6)
 })
 
 test("a file that is no database is refused untouched", async () => {

@@ -1,6 +1,6 @@
+import { formatCount, formatDuration } from "@agent-rollcall/core/internal/display"
 import stringWidth from "string-width"
 import { expect, test } from "vitest"
-import { formatCount, formatDuration } from "../src/views/words.ts"
 import { codex, jsonl, linesOf, NESTED, rollcall } from "./support.ts"
 
 const widest = (output) => linesOf(output).reduce((most, line) => Math.max(most, stringWidth(line)), 0)

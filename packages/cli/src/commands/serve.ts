@@ -1,22 +1,13 @@
-import * as Command from "@effect/cli/Command"
-import * as Effect from "effect/Effect"
 import { usageFailure } from "../failure.ts"
-import { dbOption, parsePort, portOption } from "../options.ts"
-import { adaptersFor, pathsOf, sourceOptions } from "../replay/sources.ts"
+import { adaptersFor, pathsOf } from "../replay/sources.ts"
+import { serve } from "../serve/serve.ts"
+import { parsePort } from "../usage/checks.ts"
+import type { FlagsOf } from "../usage/commands.ts"
 
-const config = { ...sourceOptions, db: dbOption("The store to show, which also takes any PATH"), port: portOption }
-
-async function run(given: Command.Command.ParseConfig<typeof config>): Promise<void> {
-  if (given.paths.length === 0 && !given.last && given.db === undefined) {
+export async function run(flags: FlagsOf<"serve">, operands: ReadonlyArray<string>): Promise<void> {
+  if (operands.length === 0 && !flags.last && flags.db === undefined) {
     throw usageFailure("Name what to serve: a recording, a folder, - for stdin, --last or --db DB.")
   }
-  const options = { ...given, port: parsePort(given.port), adapters: await adaptersFor(given), filters: {} }
-  const paths = await pathsOf(options)
-  const { serve } = await import("../serve/serve.ts")
-  await serve({ ...options, paths })
+  const options = { ...flags, port: parsePort(flags.port), adapters: await adaptersFor(flags), filters: {} }
+  await serve({ ...options, paths: await pathsOf(operands, options) })
 }
-
-// It answers signals itself, to close the store and tell its clients.
-export const serveCommand = Command.make("serve", config, (options) =>
-  Effect.uninterruptible(Effect.tryPromise({ try: () => run(options), catch: (error) => error })),
-).pipe(Command.withDescription("Show recordings, saved sessions or a store on a timeline page, and print its URL."))

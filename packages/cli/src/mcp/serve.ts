@@ -5,7 +5,7 @@ import { createDelegation, SpawnRefused } from "@agent-rollcall/delegation"
 import { serveStdio } from "@agent-rollcall/delegation/mcp"
 import { randomUUID } from "node:crypto"
 import { printDiagnostics } from "../diagnostics.ts"
-import { watchSignals } from "../run/signals.ts"
+import { watchSignals } from "../signals.ts"
 import { openStore } from "../store/open.ts"
 import { warn } from "../terminal/output.ts"
 import { readConfig } from "./config.ts"
@@ -17,17 +17,17 @@ const DEFAULT_MAX_DEPTH = 4
 interface ServeOptions {
   readonly config: string
   readonly db: string | undefined
-  readonly root: string | undefined
+  readonly caller: string | undefined
 }
 
 function refuseAsTooDeep(): never {
   throw new SpawnRefused("too_deep", "Subagents may not nest any deeper. Do this task yourself.")
 }
 
-export async function serveTools({ config, db, root }: ServeOptions): Promise<void> {
+export async function serveTools({ config, db, caller }: ServeOptions): Promise<void> {
   const { providers = {}, budget, timeoutMs, maxDepth = DEFAULT_MAX_DEPTH, ...options } = await readConfig(config)
   const depth = depthLeft(maxDepth)
-  const callerId = root ?? callerSessionId() ?? randomUUID()
+  const callerId = caller ?? callerSessionId() ?? randomUUID()
   const durable = db === undefined ? undefined : await openStore(db)
   const rollcall = durable ?? createRollcall()
   const endDiagnostics = printDiagnostics(rollcall, "mcp", warn)

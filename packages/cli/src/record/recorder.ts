@@ -1,14 +1,17 @@
 import { createRecorder, type Recorder } from "@agent-rollcall/testkit/internal"
 import { hasCode } from "../failure.ts"
+import type { Flags } from "../usage/flags.ts"
 
-export interface RecordingFlags {
-  readonly blankProse: boolean
-  readonly overwrite: boolean
-}
+export type RecordingFlags = Flags<"blankProse" | "overwrite">
 
-export const openRecorder = (path: string, flags: RecordingFlags, note: (text: string) => void): Recorder =>
+export const openRecorder = (
+  path: string,
+  { blankProse, overwrite }: RecordingFlags,
+  note: (text: string) => void,
+): Recorder =>
   createRecorder(path, {
-    ...flags,
+    blankProse,
+    overwrite,
     onError: ({ message, cause }) =>
       note(`rollcall: ${message}${hasCode(cause, "EEXIST") ? " Pass --overwrite to replace it." : ""}`),
   })

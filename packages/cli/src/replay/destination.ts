@@ -1,11 +1,15 @@
 import { createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
 import { readInput } from "../input.ts"
+import type { Flags } from "../usage/flags.ts"
+import type { Reading } from "./input.ts"
 
 export type Play = (rollcall: Rollcall, chunks: AsyncIterable<Uint8Array>) => Promise<void>
 
 /** What recordings are replayed into. */
 export interface Destination {
   readonly rollcall: Rollcall
+  /** The store, if they go into one. */
+  readonly db?: string
   readonly take: (path: string, play: Play) => Promise<void>
   /** For saved sessions, which find and read their own files. */
   readonly takeSaved: (play: (rollcall: Rollcall) => Promise<void>) => Promise<void>
@@ -25,5 +29,13 @@ function inMemory(): Destination {
   }
 }
 
-export const openDestination = async (options: { readonly db: string | undefined; readonly keepOpen: boolean }) =>
-  options.db === undefined ? inMemory() : (await import("./stored.ts")).inStore(options.db, options.keepOpen)
+/** A store is opened only for input that may be read, so that a mistyped path leaves no new store behind. */
+export async function openDestination(
+  paths: ReadonlyArray<string>,
+  options: Reading & Flags<"db" | "follow">,
+): Promise<Destination> {
+  if (options.db === undefined) return inMemory()
+  const [{ mayBeRead }, { inStore }] = await Promise.all([import("./probe.ts"), import("./stored.ts")])
+  for (const path of paths) if (await mayBeRead(path, options)) return inStore(options.db, options.keepOpen)
+  return inMemory()
+}

@@ -1,9 +1,9 @@
 import { type PathProblem, replayPath, type Rollcall } from "@agent-rollcall/core"
 import { printDiagnostics } from "../diagnostics.ts"
 import { CommandFailure, messageOf, Stopped } from "../failure.ts"
-import { type Format, openDisplay } from "../run/display.ts"
-import { watchSignals } from "../run/signals.ts"
+import { watchSignals } from "../signals.ts"
 import { warn } from "../terminal/output.ts"
+import { type Format, openDisplay } from "../views/display.ts"
 import { problemText, type Reading } from "./input.ts"
 
 /** Reads the sessions at `path` as they grow, until `signal` aborts. */

@@ -9,6 +9,7 @@ import {
 import { statSync } from "node:fs"
 import { isSavedPath } from "@agent-rollcall/core/internal"
 import { printDiagnostics } from "../diagnostics.ts"
+import { AlreadyReported } from "../failure.ts"
 import type { Filters } from "../filters.ts"
 import { InputFailure, labelOf, STDIN } from "../input.ts"
 import { print, warn } from "../terminal/output.ts"
@@ -24,11 +25,11 @@ export interface Reading {
 }
 
 /** `partly` is a folder in which some file could not be read. Stderr has the reasons. */
-export type Outcome = "read" | "partly" | "unread"
+type Outcome = "read" | "partly" | "unread"
 
 export const problemText = ({ path, message }: PathProblem) => `${path}: ${message}`
 
-export async function replayInput(into: Destination, path: string, reading: Reading, view?: View): Promise<Outcome> {
+async function replayInput(into: Destination, path: string, reading: Reading, view?: View): Promise<Outcome> {
   const { adapters, provider, keepOpen, filters } = reading
   const label = labelOf(path)
   const bar = progressBar(process.stderr)
@@ -102,4 +103,18 @@ export async function replayInput(into: Destination, path: string, reading: Read
     warn(`${label}: ${error.message}`)
     return "unread"
   }
+}
+
+/** One input that cannot be read does not stop the others. If there is nothing at all to show, the command ends. */
+export async function replayInputs(
+  into: Destination,
+  paths: ReadonlyArray<string>,
+  reading: Reading,
+  view?: View,
+): Promise<{ readonly isWhole: boolean }> {
+  const outcomes: Array<Outcome> = []
+  for (const path of paths) outcomes.push(await replayInput(into, path, reading, view))
+  if (outcomes.every((outcome) => outcome === "unread") && into.rollcall.list().length === 0)
+    throw new AlreadyReported()
+  return { isWhole: outcomes.every((outcome) => outcome === "read") }
 }

@@ -1,11 +1,10 @@
-import type { Subagent } from "@agent-rollcall/core"
+import type { Rollcall, Subagent } from "@agent-rollcall/core"
 import { recordPage } from "@agent-rollcall/feed"
 import { closeSync, openSync, readSync, statSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { basename } from "node:path"
 import { CommandFailure, messageOf, usageFailure } from "../failure.ts"
 import { labelOf } from "../input.ts"
-import type { Destination } from "./destination.ts"
 
 const HTML = /^\s*<(!doctype )?html/i
 
@@ -21,8 +20,9 @@ function holdsOtherData(file: string): boolean {
 }
 
 /** Records from now on what the page needs. */
-export function pageFile({ rollcall }: Destination, file: string, paths: ReadonlyArray<string>) {
-  if (holdsOtherData(file)) throw usageFailure(`--html would replace ${file}, which is not a page.`)
+export function pageFile(rollcall: Rollcall, file: string, overwrite: boolean, paths: ReadonlyArray<string>) {
+  if (!overwrite && holdsOtherData(file))
+    throw usageFailure(`--html names ${file}, which is not a page. Pass --overwrite to replace it.`)
   const page = recordPage(rollcall)
   // The file is for others to read, so it names no folder of this machine.
   const title = paths.length === 1 ? `Rollcall: ${basename(labelOf(paths[0] ?? ""))}` : undefined

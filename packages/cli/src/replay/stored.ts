@@ -4,6 +4,7 @@ import { createRollcall, isOpen, type Subagent } from "@agent-rollcall/core"
 import { createHash, type Hash } from "node:crypto"
 import { stat } from "node:fs/promises"
 import { readInput, STDIN } from "../input.ts"
+import { subagentCount } from "../phrases.ts"
 import { openStore } from "../store/open.ts"
 import { warn } from "../terminal/output.ts"
 import type { Destination, Play } from "./destination.ts"
@@ -29,7 +30,7 @@ async function* hashing(chunks: AsyncIterable<Uint8Array>, hash: Hash): AsyncGen
 export async function inStore(db: string, keepOpen: boolean): Promise<Destination> {
   const rollcall = await openStore(db)
   const { length: closed } = rollcall.store.recovered
-  if (closed > 0) warn(`rollcall: closed ${closed} subagent${closed === 1 ? "" : "s"} whose host is gone.`)
+  if (closed > 0) warn(`rollcall: closed ${subagentCount(closed)} whose host is gone.`)
   const { store } = rollcall
   const shownRoots = new Set<string>()
 
@@ -70,6 +71,7 @@ export async function inStore(db: string, keepOpen: boolean): Promise<Destinatio
 
   return {
     rollcall,
+    db,
     take: async (path, play) => ((await isKnown(path)) ? takeKnown(path, play) : takeNew(path, play)),
     takeSaved: (play) => play(rollcall).finally(() => rollcall.list().forEach(({ rootId }) => shownRoots.add(rootId))),
     async subagents() {

@@ -5,13 +5,13 @@ import { resolve } from "node:path"
 import { printDiagnostics } from "../diagnostics.ts"
 import { AlreadyReported, CommandFailure, Stopped } from "../failure.ts"
 import { openRecorder, type RecordingFlags } from "../record/recorder.ts"
+import { watchSignals } from "../signals.ts"
 import { openStore } from "../store/open.ts"
 import { warn } from "../terminal/output.ts"
+import { type Format, openDisplay } from "../views/display.ts"
 import { approver } from "./approvals.ts"
-import { type Format, openDisplay } from "./display.ts"
 import { answerLines, brief, failureOf, stopLines } from "./outcome.ts"
 import { openRunPage } from "./page.ts"
-import { watchSignals } from "./signals.ts"
 
 const CLIENTS = {
   codex: async () => (await import("@agent-rollcall/codex-adapter")).spawnCodex,
@@ -57,7 +57,7 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
     note(`Not waiting any longer: ending ${provider}.`)
     Promise.resolve(rollcall.close()).catch(() => {})
   })
-  const cutShort = Promise.race([signals.first.then(() => Promise.reject(new Stopped())), display.failed])
+  const cutShort = Promise.race([signals.stopped, display.failed])
   const unlessCutShort = <A>(step: Promise<A>): Promise<A> => Promise.race([cutShort, step])
   const approvals = approver(display, note)
 

@@ -1,9 +1,8 @@
 import { createInterface } from "node:readline"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { AgentRequest, Answer } from "@agent-rollcall/core"
-import { safeLine, safeLines } from "../terminal/sanitise.ts"
-import { nameOf } from "../views/words.ts"
-import type { Display } from "./display.ts"
+import { nameOf, safeLine, safeLines } from "@agent-rollcall/core/internal/display"
+import type { Display } from "../views/display.ts"
 
 /** What was typed before a question was shown is read within this time, and is no answer to it. */
 const TYPE_AHEAD_MS = 100

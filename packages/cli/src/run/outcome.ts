@@ -1,8 +1,7 @@
 // The last words of a run.
 
 import type { Rollcall, StopResult, Subagent, Turn } from "@agent-rollcall/core"
-import { safeLine, safeLines } from "../terminal/sanitise.ts"
-import { nameOf } from "../views/words.ts"
+import { nameOf, safeLine, safeLines } from "@agent-rollcall/core/internal/display"
 
 const KEPT = 400
 

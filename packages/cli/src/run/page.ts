@@ -1,6 +1,6 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { print, warn } from "../terminal/output.ts"
-import type { Format } from "./display.ts"
+import type { Format } from "../views/display.ts"
 
 interface RunPage {
   /** On a terminal, someone may still be reading, so the page stays until `left`. A script is not kept waiting. */

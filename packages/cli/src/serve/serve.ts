@@ -1,10 +1,9 @@
 import type { FeedSource } from "@agent-rollcall/feed"
-import { AlreadyReported, Stopped } from "../failure.ts"
 import { STDIN } from "../input.ts"
 import { type Destination, openDestination } from "../replay/destination.ts"
 import { followPath } from "../replay/follow.ts"
-import { type Outcome, type Reading, replayInput } from "../replay/input.ts"
-import { watchSignals } from "../run/signals.ts"
+import { type Reading, replayInputs } from "../replay/input.ts"
+import { watchSignals } from "../signals.ts"
 import { openStore, withReader } from "../store/open.ts"
 import { print, warn } from "../terminal/output.ts"
 import { servePage } from "./page.ts"
@@ -19,11 +18,7 @@ interface Serving extends Reading {
 async function readAll(into: Destination, options: Serving, signal: AbortSignal): Promise<void> {
   const [first = STDIN] = options.paths
   if (options.follow) return followPath(into.rollcall, first, options, warn, signal)
-  const outcomes: Array<Outcome> = []
-  for (const path of options.paths) outcomes.push(await replayInput(into, path, options))
-  if (outcomes.every((outcome) => outcome === "unread") && into.rollcall.list().length === 0) {
-    throw new AlreadyReported()
-  }
+  await replayInputs(into, options.paths, options)
 }
 
 /** A store is only read until someone asks for a Stop, which takes a host that can write to the others. */
@@ -34,15 +29,14 @@ async function stopThrough(db: string, id: string) {
 
 /** Serves until a signal comes. The URL of an input that has an end is printed once the page is whole. */
 export async function serve(options: Serving): Promise<void> {
-  const { paths, db, port } = options
+  const { paths, port } = options
   const isEndless = options.follow || paths.includes(STDIN)
-  const into = paths.length === 0 && db !== undefined ? undefined : await openDestination(options)
+  const into = paths.length === 0 ? undefined : await openDestination(paths, options)
+  const { db } = into ?? options
   const signals = watchSignals()
   const leave = new AbortController()
-  const left = signals.first.then(() => Promise.reject(new Stopped()))
-  left.catch(() => {})
   let reading: Promise<void> | undefined
-  const read = () => Promise.race([left, (reading ??= into && readAll(into, options, leave.signal))])
+  const read = () => Promise.race([signals.stopped, (reading ??= into && readAll(into, options, leave.signal))])
 
   async function show(source: FeedSource): Promise<void> {
     const page = await servePage(source, port, db !== undefined)
@@ -50,7 +44,7 @@ export async function serve(options: Serving): Promise<void> {
       if (!isEndless) await read()
       await print([page.url])
       await read()
-      await left
+      await signals.stopped
     } finally {
       await page.close()
     }

@@ -1,5 +1,6 @@
+import { safeLine } from "@agent-rollcall/core/internal/display"
 import { CommandFailure, hasCode, messageOf } from "../failure.ts"
-import { safeLine, withoutPasswords } from "./sanitise.ts"
+import { withoutPasswords } from "./sanitise.ts"
 
 const BATCH_LENGTH = 64 * 1024
 const WARNING_LENGTH = 2000

@@ -1,5 +1,3 @@
-export { safeLine, safeLines } from "@agent-rollcall/core/internal/display"
-
 /** What `JSON.stringify` leaves raw. */
 const RAW_IN_JSON = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu
 

@@ -1,11 +1,10 @@
 import type { Rollcall, Trace } from "@agent-rollcall/core"
-import { lookUp, noMatch } from "../lookup.ts"
-import { safeLine } from "../terminal/sanitise.ts"
+import { safeLine, STATUSES } from "@agent-rollcall/core/internal/display"
 import type { Style } from "../terminal/style.ts"
 import { collectFor } from "./collect.ts"
 import { heading, verdict } from "./heading.ts"
+import { lookUp, noMatch } from "./lookup.ts"
 import type { View } from "./view.ts"
-import { STATUSES } from "./words.ts"
 
 /** A decision, or the same decision many times in a row, as a stream of deltas gives. */
 interface Step {

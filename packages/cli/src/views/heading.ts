@@ -1,7 +1,6 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { safeLine } from "../terminal/sanitise.ts"
+import { detailOf, nameOf, safeLine, STATUSES, statusOf } from "@agent-rollcall/core/internal/display"
 import type { Style } from "../terminal/style.ts"
-import { detailOf, nameOf, STATUSES, statusOf } from "./words.ts"
 
 /** Which child a page is about. */
 export const heading = (subagent: Subagent, { paint }: Style) =>

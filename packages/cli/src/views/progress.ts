@@ -1,8 +1,8 @@
 import type { Rollcall } from "@agent-rollcall/core"
+import { detailOf, nameOf, STATUSES, statusOf } from "@agent-rollcall/core/internal/display"
 import type { Style } from "../terminal/style.ts"
 import { clip } from "../terminal/width.ts"
 import type { View } from "./view.ts"
-import { detailOf, nameOf, STATUSES, statusOf } from "./words.ts"
 
 /** A line for each change of a child's status, for a reader that cannot be redrawn. */
 export function progressView(rollcall: Rollcall, { paint, width }: Style): View {

@@ -1,5 +1,6 @@
 import type { SavedSession } from "@agent-rollcall/core"
-import { safeLine } from "../terminal/sanitise.ts"
+import { safeLine } from "@agent-rollcall/core/internal/display"
+import { subagentCount } from "../phrases.ts"
 import type { Style } from "../terminal/style.ts"
 import { fit } from "../terminal/width.ts"
 
@@ -14,7 +15,7 @@ export function* renderSessions(sessions: ReadonlyArray<SavedSession>, style: St
       [
         [`${localTime(updatedAt)}  `],
         [safeLine(provider), "bold"],
-        [`  ${subagents} subagent${subagents === 1 ? "" : "s"}  `],
+        [`  ${subagentCount(subagents)}  `],
         [cwd === null ? "" : `${safeLine(cwd)}  `, "cyan"],
         [safeLine(title ?? "")],
       ],

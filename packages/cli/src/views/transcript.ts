@@ -1,9 +1,10 @@
 import type { Item, ItemEvent, Rollcall, Subagent } from "@agent-rollcall/core"
-import { lookUp, noMatch } from "../lookup.ts"
-import { safeJson, safeLine, safeLines } from "../terminal/sanitise.ts"
+import { safeLine, safeLines } from "@agent-rollcall/core/internal/display"
+import { safeJson } from "../terminal/sanitise.ts"
 import type { Colour, Style } from "../terminal/style.ts"
 import { collectFor } from "./collect.ts"
 import { heading, verdict } from "./heading.ts"
+import { lookUp, noMatch } from "./lookup.ts"
 import type { View } from "./view.ts"
 
 type Block = readonly [title: string, colour: Colour, body: string]

@@ -1,9 +1,19 @@
 import { isOpen, type Subagent } from "@agent-rollcall/core"
-import { safeLine } from "../terminal/sanitise.ts"
+import {
+  detailOf,
+  formatDuration,
+  formatTokens,
+  inTreeOrder,
+  nameOf,
+  type Placed,
+  safeLine,
+  shortId,
+  STATUSES,
+  statusOf,
+} from "@agent-rollcall/core/internal/display"
+import { subagentCount } from "../phrases.ts"
 import type { Style } from "../terminal/style.ts"
 import { clip, fit, flow, pad, type Span, widthOf } from "../terminal/width.ts"
-import { inTreeOrder, type Placed } from "./tree-order.ts"
-import * as Words from "./words.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2
@@ -34,7 +44,7 @@ interface Layout {
 
 function durationOf({ status, startedAt, endedAt }: Subagent, now: number | undefined): string {
   const end = isOpen(status) ? (now ?? null) : endedAt
-  return startedAt === null || end === null || end < startedAt ? "" : Words.formatDuration(end - startedAt)
+  return startedAt === null || end === null || end < startedAt ? "" : formatDuration(end - startedAt)
 }
 
 /** Past `maxIndent` levels, a row gives its depth as a number. */
@@ -49,12 +59,12 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
       subagent,
       branch: indent + (depth < maxIndent ? (isLast ? "└─ " : "├─ ") : `┊${depth + 1} `),
       underBranch: depth < maxIndent ? onward + (hasChildren ? "│ " : "  ") : `${indent}┊    `,
-      name: Words.nameOf(subagent),
-      status: Words.statusOf(subagent),
+      name: nameOf(subagent),
+      status: statusOf(subagent),
       duration: durationOf(subagent, now),
-      tokens: `${Words.formatTokens(inputTokens + outputTokens, complete)} tok`,
-      id: Words.shortId(subagent.id),
-      detail: Words.detailOf(subagent),
+      tokens: `${formatTokens(inputTokens + outputTokens, complete)} tok`,
+      id: shortId(subagent.id),
+      detail: detailOf(subagent),
     }
   })
 }
@@ -77,7 +87,7 @@ function layOut(rows: ReadonlyArray<Row>, width: number): Layout {
 }
 
 function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, style: Style): Generator<string> {
-  const { symbol, colour } = Words.STATUSES[row.subagent.status]
+  const { symbol, colour } = STATUSES[row.subagent.status]
   const nameWidth = labelWidth - row.branch.length - SYMBOL_WIDTH
   const detail: Span = [row.detail, row.subagent.status === "failed" ? "red" : undefined]
   const spans: Array<Span> = [
@@ -96,16 +106,15 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
 }
 
 export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
-  const counts = Object.entries(Words.STATUSES).flatMap(([name, { colour }]): Array<Span> => {
+  const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<Span> => {
     const count = subagents.filter(({ status }) => status === name).length
     return count === 0 ? [] : [[`${count} ${name}`, colour]]
   })
   const input = subagents.reduce((sum, { usage }) => sum + usage.inputTokens, 0)
   const output = subagents.reduce((sum, { usage }) => sum + usage.outputTokens, 0)
   const complete = subagents.every(({ usage }) => usage.complete)
-  const tokens = `${Words.formatTokens(input, complete)} tokens in, ${Words.formatTokens(output, complete)} out`
-  const total = `${subagents.length} subagent${subagents.length === 1 ? "" : "s"}`
-  yield* flow([[total, "bold"], ...counts, [tokens]], " · ", style)
+  const tokens = `${formatTokens(input, complete)} tokens in, ${formatTokens(output, complete)} out`
+  yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens]], " · ", style)
 
   const legend: Array<Span> = []
   if (subagents.some(({ inferred }) => inferred)) legend.push(["* inferred, not reported", "dim"])
@@ -131,8 +140,8 @@ export function* renderRoots(subagents: ReadonlyArray<Subagent>, style: Style, n
 }
 
 /** The lines of the tree, none wider than the terminal. `subagents` has parents before their children. */
-export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, now?: number): Generator<string> {
+export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
   if (subagents.length === 0) return yield fit([["No subagents."]], style)
-  yield* renderRoots(subagents, style, now)
+  yield* renderRoots(subagents, style)
   yield* renderTotals(subagents, style)
 }

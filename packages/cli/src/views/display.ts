@@ -1,14 +1,14 @@
-// What a run shows while it goes on, and at its end.
+// What a run, or a session that is followed, shows while it goes on, and at its end.
 
 import type { Rollcall } from "@agent-rollcall/core"
 import { print } from "../terminal/output.ts"
 import { LiveRegion } from "../terminal/region.ts"
 import { styleOf } from "../terminal/style.ts"
-import { eventsView, renderJson } from "../views/json.ts"
-import { renderLive } from "../views/live.ts"
-import { progressView } from "../views/progress.ts"
-import { renderTree } from "../views/tree.ts"
-import type { View } from "../views/view.ts"
+import { eventsView, renderJson } from "./json.ts"
+import { renderLive } from "./live.ts"
+import { progressView } from "./progress.ts"
+import { renderTree } from "./tree.ts"
+import type { View } from "./view.ts"
 
 const FRAME_MS = 100
 

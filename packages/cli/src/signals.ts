@@ -1,3 +1,5 @@
+import { EXIT, Stopped } from "./failure.ts"
+
 // The provider has a process group of its own, so a terminal that closes tells only this process.
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
 
@@ -6,6 +8,8 @@ const ECHO_MS = 250
 
 interface Signals {
   readonly first: Promise<void>
+  /** Rejects at the first. */
+  readonly stopped: Promise<never>
   readonly second: Promise<void>
   readonly close: () => void
 }
@@ -16,6 +20,8 @@ export function watchSignals(): Signals {
   let onSecond = (): void => {}
   const first = new Promise<void>((resolve) => (onFirst = resolve))
   const second = new Promise<void>((resolve) => (onSecond = resolve))
+  const stopped = first.then(() => Promise.reject(new Stopped()))
+  stopped.catch(() => {})
 
   function onSignal(): void {
     firstAt ??= performance.now()
@@ -24,5 +30,17 @@ export function watchSignals(): Signals {
   }
 
   for (const signal of SIGNALS) process.on(signal, onSignal)
-  return { first, second, close: () => SIGNALS.forEach((signal) => process.off(signal, onSignal)) }
+  return { first, stopped, second, close: () => SIGNALS.forEach((signal) => process.off(signal, onSignal)) }
+}
+
+/** A signal that no command listens for ends the process at once. The returned function says whether any has come. */
+export function exitOnUnwatchedSignals(): () => boolean {
+  let wasSignalled = false
+  for (const signal of SIGNALS) {
+    process.on(signal, () => {
+      wasSignalled = true
+      if (process.listenerCount(signal) === 1) process.exit(EXIT.interrupted)
+    })
+  }
+  return () => wasSignalled
 }

@@ -1,5 +1,5 @@
-import { CommandFailure } from "./failure.ts"
-import { safeLine } from "./terminal/sanitise.ts"
+import { safeLine } from "@agent-rollcall/core/internal/display"
+import { CommandFailure } from "../failure.ts"
 
 interface Named {
   readonly id: string

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import { pathToFileURL } from "node:url"
 import type { Adapter } from "@agent-rollcall/core"
-import { CommandFailure, messageOf } from "./failure.ts"
+import { CommandFailure, messageOf } from "../failure.ts"
 
 const isAdapter = (value: unknown): value is Adapter => {
   const { name, detect, open } = Object(value)

@@ -1,0 +1,68 @@
+// What each command takes. Its code is in ../commands, and is loaded only when it runs.
+
+import type { FlagKey, Flags } from "./flags.ts"
+
+export interface Command {
+  readonly summary: string
+  /** What follows its name, apart from the optional flags. */
+  readonly usage: string
+  /** Explains the arguments that are not flags. A command with none takes none. */
+  readonly operands?: string
+  readonly flags: ReadonlyArray<FlagKey>
+}
+
+export const SOURCE_FLAGS = ["last", "follow", "keepOpen", "adapter", "provider"] as const
+export const FILTER_FLAGS = ["root", "status", "since", "until"] as const
+
+const PATH = "PATH is a recording, a saved session, a folder of them, or - for stdin."
+
+export const COMMANDS = {
+  run: {
+    summary: "Run an agent and watch its subagents. Ctrl-C stops them all.",
+    usage: "codex|claude PROMPT",
+    operands: "PROMPT is what the agent is to do, as one argument.",
+    flags: ["json", "events", "bin", "model", "cwd", "record", "blankProse", "overwrite", "db", "serve", "port"],
+  },
+  replay: {
+    summary: "Show the subagents in recordings or saved sessions.",
+    usage: "[PATH...]",
+    operands: PATH,
+    flags: ["json", "events", "explain", "transcript", "html", "overwrite", ...SOURCE_FLAGS, ...FILTER_FLAGS, "db"],
+  },
+  serve: {
+    summary: "Show recordings, saved sessions or a store on a timeline page.",
+    usage: "[PATH...]",
+    operands: PATH,
+    flags: [...SOURCE_FLAGS, "db", "port"],
+  },
+  sessions: {
+    summary: "List the providers' recent sessions that have subagents.",
+    usage: "",
+    flags: ["json", "all", "provider", ...FILTER_FLAGS],
+  },
+  record: {
+    summary: "Sit between an app and its provider, and record what passes.",
+    usage: "-o FILE -- COMMAND...",
+    operands: "COMMAND is the provider's binary and its arguments.",
+    flags: ["output", "blankProse", "overwrite"],
+  },
+  show: {
+    summary: "Show the subagents in a store. It never writes.",
+    usage: "--db DB",
+    flags: ["db", "json", "events", "provider", ...FILTER_FLAGS],
+  },
+  recover: {
+    summary: "Close the subagents that dead hosts left open in a store.",
+    usage: "--db DB",
+    flags: ["db", "json"],
+  },
+  mcp: {
+    summary: "Let an agent delegate to Codex and Claude Code, over MCP on stdio.",
+    usage: "--config FILE",
+    flags: ["config", "db", "caller"],
+  },
+} as const satisfies Record<string, Command>
+
+export type CommandName = keyof typeof COMMANDS
+
+export type FlagsOf<Name extends CommandName> = Flags<(typeof COMMANDS)[Name]["flags"][number]>

@@ -1,0 +1,52 @@
+// Every flag is defined once, so it means the same in each command that takes it. Released flags never change.
+
+export interface Flag {
+  /** As it is typed. */
+  readonly name: string
+  /** What the help calls its value. A flag with none is a switch. */
+  readonly value?: string
+  readonly help: string
+}
+
+export const FLAGS = {
+  json: { name: "--json", help: "Print the result as one JSON document." },
+  events: { name: "--events", help: "Print each event as a line of JSON." },
+  explain: { name: "--explain", value: "ID", help: "List the input lines that moved one child, with their rules." },
+  transcript: { name: "--transcript", value: "ID", help: "Print what one child said and did." },
+  html: { name: "--html", value: "FILE", help: "Also write the timeline page, as one file." },
+
+  last: { name: "--last", help: "Open the latest saved session that has subagents." },
+  follow: { name: "--follow", help: "Go on showing saved sessions as they grow, until Ctrl-C." },
+  keepOpen: { name: "--keep-open", help: "Leave children open at the end of the input." },
+  adapter: { name: "--adapter", value: "FILE", help: "Load a module, and try the adapters that it exports first." },
+
+  provider: { name: "--provider", value: "NAME", help: "Only this provider, such as codex or claude." },
+  root: { name: "--root", value: "ID", help: "Only the roots whose id starts with this." },
+  status: { name: "--status", value: "LIST", help: "Only these statuses, such as failed,unknown." },
+  since: { name: "--since", value: "WHEN", help: "Only from then on: 2026-03-31, 2026-03-31T14:00 or 2d." },
+  until: { name: "--until", value: "WHEN", help: "Only up to this time, or to the end of this day." },
+  all: { name: "--all", help: "List them all, not only the latest." },
+
+  bin: { name: "--bin", value: "FILE", help: "The provider's binary, if it is not on the PATH." },
+  model: { name: "--model", value: "NAME", help: "The model, if not the provider's default." },
+  cwd: { name: "--cwd", value: "DIR", help: "The folder that the agent works in." },
+
+  record: { name: "--record", value: "FILE", help: "Also write a recording, with secrets masked." },
+  output: { name: "-o", value: "FILE", help: "The file to write." },
+  blankProse: { name: "--blank-prose", help: "Leave all prose out of the recording, as for a bug report." },
+  overwrite: { name: "--overwrite", help: "Replace the file to write, whatever it holds." },
+
+  db: { name: "--db", value: "DB", help: "The store: a SQLite file, or a postgres:// URL." },
+  serve: { name: "--serve", help: "Show the run on a page, with Stop, and print its URL." },
+  port: { name: "--port", value: "N", help: "The page's port on 127.0.0.1. The default is a free one." },
+
+  config: { name: "--config", value: "FILE", help: "The default provider, the roles and the limits, as JSON." },
+  caller: { name: "--caller", value: "ID", help: "The subagents' root. The default is the caller's session id." },
+} as const satisfies Record<string, Flag>
+
+export type FlagKey = keyof typeof FLAGS
+
+/** What was given for some flags. */
+export type Flags<Key extends FlagKey> = {
+  readonly [K in Key]: (typeof FLAGS)[K] extends { value: string } ? string | undefined : boolean
+}

@@ -1,1 +1,0 @@
-export { inTreeOrder, type Placed } from "@agent-rollcall/core/internal/display"
