@@ -19,7 +19,7 @@ it("leaves no child open when the process is killed", async () => {
   await expect.poll(model.open).toEqual(["back", "inner"])
   await expect.poll(() => rollcall.list().length).toBe(3)
   process.kill(thread.pid, "SIGKILL")
-  expect(await thread.closed).toMatchObject({ signal: "SIGKILL" })
+  expect((await thread.closed).exit).toMatchObject({ signal: "SIGKILL" })
   const ended = { status: "interrupted", cause: "process_exited", error: expect.stringContaining("SIGKILL") }
   expect([await turn, ...rollcall.list()]).toMatchObject([ended, ended, ended, ended])
   await expect(thread.send("Hello?")).rejects.toMatchObject({ _tag: "ConnectionClosed" })
@@ -56,5 +56,5 @@ it("leaves no shell of a tree that had settled", async () => {
   expect(pids).toContain(shell)
   await client.close()
   expect(stillRunning(pids)).toEqual([])
-  expect(await thread.closed).toMatchObject({ code: 0 })
+  expect((await thread.closed).exit).toMatchObject({ code: 0 })
 })

@@ -2,35 +2,25 @@ import type { ProviderError } from "@agent-rollcall/core"
 import { scopedClient } from "@agent-rollcall/core/adapter/effect"
 import {
   type ClientService,
-  type FramesOptions,
+  type FramesLayer,
   layerFrames,
   type LayerOptions,
   type Subagents,
 } from "@agent-rollcall/core/effect"
 import * as Context from "effect/Context"
 import * as Layer from "effect/Layer"
-import type * as Stream from "effect/Stream"
 import { claude } from "./adapter.ts"
 import { type ClaudeClient, type ClaudeProcessOptions, type ClaudeThreadOptions, spawnClaude } from "./live/client.ts"
 
+/** The Effect face of `ClaudeClient`. */
 export type ClaudeService = ClientService<ClaudeThreadOptions, ClaudeClient>
 
+/** A live Claude Code. Closing its Layer's scope stops its trees. */
 export class Claude extends Context.Tag("agent-rollcall/Claude")<Claude, ClaudeService>() {
-  /** Runs `claude`, one process for each thread. Closing the scope stops their children and ends them. */
+  /** Runs `claude`, one process for each thread. */
   static readonly layerProcess = <R = never>(
     options: LayerOptions<ClaudeProcessOptions, R> = {},
-  ): Layer.Layer<Claude, ProviderError, Subagents | R> =>
-    Layer.scoped(
-      Claude,
-      scopedClient<ClaudeThreadOptions, ClaudeClient, R>(
-        (rollcall, onRequest) => spawnClaude(rollcall, { ...options, onRequest }),
-        options.onRequest,
-      ),
-    )
+  ): Layer.Layer<Claude, ProviderError, Subagents | R> => Layer.scoped(Claude, scopedClient(spawnClaude, options))
 
-  /** Feeds the frames of a connection that the app keeps into `Subagents`. */
-  static readonly layerFrames = <Frame, E, R>(
-    frames: Stream.Stream<Frame, E, R>,
-    options?: FramesOptions<Frame>,
-  ): Layer.Layer<never, never, Subagents | R> => layerFrames(claude, frames, options)
+  static readonly layerFrames: FramesLayer = (frames, options) => layerFrames(claude, frames, options)
 }

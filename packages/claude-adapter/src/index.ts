@@ -6,4 +6,11 @@ export {
   type ClaudeThreadOptions,
   spawnClaude,
 } from "./live/client.ts"
-export { type QueryHelpers, type QueryLike, tagOf, type WrapOptions, wrapQuery } from "./live/query.ts"
+export {
+  type PermissionContext,
+  type QueryHelpers,
+  type QueryLike,
+  tagOf,
+  wrapQuery,
+  type WrapQueryOptions,
+} from "./live/query.ts"

@@ -31,7 +31,7 @@ it("starts each thread with its own id, options and hooks", async () => {
   })
   rollcall.onItem(() => {})
   const hooks = { UserPromptSubmit: [{ hookCallbackIds: ["mine"] }] }
-  const resumed = await client.resume("s1", { model: "m", rootId: "chat", initialize: { hooks } })
+  const resumed = await client.resume("s1", { model: "m", rootId: "chat", params: { hooks } })
   expect(resumed).toMatchObject({ id: "chat", threadId: "s1" })
   expect(await resumed.request("echo")).toMatchObject({
     initialize: { forwardSubagentText: true, hooks: { UserPromptSubmit: [{ hookCallbackIds: ["mine"] }, {}] } },
@@ -92,7 +92,12 @@ it("ends open children with the exit code and the tail of stderr", async () => {
   const { client, rollcall } = await connect()
   const thread = await client.start()
   const turn = await thread.send(steps(started("a"), { stderr: `Crashed with ${KEY}` }, { exit: 7 }))
-  expect(await thread.closed).toEqual({ code: 7, signal: null, wasClosed: false, stderr: "Crashed with [masked]" })
+  expect((await thread.closed).exit).toEqual({
+    code: 7,
+    signal: null,
+    wasClosed: false,
+    stderr: "Crashed with [masked]",
+  })
   const end = { status: "interrupted", cause: "process_exited", error: expect.stringMatching(/code 7.*Crashed/s) }
   expect([turn, rollcall.get("a")]).toMatchObject([end, end])
 })

@@ -1,4 +1,10 @@
 export { codex } from "./adapter.ts"
 export { connectCodex } from "./live/connect.ts"
-export type { CodexClient, CodexProcessOptions, CodexWebSocketOptions, CodexThreadOptions } from "./live/options.ts"
+export type {
+  CodexClient,
+  CodexOptions,
+  CodexProcessOptions,
+  CodexThreadOptions,
+  CodexWebSocketOptions,
+} from "./live/options.ts"
 export { spawnCodex } from "./live/spawn.ts"

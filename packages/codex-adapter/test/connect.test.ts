@@ -76,7 +76,7 @@ test("after a drop the root is resumed with its settings, and the child's end is
 })
 
 test("a silent socket is replaced", async () => {
-  const { threads, server, thread, rollcall } = await join({ heartbeatMs: 100 })
+  const { threads, server, thread, rollcall } = await join({ silenceMs: 200 })
   threads.child = finished("child", "root")
   for (const socket of server.clients) socket.pause()
   await thread.settled()

@@ -1,7 +1,20 @@
 // The Effect face.
 
-export * from "./schemas.ts"
-export { type FramesOptions, layerFrames } from "./service/frames.ts"
+export {
+  Abandoned,
+  EndCause,
+  EndStatus,
+  IncompleteReason,
+  Item,
+  ItemEvent,
+  Status,
+  Subagent,
+  SubagentEvent,
+  Tokens,
+  Usage,
+  WaitReason,
+} from "./schemas.ts"
+export { type FramesLayer, type FramesOptions, layerFrames } from "./service/frames.ts"
 export { type Change, Lagged } from "./service/streams.ts"
 export { Subagents, type SubagentsService } from "./service/subagents.ts"
-export type { ClientService, LayerOptions, ThreadService } from "./service/client.ts"
+export type { ClientService, ConnectedClientService, LayerOptions, ThreadService } from "./service/client.ts"

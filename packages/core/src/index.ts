@@ -20,7 +20,16 @@ export { type Clock, type ManualClock, manualClock } from "./clock.ts"
 export { InvalidSnapshot, StopRefused, UnknownId } from "./errors.ts"
 export type { Fields } from "./fields.ts"
 export { defaultLimits, type Limits } from "./limits.ts"
-export type * from "./live/client.ts"
+export type {
+  AgentClient,
+  AgentRequest,
+  AgentThread,
+  Answer,
+  ClientInfo,
+  ClientOptions,
+  ConnectedClient,
+  ThreadOptions,
+} from "./live/client.ts"
 export {
   ConnectionClosed,
   isProviderError,
@@ -32,8 +41,32 @@ export {
   Unauthorized,
 } from "./live/errors.ts"
 export type { ProcessOptions } from "./live/process.ts"
+export type { ReconnectOptions } from "./live/reconnect.ts"
+export type { Environment } from "./live/secrets.ts"
 export type { SendRequest } from "./control.ts"
-export type * from "./model.ts"
+export type {
+  Abandoned,
+  CancelCause,
+  Diagnostic,
+  DiagnosticCode,
+  EndCause,
+  EndStatus,
+  FrameTag,
+  IncompleteReason,
+  Item,
+  ItemEvent,
+  OpenStatus,
+  Status,
+  Subagent,
+  SubagentEvent,
+  TextField,
+  Tokens,
+  Trace,
+  Turn,
+  Usage,
+  View,
+  WaitReason,
+} from "./model.ts"
 export { isOpen } from "./model.ts"
 export { createRollcall } from "./rollcall.ts"
 export { listSessions, type ListSessionsOptions, type SavedSession } from "./sessions/list.ts"

@@ -159,5 +159,3 @@ export interface Delegation {
   /** Cancels every open child, and waits for their ends. */
   readonly close: () => Promise<void>
 }
-
-export type CreateDelegation = (rollcall: Rollcall, options?: DelegationOptions) => Delegation

@@ -1,6 +1,6 @@
-import { isOpen, type Subagent, type SubagentEvent, UnknownId } from "@agent-rollcall/core"
+import { isOpen, type Rollcall, type Subagent, type SubagentEvent, UnknownId } from "@agent-rollcall/core"
 import { admit } from "./admission.ts"
-import type { Child, CreateDelegation, SpawnSpec } from "./api.ts"
+import type { Child, Delegation, DelegationOptions, SpawnSpec } from "./api.ts"
 import { AwaitedEnd } from "./awaited.ts"
 import { Bracket } from "./bracket.ts"
 import { faultInBudget } from "./budget.ts"
@@ -14,7 +14,7 @@ import { Seat, Slots } from "./slots.ts"
 import { wait } from "./wait.ts"
 
 /** Runs children that the app starts itself, and lists them in the Rollcall's tree. */
-export const createDelegation: CreateDelegation = (rollcall, options = {}) => {
+export function createDelegation(rollcall: Rollcall, options: DelegationOptions = {}): Delegation {
   const settings = settingsFrom(options)
   const slots = new Slots(settings.concurrency)
   const registry = new Registry(rollcall)

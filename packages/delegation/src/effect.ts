@@ -2,6 +2,7 @@
 
 import { type Subagent, UnknownId } from "@agent-rollcall/core"
 import { Subagents } from "@agent-rollcall/core/effect"
+import { failOn } from "@agent-rollcall/core/internal/fail-on"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -42,9 +43,6 @@ export interface DelegationService {
     options?: { readonly timeoutMs?: number | undefined },
   ) => Effect.Effect<ReadonlyArray<Subagent>, UnknownId>
 }
-
-const failOn = <E>(expected: abstract new (...args: never) => E) =>
-  Effect.catchAllDefect((error) => (error instanceof expected ? Effect.fail(error) : Effect.die(error)))
 
 function serviceOf(plain: Plain.Delegation): DelegationService {
   const wait: DelegationService["wait"] = (ids, options) =>

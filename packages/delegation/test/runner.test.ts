@@ -1,5 +1,5 @@
 import { createRollcall } from "@agent-rollcall/core"
-import { makeThread } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/core/adapter"
 import { expect, onTestFinished, test, vi } from "vitest"
 import { createDelegation, threadRunner } from "../src/index.ts"
 
@@ -19,7 +19,7 @@ function setUp({ reportsUsd = false, starting = Promise.resolve(), prices = unde
   async function start({ rootId, model }) {
     log.push(`start ${model}`)
     await starting
-    const thread = await makeThread(rollcall, connection, {
+    const thread = await createThread(rollcall, connection, {
       threadId: "thread",
       rootId,
       beginTurn: async (prompt) => log.push(prompt),

@@ -1,6 +1,7 @@
 // The Effect face.
 
 import { Subagents } from "@agent-rollcall/core/effect"
+import { failOn } from "@agent-rollcall/core/internal/fail-on"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
@@ -33,7 +34,7 @@ export class FeedServer extends Context.Tag("agent-rollcall/FeedServer")<
       FeedServer,
       Effect.acquireRelease(
         Effect.flatMap(Subagents, ({ plain }) => Effect.promise(() => serveFeed(plain, options))).pipe(
-          Effect.catchAllDefect((error) => (error instanceof ListenFailed ? Effect.fail(error) : Effect.die(error))),
+          failOn(ListenFailed),
         ),
         closeOf,
       ),

@@ -10,7 +10,7 @@ import type {
   View,
 } from "@agent-rollcall/core"
 import type { StoreError } from "./errors.ts"
-import type { Page, Selection } from "./selection.ts"
+import type { QueryPage, QueryOptions } from "./selection.ts"
 
 export interface DatabaseOptions {
   /** A file path for SQLite, or a `postgres://` URL. */
@@ -39,7 +39,7 @@ export interface FollowOptions {
 /** The whole tree, whichever host wrote it. Its promises reject with a `StoreError`. */
 export interface StoreReader {
   readonly get: (id: string) => Promise<Subagent | undefined>
-  readonly query: (selection?: Selection) => Promise<Page>
+  readonly query: (selection?: QueryOptions) => Promise<QueryPage>
   readonly view: (rootId?: string) => Promise<View>
   /** The stored events, to the present end of the log. */
   readonly log: (options?: FollowOptions) => AsyncIterable<SubagentEvent>
@@ -71,8 +71,3 @@ export interface DurableRollcall extends Omit<Rollcall, "close"> {
    */
   readonly close: (options?: { readonly keepOpen?: boolean }) => Promise<void>
 }
-
-export type OpenRollcall = (options: StoreOptions) => Promise<DurableRollcall>
-
-/** Never writes, and never creates the database. */
-export type OpenReader = (options: DatabaseOptions) => Promise<StoreReader>

@@ -11,13 +11,13 @@ import { holdLease } from "./lease.ts"
 import { type Cursor, followCursor, logCursor, LogNews, type LogOptions } from "./log.ts"
 import { serveMailbox } from "./mailbox.ts"
 import { DEFAULT_LEASE_MS, wholeNumber } from "./options.ts"
-import type { Page, Selection } from "./selection.ts"
+import type { QueryPage, QueryOptions } from "./selection.ts"
 import { stopEverywhere } from "./stop.ts"
 import { startWriter } from "./writer.ts"
 
 export interface Reading {
   readonly get: (id: string) => Query<Subagent | undefined>
-  readonly query: (selection?: Selection) => Query<Page>
+  readonly query: (selection?: QueryOptions) => Query<QueryPage>
   readonly view: (rootId?: string) => Query<View>
   readonly log: (options?: LogOptions) => Cursor
   readonly follow: (options?: LogOptions) => Cursor

@@ -4,7 +4,7 @@ import type { SubagentEvent } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import type { DurableRollcall, OpenReader, OpenRollcall, StoreReader } from "./api.ts"
+import type { DatabaseOptions, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
 import type { StoreError } from "./errors.ts"
 import { openHost, openReading, type Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
@@ -41,7 +41,7 @@ async function acquire<A>(open: Effect.Effect<A, StoreError, Scope.Scope>): Prom
 }
 
 /** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
-export const openRollcall: OpenRollcall = async (options) => {
+export async function openRollcall(options: StoreOptions): Promise<DurableRollcall> {
   const [{ rollcall, reading, upkeep, stop }, release] = await acquire(openHost(options))
   let closing: Promise<void> | undefined
   const close: DurableRollcall["close"] = async ({ keepOpen = false } = {}) => {
@@ -64,7 +64,7 @@ export const openRollcall: OpenRollcall = async (options) => {
 }
 
 /** Never writes, and never creates the database. Rejects with a `StoreError`. */
-export const openReader: OpenReader = async (options) => {
+export async function openReader(options: DatabaseOptions): Promise<StoreReader> {
   const [reading, close] = await acquire(openReading(options))
   return { ...plainReading(reading), close }
 }

@@ -1,6 +1,6 @@
 import type { Status, Subagent } from "@agent-rollcall/core"
 
-export interface Selection {
+export interface QueryOptions {
   readonly rootId?: string | undefined
   readonly provider?: string | undefined
   readonly status?: Status | ReadonlyArray<Status> | undefined
@@ -12,7 +12,7 @@ export interface Selection {
   readonly cursor?: string | undefined
 }
 
-export interface Page {
+export interface QueryPage {
   /** In the order in which they were first stored, so parents first. */
   readonly subagents: ReadonlyArray<Subagent>
   readonly next: string | null

@@ -1,18 +1,17 @@
 // The conversation with one agent: frames in and out, and requests both ways.
 
-import type { ClientOptions, Connection, ConnectionClosed, FrameTag, Rollcall } from "@agent-rollcall/core"
+import type { Connection, ConnectionClosed, FrameTag, Rollcall } from "@agent-rollcall/core"
 import {
   Answers,
   type Fields,
   fieldsOf,
+  guardOnFrame,
   isRecord,
   JsonRpc,
-  masker,
-  messageOf,
   parseJson,
   type RpcId,
   type RpcMessage,
-  secretsIn,
+  secretMasker,
 } from "@agent-rollcall/core/adapter"
 import { acp } from "../adapter.ts"
 import { isRpcId, summaryOf, waitReasonOf } from "../requests.ts"
@@ -25,17 +24,17 @@ export class Peer {
   closedBy: ConnectionClosed | null = null
   readonly #answers: Answers
   readonly #unanswered = new Map<RpcId, { readonly method: string; readonly sessionId: unknown }>()
-  readonly #onFrame: ClientOptions["onFrame"]
+  readonly #show: (frame: unknown, tag: FrameTag) => void
 
   constructor(rollcall: Rollcall, options: AcpProcessOptions, write: (line: string) => void) {
-    this.#onFrame = options.onFrame
     this.connection = rollcall.attach(acp, { ...options, request: (method, params) => this.request(method, params) })
+    this.#show = guardOnFrame(this.connection, options.onFrame)
     this.#answers = new Answers(rollcall, this.connection, options.onRequest)
     this.rpc = new JsonRpc({
       provider: acp.name,
       clock: rollcall.clock,
       timeoutMs: options.requestTimeoutMs,
-      mask: masker(secretsIn(options.env ?? process.env)),
+      mask: secretMasker(options.env),
       send: (line) => {
         write(line)
         this.connection.sent(line)
@@ -61,7 +60,7 @@ export class Peer {
     const message = this.rpc.take(frame)
     const tag = this.connection.push(frame, number)
     if (message !== undefined) this.#serve(message, tag)
-    if (this.#onFrame !== undefined) void this.#show(frame, tag)
+    this.#show(frame, tag)
   }
 
   end(reason: ConnectionClosed): void {
@@ -69,15 +68,7 @@ export class Peer {
     this.rpc.close(reason)
     this.#answers.withdrawAll()
     this.#unanswered.clear()
-    this.connection.end("process_exited", { detail: reason.message })
-  }
-
-  async #show(frame: unknown, tag: FrameTag): Promise<void> {
-    try {
-      await this.#onFrame?.(frame, tag)
-    } catch (error) {
-      this.connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
-    }
+    this.connection.end("process_exited", { detail: reason.message, exit: reason.exit })
   }
 
   #withdraw(id: RpcId): void {

@@ -1,13 +1,5 @@
 import { ConnectionClosed, ProviderUnavailable, type Rollcall } from "@agent-rollcall/core"
-import {
-  exitError,
-  type Fields,
-  fieldsOf,
-  messageOf,
-  type ProviderProcess,
-  roomIn,
-  startProcess,
-} from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, messageOf, type ProviderProcess, startProcess } from "@agent-rollcall/core/adapter"
 import type { AcpClient, AcpProcessOptions } from "./options.ts"
 import { Peer } from "./peer.ts"
 import { Threads } from "./threads.ts"
@@ -26,22 +18,16 @@ async function shakeHands(peer: Peer, options: AcpProcessOptions): Promise<Field
 /** Starts an ACP agent, and shakes hands with it. Rejects with a `ProviderError`, and then leaves no process. */
 export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): Promise<AcpClient> {
   if (!options?.bin) throw new TypeError("spawnAcp needs `bin`, the agent to run.")
-  const { lineBytes } = rollcall.limits
   let server: ProviderProcess | undefined
   const peer = new Peer(rollcall, options, (line) => server?.write(line))
-  const tooLong = `This frame is longer than the limit of ${lineBytes} bytes, and is skipped.`
   try {
-    server = await startProcess("acp", options, lineBytes, {
-      pace: () => roomIn(rollcall),
+    server = await startProcess(rollcall, peer.connection, {
+      ...options,
+      provider: "acp",
       onLine: (text, line) => peer.receive(text, line),
-      onTooLong: (line) => peer.connection.warn("line_too_long", tooLong, line),
     })
-    const { pid, exited, close: hangUp } = server
-    const closed = exited.then((exit) => {
-      const reason = exitError("acp", exit)
-      peer.end(reason)
-      return reason
-    })
+    const { pid, closed, close: hangUp } = server
+    void closed.then((reason) => peer.end(reason))
     const agent = await shakeHands(peer, options)
     const threads = new Threads(rollcall, peer, agent, options.cwd)
     let closing: Promise<void> | undefined
@@ -49,7 +35,6 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
       const isBusy = (id: string): boolean => peer.closedBy === null && !rollcall.isSettled(id)
       await Promise.allSettled([...threads.roots.values()].map(async (id) => isBusy(id) && rollcall.stop(id)))
       await hangUp()
-      await closed
     }
     return {
       agent,

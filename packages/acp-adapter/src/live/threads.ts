@@ -2,7 +2,7 @@
 
 import { resolve } from "node:path"
 import { type AgentThread, ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, makeThread, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, createThread, textOf } from "@agent-rollcall/core/adapter"
 import { modelOptionIn } from "../updates.ts"
 import type { AcpThreadOptions } from "./options.ts"
 import type { Peer } from "./peer.ts"
@@ -90,7 +90,7 @@ export class Threads {
       })
     }
 
-    const thread = await makeThread(this.#rollcall, peer.connection, {
+    const thread = await createThread(this.#rollcall, peer.connection, {
       threadId: sessionId,
       rootId,
       async beginTurn(text, setQueued) {

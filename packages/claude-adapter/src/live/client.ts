@@ -5,15 +5,15 @@ import {
   type ClientOptions,
   ConnectionClosed,
   type Fields,
-  type ProcessExit,
   type ProcessOptions,
   type Rollcall,
   type ThreadOptions,
 } from "@agent-rollcall/core"
-import { makeThread } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/core/adapter"
 import { Conversation, withGateHook } from "./conversation.ts"
 import { openSession, type Session } from "./session.ts"
 
+/** The options of `spawnClaude`. */
 export interface ClaudeProcessOptions extends ClientOptions, ProcessOptions {
   /** Whether children's text is sent. By default it is if `onItem` has a listener when the thread starts. */
   readonly forwardSubagentText?: boolean | undefined
@@ -21,23 +21,25 @@ export interface ClaudeProcessOptions extends ClientOptions, ProcessOptions {
   readonly exactUsage?: boolean | undefined
 }
 
+/** The options of a Claude conversation. */
 export interface ClaudeThreadOptions extends ThreadOptions {
   /** More arguments for this thread's process. */
   readonly args?: ReadonlyArray<string> | undefined
   /** More fields for the `initialize` request, such as `agents` or `appendSystemPrompt`. */
-  readonly initialize?: Fields | undefined
+  readonly params?: Fields | undefined
 }
 
 /** A conversation, and the process that runs it. */
 export interface ClaudeThread extends AgentThread {
   readonly pid: number
-  /** Resolves when the process has gone, for whatever reason. */
-  readonly closed: Promise<ProcessExit>
+  /** Resolves when the process has gone, with the reason. Its `exit` says how. */
+  readonly closed: Promise<ConnectionClosed>
 }
 
+/** Claude Code, with one process for each thread. */
 export interface ClaudeClient extends AgentClient<ClaudeThreadOptions> {
   readonly start: (options?: ClaudeThreadOptions) => Promise<ClaudeThread>
-  readonly resume: (sessionId: string, options?: ClaudeThreadOptions) => Promise<ClaudeThread>
+  readonly resume: (threadId: string, options?: ClaudeThreadOptions) => Promise<ClaudeThread>
 }
 
 const PROTOCOL = [
@@ -73,14 +75,14 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
       assertOpen()
       await session.request("initialize", {
         forwardSubagentText: forwardSubagentText ?? rollcall.hasItemListeners(),
-        ...given.initialize,
-        hooks: withGateHook(given.initialize?.hooks),
+        ...given.params,
+        hooks: withGateHook(given.params?.hooks),
         perTaskStopAffordance: true,
       })
       assertOpen()
       const driver = conversation.driver(session, rootId)
       const thread = {
-        ...(await makeThread(rollcall, session.connection, driver)),
+        ...(await createThread(rollcall, session.connection, driver)),
         pid: session.pid,
         closed: session.closed,
       }

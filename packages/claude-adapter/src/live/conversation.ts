@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto"
 import type { Connection } from "@agent-rollcall/core"
-import { type Adapter, type Fields, isRecord, type ThreadDriver } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Fields, fieldsOf, type ThreadDriver } from "@agent-rollcall/core/adapter"
 import { Identities } from "../identities.ts"
 import { expectSession } from "../translate.ts"
 import { Gate } from "./gate.ts"
@@ -12,7 +12,7 @@ const GATE_HOOK = "rollcall_gate"
 
 /** The `hooks` of an `initialize` request: the app's own, and the gate. */
 export function withGateHook(given: unknown): Fields {
-  const hooks = isRecord(given) ? given : {}
+  const hooks = fieldsOf(given)
   const others: ReadonlyArray<unknown> = Array.isArray(hooks.UserPromptSubmit) ? hooks.UserPromptSubmit : []
   return { ...hooks, UserPromptSubmit: [...others, { hookCallbackIds: [GATE_HOOK] }] }
 }

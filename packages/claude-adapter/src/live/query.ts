@@ -1,7 +1,8 @@
 // The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
 
 import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from "@agent-rollcall/core"
-import { isRecord, masker, messageOf, secretsIn } from "@agent-rollcall/core/adapter"
+import { isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { secretsIn } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
 import { Gate, type GateVerdict } from "./gate.ts"
 
@@ -11,20 +12,22 @@ export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, vo
   stopTask(taskId: string): Promise<unknown>
 }
 
-export interface WrapOptions extends Omit<AttachOptions, "request" | "time"> {
+/** The options of `wrapQuery`. */
+export interface WrapQueryOptions extends Omit<AttachOptions, "request" | "time" | "file"> {
   /** Say so if the query has this option. Without it, a Stop of one running turn is refused. */
   readonly perTaskStopAffordance?: boolean | undefined
   /** Reads a child's saved file when it ends, to make its usage exact. Claude's folder is found by `env`. */
   readonly exactUsage?: boolean | undefined
 }
 
+/** What Rollcall uses of the last argument of the SDK's `canUseTool`. */
 export interface PermissionContext {
   readonly signal: AbortSignal
   readonly toolUseID?: string | undefined
   readonly agentID?: string | undefined
 }
 
-/** For the options of the query. */
+/** What the function that makes a query is given, for the options of that query. */
 export interface QueryHelpers {
   /** Wraps a `canUseTool`, so that whoever asks shows as `waiting` until it has answered. */
   readonly showWaiting: <Input, Context extends PermissionContext, Result>(
@@ -69,7 +72,7 @@ function helpersFor(connection: Connection, gate: Gate): QueryHelpers {
 export function wrapQuery<Query extends QueryLike>(
   rollcall: Rollcall,
   source: Query | ((helpers: QueryHelpers) => Query),
-  { perTaskStopAffordance, exactUsage, ...options }: WrapOptions = {},
+  { perTaskStopAffordance, exactUsage, ...options }: WrapQueryOptions = {},
 ): Query {
   const gate = new Gate()
   /** What was read for a Stop, and the app has yet to ask for. */
@@ -90,7 +93,9 @@ export function wrapQuery<Query extends QueryLike>(
 
   function end(detail?: string): void {
     hasEnded = true
-    connection.end("process_exited", { detail: detail && masker(secretsIn(process.env))(detail) })
+    connection.end("process_exited", {
+      detail: detail && secretMasker([...secretsIn(process.env), ...secretsIn(env)])(detail),
+    })
   }
 
   function make(): Query {

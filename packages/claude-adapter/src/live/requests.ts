@@ -1,7 +1,7 @@
 // Claude's control requests, as the app sees them, and the app's answers in Claude's terms.
 
 import type { Answer } from "@agent-rollcall/core"
-import { type Asked, type Fields, isRecord } from "@agent-rollcall/core/adapter"
+import { type Asked, type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
 
 export type Reply =
   | { readonly subtype: "success"; readonly response: unknown }
@@ -16,7 +16,7 @@ function kindOf({ subtype, tool_name: tool }: Fields): Asked["kind"] {
 
 /** A command is shown as it will run, never by the model's description of it. */
 function summaryOf({ tool_name: tool, input, description, message }: Fields): string | null {
-  const { command, file_path: path, url, questions } = isRecord(input) ? input : ({} as Fields)
+  const { command, file_path: path, url, questions } = fieldsOf(input)
   const question: unknown = Array.isArray(questions) && isRecord(questions[0]) ? questions[0].question : undefined
   const subject = [command, path, url, question, message, description].find((text) => typeof text === "string")
   return [tool, subject].filter((part) => typeof part === "string").join(": ") || null

@@ -4,7 +4,6 @@ import {
   type ClientOptions,
   type Connection,
   ConnectionClosed,
-  type ProcessExit,
   type ProcessOptions,
   RequestRejected,
   type Rollcall,
@@ -13,15 +12,13 @@ import {
   type Adapter,
   Answers,
   Calls,
-  exitError,
   type Fields,
+  fieldsOf,
+  guardOnFrame,
   isRecord,
-  masker,
-  messageOf,
   parseJson,
   type ProviderProcess,
-  roomIn,
-  secretsIn,
+  secretMasker,
   startProcess,
 } from "@agent-rollcall/core/adapter"
 import { ExactUsage } from "./exact-usage.ts"
@@ -31,11 +28,11 @@ export interface Session {
   readonly connection: Connection
   readonly pid: number
   /** Resolves once the process has gone and its children have been ended. */
-  readonly closed: Promise<ProcessExit>
+  readonly closed: Promise<ConnectionClosed>
   readonly write: (frame: object) => void
   readonly request: (subtype: string, params?: Fields) => Promise<unknown>
   readonly assertOpen: () => void
-  readonly close: () => Promise<ProcessExit>
+  readonly close: () => Promise<unknown>
 }
 
 /** What a thread adds to its process. */
@@ -61,7 +58,8 @@ export async function openSession(
     return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
   })
   const usage = exactUsage ? new ExactUsage(connection, env ?? process.env, rollcall.limits.lineBytes) : undefined
-  const mask = masker(secretsIn(env ?? process.env))
+  const mask = secretMasker(env)
+  const show = guardOnFrame(connection, onFrame)
   let child: ProviderProcess | undefined
   let closedBy: ConnectionClosed | undefined
   /** Why Claude gave up before its first turn, as when there is no such conversation to resume. */
@@ -99,44 +97,36 @@ export async function openSession(
       if (frame.num_turns === 0 && Array.isArray(frame.errors)) refusal = frame.errors.join(" ")
     }
     if (type === "control_request" && id !== undefined) {
-      const asked = isRecord(frame.request) ? frame.request : {}
+      const asked = fieldsOf(frame.request)
       answers.ask(String(id), askedBy(asked), tag, (answer) =>
         write({ type: "control_response", response: { request_id: id, ...replyTo(asked, answer) } }),
       )
     }
     usage?.see(frame)
     afterFrame(frame, connection)
-    const complain = (error: unknown) => connection.warn("listener_failed", `onFrame threw: ${messageOf(error)}`)
-    if (onFrame !== undefined) (async () => onFrame(frame, tag))().catch(complain)
+    show(frame, tag)
   }
 
-  function onExit(exit: ProcessExit): ProcessExit {
-    const error = exitError("claude", exit)
+  function onExit(error: ConnectionClosed): ConnectionClosed {
+    const { exit } = error
     const isUntold = refusal !== undefined && !error.message.includes(refusal)
     closedBy = isUntold ? new ConnectionClosed(`${mask(refusal ?? "")} ${error.message}`, exit) : error
     answers.withdrawAll()
     connection.end("process_exited", { detail: closedBy.message, exit })
     calls.close(closedBy)
-    return exit
+    return closedBy
   }
 
-  const { lineBytes } = rollcall.limits
-  const onTooLong = (line: number): void =>
-    connection.warn("line_too_long", `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`, line)
   try {
-    child = await startProcess("claude", { bin, args, cwd, env }, lineBytes, {
-      onLine,
-      onTooLong,
-      pace: () => roomIn(rollcall),
-    })
+    child = await startProcess(rollcall, connection, { provider: "claude", bin, args, cwd, env, onLine })
   } catch (error) {
     connection.end("process_exited")
     throw error
   }
-  const { pid, exited, close } = child
-  const closed = exited.then(async (exit) => {
+  const { pid, close } = child
+  const closed = child.closed.then(async (reason) => {
     await usage?.finish()
-    return onExit(exit)
+    return onExit(reason)
   })
   return {
     connection,

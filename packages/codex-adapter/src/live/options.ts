@@ -1,46 +1,41 @@
 // The public types of a live Codex client. They show no Effect type.
 
 import type {
-  AgentClient,
+  ClientInfo,
   ClientOptions,
-  ConnectionClosed,
+  ConnectedClient,
   Fields,
   ProcessOptions,
+  ReconnectOptions,
   ThreadOptions,
 } from "@agent-rollcall/core"
 
+/** What both ways of reaching Codex take. */
 export interface CodexOptions extends ClientOptions {
-  /** How the app names itself in the handshake. */
-  readonly clientInfo?: { readonly name: string; readonly version: string; readonly title?: string } | undefined
+  readonly clientInfo?: ClientInfo | undefined
   /** Added to the handshake's capabilities. `experimentalApi` is on unless it is turned off here. */
   readonly capabilities?: Fields | undefined
 }
 
+/** The options of `spawnCodex`. */
 export interface CodexProcessOptions extends CodexOptions, ProcessOptions {}
 
-export interface CodexWebSocketOptions extends CodexOptions {
+/** The options of `connectCodex`. Half way through `silenceMs`, a silent socket gets a ping. */
+export interface CodexWebSocketOptions extends CodexOptions, ReconnectOptions {
   /** A `ws://` or `wss://` address. */
   readonly url: string
   /** Sent as a bearer token. */
   readonly token?: string | undefined
-  /** A socket that is silent this long gets a ping, and is dropped if it stays silent as long again. The default is 10,000. */
-  readonly heartbeatMs?: number | undefined
-  /** How often to try again after a drop. The default is 10; it may be 0 or Infinity. */
-  readonly reconnectAttempts?: number | undefined
-  /** The longest wait before the first of those tries. It doubles, up to 40 times as much. The default is 250. */
-  readonly reconnectDelayMs?: number | undefined
 }
 
+/** The options of a Codex thread. */
 export interface CodexThreadOptions extends ThreadOptions {
   /** Further parameters of `thread/start` or `thread/resume`, such as `approvalPolicy` and `sandbox`. */
   readonly params?: Fields | undefined
 }
 
-export interface CodexClient extends AgentClient<CodexThreadOptions> {
-  /** Sends one of Codex's own requests. */
-  readonly request: (method: string, params?: Fields) => Promise<unknown>
+/** A live `codex app-server`. */
+export interface CodexClient extends ConnectedClient<CodexThreadOptions> {
   /** Null over a WebSocket. */
   readonly pid: number | null
-  /** Resolves once the connection has ended for good, with the reason. Its `exit` says how a process ended. */
-  readonly closed: Promise<ConnectionClosed>
 }

@@ -1,10 +1,18 @@
 // The conversation with one app-server, whatever carries it: frames in and out, requests both ways, and the handshake.
 
-import type { ClientOptions, Connection, FrameTag, RequestRejected, Rollcall } from "@agent-rollcall/core"
-import { Answers, isRecord, JsonRpc, messageOf, parseJson, type RpcMessage } from "@agent-rollcall/core/adapter"
+import type { Connection, FrameTag, RequestRejected, Rollcall } from "@agent-rollcall/core"
+import {
+  Answers,
+  fieldsOf,
+  guardOnFrame,
+  isRecord,
+  JsonRpc,
+  parseJson,
+  type RpcMessage,
+} from "@agent-rollcall/core/adapter"
+import { backoff } from "@agent-rollcall/core/internal"
 import { OVERLOADED } from "../control/ask.ts"
 import { summaryOf, waitReasonOf } from "../requests.ts"
-import { backoff } from "./backoff.ts"
 import type { CodexOptions } from "./options.ts"
 import { replyTo } from "./replies.ts"
 
@@ -25,10 +33,12 @@ export class Peer {
   readonly answers: Answers
   readonly #connection: Connection
   readonly #options: CodexOptions
+  readonly #show: (frame: unknown, tag: FrameTag) => void
 
   constructor(rollcall: Rollcall, connection: Connection, options: CodexOptions, { write, mask }: Transport) {
     this.#connection = connection
     this.#options = options
+    this.#show = guardOnFrame(connection, options.onFrame)
     this.answers = new Answers(rollcall, connection, options.onRequest)
     this.rpc = new JsonRpc({
       provider: "codex",
@@ -51,27 +61,18 @@ export class Peer {
   }
 
   receive(line: string, number?: number): void {
-    const { onFrame } = this.#options
-    if (onFrame === undefined && DELTA.test(line)) return void this.#connection.push(line, number)
+    if (this.#options.onFrame === undefined && DELTA.test(line)) return void this.#connection.push(line, number)
     const frame = parseJson(line)
     // The connection says what is wrong with it.
     if (!isRecord(frame)) return void this.#connection.push(line, number)
     const message = this.rpc.take(frame)
     const tag = this.#connection.push(frame, number)
     if (message !== undefined) this.#serve(message, tag)
-    if (onFrame !== undefined) void this.#show(onFrame, frame, tag)
-  }
-
-  async #show(onFrame: NonNullable<ClientOptions["onFrame"]>, frame: unknown, tag: FrameTag): Promise<void> {
-    try {
-      await onFrame(frame, tag)
-    } catch (error) {
-      this.#connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
-    }
+    this.#show(frame, tag)
   }
 
   #serve({ id, method, params }: RpcMessage, tag: FrameTag): void {
-    const fields = isRecord(params) ? params : {}
+    const fields = fieldsOf(params)
     if (method === "serverRequest/resolved") this.answers.withdraw(String(fields.requestId))
     if (id === undefined) return
     const kind = waitReasonOf(method) ?? "other"

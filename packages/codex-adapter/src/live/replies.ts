@@ -1,7 +1,7 @@
 // What Codex asks of its client, and what yes and no look like for each kind of request.
 
 import type { Answer } from "@agent-rollcall/core"
-import { type Fields, isRecord, type RpcReply } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type RpcReply } from "@agent-rollcall/core/adapter"
 
 interface Replies {
   /** Absent where a yes is no answer. */
@@ -19,9 +19,7 @@ const review: Replies = {
 }
 
 const grant = ({ permissions }: Fields): unknown => ({
-  permissions: Object.fromEntries(
-    Object.entries(isRecord(permissions) ? permissions : {}).filter(([, asked]) => asked),
-  ),
+  permissions: Object.fromEntries(Object.entries(fieldsOf(permissions)).filter(([, asked]) => asked)),
   scope: "turn",
 })
 

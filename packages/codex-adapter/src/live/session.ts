@@ -8,7 +8,7 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { type Fields, isRecord, makeThread } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, createThread } from "@agent-rollcall/core/adapter"
 import { codex } from "../adapter.ts"
 import { interrupt } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"
@@ -18,7 +18,7 @@ import { Peer, type Transport } from "./peer.ts"
 
 const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
 
-const threadIn = (result: unknown): Fields => (isRecord(result) && isRecord(result.thread) ? result.thread : {})
+const threadIn = (result: unknown): Fields => fieldsOf(fieldsOf(result).thread)
 
 export class Session {
   readonly peer: Peer
@@ -120,7 +120,7 @@ export class Session {
         "its answer shows no root thread. A child is reached through its root.",
       )
     }
-    return makeThread(this.#rollcall, this.connection, {
+    return createThread(this.#rollcall, this.connection, {
       threadId,
       rootId,
       beginTurn: (prompt, setQueued) => this.#beginTurn(threadId, prompt, setQueued),

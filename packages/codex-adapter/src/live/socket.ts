@@ -1,7 +1,7 @@
 // One WebSocket, from its opening to its end. A socket that goes silent is ended.
 
 import { type Clock, ProviderUnavailable, RequestTimeout, Unauthorized } from "@agent-rollcall/core"
-import { messageOf } from "@agent-rollcall/core/adapter"
+import { type Link, messageOf } from "@agent-rollcall/core/adapter"
 import type { WebSocket } from "ws"
 
 export interface SocketOptions {
@@ -9,7 +9,7 @@ export interface SocketOptions {
   readonly token: string | undefined
   readonly clock: Clock
   readonly timeoutMs: number
-  readonly heartbeatMs: number
+  readonly silenceMs: number
   readonly maxBytes: number
   /** Ends the socket, open or not. */
   readonly signal: AbortSignal
@@ -17,11 +17,9 @@ export interface SocketOptions {
   readonly onMessage: (text: string) => void
 }
 
-export interface Socket {
+export interface Socket extends Link {
   readonly write: (text: string) => void
   readonly drop: () => void
-  /** Resolves with the cause. It never rejects. */
-  readonly ended: Promise<string>
 }
 
 function refusal(address: string, status: number | undefined, hasToken: boolean): Error {
@@ -44,9 +42,9 @@ function watchPulse(socket: WebSocket, bytesRead: () => number, options: SocketO
     if (isSilent) socket.ping()
     wasPinged = isSilent
     seen = bytesRead()
-    cancel = options.clock.after(options.heartbeatMs, check)
+    cancel = options.clock.after(options.silenceMs / 2, check)
   }
-  let cancel = options.clock.after(options.heartbeatMs, check)
+  let cancel = options.clock.after(options.silenceMs / 2, check)
   socket.once("close", () => cancel())
 }
 

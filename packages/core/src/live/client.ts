@@ -1,7 +1,9 @@
 // The shape that every provider's live client has.
 
 import type { AttachOptions, StopOptions, StopResult } from "../api.ts"
+import type { Fields } from "../fields.ts"
 import type { FrameTag, Subagent, Turn } from "../model.ts"
+import type { ConnectionClosed } from "./errors.ts"
 
 /** The provider asks something of the app. */
 export interface AgentRequest {
@@ -23,7 +25,8 @@ export interface AgentRequest {
 /** `allow` grants this one request. `raw` is sent as the provider's own answer. */
 export type Answer = "allow" | "deny" | { readonly raw: unknown }
 
-export interface ClientOptions extends Omit<AttachOptions, "request" | "time"> {
+/** What every provider's client takes. */
+export interface ClientOptions extends Omit<AttachOptions, "request" | "time" | "file"> {
   /** With no handler, or one that throws, a request is denied. */
   readonly onRequest?: ((request: AgentRequest) => Answer | Promise<Answer>) | undefined
   /** Gets every frame, parsed, once the tree has taken it. */
@@ -46,11 +49,12 @@ export interface AgentThread {
   /** Resolves once the root and all its children have stopped working, with its latest turn. */
   readonly settled: () => Promise<Turn>
   /** Sends one of the provider's own requests. */
-  readonly request: (method: string, params?: Readonly<Record<string, unknown>>) => Promise<unknown>
+  readonly request: (method: string, params?: Fields) => Promise<unknown>
   /** Stops its tree, and frees what the provider holds for it. */
   readonly close: () => Promise<void>
 }
 
+/** What every provider's `start` and `resume` take. */
 export interface ThreadOptions {
   readonly cwd?: string | undefined
   readonly model?: string | undefined
@@ -58,10 +62,25 @@ export interface ThreadOptions {
   readonly rootId?: string | undefined
 }
 
-/** Its promises reject with a `ProviderError`. */
+/** How the app names itself in a handshake. */
+export interface ClientInfo {
+  readonly name: string
+  readonly version: string
+  readonly title?: string | undefined
+}
+
+/** A live provider. Its promises reject with a `ProviderError`. */
 export interface AgentClient<Options extends ThreadOptions = ThreadOptions> {
   readonly start: (options?: Options) => Promise<AgentThread>
   readonly resume: (threadId: string, options?: Options) => Promise<AgentThread>
   /** Stops every tree of this client, and leaves no process or socket behind. */
   readonly close: () => Promise<void>
+}
+
+/** A client whose threads share one connection. */
+export interface ConnectedClient<Options extends ThreadOptions = ThreadOptions> extends AgentClient<Options> {
+  /** Sends one of the provider's own requests. */
+  readonly request: (method: string, params?: Fields) => Promise<unknown>
+  /** Resolves once the connection has ended for good, with the reason. Its `exit` says how a process ended. */
+  readonly closed: Promise<ConnectionClosed>
 }

@@ -31,14 +31,14 @@ export interface JsonRpcOptions {
   readonly mask?: (text: string) => string
 }
 
-export interface RequestOptions {
+export interface RpcRequestOptions {
   /** Covers all attempts. It may be Infinity. */
   readonly timeoutMs?: number | undefined
   /** Called from `take`, so before any later frame is read. */
   readonly onResult?: ((result: unknown) => void) | undefined
 }
 
-interface Exchange extends RequestOptions {
+interface Exchange extends RpcRequestOptions {
   readonly method: string
   readonly params: unknown
   callId: number
@@ -59,7 +59,7 @@ export class JsonRpc {
     this.#calls = new Calls(options.provider, options.clock, options.timeoutMs)
   }
 
-  async request(method: string, params: unknown, options: RequestOptions = {}): Promise<unknown> {
+  async request(method: string, params: unknown, options: RpcRequestOptions = {}): Promise<unknown> {
     const exchange: Exchange = { ...options, method, params, callId: 0, wireId: 0, attempts: 0, cancelRetry() {} }
     const begin = (callId: number): void => {
       exchange.callId = callId

@@ -9,13 +9,14 @@ import { setImmediate as nextPoll, setTimeout as sleep } from "node:timers/promi
 import { messageOf } from "../errors.ts"
 import { type LineHandlers, splitLines } from "../transcript/lines.ts"
 import { ConnectionClosed, type ProcessExit, ProviderUnavailable } from "./errors.ts"
-import { type Environment, masker, secretsIn } from "./secrets.ts"
+import { type Environment, secretMasker } from "./secrets.ts"
 
 const STDERR_TAIL = 4096
 /** How long output may trail the exit, and how long each way of asking the process to go is given. */
 const DRAIN_MS = 250
 const PATIENCE_MS = 1500
 
+/** How a provider's binary is run. */
 export interface ProcessOptions {
   /** The binary's name or path. */
   readonly bin?: string | undefined
@@ -26,7 +27,7 @@ export interface ProcessOptions {
   readonly env?: Environment | undefined
 }
 
-export interface ProviderProcess {
+export interface LineProcess {
   readonly pid: number
   /** Writes one line. After the exit it does nothing. */
   readonly write: (line: string) => void
@@ -62,7 +63,7 @@ function onHostExit(farewell: () => void): () => void {
 function tailOf(stderr: string, env: Environment): string {
   // A text that was cut may begin with the end of a secret, which nothing would recognise.
   const whole = stderr.length < 2 * STDERR_TAIL ? stderr : stderr.replace(/^\S{0,2048}/, "")
-  return masker(secretsIn(env))(whole).slice(-STDERR_TAIL).trim()
+  return secretMasker(env)(whole).slice(-STDERR_TAIL).trim()
 }
 
 function whyNotStarted(provider: string, bin: string, cwd: string | undefined, error: unknown): ProviderUnavailable {
@@ -78,7 +79,7 @@ function whyNotStarted(provider: string, bin: string, cwd: string | undefined, e
   return new ProviderUnavailable(`Could not start ${provider}: ${reason}`, { cause: error })
 }
 
-export async function startProcess(
+export async function spawnLines(
   provider: string,
   { bin = provider, args = [], cwd, env = process.env }: ProcessOptions,
   lineBytes: number,
@@ -86,7 +87,7 @@ export async function startProcess(
     /** No more is read until what it returns has resolved. See `roomIn`. */
     readonly pace?: () => Promise<void> | undefined
   },
-): Promise<ProviderProcess> {
+): Promise<LineProcess> {
   const started = (async () => {
     // Left alone, a relative path would be looked for under `cwd`.
     const file = basename(bin) === bin ? bin : resolvePath(bin)

@@ -7,16 +7,19 @@ const SECRET_PART = /(?<![a-z])(?:PASS|PASSPHRASE|PAT)(?![a-z])|_PWD$/i
 const SHORTEST_SECRET = 8
 const SECRET_SHAPES = /(?<=\bBearer )[\w.~+/=-]{8,}|\bsk-[\w-]{16,}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}/g
 
+/** Environment variables, as in `process.env`. */
 export type Environment = Readonly<Record<string, string | undefined>>
+
+const isList = (value: unknown): value is ReadonlyArray<string> => Array.isArray(value)
 
 export const secretsIn = (env: Environment): Array<string> =>
   Object.entries(env).flatMap(([name, value = ""]) =>
     (SECRET_NAME.test(name) || SECRET_PART.test(name)) && value.length >= SHORTEST_SECRET ? [value] : [],
   )
 
-/** Masks the given values, and anything shaped like a key or a token. */
-export function masker(secrets: ReadonlyArray<string>): (text: string) => string {
-  const pattern = secretPattern(secrets)
+/** Makes a function that hides these secrets, or those of this environment, and anything shaped like a key or a token. */
+export function secretMasker(secrets: ReadonlyArray<string> | Environment = process.env): (text: string) => string {
+  const pattern = secretPattern(isList(secrets) ? secrets : secretsIn(secrets))
   return (text) => text.replace(pattern, MASK)
 }
 

@@ -18,7 +18,7 @@ export interface ThreadDriver {
 }
 
 /** Declares the root, and gives it the behaviour that is the same for every provider. */
-export async function makeThread(
+export async function createThread(
   rollcall: Rollcall,
   connection: Connection,
   driver: ThreadDriver,

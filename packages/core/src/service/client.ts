@@ -5,8 +5,17 @@ import * as Runtime from "effect/Runtime"
 import type * as Scope from "effect/Scope"
 import type { Rollcall, StopOptions, StopResult } from "../api.ts"
 import type { StopRefused, UnknownId } from "../errors.ts"
-import type { AgentClient, AgentRequest, AgentThread, Answer, ClientOptions, ThreadOptions } from "../live/client.ts"
-import { isProviderError, type ProviderError } from "../live/errors.ts"
+import type { Fields } from "../fields.ts"
+import type {
+  AgentClient,
+  AgentRequest,
+  AgentThread,
+  Answer,
+  ClientOptions,
+  ConnectedClient,
+  ThreadOptions,
+} from "../live/client.ts"
+import { type ConnectionClosed, isProviderError, type ProviderError } from "../live/errors.ts"
 import type { Turn } from "../model.ts"
 import { Subagents, type SubagentsService } from "./subagents.ts"
 
@@ -18,13 +27,11 @@ export interface ThreadService {
   readonly interrupt: Effect.Effect<void, ProviderError>
   readonly stop: (options?: StopOptions) => Effect.Effect<StopResult, StopRefused | UnknownId>
   readonly settled: Effect.Effect<Turn>
-  readonly request: (
-    method: string,
-    params?: Readonly<Record<string, unknown>>,
-  ) => Effect.Effect<unknown, ProviderError>
+  readonly request: (method: string, params?: Fields) => Effect.Effect<unknown, ProviderError>
   readonly close: Effect.Effect<void>
 }
 
+/** The Effect face of an `AgentClient`. */
 export interface ClientService<Options extends ThreadOptions, Client> {
   /** The same client through the plain API. */
   readonly plain: Client
@@ -32,11 +39,20 @@ export interface ClientService<Options extends ThreadOptions, Client> {
   readonly resume: (threadId: string, options?: Options) => Effect.Effect<ThreadService, ProviderError>
 }
 
-/** A client's options, with a request handler that is an Effect. It is interrupted if the request is withdrawn. */
-export type LayerOptions<Options extends ClientOptions, R = never> = Omit<Options, "onRequest"> & {
-  readonly onRequest?: (request: AgentRequest) => Effect.Effect<Answer, unknown, R>
+/** The Effect face of a `ConnectedClient`. */
+export interface ConnectedClientService<Options extends ThreadOptions, Client> extends ClientService<Options, Client> {
+  /** Sends one of the provider's own requests. */
+  readonly request: (method: string, params?: Fields) => Effect.Effect<unknown, ProviderError>
+  /** Waits until the connection has ended for good. */
+  readonly closed: Effect.Effect<ConnectionClosed>
 }
 
+/** A client's options, with a request handler that is an Effect. It is interrupted if the request is withdrawn. */
+export type LayerOptions<Options extends ClientOptions, R = never> = Omit<Options, "onRequest"> & {
+  readonly onRequest?: ((request: AgentRequest) => Effect.Effect<Answer, unknown, R>) | undefined
+}
+
+/** Runs one of a client's promises. A `ProviderError` is a failure, and any other rejection a defect. */
 export const tryProvider = <A>(run: () => Promise<A>): Effect.Effect<A, ProviderError> =>
   Effect.promise(run).pipe(
     Effect.catchAllDefect((error) => (isProviderError(error) ? Effect.fail(error) : Effect.die(error))),
@@ -53,18 +69,27 @@ const threadService = (subagents: SubagentsService, thread: AgentThread): Thread
   close: Effect.promise(thread.close),
 })
 
-/** What a provider's Layer is made of. `connect` gets the shared tree, and the handler as a plain function. */
-export const scopedClient = <Options extends ThreadOptions, Client extends AgentClient<Options>, R>(
-  connect: (rollcall: Rollcall, onRequest: ClientOptions["onRequest"]) => Promise<Client & AgentClient<Options>>,
-  handler: LayerOptions<ClientOptions, R>["onRequest"],
+/** The body of a provider's Layer: calls a plain `spawn…` or `connect…` function, and closes its client with the scope. */
+export const scopedClient = <
+  Given extends ClientOptions,
+  Options extends ThreadOptions,
+  Client extends AgentClient<Options>,
+  R,
+>(
+  connect: (
+    rollcall: Rollcall,
+    options: Omit<Given, "onRequest"> & Pick<ClientOptions, "onRequest">,
+  ) => Promise<Client & AgentClient<Options>>,
+  given: LayerOptions<Given, R>,
 ): Effect.Effect<ClientService<Options, Client>, ProviderError, Subagents | Scope.Scope | R> =>
   Effect.gen(function* () {
     const subagents = yield* Subagents
     const run = Runtime.runPromise(yield* Effect.runtime<R>())
+    const handler = given.onRequest
     const onRequest =
       handler && ((request: AgentRequest) => run(Effect.interruptible(handler(request)), { signal: request.signal }))
     const plain = yield* Effect.acquireRelease(
-      tryProvider(() => connect(subagents.plain, onRequest)),
+      tryProvider(() => connect(subagents.plain, { ...given, onRequest })),
       (client) => Effect.promise(client.close),
     )
     const serve = (open: () => Promise<AgentThread>) =>
@@ -75,3 +100,12 @@ export const scopedClient = <Options extends ThreadOptions, Client extends Agent
       resume: (threadId, options) => serve(() => plain.resume(threadId, options)),
     }
   })
+
+/** Adds `request` and `closed` to what `scopedClient` gave, for a client that has them. */
+export const connectedService = <Options extends ThreadOptions, Client extends ConnectedClient<Options>>(
+  service: ClientService<Options, Client>,
+): ConnectedClientService<Options, Client> => ({
+  ...service,
+  request: (method, params) => tryProvider(() => service.plain.request(method, params)),
+  closed: Effect.promise(() => service.plain.closed),
+})

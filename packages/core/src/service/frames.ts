@@ -6,16 +6,24 @@ import * as Stream from "effect/Stream"
 import type { AttachOptions, ConnectionEnd } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
 import { messageOf } from "../errors.ts"
+import { guardOnFrame } from "../live/on-frame.ts"
 import type { FrameTag } from "../model.ts"
 import type { Adapter } from "../translation.ts"
 import { Subagents } from "./subagents.ts"
 
+/** The options of `layerFrames`. */
 export interface FramesOptions<Frame> extends AttachOptions {
   /** Gets every frame with its tag, once the tree has taken it. If it throws, that is a diagnostic. */
   readonly onFrame?: (frame: Frame, tag: FrameTag) => void
   /** What the end of the stream means. A stream that fails is always a lost connection. */
   readonly endsAs?: ConnectionEnd
 }
+
+/** `layerFrames` for one provider: it feeds the frames of a connection that the app keeps into `Subagents`. */
+export type FramesLayer = <Frame, E, R>(
+  frames: Stream.Stream<Frame, E, R>,
+  options?: FramesOptions<Frame>,
+) => Layer.Layer<never, never, Subagents | R>
 
 /** Feeds a stream of one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
 export function layerFrames<Frame, E, R>(
@@ -27,17 +35,7 @@ export function layerFrames<Frame, E, R>(
     Effect.gen(function* () {
       const { attach, plain } = yield* Subagents
       const connection = yield* attach(adapter, options)
-      const listenerFailed = (error: unknown): void =>
-        connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
-      const take = (frame: Frame): void => {
-        const tag = connection.push(frame)
-        try {
-          const returned: unknown = options.onFrame?.(frame, tag)
-          if (returned instanceof Promise) returned.catch(listenerFailed)
-        } catch (error) {
-          listenerFailed(error)
-        }
-      }
+      const show = guardOnFrame(connection, options.onFrame)
       const end = (exit: Exit.Exit<void, E>): void => {
         if (Exit.isSuccess(exit)) connection.end(options.endsAs)
         else if (Cause.isInterruptedOnly(exit.cause)) connection.end("connection_lost")
@@ -47,7 +45,7 @@ export function layerFrames<Frame, E, R>(
         Stream.runForEachChunk((chunk) =>
           Effect.gen(function* () {
             for (const frame of chunk) {
-              take(frame)
+              show(frame, connection.push(frame))
               const room = roomIn(plain)
               if (room !== undefined) yield* Effect.promise(() => room)
             }

@@ -20,6 +20,7 @@ import { InvalidSnapshot, StopRefused, UnknownId } from "../errors.ts"
 import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Turn, Usage } from "../model.ts"
 import { createRollcall } from "../rollcall.ts"
 import type { Adapter } from "../translation.ts"
+import { failOn } from "./fail-on.ts"
 import { type Change, changesOf, fromListener, type Lagged } from "./streams.ts"
 
 /** The Effect face of a `Rollcall`, whose methods say what each of these does. */
@@ -65,12 +66,6 @@ const effectClock: Effect.Effect<Clock> = Effect.gen(function* () {
   }
 })
 
-/** Fails with the errors of one class. Any other is a defect. */
-export const failOn =
-  <E>(expected: abstract new (...args: never) => E) =>
-  (error: unknown): Effect.Effect<never, E> =>
-    error instanceof expected ? Effect.fail(error) : Effect.die(error)
-
 function serviceOf(plain: Rollcall): SubagentsService {
   const buffer = plain.limits.bufferedEvents
   return {
@@ -86,13 +81,8 @@ function serviceOf(plain: Rollcall): SubagentsService {
     children: (id) => Effect.sync(() => plain.children(id)),
     subtreeUsage: (id) => Effect.sync(() => plain.subtreeUsage(id)),
     isSettled: (id) => Effect.sync(() => plain.isSettled(id)),
-    settled: (id) =>
-      Effect.promise((signal) => plain.settled(id, { signal })).pipe(Effect.catchAllDefect(failOn(UnknownId))),
-    stop: (id, options) =>
-      Effect.promise(() => plain.stop(id, options)).pipe(
-        Effect.catchAllDefect(failOn(UnknownId)),
-        Effect.catchAllDefect(failOn(StopRefused)),
-      ),
+    settled: (id) => Effect.promise((signal) => plain.settled(id, { signal })).pipe(failOn(UnknownId)),
+    stop: (id, options) => Effect.promise(() => plain.stop(id, options)).pipe(failOn(UnknownId), failOn(StopRefused)),
     forget: (rootId) => Effect.sync(() => plain.forget(rootId)),
 
     events: fromListener(buffer, plain.subscribe),
@@ -102,8 +92,7 @@ function serviceOf(plain: Rollcall): SubagentsService {
     diagnostics: fromListener(buffer, plain.onDiagnostic),
 
     snapshot: Effect.sync(plain.snapshot),
-    restore: (snapshot) =>
-      Effect.sync(() => plain.restore(snapshot)).pipe(Effect.catchAllDefect(failOn(InvalidSnapshot))),
+    restore: (snapshot) => Effect.sync(() => plain.restore(snapshot)).pipe(failOn(InvalidSnapshot)),
     recover: Effect.sync(plain.recover),
   }
 }

@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from "vitest"
 import { ConnectionClosed, manualClock, RequestTimeout } from "../../src/index.ts"
-import { Answers, Calls, makeThread, masker, secretsIn } from "../../src/adapter.ts"
+import { Answers, Calls, createThread, secretMasker } from "../../src/adapter.ts"
+import { secretsIn } from "../../src/live/secrets.ts"
 import { provider, spawn } from "../fake-provider.ts"
 import { nextTurn, report, run, working } from "../harness.ts"
 
@@ -87,7 +88,7 @@ describe("a thread", () => {
     return {
       ...context,
       ...parts,
-      thread: await makeThread(context.rollcall, context.connection, { ...parts, ...driver }),
+      thread: await createThread(context.rollcall, context.connection, { ...parts, ...driver }),
     }
   }
 
@@ -129,7 +130,7 @@ describe("a thread", () => {
 
 it("secrets are masked by their variable's name, and by their shape", async () => {
   const env = { A_TOKEN: "12345678", B_KEY: "12345678(more", SHORT_KEY: "on", HOME: "/home/someone", NO_KEY: undefined }
-  const mask = masker(["", ...secretsIn(env)])
+  const mask = secretMasker(["", ...secretsIn(env)])
   expect(mask("12345678(more on /home/someone 12345678")).toBe("[masked] on /home/someone [masked]")
   expect(mask("sk-ant-0123456789abcdef eyJhbGciOiJI.eyJzdWIiOiIx.c2lnbmF0dXJl task-abcdefghijklmnop")).toBe(
     "[masked] [masked] task-abcdefghijklmnop",

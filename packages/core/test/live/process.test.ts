@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { ProviderUnavailable } from "../../src/index.ts"
-import { exitError, startProcess } from "../../src/live/process.ts"
+import { exitError, spawnLines } from "../../src/live/process.ts"
 
 const HERE = fileURLToPath(import.meta.url)
 const IDLE = "setInterval(() => {}, 1000)"
@@ -13,7 +13,7 @@ async function start(script, { lineBytes = 64 * 2 ** 20, ...options } = {}) {
   const lines = []
   const handlers = { onLine: (text) => lines.push(text), onTooLong: () => lines.push("too long") }
   const all = { bin: process.execPath, args: ["-e", script], env: {}, ...options }
-  const child = await startProcess("fake", all, lineBytes, handlers)
+  const child = await spawnLines("fake", all, lineBytes, handlers)
   onTestFinished(child.close)
   const firstLine = () => vi.waitUntil(() => lines[0], { timeout: 20_000 })
   return { ...child, lines, firstLine }
@@ -66,8 +66,8 @@ it("an exit is seen even if a process outside the group holds the pipes", async 
 
 it("an app that exits without closing leaves no process", async () => {
   const app = `
-    import { startProcess } from ${JSON.stringify(new URL("../../src/live/process.ts", import.meta.url))}
-    const { pid } = await startProcess("fake", { bin: process.execPath, args: ["-e", "${IDLE}"] }, 100, {})
+    import { spawnLines } from ${JSON.stringify(new URL("../../src/live/process.ts", import.meta.url))}
+    const { pid } = await spawnLines("fake", { bin: process.execPath, args: ["-e", "${IDLE}"] }, 100, {})
     console.log(String(pid))
     process.exit(0)`
   const { stdout } = await promisify(execFile)(process.execPath, ["--import=tsx", "--input-type=module", "-e", app])

@@ -14,9 +14,9 @@ import {
   DEFAULT_REQUEST_TIMEOUT_MS,
   type Fields,
   fieldsOf,
-  masker,
   messageOf,
   parseJson,
+  secretMasker,
   textOf,
 } from "@agent-rollcall/core/adapter"
 import type { OpenCodeHttpOptions } from "./options.ts"
@@ -50,7 +50,7 @@ export class Http {
     this.#clock = clock
     const credentials = Buffer.from(`${username}:${password}`).toString("base64")
     if (password !== "") this.#headers.authorization = `Basic ${credentials}`
-    this.#mask = masker([password, credentials])
+    this.#mask = secretMasker([password, credentials])
   }
 
   /** `method` is a verb and a path. `directory` goes in the query, and so does all else of a GET. */

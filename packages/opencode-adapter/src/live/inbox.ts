@@ -2,7 +2,7 @@
 // answers for, someone else's.
 
 import type { ClientOptions, Connection, FrameTag } from "@agent-rollcall/core"
-import { fieldsOf, messageOf, parseJson, textOf } from "@agent-rollcall/core/adapter"
+import { fieldsOf, guardOnFrame, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { type Event, eventOf, sessionOf } from "../events.ts"
 
 interface Member {
@@ -10,17 +10,24 @@ interface Member {
   readonly directory: string | undefined
 }
 
+const unowned = (owner: "connection" | "foreign"): FrameTag => ({
+  owner,
+  subagentId: null,
+  rootId: null,
+  isRequest: false,
+})
+
 export class Inbox {
   readonly #members = new Map<string, Member>()
   readonly #connection: Connection
-  readonly #onFrame: ClientOptions["onFrame"]
+  readonly #show: (frame: unknown, tag: FrameTag) => void
   readonly #onEvent: (event: Event, tag: FrameTag) => void
   readonly #held: Array<string> = []
   #holds = 0
 
   constructor(connection: Connection, options: ClientOptions, onEvent: (event: Event, tag: FrameTag) => void) {
     this.#connection = connection
-    this.#onFrame = options.onFrame
+    this.#show = guardOnFrame(connection, options.onFrame)
     this.#onEvent = onEvent
   }
 
@@ -37,10 +44,10 @@ export class Inbox {
   }
 
   /** Keeps the stream's events back while the past is read, so that they come after it. */
-  async holding(readBack: () => Promise<unknown>): Promise<void> {
+  async holding<A>(readBack: () => Promise<A>): Promise<A> {
     this.#holds++
     try {
-      await readBack()
+      return await readBack()
     } finally {
       if (--this.#holds === 0) for (const data of this.#held.splice(0)) this.receive(data)
     }
@@ -56,25 +63,13 @@ export class Inbox {
   take(frame: unknown): void {
     const event = eventOf(frame)
     const id = event && sessionOf(event)
-    if (event === undefined || id === undefined) return this.#show(frame, "connection")
+    if (event === undefined || id === undefined) return this.#show(frame, unowned("connection"))
     const parentId = event.type.startsWith("session.") ? textOf(fieldsOf(event.properties.info).parentID) : undefined
     const member = this.#members.get(id) ?? this.#members.get(parentId ?? "")
-    if (member === undefined) return this.#show(frame, "foreign")
+    if (member === undefined) return this.#show(frame, unowned("foreign"))
     this.#members.set(id, member)
     const tag = this.#connection.push(frame)
     this.#onEvent(event, tag)
     this.#show(frame, tag)
-  }
-
-  #show(frame: unknown, tag: FrameTag | "connection" | "foreign"): void {
-    const failed = (error: unknown): void =>
-      this.#connection.warn("listener_failed", `A listener threw: ${messageOf(error)}`)
-    const whose = typeof tag === "string" ? { owner: tag, subagentId: null, rootId: null, isRequest: false } : tag
-    try {
-      const returned: unknown = this.#onFrame?.(frame, whose)
-      if (returned instanceof Promise) returned.catch(failed)
-    } catch (error) {
-      failed(error)
-    }
   }
 }

@@ -7,7 +7,16 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { type Adapter, Answers, Calls, type Fields, fieldsOf, makeThread, textOf } from "@agent-rollcall/core/adapter"
+import {
+  type Adapter,
+  Answers,
+  Calls,
+  type Fields,
+  fieldsOf,
+  type Link,
+  createThread,
+  textOf,
+} from "@agent-rollcall/core/adapter"
 import { opencode } from "../adapter.ts"
 import { openControl, sessionPath } from "../control.ts"
 import { type Event, sessionOf, sessionShown } from "../events.ts"
@@ -79,13 +88,15 @@ export class Session {
     this.#approvals.withdrawAll()
   }
 
-  async recover(subscribe: () => Promise<unknown>): Promise<void> {
-    await this.inbox.holding(async () => {
-      await subscribe()
+  async recover(subscribe: () => Promise<Link>): Promise<Link> {
+    const link = await this.inbox.holding(async () => {
+      const joined = await subscribe()
       await this.#connection.catchUp({ only: [...this.#roots.keys()] })
+      return joined
     })
     this.#letThrough(this.#heldBack)
     this.#heldBack = null
+    return link
   }
 
   end(reason: ConnectionClosed): void {
@@ -152,7 +163,7 @@ export class Session {
     if (id === undefined || info.parentID) {
       throw new RequestRejected("opencode", method, "its answer shows no root. A child is reached through its root.")
     }
-    const thread = await makeThread(this.#rollcall, this.#connection, {
+    const thread = await createThread(this.#rollcall, this.#connection, {
       threadId: id,
       rootId: options.rootId,
       beginTurn: (text, setQueued) =>

@@ -1,16 +1,14 @@
 // One subscription to the server's events.
 
 import { ConnectionClosed, ProviderUnavailable, RequestTimeout, type Rollcall } from "@agent-rollcall/core"
-import { messageOf } from "@agent-rollcall/core/adapter"
+import { type Link, messageOf } from "@agent-rollcall/core/adapter"
 import { createParser } from "eventsource-parser"
 import type { Http } from "./http.ts"
 
 /** `/event` shows one directory only. */
 const ROUTE = "GET /global/event"
 
-export interface EventStream {
-  /** Resolves with the cause. */
-  readonly ended: Promise<string>
+export interface EventStream extends Link {
   readonly drop: (cause: string) => void
 }
 

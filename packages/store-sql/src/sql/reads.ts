@@ -1,7 +1,7 @@
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
-import type { Selection } from "../selection.ts"
+import type { QueryOptions } from "../selection.ts"
 import type { Tables } from "../tables.ts"
 import type { Database } from "./database.ts"
 import { keyOf, unescaped } from "./text.ts"
@@ -14,7 +14,7 @@ const KEYS_PER_QUERY = 500
 
 const isCount = (value: number, least: number): boolean => Number.isSafeInteger(value) && value >= least
 
-function problemWith({ limit, cursor, since, until }: Selection): string | null {
+function problemWith({ limit, cursor, since, until }: QueryOptions): string | null {
   if (limit !== undefined && !isCount(limit, 1)) return `limit must be a whole number from 1, not ${limit}`
   if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) return "cursor must be the `next` of a page"
   if ([since, until].some(Number.isNaN)) return "since and until must be times in epoch milliseconds"

@@ -1,5 +1,5 @@
-import { secretsIn } from "@agent-rollcall/core/adapter"
-import { type Environment, secretPattern } from "@agent-rollcall/core/internal"
+import type { Environment } from "@agent-rollcall/core"
+import { secretPattern, secretsIn } from "@agent-rollcall/core/internal"
 import { HOME, masked } from "./placeholders.ts"
 
 /** At the end of a delta, so much of a secret's start is taken for the secret. Less would match ordinary words. */

@@ -1,0 +1,43 @@
+import type { Connection, Rollcall } from "../api.ts"
+import { roomIn } from "../durable/pace.ts"
+import type { ConnectionClosed } from "./errors.ts"
+import { exitError, type ProcessOptions, spawnLines } from "./process.ts"
+
+/** A running provider that speaks in lines. */
+export interface ProviderProcess {
+  readonly pid: number
+  /** Writes one line. After the exit it does nothing. */
+  readonly write: (line: string) => void
+  /** Resolves after the last line has been given, with how the process ended. It never rejects. */
+  readonly closed: Promise<ConnectionClosed>
+  /** Closes stdin, then sends SIGTERM, then SIGKILL, until the process is gone. */
+  readonly close: () => Promise<void>
+}
+
+/** What to run, and who reads it. */
+export interface StartProcessOptions extends ProcessOptions {
+  /** Its name in messages, and the default `bin`. */
+  readonly provider: string
+  /** Gets each line of stdout that is not blank, and its number. */
+  readonly onLine: (text: string, line: number) => void
+}
+
+/**
+ * Runs a provider in a process group of its own. Reading waits while a store is full, and a line past the limit is a
+ * diagnostic of `connection`, which the caller ends. Rejects with `ProviderUnavailable`.
+ */
+export async function startProcess(
+  rollcall: Rollcall,
+  connection: Connection,
+  { provider, onLine, ...options }: StartProcessOptions,
+): Promise<ProviderProcess> {
+  const { lineBytes } = rollcall.limits
+  const tooLong = `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
+  const { pid, write, exited, close } = await spawnLines(provider, options, lineBytes, {
+    onLine,
+    onTooLong: (line) => connection.warn("line_too_long", tooLong, line),
+    pace: () => roomIn(rollcall),
+  })
+  const closed = exited.then((exit) => exitError(provider, exit))
+  return { pid, write, closed, close: async () => void (await Promise.all([close(), closed])) }
+}
