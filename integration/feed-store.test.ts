@@ -19,7 +19,7 @@ async function stored() {
   async function steps(...actions) {
     for (const action of actions) await (action(), rollcall.flush())
   }
-  return { ...tree(rollcall), reader, steps }
+  return { ...tree(rollcall), db, reader, steps }
 }
 
 it("reads earlier runs and waits from the log, and then follows it", async () => {
@@ -38,12 +38,21 @@ it("reads earlier runs and waits from the log, and then follows it", async () =>
   expect(own.getState()).toMatchObject(await reader.view())
 })
 
-it("takes a durable Rollcall, or its store with its Stop and items", async () => {
+it("shows what a durable Rollcall stored before a restart", async () => {
+  const { rollcall, db, steps, spawn } = await stored()
+  await steps(() => spawn("a"))
+  await rollcall.close()
+  const restarted = await openRollcall({ db })
+  onTestFinished(() => restarted.close())
+  expect((await live((await mounted(restarted)).url)).ids()).toEqual(["a"])
+  expect((await live((await mounted({ ...restarted, store: undefined })).url)).ids()).toEqual([])
+})
+
+it("has a durable Rollcall's Stop and items, with or without its store", async () => {
   const { rollcall, steps, spawn, say } = await stored()
-  const { store, stop, onItem } = rollcall
   for (const [id, source] of [
-    ["a", rollcall],
-    ["b", { ...store, stop, onItem }],
+    ["a", { ...rollcall, store: undefined }],
+    ["b", rollcall],
   ]) {
     const own = await live((await mounted(source, { items: true })).url)
     await steps(

@@ -60,6 +60,15 @@ it("replaces the copy of a client whose rights changed while it was away", async
   expect(own.ids()).toEqual(["secret-child"])
 })
 
+it.each([["all"], [["mine"]]])("stops a root that has no child yet, with the roots %j", async (roots) => {
+  const { rollcall, push, run } = tree()
+  push({ type: "root", id: "mine" })
+  run("mine", "t1")
+  const own = await live((await mounted(rollcall, { authorize: () => ({ roots, canStop: true }) })).url)
+  expect(await own.stop("mine")).toEqual({ confirmed: ["mine"], unconfirmed: [] })
+  await expect(own.stop("nobody")).rejects.toThrow("No root or subagent")
+})
+
 it("replaces the copy when a function changes its answer", async () => {
   const allowed = new Set(["mine"])
   const { url, act } = await tenants(() => ({ roots: (rootId) => allowed.has(rootId) }))

@@ -4,8 +4,10 @@ import type { Rollcall, SubagentEvent, View } from "@agent-rollcall/core"
 import type { IncomingMessage, Server } from "node:http"
 import type { Duplex } from "node:stream"
 
-/** A `Rollcall`, with or without a store. */
-export type LiveSource = Pick<Rollcall, "subscribe" | "onItem" | "stop">
+/** A `Rollcall`. If it has a store, the tree comes from there, so that it outlives a restart. */
+export interface LiveSource extends Pick<Rollcall, "subscribe" | "onItem" | "stop"> {
+  readonly store?: StoredSource | undefined
+}
 
 /** A store's reader. With a Rollcall's `stop` or `onItem` beside it, the feed offers those too. */
 export interface StoredSource extends Partial<Pick<Rollcall, "onItem" | "stop">> {

@@ -50,8 +50,9 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   // A failure of `onError` has nowhere to go, and must not end a batch.
   const report = (error: unknown): void => void (async () => onError?.(error))().catch(() => {})
 
-  const stopEvents = "subscribe" in source ? subscribeSink(source, hub) : undefined
-  const loaded = "subscribe" in source ? Promise.resolve() : followStore(source, hub, { pruneCheckMs, signal, report })
+  const tree = ("store" in source && source.store) || source
+  const stopEvents = "subscribe" in tree ? subscribeSink(tree, hub) : undefined
+  const loaded = "subscribe" in tree ? Promise.resolve() : followStore(tree, hub, { pruneCheckMs, signal, report })
   const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
   // Pongs that came while this process was busy are read first.
   const heartbeat = setInterval(() => setImmediate(() => hub.beat()), heartbeatMs).unref()

@@ -29,18 +29,20 @@ function parse(text: string): Request | undefined {
   }
 }
 
-/** Only what the client has been shown: any other id might name a thread in another's tree. */
-function isVisible(id: string, { hub: { history }, sight }: Context): boolean {
+/** An id that the client has not been shown might name a thread in another's tree, unless the app listed it. */
+function isVisible({ type, id }: Request, { hub: { history }, sight }: Context): boolean {
   const rootIds = [history.child(id)?.subagent.rootId, history.roots.has(id) ? id : undefined]
   const known = rootIds.filter((rootId) => rootId !== undefined)
-  return known.length > 0 && known.every((rootId) => sight.allows(rootId))
+  if (known.length === 0) return type === "stop" && sight.lists(id)
+  return known.every((rootId) => sight.allows(rootId))
 }
 
-async function answer({ type, request, id }: Request, context: Context): Promise<Reply> {
+async function answer(asked: Request, context: Context): Promise<Reply> {
+  const { type, request, id } = asked
   const { hub, stop, report } = context
   try {
     // What is hidden gets the same answer as what does not exist.
-    if (!isVisible(id, context)) throw new UnknownId(id)
+    if (!isVisible(asked, context)) throw new UnknownId(id)
     if (type === "items") return { type: "result", request, result: hub.history.items(id) }
     if (stop === undefined) throw new StopRefused("This client may not stop anything.")
     const result = await stop(id)

@@ -38,6 +38,11 @@ export class Sight {
     return this.#allows(rootId)
   }
 
+  /** Whether the app allowed this id by name, or allowed all. A function may say yes to an id that is no root. */
+  lists(id: string): boolean {
+    return this.key !== null && this.#allows(id)
+  }
+
   /** Those of these roots that it sees. Undefined if an answer has changed, so that its copy is wrong. */
   among(rootIds: Iterable<string>): Set<string> | undefined {
     const seen = new Set<string>()
