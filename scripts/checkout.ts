@@ -16,4 +16,6 @@ export const ROOT = fileURLToPath(new URL("..", import.meta.url))
 
 export const TSC = join(ROOT, "node_modules/typescript/bin/tsc")
 
+export const VITEST = join(ROOT, "node_modules/vitest/vitest.mjs")
+
 export const readManifest = (folder: string): Manifest => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"))

@@ -1,7 +1,7 @@
 import { type Input, type Lines, withFile } from "../input.ts"
 import type { Random } from "../random.ts"
 import { mutateBytes } from "./bytes.ts"
-import { mutateStructure } from "./structure.ts"
+import { mutateStructure, sweepFields } from "./structure.ts"
 
 const ID = /(?<=id":")[\w-]{4,}(?=")/gi
 
@@ -41,11 +41,16 @@ function mutateLines(original: Lines, random: Random): Lines {
   return mutated.join("\n").split("\n")
 }
 
+/** Puts the copies before their frame, while what they say is still news. */
+const sweepLines = (lines: Lines, random: Random): Lines =>
+  lines.flatMap((line) => (random.below(lines.length) < 6 ? [...sweepFields(line, random), line] : [line]))
+
 export function mutateInput(sample: Input, random: Random): Input {
   const chosen = random.pick([...sample.files.keys()])
+  const mutate = random.oneIn(3) ? sweepLines : mutateLines
   let input = sample
   for (const [path, lines] of sample.files) {
-    if (path === chosen || random.oneIn(3)) input = withFile(input, path, mutateLines(lines, random))
+    if (path === chosen || random.oneIn(3)) input = withFile(input, path, mutate(lines, random))
   }
   return input
 }

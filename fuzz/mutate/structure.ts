@@ -1,7 +1,7 @@
 // Mutations that leave a frame valid JSON.
 
 import type { Random } from "../random.ts"
-import { leaf, type Place, placesIn, print, readTree, type Tree } from "./tree.ts"
+import { leaf, type Place, placesIn, print, printLine, readTree, type Tree } from "./tree.ts"
 
 const NUMBERS = ["0", "-0", "-1", "1", "0.5", "1e3", "1E+2", "1.0", "4294967296", "9007199254740991"]
 const HUGE_NUMBERS = ["9007199254740993", "-9007199254740991", "1e21", "1e308", "-1e308", "1e999", "9".repeat(400)]
@@ -9,6 +9,7 @@ const NAMES = ['"__proto__"', '"constructor"', '"toString"', '"hasOwnProperty"',
 const TEXTS = ['""', '" "', '"0"', '"\\u0000"', '"\\ud800"', '"a:b/c"', '"\\"},\\"id\\":1,\\"x\\":{\\""', '"}{"']
 const SHAPES = ["null", "true", "false", "[]", "{}", "[null]", "[[]]", "[{}]", '{"toString":1,"valueOf":1}']
 const ODD_VALUES = [NUMBERS, HUGE_NUMBERS, NAMES, TEXTS, SHAPES, SHAPES]
+const MOST_FIELDS = 80
 
 const isId = ({ key, children }: Tree) => children === null && /(?:id|ids|path)"$/i.test(key ?? "")
 const isNumber = ({ text }: Tree) => /^-?\d/.test(text)
@@ -123,7 +124,21 @@ export function mutateStructure(line: string, others: ReadonlyArray<string>, ran
       return leaf(valueText(node), node.key)
     },
   })
-  // A parsed `\ud800` is printed as an escape again, but a parsed `\u20ac` as a character that is no byte.
-  // oxlint-disable-next-line no-control-regex
-  return print(tree).replace(/[^\0-\xff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
+  return printLine(tree)
+}
+
+/** A copy of the frame for each of its fields, with that field dropped or given one odd value. */
+export function sweepFields(line: string, random: Random): Array<string> {
+  const tree = readTree(line)
+  if (tree === undefined) return []
+  const odd = random.oneIn(6) ? undefined : oddValue(random)
+  return placesIn(tree)
+    .slice(0, MOST_FIELDS)
+    .map(({ node, siblings }) => {
+      const at = siblings.indexOf(node)
+      const removed = siblings.splice(at, 1, ...(odd ? [leaf(odd.text, node.key)] : []))
+      const copy = printLine(tree)
+      siblings.splice(at, odd ? 1 : 0, ...removed)
+      return copy
+    })
 }

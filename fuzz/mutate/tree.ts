@@ -30,6 +30,10 @@ export function print({ key, text, children }: Tree): string {
   return key === null ? value : `${key}:${value}`
 }
 
+/** An escape such as `\u20ac` was parsed to a character that is no byte, so it is escaped again. */
+export const printLine = (tree: Tree): string =>
+  print(tree).replace(/[\u0100-\uffff]/g, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
 export interface Place {
   readonly node: Tree
   readonly siblings: Array<Tree>
