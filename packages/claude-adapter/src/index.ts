@@ -6,6 +6,7 @@ export {
   type ClaudeThreadOptions,
   spawnClaude,
 } from "./live/client.ts"
+export type { HookVerdict } from "./live/gate.ts"
 export {
   type PermissionContext,
   type QueryHelpers,

@@ -32,6 +32,8 @@ export type {
   RunKey,
   RunSignal,
   Signal,
+  SignalBase,
+  SignalInRun,
   TallySignal,
   TotalSignal,
   UnwaitSignal,

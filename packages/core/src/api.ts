@@ -20,24 +20,27 @@ import type { Signal } from "./signal.ts"
 import type { Tap } from "./tap.ts"
 import type { Adapter } from "./translation.ts"
 
+/** Ends a subscription. A second call does nothing. */
 export type Unsubscribe = () => void
 
+/** The options of `createRollcall`. */
 export interface RollcallOptions {
-  readonly limits?: Partial<Limits>
+  readonly limits?: { readonly [Name in keyof Limits]?: number | undefined } | undefined
   /** For tests: see `manualClock`. */
-  readonly clock?: Clock
+  readonly clock?: Clock | undefined
 }
 
+/** The options of one connection. */
 export interface AttachOptions {
   /** Put before every id of this connection, for providers whose ids could collide. */
-  readonly prefix?: string
+  readonly prefix?: string | undefined
   /** The app's own id for the root, or roots, of this connection. */
-  readonly rootId?: string
+  readonly rootId?: string | undefined
   /**
    * With `wire`, time passes only as the frames' timestamps say, so a replay always gives the same bytes. A function
    * gives the time at which the present frame was recorded, which stands in for the clock; with none it is as `wire`.
    */
-  readonly time?: "clock" | "wire" | (() => number | undefined)
+  readonly time?: "clock" | "wire" | (() => number | undefined) | undefined
   /** Gives the file that the present frame is from, for diagnostics. */
   readonly file?: () => string | undefined
   /** Gets all traffic of this connection: see `createRecorder` in the test kit. */
@@ -45,11 +48,12 @@ export interface AttachOptions {
   /** The provider's environment, if it is not the app's own. A recorder masks its secrets and its home too. */
   readonly env?: Environment | undefined
   /** Sends a request over the app's connection. With it come Stop, `catchUp`, and details such as nicknames. */
-  readonly request?: SendRequest
+  readonly request?: SendRequest | undefined
   /** When a root's turn fails or is interrupted, stops the children that this turn started. It needs `request`. */
-  readonly stopChildrenOfFailedTurns?: boolean
+  readonly stopChildrenOfFailedTurns?: boolean | undefined
 }
 
+/** How a connection ended. Its open children become `interrupted` if the process exited, and else `unknown`. */
 export type ConnectionEnd = "process_exited" | "connection_lost"
 
 /** How a process ended, as a recording keeps it. */
@@ -79,35 +83,40 @@ export interface Connection {
    * After a reconnect: resumes each root and open child, and finds those that began or ended in the gap. `only` limits
    * it to some roots, by the provider's ids.
    */
-  readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> }) => Promise<void>
+  readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> | undefined }) => Promise<void>
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
   readonly warn: (code: DiagnosticCode, message: string, line?: number) => void
   /** Ends every child that is still open on this connection. The default cause is `connection_lost`. */
   readonly end: (cause?: ConnectionEnd, options?: EndOptions) => void
 }
 
+/** Which subagents to list. A field that is left out lets all through. */
 export interface Filter {
-  readonly rootId?: string
-  readonly provider?: string
-  readonly status?: Status | ReadonlyArray<Status>
+  readonly rootId?: string | undefined
+  readonly provider?: string | undefined
+  readonly status?: Status | ReadonlyArray<Status> | undefined
 }
 
+/** Which root a subscriber follows, and what it is told besides events. */
 export interface SubscribeOptions {
-  readonly rootId?: string
+  readonly rootId?: string | undefined
   /** Called at once with the present state, and again after `restore`. The events that follow have no gap and no repeat. */
-  readonly onView?: (view: View) => void
-  readonly onForgotten?: (rootId: string) => void
+  readonly onView?: ((view: View) => void) | undefined
+  /** Called when `forget` has freed a root. */
+  readonly onForgotten?: ((rootId: string) => void) | undefined
 }
 
+/** How far a Stop reaches. */
 export interface StopOptions {
   /** `turn` stops only what one turn of a root started. The default is `tree`. */
-  readonly scope?: "tree" | "turn"
+  readonly scope?: "tree" | "turn" | undefined
   /** Which turn, if not the latest. It implies the scope `turn`. */
-  readonly turnId?: string
+  readonly turnId?: string | undefined
   /** Also cancels the children that the app started under it. */
-  readonly includeAppOwned?: boolean
+  readonly includeAppOwned?: boolean | undefined
 }
 
+/** A thread that was asked to stop, and whose end was not seen. */
 export interface Unconfirmed {
   readonly id: string
   readonly reason: string
@@ -125,9 +134,11 @@ export interface Snapshot {
   readonly version: number
 }
 
+/** One tree of subagents, fed by any number of connections. */
 export interface Rollcall {
   readonly limits: Limits
   readonly clock: Clock
+  /** Begins a connection. The app pushes its frames, and ends it. */
   readonly attach: (adapter: Adapter, options?: AttachOptions) => Connection
 
   readonly get: (id: string) => Subagent | undefined
@@ -140,7 +151,10 @@ export interface Rollcall {
   /** Whether a root or a subagent, and everything under it, has stopped working. */
   readonly isSettled: (id: string) => boolean
   /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownId`. */
-  readonly settled: (id: string, options?: { readonly signal?: AbortSignal }) => Promise<ReadonlyArray<Subagent>>
+  readonly settled: (
+    id: string,
+    options?: { readonly signal?: AbortSignal | undefined },
+  ) => Promise<ReadonlyArray<Subagent>>
   /** Stops a root or a child, and all that works under it. Rejects with `UnknownId` or `StopRefused`. */
   readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
   /**
@@ -159,6 +173,7 @@ export interface Rollcall {
   readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe
   /** Whether `onItem` has a listener, for a provider that sends children's text only on request. */
   readonly hasItemListeners: () => boolean
+  /** Bad input and failed listeners, which stop nothing and would else go unseen. */
   readonly onDiagnostic: (listener: (diagnostic: Diagnostic) => void) => Unsubscribe
   /** Every decision of the lifecycle, with the rule behind it. */
   readonly onTrace: (listener: (trace: Trace) => void) => Unsubscribe
@@ -168,6 +183,7 @@ export interface Rollcall {
   /** With a store: resolves once every frame so far is applied and committed. Rejects if the store has failed. */
   readonly flush: () => Promise<void>
 
+  /** The whole state, for an app that keeps it in its own database. */
   readonly snapshot: () => Snapshot
   /**
    * Loads a snapshot into a Rollcall that has seen nothing yet. Throws `InvalidSnapshot`. The next `attach` carries on

@@ -1,10 +1,16 @@
+/** The source of time for every grace and deadline. */
 export interface Clock {
   /** Epoch milliseconds. */
   readonly now: () => number
   /** Calls back once after `ms`. Returns a function that cancels it. Only with `keepAlive` does it hold the process. */
-  readonly after: (ms: number, callback: () => void, options?: { readonly keepAlive?: boolean }) => () => void
+  readonly after: (
+    ms: number,
+    callback: () => void,
+    options?: { readonly keepAlive?: boolean | undefined },
+  ) => () => void
 }
 
+/** What `manualClock` gives. */
 export interface ManualClock extends Clock {
   /** Moves time on, and runs the timers that fall due, in order. */
   readonly advance: (ms: number) => void

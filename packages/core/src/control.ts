@@ -1,8 +1,9 @@
+import type { Fields } from "./fields.ts"
 import type { Signal } from "./signal.ts"
 import type { Memory } from "./translation.ts"
 
 /** Sends one request to the provider, and resolves with its result. It rejects if the provider refuses. */
-export type SendRequest = (method: string, params: Readonly<Record<string, unknown>>) => Promise<unknown>
+export type SendRequest = (method: string, params: Fields) => Promise<unknown>
 
 /** A thread as its provider knows it. */
 export interface ThreadRef {
@@ -15,11 +16,13 @@ export interface ThreadRef {
   readonly mayBeOpen: boolean
 }
 
+/** How far the present Stop reaches. */
 export interface StopScope {
   /** Set when only what this turn of the root started is to be stopped. */
   readonly turnId: string | undefined
 }
 
+/** What the control half is given for one connection. */
 export interface ControlContext {
   readonly request: SendRequest
   /** Gives the lifecycle what a response told. */
@@ -33,11 +36,11 @@ export interface Control {
   /** Asks one thread to stop. The answer proves nothing: its end does. False means that it cannot be asked. */
   readonly stop: (thread: ThreadRef, scope: StopScope) => Promise<boolean | void>
   /** Whether a root's turn can be stopped while the children of its other turns work on. The default is yes. */
-  readonly sparesOtherTurns?: () => boolean
+  readonly sparesOtherTurns?: (() => boolean) | undefined
   /** Called before a Stop ends: registers the working descendants that the provider never announced. */
-  readonly sweep?: (thread: ThreadRef, scope: StopScope) => Promise<void>
+  readonly sweep?: ((thread: ThreadRef, scope: StopScope) => Promise<void>) | undefined
   /** Called when a child becomes visible: fetches the details that its frames lack. */
-  readonly describe?: (child: ThreadRef) => Promise<void>
+  readonly describe?: ((child: ThreadRef) => Promise<void>) | undefined
   /** Reads the state of one root's tree back after a reconnect. `known` has parents first. */
-  readonly catchUp?: (root: ThreadRef, known: ReadonlyArray<ThreadRef>) => Promise<void>
+  readonly catchUp?: ((root: ThreadRef, known: ReadonlyArray<ThreadRef>) => Promise<void>) | undefined
 }

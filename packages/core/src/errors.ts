@@ -24,6 +24,7 @@ export class UnknownId extends Error {
   }
 }
 
+/** The message of anything that was thrown. It never throws. */
 export function messageOf(error: unknown): string {
   try {
     return String(error instanceof Error ? error.message : error)

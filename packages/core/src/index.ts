@@ -70,7 +70,7 @@ export type {
 export { isOpen } from "./model.ts"
 export { createRollcall } from "./rollcall.ts"
 export { listSessions, type ListSessionsOptions, type SavedSession } from "./sessions/list.ts"
-export type { PathProblem, ReadProgress, ReplayPathOptions, SessionFilter } from "./sessions/options.ts"
+export type { PathProblem, ReadProgress, ReplayPathOptions, SearchOptions, SessionFilter } from "./sessions/options.ts"
 export { type PathSummary, replayPath } from "./sessions/replay-path.ts"
 export { replay } from "./sessions/replay.ts"
 export type { Tap, TappedConnection, Traffic } from "./tap.ts"

@@ -1,3 +1,4 @@
+/** The bounds on size and time. Each is a whole number. */
 export interface Limits {
   /** The longest line that is read, in bytes. */
   readonly lineBytes: number
@@ -21,6 +22,7 @@ export interface Limits {
   readonly stopAllMs: number
 }
 
+/** The limits of a Rollcall that is given none. */
 export const defaultLimits: Limits = {
   lineBytes: 64 * 1024 * 1024,
   pendingThreads: 10_000,

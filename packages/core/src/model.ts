@@ -1,9 +1,13 @@
 // Plain types, so that the plain API shows no Effect type. `schemas.ts` holds their Schemas.
 
+/** The status of a run that has not ended. */
 export type OpenStatus = "pending" | "running" | "waiting"
+/** How a run ended. `unknown` means that its end was never seen. */
 export type EndStatus = "completed" | "failed" | "interrupted" | "cancelled" | "unknown"
+/** Where a subagent stands: open, or ended. */
 export type Status = OpenStatus | EndStatus
 
+/** What a `waiting` thread waits on. */
 export type WaitReason = "approval" | "input" | "children" | "background" | "dependencies"
 
 /** Why the app cancelled a child of its own. */
@@ -41,6 +45,7 @@ export type IncompleteReason =
   | "end_not_seen"
   | "inherited_estimated"
 
+/** Counts of tokens that were spent. */
 export interface Tokens {
   /** Includes cached tokens. */
   readonly inputTokens: number
@@ -55,6 +60,7 @@ export interface Usage extends Tokens {
   readonly incompleteReason: IncompleteReason | null
 }
 
+/** The fields of a record that are cut at `limits.textBytes`. */
 export type TextField = "name" | "nickname" | "role" | "model" | "prompt" | "activity" | "result" | "error"
 
 /** One child agent. A record is immutable, and keeps its identity until the child changes. */
@@ -157,6 +163,7 @@ export type Item =
       readonly summary: string | null
     }
 
+/** An item, and whose it is. */
 export interface ItemEvent {
   readonly subagentId: string
   readonly rootId: string
@@ -174,6 +181,7 @@ export interface FrameTag {
   readonly isRequest: boolean
 }
 
+/** The kind of a diagnostic. Later releases may add more. */
 export type DiagnosticCode =
   | "invalid_json"
   | "invalid_frame"
@@ -216,5 +224,6 @@ export interface Trace {
   readonly visible: boolean
 }
 
+/** Whether a status is `pending`, `running` or `waiting`. */
 export const isOpen = (status: Status): status is OpenStatus =>
   status === "pending" || status === "running" || status === "waiting"

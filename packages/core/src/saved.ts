@@ -1,5 +1,6 @@
 // What an adapter tells the core about the sessions that its provider saves. The core does all the I/O.
 
+import type { Environment } from "./live/secrets.ts"
 import type { Signal } from "./signal.ts"
 import type { Memory, Translation } from "./translation.ts"
 
@@ -10,13 +11,14 @@ export interface SavedThread {
   /** Any ancestor, so that the files of one session can be grouped. Null for a root. */
   readonly parentId: string | null
   /** The provider started it for itself, as for a review, so it is no subagent. */
-  readonly isInternal?: boolean
+  readonly isInternal?: boolean | undefined
   readonly startedAt: number | null
   readonly cwd: string | null
   /** A line that tells a person which session this is, such as its first prompt. */
   readonly title: string | null
 }
 
+/** A saved thread, and the file that holds it. */
 export interface SavedFile extends SavedThread {
   /** Null for a stream, such as stdin. */
   readonly path: string | null
@@ -33,9 +35,10 @@ export interface RowReader {
   readonly skim?: (text: string) => Translation | undefined
 }
 
+/** How to find and read the sessions that a provider saves. The core does all the I/O. */
 export interface SavedSessions {
   /** The folder in which the provider usually saves. */
-  readonly home: (env: Readonly<Record<string, string | undefined>>, userHome: string) => string
+  readonly home: (env: Environment, userHome: string) => string
   /** The folders of a home that hold sessions, so that the rest of it is not searched. */
   readonly folders: ReadonlyArray<string>
   /** Given a file's first rows, parsed. Undefined if they are not, or not yet, known as this provider's. */

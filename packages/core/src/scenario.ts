@@ -13,6 +13,7 @@ export interface Actor {
   readonly isRegistered: boolean
 }
 
+/** What one model call of a scenario spends. */
 export interface ScenarioTokens {
   readonly inputTokens: number
   readonly outputTokens: number
@@ -40,6 +41,7 @@ export type ScenarioStep =
   | { readonly type: "fail"; readonly error: string }
   | { readonly type: "interrupt" }
 
+/** One frame of a scenario, parsed. */
 export type ScenarioFrame = Readonly<Record<string, unknown>>
 
 /** Where a writer puts its frames, and its only source of times and ids. */
@@ -59,6 +61,7 @@ export interface Stage {
   refuse(reason: string): never
 }
 
+/** Writes one scenario's steps as a provider's frames. */
 export interface ScenarioWriter {
   newId(kind: "root" | "child"): string
   /** The step is possible in general: the actor exists, and is at work or has ended as the step needs. */

@@ -9,6 +9,7 @@ const Count = Schema.NonNegativeInt
 const Strings = Schema.Array(Schema.String)
 
 export type EndStatus = Model.EndStatus
+/** The Schema of the plain type `EndStatus`. */
 export const EndStatus: Schema.Schema<EndStatus> = Schema.Literal(
   "completed",
   "failed",
@@ -18,9 +19,11 @@ export const EndStatus: Schema.Schema<EndStatus> = Schema.Literal(
 )
 
 export type Status = Model.Status
+/** The Schema of the plain type `Status`. */
 export const Status: Schema.Schema<Status> = Schema.Union(Schema.Literal("pending", "running", "waiting"), EndStatus)
 
 export type WaitReason = Model.WaitReason
+/** The Schema of the plain type `WaitReason`. */
 export const WaitReason: Schema.Schema<WaitReason> = Schema.Literal(
   "approval",
   "input",
@@ -30,6 +33,7 @@ export const WaitReason: Schema.Schema<WaitReason> = Schema.Literal(
 )
 
 export type EndCause = Model.EndCause
+/** The Schema of the plain type `EndCause`. */
 export const EndCause: Schema.Schema<EndCause> = Schema.Literal(
   "reported",
   "cancel_requested",
@@ -53,6 +57,7 @@ export const EndCause: Schema.Schema<EndCause> = Schema.Literal(
 )
 
 export type IncompleteReason = Model.IncompleteReason
+/** The Schema of the plain type `IncompleteReason`. */
 export const IncompleteReason: Schema.Schema<IncompleteReason> = Schema.Literal(
   "still_open",
   "not_reported",
@@ -65,9 +70,11 @@ export const IncompleteReason: Schema.Schema<IncompleteReason> = Schema.Literal(
 const tokenFields = { inputTokens: Count, cachedInputTokens: Count, outputTokens: Count }
 
 export type Tokens = Model.Tokens
+/** The Schema of the plain type `Tokens`. */
 export const Tokens: Schema.Schema<Tokens> = Schema.Struct(tokenFields)
 
 export type Usage = Model.Usage
+/** The Schema of the plain type `Usage`. */
 export const Usage: Schema.Schema<Usage> = Schema.Struct({
   ...tokenFields,
   complete: Schema.Boolean,
@@ -75,6 +82,7 @@ export const Usage: Schema.Schema<Usage> = Schema.Struct({
 })
 
 export type Subagent = Model.Subagent
+/** The Schema of the plain type `Subagent`. */
 export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
   id: Schema.String,
   parentId: Text,
@@ -107,9 +115,11 @@ export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
 })
 
 export type Abandoned = Model.Abandoned
+/** The Schema of the plain type `Abandoned`. */
 export const Abandoned: Schema.Schema<Abandoned> = Schema.Struct({ toolCalls: Strings, requests: Strings })
 
 export type SubagentEvent = Model.SubagentEvent
+/** The Schema of the plain type `SubagentEvent`. */
 export const SubagentEvent: Schema.Schema<SubagentEvent> = Schema.Struct({
   seq: Count,
   type: Schema.Literal("started", "updated", "ended"),
@@ -119,6 +129,7 @@ export const SubagentEvent: Schema.Schema<SubagentEvent> = Schema.Struct({
 })
 
 export type Item = Model.Item
+/** The Schema of the plain type `Item`. */
 export const Item: Schema.Schema<Item> = Schema.Union(
   Schema.Struct({
     kind: Schema.Literal("text"),
@@ -143,6 +154,7 @@ export const Item: Schema.Schema<Item> = Schema.Union(
 )
 
 export type ItemEvent = Model.ItemEvent
+/** The Schema of the plain type `ItemEvent`. */
 export const ItemEvent: Schema.Schema<ItemEvent> = Schema.Struct({
   subagentId: Schema.String,
   rootId: Schema.String,

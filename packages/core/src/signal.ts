@@ -18,7 +18,7 @@ export interface Details {
   readonly spawnCallId?: string | null | undefined
 }
 
-/** What suggests an end. `HINTS` ranks them. */
+/** What suggests an end. It becomes the `cause`, unless a report follows. */
 export type HintSource =
   | "idle"
   | "system_error"
@@ -29,6 +29,7 @@ export type HintSource =
   | "call_returned"
   | "hearsay"
 
+/** How a run ended, as a report or a hint tells it. */
 export interface Outcome {
   readonly status: EndStatus
   readonly result?: string | null | undefined
@@ -37,33 +38,34 @@ export interface Outcome {
   readonly error?: string | null | undefined
 }
 
-interface About<Type extends string> {
+/** What every signal has. */
+export interface SignalBase<Type extends string> {
   readonly type: Type
   /** The provider's id of the thread. */
   readonly id: string
 }
 
 /** With no `run`, a signal is about the current run. */
-interface InRun<Type extends string> extends About<Type> {
+export interface SignalInRun<Type extends string> extends SignalBase<Type> {
   readonly run?: RunKey | undefined
 }
 
 /** The thread has no parent. */
-export interface RootSignal extends About<"root"> {
+export interface RootSignal extends SignalBase<"root"> {
   /** Another id that the thread now goes by, and under which it may be resumed. A store remembers it. */
   readonly alias?: string | undefined
 }
 
 /** The thread is a child of `parentId`, which is a root or another child. */
-export interface RegisterSignal extends About<"register">, Details {
+export interface RegisterSignal extends SignalBase<"register">, Details {
   readonly parentId: string
 }
 
 /** Details of a thread, with no claim that it is a child. */
-export interface DescribeSignal extends About<"describe">, Details {}
+export interface DescribeSignal extends SignalBase<"describe">, Details {}
 
 /** A run began. */
-export interface RunSignal extends About<"run"> {
+export interface RunSignal extends SignalBase<"run"> {
   readonly run: RunKey
   readonly rootTurnId?: string | null | undefined
   /** For a child of the app's: who does this run, in place of whoever did the last. */
@@ -71,50 +73,51 @@ export interface RunSignal extends About<"run"> {
 }
 
 /** A live notice, never a snapshot, that the thread is at work, and what it waits on if anything. */
-export interface ActiveSignal extends About<"active"> {
+export interface ActiveSignal extends SignalBase<"active"> {
   readonly waitingOn?: WaitReason | undefined
 }
 
 /** The thread's own word that a run ended. */
-export interface ReportSignal extends InRun<"report">, Outcome {
+export interface ReportSignal extends SignalInRun<"report">, Outcome {
   /** For a child of the app's that is `cancelled`. */
   readonly cause?: CancelCause | undefined
   /** The result comes in a later frame: hold the end for it, no longer than the grace. */
-  readonly resultFollows?: boolean
+  readonly resultFollows?: boolean | undefined
   /** The thread has background work, so a `linger` may follow. */
-  readonly mayLinger?: boolean
+  readonly mayLinger?: boolean | undefined
 }
 
 /** Something suggests that a run ended. */
-export interface HintSignal extends InRun<"hint">, Outcome {
+export interface HintSignal extends SignalInRun<"hint">, Outcome {
   readonly source: HintSource
 }
 
 /** Whether a completed thread is waiting on its background work. */
-export interface LingerSignal extends About<"linger"> {
+export interface LingerSignal extends SignalBase<"linger"> {
   readonly waiting: boolean
 }
 
 /** A thread whose run has ended is likely to begin another unasked. Its tree does not settle for one grace. */
-export interface ExpectSignal extends About<"expect"> {
+export interface ExpectSignal extends SignalBase<"expect"> {
   /** The run comes at once if it comes at all, so an eighth of the grace will do. */
-  readonly isBrief?: boolean
+  readonly isBrief?: boolean | undefined
 }
 
 /** The thread asked something, and is blocked until `unwait` or the result of `callId`. */
-export interface WaitSignal extends InRun<"wait"> {
+export interface WaitSignal extends SignalInRun<"wait"> {
   readonly requestId: string
   readonly reason: WaitReason
   readonly callId?: string | null | undefined
   readonly summary?: string | null | undefined
 }
 
-export interface UnwaitSignal extends About<"unwait"> {
+/** A request of the thread was answered or withdrawn. */
+export interface UnwaitSignal extends SignalBase<"unwait"> {
   readonly requestId: string
 }
 
 /** Progress in a run. */
-export interface OutputSignal extends InRun<"output"> {
+export interface OutputSignal extends SignalInRun<"output"> {
   readonly item?: Item | undefined
   /** What the thread is doing now. Null clears it. */
   readonly activity?: string | null | undefined
@@ -122,15 +125,15 @@ export interface OutputSignal extends InRun<"output"> {
   readonly toolCalls?: number | null | undefined
   readonly contextTokens?: number | null | undefined
   /** A model call failed and is tried again, so what it spent is not reported. */
-  readonly retrying?: boolean
+  readonly retrying?: boolean | undefined
   /** The frame may come out of its place, so it is no evidence that the thread is at work now. */
-  readonly passive?: boolean
+  readonly passive?: boolean | undefined
   /** The spend of the model call that made this item was reported ahead of it. */
-  readonly isCounted?: boolean
+  readonly isCounted?: boolean | undefined
 }
 
 /** The thread's cumulative spend. */
-export interface TotalSignal extends InRun<"total"> {
+export interface TotalSignal extends SignalInRun<"total"> {
   readonly tokens: Tokens
   /** If this is the thread's first total: the part of it that may come from the thread it was forked from. */
   readonly inherited?: Tokens | undefined
@@ -138,7 +141,7 @@ export interface TotalSignal extends InRun<"total"> {
 }
 
 /** The spend of one model call. */
-export interface CallSignal extends InRun<"call"> {
+export interface CallSignal extends SignalInRun<"call"> {
   /** Null when the provider does not say: the call is then told from others by its input tokens. */
   readonly messageId: string | null
   readonly tokens: Tokens
@@ -147,7 +150,7 @@ export interface CallSignal extends InRun<"call"> {
 }
 
 /** The whole spend of a thread, from one who keeps its books. It replaces every other figure. */
-export interface TallySignal extends About<"tally"> {
+export interface TallySignal extends SignalBase<"tally"> {
   readonly tokens: Tokens
   readonly steps: number
   /** For a root, with its children's. */

@@ -16,6 +16,7 @@ export type Traffic =
       readonly exit?: ExitStatus | undefined
     }
 
+/** What a `Tap` is told of a connection when it begins. */
 export interface TappedConnection {
   /** The adapter's name, where it is known. */
   readonly provider?: string | undefined
@@ -26,6 +27,7 @@ export interface TappedConnection {
   readonly phrases?: ReadonlyArray<RegExp> | undefined
 }
 
+/** Listens to connections, as a recorder does: the `record` option of `attach`. */
 export interface Tap {
   /** Called for each connection. Its result gets the traffic in order, before the tree does. */
   readonly open: (connection: TappedConnection) => (traffic: Traffic) => void

@@ -7,11 +7,11 @@ export interface Translation {
   /** The provider's id of the thread whose frame this is. Null for a frame of the connection itself. */
   readonly threadId: string | null
   readonly signals: ReadonlyArray<Signal>
-  readonly isRequest?: boolean
+  readonly isRequest?: boolean | undefined
   /** The frame's own time, in epoch milliseconds. */
   readonly at?: number | undefined
   /** Why a known frame could not be read. It becomes a diagnostic. */
-  readonly problem?: string
+  readonly problem?: string | undefined
 }
 
 /**
@@ -28,7 +28,7 @@ export interface Memory {
 export interface Translator {
   readonly translate: (frame: unknown) => Translation
   /** Reads a frame that the app sent. */
-  readonly sent?: (frame: unknown) => ReadonlyArray<Signal>
+  readonly sent?: ((frame: unknown) => ReadonlyArray<Signal>) | undefined
   /**
    * A shortcut past `JSON.parse` for frequent frames. It returns undefined for any other text, and must
    * otherwise mean exactly what `translate` would.
@@ -36,6 +36,7 @@ export interface Translator {
   readonly skim?: (text: string) => Translation | undefined
 }
 
+/** Translates one provider's frames into signals. It never decides a status. */
 export interface Adapter {
   /** The `provider` of its subagents. */
   readonly name: string
@@ -44,9 +45,9 @@ export interface Adapter {
   /** `shared` is the same for all connections of this provider and prefix; `local` ends with the connection. */
   readonly open: (memory: { readonly shared: Memory; readonly local: Memory }) => Translator
   /** Stock phrases that it finds in prose and that decide a status. Blanking a recording's prose keeps what they match. */
-  readonly phrases?: ReadonlyArray<RegExp>
+  readonly phrases?: ReadonlyArray<RegExp> | undefined
   /** How to read the sessions that the provider saves on disk. */
-  readonly saved?: SavedSessions
+  readonly saved?: SavedSessions | undefined
   /** Used for a connection that has a `request` function. */
-  readonly control?: (context: ControlContext) => Control
+  readonly control?: ((context: ControlContext) => Control) | undefined
 }

@@ -43,6 +43,7 @@ test("a frame after the end changes nothing, and says so", () => {
 
 test("an unknown cause of an end is refused", () => {
   const { connection, get } = working()
+  expect(() => connection.end("process_exited", "gone")).toThrow("{ detail, exit }")
   expect(() => connection.end(137)).toThrow(/process_exited.*137/)
   expect(get("a").status).toBe("running")
 })

@@ -67,8 +67,10 @@ export interface WorkContext {
   readonly wait: (ids: ReadonlyArray<string>) => Promise<ReadonlyArray<Subagent>>
 }
 
+/** What a child does. It completes the child by resolving, and fails it by rejecting. */
 export type Work<A> = (context: WorkContext) => Promise<A>
 
+/** A provider and a model: one rung of a role. */
 export interface Tier {
   /** A key of `runners`, if there are any. */
   readonly provider: string
@@ -109,6 +111,7 @@ export interface SpawnSpec<A = string> {
   readonly onEnd?: ((subagent: Subagent) => unknown) | undefined
 }
 
+/** A child that `spawn` started. */
 export interface Child<A> {
   readonly id: string
   /** Its last end. It never rejects. `value` is what completed work returned. Work that awaits it gives up its slot. */
@@ -116,6 +119,7 @@ export interface Child<A> {
   readonly cancel: (reason?: string) => Promise<Subagent>
 }
 
+/** The options of `createDelegation`. */
 export interface DelegationOptions {
   readonly runners?: Readonly<Record<string, Runner>> | undefined
   /** For each role, its tiers: the first is used, and a failure moves up. */
@@ -135,6 +139,7 @@ export interface DelegationOptions {
   readonly notifyParent?: ((parentId: string, subagent: Subagent) => unknown) | undefined
 }
 
+/** The children that the app starts itself, in the tree of one Rollcall. */
 export interface Delegation {
   readonly rollcall: Rollcall
   /** The names of the roles. */

@@ -13,7 +13,7 @@ import type { Spend, Work, WorkContext } from "./api.ts"
 export class CurrentChild extends Context.Tag("agent-rollcall/CurrentChild")<CurrentChild, WorkContext>() {}
 
 /** What the work needs from its caller. Its `Scope` is its own, and closes before the child ends. */
-export type CallersPart<R> = Exclude<Exclude<R, Scope.Scope>, CurrentChild>
+export type WorkRequirements<R> = Exclude<Exclude<R, Scope.Scope>, CurrentChild>
 
 /**
  * Commits what a model call spent. If the call fails or is interrupted, the child's usage is incomplete. Once the
@@ -46,7 +46,7 @@ function errorOf(cause: Cause.Cause<unknown>): Error {
 export const workOf =
   <A, E, R>(
     effect: Effect.Effect<A, E, R>,
-    runtime: Runtime.Runtime<CallersPart<R>>,
+    runtime: Runtime.Runtime<WorkRequirements<R>>,
     cancel: (id: string, reason: string) => unknown,
   ): Work<A> =>
   async (context) => {

@@ -9,16 +9,18 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Plain from "./api.ts"
 import { createDelegation } from "./delegation.ts"
-import { type CallersPart, CurrentChild, workOf } from "./effect-work.ts"
+import { type WorkRequirements, CurrentChild, workOf } from "./effect-work.ts"
 import { SpawnRefused } from "./errors.ts"
 
-export { CurrentChild, modelCall } from "./effect-work.ts"
+export { CurrentChild, modelCall, type WorkRequirements } from "./effect-work.ts"
 
+/** A `SpawnSpec` whose work is an Effect. */
 export interface EffectSpawnSpec<A = string, E = never, R = never> extends Omit<Plain.SpawnSpec<A>, "work"> {
   /** A failure or a defect fails the child. A cancel interrupts it, and the child ends after its finalizers. */
   readonly work?: Effect.Effect<A, E, R> | undefined
 }
 
+/** The Effect face of a `Child`. */
 export interface ChildService<A> {
   readonly id: string
   /** Its last end. Interrupting this leaves the child at work. */
@@ -35,7 +37,7 @@ export interface DelegationService {
   /** The child outlives the fiber that spawns it. */
   readonly spawn: <A = string, E = never, R = never>(
     spec: EffectSpawnSpec<A, E, R>,
-  ) => Effect.Effect<ChildService<A>, SpawnRefused, CallersPart<R>>
+  ) => Effect.Effect<ChildService<A>, SpawnRefused, WorkRequirements<R>>
   readonly cancel: (id: string, reason?: string) => Effect.Effect<Subagent, UnknownId>
   /** A child's work that waits, here or on `ended`, gives up its slot meanwhile. */
   readonly wait: (
@@ -65,7 +67,7 @@ function serviceOf(plain: Plain.Delegation): DelegationService {
     setBudget: (rootId, budget, reserve) => Effect.sync(() => plain.setBudget(rootId, budget, reserve)),
     remaining: (id) => Effect.sync(() => plain.remaining(id)),
     spawn: <A, E, R>({ work, ...spec }: EffectSpawnSpec<A, E, R>) =>
-      Effect.map(Effect.runtime<CallersPart<R>>(), (runtime) =>
+      Effect.map(Effect.runtime<WorkRequirements<R>>(), (runtime) =>
         childService(plain.spawn({ ...spec, work: work && workOf(work, runtime, plain.cancel) })),
       ).pipe(failOn(SpawnRefused)),
     cancel: (id, reason) => Effect.promise(() => plain.cancel(id, reason)).pipe(failOn(UnknownId)),

@@ -1,3 +1,4 @@
+/** Why a spawn was refused. */
 export type SpawnRefusedReason =
   | "invalid"
   | "unknown_role"

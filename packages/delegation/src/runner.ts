@@ -11,18 +11,20 @@ import {
 import type { Runner, WorkContext } from "./api.ts"
 import { Meter } from "./runner-meter.ts"
 
-/** `closed` tells that a client has died. One that starts a process for each thread has none. */
-type Client<Options extends ThreadOptions> = AgentClient<Options> & { readonly closed?: Promise<unknown> }
+/** Any provider's client. Its `closed`, if it has one, tells the runner that it has died. */
+export type RunnerClient<Options extends ThreadOptions> = AgentClient<Options> & { readonly closed?: Promise<unknown> }
 
+/** The options of `threadRunner`. */
 export interface ThreadRunnerOptions<Options extends ThreadOptions = ThreadOptions> {
   /** Called for the first child, and again after the client has died. It must use the delegation's Rollcall. */
-  readonly open: () => Promise<Client<Options>> | Client<Options>
+  readonly open: () => Promise<RunnerClient<Options>> | RunnerClient<Options>
   /** Whether the provider says what a thread has cost. */
   readonly reportsUsd: boolean
   /** For each thread. The tier's model comes before the one here. */
   readonly threadOptions?: NoInfer<Options> | ((context: WorkContext) => NoInfer<Options>) | undefined
 }
 
+/** A runner that owns its client. */
 export interface ThreadRunner extends Runner {
   /** Closes the client, if it was opened. Close the delegation first. */
   readonly close: () => Promise<void>
@@ -31,10 +33,10 @@ export interface ThreadRunner extends Runner {
 /** Each run is a fresh thread, whose native children are listed under the app's child. */
 export function threadRunner<Options extends ThreadOptions>(options: ThreadRunnerOptions<Options>): ThreadRunner {
   const { open, reportsUsd, threadOptions } = options
-  let opening: Promise<Client<Options>> | undefined
+  let opening: Promise<RunnerClient<Options>> | undefined
   let isClosed = false
 
-  function connect(): Promise<Client<Options>> {
+  function connect(): Promise<RunnerClient<Options>> {
     if (isClosed) throw new ConnectionClosed("This runner is closed.")
     if (opening !== undefined) return opening
     opening = (async () => open())()

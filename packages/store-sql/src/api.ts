@@ -10,8 +10,9 @@ import type {
   View,
 } from "@agent-rollcall/core"
 import type { StoreError } from "./errors.ts"
-import type { QueryPage, QueryOptions } from "./selection.ts"
+import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"
 
+/** Where a store is, and how patiently it is reached. */
 export interface DatabaseOptions {
   /** A file path for SQLite, or a `postgres://` URL. */
   readonly db: string
@@ -21,6 +22,7 @@ export interface DatabaseOptions {
   readonly retryMs?: number | undefined
 }
 
+/** The options of `openRollcall` and `Store.layer`. */
 export interface StoreOptions extends DatabaseOptions, RollcallOptions {
   /** How long this host may be silent before others close its children. The default is 30,000. */
   readonly leaseMs?: number | undefined
@@ -28,10 +30,15 @@ export interface StoreOptions extends DatabaseOptions, RollcallOptions {
   readonly onError?: ((error: StoreError) => void) | undefined
 }
 
-export interface FollowOptions {
+/** Which part of the log to read. */
+export interface LogOptions {
   /** The last `seq` that the reader has. The default is 0. */
   readonly after?: number | undefined
   readonly rootId?: string | undefined
+}
+
+/** The same, for an iteration that can be ended. */
+export interface FollowOptions extends LogOptions {
   /** Ends the iteration, with no error. */
   readonly signal?: AbortSignal | undefined
 }
@@ -39,7 +46,11 @@ export interface FollowOptions {
 /** The whole tree, whichever host wrote it. Its promises reject with a `StoreError`. */
 export interface StoreReader {
   readonly get: (id: string) => Promise<Subagent | undefined>
-  readonly query: (selection?: QueryOptions) => Promise<QueryPage>
+  /** One page of records, parents first. */
+  readonly query: (options?: QueryOptions) => Promise<QueryPage>
+  /** The providers' root threads, oldest first. Of several with one `rootId`, the last is the one to resume. */
+  readonly roots: (filter?: RootFilter) => Promise<ReadonlyArray<StoredRoot>>
+  /** The records of one root, or of all, and the `seq` that they are as of. */
   readonly view: (rootId?: string) => Promise<View>
   /** The stored events, to the present end of the log. */
   readonly log: (options?: FollowOptions) => AsyncIterable<SubagentEvent>
@@ -48,6 +59,7 @@ export interface StoreReader {
   readonly close: () => Promise<void>
 }
 
+/** A store that this host writes to. */
 export interface Store extends StoreReader {
   /** The children that recovery closed when the store was opened. */
   readonly recovered: ReadonlyArray<Subagent>
@@ -69,5 +81,5 @@ export interface DurableRollcall extends Omit<Rollcall, "close"> {
    * Ends every connection as lost, flushes, and gives up the lease. `keepOpen` leaves them as a crash would. If the store
    * has failed, it lets go of everything all the same, and then rejects.
    */
-  readonly close: (options?: { readonly keepOpen?: boolean }) => Promise<void>
+  readonly close: (options?: { readonly keepOpen?: boolean | undefined }) => Promise<void>
 }

@@ -1,6 +1,6 @@
 // The Effect face.
 
-import type { Subagent, SubagentEvent } from "@agent-rollcall/core"
+import type { SubagentEvent } from "@agent-rollcall/core"
 import { Subagents } from "@agent-rollcall/core/effect"
 import * as Chunk from "effect/Chunk"
 import * as Context from "effect/Context"
@@ -10,19 +10,12 @@ import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import type { DatabaseOptions, StoreOptions } from "./api.ts"
 import type { StoreError } from "./errors.ts"
-import { openHost, openReading, type Reading, type Upkeep } from "./host.ts"
-import type { Cursor, LogOptions } from "./log.ts"
+import { openHost, openReading, type Reading } from "./host.ts"
+import type { Cursor } from "./log.ts"
 import { run } from "./run.ts"
+import type { StoreReaderService, StoreService } from "./service.ts"
 
-/** The Effect face of the plain `StoreReader`, whose methods say what each of these does. */
-export interface StoreReaderService extends Pick<Reading, "query" | "view"> {
-  readonly get: (id: string) => Effect.Effect<Option.Option<Subagent>, StoreError>
-  readonly log: (options?: LogOptions) => Stream.Stream<SubagentEvent, StoreError>
-  readonly follow: (options?: LogOptions) => Stream.Stream<SubagentEvent, StoreError>
-}
-
-/** The Effect face of the plain `Store`, and of its Rollcall's `flush`. */
-export interface StoreService extends StoreReaderService, Upkeep {}
+export type { StoreReaderService, StoreService }
 
 const streamOf = (open: () => Cursor): Stream.Stream<SubagentEvent, StoreError> =>
   Stream.suspend(() =>
@@ -33,9 +26,10 @@ const streamOf = (open: () => Cursor): Stream.Stream<SubagentEvent, StoreError> 
     ),
   )
 
-const readerOf = ({ get, query, view, log, follow }: Reading): StoreReaderService => ({
+const readerOf = ({ get, query, roots, view, log, follow }: Reading): StoreReaderService => ({
   get: (id) => Effect.map(get(id), Option.fromNullable),
   query,
+  roots,
   view,
   log: (options) => streamOf(() => log(options)),
   follow: (options) => streamOf(() => follow(options)),
@@ -48,6 +42,7 @@ export class StoreReader extends Context.Tag("agent-rollcall/StoreReader")<Store
     Layer.scoped(StoreReader, Effect.map(openReading(options), readerOf))
 }
 
+/** This host's store: the reader's queries, and recovery, pruning and `flush`. */
 export class Store extends Context.Tag("agent-rollcall/Store")<Store, StoreService>() {
   /** Takes the place of `Subagents.layer`. At its end it ends every connection as lost, and flushes. */
   static readonly layer = (options: StoreOptions): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>

@@ -1,5 +1,6 @@
 // Each message names the database and the cause, and never holds a password.
 
+/** Why a store failed. A full disk, a lock and a lost connection may pass, and are retried. */
 export type StoreFailedReason =
   | "disk_full"
   | "locked"
@@ -41,4 +42,5 @@ export class LeaseLost extends Error {
   }
 }
 
+/** All that a store can fail with. */
 export type StoreError = StoreFailed | LeaseLost

@@ -1,36 +1,27 @@
 // A store, put together. Both the plain API and the Layers are thin faces of this.
 
-import type { Rollcall, StopOptions, StopRefused, StopResult, Subagent, UnknownId, View } from "@agent-rollcall/core"
+import type { Rollcall, StopOptions, StopRefused, StopResult, Subagent, UnknownId } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { DatabaseOptions, StoreOptions } from "./api.ts"
+import type { DatabaseOptions, LogOptions, StoreOptions } from "./api.ts"
 import { type Database, openDatabase, type Query } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import { asStoreError, Health } from "./health.ts"
 import { holdLease } from "./lease.ts"
-import { type Cursor, followCursor, logCursor, LogNews, type LogOptions } from "./log.ts"
+import { type Cursor, followCursor, logCursor, LogNews } from "./log.ts"
 import { serveMailbox } from "./mailbox.ts"
 import { DEFAULT_LEASE_MS, wholeNumber } from "./options.ts"
-import type { QueryPage, QueryOptions } from "./selection.ts"
+import type { StoreReaderService, StoreService } from "./service.ts"
 import { stopEverywhere } from "./stop.ts"
 import { startWriter } from "./writer.ts"
 
-export interface Reading {
+export interface Reading extends Pick<StoreReaderService, "query" | "roots" | "view"> {
   readonly get: (id: string) => Query<Subagent | undefined>
-  readonly query: (selection?: QueryOptions) => Query<QueryPage>
-  readonly view: (rootId?: string) => Query<View>
   readonly log: (options?: LogOptions) => Cursor
   readonly follow: (options?: LogOptions) => Cursor
 }
 
-export interface Upkeep {
-  readonly recovered: ReadonlyArray<Subagent>
-  readonly recover: Query<ReadonlyArray<Subagent>>
-  readonly prune: (options: { readonly olderThanMs: number }) => Query<ReadonlyArray<string>>
-  readonly hasReplayed: (digest: string) => Query<boolean>
-  readonly markReplayed: (digest: string, rootIds: ReadonlyArray<string>) => Query<void>
-  readonly flush: Query<void>
-}
+export type Upkeep = Omit<StoreService, keyof StoreReaderService>
 
 export interface Host {
   readonly rollcall: Rollcall
@@ -42,6 +33,7 @@ export interface Host {
 const readingOf = (database: Database, news: LogNews): Reading => ({
   get: (id) => database.patiently((tables) => tables.get(id)),
   query: (selection = {}) => database.patiently((tables) => tables.page(selection)),
+  roots: (filter = {}) => database.patiently((tables) => tables.roots(filter)),
   view: (rootId) => database.patiently((tables) => tables.view(rootId)),
   log: (options) => logCursor(database, options),
   follow: (options) => followCursor(database, news, options),

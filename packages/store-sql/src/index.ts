@@ -1,4 +1,12 @@
-export type { DatabaseOptions, DurableRollcall, FollowOptions, Store, StoreOptions, StoreReader } from "./api.ts"
+export type {
+  DatabaseOptions,
+  DurableRollcall,
+  FollowOptions,
+  LogOptions,
+  Store,
+  StoreOptions,
+  StoreReader,
+} from "./api.ts"
 export { LeaseLost, type StoreError, StoreFailed, type StoreFailedReason } from "./errors.ts"
 export { openReader, openRollcall } from "./plain.ts"
-export type { QueryPage, QueryOptions } from "./selection.ts"
+export type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"

@@ -2,14 +2,12 @@
 
 import type { SubagentEvent } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
-import type { FollowOptions } from "./api.ts"
+import type { LogOptions } from "./api.ts"
 import { type Database, hasFault, type Query } from "./database.ts"
 import { wholeNumber } from "./options.ts"
 
 const PAGE_SIZE = 1000
 const POLL_MS = 100
-
-export type LogOptions = Omit<FollowOptions, "signal">
 
 /** Each run gives the next events, which may be none, or null at the end. */
 export type Cursor = Query<ReadonlyArray<SubagentEvent> | null>

@@ -28,6 +28,7 @@ async function* iterate(cursor: Cursor, signal: AbortSignal | undefined): AsyncG
 const plainReading = (reading: Reading): Omit<StoreReader, "close"> => ({
   get: (id) => run(reading.get(id)),
   query: (selection) => run(reading.query(selection)),
+  roots: (filter) => run(reading.roots(filter)),
   view: (rootId) => run(reading.view(rootId)),
   log: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.log(options), options?.signal) }),
   follow: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.follow(options), options?.signal) }),

@@ -4,7 +4,7 @@ import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
 import type { Batch, ThreadRow, WantedRoot } from "@agent-rollcall/core/internal"
 import type * as Effect from "effect/Effect"
 import type { StoreError } from "./errors.ts"
-import type { QueryPage, QueryOptions } from "./selection.ts"
+import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"
 
 type Query<A> = Effect.Effect<A, StoreError>
 
@@ -29,6 +29,7 @@ export interface Tables {
   readonly latestSeq: Query<number>
   readonly get: (id: string) => Query<Subagent | undefined>
   readonly page: (selection: QueryOptions) => Query<QueryPage>
+  readonly roots: (filter: RootFilter) => Query<ReadonlyArray<StoredRoot>>
   /** The records and the `seq` that they are as of, read consistently. */
   readonly view: (rootId: string | undefined) => Query<View>
   /** Up to `limit` events after `seq`, in order. `through` is the `seq` to ask from next, filtered events included. */

@@ -86,6 +86,22 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
     return child
   }
 
+  it("tells a later process the root threads to resume, also those with no child", async () => {
+    const { rollcall, write } = await host({ attach: { rootId: "chat\0" } })
+    await write(root("first"), spawn("a", "first"))
+    await write(root("second"))
+    rollcall.attach({ ...adapter, name: "other" }).declareRoot("idle", "empty")
+    rollcall.attach({ ...adapter, name: "app" }).declareRoot("own")
+    await rollcall.close()
+    const { roots } = await reader()
+    const chat = ["first", "second"].map((threadId) => ({ rootId: "chat\0", provider: "test", threadId }))
+    const empty = { rootId: "empty", provider: "other", threadId: "idle" }
+    expect(await roots()).toEqual([...chat, empty])
+    expect(await roots({ rootId: "chat\0" })).toEqual(chat)
+    expect(await roots({ provider: "other" })).toEqual([empty])
+    expect(await roots({ rootId: "empty", provider: "test" })).toEqual([])
+  })
+
   describe("writing", () => {
     it("delivers an event only once it is committed", async () => {
       const { rollcall, faults, events, push, write } = await host()

@@ -6,9 +6,10 @@ import type { Adapter } from "@agent-rollcall/core/adapter"
 import { claude } from "../adapter.ts"
 import { control } from "../control.ts"
 
-const BLOCK = { decision: "block", reason: "This conversation was stopped." } as const
+/** What a `UserPromptSubmit` hook answers. An empty object lets the turn go on. */
+export type HookVerdict = { readonly decision: "block"; readonly reason: string } | Record<string, never>
 
-export type GateVerdict = typeof BLOCK | Record<string, never>
+const BLOCK: HookVerdict = { decision: "block", reason: "This conversation was stopped." }
 
 export class Gate {
   #interrupt: (() => Promise<unknown>) | undefined
@@ -36,7 +37,7 @@ export class Gate {
   }
 
   /** The hook's answer. Blocking is the last resort, since Claude reports a blocked turn as completed. */
-  async pass(): Promise<GateVerdict> {
+  async pass(): Promise<HookVerdict> {
     if (!this.#isShut) return {}
     await this.#interrupt?.().catch(() => {})
     return BLOCK

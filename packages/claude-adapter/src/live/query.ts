@@ -4,7 +4,7 @@ import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from 
 import { isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import { secretsIn } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
-import { Gate, type GateVerdict } from "./gate.ts"
+import { Gate, type HookVerdict } from "./gate.ts"
 
 /** What Rollcall uses of the SDK's `Query`. */
 export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, void> {
@@ -34,7 +34,7 @@ export interface QueryHelpers {
     canUseTool: (tool: string, input: Input, context: Context) => Promise<Result>,
   ) => (tool: string, input: Input, context: Context) => Promise<Result>
   /** A `UserPromptSubmit` hook. With it, a stopped root makes no model request when Claude wakes it. */
-  readonly stayStopped: (input: unknown) => Promise<GateVerdict>
+  readonly stayStopped: (input: unknown) => Promise<HookVerdict>
 }
 
 type Read = IteratorResult<unknown, void>

@@ -50,9 +50,9 @@ export async function openSession(
   { adapter, serve, afterFrame }: Wiring,
   options: ClientOptions & ProcessOptions & { readonly exactUsage?: boolean | undefined },
 ): Promise<Session> {
-  const { bin, args, cwd, env, onRequest, onFrame, requestTimeoutMs, exactUsage = true, ...attachOptions } = options
+  const { env, onRequest, onFrame, requestTimeoutMs, exactUsage = true } = options
   const calls = new Calls("claude", rollcall.clock, requestTimeoutMs)
-  const connection = rollcall.attach(adapter, { ...attachOptions, env, request })
+  const connection = rollcall.attach(adapter, { ...options, request })
   const answers = new Answers(rollcall, connection, (asked) => {
     const served = isRecord(asked.params) ? serve(asked.params) : undefined
     return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
@@ -118,7 +118,7 @@ export async function openSession(
   }
 
   try {
-    child = await startProcess(rollcall, connection, { provider: "claude", bin, args, cwd, env, onLine })
+    child = await startProcess(rollcall, connection, { ...options, provider: "claude", onLine })
   } catch (error) {
     connection.end("process_exited")
     throw error

@@ -158,5 +158,7 @@ function open(stage: Stage, isBackground: boolean): ScenarioWriter {
   return { newId: (kind) => (kind === "root" ? sessionId : `a${hex(16)}`), write }
 }
 
+/** Writes a scenario with foreground children: a parent is blocked until its child ends. */
 export const claudeForeground: ScenarioForm = { name: "Claude foreground", open: (stage) => open(stage, false) }
+/** Writes a scenario with background children: a parent works on, and is told of their ends. */
 export const claudeBackground: ScenarioForm = { name: "Claude background", open: (stage) => open(stage, true) }

@@ -20,20 +20,22 @@ export interface Task {
   /** The Agent call that spawned the child. */
   readonly spawnCallId: string
   /** The call that started this run, if that was a later one. */
-  readonly runCallId?: string
+  readonly runCallId?: string | undefined
   readonly description: string
   readonly prompt: string
   readonly isBackground: boolean
   readonly startedAt: number
   /** For a grandchild or deeper. */
-  readonly under?: { readonly parentId: string; readonly depth: number }
+  readonly under?: { readonly parentId: string; readonly depth: number } | undefined
 }
 
+/** How far a child has come. */
 export interface Progress {
   readonly contextTokens: number
   readonly toolUses: number
 }
 
+/** One call of a tool. */
 export interface ToolCall {
   readonly id: string
   readonly name: string
@@ -67,6 +69,7 @@ const usageOf = ({ inputTokens, outputTokens }: ScenarioTokens) => ({
   output_tokens: outputTokens,
 })
 
+/** The `init` line that opens a turn. */
 export const init = ({ sessionId, uuid, at }: Stamp) => ({
   type: "system",
   subtype: "init",
@@ -87,14 +90,16 @@ export const init = ({ sessionId, uuid, at }: Stamp) => ({
   written_at: iso(at),
 })
 
+/** How a root's turn ends. */
 export interface TurnResult {
   readonly text: string
   readonly tokens: ScenarioTokens
   readonly startedAt: number
   /** The run whose end started this turn, where no prompt did. */
-  readonly wokenBy?: string
+  readonly wokenBy?: string | undefined
 }
 
+/** The `result` line that ends a root's turn. */
 export const result = ({ text, tokens, startedAt, wokenBy }: TurnResult, { sessionId, uuid, at }: Stamp) => ({
   duration_api_ms: at - startedAt,
   stop_reason: "end_turn",
@@ -116,6 +121,7 @@ export const result = ({ text, tokens, startedAt, wokenBy }: TurnResult, { sessi
   written_at: iso(at),
 })
 
+/** `task_started`: a run of a child begins. */
 export const taskStarted = (task: Task, stamp: Stamp) =>
   system(
     "task_started",
@@ -132,6 +138,7 @@ export const taskStarted = (task: Task, stamp: Stamp) =>
     stamp,
   )
 
+/** `task_progress`: what a child is doing now. */
 export const taskProgress = (task: Task, now: Progress & { activity: string; toolName: string }, stamp: Stamp) =>
   system(
     "task_progress",
@@ -145,17 +152,20 @@ export const taskProgress = (task: Task, now: Progress & { activity: string; too
     stamp,
   )
 
+/** How a run of a child ends. */
 export type TaskEnd =
   | ({ readonly status: "completed"; readonly result: string } & Progress)
   | { readonly status: "failed"; readonly error: string }
   | { readonly status: "stopped" }
 
+/** `task_updated`: the status patch ahead of a child's notification. */
 export function taskUpdated(task: Task, end: TaskEnd, stamp: Stamp) {
   const status = end.status === "stopped" ? "killed" : end.status
   const patch = { status, end_time: stamp.at, ...(end.status === "failed" && { error: end.error }) }
   return system("task_updated", { ...runOf(task), patch }, stamp)
 }
 
+/** `task_notification`: a child's own end. */
 export const taskNotification = (task: Task, end: TaskEnd, stamp: Stamp) =>
   system(
     "task_notification",
@@ -170,6 +180,7 @@ export const taskNotification = (task: Task, end: TaskEnd, stamp: Stamp) =>
     stamp,
   )
 
+/** The list of the background tasks that are at work. */
 export function backgroundTasks(tasks: ReadonlyArray<Task>, stamp: Stamp) {
   const listed = tasks.map((task) => ({
     ...runOf(task),
@@ -207,6 +218,7 @@ export const retry = (task: Task, attempt: number | null, { sessionId, uuid, at 
 
 // From here on, a `task` of null stands for the root.
 
+/** A request to allow a tool call. */
 export const permissionRequest = (task: Task | null, requestId: string, call: ToolCall, description: string) => ({
   type: "control_request",
   request_id: requestId,
@@ -231,6 +243,7 @@ const whose = (task: Task | null, { sessionId, uuid, at }: Stamp) => ({
 
 const labelsOf = (task: Task | null) => task && { subagent_type: ROLE, task_description: task.description }
 
+/** An `assistant` line. */
 export const assistant = (
   task: Task | null,
   message: { id: string; block: object; tokens: ScenarioTokens },
@@ -265,16 +278,20 @@ export const user = (task: Task | null, { block, details }: { block: object; det
 
 // Blocks and details, for `assistant` and `user`.
 
+/** A text block. */
 export const text = (text: string) => ({ type: "text", text })
 
+/** The block of a tool call. */
 export const toolUse = ({ id, name, input }: ToolCall) => ({ type: "tool_use", id, name, input })
 
+/** The block of a tool's result. */
 export const toolResult = (callId: string, content: string | ReadonlyArray<object>) => ({
   tool_use_id: callId,
   type: "tool_result",
   content,
 })
 
+/** The block of a tool's failure. */
 export const toolError = (callId: string, content: string) => ({
   type: "tool_result",
   content,
@@ -282,6 +299,7 @@ export const toolError = (callId: string, content: string) => ({
   tool_use_id: callId,
 })
 
+/** The tool call that spawns a child. */
 export const agentCall = (task: Task): ToolCall => ({
   id: task.spawnCallId,
   name: "Agent",
@@ -293,6 +311,7 @@ export const agentCall = (task: Task): ToolCall => ({
   },
 })
 
+/** The details of the result of a call that launched a background child. */
 export const agentLaunched = (task: Task) => ({
   isAsync: true,
   status: "async_launched",
@@ -317,6 +336,7 @@ export const agentReturned = (task: Task, end: Progress & { result: string; toke
   usage: usageOf(end.tokens),
 })
 
+/** The details of the result of a call that resumed a child. */
 export const agentResumed = ({ id }: Task) => ({
   success: true,
   message: `Resuming agent ${id.slice(0, 7)}`,

@@ -123,5 +123,7 @@ function open(stage: Stage, version: Version): ScenarioWriter {
   return { newId: () => stage.uuid(), write }
 }
 
+/** Writes a scenario in Codex's multi-agent version 1, where a `spawnAgent` call names a child. */
 export const codexV1: ScenarioForm = { name: "Codex v1", open: (stage) => open(stage, V1) }
+/** Writes a scenario in Codex's multi-agent version 2, where a `subAgentActivity` names a child. */
 export const codexV2: ScenarioForm = { name: "Codex v2", open: (stage) => open(stage, V2) }

@@ -6,16 +6,19 @@ const CWD = "/demo/project"
 const seconds = (at: number) => Math.floor(at / 1000)
 const notice = <Params>(method: string, params: Params, at: number) => ({ method, params, emittedAtMs: at })
 
+/** Names one turn of one thread. */
 export interface InTurn {
   readonly threadId: string
   readonly turnId: string
 }
 
+/** A turn, with what its start and end both tell. */
 export interface Turn extends InTurn {
   readonly rootTurnId: string
   readonly startedAt: number
 }
 
+/** `thread/started`, for a root. */
 export const threadStarted = ({ id, model }: { id: string; model: string }, at: number) =>
   notice(
     "thread/started",
@@ -43,8 +46,10 @@ export const threadStarted = ({ id, model }: { id: string; model: string }, at: 
     at,
   )
 
-type ThreadStatus = "idle" | "active" | "waitingOnApproval" | "systemError" | "notLoaded"
+/** The states that `statusChanged` can tell. */
+export type ThreadStatus = "idle" | "active" | "waitingOnApproval" | "systemError" | "notLoaded"
 
+/** `thread/status/changed`. */
 export function statusChanged(threadId: string, type: ThreadStatus, at: number) {
   const activeFlags = type === "waitingOnApproval" ? [type] : []
   const status = type === "active" || type === "waitingOnApproval" ? { type: "active", activeFlags } : { type }
@@ -64,11 +69,13 @@ const turnOf = ({ turnId, rootTurnId, startedAt }: Turn) => ({
   durationMs: null,
 })
 
+/** `turn/started`. */
 export const turnStarted = (turn: Turn) =>
   notice("turn/started", { threadId: turn.threadId, turn: turnOf(turn) }, turn.startedAt)
 
 const errorOf = (message: string) => ({ message, codexErrorInfo: "other", additionalDetails: null, misalignment: null })
 
+/** How a turn ends. */
 export type TurnEnd =
   | { readonly status: "completed"; readonly answer: object }
   | { readonly status: "failed"; readonly error: string }
@@ -92,9 +99,11 @@ export const turnCompleted = (turn: Turn, end: TurnEnd, at: number) =>
     at,
   )
 
+/** An `error` that will not be retried. */
 export const error = ({ threadId, turnId }: InTurn, message: string, at: number) =>
   notice("error", { error: errorOf(message), willRetry: false, threadId, turnId }, at)
 
+/** An `error` that will be retried. */
 export function retrying({ threadId, turnId }: InTurn, attempt: number, at: number) {
   const error = {
     ...errorOf(`Reconnecting... ${attempt}/${Math.max(5, attempt)}`),
@@ -113,6 +122,7 @@ const tokensOf = ({ inputTokens, outputTokens }: ScenarioTokens) => ({
   reasoningOutputTokens: 0,
 })
 
+/** `thread/tokenUsage/updated`. */
 export function tokenUsage(
   { threadId, turnId }: InTurn,
   { total, last }: { total: ScenarioTokens; last: ScenarioTokens },
@@ -122,6 +132,7 @@ export function tokenUsage(
   return notice("thread/tokenUsage/updated", { threadId, turnId, tokenUsage: usage }, at)
 }
 
+/** `item/started`. */
 export const itemStarted = <Item extends object>({ threadId, turnId }: InTurn, item: Item, at: number) =>
   notice(
     "item/started",
@@ -129,6 +140,7 @@ export const itemStarted = <Item extends object>({ threadId, turnId }: InTurn, i
     at,
   )
 
+/** `item/completed`. */
 export const itemCompleted = <Item extends object>(
   { threadId, turnId }: InTurn,
   item: Item,
@@ -147,14 +159,17 @@ export const itemCompleted = <Item extends object>(
     at,
   )
 
+/** A piece of an agent's message as it streams. */
 export const messageDelta = ({ threadId, turnId }: InTurn, itemId: string, delta: string, at: number) =>
   notice("item/agentMessage/delta", { threadId, turnId, itemId, delta }, at)
 
+/** A shell command that an agent runs. */
 export interface Command {
   readonly id: string
   readonly command: string
 }
 
+/** Codex's request to approve a command. */
 export const approvalRequest = ({ threadId, turnId }: InTurn, id: number, call: Command, at: number) => ({
   method: "item/commandExecution/requestApproval",
   id,
@@ -172,11 +187,13 @@ export const approvalRequest = ({ threadId, turnId }: InTurn, id: number, call: 
   },
 })
 
+/** `serverRequest/resolved`. */
 export const requestResolved = (threadId: string, requestId: number, at: number) =>
   notice("serverRequest/resolved", { threadId, requestId }, at)
 
 // Items, for `itemStarted` and `itemCompleted`.
 
+/** The item of a prompt. */
 export const userMessage = (id: string, text: string) => ({
   type: "userMessage",
   id,
@@ -184,6 +201,7 @@ export const userMessage = (id: string, text: string) => ({
   content: [{ type: "text", text, text_elements: [] }],
 })
 
+/** The item of what an agent says. */
 export const agentMessage = (id: string, text: string, phase: "commentary" | "final_answer") => ({
   type: "agentMessage",
   moderation: null,
@@ -195,6 +213,7 @@ export const agentMessage = (id: string, text: string, phase: "commentary" | "fi
   questions: null,
 })
 
+/** The item of a shell command. */
 export const commandExecution = (
   { id, command }: Command,
   status: "inProgress" | "completed" | "declined",
@@ -215,15 +234,18 @@ export const commandExecution = (
   durationMs: status === "completed" ? 0 : null,
 })
 
+/** A parent's call of a multi-agent tool, in version 1. */
 export interface CollabCall {
   readonly id: string
   readonly tool: "spawnAgent" | "sendInput" | "wait" | "closeAgent" | "resumeAgent"
   readonly status: "inProgress" | "completed" | "failed"
   readonly senderThreadId: string
-  readonly receiverThreadIds?: ReadonlyArray<string>
-  readonly prompt?: string
-  readonly model?: string
-  readonly agentsStates?: Readonly<Record<string, { readonly status: string; readonly message: string | null }>>
+  readonly receiverThreadIds?: ReadonlyArray<string> | undefined
+  readonly prompt?: string | undefined
+  readonly model?: string | undefined
+  readonly agentsStates?:
+    | Readonly<Record<string, { readonly status: string; readonly message: string | null }>>
+    | undefined
 }
 
 /** Multi-agent version 1. */
@@ -240,12 +262,13 @@ export const collabAgentToolCall = (call: CollabCall) => ({
   agentsStates: call.agentsStates ?? {},
 })
 
+/** What a parent is told of a child, in version 2. */
 export interface Activity {
   readonly id: string
   readonly kind: "started" | "interacted" | "interrupted" | "completed"
   readonly agentThreadId: string
   readonly agentPath: string
-  readonly model?: string
+  readonly model?: string | undefined
 }
 
 /** Multi-agent version 2. */

@@ -4,6 +4,7 @@ import { messageOf } from "../errors.ts"
 import type { FrameTag } from "../model.ts"
 import type { AgentRequest, Answer, ClientOptions } from "./client.ts"
 
+/** What a client knows of a request from its frame alone. */
 export type Asked = Pick<AgentRequest, "provider" | "kind" | "summary" | "method" | "params">
 
 const isAnswer = (value: unknown): value is Answer =>

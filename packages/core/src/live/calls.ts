@@ -1,8 +1,10 @@
 import type { Clock } from "../clock.ts"
 import { type ProviderError, RequestTimeout } from "./errors.ts"
 
+/** The default of `requestTimeoutMs`. */
 export const DEFAULT_REQUEST_TIMEOUT_MS = 30_000
 
+/** A request that `Calls.take` gave, for the caller to settle. */
 export interface OpenCall {
   readonly method: string
   readonly resolve: (result: unknown) => void

@@ -60,9 +60,11 @@ export class ConnectionClosed extends Error {
   }
 }
 
+/** All that a live client can fail with. */
+export type ProviderError = ProviderUnavailable | Unauthorized | RequestRejected | RequestTimeout | ConnectionClosed
+
 const CLASSES = [ProviderUnavailable, Unauthorized, RequestRejected, RequestTimeout, ConnectionClosed]
 
-export type ProviderError = InstanceType<(typeof CLASSES)[number]>
-
+/** Whether something that was thrown is a `ProviderError`. */
 export const isProviderError = (error: unknown): error is ProviderError =>
   CLASSES.some((errorClass) => error instanceof errorClass)

@@ -1,10 +1,9 @@
-// One end of a JSON-RPC connection, over any transport that carries one frame a line.
-
 import type { Clock } from "../clock.ts"
 import { isRecord } from "../json.ts"
 import { Calls } from "./calls.ts"
 import { type ProviderError, RequestRejected } from "./errors.ts"
 
+/** The id of a JSON-RPC request. */
 export type RpcId = string | number
 
 /** A request from the other end, or with no `id` a notification. */
@@ -14,23 +13,26 @@ export interface RpcMessage {
   readonly params: unknown
 }
 
+/** Our answer to one of the other end's requests. */
 export type RpcReply =
   | { readonly result: unknown }
   | { readonly error: { readonly code: number; readonly message: string } }
 
+/** The options of a `JsonRpc`. */
 export interface JsonRpcOptions {
   readonly provider: string
   readonly clock: Clock
   readonly timeoutMs?: number | undefined
   readonly send: (line: string) => void
   /** Leaves out the `jsonrpc` key. */
-  readonly isBare?: boolean
+  readonly isBare?: boolean | undefined
   /** Milliseconds until a rejected request is sent again, or null to let it fail. `attempt` counts from 1. */
-  readonly retryAfter?: (error: RequestRejected, attempt: number) => number | null
+  readonly retryAfter?: ((error: RequestRejected, attempt: number) => number | null) | undefined
   /** Applied to the other end's error messages. */
-  readonly mask?: (text: string) => string
+  readonly mask?: ((text: string) => string) | undefined
 }
 
+/** The options of one JSON-RPC request. */
 export interface RpcRequestOptions {
   /** Covers all attempts. It may be Infinity. */
   readonly timeoutMs?: number | undefined
@@ -47,6 +49,7 @@ interface Exchange extends RpcRequestOptions {
   cancelRetry: () => void
 }
 
+/** One end of a JSON-RPC connection, over any transport that carries one frame a line. */
 export class JsonRpc {
   readonly #options: JsonRpcOptions
   readonly #calls: Calls

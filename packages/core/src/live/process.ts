@@ -20,6 +20,8 @@ const PATIENCE_MS = 1500
 export interface ProcessOptions {
   /** The binary's name or path. */
   readonly bin?: string | undefined
+  /** What the app's users call `bin`, such as a flag, for the error that says that it was not found. */
+  readonly binSetting?: string | undefined
   /** Added to the arguments that Rollcall needs. */
   readonly args?: ReadonlyArray<string> | undefined
   readonly cwd?: string | undefined
@@ -66,13 +68,14 @@ function tailOf(stderr: string, env: Environment): string {
   return secretMasker(env)(whole).slice(-STDERR_TAIL).trim()
 }
 
-function whyNotStarted(provider: string, bin: string, cwd: string | undefined, error: unknown): ProviderUnavailable {
+function whyNotStarted(provider: string, options: ProcessOptions, error: unknown): ProviderUnavailable {
+  const { bin = provider, binSetting = "`bin`", cwd } = options
   const code = error instanceof Error && "code" in error ? error.code : undefined
   const reason =
     cwd !== undefined && !(existsSync(cwd) && statSync(cwd).isDirectory())
       ? `the folder ${cwd} does not exist.`
       : code === "ENOENT"
-        ? `${bin} was not found. Install it, or give its path as \`bin\` (--bin on the command line).`
+        ? `${bin} was not found. Install it, or give its path as ${binSetting}.`
         : code === "EACCES"
           ? `${bin} is not an executable file.`
           : messageOf(error)
@@ -81,13 +84,14 @@ function whyNotStarted(provider: string, bin: string, cwd: string | undefined, e
 
 export async function spawnLines(
   provider: string,
-  { bin = provider, args = [], cwd, env = process.env }: ProcessOptions,
+  options: ProcessOptions,
   lineBytes: number,
   handlers: LineHandlers & {
     /** No more is read until what it returns has resolved. See `roomIn`. */
     readonly pace?: () => Promise<void> | undefined
   },
 ): Promise<LineProcess> {
+  const { bin = provider, args = [], cwd, env = process.env } = options
   const started = (async () => {
     // Left alone, a relative path would be looked for under `cwd`.
     const file = basename(bin) === bin ? bin : resolvePath(bin)
@@ -95,9 +99,9 @@ export async function spawnLines(
     await once(child, "spawn")
     return child
   })()
-  const child = await started.catch((error) => Promise.reject(whyNotStarted(provider, bin, cwd, error)))
+  const child = await started.catch((error) => Promise.reject(whyNotStarted(provider, options, error)))
   const { pid } = child
-  if (pid === undefined) throw whyNotStarted(provider, bin, cwd, "it has no process id.")
+  if (pid === undefined) throw whyNotStarted(provider, options, "it has no process id.")
 
   const lines = splitLines(lineBytes, handlers)
   let stderr = ""

@@ -14,9 +14,9 @@ import { Subagents } from "./subagents.ts"
 /** The options of `layerFrames`. */
 export interface FramesOptions<Frame> extends AttachOptions {
   /** Gets every frame with its tag, once the tree has taken it. If it throws, that is a diagnostic. */
-  readonly onFrame?: (frame: Frame, tag: FrameTag) => void
-  /** What the end of the stream means. A stream that fails is always a lost connection. */
-  readonly endsAs?: ConnectionEnd
+  readonly onFrame?: ((frame: Frame, tag: FrameTag) => void) | undefined
+  /** What the end of the stream means, by default `connection_lost`. A stream that fails is always a lost connection. */
+  readonly endsAs?: ConnectionEnd | undefined
 }
 
 /** `layerFrames` for one provider: it feeds the frames of a connection that the app keeps into `Subagents`. */

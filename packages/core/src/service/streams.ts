@@ -10,6 +10,7 @@ import type { SubagentEvent, View } from "../model.ts"
 /** The reader fell further behind than `limits.bufferedEvents`. */
 export class Lagged extends Data.TaggedError("Lagged")<{ readonly message: string }> {}
 
+/** What `changes` gives: a view to start from, an event, or the notice that a root was forgotten. */
 export type Change =
   | ({ readonly type: "view"; readonly missedEvents: boolean } & View)
   | SubagentEvent

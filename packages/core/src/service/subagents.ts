@@ -43,7 +43,7 @@ export interface SubagentsService {
   /** The events from when the stream starts. */
   readonly events: Stream.Stream<SubagentEvent, Lagged>
   /** A view, then events with no gap. A reader that lags gets a new view. */
-  readonly changes: (options?: { readonly rootId?: string }) => Stream.Stream<Change>
+  readonly changes: (options?: { readonly rootId?: string | undefined }) => Stream.Stream<Change>
   readonly turns: Stream.Stream<Turn, Lagged>
   readonly items: Stream.Stream<ItemEvent, Lagged>
   readonly diagnostics: Stream.Stream<Diagnostic, Lagged>
@@ -99,6 +99,7 @@ function serviceOf(plain: Rollcall): SubagentsService {
 
 /** One tree of subagents, shared by the Layer of every provider. */
 export class Subagents extends Context.Tag("agent-rollcall/Subagents")<Subagents, SubagentsService>() {
+  /** A tree with other limits, on Effect's clock. It closes with its scope. */
   static readonly layerWith = (options: Omit<RollcallOptions, "clock">): Layer.Layer<Subagents> =>
     Layer.scoped(
       Subagents,
@@ -108,6 +109,7 @@ export class Subagents extends Context.Tag("agent-rollcall/Subagents")<Subagents
       ).pipe(Effect.map(serviceOf)),
     )
 
+  /** A tree with the default limits. */
   static readonly layer: Layer.Layer<Subagents> = Subagents.layerWith({})
 
   /** Serves a Rollcall that the app made, and that the app closes. */

@@ -1,17 +1,20 @@
 import { homedir } from "node:os"
 import { join } from "node:path"
 import { defaultLimits } from "../limits.ts"
+import type { Environment } from "../live/secrets.ts"
 import { familiesOf, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
 import type { SearchOptions } from "./options.ts"
 import { makeSearch } from "./search.ts"
 
+/** The options of `listSessions`. */
 export interface ListSessionsOptions extends SearchOptions {
   /** Where each adapter looks up its provider's home. The default is the process's own. */
-  readonly env?: Readonly<Record<string, string | undefined>> | undefined
+  readonly env?: Environment | undefined
   readonly userHome?: string | undefined
 }
 
+/** A session that a provider has saved, as `listSessions` gives it. */
 export interface SavedSession {
   readonly provider: string
   readonly id: string

@@ -7,11 +7,13 @@ export interface PathProblem {
   readonly message: string
 }
 
+/** How far `replayPath` has read. */
 export interface ReadProgress {
   readonly bytes: number
   readonly totalBytes: number
 }
 
+/** Which saved sessions to take. */
 export interface SessionFilter {
   /** The provider's id of a root, or its start. */
   readonly root?: string | undefined
@@ -21,6 +23,7 @@ export interface SessionFilter {
   readonly until?: number | undefined
 }
 
+/** What `listSessions` and `replayPath` both take. */
 export interface SearchOptions extends SessionFilter {
   readonly adapters: ReadonlyArray<Adapter>
   readonly provider?: string | undefined
@@ -28,6 +31,7 @@ export interface SearchOptions extends SessionFilter {
   readonly onProblem?: ((problem: PathProblem) => void) | undefined
 }
 
+/** The options of `replayPath`. */
 export interface ReplayPathOptions extends ReplayOptions, SearchOptions {
   /** Goes on reading what is added, until `signal` aborts. Then it resolves. */
   readonly follow?: boolean | undefined

@@ -13,6 +13,7 @@ import { Reading } from "./reading.ts"
 import { replay } from "./replay.ts"
 import { type Found, makeSearch } from "./search.ts"
 
+/** What `replayPath` read, and what it could not. */
 export interface PathSummary {
   /** Saved sessions and recordings. */
   readonly sessions: number

@@ -14,6 +14,7 @@ export function* piecesOf(chunk: Uint8Array | string): Generator<Uint8Array | st
   }
 }
 
+/** How an input is replayed. */
 export interface ReplayOptions {
   /** The providers that the recording may be from. */
   readonly adapters: ReadonlyArray<Adapter>
@@ -23,6 +24,7 @@ export interface ReplayOptions {
   readonly keepOpen?: boolean | undefined
 }
 
+/** What `replay` read. */
 export interface ReplaySummary {
   readonly provider: string
   /** The lines that were not blank. */

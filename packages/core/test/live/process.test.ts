@@ -116,6 +116,7 @@ it("a relative binary is found from this process's folder, not from `cwd`", asyn
 
 it.each([
   [{ bin: "no-such-provider" }, /no-such-provider was not found\. Install it/],
+  [{ bin: "no-such-provider", binSetting: "--bin" }, /give its path as --bin\.$/],
   [{ bin: HERE }, /is not an executable file/],
   [{ cwd: `${HERE}.missing` }, /the folder .* does not exist/],
   [{ cwd: HERE }, /the folder .* does not exist/],

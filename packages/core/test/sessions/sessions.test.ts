@@ -82,6 +82,12 @@ test("a child's file shows that child, from a path or a stream", async () => {
   expect(statuses(rollcall)).toEqual(ALL)
 })
 
+test.each(["utf8", null])("replay takes a saved file's whole content too: %s", async (encoding) => {
+  const { paths, rollcall } = scratch()
+  await replay(rollcall, fs.readFileSync(paths.a, encoding), { adapters })
+  expect(statuses(rollcall)).toEqual({ a: "completed" })
+})
+
 test.skipIf(process.platform === "win32")("each bad file is named, and the others are read", async () => {
   const { home, write, paths, rollcall } = scratch()
   const inHome = (name) => join(home, "threads", name)

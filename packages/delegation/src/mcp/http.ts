@@ -11,11 +11,13 @@ const HOST = "127.0.0.1"
 const PATH = "/mcp"
 const BODY_BYTES = 4 * 1024 * 1024
 
+/** The options of `serveHttp`. */
 export interface HttpOptions {
   /** The default is a free one. */
   readonly port?: number | undefined
 }
 
+/** One caller's access to the server. */
 export interface Grant {
   /** The caller sends it as `Authorization: Bearer TOKEN`. */
   readonly token: string
@@ -23,6 +25,7 @@ export interface Grant {
   readonly revoke: () => Promise<void>
 }
 
+/** The tools, served over MCP on loopback. */
 export interface HttpServer {
   readonly url: string
   /** Makes a random token that names this caller. */

@@ -3,11 +3,13 @@ import type { Delegation } from "../api.ts"
 import type { Caller } from "../tools/types.ts"
 import { serverFor } from "./server.ts"
 
+/** The options of `serveStdio`. */
 export interface StdioOptions extends Caller {
   /** Told of faults in the protocol, such as a message that is too long. */
   readonly onError?: ((error: Error) => void) | undefined
 }
 
+/** The tools, served over MCP on stdio. */
 export interface StdioServer {
   /** Resolves once the client has gone, or after `close`. */
   readonly closed: Promise<void>

@@ -2,6 +2,7 @@
 
 import type { Subagent } from "@agent-rollcall/core"
 
+/** One tool, as a model is offered it. */
 export interface ToolDefinition {
   readonly name: string
   readonly description: string
@@ -9,6 +10,7 @@ export interface ToolDefinition {
   readonly inputSchema: { readonly type: "object"; readonly [keyword: string]: unknown }
 }
 
+/** What a tool answers: the subagent, or for a wait all that were waited for. */
 export type ToolAnswer = Subagent | { readonly subagents: ReadonlyArray<Subagent> }
 
 /** `text` is `value` as JSON: what the model is to be given. */
@@ -16,6 +18,7 @@ export type ToolResult =
   | { readonly isError: false; readonly value: ToolAnswer; readonly text: string }
   | { readonly isError: true; readonly value: { readonly error: string }; readonly text: string }
 
+/** Who calls the tools. */
 export interface Caller {
   /** A root or a subagent. It becomes the parent of what it spawns, and reaches only its own descendants. */
   readonly callerId: string

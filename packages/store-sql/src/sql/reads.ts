@@ -1,13 +1,14 @@
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
+import { APP } from "@agent-rollcall/core/internal"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { QueryOptions } from "../selection.ts"
 import type { Tables } from "../tables.ts"
 import type { Database } from "./database.ts"
 import { keyOf, unescaped } from "./text.ts"
-import { STORED_THREAD, type StoredThread, threadKeyOf, threadOf } from "./threads.ts"
+import { namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadOf } from "./threads.ts"
 
-type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "view" | "eventsAfter" | "trees" | "ownersOf">
+type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "roots" | "view" | "eventsAfter" | "trees" | "ownersOf">
 
 const DEFAULT_PAGE = 100
 const KEYS_PER_QUERY = 500
@@ -61,6 +62,17 @@ export function makeReads(database: Database): Reads {
       const next = rows.length > limit ? String(rows[limit - 1]?.ordinal) : null
       return { subagents: yield* records(rows.slice(0, limit)), next }
     }).pipe(run)
+
+  const roots: Reads["roots"] = ({ rootId, provider }) => {
+    // The root of the app's own children is no provider's thread.
+    const conditions = [sql`record IS NULL`, sql`provider <> ${keyOf(APP)}`, inRoot(rootId)]
+    if (provider !== undefined) conditions.push(sql`provider = ${keyOf(provider)}`)
+    return sql<{ names: string }>`SELECT names FROM ${threads} WHERE ${sql.and(conditions)} ORDER BY ordinal`.pipe(
+      Effect.flatMap((rows) => decode(() => rows.map(({ names }) => namesOf(names)))),
+      Effect.map((found) => found.map(({ rootId, provider, id }) => ({ rootId, provider, threadId: id }))),
+      run,
+    )
+  }
 
   const view: Reads["view"] = (rootId) =>
     transaction(
@@ -117,5 +129,5 @@ export function makeReads(database: Database): Reads {
       run,
     )
 
-  return { latestSeq: run(latestSeq), get, page, view, eventsAfter, trees, ownersOf }
+  return { latestSeq: run(latestSeq), get, page, roots, view, eventsAfter, trees, ownersOf }
 }

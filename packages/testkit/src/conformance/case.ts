@@ -8,19 +8,19 @@ import type { PromiseName } from "./promises.ts"
 export interface ExpectedSubagent {
   readonly id: string
   readonly status: Status
-  readonly parentId?: string | null
-  readonly run?: number
+  readonly parentId?: string | null | undefined
+  readonly run?: number | undefined
   /** A part of the result. */
-  readonly result?: string
+  readonly result?: string | undefined
   /** A part of the error. */
-  readonly error?: string
+  readonly error?: string | undefined
   /** What the child really spent, over all its runs. */
   readonly usage?: {
     readonly inputTokens: number
     readonly outputTokens: number
     /** False if the recording shows only a part of it. */
-    readonly exact?: boolean
-    readonly complete?: boolean
+    readonly exact?: boolean | undefined
+    readonly complete?: boolean | undefined
   }
 }
 
@@ -30,27 +30,29 @@ export interface ExpectedSubagent {
  */
 export type Owners<Frame> = ((frame: Frame, line: number) => string | undefined) | Readonly<Record<string, string>>
 
+/** A recording, and the truth about it. */
 export interface ConformanceRecording<Frame = unknown> {
   /** The default is the file's name. */
-  readonly name?: string
+  readonly name?: string | undefined
   readonly recording: RecordingSource
   readonly subagents: ReadonlyArray<ExpectedSubagent>
   readonly owners: Owners<Frame>
   /** Ids that may be listed or not. */
-  readonly mayAlsoList?: ReadonlyArray<string>
+  readonly mayAlsoList?: ReadonlyArray<string> | undefined
   /** The diagnostics that the recording is meant to give, in order. */
-  readonly diagnostics?: ReadonlyArray<DiagnosticCode>
+  readonly diagnostics?: ReadonlyArray<DiagnosticCode> | undefined
   /** For a wire with too few keys to keep these the same under late and repeated frames. */
-  readonly mayVary?: ReadonlyArray<"result" | "usage">
+  readonly mayVary?: ReadonlyArray<"result" | "usage"> | undefined
   /** The promises that this wire cannot keep, each with the reason. They make no check. */
-  readonly waive?: Partial<Record<PromiseName, string>>
+  readonly waive?: Partial<Record<PromiseName, string>> | undefined
 }
 
+/** What the conformance suite checks. */
 export interface ConformanceOptions<Frame = unknown> extends Seeded {
   readonly adapter: Adapter
   readonly recordings: ReadonlyArray<ConformanceRecording<Frame>>
   /** Other providers' recordings, of which `detect` must claim no frame. */
-  readonly others?: ReadonlyArray<RecordingSource>
+  readonly others?: ReadonlyArray<RecordingSource> | undefined
 }
 
 /** What a check is given. */

@@ -1,4 +1,22 @@
-export const PROMISES = {
+/** A promise that the conformance suite holds an adapter to. */
+export type PromiseName =
+  | "detects-its-wire"
+  | "reads-every-frame"
+  | "root-is-no-child"
+  | "lists-every-child"
+  | "ends-for-the-right-reason"
+  | "ended-carries-outcome"
+  | "frames-have-their-owner"
+  | "usage-is-never-overstated"
+  | "usage-is-exact"
+  | "events-keep-their-order"
+  | "order-changes-nothing"
+  | "repeats-are-silent"
+  | "garbage-is-harmless"
+  | "text-equals-parsed"
+  | "restore-changes-nothing"
+
+export const PROMISES: Readonly<Record<PromiseName, string>> = {
   "detects-its-wire": "detect knows the provider's frames, and no others",
   "reads-every-frame": "a sound recording gives no diagnostic",
   "root-is-no-child": "a root is never registered as a child",
@@ -14,11 +32,11 @@ export const PROMISES = {
   "garbage-is-harmless": "an unknown frame changes nothing, and a damaged one does not make the adapter throw",
   "text-equals-parsed": "text, bytes and parsed frames mean the same",
   "restore-changes-nothing": "saving and restoring after any frame changes nothing",
-} as const
+}
 
-export type PromiseName = keyof typeof PROMISES
-
+/** An adapter broke a promise of the conformance suite. The message has the evidence. */
 export class BrokenPromise extends Error {
+  readonly _tag = "BrokenPromise"
   override readonly name = "BrokenPromise"
   readonly promise: PromiseName
 

@@ -1,20 +1,22 @@
 import type { Adapter } from "@agent-rollcall/core"
 import { readOwnSteps } from "../play/own-steps.ts"
 import { type Played, playSteps } from "../play/play.ts"
-import type { RecordingSource, Step } from "../play/steps.ts"
+import type { RecordingSource, RecordingStep } from "../play/steps.ts"
 import type { Delivery, Seeded } from "./kinds.ts"
 import { search } from "./search.ts"
 
+/** The options of `checkDeliveries`. */
 export interface DeliveryOptions extends Seeded {
   /** Applied in turn. The default is `late` and `repeated`, under which the outcome does not change. */
-  readonly deliveries?: ReadonlyArray<Delivery>
+  readonly deliveries?: ReadonlyArray<Delivery> | undefined
   /** The check holds for any part of a recording, so shrinking may leave frames out. */
-  readonly dropFrames?: boolean
+  readonly dropFrames?: boolean | undefined
 }
 
+/** One delivery of a recording, and what came of it. */
 export interface Delivered extends Played {
   /** In the order of their delivery, to feed to an app's own code. */
-  readonly steps: ReadonlyArray<Step>
+  readonly steps: ReadonlyArray<RecordingStep>
 }
 
 /** Plays a recording as it is, to the end of its connection. */

@@ -8,6 +8,7 @@
  */
 export type Delivery = "late" | "repeated" | "interleaved" | "cut" | "dropped" | "shuffled"
 
+/** How many deliveries are tried, and which. */
 export interface Seeded {
   /** The default is `ROLLCALL_SEED` in the environment, or else 1. */
   readonly seed?: number | undefined

@@ -5,7 +5,7 @@ import { messageOf } from "@agent-rollcall/core/adapter"
 import * as fc from "effect/FastCheck"
 import { playSteps } from "../play/play.ts"
 import { printableLines, printTree } from "../play/print.ts"
-import type { Step } from "../play/steps.ts"
+import type { RecordingStep, Step } from "../play/steps.ts"
 import { type Delivery, resolveSeeded, type Seeded } from "./kinds.ts"
 import { ordersOf } from "./orders.ts"
 import { rolesOf } from "./roles.ts"
@@ -13,13 +13,15 @@ import { printDelivery } from "./transcript.ts"
 
 type Steps = ReadonlyArray<Step>
 
+/** A check failed under some delivery. The message has the seed and the shrunk transcript. */
 export class DeliveryFailed extends Error {
+  readonly _tag = "DeliveryFailed"
   override readonly name = "DeliveryFailed"
   readonly seed: number
   /** The shrunk delivery, whole. */
-  readonly steps: Steps
+  readonly steps: ReadonlyArray<RecordingStep>
 
-  constructor(message: string, seed: number, steps: Steps, cause: unknown) {
+  constructor(message: string, seed: number, steps: ReadonlyArray<RecordingStep>, cause: unknown) {
     super(message, { cause })
     this.seed = seed
     this.steps = steps

@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { type Fake, type FakeOptions, fakeProvider, type FakeSource } from "./provider.ts"
 
+/** A `Fake` that its scope closes. */
 export type FakeService = Omit<Fake, "close">
 
 const acquire = (source: FakeSource, options: FakeOptions | undefined) =>

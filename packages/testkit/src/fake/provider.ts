@@ -12,11 +12,13 @@ const ALWAYS_IGNORED = ["cwd", "clientInfo"]
 /** A recording's path, file URL, text or lines. */
 export type FakeSource = RecordingSource | { readonly text: string }
 
+/** The options of `fakeProvider`. */
 export interface FakeOptions {
   /** Names of fields in which the client may differ from the recording, besides `cwd` and `clientInfo`. */
   readonly ignore?: ReadonlyArray<string> | undefined
 }
 
+/** A recording that is being served as a provider. */
 export interface Fake {
   /** An executable that speaks over stdio, for as long as this process serves it. */
   readonly bin: string

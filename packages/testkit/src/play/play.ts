@@ -12,20 +12,21 @@ import { createPlayer } from "@agent-rollcall/core/internal"
 import type { Step } from "./steps.ts"
 
 /** All that a Rollcall told its listeners. */
-export interface Log {
+export interface PlayLog {
   readonly events: ReadonlyArray<SubagentEvent>
   readonly items: ReadonlyArray<ItemEvent>
   readonly diagnostics: ReadonlyArray<Diagnostic>
 }
 
-export interface Played extends Log {
+/** What came of playing a recording to its end. */
+export interface Played extends PlayLog {
   /** The records once the connection has ended. */
   readonly subagents: ReadonlyArray<Subagent>
   /** One for each step. Null where the step is no frame from the provider. */
   readonly tags: ReadonlyArray<FrameTag | null>
 }
 
-export function makeLog(): { readonly log: Log; readonly listen: (rollcall: Rollcall) => Rollcall } {
+export function makeLog(): { readonly log: PlayLog; readonly listen: (rollcall: Rollcall) => Rollcall } {
   const events: Array<SubagentEvent> = []
   const items: Array<ItemEvent> = []
   const diagnostics: Array<Diagnostic> = []

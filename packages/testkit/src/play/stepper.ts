@@ -15,23 +15,24 @@ import { isRecord } from "@agent-rollcall/core/adapter"
 import { createPlayer } from "@agent-rollcall/core/internal"
 import { meaningsOf } from "./meanings.ts"
 import { readOwnSteps } from "./own-steps.ts"
-import { type Log, makeLog } from "./play.ts"
+import { type PlayLog, makeLog } from "./play.ts"
 import { printStep, printTree, quote, quoteFields } from "./print.ts"
 import type { RecordingSource } from "./steps.ts"
 
 const FRAMES_SHOWN = 10
 
-type Fields = {
+/** Some fields of a record. A RegExp stands for any text that it matches. */
+export type ChildFields = {
   readonly [Name in Exclude<keyof Subagent, "usage">]?:
     | Subagent[Name]
     | (string extends Subagent[Name] ? RegExp : never)
 }
 
-/** A status, or some fields of a record. A RegExp stands for any text that it matches. */
-export type ChildState = Status | (Fields & { readonly usage?: Partial<Subagent["usage"]> })
+/** What a child is expected to be: a status, or some fields of its record and its usage. */
+export type ChildState = Status | (ChildFields & { readonly usage?: Partial<Subagent["usage"]> })
 
 /** A recording that plays only as far as it is told. A child is named by its id, name or nickname. */
-export interface Stepper extends Log {
+export interface Stepper extends PlayLog {
   /** Give this to the code under test. */
   readonly rollcall: Rollcall
   /** The last line that was played, or 0. */
@@ -53,7 +54,9 @@ export interface Stepper extends Log {
   readonly tree: () => string
 }
 
+/** A stepper did not find what it was told to. The message has the tree, and the frames that led there. */
 export class ExpectationFailed extends Error {
+  readonly _tag = "ExpectationFailed"
   override readonly name = "ExpectationFailed"
 }
 

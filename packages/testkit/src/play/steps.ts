@@ -6,7 +6,18 @@ import { type NumberedEntry, parseEntries } from "@agent-rollcall/core/internal"
 /** A recording's path, file URL or text, or its lines: frames, as text or parsed. */
 export type RecordingSource = string | URL | ReadonlyArray<unknown>
 
-/** One line of a recording. Those of the kinds `inbound` and `outbound` have a frame: parsed, unless it is no object. */
+/** One line of a recording. */
+export interface RecordingStep {
+  /** `inbound` is a frame from the provider, and `outbound` one from the app. The rest tell of the connection. */
+  readonly kind: "inbound" | "outbound" | "header" | "open" | "root" | "signals" | "end" | "invalid"
+  readonly line: number
+  /** When it was recorded, in epoch milliseconds. */
+  readonly at?: number | undefined
+  /** Of an `inbound` or `outbound` step. It is parsed, unless it is no object. */
+  readonly frame?: unknown
+}
+
+/** A `RecordingStep`, with all that is needed to play it. */
 export type Step = NumberedEntry & { readonly frame?: unknown }
 
 const LOOKS_LIKE_FRAMES = /\n|^\s*(?:\{.*\}\s*)?$/

@@ -8,6 +8,7 @@ import { openLineFile } from "./file.ts"
 import { frameMasker } from "./mask.ts"
 import { Secrets } from "./secrets.ts"
 
+/** The options of `createRecorder`. */
 export interface RecorderOptions {
   /** Whether keys, tokens and the home path are masked. The default is true. */
   readonly mask?: boolean | undefined

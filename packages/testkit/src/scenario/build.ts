@@ -2,13 +2,15 @@ import type { Actor, ScenarioForm, ScenarioFrame, Stage } from "@agent-rollcall/
 import { Cast, type Line, ROOT } from "./cast.ts"
 import { impossible, InvalidScenario } from "./error.ts"
 
+/** Where a scenario's ids and times come from. */
 export interface BuildOptions {
   /** Scenarios with different seeds share no id. From 0, the default, to 65,535. */
-  readonly seed?: number
+  readonly seed?: number | undefined
   /** Epoch milliseconds. The default is the start of 2026. */
-  readonly startAt?: number
+  readonly startAt?: number | undefined
 }
 
+/** A scenario as one provider's frames. */
 export interface BuiltScenario {
   readonly frames: ReadonlyArray<ScenarioFrame>
   /** The frames as the provider prints them, one a line. */

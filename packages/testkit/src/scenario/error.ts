@@ -2,6 +2,7 @@ import type { Line } from "./cast.ts"
 
 /** A script that no provider could follow, or that the chosen one could not. */
 export class InvalidScenario extends Error {
+  readonly _tag = "InvalidScenario"
   override readonly name = "InvalidScenario"
 }
 

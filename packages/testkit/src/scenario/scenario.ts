@@ -3,12 +3,13 @@ import { build, type BuildOptions, type BuiltScenario } from "./build.ts"
 import { Cast, type Line, ROOT } from "./cast.ts"
 import { impossible } from "./error.ts"
 
+/** How a child of a scenario is spawned. */
 export interface SpawnOptions {
   /** The default is `"root"`. */
-  readonly parent?: string
-  readonly prompt?: string
+  readonly parent?: string | undefined
+  readonly prompt?: string | undefined
   /** Holds back the frames that tell whose child it is, until `register`. */
-  readonly late?: boolean
+  readonly late?: boolean | undefined
 }
 
 /** Each step adds to this scenario and returns it. An impossible one throws `InvalidScenario`, and adds nothing. */
