@@ -1,6 +1,5 @@
 // One conversation with each provider, which outlives the app.
 
-import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import type { AgentClient, AgentThread } from "agent-rollcall"
 import { spawnClaude } from "agent-rollcall/claude"
 import { spawnCodex } from "agent-rollcall/codex"
@@ -18,17 +17,13 @@ export async function openChats(db: string, cwd: string) {
   const rollcall = await openRollcall({ db })
   const clients: Array<AgentClient> = []
   const threads = new Map<Provider, Promise<AgentThread>>()
-  const saved: Record<string, string> = existsSync(`${db}.json`) ? JSON.parse(readFileSync(`${db}.json`, "utf8")) : {}
 
   async function open(provider: Provider): Promise<AgentThread> {
     const client = await PROVIDERS[provider](rollcall, { cwd })
     clients.push(client)
     const rootId = `${provider}-chat`
-    const earlier = saved[rootId]
-    const thread = await (earlier ? client.resume(earlier, { rootId }) : client.start({ rootId }))
-    saved[rootId] = thread.threadId
-    writeFileSync(`${db}.json`, JSON.stringify(saved))
-    return thread
+    const earlier = (await rollcall.store.roots({ rootId })).at(-1)
+    return earlier ? client.resume(earlier.threadId, { rootId }) : client.start({ rootId })
   }
 
   return {
