@@ -39,6 +39,23 @@ it("starts each thread with its own id, options and hooks", async () => {
   })
 })
 
+it("does not take a turn that Claude began by itself for the first prompt's", async () => {
+  const { client } = await connect()
+  const thread = await client.resume("s1")
+  const capabilities = ["msg_lifecycle_v1"]
+  const prompt = (state: string) => ({ type: "command_lifecycle", command_uuid: "THIS_PROMPT", state })
+  const woken = [
+    { ...init(), uuid: "woken", capabilities },
+    { type: "result", subtype: "success", result: "", origin: { kind: "task-notification" } },
+  ]
+  const own = [
+    { ...init(), uuid: "own", capabilities },
+    { type: "result", subtype: "success", result: "The answer." },
+  ]
+  const turn = await thread.send(JSON.stringify([...woken, prompt("queued"), prompt("started"), ...own]))
+  expect(turn.result).toBe("The answer.")
+})
+
 it("names a missing binary", async () => {
   const { client } = await connect({ bin: "no-such-claude" })
   await expect(client.start()).rejects.toMatchObject({

@@ -33,8 +33,8 @@ async function playAll(steps) {
 
 let initialize
 for await (const line of createInterface({ input: process.stdin })) {
-  const { type, request_id, request, response, message } = JSON.parse(line)
-  if (type === "user") void playAll(JSON.parse(message.content))
+  const { type, request_id, request, response, message, uuid } = JSON.parse(line)
+  if (type === "user") void playAll(JSON.parse(message.content.replaceAll("THIS_PROMPT", uuid)))
   if (type === "control_response") onAnswer(response)
   if (type !== "control_request" || process.env.MODE === "mute") continue
   initialize ??= request

@@ -42,7 +42,7 @@ export interface AttachOptions {
    */
   readonly time?: "clock" | "wire" | (() => number | undefined) | undefined
   /** Gives the file that the present frame is from, for diagnostics. */
-  readonly file?: () => string | undefined
+  readonly file?: (() => string | undefined) | undefined
   /** Gets all traffic of this connection: see `createRecorder` in the test kit. */
   readonly record?: Tap | undefined
   /** The provider's environment, if it is not the app's own. A recorder masks its secrets and its home too. */

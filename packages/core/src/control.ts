@@ -1,3 +1,4 @@
+import type { Clock } from "./clock.ts"
 import type { Fields } from "./fields.ts"
 import type { Signal } from "./signal.ts"
 import type { Memory } from "./translation.ts"
@@ -27,6 +28,8 @@ export interface ControlContext {
   readonly request: SendRequest
   /** Gives the lifecycle what a response told. */
   readonly signal: (signals: ReadonlyArray<Signal>) => void
+  /** The Rollcall's own, so that a test's clock drives any wait. */
+  readonly clock: Clock
   readonly shared: Memory
   readonly local: Memory
 }

@@ -52,6 +52,7 @@ export type {
   EndCause,
   EndStatus,
   FrameTag,
+  HintSource,
   IncompleteReason,
   Item,
   ItemEvent,

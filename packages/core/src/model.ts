@@ -19,10 +19,8 @@ export type CancelCause =
   | "dependency_failed"
   | "shutdown"
 
-/** What ended a run. All but `reported` and the app's own causes are inferred. */
-export type EndCause =
-  | "reported"
-  | CancelCause
+/** What suggests an end. It becomes the `cause`, unless a report follows. */
+export type HintSource =
   | "idle"
   | "system_error"
   | "unloaded"
@@ -31,6 +29,12 @@ export type EndCause =
   | "status_patch"
   | "call_returned"
   | "hearsay"
+
+/** What ended a run. All but `reported` and the app's own causes are inferred. */
+export type EndCause =
+  | "reported"
+  | CancelCause
+  | HintSource
   | "stop_unconfirmed"
   | "process_exited"
   | "connection_lost"

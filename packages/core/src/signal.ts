@@ -1,4 +1,4 @@
-import type { CancelCause, EndStatus, IncompleteReason, Item, Tokens, WaitReason } from "./model.ts"
+import type { CancelCause, EndStatus, HintSource, IncompleteReason, Item, Tokens, WaitReason } from "./model.ts"
 
 /** Tells one run of a thread from another: a turn id, a run id, or else a call id. */
 export interface RunKey {
@@ -18,16 +18,7 @@ export interface Details {
   readonly spawnCallId?: string | null | undefined
 }
 
-/** What suggests an end. It becomes the `cause`, unless a report follows. */
-export type HintSource =
-  | "idle"
-  | "system_error"
-  | "unloaded"
-  | "lost_sight"
-  | "parent_interrupted"
-  | "status_patch"
-  | "call_returned"
-  | "hearsay"
+export type { HintSource }
 
 /** How a run ended, as a report or a hint tells it. */
 export interface Outcome {

@@ -12,7 +12,7 @@ import type { DatabaseOptions, StoreOptions } from "./api.ts"
 import type { StoreError } from "./errors.ts"
 import { openHost, openReading, type Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
-import { run } from "./run.ts"
+import { plainRollcall } from "./plain.ts"
 import type { StoreReaderService, StoreService } from "./service.ts"
 
 export type { StoreReaderService, StoreService }
@@ -48,7 +48,8 @@ export class Store extends Context.Tag("agent-rollcall/Store")<Store, StoreServi
   static readonly layer = (options: StoreOptions): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>
     Layer.unwrapScoped(
       Effect.gen(function* () {
-        const { rollcall, reading, upkeep, stop } = yield* openHost(options)
+        const host = yield* openHost(options)
+        const { rollcall, reading, upkeep } = host
         yield* Effect.addFinalizer(() =>
           Effect.sync(rollcall.close).pipe(
             Effect.zipRight(upkeep.flush),
@@ -57,7 +58,7 @@ export class Store extends Context.Tag("agent-rollcall/Store")<Store, StoreServi
         )
         const reader = readerOf(reading)
         return Layer.mergeAll(
-          Subagents.layerFromPlain({ ...rollcall, stop: (id, stopOptions) => run(stop(id, stopOptions)) }),
+          Subagents.layerFromPlain(plainRollcall(host)),
           Layer.succeed(Store, { ...reader, ...upkeep }),
           Layer.succeed(StoreReader, reader),
         )

@@ -1,12 +1,12 @@
 // The store behind promises.
 
-import type { SubagentEvent } from "@agent-rollcall/core"
+import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import type { DatabaseOptions, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
 import type { StoreError } from "./errors.ts"
-import { openHost, openReading, type Reading } from "./host.ts"
+import { type Host, openHost, openReading, type Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
 import { run } from "./run.ts"
 
@@ -34,6 +34,25 @@ const plainReading = (reading: Reading): Omit<StoreReader, "close"> => ({
   follow: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.follow(options), options?.signal) }),
 })
 
+/** Its `close` leaves the store open, which its owner closes. */
+export const plainRollcall = ({
+  rollcall,
+  reading,
+  upkeep,
+  stop,
+}: Host): Rollcall & Pick<DurableRollcall, "store"> => ({
+  ...rollcall,
+  stop: (id, options) => run(stop(id, options)),
+  store: {
+    ...plainReading(reading),
+    recovered: upkeep.recovered,
+    recover: () => run(upkeep.recover),
+    prune: async (options) => run(upkeep.prune(options)),
+    hasReplayed: (digest) => run(upkeep.hasReplayed(digest)),
+    markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),
+  },
+})
+
 async function acquire<A>(open: Effect.Effect<A, StoreError, Scope.Scope>): Promise<[A, () => Promise<void>]> {
   const scope = Effect.runSync(Scope.make())
   const release = Scope.close(scope, Exit.void)
@@ -43,25 +62,14 @@ async function acquire<A>(open: Effect.Effect<A, StoreError, Scope.Scope>): Prom
 
 /** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
 export async function openRollcall(options: StoreOptions): Promise<DurableRollcall> {
-  const [{ rollcall, reading, upkeep, stop }, release] = await acquire(openHost(options))
+  const [host, release] = await acquire(openHost(options))
+  const { rollcall } = host
   let closing: Promise<void> | undefined
   const close: DurableRollcall["close"] = async ({ keepOpen = false } = {}) => {
     if (!keepOpen) rollcall.close()
     await rollcall.flush().finally(release)
   }
-  return {
-    ...rollcall,
-    stop: (id, stopOptions) => run(stop(id, stopOptions)),
-    close: (closeOptions) => (closing ??= close(closeOptions)),
-    store: {
-      ...plainReading(reading),
-      recovered: upkeep.recovered,
-      recover: () => run(upkeep.recover),
-      prune: async (pruneOptions) => run(upkeep.prune(pruneOptions)),
-      hasReplayed: (digest) => run(upkeep.hasReplayed(digest)),
-      markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),
-    },
-  }
+  return { ...plainRollcall(host), close: (closeOptions) => (closing ??= close(closeOptions)) }
 }
 
 /** Never writes, and never creates the database. Rejects with a `StoreError`. */

@@ -400,6 +400,8 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       const connection = (yield* Subagents).plain.attach(adapter)
       connection.push([root(), ...spawn("a")])
       expect(lines([...(yield* Fiber.join(follower))])).toEqual(["started a running"])
+      const { plain } = yield* Subagents
+      expect(yield* Effect.promise(() => plain.store.roots())).toEqual(yield* store.roots({ rootId: "root" }))
     })
     await Effect.runPromise(Effect.provide(writing, Store.layer(where)))
     const reading = Effect.gen(function* () {

@@ -46,7 +46,13 @@ export class Conversation implements Wiring {
   readonly serve = ({ subtype, callback_id: id }: Fields): Promise<unknown> | undefined =>
     subtype === "hook_callback" && id === GATE_HOOK ? this.#gate.pass() : undefined
 
-  readonly afterFrame = ({ type, state, command_uuid: promptId }: Fields, connection: Connection): void => {
+  readonly afterFrame = (frame: Fields, connection: Connection): void => {
+    const { type, state, command_uuid: promptId, capabilities } = frame
+    // A resumed Claude may run a turn of its own, which ends before it has said a word of the first prompt.
+    if (!this.#tellsOfPrompts && Array.isArray(capabilities) && capabilities.includes("msg_lifecycle_v1")) {
+      this.#tellsOfPrompts = true
+      for (const setQueued of this.#unstarted.values()) setQueued(true)
+    }
     const id = this.#rootId
     const isTurnOwed = (): boolean => this.#tellsOfPrompts && this.#unstarted.size > 0
     if (type === "result" && isTurnOwed()) connection.signal([{ type: "active", id }])

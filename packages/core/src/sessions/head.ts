@@ -3,6 +3,7 @@ import { recognises } from "../transcript/detect.ts"
 import { unwrap } from "../transcript/envelope.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { type JsonObject, parseObject } from "../transcript/json.ts"
+import { piecesOf } from "../transcript/replay.ts"
 import type { Adapter } from "../translation.ts"
 import type { SearchOptions } from "./options.ts"
 import { splitRows } from "./rows.ts"
@@ -78,10 +79,17 @@ export async function readHead(
         : head === "recording"
     isDone = isKnown || ++lines >= HEAD_LINES || length > HEAD_LENGTH
   })
-  for await (const chunk of chunks) {
-    splitter.write(chunk)
-    if (isDone) return head
+  try {
+    for await (const chunk of chunks) {
+      for (const piece of piecesOf(chunk)) {
+        splitter.write(piece)
+        if (isDone) return head
+      }
+    }
+    splitter.end()
+  } catch (error) {
+    // A fault past the line that decided is for the real read to meet, however the input was cut.
+    if (!isDone) throw error
   }
-  splitter.end()
   return head
 }

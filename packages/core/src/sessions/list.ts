@@ -17,6 +17,7 @@ export interface ListSessionsOptions extends SearchOptions {
 /** A session that a provider has saved, as `listSessions` gives it. */
 export interface SavedSession {
   readonly provider: string
+  /** The provider's id of the root, which `resume` takes. */
   readonly id: string
   /** The root's file, for `replayPath`. */
   readonly path: string

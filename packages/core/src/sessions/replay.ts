@@ -21,7 +21,7 @@ export async function replay(rollcall: Rollcall, source: ReplaySource, options: 
   async function* peek(): AsyncGenerator<Chunk> {
     for (let next = await decoded.next(); !next.done; next = await decoded.next()) {
       held.push(typeof next.value === "string" ? next.value : Buffer.from(next.value))
-      yield* piecesOf(next.value)
+      yield next.value
     }
   }
 

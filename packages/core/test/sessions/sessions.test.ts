@@ -88,6 +88,13 @@ test.each(["utf8", null])("replay takes a saved file's whole content too: %s", a
   expect(statuses(rollcall)).toEqual({ a: "completed" })
 })
 
+test("the lines before one that is nested too deep count, also when they share its chunk", async () => {
+  const rollcall = createRollcall()
+  const text = `${head("a", "root")}${end("a")}${'{"a":'.repeat(20_000)}\n`
+  await expect(replay(rollcall, text, { adapters })).rejects.toThrow("Line 3 has JSON nested")
+  expect(statuses(rollcall)).toEqual({ a: "completed" })
+})
+
 test.skipIf(process.platform === "win32")("each bad file is named, and the others are read", async () => {
   const { home, write, paths, rollcall } = scratch()
   const inHome = (name) => join(home, "threads", name)
