@@ -164,6 +164,46 @@ it.scoped.each([
 )
 
 it.scoped.each([
+  { how: "ends", tail: async () => {}, expected: { status: "interrupted", cause: "process_exited" } },
+  { how: "fails", tail: () => Promise.reject(new Error("reset")), expected: { status: "unknown", error: "reset" } },
+  { how: "stays open", tail: () => new Promise(() => {}), expected: { status: "running" } },
+])("layerFrames, when its async iterable $how", ({ tail, expected }) =>
+  Effect.gen(function* () {
+    const { rollcall } = setup()
+    async function* frames() {
+      yield spawn
+      await tail()
+    }
+    const layer = layerFrames(signalAdapter(), frames(), { endsAs: "process_exited" })
+    yield* Layer.build(Layer.provide(layer, Subagents.layerFromPlain(rollcall)))
+    yield* rest
+    expect(rollcall.get("a")).toMatchObject(expected)
+  }),
+)
+
+it.effect("layerFrames lets go of an async iterable when its scope closes, and takes no later frame", () =>
+  Effect.gen(function* () {
+    const { rollcall, codes } = setup()
+    let release = () => {}
+    let isFinished = false
+    async function* frames() {
+      try {
+        yield spawn
+        await new Promise((resolve) => (release = resolve))
+        yield report("a")
+      } finally {
+        isFinished = true
+      }
+    }
+    const layer = Layer.provide(layerFrames(signalAdapter(), frames()), Subagents.layerFromPlain(rollcall))
+    yield* Effect.provide(rest, layer)
+    release()
+    yield* rest
+    expect([rollcall.get("a").status, codes(), isFinished]).toEqual(["unknown", [], true])
+  }),
+)
+
+it.scoped.each([
   { how: "throws", onFrame: () => JSON.parse("{") },
   { how: "rejects", onFrame: async () => JSON.parse("{") },
 ])("an onFrame that $how gives a diagnostic, and the frames go on", ({ onFrame }) =>

@@ -20,15 +20,42 @@ export interface FramesOptions<Frame> extends AttachOptions {
 }
 
 /** `layerFrames` for one provider: it feeds the frames of a connection that the app keeps into `Subagents`. */
-export type FramesLayer = <Frame, E, R>(
-  frames: Stream.Stream<Frame, E, R>,
+export type FramesLayer = <Frame, E = never, R = never>(
+  frames: Stream.Stream<Frame, E, R> | AsyncIterable<Frame>,
   options?: FramesOptions<Frame>,
 ) => Layer.Layer<never, never, Subagents | R>
 
-/** Feeds a stream of one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
-export function layerFrames<Frame, E, R>(
+/** Takes a frame. The next must wait for the promise, if there is one. */
+type Take<Frame> = (frame: Frame) => Promise<void> | undefined
+
+const drainStream = <Frame, E, R>(frames: Stream.Stream<Frame, E, R>, take: Take<Frame>): Effect.Effect<void, E, R> =>
+  Stream.runForEachChunk(frames, (chunk) =>
+    Effect.gen(function* () {
+      for (const frame of chunk) {
+        const room = take(frame)
+        if (room !== undefined) yield* Effect.promise(() => room)
+      }
+    }),
+  )
+
+/** In plain code, since `Stream.fromAsyncIterable` spends more on each element than a frame costs. */
+const drainIterable = <Frame>(frames: AsyncIterable<Frame>, take: Take<Frame>): Effect.Effect<void> =>
+  Effect.promise(async (signal) => {
+    const iterator = frames[Symbol.asyncIterator]()
+    // Not awaited: a generator returns only once its present `next` has.
+    signal.addEventListener("abort", () => (async () => iterator.return?.())().catch(() => {}))
+    while (!signal.aborted) {
+      const { done, value } = await iterator.next()
+      if (done || signal.aborted) return
+      const room = take(value)
+      if (room !== undefined) await room
+    }
+  })
+
+/** Feeds one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
+export function layerFrames<Frame, E = never, R = never>(
   adapter: Adapter,
-  frames: Stream.Stream<Frame, E, R>,
+  frames: Stream.Stream<Frame, E, R> | AsyncIterable<Frame>,
   options: FramesOptions<Frame> = {},
 ): Layer.Layer<never, never, Subagents | R> {
   return Layer.scopedDiscard(
@@ -41,21 +68,12 @@ export function layerFrames<Frame, E, R>(
         else if (Cause.isInterruptedOnly(exit.cause)) connection.end("connection_lost")
         else connection.end("connection_lost", { detail: messageOf(Cause.squash(exit.cause)) })
       }
-      yield* frames.pipe(
-        Stream.runForEachChunk((chunk) =>
-          Effect.gen(function* () {
-            for (const frame of chunk) {
-              show(frame, connection.push(frame))
-              const room = roomIn(plain)
-              if (room !== undefined) yield* Effect.promise(() => room)
-            }
-          }),
-        ),
-        Effect.exit,
-        Effect.map(end),
-        Effect.interruptible,
-        Effect.forkScoped,
-      )
+      const take: Take<Frame> = (frame) => {
+        show(frame, connection.push(frame))
+        return roomIn(plain)
+      }
+      const drain = Symbol.asyncIterator in frames ? drainIterable(frames, take) : drainStream(frames, take)
+      yield* drain.pipe(Effect.exit, Effect.map(end), Effect.interruptible, Effect.forkScoped)
     }),
   )
 }
