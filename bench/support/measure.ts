@@ -18,6 +18,8 @@ export const pathOf = (fromRoot: string) => fileURLToPath(new URL(`../../${fromR
 export async function measure(args: ReadonlyArray<string>, stdin: Iterable<string> = []): Promise<Measurement> {
   const start = performance.now()
   const child = spawn(process.execPath, ["--require", pathOf("bench/support/report-peak.cjs"), ...args], {
+    // Reading a file of certificates adds the same time to every process, which would flatter each ratio.
+    env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined },
     stdio: ["pipe", "pipe", "pipe", "pipe"],
   })
   const report = child.stdio[3]

@@ -1,8 +1,9 @@
 // Helpers for an adapter that reads its frames with Schemas.
 
 import * as Either from "effect/Either"
-import * as ParseResult from "effect/ParseResult"
+import type * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
+import { guardOf } from "./guard.ts"
 import type { Translation } from "./translation.ts"
 
 /** A field that a provider may leave out or set to null. */
@@ -38,7 +39,7 @@ export function shapeChecker<A>(schema: Schema.Schema<A>): (value: unknown) => A
   // Built on first use, since most frames of a provider never come in one run.
   let is: ((value: unknown) => value is A) | undefined
   return (value) => {
-    is ??= ParseResult.is(schema)
+    is ??= guardOf(schema)
     if (is(value)) return value
     const failure = Either.flip(Schema.decodeUnknownEither(schema)(value))
     return new WrongShape(Either.match(failure, { onRight: describeIssue, onLeft: () => "it has the wrong shape." }))

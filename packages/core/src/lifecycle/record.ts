@@ -16,6 +16,17 @@ const TEXT_FIELDS: ReadonlyArray<TextField> = [
   "result",
   "error",
 ]
+/** The values of `TEXT_FIELDS`. To read each by its name is several times as fast as by a variable. */
+const textsOf = ({ name, nickname, role, model, prompt, activity, result, error }: Subagent) => [
+  name,
+  nickname,
+  role,
+  model,
+  prompt,
+  activity,
+  result,
+  error,
+]
 const nothingCut: ReadonlyArray<TextField> = Object.freeze([])
 
 export function statusOf({ life, work }: Thread): Status {
@@ -24,10 +35,11 @@ export function statusOf({ life, work }: Thread): Status {
   return life.phase === "pending" ? "pending" : "running"
 }
 
-/** What users see of a thread. */
-export function recordOf(identity: Identity, thread: Thread): Subagent {
+/** What users see of a thread. It is `before` itself, if that still says the same. */
+export function recordOf(identity: Identity, thread: Thread, before?: Subagent): Subagent {
   const { life, work, details, spend } = thread
   const { end } = life
+  const usage = usageOf(spend, life)
   const record = {
     id: identity.id,
     parentId: identity.parentId,
@@ -49,7 +61,7 @@ export function recordOf(identity: Identity, thread: Thread): Subagent {
     activity: work.activity,
     result: end === null ? null : (life.result ?? (end.status === "completed" ? life.draft : null)),
     error: end === null ? null : life.error,
-    usage: Object.freeze(usageOf(spend, life)),
+    usage: before !== undefined && sameUsage(before.usage, usage) ? before.usage : Object.freeze(usage),
     costUsd: spend.tally?.costUsd ?? null,
     contextTokens: thread.contextTokens,
     steps: spend.tally?.steps ?? spend.steps,
@@ -58,8 +70,8 @@ export function recordOf(identity: Identity, thread: Thread): Subagent {
     endedAt: life.endedAt,
     truncated: nothingCut,
   } satisfies Subagent
-  const truncated = TEXT_FIELDS.filter((field) => isCut(record[field]))
-  if (truncated.length > 0) record.truncated = Object.freeze(truncated)
+  if (before !== undefined && sameRecord(before, record)) return before
+  if (textsOf(record).some(isCut)) record.truncated = Object.freeze(TEXT_FIELDS.filter((field) => isCut(record[field])))
   return Object.freeze(record)
 }
 
@@ -74,7 +86,7 @@ const sameUsage = (a: Usage, b: Usage): boolean =>
   a.incompleteReason === b.incompleteReason
 
 /** Ids never change, and `truncated` follows from the text. */
-export const sameRecord = (a: Subagent, b: Subagent): boolean =>
+const sameRecord = (a: Subagent, b: Subagent): boolean =>
   a.status === b.status &&
   a.waitingOn === b.waitingOn &&
   a.cause === b.cause &&
@@ -88,5 +100,12 @@ export const sameRecord = (a: Subagent, b: Subagent): boolean =>
   a.toolCalls === b.toolCalls &&
   a.startedAt === b.startedAt &&
   a.endedAt === b.endedAt &&
-  sameUsage(a.usage, b.usage) &&
-  TEXT_FIELDS.every((field) => a[field] === b[field])
+  a.usage === b.usage &&
+  a.activity === b.activity &&
+  a.name === b.name &&
+  a.nickname === b.nickname &&
+  a.role === b.role &&
+  a.model === b.model &&
+  a.prompt === b.prompt &&
+  a.result === b.result &&
+  a.error === b.error

@@ -40,16 +40,17 @@ export function step(state: State, link: Link, node: Node, input: Input, source:
   if (input.type !== "register" && !isIdleTick) trace(state, node, input.type, reason, source.line)
 }
 
-/** `rootId` is the app's own name for the roots of this connection. */
+/** `rootId` is the app's own name for the roots of this connection. Gives the last signal's thread. */
 export function applySignals(
   state: State,
   link: Link,
   signals: ReadonlyArray<Signal>,
   source: Source,
   rootId: string | undefined,
-): void {
+): Node | undefined {
+  let node: Node | undefined
   for (const signal of signals) {
-    const node = findOrAddNode(state, link, signal.id)
+    node = findOrAddNode(state, link, signal.id)
     if (signal.type === "root") {
       if (!node.home?.isAttached) node.home = link
       declareRoot(state, node, rootId, false, source)
@@ -60,6 +61,7 @@ export function applySignals(
     if (signal.type === "register") register(state, node, signal.parentId, source)
   }
   trimWaitlist(state, link.waitlist, source.line)
+  return node
 }
 
 /** Children that end together do so as they are listed, an order that a snapshot keeps. */

@@ -9,7 +9,7 @@ import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./contr
 import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
-import { isRoot, type Link, makeLink } from "./nodes.ts"
+import { isRoot, type Link, makeLink, type Node } from "./nodes.ts"
 import { publish, turnOf } from "./publish.ts"
 import { diagnose, scopeFor, type Source, type State } from "./state.ts"
 import { wellFormed } from "./well-formed.ts"
@@ -33,9 +33,12 @@ function linkFor(state: State, provider: string, prefix: string): Link {
 const lineGiven = (line: unknown, rest: ReadonlyArray<unknown>): number | null =>
   typeof line === "number" && rest.length === 0 ? line : null
 
-function tagOf(state: State, link: Link, { threadId, isRequest = false }: Translation): FrameTag {
+/** `last` is the thread of the last signal, which usually saves a second look-up. */
+function tagOf(state: State, link: Link, translation: Translation, last: Node | undefined): FrameTag {
+  const { threadId, signals, isRequest = false } = translation
   if (threadId === null) return { owner: "connection", subagentId: null, rootId: null, isRequest }
-  const node = findNode(state, link.scope, threadId)
+  const isLast = last !== undefined && signals[signals.length - 1]?.id === threadId
+  const node = isLast ? last : findNode(state, link.scope, threadId)
   const rootId = node?.root?.id ?? null
   const owner = rootId === null ? "foreign" : node?.shown ? "child" : "root"
   // A mounted root does the work of the subagent that it is under.
@@ -43,7 +46,12 @@ function tagOf(state: State, link: Link, { threadId, isRequest = false }: Transl
   return { owner, subagentId, rootId, isRequest }
 }
 
-export function connect(state: State, adapter: Adapter, options: AttachOptions, onEnd: () => void): Connection {
+export interface ConnectOptions extends AttachOptions {
+  /** Gets the value of each inbound text that had to be parsed, so that a replay need not parse it again. */
+  readonly onParsed?: (value: unknown) => void
+}
+
+export function connect(state: State, adapter: Adapter, options: ConnectOptions, onEnd: () => void): Connection {
   const { request } = options
   if (options.stopChildrenOfFailedTurns && request === undefined) {
     throw new TypeError("stopChildrenOfFailedTurns needs a `request` function.")
@@ -107,6 +115,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line))
       if (value === UNREADABLE) return NOTHING
       if (direction === "out") return wellFormed({ threadId: null, signals: translator.sent?.(value) ?? [] })
+      if (text !== null) options.onParsed?.(value)
       isRecognised ||= adapter.detect(value)
       return wellFormed(translator.translate(value))
     } catch (error) {
@@ -115,9 +124,9 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     }
   }
 
-  function apply({ signals }: Translation, source: Source): void {
+  function apply({ signals }: Translation, source: Source): Node | undefined {
     if (source.now !== null) tick(state, link, source.now)
-    applySignals(state, link, signals, source, options.rootId)
+    return applySignals(state, link, signals, source, options.rootId)
   }
 
   const inTurn = (run: () => void): void => (state.ledger === null ? run() : state.ledger.backlog.inTurn(link, run))
@@ -126,12 +135,13 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
     isRecognised ||= translation.signals.length > 0
     const source = sourceOf(translation.at, line)
+    let last: Node | undefined
     if (hasEnded) {
       report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
     } else {
       const { ledger } = state
       if (ledger !== null) wantRoots(state, ledger, link, translation.signals, source, options.rootId)
-      if (!ledger?.backlog.isWaiting(link)) apply(translation, source)
+      if (!ledger?.backlog.isWaiting(link)) last = apply(translation, source)
       else if (translation.signals.length > 0) {
         ledger.backlog.inTurn(link, () => {
           apply(translation, source)
@@ -141,7 +151,7 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
       }
     }
     // Before any listener runs, since one may forget the root.
-    const tag = tagOf(state, link, translation)
+    const tag = tagOf(state, link, translation, last)
     publish(state, source.at)
     setAlarm()
     return tag
@@ -156,7 +166,9 @@ export function connect(state: State, adapter: Adapter, options: AttachOptions, 
   }
 
   link.control =
-    (request && adapter.control?.({ request, signal, shared: link.scope.memory, local: link.memory })) ?? null
+    (request &&
+      adapter.control?.({ request, signal, clock: state.clock, shared: link.scope.memory, local: link.memory })) ??
+    null
   const duties = [
     link.control?.describe && describeNewChildren(state, link),
     options.stopChildrenOfFailedTurns ? stopChildrenOfFailedTurns(state, link) : undefined,

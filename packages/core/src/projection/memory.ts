@@ -17,12 +17,14 @@ export class BoundedMemory implements Memory {
     const young = this.#young.get(key)
     if (young !== undefined) return young
     const old = this.#old.get(key)
-    if (old !== undefined) this.set(key, old)
+    if (old === undefined) return undefined
+    this.#old.delete(key)
+    this.set(key, old)
     return old
   }
 
+  /** An old entry of the same key stays, hidden by this one, since to look for it would double the cost. */
   set(key: string, value: string): void {
-    this.#old.delete(key)
     this.#young.set(key, value)
     if (this.#young.size < this.#generation) return
     this.#old = this.#young
@@ -40,6 +42,6 @@ export class BoundedMemory implements Memory {
   }
 
   save(): SavedMemory {
-    return [...this.#old, ...this.#young]
+    return [...[...this.#old].filter(([key]) => !this.#young.has(key)), ...this.#young]
   }
 }

@@ -58,8 +58,8 @@ export interface Node {
   link: Link | null
   /** The connection that last spoke of it, through which it can be asked. */
   home: Link | null
-  /** For a root: its turn as it was last told. */
-  toldTurn: string | null
+  /** For a root: the thread as it was when its turn was last told. */
+  toldTurn: Thread | null
   waitlist: Waitlist | null
   /** Whether it counts in its root's `busyCount`. */
   isBusy: boolean

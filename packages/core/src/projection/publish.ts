@@ -1,7 +1,8 @@
 // Turns changed threads into records and events.
 
-import { type Identity, openingRecordOf, recordOf, sameRecord, statusOf } from "../lifecycle/record.ts"
+import { type Identity, openingRecordOf, recordOf, statusOf } from "../lifecycle/record.ts"
 import { usageOf } from "../lifecycle/spend.ts"
+import type { Thread } from "../lifecycle/thread.ts"
 import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
 import { isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
@@ -88,14 +89,19 @@ export function turnOf(node: Node, { id: rootId }: Root): Turn {
   return { id: node.thread.life.key, rootId, threadId: node.id, provider, status, cause, result, error, ...spend }
 }
 
-function publishTurn(state: State, node: Node, root: Root): void {
-  const { spend, life } = node.thread
-  const { run, key, end } = life
+/** What a listener to turns is told of when it changes. */
+function turnMark(thread: Thread): string {
+  const { spend, life } = thread
   const { inputTokens, outputTokens, complete } = usageOf(spend, life)
   const spent = `${inputTokens} ${outputTokens} ${complete} ${spend.tally?.costUsd}`
-  const mark = `${run} ${key} ${statusOf(node.thread)} ${end?.cause} ${spent}`
-  if (mark !== node.toldTurn && state.outbox.turns.isHeard) state.outbox.turns.send(turnOf(node, root))
-  node.toldTurn = mark
+  return `${life.run} ${life.key} ${statusOf(thread)} ${life.end?.cause} ${spent}`
+}
+
+function publishTurn(state: State, node: Node, root: Root): void {
+  const { toldTurn, thread } = node
+  node.toldTurn = thread
+  if (!state.outbox.turns.isHeard) return
+  if (toldTurn === null || turnMark(toldTurn) !== turnMark(thread)) state.outbox.turns.send(turnOf(node, root))
 }
 
 function publishChange(state: State, node: Node, shown: Shown, at: number | null): void {
@@ -103,8 +109,8 @@ function publishChange(state: State, node: Node, shown: Shown, at: number | null
   const isNewRun = node.thread.life.run > before.run && node.thread.life.key !== shown.published.life.key
   if (node.thread.life.run > before.run) inheritRootTurn(node, shown.parent)
   shown.published = node.thread
-  const record = recordOf(shown.identity, node.thread)
-  if (sameRecord(before, record)) return
+  const record = recordOf(shown.identity, node.thread, before)
+  if (record === before) return
   shown.record = record
   const wasOpen = isOpen(before.status)
   if (isOpen(record.status)) return emit(state, wasOpen ? "updated" : "started", node, record, at)
@@ -123,7 +129,8 @@ export function commit(state: State, at: number | null): void {
     if (node.shown === null) publishTurn(state, node, node.root)
     state.outbox.moved.send(node)
   }
-  state.touched.length = 0
+  // Setting the length to 0 would free the array's room, for the next frame to allocate again.
+  while (state.touched.length > 0) state.touched.pop()
 }
 
 /** Ends the work on a frame, a timer or a call of the app. Only now may a listener run, and call back in. */

@@ -12,10 +12,11 @@ type Check = (value: unknown) => boolean
 const isText = (value: unknown): value is string => typeof value === "string"
 const isCount: Check = (value) => typeof value === "number" && Number.isSafeInteger(value) && value >= 0
 const isAbsentOr = (check: Check, value: unknown): boolean => value === undefined || value === null || check(value)
-const isKeyOf =
-  <Key extends string>(table: Record<Key, unknown>) =>
-  (value: unknown): value is Key =>
-    isText(value) && Object.hasOwn(table, value)
+
+function isKeyOf<Key extends string>(table: Record<Key, unknown>): Check {
+  const keys = new Set<unknown>(Object.keys(table))
+  return (value) => keys.has(value)
+}
 
 const isEnd = isKeyOf<EndStatus>({ completed: 1, failed: 1, interrupted: 1, cancelled: 1, unknown: 1 })
 const isReason = isKeyOf<WaitReason>({ approval: 1, input: 1, children: 1, background: 1, dependencies: 1 })
@@ -78,7 +79,7 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
   call: ({ tokens, messageId }) =>
     inTokens(tokens, "tokens") ?? unless(messageId === null || isText(messageId), "messageId"),
 }
-const isType = isKeyOf(FIELDS)
+const CHECKS = new Map<unknown, (signal: Fields) => Fault>(Object.entries(FIELDS))
 
 const QUOTED_LENGTH = 60
 
@@ -95,8 +96,10 @@ export function wellFormed(translation: Translation): Translation {
     throw new TypeError("it did not return a threadId and a list of signals.")
   }
   for (const signal of given.signals) {
-    if (!isRecord(signal) || !isType(signal.type)) throw unknownType(signal)
-    const fault = unless(isText(signal.id), "id") ?? inRun(signal.run) ?? FIELDS[signal.type](signal)
+    if (!isRecord(signal)) throw unknownType(signal)
+    const inFields = CHECKS.get(signal.type)
+    if (inFields === undefined) throw unknownType(signal)
+    const fault = unless(isText(signal.id), "id") ?? inRun(signal.run) ?? inFields(signal)
     if (fault !== undefined)
       throw new TypeError(`it returned a ${signal.type} signal whose ${fault} is missing or wrong.`)
   }

@@ -26,7 +26,8 @@ export interface Detector {
   readonly failure: () => UnreadableInput
 }
 
-const oneOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name).join(" or ")
+const oneOf = (adapters: ReadonlyArray<Adapter>) =>
+  new Intl.ListFormat("en-GB", { type: "disjunction" }).format(adapters.map(({ name }) => name))
 
 function named(adapters: ReadonlyArray<Adapter>, provider: string): Adapter {
   const adapter = adapters.find(({ name }) => name === provider)

@@ -1,6 +1,7 @@
 import type { AttachOptions, Connection, Rollcall } from "../api.ts"
 import { messageOf } from "../errors.ts"
 import type { FrameTag } from "../model.ts"
+import type { ConnectOptions } from "../projection/connection.ts"
 import type { TappedConnection } from "../tap.ts"
 import type { Adapter } from "../translation.ts"
 import { recognises } from "./detect.ts"
@@ -34,6 +35,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
   let { enveloped = false } = options
   let unnoticed = adapters.filter((other) => other !== adapter)
   let recordedAt: number | undefined
+  let parsed: unknown
   const connections = new Map<number | undefined, Connection>()
 
   function open(key: number | undefined, { provider, prefix, rootId }: TappedConnection): Connection {
@@ -41,7 +43,8 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     unnoticed = unnoticed.filter((other) => other !== own)
     connections.get(key)?.end("connection_lost")
     const named = { ...(prefix !== undefined && { prefix }), ...(rootId !== undefined && { rootId }) }
-    const opened = rollcall.attach(own, { ...named, ...options.attach, time: () => recordedAt })
+    const hooks: ConnectOptions = { time: () => recordedAt, onParsed: (value) => (parsed = value) }
+    const opened = rollcall.attach(own, { ...named, ...options.attach, ...hooks })
     connections.set(key, opened)
     return opened
   }
@@ -91,10 +94,11 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
 
   function play(text: string | null, line: number): void {
     if (enveloped || text === null) return void playEntry(entryOf(text, rollcall.limits.lineBytes), line)
+    parsed = undefined
     // As text, so that the adapter can skim a delta without parsing it.
     if (connection().push(text, line).owner !== "connection") return
-    const value = parseObject(text)
-    if (value === undefined) return
+    const value: unknown = parsed ?? parseObject(text)
+    if (!isObject(value)) return
     const entry = unwrap(value)
     if (entry === undefined) return noticeOtherProvider(value, line)
     enveloped = true
