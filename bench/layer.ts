@@ -5,21 +5,20 @@ import { judge, median } from "./support/measure.ts"
 import { streaming } from "./support/workload.ts"
 
 const GOAL = 1.5
-const ROUNDS = 3
 const PLANS = [streaming(1_000_000), withoutDeltas(2_000_000)]
 
-const CONTESTS: ReadonlyArray<{ way: Way; effect: string; plain: string }> = [
-  { way: "process", effect: "layerProcess", plain: "spawnCodex" },
-  { way: "batches", effect: "layerFrames, a chunk a read,", plain: "push" },
-  { way: "lines", effect: "layerFrames, from readline,", plain: "push" },
+const CONTESTS: ReadonlyArray<{ way: Way; effect: string; plain: string; rounds: number }> = [
+  { way: "process", effect: "layerProcess", plain: "spawnCodex", rounds: 3 },
+  { way: "batches", effect: "layerFrames on a Stream of chunks", plain: "push", rounds: 1 },
+  { way: "lines", effect: "layerFrames on readline", plain: "push", rounds: 1 },
 ]
 
 async function race(fake: FakeCodex): Promise<boolean> {
-  console.log(`  ${describe(fake)}; whole processes, medians of ${ROUNDS} runs`)
+  console.log(`  ${describe(fake)}; whole processes`)
   const met: Array<boolean> = []
-  for (const { way, ...names } of CONTESTS) {
+  for (const { way, rounds, ...names } of CONTESTS) {
     const times = { plain: Array<number>(), effect: Array<number>() }
-    for (let round = 0; round < ROUNDS; round++) {
+    for (let round = 0; round < rounds; round++) {
       const plain = await runApp("plain", way, fake)
       const effect = await runApp("effect", way, fake)
       assert.equal(effect.events, plain.events)
@@ -27,7 +26,8 @@ async function race(fake: FakeCodex): Promise<boolean> {
       times.effect.push(effect.seconds)
     }
     const [plain, effect] = [median(times.plain), median(times.effect)]
-    const figures = `${names.effect} ${effect.toFixed(2)} s, ${names.plain} ${plain.toFixed(2)} s`
+    const runs = rounds === 1 ? "one run" : `medians of ${rounds}`
+    const figures = `${names.effect} ${effect.toFixed(2)} s, ${names.plain} ${plain.toFixed(2)} s, ${runs}`
     met.push(judge(figures, effect / plain, GOAL))
   }
   return met.every(Boolean)

@@ -9,7 +9,7 @@ import { streaming } from "./support/workload.ts"
 
 const GOAL = 10
 const ROUNDS = 3
-const PLANS = [streaming(100_000), withoutDeltas(400_000)]
+const PLANS = [streaming(200_000), withoutDeltas(600_000)]
 
 async function race(fake: FakeCodex): Promise<boolean> {
   console.log(`  ${describe(fake)}; from the prompt to the end of the turn, medians of ${ROUNDS} runs`)

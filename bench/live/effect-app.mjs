@@ -13,27 +13,25 @@ const runTurn = Effect.gen(function* () {
   yield* thread.settled
 })
 
-const streamOf = (iterable) => Stream.fromAsyncIterable(iterable, (error) => error)
+const chunks = Stream.flattenIterables(Stream.fromAsyncIterable(batchesOf(fake.file), (error) => error))
 
 const WAYS = {
   process: () => Effect.provide(runTurn, Codex.layerProcess(fake.options)),
-  batches: () => Layer.build(Codex.layerFrames(Stream.flattenIterables(streamOf(batchesOf(fake.file))))),
-  lines: () => Layer.build(Codex.layerFrames(streamOf(linesOf(fake.file)))),
+  batches: () => Layer.build(Codex.layerFrames(chunks)),
+  lines: () => Layer.build(Codex.layerFrames(linesOf(fake.file))),
 }
 
 const program = Effect.gen(function* () {
   const { events } = yield* Subagents
-  const reader = yield* events.pipe(
-    Stream.runForEachWhile((event) =>
-      Effect.sync(() => {
-        seen.take(event)
-        return seen.ended < fake.plan.children
-      }),
-    ),
-    Effect.forkScoped,
-  )
+  const allEnded = yield* Effect.makeLatch()
+  const take = (event) =>
+    Effect.sync(() => {
+      seen.take(event)
+      if (seen.ended === fake.plan.children) allEnded.unsafeOpen()
+    })
+  const reader = yield* Effect.forkScoped(Stream.runForEach(events, take))
   yield* WAYS[way]()
-  yield* Fiber.join(reader)
+  yield* Effect.raceFirst(allEnded.await, Fiber.join(reader))
 })
 
 await Effect.runPromise(program.pipe(Effect.scoped, Effect.provide(Subagents.layer)))
