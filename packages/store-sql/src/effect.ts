@@ -12,7 +12,7 @@ import type { DatabaseOptions, StoreOptions } from "./api.ts"
 import type { StoreError } from "./errors.ts"
 import { openHost, openReading, type Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
-import { plainRollcall } from "./plain.ts"
+import { plainRollcall } from "./promises.ts"
 import type { StoreReaderService, StoreService } from "./service.ts"
 
 export type { StoreReaderService, StoreService }

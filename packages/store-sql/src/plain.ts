@@ -1,57 +1,13 @@
-// The store behind promises.
+// The plain API. Its exports show no Effect type.
 
-import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import type { DatabaseOptions, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
 import type { StoreError } from "./errors.ts"
-import { type Host, openHost, openReading, type Reading } from "./host.ts"
-import type { Cursor } from "./log.ts"
+import { openHost, openReading } from "./host.ts"
+import { plainReading, plainRollcall } from "./promises.ts"
 import { run } from "./run.ts"
-
-async function* iterate(cursor: Cursor, signal: AbortSignal | undefined): AsyncGenerator<SubagentEvent> {
-  const unlessAborted = (error: unknown): null => {
-    if (signal?.aborted) return null
-    throw error
-  }
-  while (!signal?.aborted) {
-    const events = await run(cursor, signal).catch(unlessAborted)
-    if (events === null) return
-    for (const event of events) {
-      if (signal?.aborted) return
-      yield event
-    }
-  }
-}
-
-const plainReading = (reading: Reading): Omit<StoreReader, "close"> => ({
-  get: (id) => run(reading.get(id)),
-  query: (selection) => run(reading.query(selection)),
-  roots: (filter) => run(reading.roots(filter)),
-  view: (rootId) => run(reading.view(rootId)),
-  log: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.log(options), options?.signal) }),
-  follow: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.follow(options), options?.signal) }),
-})
-
-/** Its `close` leaves the store open, which its owner closes. */
-export const plainRollcall = ({
-  rollcall,
-  reading,
-  upkeep,
-  stop,
-}: Host): Rollcall & Pick<DurableRollcall, "store"> => ({
-  ...rollcall,
-  stop: (id, options) => run(stop(id, options)),
-  store: {
-    ...plainReading(reading),
-    recovered: upkeep.recovered,
-    recover: () => run(upkeep.recover),
-    prune: async (options) => run(upkeep.prune(options)),
-    hasReplayed: (digest) => run(upkeep.hasReplayed(digest)),
-    markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),
-  },
-})
 
 async function acquire<A>(open: Effect.Effect<A, StoreError, Scope.Scope>): Promise<[A, () => Promise<void>]> {
   const scope = Effect.runSync(Scope.make())

@@ -1,0 +1,50 @@
+// A host and a reader behind promises.
+
+import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
+import type { DurableRollcall, StoreReader } from "./api.ts"
+import type { Host, Reading } from "./host.ts"
+import type { Cursor } from "./log.ts"
+import { run } from "./run.ts"
+
+async function* iterate(cursor: Cursor, signal: AbortSignal | undefined): AsyncGenerator<SubagentEvent> {
+  const unlessAborted = (error: unknown): null => {
+    if (signal?.aborted) return null
+    throw error
+  }
+  while (!signal?.aborted) {
+    const events = await run(cursor, signal).catch(unlessAborted)
+    if (events === null) return
+    for (const event of events) {
+      if (signal?.aborted) return
+      yield event
+    }
+  }
+}
+
+export const plainReading = (reading: Reading): Omit<StoreReader, "close"> => ({
+  get: (id) => run(reading.get(id)),
+  query: (selection) => run(reading.query(selection)),
+  roots: (filter) => run(reading.roots(filter)),
+  view: (rootId) => run(reading.view(rootId)),
+  log: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.log(options), options?.signal) }),
+  follow: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.follow(options), options?.signal) }),
+})
+
+/** Its `close` leaves the store open, which its owner closes. */
+export const plainRollcall = ({
+  rollcall,
+  reading,
+  upkeep,
+  stop,
+}: Host): Rollcall & Pick<DurableRollcall, "store"> => ({
+  ...rollcall,
+  stop: (id, options) => run(stop(id, options)),
+  store: {
+    ...plainReading(reading),
+    recovered: upkeep.recovered,
+    recover: () => run(upkeep.recover),
+    prune: async (options) => run(upkeep.prune(options)),
+    hasReplayed: (digest) => run(upkeep.hasReplayed(digest)),
+    markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),
+  },
+})
