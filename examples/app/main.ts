@@ -10,7 +10,7 @@ const server = await serve(chats)
 console.log(`Open ${server.url}`)
 
 // The providers run in process groups of their own, so Ctrl-C reaches only the app, which stops them in order.
-process.once("SIGINT", async () => {
+process.on("SIGINT", async () => {
   server.close()
   await chats.close()
 })
