@@ -128,10 +128,10 @@ export const mutations: ReadonlyArray<Mutation> = [
     to: "next.held !== null",
   },
   {
-    name: "Rule 4: the grace never passes",
-    file: "lifecycle/status.ts",
-    from: "now < life.grace.since + graceMs",
-    to: "true",
+    name: "Rule 4: the grace is shorter than 2 s",
+    file: "limits.ts",
+    from: "graceMs: 2000",
+    to: "graceMs: 1500",
   },
   {
     name: "Rule 4: a hint outlasts the work that resumes",

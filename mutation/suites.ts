@@ -1,47 +1,50 @@
-import { execFile } from "node:child_process"
-import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs"
-import { tmpdir } from "node:os"
-import { basename, join } from "node:path"
-import type { JsonTestResults } from "vitest/reporters"
-import { ROOT, VITEST } from "../scripts/checkout.ts"
-import type { Mutation } from "./mutation.ts"
+// Runs tests with a mutation. It is applied as Vite loads the file, and never on disk.
+
+import { basename, normalize } from "node:path"
+import { createVitest } from "vitest/node"
+import { ROOT } from "../scripts/checkout.ts"
+import { apply, type Mutation, pathOf } from "./mutation.ts"
 
 export interface Suite {
-  /** Parts of the paths of its files. */
-  readonly filters: ReadonlyArray<string>
-  readonly testTimeoutMs: number
+  readonly include: Array<string>
+  readonly testTimeout: number
 }
 
 /** Not the test of the manual's diagram, which sees any change of the table and no behaviour. */
 export const TESTS: Suite = {
-  filters: ["lifecycle", "clauses", "tree", "stop", "snapshot", "app-owned"].map((name) => `core/test/${name}`),
-  testTimeoutMs: 5000,
+  include: ["packages/core/test/{lifecycle,clauses,tree,stop,snapshot,app-owned}*.test.ts"],
+  testTimeout: 5000,
 }
 
-export const SIMULATOR: Suite = { filters: ["simulation/"], testTimeoutMs: 120_000 }
+export const SIMULATOR: Suite = { include: ["simulation/*.test.ts"], testTimeout: 120_000 }
 
-const WATCHDOG_MS = 300_000
+/** Gives the first test that fails, or null. It rejects if the tests could not run, which shows nothing about them. */
+export type FirstFailure = (mutation?: Mutation) => Promise<string | null>
 
-/** The first test that fails, or null. It rejects if the tests could not run, since that shows nothing about them. */
-export async function firstFailure(suite: Suite, mutation?: Mutation): Promise<string | null> {
-  const folder = mkdtempSync(join(tmpdir(), "rollcall-mutation-"))
-  const file = join(folder, "report.json")
-  const flags = ["--config=mutation/vitest.config.ts", "--reporter=json", `--testTimeout=${suite.testTimeoutMs}`]
-  const args = [VITEST, "run", ...flags, `--outputFile=${file}`, ...suite.filters]
-  const env = { ...process.env, ROLLCALL_MUTATION: mutation?.name }
-  try {
-    const error = await new Promise<Error | null>((resolve) =>
-      execFile(process.execPath, args, { cwd: ROOT, env, timeout: WATCHDOG_MS, killSignal: "SIGKILL" }, resolve),
-    )
-    if (error === null) return null
-    const files = existsSync(file) ? (JSON.parse(readFileSync(file, "utf8")) as JsonTestResults).testResults : []
-    for (const { name, assertionResults } of files) {
-      const failed = assertionResults.find(({ status }) => status === "failed")
-      if (failed) return [basename(name), ...failed.ancestorTitles, failed.title].join(" > ")
-    }
-    const reason = files.find(({ message }) => message)?.message ?? error.message
-    throw new Error(`The tests did not run with ${mutation?.name ?? "no mutation"}: ${reason}`)
-  } finally {
-    rmSync(folder, { recursive: true, force: true })
+/** One Vitest for all mutations, so that only the mutated file is transformed again. */
+export async function openSuite(suite: Suite): Promise<FirstFailure> {
+  let current: Mutation | undefined
+  const transform = (source: string, id: string) =>
+    current && normalize(id) === pathOf(current) ? apply(current, source) : undefined
+  const oneWorker = { pool: "threads", isolate: false, fileParallelism: false } as const
+  const vitest = await createVitest(
+    "test",
+    { ...suite, ...oneWorker, root: ROOT, config: false, watch: false, cache: false, bail: 1, reporters: [{}] },
+    { plugins: [{ name: "mutation", enforce: "pre", transform }] },
+  )
+  await vitest.init()
+  const files = await vitest.globTestSpecifications()
+  if (files.length === 0) throw new Error(`No test file matches ${suite.include.join(" or ")}.`)
+
+  return async (mutation) => {
+    for (const changed of [current, mutation]) if (changed) vitest.invalidateFile(pathOf(changed).replaceAll("\\", "/"))
+    current = mutation
+    vitest.state.filesMap.clear()
+    const { testModules, unhandledErrors } = await vitest.runTestSpecifications(files)
+    const [failed] = testModules.flatMap((file) => [...file.children.allTests("failed")])
+    if (failed) return `${basename(failed.module.moduleId)} > ${failed.fullName}`
+    const [error] = [...testModules.flatMap((file) => file.errors()), ...unhandledErrors]
+    if (error === undefined) return null
+    throw new Error(`The tests did not run with ${mutation?.name ?? "no mutation"}.`, { cause: error })
   }
 }
