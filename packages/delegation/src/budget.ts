@@ -3,7 +3,7 @@
 
 import type { Budget } from "./api.ts"
 
-export const UNITS = ["tokens", "steps", "usd"] as const
+const UNITS = ["tokens", "steps", "usd"] as const
 export type Unit = (typeof UNITS)[number]
 
 // Dollars are kept as whole billionths, so that the books add up exactly.

@@ -1,4 +1,4 @@
-export const MASK = "[masked]"
+const MASK = "[masked]"
 
 const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i
 // These count only as a whole part of a name, or PATH and BYPASS would. PWD alone is the working folder.

@@ -5,9 +5,9 @@ import {
   type Connection,
   type ConnectionEnd,
   createRollcall,
-  type Limits,
   manualClock,
   type Rollcall,
+  type RollcallOptions,
   type Status,
   type Subagent,
 } from "@agent-rollcall/core"
@@ -79,7 +79,7 @@ const fieldsOf = (state: ChildState) => (typeof state === "string" ? { status: s
 export function stepThrough(
   adapter: Adapter,
   recording: RecordingSource,
-  { limits = {} }: { readonly limits?: Partial<Limits> } = {},
+  { limits }: Pick<RollcallOptions, "limits"> = {},
 ): Stepper {
   const steps = readOwnSteps(adapter, recording)
   const meanings = meaningsOf(adapter, steps)
