@@ -18,6 +18,9 @@ const TASK_USAGE = `"usage":{"total_tokens":${input + output},"tool_uses":1,"dur
 const assistant = (id: string, block: string, whose: string, at: number, tail = "") =>
   `{"type":"assistant","message":{"id":"msg_${id}","type":"message","role":"assistant","model":"claude-sonnet-4-5","stop_sequence":null,"content":[${block}],"stop_reason":null,${USAGE},"context_management":null},${whose},${SESSION},${frameId()},"timestamp":"${iso(at)}","request_id":"req_${id}"${tail}}`
 
+const toolResult = (id: string, content: string, whose: string, at: number, tail: string) =>
+  `{"type":"user","message":{"role":"user","content":[{"tool_use_id":"toolu_${id}","type":"tool_result","content":${content}}]},${whose},${SESSION},${frameId()},"timestamp":"${iso(at)}"${tail}}`
+
 const task = (subtype: string, child: number, fields: string, at: number) =>
   `{"type":"system","subtype":"${subtype}","task_id":"${agentId(child)}","run_id":"0my2ip4ph-${agentId(child).slice(-8)}",${fields},${frameId()},${SESSION},"written_at":"${iso(at)}"}`
 
@@ -36,12 +39,20 @@ export const claudeWorkload: Workload = {
     const call = `{"type":"tool_use","id":"toolu_${child}","name":"Agent","input":{${job},"prompt":"Do the job.","run_in_background":true}}`
     const place = parent === ROOT ? `"spawn_depth":1` : `"spawn_depth":2,"parent_task_id":"${agentId(parent)}"`
     const details = `"is_backgrounded":true,${place},"task_type":"local_agent","prompt":"Do the job."`
+    const launched = `"isAsync":true,"status":"async_launched","agentId":"${agentId(child)}","description":"Job ${child}","resolvedModel":"claude-sonnet-4-5","prompt":"Do the job."`
+    // A child's call is a block of the message that its first step goes on with, so it adds no usage.
+    const [message, whose, tail] =
+      parent === ROOT ? ["main_0", OF_ROOT, ""] : [`${parent}_1`, owner(parent), labels(parent)]
     return [
-      // A block of the message that the parent's first step goes on with, so it adds no usage.
-      parent === ROOT
-        ? assistant("main_0", call, OF_ROOT, START)
-        : assistant(`${parent}_1`, call, owner(parent), START, labels(parent)),
+      assistant(message, call, whose, START, tail),
       task("task_started", child, `"tool_use_id":"toolu_${child}",${job},${details}`, START),
+      toolResult(
+        String(child),
+        '"Async agent launched successfully."',
+        whose,
+        START,
+        `,"tool_use_result":{${launched}}${tail}`,
+      ),
     ]
   },
   stranger: (child) => [
@@ -61,7 +72,7 @@ export const claudeWorkload: Workload = {
       rootEvent(`"type":"content_block_stop","index":0`),
       assistant(id, call, owner(child), at, labels(child)),
       task("task_progress", child, progress, at),
-      `{"type":"user","message":{"role":"user","content":[{"tool_use_id":"toolu_${id}","type":"tool_result","content":${TOOL_OUTPUT}}]},${owner(child)},${SESSION},${frameId()},"timestamp":"${iso(at)}"${labels(child)}}`,
+      toolResult(id, TOOL_OUTPUT, owner(child), at, labels(child)),
     ]
   },
   finish: (child, at) => [

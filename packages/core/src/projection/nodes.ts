@@ -74,7 +74,7 @@ export interface Shown {
   /** Rises in the order in which children are listed. */
   readonly position: number
   readonly parent: Node
-  readonly children: Array<Node>
+  children: Array<Node>
   record: Subagent
   /** With a store: the record of the latest event that was committed. */
   delivered: Subagent | null

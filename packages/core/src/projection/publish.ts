@@ -38,6 +38,12 @@ export function countBusy(state: State, node: Node): void {
   if (root.busyCount === 0) state.calmed.push(root)
 }
 
+/** A `push` to an empty list makes room for 17, and most parents have one child or few. */
+function adopt(parent: Shown, child: Node): void {
+  if (parent.children.length === 0) parent.children = [child]
+  else parent.children.push(child)
+}
+
 export function place(state: State, node: Node, parent: Node, parentsRoot: Root, id: string): Shown {
   const mount = isRoot(parent) ? parentsRoot.mount : undefined
   const root = mount?.root ?? parentsRoot
@@ -60,8 +66,11 @@ export function place(state: State, node: Node, parent: Node, parentsRoot: Root,
     delivered: null,
     published: node.thread,
   }
-  ;(parent.shown ?? parentsRoot).children.push(node)
-  mount?.shown?.children.push(node)
+  if (parent.shown === null) parentsRoot.children.push(node)
+  else adopt(parent.shown, node)
+  if (mount?.shown) adopt(mount.shown, node)
+  // The same text, so that the frame's copy of it is not kept for every child.
+  if (node.parentId === parent.id) node.parentId = parent.id
   state.tree.children.set(id, node)
   return node.shown
 }
