@@ -8,6 +8,7 @@ import { memoryBenchmark } from "./memory.ts"
 import { recordingsBenchmark, replayBenchmark } from "./replay.ts"
 import { scaleBenchmark } from "./scale.ts"
 import { sessionsBenchmark } from "./sessions.ts"
+import { startupBenchmark } from "./startup.ts"
 import { storeBenchmark } from "./store.ts"
 
 /** Each prints its figures, and resolves to whether it met its goals. */
@@ -18,6 +19,7 @@ const benchmarks = new Map<string, () => Promise<boolean>>([
   ["memory", memoryBenchmark],
   ["layer", layerBenchmark],
   ["peer", peerBenchmark],
+  ["startup", startupBenchmark],
   ["sessions", sessionsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],

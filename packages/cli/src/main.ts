@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 // Runs the command that the arguments name, and ends the process with its exit code.
 
 import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"

@@ -103,7 +103,7 @@ describe("bad input", () => {
     ["docs", "docs: This folder has no saved session or recording that can be read."],
     [
       ".gitignore",
-      ".gitignore: No line is a JSON object, so this is not a recording of codex or claude or opencode or acp.",
+      ".gitignore: No line is a JSON object, so this is not a recording of codex, claude, opencode or acp.",
     ],
   ])("%s gives one sentence", async (path, sentence) => {
     expect(await rollcall(["replay", "--json", path])).toEqual({ code: 1, stdout: "", stderr: `${sentence}\n` })

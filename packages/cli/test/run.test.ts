@@ -131,7 +131,7 @@ test.each([
   [["run", "codex", " "], 2, /Give a prompt/],
   [["run", "codex", "two", "words"], 2, /in quotes/],
   [["run", "codex", "hi", "--json", "--events"], 2, /Choose one/],
-  [["run", "codex", "hi", "--bin", "no-such-codex"], 1, /no-such-codex was not found/],
+  [["run", "codex", "hi", "--bin", "no-such-codex"], 1, /no-such-codex was not found.* as --bin\.$/],
   [["run", "claude", "hi", "--bin", "no-such-claude"], 1, /no-such-claude was not found/],
 ])("%j is refused in one line", async (args, exitCode, message) => {
   const { code, stdout, stderr } = await rollcall(args)

@@ -85,6 +85,13 @@ test("run --serve shows the run, and its Stop ends it", async () => {
   expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining("The turn was interrupted") })
 })
 
+test("run --serve shows only its own run, whatever else its store holds", async () => {
+  const db = scratch("agents.db")
+  await rollcall(["replay", NESTED, "--db", db])
+  const { shows } = await served(["run", "claude", "hang", ...FAKE, "--serve", "--db", db])
+  await shows(["running", "running"])
+})
+
 test("beside --json, the URL goes to stderr", async () => {
   const { child, shows, ended } = await served(["run", "claude", "hang", ...FAKE, "--serve", "--json"], {
     from: "stderr",

@@ -38,5 +38,5 @@ export async function run(flags: FlagsOf<"show">): Promise<void> {
   const isWanted = (subagent: Subagent) => passes(subagent) && (provider ?? subagent.provider) === subagent.provider
   if (format === "events") return withReader(db, (reader) => printEvents(reader, isWanted))
   const subagents = await withReader(db, (reader) => candidates(reader, { provider, status: filters.status }))
-  await print(await renderRecords(subagents.filter(isWanted), format === "json"))
+  await print(renderRecords(subagents.filter(isWanted), format === "json"))
 }

@@ -1,5 +1,5 @@
 import type { AgentClient, Rollcall } from "@agent-rollcall/core"
-import { type Runner, threadRunner, type WorkContext } from "@agent-rollcall/delegation"
+import { threadRunner, type WorkContext } from "@agent-rollcall/delegation"
 import * as Schema from "effect/Schema"
 import { resolve } from "node:path"
 import { messageOf } from "../failure.ts"
@@ -16,8 +16,9 @@ const CodexSettings = Schema.Struct({
   }),
 })
 
-const processOptions = ({ env, cwd = ".", ...rest }: ProviderConfig, depth: number) => ({
+const processOptions = (provider: string, { env, cwd = ".", ...rest }: ProviderConfig, depth: number) => ({
   ...rest,
+  binSetting: `\`providers.${provider}.bin\` in the config`,
   cwd: resolve(cwd),
   env: childEnvironment(depth, env),
 })
@@ -30,12 +31,12 @@ function dollarLimit({ remaining }: WorkContext) {
 
 async function openClaude(rollcall: Rollcall, config: ProviderConfig, depth: number) {
   const { spawnClaude } = await import("@agent-rollcall/claude-adapter")
-  return spawnClaude(rollcall, processOptions(config, depth))
+  return spawnClaude(rollcall, processOptions("claude", config, depth))
 }
 
 async function openCodex(rollcall: Rollcall, config: ProviderConfig, depth: number): Promise<AgentClient> {
   const { spawnCodex } = await import("@agent-rollcall/codex-adapter")
-  const options = processOptions(config, depth)
+  const options = processOptions("codex", config, depth)
   const client = await spawnCodex(rollcall, options)
 
   /** Codex keeps its own environment from its MCP servers, so each of them is given the depth by name. */
@@ -51,29 +52,16 @@ async function openCodex(rollcall: Rollcall, config: ProviderConfig, depth: numb
   return { ...client, start: async (thread) => client.start({ ...thread, params: { config: await depthOverrides() } }) }
 }
 
-/** This command has no --bin: a provider's path is in the config. */
-const advisingConfig = <R extends Runner>(provider: string, runner: R): R => ({
-  ...runner,
-  run: (instructions: string, context: WorkContext) =>
-    runner.run(instructions, context).catch((error) => {
-      const advice = `\`providers.${provider}.bin\` in the config`
-      throw new Error(messageOf(error).replace("`bin` (--bin on the command line)", advice), { cause: error })
-    }),
-})
-
 /** No provider is loaded or started before its first child. `depth` is what those children may delegate in turn. */
 export const createRunners = (
   rollcall: Rollcall,
   { codex = {}, claude = {} }: { readonly codex?: ProviderConfig; readonly claude?: ProviderConfig },
   depth: number,
 ) => ({
-  codex: advisingConfig("codex", threadRunner({ open: () => openCodex(rollcall, codex, depth), reportsUsd: false })),
-  claude: advisingConfig(
-    "claude",
-    threadRunner({
-      open: () => openClaude(rollcall, claude, depth),
-      reportsUsd: true,
-      threadOptions: dollarLimit,
-    }),
-  ),
+  codex: threadRunner({ open: () => openCodex(rollcall, codex, depth), reportsUsd: false }),
+  claude: threadRunner({
+    open: () => openClaude(rollcall, claude, depth),
+    reportsUsd: true,
+    threadOptions: dollarLimit,
+  }),
 })

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs"
 import { pathToFileURL } from "node:url"
 import type { Adapter } from "@agent-rollcall/core"
 import { CommandFailure, messageOf } from "../failure.ts"
+import { importModule } from "../launch/import-module.ts"
 
 const isAdapter = (value: unknown): value is Adapter => {
   const { name, detect, open } = Object(value)
@@ -11,7 +12,7 @@ const isAdapter = (value: unknown): value is Adapter => {
 /** Runs a module, and gives the adapters that it exports, under any name. */
 export async function loadAdapters(path: string): Promise<Array<Adapter>> {
   if (!existsSync(path)) throw new CommandFailure(`The adapter ${path} cannot be loaded: there is no such file.`)
-  const module: Record<string, unknown> = await import(pathToFileURL(path).href).catch((error) => {
+  const module = await importModule(pathToFileURL(path)).catch((error) => {
     throw new CommandFailure(`The adapter ${path} cannot be loaded: ${messageOf(error)}`)
   })
   // CommonJS has its exports under `default`.

@@ -32,7 +32,7 @@ export async function report(destination: Destination, paths: ReadonlyArray<stri
     html === undefined ? undefined : (await import("./page-file.ts")).pageFile(rollcall, html, overwrite, paths)
   const { isWhole } = await replayInputs(destination, paths, options, view)
   const isWanted = matching(filters)
-  await print(view?.finish() ?? (await renderRecords((await destination.subagents()).filter(isWanted), json)))
+  await print(view?.finish() ?? renderRecords((await destination.subagents()).filter(isWanted), json))
   await page?.write(isWanted)
   if (!isWhole) throw new AlreadyReported()
 }

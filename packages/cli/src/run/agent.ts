@@ -84,7 +84,9 @@ export async function runAgent({ provider, prompt, format, bin, model, ...option
   let thread: AgentThread | undefined
   try {
     // If the handshake is cut short, the exit of this process ends the provider's.
-    client = await unlessCutShort<AgentClient>(spawn(rollcall, { bin, cwd, record, onRequest: approvals.ask }))
+    client = await unlessCutShort<AgentClient>(
+      spawn(rollcall, { bin, binSetting: "--bin", cwd, record, onRequest: approvals.ask }),
+    )
     thread = await unlessCutShort(client.start({ cwd, model }))
     await converse(thread)
   } catch (error) {

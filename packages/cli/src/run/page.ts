@@ -14,7 +14,9 @@ export async function openRunPage(
 ): Promise<RunPage | undefined> {
   if (port === undefined) return undefined
   const { servePage } = await import("../serve/page.ts")
-  const page = await servePage(rollcall, port, true)
+  // With its store, the page would show every host's roots, and not only this run.
+  const source = { ...rollcall, store: undefined }
+  const page = await servePage(source, port, true)
   if (format === "tree") await print([page.url])
   else warn(page.url)
   return {

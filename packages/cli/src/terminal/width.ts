@@ -26,7 +26,7 @@ export function clip(text: string, width: number): string {
   return take(text, width) === text ? text : `${take(text, width - 1)}…`
 }
 
-export const spaces = (count: number) => " ".repeat(Math.max(0, count))
+const spaces = (count: number) => " ".repeat(Math.max(0, count))
 
 export const pad = (text: string, width: number) => text + spaces(width - widthOf(text))
 
