@@ -34,6 +34,14 @@ const scenes = {
   },
 }
 
+function killIfAlive(pid: number) {
+  try {
+    process.kill(pid, "SIGKILL")
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error
+  }
+}
+
 let browser: Browser
 beforeAll(async () => void (browser = await launchChromium()))
 afterAll(() => browser?.close())
@@ -77,9 +85,10 @@ describe.each(["codex", "claude"] as const)("with %s", (provider) => {
 
   it("a restart shows the tree, closes what was open, and resumes the thread", async () => {
     const { app, start } = await growTree()
-    // All at once, as a power cut would. Left alone, Claude works on until its background children have finished.
     const processes = processTree(app.pid)
-    for (const pid of processes) process.kill(pid, "SIGKILL")
+    await app.end("SIGKILL")
+    // Codex exits when its input ends. Claude first finishes its work, which here is endless.
+    if (provider === "claude") stillRunning(processes).forEach(killIfAlive)
     await expect.poll(() => stillRunning(processes)).toEqual([])
 
     const again = await start()
