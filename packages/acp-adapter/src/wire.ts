@@ -1,23 +1,23 @@
 // The fields of ACP v1 and v2 that are read. States, stop reasons and content types are open sets, so they are strings.
 
 import { nullish } from "@agent-rollcall/core/adapter/effect"
+import { WireCount } from "@agent-rollcall/core/internal"
 import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as Schema from "effect/Schema"
 
 const Text = nullish(Schema.String)
-const Count = Schema.NonNegativeInt
 
 export const Block = Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.Unknown) })
 export type Block = typeof Block.Type
 
 /** It is unstable in ACP, so it is checked apart: a change in it must not hide the end that it comes with. */
 export const Usage = Schema.Struct({
-  totalTokens: Count,
-  inputTokens: Count,
-  outputTokens: Count,
-  thoughtTokens: nullish(Count),
-  cachedReadTokens: nullish(Count),
-  cachedWriteTokens: nullish(Count),
+  totalTokens: WireCount,
+  inputTokens: WireCount,
+  outputTokens: WireCount,
+  thoughtTokens: nullish(WireCount),
+  cachedReadTokens: nullish(WireCount),
+  cachedWriteTokens: nullish(WireCount),
 })
 
 export const State = Schema.Struct({
@@ -48,7 +48,7 @@ const Told = Schema.NullOr(Schema.String)
 
 /** The `_meta.rollcall` of an agent that is built on Rollcall. */
 export const Relayed = Schema.Struct({
-  run: Count,
+  run: WireCount,
   status: Model.Status,
   waitingOn: Schema.NullOr(Model.WaitReason),
   cause: Schema.NullOr(Model.EndCause),
@@ -59,7 +59,7 @@ export const Relayed = Schema.Struct({
   model: Told,
   spawnCallId: Told,
   usage: Model.Usage,
-  steps: Count,
+  steps: WireCount,
   costUsd: Schema.NullOr(Schema.JsonNumber),
 })
 export type Relayed = typeof Relayed.Type
@@ -92,4 +92,4 @@ export type ToolCall = typeof ToolCall.Type
 export const ToolChunk = Schema.Struct({ toolCallId: Schema.String, content: ToolContent })
 export type ToolChunk = typeof ToolChunk.Type
 
-export const UsageUpdate = Schema.Struct({ used: Count })
+export const UsageUpdate = Schema.Struct({ used: WireCount })

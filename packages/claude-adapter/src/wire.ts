@@ -1,12 +1,13 @@
 // The fields of Claude Code's frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
 import { nullish } from "@agent-rollcall/core/adapter/effect"
+import { WireCount } from "@agent-rollcall/core/internal"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString
 const Text = nullish(Schema.String)
 const Flag = nullish(Schema.Boolean)
-const Count = nullish(Schema.NonNegativeInt)
+const Count = nullish(WireCount)
 const Anything = Schema.optional(Schema.Unknown)
 
 export const TaskLine = Schema.Struct({ task_id: Id, run_id: Text, tool_use_id: Text })

@@ -1,12 +1,12 @@
 // The fields of `codex app-server` frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
 import { nullish } from "@agent-rollcall/core/adapter/effect"
+import { WireCount } from "@agent-rollcall/core/internal"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString
 const Text = nullish(Schema.String)
 const Figure = nullish(Schema.Number)
-const Count = Schema.NonNegativeInt
 
 export const Typed = Schema.Struct({ type: Schema.String })
 
@@ -58,7 +58,11 @@ export const TurnChanged = Schema.Struct({ threadId: Id, turn: Turn })
 
 export const ErrorNotice = Schema.Struct({ ...OfThread.fields, willRetry: Schema.Boolean, error: TurnError })
 
-export const TokenCounts = Schema.Struct({ inputTokens: Count, cachedInputTokens: nullish(Count), outputTokens: Count })
+export const TokenCounts = Schema.Struct({
+  inputTokens: WireCount,
+  cachedInputTokens: nullish(WireCount),
+  outputTokens: WireCount,
+})
 export type TokenCounts = typeof TokenCounts.Type
 
 export const UsageUpdated = Schema.Struct({

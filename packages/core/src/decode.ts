@@ -10,6 +10,14 @@ import type { Translation } from "./translation.ts"
 export const nullish = <A, I>(schema: Schema.Schema<A, I>): Schema.optional<Schema.NullOr<Schema.Schema<A, I>>> =>
   Schema.optional(Schema.NullOr(schema))
 
+/** Far above any real count, and so far below 2^53 that a sum of such counts is still exact. */
+const HIGHEST_COUNT = 1e12
+
+/** A number of tokens, steps or calls on a wire. */
+export const WireCount: Schema.Schema<number> = Schema.Number.pipe(
+  Schema.filter((count) => Number.isInteger(count) && count >= 0 && count <= HIGHEST_COUNT),
+)
+
 const kindOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value)
 
 /** Names the first wrong field, and never prints its value, which may be huge or secret. */

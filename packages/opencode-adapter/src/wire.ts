@@ -1,11 +1,13 @@
 // The parts of OpenCode's events that Rollcall reads. Unknown fields pass.
 
 import { nullish } from "@agent-rollcall/core/adapter/effect"
+import { WireCount } from "@agent-rollcall/core/internal"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString
 const Text = nullish(Schema.String)
-const Count = nullish(Schema.NonNegative)
+const Count = nullish(WireCount)
+const Time = nullish(Schema.NonNegative)
 const Anything = Schema.optional(Schema.Unknown)
 
 export const Session = Schema.Struct({ id: Id, parentID: Text, title: Text, agent: Text, directory: Text })
@@ -29,7 +31,7 @@ export const Message = Schema.Struct({
   role: Schema.String,
   /** The prompt that an assistant's message answers. */
   parentID: Text,
-  time: Schema.Struct({ created: Schema.Number, completed: Count }),
+  time: Schema.Struct({ created: Schema.Number, completed: Time }),
   modelID: Text,
   finish: Text,
   error: nullish(Fault),
@@ -47,7 +49,7 @@ const ToolState = Schema.Struct({
   error: Text,
   title: Text,
   metadata: Anything,
-  time: nullish(Schema.Struct({ end: Count })),
+  time: nullish(Schema.Struct({ end: Time })),
 })
 export type ToolState = typeof ToolState.Type
 
@@ -57,7 +59,7 @@ const Part = Schema.Struct({
   messageID: Id,
   type: Schema.String,
   text: Text,
-  time: nullish(Schema.Struct({ end: Count })),
+  time: nullish(Schema.Struct({ end: Time })),
   tool: Text,
   callID: Text,
   state: nullish(ToolState),

@@ -2,11 +2,11 @@
 
 import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import { nullish } from "@agent-rollcall/core/adapter/effect"
+import { WireCount } from "@agent-rollcall/core/internal"
 import * as Schema from "effect/Schema"
 import { TurnError } from "../wire.ts"
 
 const Text = nullish(Schema.String)
-const Count = Schema.NonNegativeInt
 
 export const TurnEvent = Schema.Struct({
   turn_id: Text,
@@ -15,7 +15,11 @@ export const TurnEvent = Schema.Struct({
   error: nullish(TurnError),
 })
 
-export const Counts = Schema.Struct({ input_tokens: Count, cached_input_tokens: nullish(Count), output_tokens: Count })
+export const Counts = Schema.Struct({
+  input_tokens: WireCount,
+  cached_input_tokens: nullish(WireCount),
+  output_tokens: WireCount,
+})
 export type Counts = typeof Counts.Type
 
 export const TokenCount = Schema.Struct({
