@@ -280,8 +280,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 7: a figure from before the last output is complete",
     file: "lifecycle/spend.ts",
-    from: 'spend.isCurrent ? null : "partly_reported"',
-    to: "null",
+    from: "spend.gap ?? (spend.isCurrent",
+    to: "spend.gap ?? (true",
   },
   {
     name: "Rule 8: `ended` does not name the open tool calls",
@@ -334,8 +334,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Stop: a child is asked again whenever it moves",
     file: "projection/stop.ts",
-    from: "this.#asks.get(node)?.mark !== markOf(node)",
-    to: "(this.#asks.get(node)?.mark !== markOf(node) || node.thread.life.isStopAsked && this.#awaited.has(node))",
+    from: "isDueAgain(node, this.#asks.get(node))",
+    to: "(isDueAgain(node, this.#asks.get(node)) || node.thread.life.isStopAsked && this.#awaited.has(node))",
   },
   {
     name: "Stop: one child has as long as all",

@@ -3,8 +3,7 @@
 
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { join } from "node:path"
-import { ROOT } from "./checkout.ts"
+import { ROOT, VITEST } from "./checkout.ts"
 import { withPostgres } from "./postgres-server.ts"
 
 const filters = process.argv.length > 2 ? process.argv.slice(2) : ["packages/store-sql/test", "integration/store"]
@@ -14,7 +13,7 @@ const interruption = new AbortController()
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interruption.abort())
 
 async function test(url: string): Promise<number> {
-  const vitest = spawn(process.execPath, [join(ROOT, "node_modules/vitest/vitest.mjs"), "run", ...filters], {
+  const vitest = spawn(process.execPath, [VITEST, "run", ...filters], {
     cwd: ROOT,
     env: { ...process.env, ROLLCALL_POSTGRES_URL: url },
     stdio: "inherit",

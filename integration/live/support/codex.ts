@@ -2,7 +2,7 @@
 
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
-import { dirname, join } from "node:path"
+import { delimiter, dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { type MultiAgentVersion, type ScriptedModel, type Scripts, startScriptedModel } from "./codex-model.ts"
 
@@ -52,7 +52,7 @@ export async function scriptedCodex(version: MultiAgentVersion, scripts: Scripts
   const [codexHome, cwd] = [join(home, ".codex"), join(home, "project")]
   for (const folder of [codexHome, cwd]) mkdirSync(folder)
   writeFileSync(join(codexHome, "config.toml"), configOf(version, model.port))
-  const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`
+  const PATH = [dirname(process.execPath), "/usr/bin", "/bin"].join(delimiter)
   return {
     model,
     options: {

@@ -1,4 +1,4 @@
-// Which processes run, by `ps`, so that a test can show that none is left.
+// Which processes run, by `ps`, so that a test can show that none is left. Node has no way to list them.
 
 import { execFileSync } from "node:child_process"
 

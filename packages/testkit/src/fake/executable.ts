@@ -1,16 +1,16 @@
 // The executable only relays its stdio to the process that made it, so all clients share one recording and one verdict.
 
 import { once } from "node:events"
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { createServer, type Socket } from "node:net"
 import { tmpdir } from "node:os"
-import { join } from "node:path"
+import { basename, join } from "node:path"
 import { createInterface } from "node:readline"
 import type { Accept, Line, Listener } from "./performance.ts"
 
 /** It sends its arguments, then its stdin. It gets lines of JSON: text to print, and at last how to exit. */
 const RELAY = `
-const socket = require("node:net").connect({ path: __dirname + "/socket", allowHalfOpen: true })
+const socket = require("node:net").connect({ path: SOCKET, allowHalfOpen: true })
 let last = { code: 1, complaint: "The fake provider is closed." }
 function leave() {
   const { code, signal, complaint } = last
@@ -35,7 +35,19 @@ require("node:readline")
   .on("error", leave)
 `
 
-const quoted = (word: string): string => `'${word.replaceAll("'", `'\\''`)}'`
+const IS_WINDOWS = process.platform === "win32"
+
+/** The longest path that every system takes in a script's first line. */
+const LONGEST_INTERPRETER = 120
+
+/** This very Node, since the client may give its provider no PATH. A first line cannot quote a path, so it may need a link. */
+function interpreterIn(folder: string): string {
+  const { execPath } = process
+  if (IS_WINDOWS || (!/\s/.test(execPath) && execPath.length <= LONGEST_INTERPRETER)) return execPath
+  const link = join(folder, "node")
+  symlinkSync(execPath, link)
+  return link
+}
 
 function serve(socket: Socket, accept: Accept): void {
   const line: Line = {
@@ -56,7 +68,8 @@ function serve(socket: Socket, accept: Accept): void {
 
 export async function serveExecutable(accept: Accept): Promise<{ bin: string; close: () => Promise<void> }> {
   const folder = mkdtempSync(join(tmpdir(), "rollcall-fake-"))
-  const [bin, relay] = [join(folder, "provider"), join(folder, "relay.cjs")]
+  const bin = join(folder, "provider.cjs")
+  const path = IS_WINDOWS ? `\\\\.\\pipe\\${basename(folder)}` : join(folder, "socket")
   const sockets = new Set<Socket>()
   const server = createServer({ allowHalfOpen: true }, (socket) => {
     sockets.add(socket.on("close", () => sockets.delete(socket)))
@@ -70,9 +83,8 @@ export async function serveExecutable(accept: Accept): Promise<{ bin: string; cl
   }
 
   try {
-    writeFileSync(relay, RELAY)
-    writeFileSync(bin, `#!/bin/sh\nexec ${quoted(process.execPath)} ${quoted(relay)} "$@"\n`, { mode: 0o700 })
-    await once(server.listen(join(folder, "socket")).unref(), "listening")
+    writeFileSync(bin, `#!${interpreterIn(folder)}\nconst SOCKET = ${JSON.stringify(path)}${RELAY}`, { mode: 0o700 })
+    await once(server.listen(path).unref(), "listening")
     return { bin, close }
   } catch (error) {
     await close()

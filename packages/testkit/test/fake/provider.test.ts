@@ -1,6 +1,8 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync } from "node:fs"
+import { existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join as joinPath } from "node:path"
 import { text } from "node:stream/consumers"
 import { expect, onTestFinished, test } from "vitest"
 import { WebSocket } from "ws"
@@ -125,4 +127,17 @@ test("it serves a list of lines, and says when it needs both directions", async 
   expect((await run(oneWay, [{ type: "user" }])).stdout).toBe(jsonl([{ type: "system" }]))
   await expect(oneWay.close()).rejects.toThrow("Record both directions")
   await expect(fakeProvider({})).rejects.toThrow("A recording is a path")
+})
+
+test("the executable runs where the path of Node has a space", async () => {
+  const { execPath } = process
+  const folder = mkdtempSync(joinPath(tmpdir(), "rollcall node "))
+  onTestFinished(() => {
+    process.execPath = execPath
+    rmSync(folder, { recursive: true })
+  })
+  process.execPath = joinPath(folder, "node")
+  symlinkSync(execPath, process.execPath)
+  const fake = await serve([got({ n: 1 }), { rollcall: "end", cause: "process_exited", exit: { code: 0 } }])
+  expect(await run(fake, [])).toEqual({ exit: [0, null], stdout: '{"n":1}\n', stderr: "" })
 })
