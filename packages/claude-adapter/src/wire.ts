@@ -1,7 +1,6 @@
 // The fields of Claude Code's frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
-import { nullish } from "@agent-rollcall/core/adapter/effect"
-import { WireCount } from "@agent-rollcall/core/internal"
+import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString

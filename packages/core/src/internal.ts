@@ -1,4 +1,4 @@
-// For the other packages of this workspace. It is not published.
+// For the other packages of this workspace. It is not published, but plain declarations reach it, so it shows no Effect type.
 
 export type { Batch, ThreadKey, ThreadRow, WantedRoot } from "./durable/journal.ts"
 export { recoverRow } from "./durable/rows.ts"
@@ -17,4 +17,3 @@ export { type Entry, RECORDING_VERSION } from "./transcript/envelope.ts"
 export { parseObject } from "./transcript/json.ts"
 export { splitLines } from "./transcript/lines.ts"
 export { createPlayer } from "./transcript/player.ts"
-export { WireCount } from "./decode.ts"

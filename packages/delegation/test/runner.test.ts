@@ -25,6 +25,7 @@ function setUp({ reportsUsd = false, starting = Promise.resolve(), prices = unde
       beginTurn: async (prompt) => log.push(prompt),
       release: async () => log.push("release"),
       assertOpen() {},
+      closed: new Promise(() => {}),
     })
     const stop = async () => (log.push("stop"), tell({ type: "report", id: "thread", status: "interrupted" }))
     return { ...thread, stop }

@@ -1,7 +1,6 @@
 // The parts of OpenCode's events that Rollcall reads. Unknown fields pass.
 
-import { nullish } from "@agent-rollcall/core/adapter/effect"
-import { WireCount } from "@agent-rollcall/core/internal"
+import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString

@@ -29,7 +29,7 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
     const { pid, closed, close: hangUp } = server
     void closed.then((reason) => peer.end(reason))
     const agent = await shakeHands(peer, options)
-    const threads = new Threads(rollcall, peer, agent, options.cwd)
+    const threads = new Threads(rollcall, peer, closed, agent, options.cwd)
     let closing: Promise<void> | undefined
     const close = async (): Promise<void> => {
       const isBusy = (id: string): boolean => peer.closedBy === null && !rollcall.isSettled(id)

@@ -12,13 +12,15 @@ export class Threads {
   readonly roots = new Map<string, string>()
   readonly #rollcall: Rollcall
   readonly #peer: Peer
+  readonly #closed: Promise<ConnectionClosed>
   readonly #cwd: string
   readonly #isV2: boolean
   readonly #capabilities: Fields
 
-  constructor(rollcall: Rollcall, peer: Peer, agent: Fields, cwd = ".") {
+  constructor(rollcall: Rollcall, peer: Peer, closed: Promise<ConnectionClosed>, agent: Fields, cwd = ".") {
     this.#rollcall = rollcall
     this.#peer = peer
+    this.#closed = closed
     this.#cwd = cwd
     this.#isV2 = agent.protocolVersion === 2
     this.#capabilities = fieldsOf(agent.agentCapabilities)
@@ -104,6 +106,7 @@ export class Threads {
         if (this.#can("close")) await request("session/close").catch(() => {})
       },
       assertOpen,
+      closed: this.#closed,
     })
     this.roots.set(sessionId, thread.id)
     return thread

@@ -29,11 +29,9 @@ export interface ClaudeThreadOptions extends ThreadOptions {
   readonly params?: Fields | undefined
 }
 
-/** A conversation, and the process that runs it. */
+/** A conversation, and the process that runs it. The `exit` of its `closed` says how that ended. */
 export interface ClaudeThread extends AgentThread {
   readonly pid: number
-  /** Resolves when the process has gone, with the reason. Its `exit` says how. */
-  readonly closed: Promise<ConnectionClosed>
 }
 
 /** Claude Code, with one process for each thread. */
@@ -81,11 +79,7 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
       })
       assertOpen()
       const driver = conversation.driver(session, rootId)
-      const thread = {
-        ...(await createThread(rollcall, session.connection, driver)),
-        pid: session.pid,
-        closed: session.closed,
-      }
+      const thread = { ...(await createThread(rollcall, session.connection, driver)), pid: session.pid }
       closers.set(session, thread.close)
       return thread
     } catch (error) {

@@ -68,12 +68,13 @@ export class Conversation implements Wiring {
     }
   }
 
-  driver({ write, request, assertOpen, close }: Session, rootId: string | undefined): ThreadDriver {
+  driver({ write, request, assertOpen, closed, close }: Session, rootId: string | undefined): ThreadDriver {
     return {
       threadId: this.#rootId,
       rootId,
       request,
       assertOpen,
+      closed,
       beginTurn: async (content, setQueued) => {
         const uuid = randomUUID()
         this.#gate.open()

@@ -129,8 +129,8 @@ export class Session {
       release: () => this.#release(threadId),
       assertOpen: () => {
         if (this.#closedBy !== null) throw this.#closedBy
-        if (!this.#roots.has(threadId)) throw new ConnectionClosed("This thread was closed. Resume it to go on.")
       },
+      closed: this.#closed,
     })
   }
 

@@ -1,8 +1,7 @@
 // The fields of a rollout's rows that Rollcall reads.
 
 import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
-import { nullish } from "@agent-rollcall/core/adapter/effect"
-import { WireCount } from "@agent-rollcall/core/internal"
+import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 import { TurnError } from "../wire.ts"
 

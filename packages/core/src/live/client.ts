@@ -50,6 +50,8 @@ export interface AgentThread {
   readonly settled: () => Promise<Turn>
   /** Sends one of the provider's own requests. */
   readonly request: (method: string, params?: Fields) => Promise<unknown>
+  /** Resolves, with the reason, once it takes no more prompts: it was closed, or its connection has ended for good. */
+  readonly closed: Promise<ConnectionClosed>
   /** Stops its tree, and frees what the provider holds for it. */
   readonly close: () => Promise<void>
 }

@@ -95,7 +95,10 @@ export async function spawnLines(
   const started = (async () => {
     // Left alone, a relative path would be looked for under `cwd`.
     const file = basename(bin) === bin ? bin : resolvePath(bin)
-    const child = spawn(file, args, { cwd, env, detached: process.platform !== "win32", windowsHide: true })
+    const isWindows = process.platform === "win32"
+    // Windows does not read a script's first line.
+    const [program, first] = isWindows && /\.[cm]?js$/.test(file) ? [process.execPath, [file]] : [file, []]
+    const child = spawn(program, [...first, ...args], { cwd, env, detached: !isWindows, windowsHide: true })
     await once(child, "spawn")
     return child
   })()

@@ -2,6 +2,7 @@ import type { Connection, Rollcall } from "../api.ts"
 import { messageOf, UnknownId } from "../errors.ts"
 import { isOpen, type Turn } from "../model.ts"
 import type { AgentThread } from "./client.ts"
+import { ConnectionClosed } from "./errors.ts"
 
 /** What a provider supplies for one of its roots. */
 export interface ThreadDriver {
@@ -15,6 +16,29 @@ export interface ThreadDriver {
   readonly release: () => Promise<unknown>
   /** Throws `ConnectionClosed` if the connection has ended. */
   readonly assertOpen: () => void
+  /** Resolves once the connection has ended for good. Give all its threads the same promise. */
+  readonly closed: Promise<ConnectionClosed>
+}
+
+type OnClosed = (reason: ConnectionClosed) => void
+
+const watchers = new WeakMap<Promise<ConnectionClosed>, Set<OnClosed>>()
+
+/** A `then` cannot be taken back, so a connection would hold every thread that it ever had. Returns how to let go. */
+function watch(closed: Promise<ConnectionClosed>, onClosed: OnClosed): () => void {
+  const all = watchers.get(closed) ?? startWatching(closed)
+  all.add(onClosed)
+  return () => all.delete(onClosed)
+}
+
+function startWatching(closed: Promise<ConnectionClosed>): Set<OnClosed> {
+  const all = new Set<OnClosed>()
+  watchers.set(closed, all)
+  void closed.then((reason) => {
+    watchers.delete(closed)
+    for (const onClosed of all) onClosed(reason)
+  })
+  return all
 }
 
 /** Declares the root, and gives it the behaviour that is the same for every provider. */
@@ -29,6 +53,10 @@ export async function createThread(
   await rollcall.flush().catch(() => {})
   const id = connection.turn(threadId)?.rootId ?? declared
   let closing: Promise<void> | undefined
+  let closedBy: ConnectionClosed | undefined
+  let onClosed: OnClosed = () => {}
+  const closed = new Promise<ConnectionClosed>((resolve) => (onClosed = resolve))
+  const stopWatching = watch(driver.closed, onClosed)
 
   function latestTurn(): Turn {
     const turn = connection.turn(threadId)
@@ -38,6 +66,7 @@ export async function createThread(
 
   async function send(prompt: string): Promise<Turn> {
     driver.assertOpen()
+    if (closedBy !== undefined) throw closedBy
     const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
     // At once, so that a `settled` or a Stop that follows cannot slip in before the provider shows the turn.
     if (wasAtRest) connection.signal([{ type: "active", id: threadId }])
@@ -63,7 +92,13 @@ export async function createThread(
   async function close(): Promise<void> {
     // Whatever a Stop could not do, the provider's release or exit does.
     if (!rollcall.isSettled(id)) await rollcall.stop(id).catch(() => {})
-    await driver.release()
+    closedBy = new ConnectionClosed("This thread was closed. Resume it to go on.")
+    try {
+      await driver.release()
+    } finally {
+      stopWatching()
+      onClosed(closedBy)
+    }
   }
 
   return {
@@ -80,6 +115,7 @@ export async function createThread(
       return latestTurn()
     },
     request: driver.request,
+    closed,
     close: () => (closing ??= close()),
   }
 }

@@ -28,6 +28,7 @@ export interface ThreadService {
   readonly stop: (options?: StopOptions) => Effect.Effect<StopResult, StopRefused | UnknownId>
   readonly settled: Effect.Effect<Turn>
   readonly request: (method: string, params?: Fields) => Effect.Effect<unknown, ProviderError>
+  readonly closed: Effect.Effect<ConnectionClosed>
   readonly close: Effect.Effect<void>
 }
 
@@ -66,6 +67,7 @@ const threadService = (subagents: SubagentsService, thread: AgentThread): Thread
   stop: (options) => subagents.stop(thread.id, options),
   settled: Effect.promise(thread.settled),
   request: (method, params) => tryProvider(() => thread.request(method, params)),
+  closed: Effect.promise(() => thread.closed),
   close: Effect.promise(thread.close),
 })
 

@@ -88,7 +88,11 @@ describe("a thread", () => {
     return {
       ...context,
       ...parts,
-      thread: await createThread(context.rollcall, context.connection, { ...parts, ...driver }),
+      thread: await createThread(context.rollcall, context.connection, {
+        ...parts,
+        closed: new Promise(noop),
+        ...driver,
+      }),
     }
   }
 
@@ -118,6 +122,19 @@ describe("a thread", () => {
     const sent = thread.send("go")
     connection.end("process_exited", { detail: "code 9" })
     expect(await sent).toMatchObject({ status: "interrupted", cause: "process_exited", error: "code 9" })
+  })
+
+  it("is `closed` by its own close, or by the end of the connection that it shares", async () => {
+    let hangUp
+    const closed = new Promise((resolve) => (hangUp = resolve))
+    const [one, two, three] = await Promise.all([1, 2, 3].map(async () => (await threadOf({ closed })).thread))
+    await one.close()
+    expect((await one.closed).message).toContain("This thread was closed")
+    await expect(one.send("go")).rejects.toBe(await one.closed)
+    const reason = new ConnectionClosed("gone")
+    hangUp(reason)
+    expect(await Promise.all([two.closed, three.closed])).toEqual([reason, reason])
+    expect(await (await threadOf({ closed })).thread.closed).toBe(reason)
   })
 
   it("stops its own tree on `close`, and is released once", async () => {

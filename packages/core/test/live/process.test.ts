@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process"
+import { readFile } from "node:fs/promises"
 import { dirname, relative } from "node:path"
 import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
@@ -19,11 +20,21 @@ async function start(script, { lineBytes = 64 * 2 ** 20, ...options } = {}) {
   return { ...child, lines, firstLine }
 }
 
-/** An orphan that nobody has reaped yet is gone too. */
-async function expectGone(pid) {
-  const state = () => promisify(execFile)("ps", ["-o", "stat=", "-p", String(pid)]).catch((error) => error)
-  await expect.poll(async () => (await state()).stdout, { timeout: 10_000 }).toMatch(/^\s*(Z|$)/)
+function isGone(pid) {
+  try {
+    process.kill(Number(pid), 0)
+  } catch (error) {
+    if (error.code === "ESRCH") return true
+    throw error
+  }
+  // An orphan that nobody has reaped yet is gone too.
+  return readFile(`/proc/${Number(pid)}/stat`, "utf8").then(
+    (stat) => stat.includes(") Z "),
+    () => false,
+  )
 }
+
+const expectGone = (pid) => expect.poll(() => isGone(pid), { timeout: 10_000 }).toBe(true)
 
 const wrapperOf = (script) => `
   process.on("SIGTERM", () => {})

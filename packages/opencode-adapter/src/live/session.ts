@@ -176,8 +176,8 @@ export class Session {
       },
       assertOpen: () => {
         if (this.#closedBy !== null) throw this.#closedBy
-        if (!this.#roots.has(id)) throw new ConnectionClosed("This thread was closed. Resume it to go on.")
       },
+      closed: this.closed,
     })
     this.#roots.set(id, thread.id)
     this.inbox.adopt(id, directory)
