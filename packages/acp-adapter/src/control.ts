@@ -7,40 +7,51 @@ import { type Context, keyOf } from "./context.ts"
 const PATIENCE_MS = 1000
 
 /** The Stops that wait, by session. A connection's translator and its control have only their memory in common. */
-const waiting = new WeakMap<Memory, Map<string, Set<() => void>>>()
+const waiting = new WeakMap<Memory, Map<string, () => void>>()
 
 export function setCancellable({ local, id }: Context, isAllowed: boolean): void {
   if (!isAllowed) return local.delete(keyOf("cancel", id))
   local.set(keyOf("cancel", id), "")
-  for (const wake of waiting.get(local)?.get(id) ?? []) wake()
+  waiting.get(local)?.get(id)?.()
 }
 
-export function openControl({ request, local }: ControlContext): Control {
-  const stops = new Map<string, Set<() => void>>()
+export function openControl({ request, local, clock }: ControlContext): Control {
+  const stops = new Map<string, () => void>()
   waiting.set(local, stops)
+  /** A child that is asked again while it waits gets one cancel for both. */
+  const waits = new Map<string, Promise<boolean>>()
   const isAllowed = (id: string): boolean => local.get(keyOf("cancel", id)) !== undefined
 
   const permission = (id: string) =>
     new Promise<void>((resolve) => {
-      const wakers = stops.get(id) ?? new Set()
-      const timer = setTimeout(wake, PATIENCE_MS).unref()
+      const cancelTimer = clock.after(PATIENCE_MS, wake)
       function wake(): void {
-        clearTimeout(timer)
-        wakers.delete(wake)
-        if (wakers.size === 0) stops.delete(id)
+        cancelTimer()
+        stops.delete(id)
         resolve()
       }
-      stops.set(id, wakers.add(wake))
+      stops.set(id, wake)
     })
+
+  async function cancel(id: string): Promise<boolean> {
+    await request("session/cancel", { sessionId: id })
+    return true
+  }
+
+  async function cancelOnceAllowed(id: string): Promise<boolean> {
+    await permission(id)
+    waits.delete(id)
+    return isAllowed(id) && cancel(id)
+  }
 
   return {
     // An agent may cancel every child along with their root.
     sparesOtherTurns: () => false,
     async stop({ id, parentId }) {
-      if (parentId !== null && !isAllowed(id)) await permission(id)
-      if (parentId !== null && !isAllowed(id)) return false
-      await request("session/cancel", { sessionId: id })
-      return true
+      if (parentId === null || isAllowed(id)) return waits.get(id) ?? cancel(id)
+      const wait = waits.get(id) ?? cancelOnceAllowed(id)
+      waits.set(id, wait)
+      return wait
     },
   }
 }

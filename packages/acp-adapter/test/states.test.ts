@@ -112,14 +112,24 @@ describe("Stop", () => {
   })
 
   test.each([null, {}, { cancel: null }])("does not ask once its capabilities are %j", async (capabilities) => {
-    const { rollcall, patch, request, child } = stoppable()
+    const { rollcall, patch, request, child, clock } = stoppable()
     patch({ capabilities: { cancel: {} } })
     patch({ capabilities })
-    vi.useFakeTimers()
     const stopped = rollcall.stop("kid")
-    await vi.runAllTimersAsync().finally(vi.useRealTimers)
+    clock.advance(1000)
     expect((await stopped).unconfirmed).toEqual([{ id: "kid", reason: "Its provider cannot stop it." }])
     expect([request.mock.calls, child()?.status]).toEqual([[], "running"])
+  })
+
+  test("cancels once a child that begins while Stop waits for its leave", async () => {
+    const request = vi.fn(async () => void patch({ state: idle("cancelled") }))
+    const { rollcall, patch, connection } = setUp("v1", { request })
+    connection.declareRoot("root")
+    patch({ title: "Kid" })
+    const stopped = rollcall.stop("kid")
+    patch({ state: running, capabilities: { cancel: {} } })
+    expect((await stopped).confirmed).toEqual(["kid"])
+    expect(request).toHaveBeenCalledOnce()
   })
 
   test("is not confirmed by unknown", async () => {

@@ -142,6 +142,8 @@ export const readUser = shapeHandler(Message, (line, context: Context): Reading 
   if (blocks.length > 0 && context.threadId === context.ids.root) afterToolResult(context.ids)
   for (const { tool_use_id: callId, is_error: isError, content } of blocks) {
     if (!callId) continue
+    // No `task_started` is to come for a call that has returned.
+    context.ids.delete("launching", context.ids.get("description", callId))
     if (isError) signals.push(...readFailedCall(callId, content, context))
     else if (result !== null && blocks.length === 1) signals.push(...readAgentResult(callId, result, context))
   }

@@ -112,6 +112,8 @@ function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
     if (task.task_type && !isOtherTask(task, ids)) ids.set("owner", id, parentId)
     return []
   }
+  // After a gap, its `task_started` has been and gone.
+  if (ids.get("inDoubt", ids.root) !== undefined) ids.delete("launching", task.description)
   // `task_started` is about to tell more. And a version with no run ids lists no parents.
   if (!key || ids.get("launching", task.description) !== undefined) return []
   const run: RunKey = { key, sorts: true }

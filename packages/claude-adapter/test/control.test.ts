@@ -119,3 +119,21 @@ it("ends a turn that ended in the gap, with its foreground child", async () => {
   clock.advance(2000)
   expect([connection.turn("root")?.status, rollcall.get("a")?.status]).toEqual(["unknown", "unknown"])
 })
+
+describe("a child whose task_started was missed", () => {
+  const block = { type: "tool_use", id: "call", name: "Agent", input: { description: "Job" } }
+  const agentCall = { type: "assistant", message: { content: [block] } }
+  const listed = list({ task_id: "a", run_id: "a-1", task_type: "local_agent", description: "Job" })
+
+  it("is found in the list that follows a catch-up", async () => {
+    const { rollcall, connection, push } = attach(init(), agentCall)
+    await connection.catchUp()
+    push(listed)
+    expect(rollcall.get("a")).toMatchObject({ name: "Job", status: "running" })
+  })
+
+  it("is found in a list once its call has returned", () => {
+    expect(attach(init(), agentCall, listed).rollcall.get("a")).toBeUndefined()
+    expect(attach(init(), agentCall, toolResult, listed).rollcall.get("a")?.name).toBe("Job")
+  })
+})

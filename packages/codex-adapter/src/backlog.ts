@@ -3,6 +3,7 @@
 // `turn/started` anyway, so its `active` is left out until the notifications have got past that turn.
 
 import type { Context } from "./context.ts"
+import { noteHeard } from "./watch.ts"
 import type { Turn } from "./wire.ts"
 
 export const noteResumed = ({ local }: Context, id: string): void => local.set(`resumed:${id}`, "yes")
@@ -21,7 +22,11 @@ export function noteRead(context: Context, id: string, latest: Turn | undefined)
   if (latest !== undefined) note(context, id, latest, true)
 }
 
-export const noteNotified = (context: Context, id: string, turn: Turn): void => note(context, id, turn, false)
+export function noteNotified(context: Context, id: string, turn: Turn): void {
+  note(context, id, turn, false)
+  // The end of a turn outdates a status that was read before it, as a newer status does.
+  if (turn.status !== "inProgress") noteHeard(context, "status", id)
+}
 
 export const mayBeBacklog = ({ local }: Context, id: string): boolean =>
   local.get(`read-as-ended:${id}`) !== undefined && local.get(`resumed:${id}`) !== undefined

@@ -72,6 +72,13 @@ test("old history is listed as ended, and is not loaded", async () => {
   expect(calls).not.toContain("thread/resume old")
 })
 
+test("a status that was read before the end of its turn opens no run", async () => {
+  const { rollcall, connection, meanwhile } = attach({ root: working("root", null), known: working("known", "root") })
+  meanwhile["thread/resume known"] = () => connection.push(turn("completed", "known"))
+  await connection.catchUp()
+  expect(rollcall.get("known")).toMatchObject({ status: "completed", run: 1 })
+})
+
 test("a response never undoes a newer notification", async () => {
   const threads = { root: working("root", null), known: working("known", "root"), asker: working("asker", "root") }
   const { rollcall, connection, meanwhile, statuses } = attach(threads)

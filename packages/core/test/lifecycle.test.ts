@@ -351,6 +351,22 @@ describe("rule 7: usage is never overstated", () => {
     expect(get("a")).toMatchObject({ usage: { ...tokens(100, 10), complete: true }, contextTokens: 70 })
   })
 
+  test("a total from before the model's latest output is not the last, however late it comes", () => {
+    const { push, get } = working()
+    push(say("a", "Done.", { at: 20 }), report("a"), total("a", tokens(100), { at: 10 }))
+    expect(get("a").usage).toMatchObject({ inputTokens: 100, incompleteReason: "partly_reported" })
+    push(total("a", tokens(250), { at: 21 }))
+    expect(get("a").usage).toMatchObject({ inputTokens: 250, complete: true })
+  })
+
+  test("a call with no tokens is owed until its figure comes", () => {
+    const { push, get } = working()
+    push(call("a", "m1", tokens(0)), call("a", "m2", tokens(20)), report("a"))
+    expect(get("a")).toMatchObject({ steps: 1, usage: { incompleteReason: "partly_reported" } })
+    push(call("a", "m1", tokens(10)))
+    expect(get("a")).toMatchObject({ steps: 2, usage: { inputTokens: 30, complete: true } })
+  })
+
   test("what a fork inherited is taken off", () => {
     const { push, get } = working()
     push(total("a", tokens(100, 10), { inherited: tokens(90, 9) }), total("a", tokens(130, 12)), report("a"))

@@ -5,7 +5,20 @@ import * as TestClock from "effect/TestClock"
 import { Subagents } from "../src/effect.ts"
 import { StopRefused, UnknownId } from "../src/index.ts"
 import { ignore, interrupted, provider, spawn, stoppable } from "./fake-provider.ts"
-import { hint, idle, key, linger, nextTurn, register, report, root, run, signalAdapter, working } from "./harness.ts"
+import {
+  active,
+  hint,
+  idle,
+  key,
+  linger,
+  nextTurn,
+  register,
+  report,
+  root,
+  run,
+  signalAdapter,
+  working,
+} from "./harness.ts"
 
 const late = (id) => ({ id, reason: "It did not end in time." })
 
@@ -51,6 +64,18 @@ describe("whom Stop asks", () => {
     expect((await stop()).confirmed).toEqual(["root", "a", "z"])
     expect(asked).toEqual(["root", "a", "a", "z"])
     expect(statuses()).toEqual({ a: "interrupted", z: "interrupted" })
+  })
+
+  it.each([
+    ["is still pending", register("a"), { type: "output", id: "a", run: key("t1"), passive: true }],
+    ["is already ending", [register("a"), active("a")], hint("a", "status_patch", "interrupted", { run: key("t1") })],
+  ])("not again a child that shows its key, and %s", async (_, before, after) => {
+    const { push, stop, asked } = provider({ replies: { a: ignore } })
+    push(before)
+    const stopping = stop("a")
+    push(after)
+    await stopping
+    expect(asked).toEqual(["a"])
   })
 
   it("a pending child again once it has a run to stop", async () => {

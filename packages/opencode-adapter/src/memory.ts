@@ -1,6 +1,6 @@
 // What the adapter remembers. OpenCode has no event for the start or the end of a run, so both are pieced together.
 
-import type { EndStatus, Memory, RunKey } from "@agent-rollcall/core/adapter"
+import type { EndStatus, Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
 
 export interface Context {
   readonly shared: Memory
@@ -39,6 +39,8 @@ export interface SessionFacts {
   readonly directory?: string | undefined
   /** The root's turn that last called this child. */
   readonly rootTurnId?: string | undefined
+  /** When the latest `task` call that waits for this child began. */
+  readonly calledAt?: number | undefined
   /** OpenCode asks a model for a title, and does not report what that spends. */
   readonly wasUntitled?: boolean
 }
@@ -74,5 +76,14 @@ export function runOfMessage(shared: Memory, sessionId: string, messageId: strin
   const key = messages.get(shared, messageId)?.runKey
   return key === undefined ? undefined : runKey(key, latestRun(shared, sessionId))
 }
+
+/** A step has begun. Until its figure comes, the session's usage is not complete. */
+export const owedCall = (id: string, messageId: string): Signal => ({
+  type: "call",
+  id,
+  messageId,
+  tokens: { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 },
+  exact: true,
+})
 
 export const HAS_BACKGROUND_CHILDREN = "background"

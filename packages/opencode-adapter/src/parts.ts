@@ -1,7 +1,7 @@
 // The parts of a message: text and tool calls.
 
 import { fieldsOf, type Memory, type Signal } from "@agent-rollcall/core/adapter"
-import { type Context, latestRun, messages, note, runOfMessage } from "./memory.ts"
+import { type Context, latestRun, messages, note, owedCall, runOfMessage } from "./memory.ts"
 import { readTask } from "./tasks.ts"
 import type { Part, ToolState } from "./wire.ts"
 
@@ -60,6 +60,10 @@ function readTool(part: Part, state: ToolState, context: Context): Array<Signal>
 }
 
 export function readPart(part: Part, context: Context): Array<Signal> {
-  if (part.type === "text") return readText(part, context.shared)
-  return part.type === "tool" && part.state ? readTool(part, part.state, context) : []
+  const { type, state, time, sessionID, messageID } = part
+  const isText = type === "text"
+  if (!isText && (type !== "tool" || !state)) return []
+  const signals = isText || !state ? readText(part, context.shared) : readTool(part, state, context)
+  const isOfMissedStep = (!isText || Boolean(time)) && messages.get(context.shared, messageID) === undefined
+  return isOfMissedStep ? [...signals, owedCall(sessionID, messageID)] : signals
 }

@@ -1,7 +1,7 @@
 // Where a run begins and ends. Its last step tells how it ends, and idle only tells when.
 
 import type { Memory, Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { type Ending, latestRun, messages, note, type Run, runKey, sessions } from "./memory.ts"
+import { type Ending, latestRun, messages, note, owedCall, type Run, runKey, sessions } from "./memory.ts"
 import type * as Wire from "./wire.ts"
 
 const GOES_ON = new Set(["tool-calls", "unknown"])
@@ -23,13 +23,24 @@ function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Toke
 
 const isOver = (run: Run): boolean => Boolean(run.isIdle || run.ending || run.step?.refusal)
 
-/** A prompt that comes in mid-run, as a compaction's does, joins that run. Returns the run's key. */
-function placePrompt(shared: Memory, sessionId: string, promptId: string, at: number): string {
+/** A parent calls a child again only once its run is over, whether or not that end was seen. */
+function wasCalledSince(shared: Memory, sessionId: string, run: Run, at: number): boolean {
+  const calledAt = sessions.get(shared, sessionId)?.calledAt
+  return calledAt !== undefined && run.since < calledAt && calledAt <= at
+}
+
+/**
+ * A prompt that comes in mid-run, as a compaction's does, joins that run. One that was missed, and shows only in a step
+ * that answers it, may follow an end that was missed too. Returns the run's key.
+ */
+function placePrompt(shared: Memory, sessionId: string, promptId: string, at: number, wasMissed: boolean): string {
   const known = messages.get(shared, promptId)
   if (known !== undefined) return known.runKey
   const run = latestRun(shared, sessionId)
   const isLatest = run === undefined || (promptId !== run.key && at >= run.since)
-  const key = isLatest && run !== undefined && !isOver(run) ? run.key : promptId
+  const joins =
+    isLatest && run !== undefined && !wasMissed && !isOver(run) && !wasCalledSince(shared, sessionId, run, at)
+  const key = joins ? run.key : promptId
   if (isLatest && key === promptId) note(shared, sessionId, { run: { key, since: at } })
   messages.set(shared, promptId, { runKey: key, kind: "prompt", isDone: false })
   return key
@@ -64,13 +75,13 @@ function spendOf(shared: Memory, { sessionID: id, id: messageId, tokens, error }
 
 function readStep(message: Wire.Message, promptId: string, shared: Memory): Array<Signal> {
   const { sessionID: id, time } = message
-  const key = placePrompt(shared, id, promptId, time.created)
+  const key = placePrompt(shared, id, promptId, time.created, true)
   const isDone = typeof time.completed === "number"
   if (!isDone && messages.get(shared, message.id)?.isDone) return []
   messages.set(shared, message.id, { runKey: key, kind: message.summary === true ? "summary" : "step", isDone })
   const signals: Array<Signal> = [
     { type: "describe", id, model: message.modelID },
-    ...(isDone ? spendOf(shared, message, key) : [begun(shared, id, key)]),
+    ...(isDone ? spendOf(shared, message, key) : [begun(shared, id, key), owedCall(id, message.id)]),
   ]
   const run = latestRun(shared, id)
   if (run?.key !== key || time.created < (run.step?.at ?? 0)) return signals
@@ -87,7 +98,7 @@ export function readMessage(message: Wire.Message, shared: Memory): Array<Signal
   if (message.role === "assistant" && parentID) return readStep(message, parentID, shared)
   // A prompt is sent again whenever OpenCode adds a summary to it.
   if (message.role !== "user" || messages.get(shared, message.id) !== undefined) return []
-  return [begun(shared, id, placePrompt(shared, id, message.id, message.time.created))]
+  return [begun(shared, id, placePrompt(shared, id, message.id, message.time.created, false))]
 }
 
 export function readFault(id: string, error: Wire.Fault, shared: Memory): Array<Signal> {

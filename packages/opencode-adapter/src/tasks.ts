@@ -42,6 +42,9 @@ export function readTask(part: Part, state: ToolState, { shared, local }: Contex
     local.set(HAS_BACKGROUND_CHILDREN, "")
     return [registration]
   }
+  const { start } = fieldsOf(state.time)
+  if (typeof start === "number" && start > (sessions.get(shared, id)?.calledAt ?? 0))
+    note(shared, id, { calledAt: start })
   const outcome = outcomeOf(state)
   const isOfEarlierRun = (state.time?.end ?? Infinity) < (latestRun(shared, id)?.since ?? 0)
   if (outcome === undefined || isOfEarlierRun) return [registration]

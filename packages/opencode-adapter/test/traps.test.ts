@@ -98,3 +98,22 @@ test("a frame of the wrong shape is named and skipped", () => {
     problems: [expect.stringContaining("session.status frame is skipped: status cannot be this number")],
   })
 })
+
+test.each([
+  ["its start", step("a", 2, { finish: "tool-calls" }).slice(0, 1)],
+  ["its tool", step("a", 2, {}, { type: "tool", tool: "read", state: { status: "running" } }).slice(1, 2)],
+])("usage is not complete while a step has shown only %s", (_, shown) => {
+  const frames = [prompt("a", 1), ...shown, ...step("a", 4, stop), idle]
+  expect(after(frames).usage).toMatchObject({ inputTokens: 10, incompleteReason: "partly_reported" })
+  const late = step("a", 2, { finish: "tool-calls" }).slice(1)
+  expect(after(frames, late).usage).toMatchObject({ inputTokens: 20, complete: true })
+})
+
+test("a child that is called again begins a new run, though the end of the last was never seen", () => {
+  const calledAgain = call({ status: "running", metadata: { sessionId: sessionID }, time: { start: 5 } })
+  expect(after(prompt("a", 1), busy, calledAgain, prompt("b", 6)).run).toBe(2)
+})
+
+test("a step that answers a missed prompt begins a new run", () => {
+  expect(after(prompt("a", 1), busy, step("b", 6, stop), idle)).toMatchObject({ run: 2, status: "completed" })
+})

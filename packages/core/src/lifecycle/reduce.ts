@@ -7,7 +7,7 @@ import { appendBounded, boundText } from "./bounded.ts"
 import { isStale, type Life, type Moment } from "./life.ts"
 import type { CutOffCause, Reason } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
-import { onCall, onTotal, outdated, withGap } from "./spend.ts"
+import { onCall, onTotal, outdated, withGap, withWork } from "./spend.ts"
 import {
   type Decision,
   onActive,
@@ -140,7 +140,7 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
     case "call": {
       const spend =
         input.type === "total"
-          ? onTotal(thread.spend, input)
+          ? onTotal(thread.spend, input, moment.wire)
           : onCall(thread.spend, input, moment.wire, limits.rememberedIds)
       if (spend === thread.spend) return { thread, reason: "repeat" }
       const context = input.type === "total" ? input.contextTokens : undefined
@@ -223,7 +223,7 @@ function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, momen
       : { thread: marked, reason: marked.life.end === null ? "progress" : "stray" }
 
   let { life, work, spend, contextTokens } = step.thread
-  if (isFromModel && life.end === null && !signal.isCounted) spend = outdated(spend)
+  if (isFromModel && life.end === null && !signal.isCounted) spend = withWork(spend, moment.wire)
   if (signal.retrying) spend = withGap(spend, "call_abandoned")
   if (isFromModel && item.kind === "text") life = { ...life, draft: boundText(item.text, limits.textBytes) }
   if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens

@@ -22,6 +22,8 @@ export interface Spend {
   readonly steps: number
   /** Whether a figure came after the latest thing that the model did. */
   readonly isCurrent: boolean
+  /** The wire time of the latest thing that the model did. A total from before it leaves that call out. */
+  readonly workedAt?: number | undefined
   /** A hole that no later figure can fill. */
   readonly gap: IncompleteReason | null
   readonly tally?: Omit<TallySignal, "type" | "id"> | undefined
@@ -57,7 +59,20 @@ export const withGap = (spend: Spend, gap: IncompleteReason): Spend => (spend.ga
 
 export const outdated = (spend: Spend): Spend => (spend.isCurrent ? { ...spend, isCurrent: false } : spend)
 
-export function onTotal(spend: Spend, { tokens, inherited: offered = noTokens }: TotalSignal): Spend {
+export const withWork = (spend: Spend, wire: number | null): Spend =>
+  wire === null || wire <= (spend.workedAt ?? -Infinity)
+    ? outdated(spend)
+    : { ...spend, isCurrent: false, workedAt: wire }
+
+/** A call that is known to have begun, and whose figure has not come. */
+const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
+  id !== null && !exceeds(tokens, noTokens)
+
+export function onTotal(
+  spend: Spend,
+  { tokens, inherited: offered = noTokens }: TotalSignal,
+  wire: number | null,
+): Spend {
   if (spend.total !== null && !exceeds(tokens, spend.total)) return spend
   const inherited = spend.total === null ? offered : spend.inherited
   const grew = exceeds(tokens, spend.total ?? inherited)
@@ -66,7 +81,7 @@ export function onTotal(spend: Spend, { tokens, inherited: offered = noTokens }:
     total: maxTokens(tokens, spend.total ?? noTokens),
     inherited,
     steps: spend.steps + (grew ? 1 : 0),
-    isCurrent: grew,
+    isCurrent: grew && (wire === null || wire >= (spend.workedAt ?? wire)),
   }
 }
 
@@ -83,6 +98,7 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
       ...spend,
       sumOfCalls: addTokens(spend.sumOfCalls, subtractTokens(highest, known.tokens)),
       calls: spend.calls.map((call) => (call === known ? { ...call, tokens: highest } : call)),
+      steps: spend.steps + (isOwed(known) ? 1 : 0),
       isCurrent: true,
     }
   }
@@ -91,13 +107,15 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
   }
   // The call's last block may be stamped as late as the next call's first.
   const forgotten = spend.calls.length < remembered ? null : (spend.calls[1]?.wire ?? wire)
+  const [oldest] = spend.calls
+  const isCounted = !isOwed({ id, tokens })
   return {
-    ...spend,
+    ...(spend.calls.length >= remembered && oldest && isOwed(oldest) ? withGap(spend, "partly_reported") : spend),
     sumOfCalls: addTokens(spend.sumOfCalls, tokens),
     calls: appendBounded(spend.calls, { id, tokens, wire }, remembered),
     forgottenUntil: forgotten === null ? spend.forgottenUntil : Math.max(forgotten, spend.forgottenUntil ?? 0),
-    steps: spend.steps + 1,
-    isCurrent: true,
+    steps: spend.steps + (isCounted ? 1 : 0),
+    isCurrent: spend.isCurrent || isCounted,
   }
 }
 
@@ -107,7 +125,7 @@ function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | n
   if (spend.tally !== undefined) return spend.tally.incompleteReason
   if (end.status !== "completed") return "call_abandoned"
   if (spend.steps === 0) return "not_reported"
-  return spend.gap ?? (spend.isCurrent ? null : "partly_reported")
+  return spend.gap ?? (spend.isCurrent && !spend.calls.some(isOwed) ? null : "partly_reported")
 }
 
 export function usageOf(spend: Spend, life: Life): Usage {

@@ -104,7 +104,7 @@ function hold(life: Life, cause: Held["cause"], said: Said, moment: Moment): Lif
 }
 
 /** Hearsay about a working run starts no grace, and is no sign that the run is over. */
-const isEnding = (life: Life): boolean => life.held !== null && life.grace !== null
+export const isEnding = (life: Life): boolean => life.held !== null && life.grace !== null
 
 /** A run whose end is already hinted at ended by itself, whatever is asked of it now. */
 export function onStop(life: Life, isAsked: boolean): Decision {

@@ -49,6 +49,7 @@ export const SavedThread = Schema.Struct({
     forgottenUntil: Figure,
     steps: Schema.Number,
     isCurrent: Schema.Boolean,
+    workedAt: Schema.optional(Schema.Number),
     gap: Schema.NullOr(IncompleteReason),
     tally: Schema.optional(
       Schema.Struct({

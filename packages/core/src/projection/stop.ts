@@ -2,6 +2,7 @@
 
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
+import { isEnding } from "../lifecycle/status.ts"
 import { cutOff, step } from "./apply.ts"
 import { isAppOwned, isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
 import { publish } from "./publish.ts"
@@ -11,16 +12,24 @@ import { reportFailure, type State } from "./state.ts"
 interface Ask {
   /** The run that was asked. A thread that begins another is asked again. */
   readonly mark: string
+  readonly run: number
   readonly cancelDeadline: () => void
   error: string | null
   /** It could not be asked, or its deadline has passed: nobody waits for it any more. */
   isOver: boolean
 }
 
-const markOf = ({ thread: { life } }: Node): string => `${life.run} ${life.phase} ${life.key}`
+const markOf = ({ thread: { life } }: Node): string =>
+  `${life.run} ${life.phase} ${life.phase === "pending" ? "" : life.key}`
 const isOpen = (node: Node): boolean => node.isBusy && node.thread.life.end === null
 const isUnconfirmed = (node: Node): boolean => node.thread.life.end?.cause === "stop_unconfirmed"
 const idOf = (node: Node): string => (isRoot(node) ? (node.root?.id ?? node.id) : publicIdOf(node))
+
+/** A run that was asked before it had begun, or shown its key, may not have heard. One that is ending has. */
+function isDueAgain(node: Node, ask: Ask | undefined): boolean {
+  const { life } = node.thread
+  return ask === undefined || (ask.mark !== markOf(node) && !(ask.run === life.run && isEnding(life)))
+}
 
 class Stopping {
   readonly result: Promise<StopResult>
@@ -80,7 +89,7 @@ class Stopping {
 
   #consider(node: Node): void {
     const isWanted = (node.isBusy || (isUnconfirmed(node) && this.#asks.has(node))) && this.#isInScope(node)
-    if (isWanted && isOpen(node) && this.#asks.get(node)?.mark !== markOf(node)) this.#ask(node)
+    if (isWanted && isOpen(node) && isDueAgain(node, this.#asks.get(node))) this.#ask(node)
     if (isWanted && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
     else if (this.#awaited.delete(node)) this.#isSweepDue = true
   }
@@ -97,7 +106,7 @@ class Stopping {
       this.#endUnconfirmed([node])
       this.#onMoved(node)
     })
-    const ask: Ask = { mark: markOf(node), cancelDeadline, error: null, isOver: false }
+    const ask: Ask = { mark: markOf(node), run: node.thread.life.run, cancelDeadline, error: null, isOver: false }
     this.#asks.set(node, ask)
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
     if (!control) return refuse(ask, "Its connection has no `request` function.")
