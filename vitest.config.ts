@@ -9,7 +9,7 @@ export default defineConfig({
       {
         test: {
           name: "library",
-          include: ["packages/*/test/**/*.test.ts", "{fuzz,mutation}/*.test.ts"],
+          include: ["packages/*/test/**/*.test.ts", "{fuzz,mutation,simulation}/*.test.ts"],
           exclude: [...exclude, "packages/cli/**"],
           globalSetup: "scripts/test-setup-page.ts",
           ...timeouts,

@@ -1,0 +1,34 @@
+import type { ProviderName } from "./providers/index.ts"
+import { scheduleOf } from "./schedule.ts"
+import { simulate } from "./simulate.ts"
+import type { Counts } from "./tally.ts"
+
+export interface Batch {
+  readonly seed: number
+  readonly count: number
+  readonly provider?: ProviderName | undefined
+}
+
+export interface Failure {
+  readonly seed: number
+  readonly provider: ProviderName
+  readonly promise: string
+}
+
+export interface Outcome {
+  /** By provider. */
+  readonly counts: Record<string, Counts>
+  readonly failures: Array<Failure>
+}
+
+/** Plays the schedules of `count` seeds, from `seed` up. */
+export async function runBatch({ seed: first, count, provider: only }: Batch): Promise<Outcome> {
+  const outcome: Outcome = { counts: {}, failures: [] }
+  for (let seed = first; seed < first + count; seed++) {
+    const schedule = scheduleOf(seed, only)
+    const { provider } = schedule
+    const promise = await simulate(schedule, (outcome.counts[provider] ??= {}))
+    if (promise !== null) outcome.failures.push({ seed, provider, promise })
+  }
+  return outcome
+}

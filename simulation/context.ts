@@ -1,0 +1,37 @@
+import { Knowledge } from "./checks/knowledge.ts"
+import { Random } from "./random.ts"
+import type { Fault } from "./schedule.ts"
+import { count, type Counts } from "./tally.ts"
+import { Time } from "./time.ts"
+
+/** What the parts of one simulation share. */
+export class Context {
+  readonly time = new Time()
+  readonly knowledge = new Knowledge(this.time.now)
+  /** Both are the present step's. */
+  random = new Random(0)
+  faults: ReadonlyArray<Fault> = []
+  /** The first promise that was broken. It is kept, not thrown, since Rollcall catches what a listener throws. */
+  failure: string | null = null
+  /** Set only while a failure is being told. */
+  readonly log: ((line: string) => void) | undefined
+  readonly #counts: Counts
+  #serial = 0
+
+  constructor(counts: Counts, log?: (line: string) => void) {
+    this.#counts = counts
+    this.log = log
+  }
+
+  readonly serial = (): number => ++this.#serial
+
+  count(name: string): void {
+    count(this.#counts, name)
+  }
+
+  /** `promise` names the kind of failure, and `detail` this case of it. */
+  fail(promise: string, detail: string): void {
+    if (this.failure === null) this.log?.(`FAILED: ${promise}: ${detail}`)
+    this.failure ??= promise
+  }
+}

@@ -1,0 +1,90 @@
+// `npm run simulate`: shares the seeds among processes, and prints what was checked and what failed.
+
+import { fork } from "node:child_process"
+import { availableParallelism } from "node:os"
+import { fileURLToPath } from "node:url"
+import { parseArgs } from "node:util"
+import { type Batch, type Failure, type Outcome, runBatch } from "./batch.ts"
+import { tellFailure } from "./failure.ts"
+import { isProviderName, PROVIDER_NAMES } from "./providers/index.ts"
+import { scheduleOf } from "./schedule.ts"
+import { addCounts, type Counts, formatCounts } from "./tally.ts"
+
+/** Fewer are not worth a process. */
+const LEAST_SHARE = 10_000
+
+function wholeNumber(name: string, text: string, least: number): number {
+  if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text)
+  throw new Error(`--${name} takes a whole number from ${least} to 999999999, not ${JSON.stringify(text)}.`)
+}
+
+function readArguments(): Batch {
+  const { seed, count, provider } = parseArgs({
+    options: {
+      seed: { type: "string", default: "0" },
+      count: { type: "string", default: "100000" },
+      provider: { type: "string" },
+    },
+  }).values
+  if (provider !== undefined && !isProviderName(provider)) {
+    throw new Error(`--provider takes one of ${PROVIDER_NAMES.join(", ")}, not ${JSON.stringify(provider)}.`)
+  }
+  return { seed: wholeNumber("seed", seed, 0), count: wholeNumber("count", count, 1), provider }
+}
+
+const inProcess = (batch: Batch): Promise<Outcome> =>
+  new Promise((resolve, reject) => {
+    const child = fork(fileURLToPath(new URL("worker.ts", import.meta.url)), [JSON.stringify(batch)])
+    child.once("message", (outcome: Outcome) => resolve(outcome))
+    child.once("error", reject)
+    child.once("close", (code) =>
+      reject(new Error(`The process for the seeds from ${batch.seed} exited with ${code}.`)),
+    )
+  })
+
+function runAll(batch: Batch): Promise<Array<Outcome>> {
+  const share = Math.max(LEAST_SHARE, Math.ceil(batch.count / availableParallelism()))
+  const shares: Array<Batch> = []
+  for (let done = 0; done < batch.count; done += share) {
+    shares.push({ ...batch, seed: batch.seed + done, count: Math.min(share, batch.count - done) })
+  }
+  return Promise.all(shares.map(shares.length > 1 ? inProcess : runBatch))
+}
+
+async function printFailures(failures: ReadonlyArray<Failure>): Promise<void> {
+  const kinds = new Map<string, Array<number>>()
+  for (const { seed, provider, promise } of failures) {
+    const kind = `${provider}: ${promise}`
+    kinds.set(kind, kinds.get(kind) ?? [])
+    kinds.get(kind)?.push(seed)
+  }
+  const [first] = failures
+  if (first !== undefined) console.log(`${await tellFailure(scheduleOf(first.seed, first.provider), first.promise)}\n`)
+  for (const [kind, seeds] of [...kinds].sort())
+    console.log(`${seeds.length} × ${kind} (seeds ${seeds.slice(0, 4).join(", ")})`)
+}
+
+async function main(): Promise<void> {
+  const batch = readArguments()
+  const began = performance.now()
+  const outcomes = await runAll(batch)
+  const seconds = (performance.now() - began) / 1000
+  const counts: Record<string, Counts> = {}
+  for (const provider of PROVIDER_NAMES) {
+    for (const { [provider]: more } of outcomes.map((outcome) => outcome.counts)) {
+      if (more !== undefined) addCounts((counts[provider] ??= {}), more)
+    }
+  }
+  const failures = outcomes.flatMap((outcome) => outcome.failures)
+  if (failures.length === 0) console.log(formatCounts(counts))
+  await printFailures(failures)
+  console.log(
+    `\n${batch.count} schedules from seed ${batch.seed}, in ${seconds.toFixed(0)} s: ${failures.length} failed.`,
+  )
+  if (failures.length > 0) process.exitCode = 1
+}
+
+await main().catch((error) => {
+  console.error(error instanceof Error ? error.message : error)
+  process.exitCode = 2
+})
