@@ -40,8 +40,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 2: a later detail replaces the first",
     file: "lifecycle/reduce.ts",
-    from: "details[field] === null ? boundText",
-    to: "true ? boundText",
+    from: "known.name ?? boundText(offered.name, textBytes)",
+    to: "boundText(offered.name, textBytes) ?? known.name",
   },
   {
     name: "Rule 2: a registration counts as a notice of activity",
@@ -136,8 +136,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 4: a hint outlasts the work that resumes",
     file: "lifecycle/status.ts",
-    from: "{ ...life, held: null, grace: null, ...changes, phase }",
-    to: '{ ...life, ...(trigger === "work" && !life.end ? {} : { held: null, grace: null }), ...changes, phase }',
+    from: "held: null, grace: null, ...changes",
+    to: '...(trigger === "work" && !life.end ? {} : { held: null, grace: null }), ...changes',
   },
   {
     name: "Rule 4: the end of the connection drops a held hint",
@@ -298,8 +298,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 8: a request outlives its child",
     file: "lifecycle/work.ts",
-    from: "return { ...initialWork, callsSeen",
-    to: "return { ...initialWork, waits: work.waits, callsSeen",
+    from: "callsSeen: work.callsSeen, callsReported",
+    to: "waits: work.waits, callsSeen: work.callsSeen, callsReported",
   },
   {
     name: "Stop: only the target is asked",
