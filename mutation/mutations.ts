@@ -298,8 +298,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 8: a request outlives its child",
     file: "lifecycle/work.ts",
-    from: "callsSeen: work.callsSeen, callsReported",
-    to: "waits: work.waits, callsSeen: work.callsSeen, callsReported",
+    from: "workWith(initialWork, {",
+    to: "workWith(initialWork, { waits: work.waits,",
   },
   {
     name: "Stop: only the target is asked",
