@@ -135,6 +135,7 @@ export interface TotalSignal extends SignalInRun<"total"> {
 export interface CallSignal extends SignalInRun<"call"> {
   /** Null when the provider does not say: the call is then told from others by its input tokens. */
   readonly messageId: string | null
+  /** With a `messageId`, all zero says that the call has begun: usage is incomplete until a later `call` gives its figure. */
   readonly tokens: Tokens
   /** Whether the figure is final, and every call of the thread is reported. */
   readonly exact: boolean
