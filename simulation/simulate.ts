@@ -40,7 +40,7 @@ async function play(schedule: Schedule, context: Context, lines: Array<string> |
 
   context.log?.("the rest is delivered")
   context.faults = []
-  for (const server of [...host.servers]) if (!server.line.isUp) host.reconnect(server, false, true)
+  for (const server of host.servers.filter(({ line }) => !line.isUp)) host.reconnect(server, false, true)
   await pass(Infinity)
   host.check(true)
   context.log?.("the connections end")

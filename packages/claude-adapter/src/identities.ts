@@ -54,26 +54,39 @@ type Fact =
   /** The latest messages and results that are in the books. */
   | "booked"
 
+const RECENT = 32
+
 export class Identities {
   /** The conversation's first session id. */
   readonly root: string
   readonly #memory: Memory
+  readonly #latestSlots = new Map<Fact, { readonly key: string; readonly slot: string }>()
 
   constructor(memory: Memory, root: string) {
     this.#memory = memory
     this.root = root
   }
 
+  /** A fact is mostly asked of the same key again, and to build and hash its slot costs more than the look-up. */
+  #slot(fact: Fact, key: string): string {
+    const latest = this.#latestSlots.get(fact)
+    if (latest?.key === key) return latest.slot
+    // Unlike a template, `join` gives a flat string, which is half the size to keep.
+    const slot = [fact, key, this.root].join(":")
+    this.#latestSlots.set(fact, { key, slot })
+    return slot
+  }
+
   get(fact: Fact, key: string | null | undefined): string | undefined {
-    return key ? this.#memory.get(`${fact}:${key}:${this.root}`) : undefined
+    return key ? this.#memory.get(this.#slot(fact, key)) : undefined
   }
 
   set(fact: Fact, key: string | null | undefined, value = "yes"): void {
-    if (key) this.#memory.set(`${fact}:${key}:${this.root}`, value)
+    if (key) this.#memory.set(this.#slot(fact, key), value)
   }
 
   delete(fact: Fact, key: string | null | undefined): void {
-    if (key) this.#memory.delete(`${fact}:${key}:${this.root}`)
+    if (key) this.#memory.delete(this.#slot(fact, key))
   }
 
   getAll(fact: Fact, key: string): ReadonlyArray<string> {
@@ -85,10 +98,15 @@ export class Identities {
     this.set(fact, key, [...values].join("\n"))
   }
 
-  /** Keeps the latest few. */
-  addRecent(fact: Fact, key: string, value: string): void {
-    const values = this.getAll(fact, key)
-    if (!values.includes(value)) this.setAll(fact, key, [...values.slice(-31), value])
+  /** Keeps the latest few. False if it is among them already. */
+  addRecent(fact: Fact, key: string, value: string): boolean {
+    const joined = this.get(fact, key)
+    const lines = joined ? `\n${joined}\n` : "\n"
+    if (lines.includes(`\n${value}\n`)) return false
+    let count = 0
+    for (let at = lines.indexOf("\n", 1); at !== -1; at = lines.indexOf("\n", at + 1)) count++
+    this.set(fact, key, lines.slice(count < RECENT ? 1 : lines.indexOf("\n", 1) + 1) + value)
+    return true
   }
 
   count(fact: Fact, key: string): number {

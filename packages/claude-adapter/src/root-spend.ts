@@ -28,8 +28,7 @@ const add = (a: Tokens, b: Tokens): Tokens => combine(a, b, (x, y) => x + y)
 /** Enters a line once, however often it comes. */
 function enter(ids: Identities, key: string, change: (books: Books) => Books): Array<Signal> {
   const id = ids.root
-  if (ids.getAll("booked", id).includes(key)) return []
-  ids.addRecent("booked", id, key)
+  if (!ids.addRecent("booked", id, key)) return []
   const saved = ids.get("books", id)
   const books = change(saved === undefined ? BLANK : JSON.parse(saved))
   ids.set("books", id, JSON.stringify(books))

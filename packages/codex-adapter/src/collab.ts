@@ -1,6 +1,6 @@
 // The items in which one thread speaks of another, in both multi-agent versions.
 
-import { type EndStatus, isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { type EndStatus, isRecord, type Item, type Signal } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, nameInPath, runOf } from "./context.ts"
 import { unloaded } from "./threads.ts"
@@ -25,10 +25,15 @@ interface Call {
 /** These frames register children, and so may come at any place: they say nothing of the actor's own run. */
 function actorsCall({ threadId, isDone }: ItemContext, call: Call): Array<Signal> {
   const { id, name, input, output, isError, activity } = call
-  const about = { type: "output", id: threadId, passive: true } as const
-  const started: Signal = { ...about, item: { kind: "tool_call", id, name, input }, activity }
-  if (!isDone) return [started]
-  return [started, { ...about, item: { kind: "tool_result", id, output, isError }, activity: activity && null }]
+  const about = (item: Item, now: string | null | undefined): Signal => ({
+    type: "output",
+    id: threadId,
+    passive: true,
+    item,
+    activity: now,
+  })
+  const started = about({ kind: "tool_call", id, name, input }, activity)
+  return isDone ? [started, about({ kind: "tool_result", id, output, isError }, activity && null)] : [started]
 }
 
 /** Hints that a parent gives have no key of the child's run, so a repeat is told by its item's id. */

@@ -5,6 +5,7 @@ import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
 
 /** Codex passes on the body of an API's error response as it came. */
 export function unwrapped(message: string): string {
+  if (!message.includes("{")) return message
   try {
     const body: unknown = JSON.parse(message)
     const { message: text, type } = isRecord(body) && isRecord(body.error) ? body.error : {}

@@ -67,6 +67,29 @@ export const initialLife: Life = {
   noticedAt: null,
 }
 
+/** As `{ ...life, ...changes }`. V8 gives each spread of a spread a new shape, which slows all code that reads it. */
+export function lifeWith(life: Life, changes: Partial<Life>): Life {
+  const copy = {
+    phase: life.phase,
+    run: life.run,
+    key: life.key,
+    earlierKeys: life.earlierKeys,
+    rootTurnId: life.rootTurnId,
+    end: life.end,
+    held: life.held,
+    grace: life.grace,
+    hasLingered: life.hasLingered,
+    isStopAsked: life.isStopAsked,
+    result: life.result,
+    draft: life.draft,
+    error: life.error,
+    startedAt: life.startedAt,
+    endedAt: life.endedAt,
+    noticedAt: life.noticedAt,
+  } satisfies Record<keyof Life, unknown>
+  return Object.assign(copy, changes)
+}
+
 export const isStale = (life: Life, { wire }: Moment): boolean =>
   wire !== null && life.noticedAt !== null && wire < life.noticedAt
 

@@ -4,10 +4,10 @@ import type { Limits } from "../limits.ts"
 import type { Item } from "../model.ts"
 import type { Details, Outcome, OutputSignal, RootSignal, RunKey, Signal, WaitSignal } from "../signal.ts"
 import { appendBounded, boundText } from "./bounded.ts"
-import { isStale, type Life, type Moment } from "./life.ts"
+import { isStale, type Life, type Moment, lifeWith } from "./life.ts"
 import type { CutOffCause, Reason } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
-import { onCall, onTotal, outdated, withGap, withWork } from "./spend.ts"
+import { onCall, onTotal, outdated, withGap, withWork, spendWith } from "./spend.ts"
 import {
   type Decision,
   onActive,
@@ -21,8 +21,8 @@ import {
   onWork,
   type Said,
 } from "./status.ts"
-import { DETAIL_FIELDS, type Thread } from "./thread.ts"
-import { endWork, initialWork, withFlag, withItem, withoutWaits, withWait } from "./work.ts"
+import { DETAIL_FIELDS, type Thread, threadWith } from "./thread.ts"
+import { endWork, initialWork, withFlag, withItem, withoutWaits, withWait, workWith } from "./work.ts"
 
 /** Signals, and the inputs that come from outside an adapter. */
 export type Input =
@@ -62,7 +62,7 @@ function withStart(thread: Thread, { at }: Moment): Thread {
   if (at === null || (life.startedAt !== null && life.startedAt <= at)) return thread
   return life.startedAt === null && life.end !== null && life.endedAt !== at
     ? thread
-    : { ...thread, life: { ...life, startedAt: at } }
+    : threadWith(thread, { life: lifeWith(life, { startedAt: at }) })
 }
 
 /** Rule 3: any signal with a new key introduces that run. */
@@ -72,15 +72,15 @@ function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits
     case "current":
       return inCurrentRun(thread, input, false, moment, limits)
     case "adopted":
-      return inCurrentRun({ ...thread, life: { ...life, key: run.key } }, input, true, moment, limits)
+      return inCurrentRun(threadWith(thread, { life: lifeWith(life, { key: run.key }) }), input, true, moment, limits)
     case "new": {
       const opened = withLife(thread, openRun(life, run.key, moment, limits.rememberedIds))
       const step = inCurrentRun(opened, input, true, moment, limits)
-      return input.type === "report" ? step : { ...step, reason: "new_run" }
+      return input.type === "report" ? step : { thread: step.thread, reason: "new_run", item: step.item }
     }
     case "older": {
       const counted = countOlderRun(life, run.key, limits.rememberedIds)
-      return inOlderRun(counted === life ? thread : { ...thread, life: counted }, input, moment, limits)
+      return inOlderRun(counted === life ? thread : threadWith(thread, { life: counted }), input, moment, limits)
     }
   }
 }
@@ -89,10 +89,13 @@ function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits
 function inOlderRun(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
   if (input.type === "total" || input.type === "call") {
     const { spend } = inCurrentRun(thread, input, false, moment, limits).thread
-    return { thread: { ...thread, spend: { ...spend, isCurrent: thread.spend.isCurrent } }, reason: "counted" }
+    return {
+      thread: threadWith(thread, { spend: spendWith(spend, { isCurrent: thread.spend.isCurrent }) }),
+      reason: "counted",
+    }
   }
   if (input.type === "report" && input.status !== "completed") {
-    return { thread: { ...thread, spend: withGap(thread.spend, "call_abandoned") }, reason: "older_run" }
+    return { thread: threadWith(thread, { spend: withGap(thread.spend, "call_abandoned") }), reason: "older_run" }
   }
   const item = input.type === "output" ? input.item : undefined
   const marked = item === undefined ? null : markSeen(thread, sightOf(item), limits)
@@ -108,14 +111,14 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
     case "run": {
       const [next, reason] = onWork(life, isNewKey, moment)
       const rootTurnId = input.rootTurnId ?? next.rootTurnId
-      const stamped = rootTurnId === next.rootTurnId ? next : { ...next, rootTurnId }
-      const staffed = input.tier === undefined ? thread : { ...thread, tier: input.tier }
+      const stamped = rootTurnId === next.rootTurnId ? next : lifeWith(next, { rootTurnId })
+      const staffed = input.tier === undefined ? thread : threadWith(thread, { tier: input.tier })
       return decided(staffed, [stamped, reason !== "progress" ? reason : isNewKey ? "began" : "repeat"])
     }
     case "active": {
       const step = decided(thread, onActive(life, moment, limits.rememberedIds))
       if (step.reason === "stale") return step
-      const flagged = { ...step.thread, work: withFlag(step.thread.work, input.waitingOn ?? null) }
+      const flagged = threadWith(step.thread, { work: withFlag(step.thread.work, input.waitingOn ?? null) })
       return { thread: flagged, reason: input.waitingOn === undefined ? step.reason : "waiting" }
     }
     case "report":
@@ -133,7 +136,10 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
     case "wait":
       return onWait(thread, input, moment, limits)
     case "unwait":
-      return { thread: { ...thread, work: withoutWaits(work, ({ id }) => id === input.requestId) }, reason: "answered" }
+      return {
+        thread: threadWith(thread, { work: withoutWaits(work, ({ id }) => id === input.requestId) }),
+        reason: "answered",
+      }
     case "output":
       return onOutput(thread, input, isNewKey, moment, limits)
     case "total":
@@ -144,13 +150,17 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
           : onCall(thread.spend, input, moment.wire, limits.rememberedIds)
       if (spend === thread.spend) return { thread, reason: "repeat" }
       const context = input.type === "total" ? input.contextTokens : undefined
-      return { thread: { ...thread, spend, contextTokens: context ?? thread.contextTokens }, reason: "counted" }
+      return {
+        thread: threadWith(thread, { spend, contextTokens: context ?? thread.contextTokens }),
+        reason: "counted",
+      }
     }
     case "stop":
       return decided(thread, onStop(life, input.isAsked))
     case "tally": {
-      const { type, id, ...tally } = input
-      return { thread: { ...thread, spend: { ...thread.spend, tally } }, reason: "counted" }
+      const { tokens, steps, costUsd, incompleteReason } = input
+      const tally = { tokens, steps, costUsd, incompleteReason }
+      return { thread: threadWith(thread, { spend: spendWith(thread.spend, { tally }) }), reason: "counted" }
     }
     case "tick":
       return decided(thread, onTick(life, input.now, limits.graceMs))
@@ -168,21 +178,30 @@ function withLife(thread: Thread, life: Life): Thread {
   if (life.run !== before.run) {
     const wasCutShort = before.end !== null && before.end.status !== "completed"
     const spend = outdated(wasCutShort ? withGap(thread.spend, "call_abandoned") : thread.spend)
-    return { ...thread, life, work: initialWork, spend }
+    return threadWith(thread, { life, work: initialWork, spend })
   }
-  if (life.end === null || before.end !== null) return { ...thread, life }
+  if (life.end === null || before.end !== null) return threadWith(thread, { life })
   // What the thread spent out of sight is missing until another figure comes.
   const wasSeen = life.end.status === "completed"
-  return { ...thread, life, work: endWork(thread.work), spend: wasSeen ? thread.spend : outdated(thread.spend) }
+  return threadWith(thread, {
+    life,
+    work: endWork(thread.work),
+    spend: wasSeen ? thread.spend : outdated(thread.spend),
+  })
 }
 
 function withDetails(thread: Thread, offered: Details, { textBytes }: Limits): Thread {
-  let { details } = thread
-  for (const field of DETAIL_FIELDS) {
-    const value = details[field] === null ? boundText(offered[field], textBytes) : null
-    if (value !== null) details = { ...details, [field]: value }
+  const known = thread.details
+  if (!DETAIL_FIELDS.some((field) => known[field] === null && offered[field])) return thread
+  const details = {
+    name: known.name ?? boundText(offered.name, textBytes),
+    nickname: known.nickname ?? boundText(offered.nickname, textBytes),
+    role: known.role ?? boundText(offered.role, textBytes),
+    model: known.model ?? boundText(offered.model, textBytes),
+    prompt: known.prompt ?? boundText(offered.prompt, textBytes),
+    spawnCallId: known.spawnCallId ?? boundText(offered.spawnCallId, textBytes),
   }
-  return details === thread.details ? thread : { ...thread, details }
+  return threadWith(thread, { details })
 }
 
 const saidBy = ({ status, result, draft, error }: Outcome, { textBytes }: Limits): Said => ({
@@ -192,11 +211,14 @@ const saidBy = ({ status, result, draft, error }: Outcome, { textBytes }: Limits
   error: boundText(error, textBytes),
 })
 
-const sightOf = (item: Item): string => `${item.kind === "tool_result" ? "<" : ">"}${item.id}`
+/** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
+const sightOf = (item: Item): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
 
 /** Null if it was seen before. */
 const markSeen = (thread: Thread, sight: string, limits: Limits): Thread | null =>
-  thread.seen.includes(sight) ? null : { ...thread, seen: appendBounded(thread.seen, sight, limits.rememberedIds) }
+  thread.seen.includes(sight)
+    ? null
+    : threadWith(thread, { seen: appendBounded(thread.seen, sight, limits.rememberedIds) })
 
 function onWait(thread: Thread, signal: WaitSignal, moment: Moment, limits: Limits): Step {
   // Request ids may start again from 0 in the provider's next process.
@@ -206,7 +228,11 @@ function onWait(thread: Thread, signal: WaitSignal, moment: Moment, limits: Limi
   const item: Item = { kind: "request", id, reason, callId, summary }
   const next = withLife(marked, onWork(marked.life, true, moment)[0])
   if (next.life.end !== null) return { thread: next, reason: "stray", item }
-  return { thread: { ...next, work: withWait(next.work, signal, limits.rememberedIds) }, reason: "waiting", item }
+  return {
+    thread: threadWith(next, { work: withWait(next.work, signal, limits.rememberedIds) }),
+    reason: "waiting",
+    item,
+  }
 }
 
 function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, moment: Moment, limits: Limits): Step {
@@ -225,16 +251,21 @@ function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, momen
   let { life, work, spend, contextTokens } = step.thread
   if (isFromModel && life.end === null && !signal.isCounted) spend = withWork(spend, moment.wire)
   if (signal.retrying) spend = withGap(spend, "call_abandoned")
-  if (isFromModel && item.kind === "text") life = { ...life, draft: boundText(item.text, limits.textBytes) }
+  if (isFromModel && item.kind === "text") life = lifeWith(life, { draft: boundText(item.text, limits.textBytes) })
   if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens
-  if (signal.toolCalls && signal.toolCalls > work.callsReported) work = { ...work, callsReported: signal.toolCalls }
+  if (signal.toolCalls && signal.toolCalls > work.callsReported)
+    work = workWith(work, { callsReported: signal.toolCalls })
   if (life.end === null) {
     if (item !== undefined) work = withItem(work, item, limits.rememberedIds)
     const activity = signal.activity === undefined ? work.activity : boundText(signal.activity, limits.textBytes)
-    if (activity !== work.activity) work = { ...work, activity }
+    if (activity !== work.activity) work = workWith(work, { activity })
   }
   const { thread } = step
   const isSame =
     life === thread.life && work === thread.work && spend === thread.spend && contextTokens === thread.contextTokens
-  return { thread: isSame ? thread : { ...thread, life, work, spend, contextTokens }, reason: step.reason, item }
+  return {
+    thread: isSame ? thread : threadWith(thread, { life, work, spend, contextTokens }),
+    reason: step.reason,
+    item,
+  }
 }

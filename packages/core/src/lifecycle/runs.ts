@@ -1,6 +1,6 @@
 import type { RunKey } from "../signal.ts"
 import { appendBounded } from "./bounded.ts"
-import { initialLife, isNewer, type Life, type Moment, noticed } from "./life.ts"
+import { initialLife, isNewer, type Life, type Moment, noticed, lifeWith } from "./life.ts"
 
 /** Which run a key names. `adopted`: the current run had no key, and takes this one. */
 export type Place = "current" | "adopted" | "new" | "older"
@@ -15,8 +15,7 @@ export function placeOf(life: Life, run: RunKey | undefined, isWork: boolean, mo
 }
 
 export function openRun(life: Life, key: string | null, moment: Moment, remembered: number): Life {
-  return {
-    ...initialLife,
+  return lifeWith(initialLife, {
     phase: "working",
     run: life.run + 1,
     key,
@@ -25,11 +24,11 @@ export function openRun(life: Life, key: string | null, moment: Moment, remember
     rootTurnId: life.hasLingered ? life.rootTurnId : null,
     startedAt: life.startedAt,
     noticedAt: noticed(life, moment),
-  }
+  })
 }
 
 /** An older run that was never seen still counts. Once keys have been forgotten, it cannot be told from a repeat. */
 export function countOlderRun(life: Life, key: string, remembered: number): Life {
   if (life.earlierKeys.length >= remembered || life.earlierKeys.includes(key)) return life
-  return { ...life, run: life.run + 1, earlierKeys: [key, ...life.earlierKeys] }
+  return lifeWith(life, { run: life.run + 1, earlierKeys: [key, ...life.earlierKeys] })
 }

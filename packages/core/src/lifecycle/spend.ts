@@ -42,6 +42,23 @@ export const initialSpend: Spend = {
   gap: null,
 }
 
+/** Written out for the same reason as `lifeWith`. */
+export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
+  const copy = {
+    total: spend.total,
+    inherited: spend.inherited,
+    sumOfCalls: spend.sumOfCalls,
+    calls: spend.calls,
+    forgottenUntil: spend.forgottenUntil,
+    steps: spend.steps,
+    isCurrent: spend.isCurrent,
+    workedAt: spend.workedAt,
+    gap: spend.gap,
+    tally: spend.tally,
+  } satisfies Record<keyof Spend, unknown>
+  return Object.assign(copy, changes)
+}
+
 const fieldwise =
   (combine: (a: number, b: number) => number) =>
   (a: Tokens, b: Tokens): Tokens => ({
@@ -55,14 +72,15 @@ export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
 const maxTokens = fieldwise(Math.max)
 const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens || a.outputTokens > b.outputTokens
 
-export const withGap = (spend: Spend, gap: IncompleteReason): Spend => (spend.gap === null ? { ...spend, gap } : spend)
+export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>
+  spend.gap === null ? spendWith(spend, { gap }) : spend
 
-export const outdated = (spend: Spend): Spend => (spend.isCurrent ? { ...spend, isCurrent: false } : spend)
+export const outdated = (spend: Spend): Spend => (spend.isCurrent ? spendWith(spend, { isCurrent: false }) : spend)
 
 export const withWork = (spend: Spend, wire: number | null): Spend =>
   wire === null || wire <= (spend.workedAt ?? -Infinity)
     ? outdated(spend)
-    : { ...spend, isCurrent: false, workedAt: wire }
+    : spendWith(spend, { isCurrent: false, workedAt: wire })
 
 /** A call that is known to have begun, and whose figure has not come. */
 const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
@@ -76,13 +94,12 @@ export function onTotal(
   if (spend.total !== null && !exceeds(tokens, spend.total)) return spend
   const inherited = spend.total === null ? offered : spend.inherited
   const grew = exceeds(tokens, spend.total ?? inherited)
-  return {
-    ...(exceeds(inherited, noTokens) ? withGap(spend, "inherited_estimated") : spend),
+  return spendWith(exceeds(inherited, noTokens) ? withGap(spend, "inherited_estimated") : spend, {
     total: maxTokens(tokens, spend.total ?? noTokens),
     inherited,
     steps: spend.steps + (grew ? 1 : 0),
     isCurrent: grew && (wire === null || wire >= (spend.workedAt ?? wire)),
-  }
+  })
 }
 
 export function onCall(before: Spend, signal: CallSignal, wire: number | null, remembered: number): Spend {
@@ -94,13 +111,12 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
   if (known !== undefined) {
     if (!exceeds(tokens, known.tokens)) return spend
     const highest = maxTokens(tokens, known.tokens)
-    return {
-      ...spend,
+    return spendWith(spend, {
       sumOfCalls: addTokens(spend.sumOfCalls, subtractTokens(highest, known.tokens)),
       calls: spend.calls.map((call) => (call === known ? { ...call, tokens: highest } : call)),
       steps: spend.steps + (isOwed(known) ? 1 : 0),
       isCurrent: true,
-    }
+    })
   }
   if (wire !== null && spend.forgottenUntil !== null && wire <= spend.forgottenUntil) {
     return withGap(spend, "partly_reported")
@@ -109,14 +125,14 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
   const forgotten = spend.calls.length < remembered ? null : (spend.calls[1]?.wire ?? wire)
   const [oldest] = spend.calls
   const isCounted = !isOwed({ id, tokens })
-  return {
-    ...(spend.calls.length >= remembered && oldest && isOwed(oldest) ? withGap(spend, "partly_reported") : spend),
+  const forgetsOwed = spend.calls.length >= remembered && oldest !== undefined && isOwed(oldest)
+  return spendWith(forgetsOwed ? withGap(spend, "partly_reported") : spend, {
     sumOfCalls: addTokens(spend.sumOfCalls, tokens),
     calls: appendBounded(spend.calls, { id, tokens, wire }, remembered),
     forgottenUntil: forgotten === null ? spend.forgottenUntil : Math.max(forgotten, spend.forgottenUntil ?? 0),
     steps: spend.steps + (isCounted ? 1 : 0),
     isCurrent: spend.isCurrent || isCounted,
-  }
+  })
 }
 
 function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | null {

@@ -2,7 +2,7 @@
 
 import type { EndCause, EndStatus } from "../model.ts"
 import type { ReportSignal } from "../signal.ts"
-import { type Held, isNewer, isStale, type Life, type Moment, noticed } from "./life.ts"
+import { type Held, isNewer, isStale, type Life, type Moment, noticed, lifeWith } from "./life.ts"
 import { CUT_OFF, type CutOffCause, HINTS, rankOf, type Reason, TRANSITIONS, type Trigger } from "./rules.ts"
 import { openRun } from "./runs.ts"
 
@@ -19,7 +19,7 @@ const allows = (life: Life, trigger: Trigger): boolean => TRANSITIONS[life.phase
 
 function move(life: Life, trigger: Trigger, changes: Partial<Life>): Life {
   const phase = TRANSITIONS[life.phase][trigger]
-  return phase === undefined ? life : { ...life, held: null, grace: null, ...changes, phase }
+  return phase === undefined ? life : lifeWith(life, { held: null, grace: null, ...changes, phase })
 }
 
 const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
@@ -57,7 +57,7 @@ function supply(life: Life, said: Said): Life {
   const draft = life.draft ?? said.draft
   return result === life.result && error === life.error && draft === life.draft
     ? life
-    : { ...life, result, error, draft }
+    : lifeWith(life, { result, error, draft })
 }
 
 const agreeing = (held: Held | null, status: EndStatus): Held | null => (held?.status === status ? held : null)
@@ -94,13 +94,12 @@ function hold(life: Life, cause: Held["cause"], said: Said, moment: Moment): Lif
     life.held === null || rankOf(offered) > rankOf(life.held) ? [offered, life.held] : [life.held, offered]
   const other = agreeing(loser, winner.status)
   const startsGrace = cause !== "hearsay" || life.phase === "pending"
-  return {
-    ...life,
+  return lifeWith(life, {
     held: { ...winner, result: winner.result ?? other?.result ?? null, error: winner.error ?? other?.error ?? null },
     draft: said.draft ?? life.draft,
     grace: life.grace ?? (startsGrace ? { since: moment.now } : null),
     noticedAt: noticed(life, moment),
-  }
+  })
 }
 
 /** Hearsay about a working run starts no grace, and is no sign that the run is over. */
@@ -109,7 +108,7 @@ export const isEnding = (life: Life): boolean => life.held !== null && life.grac
 /** A run whose end is already hinted at ended by itself, whatever is asked of it now. */
 export function onStop(life: Life, isAsked: boolean): Decision {
   const isStopAsked = isAsked && (!isEnding(life) || life.isStopAsked || life.phase === "lingering")
-  return [isStopAsked === life.isStopAsked ? life : { ...life, isStopAsked }, isAsked ? "stop_asked" : "repeat"]
+  return [isStopAsked === life.isStopAsked ? life : lifeWith(life, { isStopAsked }), isAsked ? "stop_asked" : "repeat"]
 }
 
 function applyHeld(life: Life, held: Held): Decision {
@@ -136,7 +135,7 @@ export function onLinger(life: Life, waiting: boolean, moment: Moment): Decision
     // Usually a new run or a report follows at once. If neither does, the run is as complete as it said.
     const completed = { status: "completed", result: null, draft: null, error: null } as const
     if (life.phase === "lingering") return [hold(life, "idle", completed, moment), "hint_held"]
-    return [life.end !== null && life.grace !== null ? { ...life, grace: null } : life, "not_lingering"]
+    return [life.end !== null && life.grace !== null ? lifeWith(life, { grace: null }) : life, "not_lingering"]
   }
   if (life.hasLingered || (life.end ?? life.held)?.status !== "completed") return [life, "repeat"]
   const changes = { end: null, endedAt: null, hasLingered: true, noticedAt: noticed(life, moment) }
@@ -146,19 +145,19 @@ export function onLinger(life: Life, waiting: boolean, moment: Moment): Decision
 export function onExpect(life: Life, isBrief: boolean, { now }: Moment, graceMs: number): Decision {
   if (life.end === null) return [life, "progress"]
   const alreadySpent = isBrief ? Math.floor((graceMs * 7) / 8) : 0
-  return [{ ...life, grace: { since: now === null ? null : now - alreadySpent } }, "run_expected"]
+  return [lifeWith(life, { grace: { since: now === null ? null : now - alreadySpent } }), "run_expected"]
 }
 
 export function onTick(life: Life, now: number, graceMs: number): Decision {
   if (life.grace === null) return [life, "repeat"]
-  if (life.grace.since === null) return [{ ...life, grace: { since: now } }, "hint_held"]
+  if (life.grace.since === null) return [lifeWith(life, { grace: { since: now } }), "hint_held"]
   if (now < life.grace.since + graceMs) return [life, "hint_held"]
-  return life.held === null ? [{ ...life, grace: null }, "not_lingering"] : applyHeld(life, life.held)
+  return life.held === null ? [lifeWith(life, { grace: null }), "not_lingering"] : applyHeld(life, life.held)
 }
 
 export function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Moment): Decision {
   if (life.held !== null && (cause !== "stop_unconfirmed" || isEnding(life))) return applyHeld(life, life.held)
-  if (!allows(life, "cut_off")) return [life.grace === null ? life : { ...life, grace: null }, "already_ended"]
+  if (!allows(life, "cut_off")) return [life.grace === null ? life : lifeWith(life, { grace: null }), "already_ended"]
   const end = { status: CUT_OFF[cause], cause }
   const changes = { end, result: null, error: detail, endedAt: moment.at, noticedAt: noticed(life, moment) }
   return [move(life, "cut_off", changes), "cut_off"]

@@ -28,3 +28,17 @@ export const initialThread: Thread = {
   contextTokens: null,
   seen: [],
 }
+
+/** Written out for the same reason as `lifeWith`. */
+export function threadWith(thread: Thread, changes: Partial<Thread>): Thread {
+  const copy = {
+    life: thread.life,
+    work: thread.work,
+    spend: thread.spend,
+    details: thread.details,
+    tier: thread.tier,
+    contextTokens: thread.contextTokens,
+    seen: thread.seen,
+  } satisfies Record<keyof Thread, unknown>
+  return Object.assign(copy, changes)
+}
