@@ -19,11 +19,22 @@ export async function openChats(db: string, cwd: string) {
   const threads = new Map<Provider, Promise<AgentThread>>()
 
   async function open(provider: Provider): Promise<AgentThread> {
-    const client = await PROVIDERS[provider](rollcall, { cwd })
-    clients.push(client)
     const rootId = `${provider}-chat`
     const earlier = (await rollcall.store.roots({ rootId })).at(-1)
+    const client = await PROVIDERS[provider](rollcall, { cwd })
+    clients.push(client)
     return earlier ? client.resume(earlier.threadId, { rootId }) : client.start({ rootId })
+  }
+
+  /** If its provider dies or cannot start, a thread is forgotten, so that the next prompt resumes it. */
+  function threadOf(provider: Provider): Promise<AgentThread> {
+    let thread = threads.get(provider)
+    if (thread === undefined) {
+      threads.set(provider, (thread = open(provider)))
+      const forget = () => threads.delete(provider)
+      thread.then(({ closed }) => closed).then(forget, forget)
+    }
+    return thread
   }
 
   return {
@@ -31,16 +42,9 @@ export async function openChats(db: string, cwd: string) {
 
     /** Resolves with the turn, once the agent and all its children have stopped working. */
     async send(provider: Provider, prompt: string) {
-      const opening = threads.get(provider) ?? open(provider)
-      threads.set(provider, opening)
-      try {
-        const thread = await opening
-        await thread.send(prompt)
-        return await thread.settled()
-      } catch (error) {
-        threads.delete(provider) // The next prompt resumes it in a new process.
-        throw error
-      }
+      const thread = await threadOf(provider)
+      await thread.send(prompt)
+      return thread.settled()
     },
 
     async stop(provider: Provider) {

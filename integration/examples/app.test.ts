@@ -83,6 +83,16 @@ describe.each(["codex", "claude"] as const)("with %s", (provider) => {
     await expect.poll(() => stillRunning(processes)).toEqual([])
   })
 
+  it("a provider that dies ends its tree, and the next prompt resumes the thread", async () => {
+    const { app } = await growTree()
+    processTree(app.pid).slice(1).forEach(killIfAlive)
+    await expect.poll(app.rows).toEqual(treeWith("interrupted (process_exited)"))
+    await expect.poll(app.answer).toMatch(/^interrupted/)
+
+    await app.send("Go on.")
+    await expect.poll(app.answer).toBe("completed: Carrying on.")
+  })
+
   it("a restart shows the tree, closes what was open, and resumes the thread", async () => {
     const { app, start } = await growTree()
     const processes = processTree(app.pid)
