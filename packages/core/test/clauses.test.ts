@@ -13,6 +13,13 @@ test("rule 1: a whole line of held descendants becomes visible with its first", 
   expect(news()).toEqual(["started a pending", "started b pending", "started c pending"])
 })
 
+test("rule 2: a registration that brings a new detail replaces none that is known", () => {
+  const { push, get } = setup()
+  const details = (text) => ({ name: text, nickname: text, role: text, model: text, prompt: text })
+  push(register("a", "root", details("first")), register("a", "root", { ...details("second"), spawnCallId: "call" }))
+  expect(get("a")).toMatchObject({ ...details("first"), spawnCallId: "call" })
+})
+
 test("rule 3: the late end of an older run is known by its key, also when keys do not sort", () => {
   const { push, get } = setup()
   push(register("a"), run("a", "", inUnsortedRun("x")), run("a", "", inUnsortedRun("y")))
