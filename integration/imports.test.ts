@@ -1,0 +1,40 @@
+import { spawnSync } from "node:child_process"
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { dirname, join } from "node:path"
+import { expect, it, onTestFinished } from "vitest"
+import { ROOT } from "../scripts/checkout.ts"
+
+function lint(file, specifier) {
+  const folder = mkdtempSync(join(tmpdir(), "rollcall-imports-"))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  const path = join(folder, "packages", file)
+  mkdirSync(dirname(path), { recursive: true })
+  writeFileSync(path, `export { a } from "${specifier}"\n`)
+  copyFileSync(join(ROOT, ".oxlintrc.json"), join(folder, ".oxlintrc.json"))
+  const oxlint = join(ROOT, "node_modules", "oxlint", "bin", "oxlint")
+  const { status, stdout } = spawnSync(process.execPath, [oxlint], { cwd: folder, encoding: "utf8" })
+  return { status, isRestricted: stdout.includes("no-restricted-imports") }
+}
+
+it.each([
+  ["feed/src/a.ts", "@agent-rollcall/store-sql"],
+  ["feed/src/a.ts", "../../core/src/model.ts"],
+  ["core/src/a.ts", "@agent-rollcall/codex-adapter"],
+  ["core/src/lifecycle/a.ts", "../projection/state.ts"],
+  ["core/src/lifecycle/a.ts", "node:fs"],
+  ["core/src/projection/a.ts", "../live/process.ts"],
+  ["codex-adapter/src/a.ts", "node:fs"],
+  ["claude-adapter/src/saved/a.ts", "../live/session.ts"],
+  ["acp-adapter/src/a.ts", "node:child_process"],
+  ["opencode-adapter/src/live/a.ts", "@agent-rollcall/core/internal"],
+])("the linter keeps %s from importing %s", (file, specifier) => {
+  expect(lint(file, specifier)).toEqual({ status: 1, isRestricted: true })
+})
+
+it.each([
+  ["cli/src/a.ts", "@agent-rollcall/store-sql"],
+  ["codex-adapter/src/live/a.ts", "node:fs"],
+])("the linter lets %s import %s", (file, specifier) => {
+  expect(lint(file, specifier)).toEqual({ status: 0, isRestricted: false })
+})
