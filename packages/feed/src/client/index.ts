@@ -6,7 +6,7 @@ import { Copy } from "./copy.ts"
 import { keepLink } from "./link.ts"
 
 export type { Moment, Run, Wait } from "../runs.ts"
-export type * from "./api.ts"
+export type { ChildItems, ConnectOptions, FeedClient, FeedSocket, FeedState, FeedStatus } from "./api.ts"
 
 function socketUrlOf(url: string | URL): URL {
   const page = (globalThis as { location?: { href: string } }).location?.href

@@ -5,16 +5,18 @@ import { type Exporter, exporterOf, hasEnded, isSame } from "./exporter.ts"
 
 export type { Exporter } from "./exporter.ts"
 
-type State =
+/** ACP's word for what a child is doing. */
+export type AcpSubagentState =
   | { state: "running" | "requires_action" | "unknown" }
   | { state: "idle"; stopReason: "end_turn" | "cancelled" }
   | { state: "idle"; stopReason: "error"; error?: { code: number; message: string } }
 
-interface Fields {
+/** What a `subagent_update` changes. A field that is left out stays as it was. */
+export interface AcpSubagentFields {
   title?: string | null
   description?: string | null
   capabilities?: { cancel: Record<string, never> } | null
-  state?: State | null
+  state?: AcpSubagentState | null
   _meta?: { rollcall: Readonly<Record<string, unknown>> }
 }
 
@@ -22,7 +24,7 @@ interface Fields {
 export interface AcpNotification {
   sessionId: string
   update:
-    | ({ sessionUpdate: "subagent_update"; sessionId: string } & Fields)
+    | ({ sessionUpdate: "subagent_update"; sessionId: string } & AcpSubagentFields)
     | {
         sessionUpdate: "session_message"
         messageId: string
@@ -40,7 +42,7 @@ export interface AcpExportOptions {
 
 const INTERNAL_ERROR = -32603
 
-function stateOf({ status, waitingOn, error }: Subagent): State | null {
+function stateOf({ status, waitingOn, error }: Subagent): AcpSubagentState | null {
   switch (status) {
     case "pending":
       return null
@@ -63,7 +65,7 @@ function stateOf({ status, waitingOn, error }: Subagent): State | null {
   }
 }
 
-function fieldsOf(subagent: Subagent, { cancel }: AcpExportOptions): Fields {
+function fieldsOf(subagent: Subagent, { cancel }: AcpExportOptions): AcpSubagentFields {
   const { run, status, waitingOn, cause, inferred, result, error } = subagent
   const { nickname, model, spawnCallId, usage, steps, costUsd } = subagent
   const standing = { run, status, waitingOn, cause, inferred, result, error }
@@ -76,7 +78,7 @@ function fieldsOf(subagent: Subagent, { cancel }: AcpExportOptions): Fields {
   }
 }
 
-function patchOf(before: Fields, after: Fields): Fields {
+function patchOf(before: AcpSubagentFields, after: AcpSubagentFields): AcpSubagentFields {
   const known = new Map(Object.entries(before))
   return Object.fromEntries(Object.entries(after).filter(([name, value]) => !isSame(known.get(name) ?? null, value)))
 }
@@ -87,7 +89,7 @@ export function exportAcp(send: (notification: AcpNotification) => void, options
     const { id, run, prompt, result } = subagent
     const parent = subagent.parentId ?? subagent.rootId
     const patch = patchOf(before === undefined ? {} : fieldsOf(before, options), fieldsOf(subagent, options))
-    const update = (fields: Fields) =>
+    const update = (fields: AcpSubagentFields) =>
       send({ sessionId: parent, update: { sessionUpdate: "subagent_update", sessionId: id, ...fields } })
     const message = (messageId: string, senderSessionId: string, recipientSessionId: string, text: string) => {
       const content = [{ type: "text" as const, text }]

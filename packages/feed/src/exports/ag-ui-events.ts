@@ -1,21 +1,22 @@
 import type { Subagent } from "@agent-rollcall/core"
 import { hasEnded } from "./exporter.ts"
 
-// TypeScript takes an enum for another of the same name and values. So these events fit AG-UI's types with no import.
-enum EventType {
+/** TypeScript takes an enum for another of the same name and values. So these events fit AG-UI's types with no import. */
+export enum EventType {
   SUBAGENT_STARTED = "SUBAGENT_STARTED",
   SUBAGENT_FINISHED = "SUBAGENT_FINISHED",
   SUBAGENT_ERROR = "SUBAGENT_ERROR",
   CUSTOM = "CUSTOM",
 }
 
-type Facts = Pick<
+/** What AG-UI has no field for. */
+export type AgUiMetadata = Pick<
   Subagent,
   "id" | "parentId" | "run" | "name" | "status" | "waitingOn" | "cause" | "inferred" | "result" | "error" | "usage"
 >
 
-/** One of AG-UI's events. `metadata.rollcall` has what AG-UI has no field for. */
-export type AgUiEvent = { timestamp?: number; metadata: { rollcall: Facts } } & (
+/** One of AG-UI's events. */
+export type AgUiEvent = { timestamp?: number; metadata: { rollcall: AgUiMetadata } } & (
   | {
       type: EventType.SUBAGENT_STARTED
       subagentRunId: string
@@ -41,7 +42,7 @@ export interface Sighting {
   readonly at: number
 }
 
-export function factsOf(subagent: Subagent): Facts {
+export function factsOf(subagent: Subagent): AgUiMetadata {
   const { id, parentId, run, name, status, waitingOn, cause, inferred, result, error, usage } = subagent
   return { id, parentId, run, name, status, waitingOn, cause, inferred, result, error, usage }
 }

@@ -5,7 +5,7 @@ import type { Subagent } from "@agent-rollcall/core"
 import { type AgUiEvent, factsOf, finished, started, suspended, updated } from "./ag-ui-events.ts"
 import { type Change, type Exporter, exporterOf, hasEnded, isSame } from "./exporter.ts"
 
-export type { AgUiEvent } from "./ag-ui-events.ts"
+export type { AgUiEvent, AgUiMetadata, EventType } from "./ag-ui-events.ts"
 export type { Exporter } from "./exporter.ts"
 
 /** An exporter for one AG-UI thread, whose children may outlive its runs. */

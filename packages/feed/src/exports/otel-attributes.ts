@@ -4,7 +4,7 @@ import type { EndCause, Subagent, Tokens } from "@agent-rollcall/core"
 import type { Attributes } from "@opentelemetry/api"
 
 /** Which of the provider's text may go into a span. By default, none. */
-export interface TextOptions {
+export interface OtelTextOptions {
   /** Adds names and roles. A model often writes these, from its task. */
   readonly names?: boolean | undefined
   /** Adds prompts, results and error text, and names unless `names` is false. */
@@ -32,9 +32,9 @@ const FAULTS = new Set<EndCause | null>([
 export const errorTypeOf = ({ status, cause }: Subagent): string | null =>
   FAULTS.has(cause) ? cause : status === "failed" || status === "unknown" ? status : null
 
-const mayName = ({ names, content }: TextOptions): boolean => names ?? content ?? false
+const mayName = ({ names, content }: OtelTextOptions): boolean => names ?? content ?? false
 
-export const spanNameOf = ({ name }: Subagent, options: TextOptions): string =>
+export const spanNameOf = ({ name }: Subagent, options: OtelTextOptions): string =>
   name !== null && mayName(options) ? `${OPERATION} ${name}` : OPERATION
 
 const present = (attributes: Record<string, string | number | boolean | null>): Attributes =>
@@ -43,7 +43,7 @@ const present = (attributes: Record<string, string | number | boolean | null>): 
 const messages = (content: string | null, fields: object): string | null =>
   content === null ? null : JSON.stringify([{ ...fields, parts: [{ type: "text", content }] }])
 
-export const identityOf = (subagent: Subagent, options: TextOptions): Attributes =>
+export const identityOf = (subagent: Subagent, options: OtelTextOptions): Attributes =>
   present({
     "gen_ai.provider.name": VENDORS.get(subagent.provider) ?? subagent.provider,
     "gen_ai.agent.id": subagent.id,
@@ -55,7 +55,7 @@ export const identityOf = (subagent: Subagent, options: TextOptions): Attributes
     "rollcall.run": subagent.run,
   })
 
-export function outcomeOf(subagent: Subagent, { content }: TextOptions): Attributes {
+export function outcomeOf(subagent: Subagent, { content }: OtelTextOptions): Attributes {
   const { run, status, prompt, result } = subagent
   return present({
     "error.type": errorTypeOf(subagent),

@@ -12,13 +12,14 @@ import {
   outcomeOf,
   spanNameOf,
   takeTokens,
-  type TextOptions,
+  type OtelTextOptions,
 } from "./otel-attributes.ts"
 
 export type { Exporter } from "./exporter.ts"
+export type { OtelTextOptions } from "./otel-attributes.ts"
 
 /** Options of `exportOtel`. */
-export interface OtelExportOptions extends TextOptions {
+export interface OtelExportOptions extends OtelTextOptions {
   /** The context of a root's own children, asked at each of their runs. With none, each such run begins a trace. */
   readonly parent?: ((rootId: string) => Context | undefined) | undefined
   /** How long the span of an ended run is held for late usage, a result or a correction. The default is 5,000. */
