@@ -1,5 +1,6 @@
 import {
   type Fields,
+  fieldsOf,
   isRecord,
   type Signal,
   textOf,
@@ -107,8 +108,8 @@ function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const { method, id } = frame
   if (method === undefined && isExecEvent(frame)) return translateExec(frame, context)
-  if (typeof method !== "string") return readResponse(id, isRecord(frame.result) ? frame.result : {}, context)
-  const params = isRecord(frame.params) ? frame.params : {}
+  if (typeof method !== "string") return readResponse(id, fieldsOf(frame.result), context)
+  const params = fieldsOf(frame.params)
   const threadId =
     textOf(params.threadId) ??
     textOf(params.conversationId) ??

@@ -1,6 +1,7 @@
 // Anyone can write an adapter, in plain JavaScript too. What it returns is checked before it reaches the state.
 // The check runs on every frame, so it is written by hand and covers only what would corrupt a record.
 
+import type { Fields } from "../fields.ts"
 import { isRecord } from "../json.ts"
 import { HINTS } from "../lifecycle/rules.ts"
 import type { EndStatus, WaitReason } from "../model.ts"
@@ -23,8 +24,6 @@ const isReason = isKeyOf<WaitReason>({ approval: 1, input: 1, children: 1, backg
 const isHint = isKeyOf(HINTS)
 const isTokens: Check = (tokens) =>
   isRecord(tokens) && isCount(tokens.inputTokens) && isCount(tokens.cachedInputTokens) && isCount(tokens.outputTokens)
-
-type Fields = Readonly<Record<string, unknown>>
 
 /** The name of the first field that is missing or wrong. */
 type Fault = string | undefined

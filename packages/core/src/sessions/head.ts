@@ -1,8 +1,9 @@
+import type { Fields } from "../fields.ts"
 import type { SavedSessions, SavedThread } from "../saved.ts"
 import { recognises } from "../transcript/detect.ts"
 import { unwrap } from "../transcript/envelope.ts"
 import { UnreadableInput } from "../transcript/error.ts"
-import { type JsonObject, parseObject } from "../transcript/json.ts"
+import { parseObject } from "../transcript/json.ts"
 import { piecesOf } from "../transcript/replay.ts"
 import type { Adapter } from "../translation.ts"
 import type { SearchOptions } from "./options.ts"
@@ -36,7 +37,7 @@ export function checkAdapters(caller: string, options: Pick<SearchOptions, "adap
   throw new UnreadableInput("unknown_provider", message)
 }
 
-function identify(adapters: ReadonlyArray<Adapter>, rows: ReadonlyArray<JsonObject>, path: string | null) {
+function identify(adapters: ReadonlyArray<Adapter>, rows: ReadonlyArray<Fields>, path: string | null) {
   for (const adapter of adapters) {
     const { saved } = adapter
     try {
@@ -55,13 +56,13 @@ export async function readHead(
   path: string | null,
   { adapters, lineBytes, wantsTitle }: HeadOptions,
 ): Promise<Head> {
-  const rows: Array<JsonObject> = []
+  const rows: Array<Fields> = []
   let head: Head = "empty"
   let lines = 0
   let length = 0
   let isDone = false
 
-  function judge(row: JsonObject): Head {
+  function judge(row: Fields): Head {
     rows.push(row)
     const identity = identify(adapters, rows, path)
     if (identity || typeof head === "object") return identity ?? head

@@ -1,7 +1,9 @@
+import type { Fields } from "../fields.ts"
+import { isRecord } from "../json.ts"
 import type { Adapter } from "../translation.ts"
 import { unwrap } from "./envelope.ts"
 import { UnreadableInput } from "./error.ts"
-import { isObject, type JsonObject, parseObject } from "./json.ts"
+import { parseObject } from "./json.ts"
 
 /** How many lines may come before the first that shows its provider. */
 const DETECTION_LINES = 1000
@@ -36,7 +38,7 @@ function named(adapters: ReadonlyArray<Adapter>, provider: string): Adapter {
 }
 
 /** An adapter that throws here will throw on its connection too, where that gives a diagnostic. */
-export function recognises(adapter: Adapter, frame: JsonObject): boolean {
+export function recognises(adapter: Adapter, frame: Fields): boolean {
   try {
     return adapter.detect(frame)
   } catch {
@@ -68,13 +70,13 @@ export function detectProvider(
     throw new UnreadableInput("unknown_provider", message)
   }
 
-  function adapterOf(value: JsonObject): Adapter | undefined {
+  function adapterOf(value: Fields): Adapter | undefined {
     sawObject = true
     const entry = unwrap(value)
     enveloped ||= entry !== undefined
     if (entry?.kind === "header" && entry.provider !== undefined) return adapterNamed(entry.provider)
     const frame = entry === undefined ? value : entry.kind === "inbound" ? entry.frame : undefined
-    if (!isObject(frame)) return undefined
+    if (!isRecord(frame)) return undefined
     return agreed((given ? [given, ...adapters] : adapters).find((adapter) => recognises(adapter, frame)))
   }
 

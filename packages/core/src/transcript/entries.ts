@@ -1,17 +1,11 @@
 import { defaultLimits } from "../limits.ts"
-import type { Adapter } from "../translation.ts"
 import { decodeWhole } from "./decode.ts"
-import { detectProvider, type HeldLine } from "./detect.ts"
+import type { HeldLine } from "./detect.ts"
 import { type Entry, unwrap } from "./envelope.ts"
 import { parseObject } from "./json.ts"
 import { splitFrames } from "./frames.ts"
 
 export type NumberedEntry = Entry & { readonly line: number }
-
-export interface ParsedRecording {
-  readonly adapter: Adapter
-  readonly entries: ReadonlyArray<NumberedEntry>
-}
 
 /** `text` is null for a line past the limit. */
 export function entryOf(text: string | null, lineBytes: number): Entry {
@@ -36,17 +30,3 @@ const numbered = ({ text, line }: HeldLine): NumberedEntry => ({ ...entryOf(text
 
 /** The entries of a whole recording, of whatever provider. Throws `UnreadableInput`. */
 export const parseEntries = (source: string | Uint8Array): Array<NumberedEntry> => linesOf(source).map(numbered)
-
-/** Reads a whole recording, in any form that `replay` reads, and throws the `UnreadableInput` that it would. */
-export function parseRecording(
-  source: string | Uint8Array,
-  { adapters, provider }: { readonly adapters: ReadonlyArray<Adapter>; readonly provider?: string | undefined },
-): ParsedRecording {
-  const detector = detectProvider(adapters, provider, defaultLimits.lineBytes)
-  const lines = linesOf(source)
-  for (const line of lines) {
-    const detected = detector.offer(line)
-    if (detected) return { adapter: detected.adapter, entries: lines.map(numbered) }
-  }
-  throw detector.failure()
-}

@@ -1,11 +1,12 @@
 // What a recorder wraps around frames: Rollcall's own format, and T3 Code's.
 
 import type { ExitStatus } from "../api.ts"
+import type { Fields } from "../fields.ts"
+import { isRecord } from "../json.ts"
 import type { DiagnosticCode } from "../model.ts"
 import type { Signal } from "../signal.ts"
 import type { TappedConnection, Traffic } from "../tap.ts"
 import { UnreadableInput } from "./error.ts"
-import { isObject, type JsonObject } from "./json.ts"
 
 export const RECORDING_VERSION = 1
 
@@ -31,7 +32,7 @@ const numberIn = (value: unknown) => (typeof value === "number" && Number.isFini
 const areSignals = (value: unknown): value is ReadonlyArray<Signal> => Array.isArray(value)
 
 function exitIn(value: unknown): ExitStatus | undefined {
-  if (!isObject(value)) return undefined
+  if (!isRecord(value)) return undefined
   return {
     code: numberIn(value.code) ?? null,
     signal: textIn(value.signal) ?? null,
@@ -48,7 +49,7 @@ function checkVersion(version: unknown): void {
   throw new UnreadableInput("unsupported_format", message)
 }
 
-function ownContent(kind: string, line: JsonObject): Content {
+function ownContent(kind: string, line: Fields): Content {
   const { frame, text, threadId, signals, cause } = line
   switch (kind) {
     case "recording":
@@ -58,7 +59,7 @@ function ownContent(kind: string, line: JsonObject): Content {
       return { kind, provider: textIn(line.provider), prefix: textIn(line.prefix), rootId: textIn(line.rootId) }
     case "inbound":
     case "outbound":
-      if (isObject(frame)) return { kind, frame }
+      if (isRecord(frame)) return { kind, frame }
       return typeof text === "string" ? { kind, frame: text } : invalid(`The ${kind} entry has no frame and no text.`)
     case "root":
       if (typeof threadId !== "string") return invalid("The root entry has no threadId.")
@@ -74,7 +75,7 @@ function ownContent(kind: string, line: JsonObject): Content {
 }
 
 /** Undefined for a line with no envelope, such as a bare frame. Throws `UnreadableInput` for a newer format. */
-export function unwrap(line: JsonObject): Entry | undefined {
+export function unwrap(line: Fields): Entry | undefined {
   const { rollcall, type, frame } = line
   if (typeof rollcall === "string") {
     return { ...ownContent(rollcall, line), connection: numberIn(line.connection), at: numberIn(line.at) }
@@ -82,7 +83,7 @@ export function unwrap(line: JsonObject): Entry | undefined {
   switch (type) {
     case "emit_inbound":
     case "expect_outbound":
-      if (!isObject(frame)) return invalid(`The ${type} entry has no frame object.`)
+      if (!isRecord(frame)) return invalid(`The ${type} entry has no frame object.`)
       return { kind: type === "emit_inbound" ? "inbound" : "outbound", frame }
     case "runtime_exit":
       return { kind: "end", cause: "process_exited" }

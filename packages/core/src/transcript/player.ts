@@ -1,5 +1,6 @@
 import type { AttachOptions, Connection, Rollcall } from "../api.ts"
 import { messageOf } from "../errors.ts"
+import { isRecord } from "../json.ts"
 import type { FrameTag } from "../model.ts"
 import type { ConnectOptions } from "../projection/connection.ts"
 import type { TappedConnection } from "../tap.ts"
@@ -7,7 +8,7 @@ import type { Adapter } from "../translation.ts"
 import { recognises } from "./detect.ts"
 import { entryOf } from "./entries.ts"
 import { type Entry, unwrap } from "./envelope.ts"
-import { isObject, parseObject } from "./json.ts"
+import { parseObject } from "./json.ts"
 
 export interface Player {
   readonly provider: string
@@ -54,7 +55,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
 
   // An adapter passes what it does not know in silence, which would hide half of two concatenated recordings.
   function noticeOtherProvider(frame: unknown, line: number, key?: number): void {
-    const other = isObject(frame) ? unnoticed.find((candidate) => recognises(candidate, frame)) : undefined
+    const other = isRecord(frame) ? unnoticed.find((candidate) => recognises(candidate, frame)) : undefined
     if (other === undefined) return
     unnoticed = unnoticed.filter((candidate) => candidate !== other)
     const message = `Frames from ${other.name} are ignored, because this input is read as ${adapter.name}.`
@@ -98,7 +99,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     // As text, so that the adapter can skim a delta without parsing it.
     if (connection().push(text, line).owner !== "connection") return
     const value: unknown = parsed ?? parseObject(text)
-    if (!isObject(value)) return
+    if (!isRecord(value)) return
     const entry = unwrap(value)
     if (entry === undefined) return noticeOtherProvider(value, line)
     enveloped = true
