@@ -1,18 +1,21 @@
+import { chunksOf } from "@agent-rollcall/core/internal"
+import { statSync } from "node:fs"
 import { open } from "node:fs/promises"
 import { CommandFailure, messageOf } from "./failure.ts"
 
 export const STDIN = "-"
 
-const CHUNK_BYTES = 256 * 1024
+const PIPE_BYTES = 64 * 1024
 
 export const labelOf = (path: string) => (path === STDIN ? "stdin" : path)
 
-async function* readFile(path: string): AsyncGenerator<Uint8Array> {
+/** Not a stream, whose read ahead would keep the process alive until the writer wrote again. */
+async function* readPipe(path: string): AsyncGenerator<Uint8Array> {
   const file = await open(path)
   try {
-    const buffer = Buffer.allocUnsafe(CHUNK_BYTES)
+    const buffer = Buffer.allocUnsafe(PIPE_BYTES)
     for (;;) {
-      const { bytesRead } = await file.read(buffer, 0, CHUNK_BYTES, null)
+      const { bytesRead } = await file.read(buffer, 0, PIPE_BYTES, null)
       if (bytesRead === 0) return
       yield buffer.subarray(0, bytesRead)
     }
@@ -27,7 +30,7 @@ export class InputFailure extends CommandFailure {}
 /** The bytes of a file or of stdin. A chunk is good only until the next is asked for. */
 export async function* readInput(path: string): AsyncGenerator<Uint8Array> {
   try {
-    yield* path === STDIN ? process.stdin : readFile(path)
+    yield* path === STDIN ? process.stdin : statSync(path).isFile() ? chunksOf(path) : readPipe(path)
   } catch (error) {
     throw new InputFailure(`The input cannot be read: ${messageOf(error)}.`)
   }
