@@ -9,6 +9,8 @@ const NAMES = ['"__proto__"', '"constructor"', '"toString"', '"hasOwnProperty"',
 const TEXTS = ['""', '" "', '"0"', '"\\u0000"', '"\\ud800"', '"a:b/c"', '"\\"},\\"id\\":1,\\"x\\":{\\""', '"}{"']
 const SHAPES = ["null", "true", "false", "[]", "{}", "[null]", "[[]]", "[{}]", '{"toString":1,"valueOf":1}']
 const ODD_VALUES = [NUMBERS, HUGE_NUMBERS, NAMES, TEXTS, SHAPES, SHAPES]
+/** Within the limit of a line, and too deep for `JSON.stringify` and `String`. */
+const DEEP = "[".repeat(9000) + "]".repeat(9000)
 const MOST_FIELDS = 80
 
 const isId = ({ key, children }: Tree) => children === null && /(?:id|ids|path)"$/i.test(key ?? "")
@@ -131,7 +133,7 @@ export function mutateStructure(line: string, others: ReadonlyArray<string>, ran
 export function sweepFields(line: string, random: Random): Array<string> {
   const tree = readTree(line)
   if (tree === undefined) return []
-  const odd = random.oneIn(6) ? undefined : oddValue(random)
+  const odd = random.oneIn(6) ? undefined : random.oneIn(12) ? leaf(DEEP) : oddValue(random)
   return placesIn(tree)
     .slice(0, MOST_FIELDS)
     .map(({ node, siblings }) => {
