@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process"
 import { chmodSync, cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { crc32 } from "node:zlib"
 import { expect, onTestFinished, test } from "vitest"
 import { NESTED, rollcall, ROOT } from "./support.ts"
 
@@ -58,12 +59,26 @@ test("a new bundle of the same length is not run from the old one's bytecode", (
   expect(run("replay")).toBe("new")
 })
 
+test("damaged bytecode is not run", () => {
+  const place = scratch()
+  const { install, run } = launcherIn(place)
+  install("original")
+  run("replay")
+  const bytecode = readFileSync(place.cacheFile(), "latin1")
+  expect(bytecode).toContain("original")
+  writeFileSync(place.cacheFile(), bytecode.replace("original", "replaced"), "latin1")
+  expect(run("replay")).toBe("original")
+})
+
 test.skipIf(process.platform === "win32")("a folder that others can write to is neither read nor written", () => {
   const place = scratch()
   const { install, run } = launcherIn(place)
   install("original")
   run("replay")
-  writeFileSync(place.cacheFile(), readFileSync(place.cacheFile(), "latin1").replace("original", "replaced"), "latin1")
+  const file = readFileSync(place.cacheFile(), "latin1")
+  const [header, stamp] = /^(.*?;)\d+ +/.exec(file)
+  const code = Buffer.from(file.slice(header.length).replace("original", "replaced"), "latin1")
+  writeFileSync(place.cacheFile(), Buffer.concat([Buffer.from(`${stamp}${crc32(code)}`.padEnd(header.length)), code]))
   chmodSync(place.cacheFolder(), 0o777)
   expect([run("replay"), run("show")]).toEqual(["original", "original"])
   expect(readdirSync(place.cacheFolder())).toEqual(["replay"])

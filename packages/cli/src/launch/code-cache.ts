@@ -4,6 +4,7 @@
 import { lstatSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { crc32 } from "node:zlib"
 
 /** Neither method throws: with no cache, the command is only slower. */
 export interface CodeCache {
@@ -31,19 +32,23 @@ export function codeCache(name: string, stamp: string): CodeCache {
   const folder = join(tmpdir(), `rollcall-code-${uid ?? "cache"}`)
   const file = join(folder, name)
   // V8 copies data that does not start at a multiple of 8.
-  const header = Buffer.from(stamp.padEnd(8 * Math.ceil(stamp.length / 8)))
+  const headerLength = 8 * Math.ceil(stamp.length / 8) + 16
+  // V8 runs damaged bytecode unchecked. Before Node 20.15 there is no `crc32`, and so no cache.
+  const headerOf = (code: Buffer) => Buffer.from(`${stamp}${crc32(code)}`.padEnd(headerLength))
   return {
     read: () =>
       attempt(() => {
-        const bytes = isPrivate(folder, uid) ? readFileSync(file) : undefined
-        return bytes?.subarray(0, header.length).equals(header) ? bytes.subarray(header.length) : undefined
+        if (!isPrivate(folder, uid)) return undefined
+        const bytes = readFileSync(file)
+        const code = bytes.subarray(headerLength)
+        return headerOf(code).equals(bytes.subarray(0, headerLength)) ? code : undefined
       }),
     write: (code) =>
       attempt(() => {
         mkdirSync(folder, { recursive: true, mode: 0o700 })
         if (!isPrivate(folder, uid)) return
         const draft = `${file}.${process.pid}`
-        writeFileSync(draft, Buffer.concat([header, code]))
+        writeFileSync(draft, Buffer.concat([headerOf(code), code]))
         renameSync(draft, file)
       }),
   }
