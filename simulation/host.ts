@@ -35,15 +35,13 @@ export class Host {
   }
 
   get agents(): ReadonlyArray<Agent> {
-    const [first, second] = this.servers
-    return second === undefined ? (first?.world.agents ?? []) : this.servers.flatMap(({ world }) => world.agents)
+    return this.servers.reduce<ReadonlyArray<Agent>>((all, { world }) => all.concat(world.agents), [])
   }
 
   check(isFinal = false): void {
-    const list = this.rollcall.list()
-    this.#events.compareWith(list)
+    this.#events.compareWith(this.rollcall.list())
     this.stops.checkDeadlines()
-    checkRecords(this.#context, this.agents, list, isFinal)
+    checkRecords(this.#context, this.agents, this.rollcall, isFinal)
   }
 
   end(server: Server, cause: ConnectionEnd): void {

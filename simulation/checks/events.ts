@@ -9,6 +9,8 @@ export class EventCheck {
   readonly #context: Context
   readonly #folded = new Map<string, Subagent>()
   #seq = 0
+  /** The list that was last found to agree, while no event has come since. */
+  #agreed: ReadonlyArray<Subagent> | null = null
 
   constructor(context: Context) {
     this.#context = context
@@ -32,13 +34,20 @@ export class EventCheck {
     if (after.inferred !== (cause !== null && cause !== "reported")) fail("an end says whether it is inferred")
     if (before !== undefined) this.#compare(before, after, fail)
     this.#seq = seq
+    this.#agreed = null
     this.#folded.set(id, after)
   }
 
   #compare(before: Subagent, after: Subagent, fail: (promise: string) => void): void {
     if (after.run < before.run) fail("the run never goes back")
     const isSameRun = after.run === before.run
-    if (isSameRun && after.status === before.status && isDeepStrictEqual(before, after))
+    if (
+      isSameRun &&
+      after.status === before.status &&
+      after.activity === before.activity &&
+      after.steps === before.steps &&
+      isDeepStrictEqual(before, after)
+    )
       fail("no event without a change")
     if (before.inferred && isSameRun && after.cause === "reported")
       this.#context.count("events: inferred end corrected")
@@ -52,6 +61,8 @@ export class EventCheck {
 
   /** Records keep their identity, except across a restore. */
   compareWith(list: ReadonlyArray<Subagent>, isRestored = false): void {
+    if (list === this.#agreed) return
+    this.#agreed = list
     const folded = this.#folded.values()
     const isSame = isRestored ? isDeepStrictEqual : Object.is
     if (list.length !== this.#folded.size || !list.every((record) => isSame(record, folded.next().value))) {

@@ -1,6 +1,6 @@
 // What the frames that were delivered can tell of each agent. The checks ask no more of Rollcall than this.
 
-import type { EndCause } from "@agent-rollcall/core"
+import type { EndCause, Subagent } from "@agent-rollcall/core"
 import type { Frame, Hint, News } from "../frame.ts"
 import type { Agent, Call } from "../truth.ts"
 
@@ -40,6 +40,8 @@ export class Known {
   /** Since the latest cut-off, there was evidence of work that began after it. */
   isLiveAgain = false
   wasAskedToStop = false
+  /** The record that passed the checks, while nothing has been learned since. */
+  passed: Subagent | null = null
   /** The latest run that ended while a Stop's deadline was due, which waits for no grace. */
   hurriedRun = 0
 }
@@ -68,6 +70,7 @@ export class Knowledge {
     this.#delivered.add(frame)
     for (const news of frame.news) {
       const known = this.of(news.agent)
+      known.passed = null
       if (news.parent !== undefined && known.parent !== "surely") known.parent = news.parent
       if (news.announces !== undefined) known.announced.add(news.announces)
       if (news.run === null) continue
@@ -103,6 +106,7 @@ export class Knowledge {
     return () => {
       for (const { agent, known, runs, cutOffs } of before) {
         known.parent = "surely"
+        known.passed = null
         const isBlurred = known.hasBlurredRuns || agent.runs.slice(0, -1).some(({ isKilled }) => isKilled)
         for (const { number, end, isKilled } of runs) {
           if (history === "runs" || !isBlurred) known.named.add(number)
@@ -128,7 +132,11 @@ export class Knowledge {
     if (news.lingers !== undefined) known.lingers.set(run, news.lingers)
     if (news.hint) known.hints.push({ ...news.hint, run, at: this.#now() })
     if (news.began && run > 1 && !known.isWhole && !known.announced.has(run)) known.hasBlurredRuns = true
-    if (news.needsWhole && !known.isWhole) return
+    if (news.needsWhole && !known.isWhole) {
+      // Two runs may now pass for one, unless the end of a connection lies between them.
+      const isParted = known.cutOffs.some((cutOff) => cutOff.cause !== "stop_unconfirmed" && cutOff.run === run - 1)
+      return isParted ? undefined : known.shown.clear()
+    }
     if (news.report) known.reported.add(run)
     for (const call of news.counts ?? []) known.counted.add(call)
     for (const call of news.counts ?? news.countsInput ?? []) known.inputCounted.add(call)

@@ -5,6 +5,7 @@ import {
   type EndCause,
   type EndStatus,
   isOpen,
+  type Rollcall,
   type Subagent,
   type SubagentEvent,
 } from "@agent-rollcall/core"
@@ -35,7 +36,7 @@ function checkRun({ known, record, expect }: Case): void {
   expect(least === most ? "run, exactly" : "run, within bounds", least <= record.run && record.run <= most)
 }
 
-function checkUsage({ agent, known, record: { usage, provider }, expect }: Case): void {
+function checkUsage({ agent, known, record: { usage, provider, run }, expect }: Case): void {
   const spent = spendOf(agent.calls)
   expect("usage is not overstated", usage.inputTokens <= spent.inputTokens && usage.outputTokens <= spent.outputTokens)
   if (known.inputCounted.size > 0) {
@@ -50,12 +51,11 @@ function checkUsage({ agent, known, record: { usage, provider }, expect }: Case)
   }
   if (!usage.complete) return
   // A call that no frame showed cannot be missed. When all were shown, these two bounds meet.
-  const shown = spendOf(known.shown)
+  const lastRun = Math.max(run, ...known.named)
+  const calls = [...known.shown].filter((call) => call.run <= lastRun)
+  const shown = spendOf(calls)
   const covers = usage.inputTokens >= shown.inputTokens && usage.outputTokens >= shown.outputTokens
-  expect(
-    known.shown.size === agent.calls.length ? "complete usage is exact" : "complete usage has each call shown",
-    covers,
-  )
+  expect(calls.length === agent.calls.length ? "complete usage is exact" : "complete usage has each call shown", covers)
 }
 
 function checkReport({ agent, known, record, expect }: Case, number: number): void {
@@ -128,16 +128,20 @@ function checkStatus(given: Case): void {
 export function checkRecords(
   context: Context,
   agents: ReadonlyArray<Agent>,
-  list: ReadonlyArray<Subagent>,
+  rollcall: Rollcall,
   isFinal = false,
 ): void {
   const { knowledge } = context
   const isShown = (agent: Agent, levels: ReadonlyArray<Known["parent"]>): boolean =>
     agent.parent === null || (levels.includes(knowledge.of(agent).parent) && isShown(agent.parent, levels))
+  const list = rollcall.list()
   let listed = 0
   for (const agent of agents) {
     if (agent.parent === null) continue
-    const record = list.find(({ id }) => id === agent.id)
+    const record = rollcall.get(agent.id)
+    const known = knowledge.of(agent)
+    if (record !== undefined) listed++
+    if (record === known.passed && !isFinal) continue
     const expect = (fact: string, holds: boolean): void => {
       if (isFinal) context.count(`children checked: ${fact}`)
       if (!holds)
@@ -147,13 +151,14 @@ export function checkRecords(
     else if (!isShown(agent, ["surely", "perhaps"]))
       expect("not listed, since it never registered", record === undefined)
     if (record === undefined) continue
-    listed++
     const parentId = agent.parent === agent.root ? null : agent.parent.id
     expect("parent and root", record.parentId === parentId && record.rootId === agent.root.id)
-    const given = { agent, known: knowledge.of(agent), record, now: context.time.now(), expect }
+    const given = { agent, known, record, now: context.time.now(), expect }
     checkRun(given)
     checkUsage(given)
     checkStatus(given)
+    // Time alone ends a grace.
+    if (!isOpen(record.status) || known.hints.length === 0) known.passed = record
   }
   if (listed < list.length) context.fail("a root or a stranger is never listed", JSON.stringify(list))
 }

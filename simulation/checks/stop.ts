@@ -62,7 +62,8 @@ export class StopCheck {
     const { isWhole, named, begun, glimpsed } = context.knowledge.of(agent)
     const record = this.#rollcall.get(agent.id)
     // A run that was asked before it showed its key may not have begun by then, and is asked again.
-    const mark = `${record?.run} ${record?.status === "pending"} ${record?.waitingOn === "background"} ${new Set([...named, ...glimpsed]).size}`
+    const phase = record?.waitingOn === "background" ? "lingering" : record?.status.replace("waiting", "running")
+    const mark = `${record?.run} ${phase} ${named.size} ${glimpsed.size}`
     if (stopping.asked.get(agent) === mark) context.fail("Stop asks each run once", agent.name)
     stopping.asked.set(agent, mark)
     if (stopping.turn === undefined || !isWhole || !named.has(begun) || !this.#namesRootTurns) return

@@ -6,50 +6,53 @@ import { type Context, keyOf } from "./context.ts"
 /** How long a Stop waits for a child to allow it. */
 const PATIENCE_MS = 1000
 
+/** Ends a Stop's wait, with whether the child may now be cancelled. */
+type Wake = (isAllowed: boolean) => void
+
 /** The Stops that wait, by session. A connection's translator and its control have only their memory in common. */
-const waiting = new WeakMap<Memory, Map<string, () => void>>()
+const waiting = new WeakMap<Memory, Map<string, Wake>>()
 
 export function setCancellable({ local, id }: Context, isAllowed: boolean): void {
   if (!isAllowed) return local.delete(keyOf("cancel", id))
   local.set(keyOf("cancel", id), "")
-  waiting.get(local)?.get(id)?.()
+  waiting.get(local)?.get(id)?.(true)
 }
 
+/** The run has ended by itself. A cancel that still waited would hit the next one. */
+export const dropWaitingCancel = ({ local, id }: Context): void => waiting.get(local)?.get(id)?.(false)
+
 export function openControl({ request, local, clock }: ControlContext): Control {
-  const stops = new Map<string, () => void>()
-  waiting.set(local, stops)
+  const wakes = new Map<string, Wake>()
+  waiting.set(local, wakes)
   /** A child that is asked again while it waits gets one cancel for both. */
   const waits = new Map<string, Promise<boolean>>()
-  const isAllowed = (id: string): boolean => local.get(keyOf("cancel", id)) !== undefined
-
-  const permission = (id: string) =>
-    new Promise<void>((resolve) => {
-      const cancelTimer = clock.after(PATIENCE_MS, wake)
-      function wake(): void {
-        cancelTimer()
-        stops.delete(id)
-        resolve()
-      }
-      stops.set(id, wake)
-    })
 
   async function cancel(id: string): Promise<boolean> {
+    waits.delete(id)
     await request("session/cancel", { sessionId: id })
     return true
   }
 
-  async function cancelOnceAllowed(id: string): Promise<boolean> {
-    await permission(id)
-    waits.delete(id)
-    return isAllowed(id) && cancel(id)
-  }
+  const permission = (id: string) =>
+    new Promise<boolean>((resolve) => {
+      const cancelTimer = clock.after(PATIENCE_MS, () => wake(false))
+      function wake(isAllowed: boolean): void {
+        cancelTimer()
+        wakes.delete(id)
+        if (!isAllowed) waits.delete(id)
+        resolve(isAllowed)
+      }
+      wakes.set(id, wake)
+    })
 
   return {
     // An agent may cancel every child along with their root.
     sparesOtherTurns: () => false,
-    async stop({ id, parentId }) {
-      if (parentId === null || isAllowed(id)) return waits.get(id) ?? cancel(id)
-      const wait = waits.get(id) ?? cancelOnceAllowed(id)
+    stop({ id, parentId }) {
+      const earlier = waits.get(id)
+      if (earlier !== undefined) return earlier
+      if (parentId === null || local.get(keyOf("cancel", id)) !== undefined) return cancel(id)
+      const wait = permission(id).then((isAllowed) => isAllowed && cancel(id))
       waits.set(id, wait)
       return wait
     },

@@ -4,6 +4,7 @@
 
 import type { Signal } from "@agent-rollcall/core/adapter"
 import { type Context, isRoot, keyOf, parentOf } from "./context.ts"
+import { dropWaitingCancel } from "./control.ts"
 import { flush, forgetWords, lastWords } from "./messages.ts"
 import { outcomeOf, tokensIn } from "./outcome.ts"
 import { beginTurn, closeTurn, isInTurn } from "./roots.ts"
@@ -26,7 +27,8 @@ function count({ shared, id }: Context, channel: Channel, isWork: boolean): { ru
 }
 
 export function beginRun(context: Context, number: number): Array<Signal> {
-  const { shared, id } = context
+  const { shared, local, id } = context
+  local.set(keyOf("begunHere", id), String(number))
   if (isRoot(context)) return isInTurn(context) ? [] : beginTurn(context)
   const earlier = number > 1 ? flush(context) : []
   if (number > 1) forgetWords(context)
@@ -37,11 +39,12 @@ export function beginRun(context: Context, number: number): Array<Signal> {
   return [...earlier, { type: "active", id }, { type: "run", id, run: { key, sorts: false }, rootTurnId }]
 }
 
-function spent({ usage }: State, { shared, id }: Context, run: number): Array<Signal> {
+function spent({ usage }: State, { shared, local, id }: Context, run: number): Array<Signal> {
   const tokens = tokensIn(usage)
   if (tokens === undefined) return []
   const key = keyOf("countedUpTo", id)
-  const exact = Number(shared.get(key) ?? 0) >= run - 1 && run > 0
+  // A run that began on an earlier connection may have ended unseen, and this figure be of the next.
+  const exact = Number(shared.get(key) ?? 0) >= run - 1 && local.get(keyOf("begunHere", id)) === String(run)
   if (exact) shared.set(key, String(run))
   return [{ type: "call", id, messageId: `run-${run}`, tokens, exact }]
 }
@@ -50,6 +53,7 @@ function onIdle(state: State, context: Context, run: number): Array<Signal> {
   const { id } = context
   const signals = [...flush(context), ...spent(state, context, run)]
   const draft = lastWords(context)
+  if (state.stopReason && !state.background?.length) dropWaitingCancel(context)
   signals.push(
     state.stopReason
       ? { type: "report", id, ...outcomeOf(state.stopReason, state.error), draft }

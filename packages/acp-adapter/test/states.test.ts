@@ -1,4 +1,6 @@
+import { setImmediate } from "node:timers/promises"
 import { describe, expect, test, vi } from "vitest"
+import { acp } from "../src/index.ts"
 import { idle, running, setUp } from "./support.ts"
 
 describe.each(["v1", "v2"] as const)("%s", (version) => {
@@ -93,6 +95,18 @@ test("v2: usage adds once a run, and is exact only if every run told it", () => 
   expect(child()?.usage).toMatchObject({ inputTokens: 330, incompleteReason: "partly_reported" })
 })
 
+test("usage is not complete when the run began on an earlier connection", () => {
+  const { rollcall, connection, patch, child } = setUp("v2-unstable")
+  patch({ state: running })
+  connection.end("process_exited")
+  const next = rollcall.attach(acp)
+  for (const state of [running, idle("end_turn", { usage: { inputTokens: 9, outputTokens: 1, totalTokens: 10 } })]) {
+    const update = { sessionUpdate: "subagent_update", sessionId: "kid", state }
+    next.push({ method: "session/update", params: { sessionId: "root", update } })
+  }
+  expect(child()).toMatchObject({ status: "completed", usage: { inputTokens: 9, complete: false } })
+})
+
 describe("Stop", () => {
   function stoppable() {
     const request = vi.fn(async () => void scene.patch({ state: idle("cancelled") }))
@@ -130,6 +144,16 @@ describe("Stop", () => {
     patch({ state: running, capabilities: { cancel: {} } })
     expect((await stopped).confirmed).toEqual(["kid"])
     expect(request).toHaveBeenCalledOnce()
+  })
+
+  test("does not cancel the next run of a child that ended while Stop waited for its leave", async () => {
+    const { rollcall, patch, request, child } = stoppable()
+    const stopped = rollcall.stop("kid")
+    patch({ state: idle("end_turn") })
+    expect((await stopped).confirmed).toEqual(["kid"])
+    patch({ state: running, capabilities: { cancel: {} } })
+    await setImmediate()
+    expect([request.mock.calls, child()?.status]).toEqual([[], "running"])
   })
 
   test("is not confirmed by unknown", async () => {

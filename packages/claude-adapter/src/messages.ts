@@ -58,7 +58,7 @@ export const readAssistant = shapeHandler(Message, (line, context: Context): Rea
     ids.set("caller", callId, id)
     const description = isRecord(input) ? input.description : undefined
     if (typeof description !== "string") continue
-    ids.set("launching", description)
+    if (ids.get("child", callId) === undefined) ids.set("launching", description)
     ids.set("description", callId, description)
   }
   const { id: messageId, model, usage } = line.message

@@ -132,6 +132,12 @@ describe("a child whose task_started was missed", () => {
     expect(rollcall.get("a")).toMatchObject({ name: "Job", status: "running" })
   })
 
+  it("is not awaited for a call that comes after its task", () => {
+    const nextRun = list({ task_id: "a", run_id: "a-2", task_type: "local_agent", description: "Job" })
+    const { rollcall } = attach(init(), started("a", { tool_use_id: "call" }), agentCall, ended("a"), nextRun)
+    expect(rollcall.get("a")).toMatchObject({ run: 2, status: "running" })
+  })
+
   it("is found in a list once its call has returned", () => {
     expect(attach(init(), agentCall, listed).rollcall.get("a")).toBeUndefined()
     expect(attach(init(), agentCall, toolResult, listed).rollcall.get("a")?.name).toBe("Job")

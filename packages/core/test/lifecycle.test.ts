@@ -12,6 +12,7 @@ import {
   run,
   say,
   setup,
+  signalAdapter,
   tokens,
   toolCall,
   toolResult,
@@ -344,6 +345,18 @@ describe("rule 6: what ends an open child", () => {
   })
 })
 
+test("once a report has corrected a cut-off, notices are held to that report's time", () => {
+  const { push, get, connection, rollcall } = working()
+  push(active("root", { at: 100 }))
+  connection.end("connection_lost")
+  const next = rollcall.attach(signalAdapter())
+  next.push(report("a", "completed", { at: 50 }))
+  next.push(active("a", { at: 40 }))
+  expect(get("a")).toMatchObject({ run: 1, status: "completed" })
+  next.push(active("a", { at: 60 }))
+  expect(get("a")).toMatchObject({ run: 2, status: "running" })
+})
+
 describe("rule 7: usage is never overstated", () => {
   test("a total keeps its maximum, apart from the context size", () => {
     const { push, get } = working()
@@ -365,6 +378,21 @@ describe("rule 7: usage is never overstated", () => {
     expect(get("a")).toMatchObject({ steps: 1, usage: { incompleteReason: "partly_reported" } })
     push(call("a", "m1", tokens(10)))
     expect(get("a")).toMatchObject({ steps: 2, usage: { inputTokens: 30, complete: true } })
+  })
+
+  test("a run that was left with no report keeps usage incomplete until that comes", () => {
+    const { push, get } = working()
+    push(run("a", "t2"), total("a", tokens(100)), report("a", "completed", { run: key("t2") }))
+    expect(get("a").usage.incompleteReason).toBe("end_not_seen")
+    push(report("a", "completed", { run: key("t1") }))
+    expect(get("a").usage.complete).toBe(true)
+  })
+
+  test("a retry counts as a gap, also when it comes after the next run began", () => {
+    const { push, get } = working()
+    push(report("a"), run("a", "t2"), total("a", tokens(100)), report("a"))
+    push({ type: "output", id: "a", run: key("t1"), retrying: true })
+    expect(get("a").usage.incompleteReason).toBe("call_abandoned")
   })
 
   test("what a fork inherited is taken off", () => {

@@ -78,6 +78,22 @@ describe("whom Stop asks", () => {
     expect(asked).toEqual(["a"])
   })
 
+  it("and an answer from a connection that has ended leaves the child with its new one", async () => {
+    let answer
+    const control = { stop: () => new Promise((resolve) => (answer = resolve)) }
+    const { rollcall, connection, push } = provider({ control })
+    push(spawn("a"))
+    const stopping = rollcall.stop("a")
+    connection.end("process_exited")
+    await stopping
+    const next = rollcall.attach(signalAdapter())
+    next.push(run("a", "t2"))
+    answer(false)
+    await nextTurn()
+    next.end("process_exited")
+    expect(rollcall.get("a")).toMatchObject({ run: 2, status: "interrupted", cause: "process_exited" })
+  })
+
   it("a pending child again once it has a run to stop", async () => {
     const a = async (thread, obey) => (thread.runKey === null ? undefined : obey(thread))
     const { push, stop, clock } = provider({ replies: { a } })

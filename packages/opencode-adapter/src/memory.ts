@@ -41,6 +41,8 @@ export interface SessionFacts {
   readonly rootTurnId?: string | undefined
   /** When the latest `task` call that waits for this child began. */
   readonly calledAt?: number | undefined
+  /** It was seen at work before any prompt of its was. */
+  readonly wasBusy?: boolean
   /** OpenCode asks a model for a title, and does not report what that spends. */
   readonly wasUntitled?: boolean
 }

@@ -104,18 +104,22 @@ export function readMessage(message: Wire.Message, shared: Memory): Array<Signal
 export function readFault(id: string, error: Wire.Fault, shared: Memory): Array<Signal> {
   const fault = endingOf(error)
   const run = latestRun(shared, id)
+  const source = fault.status === "failed" ? "system_error" : "status_patch"
+  const { wasBusy, calledAt } = sessions.get(shared, id) ?? {}
+  // The start of this run was missed. After a report, its messages would pass for those of another.
+  if (run === undefined && (wasBusy || calledAt !== undefined)) return [{ type: "hint", id, source, ...fault }]
   // The prompt was turned down before it became a message, and no idle will follow.
   if (run === undefined || run.isIdle) return [{ type: "report", id, ...fault }]
   note(shared, id, { run: { ...run, fault: run.fault ?? fault } })
   // OpenCode compacts the session and goes on, if it can.
   if (error.name === "ContextOverflowError") return []
-  const source = fault.status === "failed" ? "system_error" : "status_patch"
   return [{ type: "hint", id, run: runKey(run.key, run), source, ...fault }]
 }
 
 /** One more `busy` trails the last step, and is no new work. */
 export function readBusy(id: string, shared: Memory): Array<Signal> {
   const run = latestRun(shared, id)
+  if (run === undefined) note(shared, id, { wasBusy: true })
   if (run === undefined || run.ending || run.fault) return []
   if (run.isIdle) note(shared, id, { run: { ...run, isIdle: false } })
   return [{ type: "active", id }]

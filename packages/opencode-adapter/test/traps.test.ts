@@ -117,3 +117,9 @@ test("a child that is called again begins a new run, though the end of the last 
 test("a step that answers a missed prompt begins a new run", () => {
   expect(after(prompt("a", 1), busy, step("b", 6, stop), idle)).toMatchObject({ run: 2, status: "completed" })
 })
+
+test("an error in a run whose start was missed ends that run, and no other", () => {
+  const error = { name: "APIError", data: { message: "Bad request" } }
+  const frames = [busy, event("session.error", { error }), idle, prompt("a", 1), step("a", 2, { error }), idle]
+  expect(after(...frames)).toMatchObject({ run: 1, status: "failed", cause: "reported" })
+})

@@ -7,9 +7,10 @@ import { appendBounded, boundText } from "./bounded.ts"
 import { isStale, type Life, type Moment, lifeWith } from "./life.ts"
 import type { CutOffCause, Reason } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
-import { onCall, onTotal, outdated, withGap, withWork, spendWith } from "./spend.ts"
+import { onCall, onTotal, outdated, spendWith, withGap, withReportedRun, withUnreportedRun, withWork } from "./spend.ts"
 import {
   type Decision,
+  isEndKnown,
   onActive,
   onCutOff,
   onExpect,
@@ -74,19 +75,25 @@ function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits
     case "adopted":
       return inCurrentRun(threadWith(thread, { life: lifeWith(life, { key: run.key }) }), input, true, moment, limits)
     case "new": {
-      const opened = withLife(thread, openRun(life, run.key, moment, limits.rememberedIds))
+      const left =
+        life.key === null || isEndKnown(life)
+          ? thread
+          : threadWith(thread, { spend: withUnreportedRun(thread.spend, life.key, limits.rememberedIds) })
+      const opened = withLife(left, openRun(life, run.key, moment, limits.rememberedIds))
       const step = inCurrentRun(opened, input, true, moment, limits)
       return input.type === "report" ? step : { thread: step.thread, reason: "new_run", item: step.item }
     }
     case "older": {
       const counted = countOlderRun(life, run.key, limits.rememberedIds)
-      return inOlderRun(counted === life ? thread : threadWith(thread, { life: counted }), input, moment, limits)
+      if (counted === life) return inOlderRun(thread, input, run, moment, limits)
+      const spend = withUnreportedRun(thread.spend, run.key, limits.rememberedIds)
+      return inOlderRun(threadWith(thread, { life: counted, spend }), input, run, moment, limits)
     }
   }
 }
 
 /** An older run no longer moves the status, but what it did and spent still counts. */
-function inOlderRun(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
+function inOlderRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits: Limits): Step {
   if (input.type === "total" || input.type === "call") {
     const { spend } = inCurrentRun(thread, input, false, moment, limits).thread
     return {
@@ -94,8 +101,10 @@ function inOlderRun(thread: Thread, input: Input, moment: Moment, limits: Limits
       reason: "counted",
     }
   }
-  if (input.type === "report" && input.status !== "completed") {
-    return { thread: threadWith(thread, { spend: withGap(thread.spend, "call_abandoned") }), reason: "older_run" }
+  if (input.type === "report" || (input.type === "output" && input.retrying)) {
+    const wentWell = input.type === "report" && input.status === "completed"
+    const spend = wentWell ? withReportedRun(thread.spend, run.key) : withGap(thread.spend, "call_abandoned")
+    return { thread: spend === thread.spend ? thread : threadWith(thread, { spend }), reason: "older_run" }
   }
   const item = input.type === "output" ? input.item : undefined
   const marked = item === undefined ? null : markSeen(thread, sightOf(item), limits)

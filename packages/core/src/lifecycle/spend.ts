@@ -24,6 +24,8 @@ export interface Spend {
   readonly isCurrent: boolean
   /** The wire time of the latest thing that the model did. A total from before it leaves that call out. */
   readonly workedAt?: number | undefined
+  /** Earlier runs whose own report has not come. Any of them may have ended in a call that was cut short. */
+  readonly unreportedRuns?: ReadonlyArray<string> | undefined
   /** A hole that no later figure can fill. */
   readonly gap: IncompleteReason | null
   readonly tally?: Omit<TallySignal, "type" | "id"> | undefined
@@ -53,6 +55,7 @@ export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
     steps: spend.steps,
     isCurrent: spend.isCurrent,
     workedAt: spend.workedAt,
+    unreportedRuns: spend.unreportedRuns,
     gap: spend.gap,
     tally: spend.tally,
   } satisfies Record<keyof Spend, unknown>
@@ -81,6 +84,17 @@ export const withWork = (spend: Spend, wire: number | null): Spend =>
   wire === null || wire <= (spend.workedAt ?? -Infinity)
     ? outdated(spend)
     : spendWith(spend, { isCurrent: false, workedAt: wire })
+
+export function withUnreportedRun(spend: Spend, key: string, remembered: number): Spend {
+  const runs = spend.unreportedRuns ?? []
+  if (runs.length >= remembered) return withGap(spend, "end_not_seen")
+  return spendWith(spend, { unreportedRuns: [...runs, key] })
+}
+
+export const withReportedRun = (spend: Spend, key: string): Spend =>
+  spend.unreportedRuns?.includes(key)
+    ? spendWith(spend, { unreportedRuns: spend.unreportedRuns.filter((other) => other !== key) })
+    : spend
 
 /** A call that is known to have begun, and whose figure has not come. */
 const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
@@ -141,6 +155,7 @@ function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | n
   if (spend.tally !== undefined) return spend.tally.incompleteReason
   if (end.status !== "completed") return "call_abandoned"
   if (spend.steps === 0) return "not_reported"
+  if (spend.gap === null && spend.unreportedRuns?.length) return "end_not_seen"
   return spend.gap ?? (spend.isCurrent && !spend.calls.some(isOwed) ? null : "partly_reported")
 }
 

@@ -83,7 +83,8 @@ export function onReport(
     error: said.error ?? held?.error ?? null,
     grace: mayLinger && said.status === "completed" ? { since: moment.now } : null,
     endedAt: moment.at,
-    noticedAt: noticed(life, moment),
+    // A cut-off bears the time of another thread's frame, which this one's may lag behind.
+    noticedAt: (life.end !== null && isCutOff(life.end.cause) ? moment.wire : null) ?? noticed(life, moment),
   })
   return [ended, life.end === null ? "reported" : "corrected"]
 }
@@ -104,6 +105,12 @@ function hold(life: Life, cause: Held["cause"], said: Said, moment: Moment): Lif
 
 /** Hearsay about a working run starts no grace, and is no sign that the run is over. */
 export const isEnding = (life: Life): boolean => life.held !== null && life.grace !== null
+
+/** Whether the run's own word or last step has told how it ended. */
+export function isEndKnown({ phase, end, held }: Life): boolean {
+  const cause = end?.cause ?? held?.cause
+  return phase === "lingering" || phase === "reported" || (cause !== undefined && isHeld(cause) && HINTS[cause].final)
+}
 
 /** A run whose end is already hinted at ended by itself, whatever is asked of it now. */
 export function onStop(life: Life, isAsked: boolean): Decision {

@@ -50,6 +50,7 @@ export const SavedThread = Schema.Struct({
     steps: Schema.Number,
     isCurrent: Schema.Boolean,
     workedAt: Schema.optional(Schema.Number),
+    unreportedRuns: Schema.optional(Strings),
     gap: Schema.NullOr(IncompleteReason),
     tally: Schema.optional(
       Schema.Struct({

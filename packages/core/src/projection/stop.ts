@@ -111,7 +111,8 @@ class Stopping {
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
     if (!control) return refuse(ask, "Its connection has no `request` function.")
     const noteAsked = (isAsked: boolean): void => {
-      step(state, link, node, { type: "stop", isAsked }, { wire: null, at: null, now: null, line: null })
+      // By the time of the answer, another connection may run it.
+      step(state, node.link ?? link, node, { type: "stop", isAsked }, { wire: null, at: null, now: null, line: null })
       publish(state, null)
     }
     if (isOpen(node)) noteAsked(true)
