@@ -1,7 +1,7 @@
 // Runs tests with a mutation. It is applied as Vite loads the file, and never on disk.
 
 import { basename, normalize } from "node:path"
-import { createVitest } from "vitest/node"
+import { createVitest, type TestCase } from "vitest/node"
 import { ROOT } from "../scripts/checkout.ts"
 import { apply, type Mutation, pathOf } from "./mutation.ts"
 
@@ -18,8 +18,13 @@ export const TESTS: Suite = {
 
 export const SIMULATOR: Suite = { include: ["simulation/*.test.ts"], testTimeout: 120_000 }
 
-/** Gives the first test that fails, or null. It rejects if the tests could not run, which shows nothing about them. */
+/** Gives the first test that fails and why, or null. It rejects if the tests could not run, which shows nothing about them. */
 export type FirstFailure = (mutation?: Mutation) => Promise<string | null>
+
+function describe(test: TestCase): string {
+  const [why = ""] = test.result().errors?.[0]?.message.split("\n") ?? []
+  return `${basename(test.module.moduleId)} > ${test.fullName} (${why.slice(0, 100)})`
+}
 
 /** One Vitest for all mutations, so that only the mutated file is transformed again. */
 export async function openSuite(suite: Suite): Promise<FirstFailure> {
@@ -42,7 +47,7 @@ export async function openSuite(suite: Suite): Promise<FirstFailure> {
     vitest.state.filesMap.clear()
     const { testModules, unhandledErrors } = await vitest.runTestSpecifications(files)
     const [failed] = testModules.flatMap((file) => [...file.children.allTests("failed")])
-    if (failed) return `${basename(failed.module.moduleId)} > ${failed.fullName}`
+    if (failed) return describe(failed)
     const [error] = [...testModules.flatMap((file) => file.errors()), ...unhandledErrors]
     if (error === undefined) return null
     throw new Error(`The tests did not run with ${mutation?.name ?? "no mutation"}.`, { cause: error })
