@@ -105,6 +105,7 @@ export class Host {
       this.#events.onEvent(event)
       const agent = event.type === "ended" ? this.agents.find(({ id }) => id === event.subagent.id) : undefined
       if (agent === undefined) return
+      this.#context.knowledge.of(agent).wasInferred ||= event.subagent.inferred
       checkAbandoned(this.#context, agent, event)
       this.stops.onEnded(agent, event.subagent)
     })

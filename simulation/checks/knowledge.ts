@@ -26,7 +26,7 @@ export class Known {
   /** By run: whether it waits for background work. */
   readonly lingers = new Map<number, boolean>()
   readonly named = new Set<number>()
-  /** Runs whose key was shown in passing, or by a reading. */
+  /** Runs whose key may have been shown in passing, or by a reading. */
   readonly glimpsed = new Set<number>()
   readonly reported = new Set<number>()
   /** By run: how many frames held its result or error as a chunk, or 0 if one held it whole. */
@@ -40,6 +40,8 @@ export class Known {
   /** Since the latest cut-off, there was evidence of work that began after it. */
   isLiveAgain = false
   wasAskedToStop = false
+  /** It was once shown as ended before its report came. */
+  wasInferred = false
   /** The record that passed the checks, while nothing has been learned since. */
   passed: Subagent | null = null
   /** The latest run that ended while a Stop's deadline was due, which waits for no grace. */
@@ -123,7 +125,7 @@ export class Knowledge {
   #learnOfRun(known: Known, news: News, run: number): void {
     known.latest = Math.max(known.latest, run)
     if (news.isHistory) Object.assign(known, { isWhole: false, readings: known.readings + 1 })
-    if (news.parent === "perhaps" || news.isHistory) known.glimpsed.add(run)
+    if (news.parent === "perhaps" || news.isHistory || news.began) known.glimpsed.add(run)
     if (news.names) known.named.add(run)
     if (news.began && run > known.begun) Object.assign(known, { begun: run, waits: false, requests: [] })
     if (news.waits !== undefined) known.waits = news.waits

@@ -46,7 +46,7 @@ function checkUsage({ agent, known, record: { usage, provider, run }, expect }: 
   // Claude never says that a figure is final.
   const isAllTold = known.isWhole && !known.hasMissed && known.cutOffs.length === 0 && known.lingers.size === 0
   const wentWell = known.counted.size === agent.calls.length && agent.runs.every(({ end }) => end === "completed")
-  if (isAllTold && wentWell && known.reported.has(agent.runs.length) && provider !== "claude") {
+  if (isAllTold && wentWell && !known.wasInferred && known.reported.has(agent.runs.length) && provider !== "claude") {
     expect("usage is complete when it is known", usage.complete)
   }
   if (!usage.complete) return

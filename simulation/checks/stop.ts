@@ -9,8 +9,8 @@ interface Stopping {
   /** For a Stop of one turn: the serial of the root's run. */
   readonly turn: number | undefined
   readonly since: number
-  /** What was known of each when it was last asked. */
-  readonly asked: Map<Agent, string>
+  /** What was known of each whenever it was asked. */
+  readonly asked: Map<Agent, ReadonlyArray<string>>
 }
 
 export class StopCheck {
@@ -34,7 +34,7 @@ export class StopCheck {
 
   begin(target: Agent, agents: ReadonlyArray<Agent>, turn?: { readonly serial: number; readonly id: string }): void {
     const context = this.#context
-    const stopping = { target, turn: turn?.serial, since: context.time.now(), asked: new Map<Agent, string>() }
+    const stopping = { target, turn: turn?.serial, since: context.time.now(), asked: new Map() }
     this.#stops.add(stopping)
     context.time.hasPromises = true
     for (const agent of agents) if (agent.isUnder(target)) context.knowledge.of(agent).wasAskedToStop = true
@@ -58,14 +58,17 @@ export class StopCheck {
     const context = this.#context
     const stopping = this.#covering(agent)
     if (stopping === undefined) return context.fail("Stop spares those outside its tree", agent.name)
-    if (agent.parent === null) return void stopping.asked.set(agent, "")
-    const { isWhole, named, begun, glimpsed } = context.knowledge.of(agent)
+    if (agent.parent === null) return void stopping.asked.set(agent, [])
+    const { isWhole, named, begun, glimpsed, readings } = context.knowledge.of(agent)
     const record = this.#rollcall.get(agent.id)
     // A run that was asked before it showed its key may not have begun by then, and is asked again.
     const phase = record?.waitingOn === "background" ? "lingering" : record?.status.replace("waiting", "running")
     const mark = `${record?.run} ${phase} ${named.size} ${glimpsed.size}`
-    if (stopping.asked.get(agent) === mark) context.fail("Stop asks each run once", agent.name)
-    stopping.asked.set(agent, mark)
+    const marks = [...(stopping.asked.get(agent) ?? []), mark]
+    // A key that a reading shows takes effect only when the reading is done.
+    const allowed = readings > 0 && !named.has(agent.runs.length) ? 2 : 1
+    if (marks.filter((other) => other === mark).length > allowed) context.fail("Stop asks each run once", agent.name)
+    stopping.asked.set(agent, marks)
     if (stopping.turn === undefined || !isWhole || !named.has(begun) || !this.#namesRootTurns) return
     context.count("stop: asked within one turn")
     if (agent.runs[begun - 1]?.rootTurn !== stopping.turn) context.fail("Stop spares other turns", agent.name)

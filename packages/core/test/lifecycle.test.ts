@@ -350,10 +350,17 @@ test("once a report has corrected a cut-off, notices are held to that report's t
   push(active("root", { at: 100 }))
   connection.end("connection_lost")
   const next = rollcall.attach(signalAdapter())
-  next.push(report("a", "completed", { at: 50 }))
+  next.push(report("a", "completed", { run: key("t1"), at: 50 }))
   next.push(active("a", { at: 40 }))
   expect(get("a")).toMatchObject({ run: 1, status: "completed" })
   next.push(active("a", { at: 60 }))
+  expect(get("a")).toMatchObject({ run: 2, status: "running" })
+})
+
+test("a run with no key whose call has returned does not take the key of a later one", () => {
+  const { push, get, clock } = setup()
+  push(register("a"), active("a"), hint("a", "call_returned", "interrupted", { at: 10 }), run("a", "t2", { at: 20 }))
+  clock.advance(2000)
   expect(get("a")).toMatchObject({ run: 2, status: "running" })
 })
 
@@ -393,6 +400,14 @@ describe("rule 7: usage is never overstated", () => {
     push(report("a"), run("a", "t2"), total("a", tokens(100)), report("a"))
     push({ type: "output", id: "a", run: key("t1"), retrying: true })
     expect(get("a").usage.incompleteReason).toBe("call_abandoned")
+  })
+
+  test("output that comes after an inferred end needs its figure too", () => {
+    const { push, get, clock } = working()
+    push(hint("a", "status_patch", "completed"))
+    clock.advance(2000)
+    push(total("a", tokens(100)), say("a", "Done."), report("a"))
+    expect(get("a").usage.incompleteReason).toBe("partly_reported")
   })
 
   test("what a fork inherited is taken off", () => {

@@ -94,6 +94,15 @@ describe("whom Stop asks", () => {
     expect(rollcall.get("a")).toMatchObject({ run: 2, status: "interrupted", cause: "process_exited" })
   })
 
+  it("and does not confirm one that turns out to work for another turn", async () => {
+    const { push, stop, statuses } = provider({ replies: { a: ignore } })
+    push(register("a"))
+    const stopping = stop("root", { scope: "turn" })
+    push(run("a", "t1", { rootTurnId: "other" }))
+    expect(await stopping).toMatchObject({ confirmed: ["root"], unconfirmed: [{ id: "a" }] })
+    expect(statuses()).toEqual({ a: "running" })
+  })
+
   it("a pending child again once it has a run to stop", async () => {
     const a = async (thread, obey) => (thread.runKey === null ? undefined : obey(thread))
     const { push, stop, clock } = provider({ replies: { a } })

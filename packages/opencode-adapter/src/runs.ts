@@ -77,7 +77,9 @@ function readStep(message: Wire.Message, promptId: string, shared: Memory): Arra
   const { sessionID: id, time } = message
   const key = placePrompt(shared, id, promptId, time.created, true)
   const isDone = typeof time.completed === "number"
-  if (!isDone && messages.get(shared, message.id)?.isDone) return []
+  const seen = messages.get(shared, message.id)
+  // The repeat of a step's start is no sign of work after an error.
+  if (!isDone && seen !== undefined && (seen.isDone || latestRun(shared, id)?.fault)) return []
   messages.set(shared, message.id, { runKey: key, kind: message.summary === true ? "summary" : "step", isDone })
   const signals: Array<Signal> = [
     { type: "describe", id, model: message.modelID },

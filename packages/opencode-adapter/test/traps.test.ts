@@ -123,3 +123,9 @@ test("an error in a run whose start was missed ends that run, and no other", () 
   const frames = [busy, event("session.error", { error }), idle, prompt("a", 1), step("a", 2, { error }), idle]
   expect(after(...frames)).toMatchObject({ run: 1, status: "failed", cause: "reported" })
 })
+
+test("the repeat of a step's start does not undo the error that followed it", () => {
+  const [opened] = step("a", 2, {})
+  const fault = event("session.error", { error: { name: "APIError" } })
+  expect(after(prompt("a", 1), opened, fault, idle, opened)).toMatchObject({ status: "failed", inferred: true })
+})

@@ -258,7 +258,7 @@ function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, momen
       : { thread: marked, reason: marked.life.end === null ? "progress" : "stray" }
 
   let { life, work, spend, contextTokens } = step.thread
-  if (isFromModel && life.end === null && !signal.isCounted) spend = withWork(spend, moment.wire)
+  if (isFromModel && life.phase !== "reported" && !signal.isCounted) spend = withWork(spend, moment.wire)
   if (signal.retrying) spend = withGap(spend, "call_abandoned")
   if (isFromModel && item.kind === "text") life = lifeWith(life, { draft: boundText(item.text, limits.textBytes) })
   if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens

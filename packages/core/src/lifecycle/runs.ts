@@ -11,7 +11,8 @@ export function placeOf(life: Life, run: RunKey | undefined, isWork: boolean, mo
   const latest = life.key ?? life.earlierKeys.at(-1)
   if (run.sorts && latest !== undefined && run.key < latest) return "older"
   if (life.key !== null) return "new"
-  return life.phase === "reported" && isWork && isNewer(life, moment) ? "new" : "adopted"
+  const isOver = life.phase === "reported" || (life.end ?? life.held)?.cause === "call_returned"
+  return isOver && isWork && isNewer(life, moment) ? "new" : "adopted"
 }
 
 export function openRun(life: Life, key: string | null, moment: Moment, remembered: number): Life {

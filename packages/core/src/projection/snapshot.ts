@@ -12,7 +12,7 @@ import { Saved, type SavedNode, SNAPSHOT_VERSION } from "./saved.ts"
 import { makeState, scopeKey, type State } from "./state.ts"
 
 function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
-  const under = shown?.identity.parentId
+  const under = shown?.record.parentId
   return under && shown && (isRoot(shown.parent) || shown.parent.scope !== scope) ? { under } : {}
 }
 
@@ -27,7 +27,7 @@ export function snapshot(state: State): Saved {
     id: node.id,
     parentId: node.parentId,
     rootId: isRoot(node) ? (node.root?.id ?? null) : null,
-    shownAs: node.shown?.identity.id ?? null,
+    shownAs: node.shown?.record.id ?? null,
     ...underOf(node),
     thread: node.thread,
   })

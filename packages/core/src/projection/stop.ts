@@ -190,7 +190,8 @@ class Stopping {
       const wasAtRest = isRoot(node) && ask.mark === markOf(node) && !isOpen(node) && !isUnconfirmed(node)
       if (wasAtRest) continue
       // One that has gone on to work for another turn has left the run that was asked.
-      const reason = this.#isInScope(node) ? doubtAbout(node, ask) : null
+      const hasMovedOn = !this.#isInScope(node) && node.thread.life.run > ask.run
+      const reason = hasMovedOn ? null : doubtAbout(node, ask)
       if (reason === null) confirmed.push(idOf(node))
       else unconfirmed.push({ id: idOf(node), reason })
     }
