@@ -1,8 +1,8 @@
-import { claude } from "@agent-rollcall/claude-adapter"
+import { claude, spawnClaude } from "@agent-rollcall/claude-adapter"
 import { createRollcall, type Item, replayPath, type Rollcall } from "@agent-rollcall/core"
-import { expect, it } from "vitest"
+import { expect, it, onTestFinished } from "vitest"
 import { agent, promptFor, say, shell, use } from "../support/claude.ts"
-import { connect } from "./harness.ts"
+import { connect, scene } from "./harness.ts"
 
 const shown = (rollcall: Rollcall) =>
   Object.fromEntries(
@@ -81,4 +81,18 @@ return await agent("${promptFor("job")}", { label: "job" })`
   expect(child("job")?.usage).toMatchObject({ inputTokens: 1000, outputTokens: 20, complete: true })
   const id = child("job")?.id ?? ""
   expect(shown((await reopen(sandbox.options.env.CLAUDE_CONFIG_DIR)).rollcall)[id]).toEqual(shown(rollcall)[id])
+})
+
+it("leaves the parent's request out of a forked child's usage", async () => {
+  const fork = use("Agent", { description: "twin", prompt: "Carry on.", subagent_type: "fork" })
+  const { rollcall, sandbox, child } = await scene({ main: [[fork]] })
+  const env = { ...sandbox.options.env, CLAUDE_CODE_FORK_SUBAGENT: "1" }
+  const client = await spawnClaude(rollcall, { ...sandbox.options, env })
+  onTestFinished(client.close)
+  const thread = await client.start()
+  await thread.send(promptFor("main"))
+  await thread.settled()
+  await client.close()
+  expect(child("twin")?.usage).toMatchObject({ inputTokens: 1000, outputTokens: 20, complete: true })
+  expect(shown((await reopen(sandbox.options.env.CLAUDE_CONFIG_DIR)).rollcall)).toEqual(shown(rollcall))
 })

@@ -46,11 +46,16 @@ const spent = (inputTokens: number, outputTokens: number, complete: boolean) => 
 })
 const failed = { id: "a44be13048b8fb4d4", status: "failed", error: expect.stringContaining("API Error: 400") }
 const resumed = { name: "Job a", status: "completed", run: 2, result: "Second report." }
+const forked = { parentId: null, result: "Noted.", steps: 1, toolCalls: 0, usage: spent(1000, 20, true) }
 
 const WHOLE = {
   nested: [
     { name: "Job a", parentId: null, status: "completed", usage: spent(19900, 49, true) },
     { name: "Job g", parentId: "acfe4e72d5c215f16", result: "Report from g.", usage: spent(21900, 69, true) },
+  ],
+  fork: [
+    { name: "Job f", prompt: "Do the forked job.", ...forked },
+    { name: "Job h", prompt: "Do the other job.", ...forked },
   ],
   "send-message-resume": [{ ...resumed, usage: spent(61000, 110, true) }],
   "stop-task": [{ name: "Job a", status: "interrupted", run: 1, usage: spent(7300, 23, false) }],

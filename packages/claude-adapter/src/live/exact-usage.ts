@@ -9,6 +9,7 @@ import type { Connection } from "@agent-rollcall/core"
 import { type Fields, fieldsOf, type TallySignal, textOf } from "@agent-rollcall/core/adapter"
 import { splitLines } from "@agent-rollcall/core/internal"
 import { home } from "../saved/files.ts"
+import { Fork } from "../saved/fork.ts"
 import { countOf, isQuiet } from "../saved/rows.ts"
 import { Transcript } from "../saved/transcript.ts"
 
@@ -32,9 +33,13 @@ interface End {
 
 async function readTranscript(path: string, id: string, lineBytes: number): Promise<Transcript | undefined> {
   const transcript = new Transcript(id)
+  const fork = new Fork()
   let isWhole = true
   const lines = splitLines(lineBytes, {
-    onLine: (text) => void (isQuiet(text) || transcript.read(fieldsOf(JSON.parse(text)), undefined)),
+    onLine(text) {
+      const row = isQuiet(text) ? undefined : fork.ownPartOf(fieldsOf(JSON.parse(text)))
+      if (row !== undefined) transcript.read(row, undefined)
+    },
     onTooLong: () => (isWhole = false),
   })
   for await (const chunk of createReadStream(path)) lines.write(chunk)

@@ -13,6 +13,7 @@ import { contentText } from "../messages.ts"
 import { readCalls } from "./calls.ts"
 import { Family } from "./family.ts"
 import { companionOf, familyFolders, home, identify } from "./files.ts"
+import { Fork } from "./fork.ts"
 import { isQuiet, timeOf } from "./rows.ts"
 
 const TELLING = new Set<unknown>(["user", "assistant", "system", "queue-operation"])
@@ -20,13 +21,16 @@ const TELLING = new Set<unknown>(["user", "assistant", "system", "queue-operatio
 function readerOf(file: SavedFile, family: Family): RowReader {
   const { id: threadId } = file
   const transcript = file.parentId === null ? undefined : family.transcriptOf(threadId)
+  const fork = new Fork()
   const nothing = { threadId, signals: [] }
   let isFirst = true
   return {
     opening: [{ type: "root", id: family.root }],
     skim: (text) => (isQuiet(text) ? nothing : undefined),
-    translate(row) {
-      if (!isRecord(row)) return { ...nothing, problem: "This line is JSON, but not an object." }
+    translate(line) {
+      if (!isRecord(line)) return { ...nothing, problem: "This line is JSON, but not an object." }
+      const row = transcript === undefined ? line : fork.ownPartOf(line)
+      if (row === undefined) return nothing
       if (!TELLING.has(row.type) && fieldsOf(row.attachment).type !== "queued_command") return nothing
       // The oldest versions mix children's rows, with no ids, into the root's file.
       if (transcript === undefined && row.isSidechain === true) return nothing
