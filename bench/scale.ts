@@ -8,10 +8,9 @@ import { withInputFile } from "./support/input-file.ts"
 import { judge, median } from "./support/measure.ts"
 import { checkAnswer, generate, type Plan, type Workload } from "./support/workload.ts"
 
-const FEW = 10_000
-const MANY = 100_000
+const FEW = { children: 10_000, rounds: 3 }
+const MANY = { children: 100_000, rounds: 1 }
 const DEPTHS = { flat: 1, "10,000 deep": 10_000 }
-const ROUNDS = 3
 const GOALS = { time: 12, bytes: 2000 }
 
 /** A byte for each character of the texts that its record shows. Ids do not count as text. */
@@ -26,17 +25,17 @@ async function run(workload: Workload, plan: Plan, file: string) {
   return { seconds, bytes: Math.round((retainedBytes - text) / plan.children) }
 }
 
-async function medians(workload: Workload, children: number, depth: number) {
+async function medians(workload: Workload, { children, rounds }: typeof FEW, depth: number) {
   const plan = { children, depth, steps: 1, hasDeltas: false }
   const runs: Array<{ seconds: number; bytes: number }> = []
   await withInputFile(generate(workload, plan), async (file) => {
-    for (let round = 0; round < ROUNDS; round++) runs.push(await run(workload, plan, file))
+    for (let round = 0; round < rounds; round++) runs.push(await run(workload, plan, file))
   })
   return { seconds: median(runs.map(({ seconds }) => seconds)), bytes: median(runs.map(({ bytes }) => bytes)) }
 }
 
 export async function scaleBenchmark(): Promise<boolean> {
-  console.log(`  100,000 children against 10,000, all at work at once; medians of ${ROUNDS} runs`)
+  console.log(`  100,000 children against the median of ${FEW.rounds} runs with 10,000, all at work at once`)
   const met: Array<boolean> = []
   for (const workload of [codexWorkload, claudeWorkload]) {
     for (const [shape, depth] of Object.entries(DEPTHS)) {

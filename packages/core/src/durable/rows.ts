@@ -6,7 +6,7 @@ import { reduce } from "../lifecycle/reduce.ts"
 import { defaultLimits } from "../limits.ts"
 import { isOpen } from "../model.ts"
 import { makeRoot, release } from "../projection/membership.ts"
-import { isRoot, makeNode, type Node, type Root } from "../projection/nodes.ts"
+import { identityOf, isRoot, makeNode, type Node, type Root } from "../projection/nodes.ts"
 import { place } from "../projection/publish.ts"
 import { SavedThread } from "../projection/saved.ts"
 import { scopeFor, type State } from "../projection/state.ts"
@@ -76,5 +76,5 @@ export function loadRow(state: State, row: ThreadRow, isAhead: (node: Node) => b
   node.thread = thread
   const shown = node.shown ?? place(state, node, parent, parent.root, row.record.id)
   shown.published = thread
-  shown.record = shown.delivered = recordOf(shown.identity, thread)
+  shown.record = shown.delivered = recordOf(identityOf(node, shown), thread)
 }

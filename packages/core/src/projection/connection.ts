@@ -42,7 +42,7 @@ function tagOf(state: State, link: Link, translation: Translation, last: Node | 
   const rootId = node?.root?.id ?? null
   const owner = rootId === null ? "foreign" : node?.shown ? "child" : "root"
   // A mounted root does the work of the subagent that it is under.
-  const subagentId = (node?.shown ?? node?.root?.mount?.shown)?.identity.id ?? null
+  const subagentId = (node?.shown ?? node?.root?.mount?.shown)?.record.id ?? null
   return { owner, subagentId, rootId, isRequest }
 }
 

@@ -70,7 +70,6 @@ export interface Node {
 }
 
 export interface Shown {
-  readonly identity: Identity
   /** Rises in the order in which children are listed. */
   readonly position: number
   readonly parent: Node
@@ -148,7 +147,13 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
 
 export const isRoot = (node: Node): boolean => node.root !== null && node.shown === null
 
-export const publicIdOf = (node: Node): string => node.shown?.identity.id ?? node.scope.prefix + node.id
+export const publicIdOf = (node: Node): string => node.shown?.record.id ?? node.scope.prefix + node.id
+
+/** The part of a child's record that never changes, with the provider of its connection in place of its tier's. */
+export function identityOf({ scope }: Node, { record }: Shown): Identity {
+  const { id, parentId, rootId, origin } = record
+  return { id, parentId, rootId, provider: scope.provider, origin }
+}
 
 export const refOf = ({ id, parentId, thread: { life } }: Node): ThreadRef => ({
   id,

@@ -4,7 +4,7 @@ import { type Identity, openingRecordOf, recordOf, statusOf } from "../lifecycle
 import { usageOf } from "../lifecycle/spend.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
-import { isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
+import { identityOf, isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
 
@@ -47,7 +47,7 @@ function adopt(parent: Shown, child: Node): void {
 export function place(state: State, node: Node, parent: Node, parentsRoot: Root, id: string): Shown {
   const mount = isRoot(parent) ? parentsRoot.mount : undefined
   const root = mount?.root ?? parentsRoot
-  const parentId = (mount ?? parent).shown?.identity.id ?? null
+  const parentId = (mount ?? parent).shown?.record.id ?? null
   const identity: Identity = {
     id,
     parentId,
@@ -58,7 +58,6 @@ export function place(state: State, node: Node, parent: Node, parentsRoot: Root,
   node.root = root
   const record = recordOf(identity, node.thread)
   node.shown = {
-    identity,
     position: state.tree.nextPosition++,
     parent,
     children: [],
@@ -78,7 +77,9 @@ export function place(state: State, node: Node, parent: Node, parentsRoot: Root,
 /** Rule 1: a thread that has already ended is announced, and then ended. */
 export function announce(state: State, node: Node, parent: Node, root: Root, id: string, at: number | null): void {
   inheritRootTurn(node, parent)
-  const { identity, record } = place(state, node, parent, root, id)
+  const shown = place(state, node, parent, root, id)
+  const { record } = shown
+  const identity = identityOf(node, shown)
   const hasEnded = !isOpen(record.status)
   emit(state, "started", node, hasEnded ? openingRecordOf(identity, node.thread) : record, at)
   for (const early of node.earlyItems ?? [])
@@ -118,12 +119,13 @@ function publishChange(state: State, node: Node, shown: Shown, at: number | null
   const isNewRun = node.thread.life.run > before.run && node.thread.life.key !== shown.published.life.key
   if (node.thread.life.run > before.run) inheritRootTurn(node, shown.parent)
   shown.published = node.thread
-  const record = recordOf(shown.identity, node.thread, before)
+  const identity = identityOf(node, shown)
+  const record = recordOf(identity, node.thread, before)
   if (record === before) return
   shown.record = record
   const wasOpen = isOpen(before.status)
   if (isOpen(record.status)) return emit(state, wasOpen ? "updated" : "started", node, record, at)
-  if (!wasOpen && isNewRun) emit(state, "started", node, openingRecordOf(shown.identity, node.thread), at)
+  if (!wasOpen && isNewRun) emit(state, "started", node, openingRecordOf(identity, node.thread), at)
   emit(state, wasOpen || isNewRun ? "ended" : "updated", node, record, at)
 }
 
@@ -153,7 +155,7 @@ export function publishItem(state: State, node: Node, item: Item, time: number |
   if (!state.outbox.items.isHeard || isRoot(node)) return
   const timed = { run: node.thread.life.run, at: time ?? 0, item }
   if (node.shown !== null) {
-    const { id: subagentId, rootId } = node.shown.identity
+    const { id: subagentId, rootId } = node.shown.record
     return state.outbox.items.send({ subagentId, rootId, ...timed })
   }
   node.earlyItems ??= []
