@@ -7,7 +7,14 @@ const ENDS = new Set(["completed", "failed", "cancelled"])
 
 const textIn = ({ content }: ToolContent): string => contentText(content)
 
-const printed = (raw: unknown): string => (raw === null ? "" : typeof raw === "string" ? raw : JSON.stringify(raw))
+function printed(raw: unknown): string {
+  if (raw === null || typeof raw === "string") return raw ?? ""
+  try {
+    return JSON.stringify(raw)
+  } catch {
+    return "[nested too deep to print]"
+  }
+}
 
 /** v2 has no `tool_call`: its first update begins the call. */
 export function onToolCall(call: ToolCall, context: Context): Array<Signal> {

@@ -1,13 +1,14 @@
 // The half of the adapter that acts. `request(subtype, params)` sends one of Claude's control requests.
 
 import { type Control, type ControlContext, isRecord, type Memory } from "@agent-rollcall/core/adapter"
+import { printJson } from "@agent-rollcall/core/internal"
 import { Identities } from "./identities.ts"
 import { afterQueueCancelled } from "./next-turn.ts"
 
 /** Learns from an `initialize` request on its way out. Claude heeds only the first one's `perTaskStopAffordance`. */
 export function noteInitialize(request: Readonly<Record<string, unknown>>, local: Memory): void {
   if (local.get("spares") === undefined) local.set("spares", String(request.perTaskStopAffordance === true))
-  if (request.hooks) local.set("hooks", JSON.stringify(request.hooks))
+  if (request.hooks) local.set("hooks", printJson(request.hooks))
 }
 
 export function control({ request, signal, shared, local }: ControlContext): Control {

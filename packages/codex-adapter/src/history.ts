@@ -38,7 +38,7 @@ export function noteSent({ id, method, params }: Fields, context: Context): void
 
 export function readPaired(requestId: unknown, { data }: Fields, context: Context): Array<Signal> {
   const { local } = context
-  const id = local.get(`turns-of:${requestId}`)
+  const id = typeof requestId === "object" ? undefined : local.get(`turns-of:${requestId}`)
   if (id === undefined) return []
   local.delete(`turns-of:${requestId}`)
   const turns = turnsIn(data).sort((a, b) => (a.id < b.id ? -1 : 1))

@@ -2,6 +2,7 @@
 
 import type { OutputSignal, Signal } from "@agent-rollcall/core/adapter"
 import { shapeHandler } from "@agent-rollcall/core/adapter/effect"
+import { printJson } from "@agent-rollcall/core/internal"
 import { type ItemContext, readActivity, readCollabCall } from "./collab.ts"
 import { type Reading, runOf } from "./context.ts"
 import { AgentMessage, ToolItem, UserMessage } from "./wire.ts"
@@ -33,7 +34,7 @@ const readUserMessage = shapeHandler(UserMessage, ({ id, content }, context: Ite
 
 function outputOf({ aggregatedOutput, result, contentItems, error }: ToolItem): string {
   const value = aggregatedOutput ?? error ?? result ?? contentItems ?? ""
-  return typeof value === "string" ? value : JSON.stringify(value)
+  return typeof value === "string" ? value : printJson(value)
 }
 
 const hasFailed = ({ status, exitCode, success }: ToolItem): boolean =>

@@ -2,7 +2,7 @@
 
 export type { Batch, ThreadKey, ThreadRow, WantedRoot } from "./durable/journal.ts"
 export { recoverRow } from "./durable/rows.ts"
-export { JSON_STRING, SKIM_LENGTH } from "./json.ts"
+export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { boundText } from "./lifecycle/bounded.ts"
 export { subtractTokens } from "./lifecycle/spend.ts"
 export { backoff } from "./live/backoff.ts"

@@ -2,6 +2,16 @@
 export const isRecord = (value: unknown): value is Readonly<Record<string, unknown>> =>
   typeof value === "object" && value !== null && !Array.isArray(value)
 
+/** `JSON.stringify` for a provider's value. `JSON.parse` takes deeper nesting than it can print. */
+export function printJson(value: unknown): string {
+  try {
+    return JSON.stringify(value)
+  } catch (error) {
+    if (error instanceof RangeError) return '"[nested too deep to print]"'
+    throw error
+  }
+}
+
 /** The source of a RegExp that matches exactly the JSON string literals, for `skim`. */
 export const JSON_STRING = String.raw`"[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\\x00-\x1f]*)*"`
 

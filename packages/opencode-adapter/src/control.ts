@@ -58,7 +58,7 @@ export function openControl(
   }
 
   function tellHistory(history: ReadonlyArray<Fields>): void {
-    const wasSeen = ({ info }: Fields) => messages.get(shared, String(fieldsOf(info).id))
+    const wasSeen = ({ info }: Fields) => messages.get(shared, textOf(fieldsOf(info).id) ?? "")
     const lastFinished = history.findLastIndex((message) => wasSeen(message)?.isDone)
     // The core knows only the latest items as repeats, so what was seen in full is left out.
     const news = history.filter((message, index) => {
@@ -92,7 +92,8 @@ export function openControl(
       })
     }
     for (const [type, open] of Object.entries({ "permission.asked": permissions, "question.asked": questions })) {
-      for (const properties of listOf(open)) if (histories.has(String(properties.sessionID))) tell({ type, properties })
+      for (const properties of listOf(open))
+        if (histories.has(textOf(properties.sessionID) ?? "")) tell({ type, properties })
     }
   }
 

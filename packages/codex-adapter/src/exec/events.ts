@@ -22,7 +22,7 @@ function readCall(item: Fields, isDone: boolean, threadId: string, context: Cont
   const { local } = context
   // Each process counts its items from 0, and a resumed thread's output may follow in the same file.
   const starts = local.get(`exec:starts:${threadId}`) ?? "1"
-  const id = starts === "1" ? String(item.id) : `${String(item.id)}#${starts}`
+  const id = (textOf(item.id) ?? "") + (starts === "1" ? "" : `#${starts}`)
   const call: Fields = { ...liveCollabCall(item), id }
   const reading = readCollabCall(call, { ...context, threadId, turnId: undefined, isDone })
   if (reading instanceof WrongShape || !isDone) return reading
