@@ -9,7 +9,7 @@ const VALID_UTF8 = ["\xc3\xa9", "\xe2\x80\xa8", "\xc2\xa0", "\xf0\x9f\x98\x80"]
 const LINE_ENDS = ["\r", "\n", "\r\n"]
 const SYNTAX = ['"', "\\", "\\u00", "\\x", "{", "}", "[", "]", ",", ":", "0", "-", " ", "\t", "\0", "\x1b[0m"]
 
-export const scrap = (random: Random): string =>
+const scrap = (random: Random): string =>
   random.pick(random.pick([[BOM], INVALID_UTF8, LONE_SURROGATES, VALID_UTF8, LINE_ENDS, SYNTAX, SYNTAX]))
 
 /** The ends of a line matter most to a shortcut. */

@@ -2,7 +2,7 @@ import { deepStrictEqual } from "node:assert"
 import { openReader } from "@agent-rollcall/store-sql"
 import { expect } from "vitest"
 
-export async function readLog(reader) {
+async function readLog(reader) {
   const log = []
   for await (const event of reader.log()) log.push(event)
   return log

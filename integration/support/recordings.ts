@@ -6,7 +6,7 @@ import type { Adapter, Status } from "@agent-rollcall/core"
 export type Frame = ReturnType<typeof JSON.parse>
 
 /** See `recordings/README.md`. */
-export interface Expected {
+interface Expected {
   readonly id: string
   readonly status: Status
   readonly parentId?: string | null

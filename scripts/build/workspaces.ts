@@ -22,7 +22,7 @@ export interface Library {
   readonly peers: ReadonlyArray<readonly [string, string]>
 }
 
-export const WORKSPACE_SCOPE = "@agent-rollcall/"
+const WORKSPACE_SCOPE = "@agent-rollcall/"
 
 /** Where a module lands under dist/: `core/src/index` becomes `core/index`. */
 export const outputOf = (module: string): string => module.replace("/src/", "/")

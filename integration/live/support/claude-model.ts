@@ -17,7 +17,7 @@ export type Reply = ReadonlyArray<Block> | "hang" | "refuse"
 export type Step = Reply | (() => Reply | Promise<Reply>)
 export type Scripts = Readonly<Record<string, ReadonlyArray<Step>>>
 
-export interface ModelRequest {
+interface ModelRequest {
   /** `other` for a request that no script is for. */
   readonly actor: string
   /** The conversation so far, as JSON text. */

@@ -21,12 +21,12 @@ type Action =
   | { readonly hang: true }
 
 /** `after` holds the answer back, for so many milliseconds or until its promise resolves. */
-export type Step = Action & { readonly after?: number | (() => Promise<unknown>) }
+type Step = Action & { readonly after?: number | (() => Promise<unknown>) }
 
 /** By agent name, in lower case. A root is `root`, unless its prompt begins with `Task NAME:`. */
 export type Scripts = Readonly<Record<string, ReadonlyArray<Step>>>
 
-export interface ModelRequest {
+interface ModelRequest {
   readonly agent: string
   outcome: "open" | "answered" | "aborted"
   inputTokens: number
