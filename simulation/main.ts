@@ -1,17 +1,12 @@
-// `npm run simulate`: shares the seeds among processes, and prints what was checked and what failed.
+// `npm run simulate`: plays the schedules, and prints what was checked and what failed.
 
-import { fork } from "node:child_process"
-import { availableParallelism } from "node:os"
-import { fileURLToPath } from "node:url"
 import { parseArgs } from "node:util"
-import { type Batch, type Failure, type Outcome, runBatch } from "./batch.ts"
+import type { Batch, Failure } from "./batch.ts"
 import { tellFailure } from "./failure.ts"
 import { isProviderName, PROVIDER_NAMES } from "./providers/index.ts"
 import { scheduleOf } from "./schedule.ts"
 import { addCounts, type Counts, formatCounts } from "./tally.ts"
-
-/** Fewer are not worth a process. */
-const LEAST_SHARE = 10_000
+import { runInWorkers } from "./workers.ts"
 
 function wholeNumber(name: string, text: string, least: number): number {
   if (/^\d{1,9}$/.test(text) && Number(text) >= least) return Number(text)
@@ -32,25 +27,6 @@ function readArguments(): Batch {
   return { seed: wholeNumber("seed", seed, 0), count: wholeNumber("count", count, 1), provider }
 }
 
-const inProcess = (batch: Batch): Promise<Outcome> =>
-  new Promise((resolve, reject) => {
-    const child = fork(fileURLToPath(new URL("worker.ts", import.meta.url)), [JSON.stringify(batch)])
-    child.once("message", (outcome: Outcome) => resolve(outcome))
-    child.once("error", reject)
-    child.once("close", (code) =>
-      reject(new Error(`The process for the seeds from ${batch.seed} exited with ${code}.`)),
-    )
-  })
-
-function runAll(batch: Batch): Promise<Array<Outcome>> {
-  const share = Math.max(LEAST_SHARE, Math.ceil(batch.count / availableParallelism()))
-  const shares: Array<Batch> = []
-  for (let done = 0; done < batch.count; done += share) {
-    shares.push({ ...batch, seed: batch.seed + done, count: Math.min(share, batch.count - done) })
-  }
-  return Promise.all(shares.map(shares.length > 1 ? inProcess : runBatch))
-}
-
 async function printFailures(failures: ReadonlyArray<Failure>): Promise<void> {
   const kinds = new Map<string, Array<number>>()
   for (const { seed, provider, promise } of failures) {
@@ -67,7 +43,7 @@ async function printFailures(failures: ReadonlyArray<Failure>): Promise<void> {
 async function main(): Promise<void> {
   const batch = readArguments()
   const began = performance.now()
-  const outcomes = await runAll(batch)
+  const outcomes = await runInWorkers(batch)
   const seconds = (performance.now() - began) / 1000
   const counts: Record<string, Counts> = {}
   for (const provider of PROVIDER_NAMES) {

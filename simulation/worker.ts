@@ -1,3 +1,4 @@
+import { parentPort, workerData } from "node:worker_threads"
 import { runBatch } from "./batch.ts"
 
-process.send?.(await runBatch(JSON.parse(process.argv[2] ?? "")))
+void runBatch(workerData).then((outcome) => parentPort?.postMessage(outcome))
