@@ -77,6 +77,15 @@ it.each([
   expect(await read(copyOf(sample, /subagents/))).toMatchObject([expected])
 })
 
+it.each(Object.keys(WHOLE))("makes no event when %s is read again", async (sample) => {
+  const rollcall = createRollcall()
+  await replayPath(rollcall, join(SAMPLES, sample), { adapters: [claude] })
+  const events: Array<unknown> = []
+  rollcall.subscribe((event) => events.push(event))
+  await replayPath(rollcall, join(SAMPLES, sample), { adapters: [claude] })
+  expect(events).toEqual([])
+})
+
 it("shows a grandchild whose file is alone", async () => {
   const [path = ""] = filesIn(copyOf("nested", ROOT, /agent-acfe/), CHILD)
   expect(await read(path)).toMatchObject([{ name: "Job g", parentId: null, usage: spent(21900, 69, true) }])

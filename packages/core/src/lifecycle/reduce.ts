@@ -168,6 +168,8 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
       return decided(thread, onStop(life, input.isAsked))
     case "tally": {
       const { tokens, steps, costUsd, incompleteReason } = input
+      // A file that is read again goes through its earlier sums.
+      if (steps <= (thread.spend.tally?.steps ?? -1) && isStale(life, moment)) return { thread, reason: "stale" }
       const tally = { tokens, steps, costUsd, incompleteReason }
       return { thread: threadWith(thread, { spend: spendWith(thread.spend, { tally }) }), reason: "counted" }
     }
