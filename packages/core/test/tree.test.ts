@@ -171,6 +171,28 @@ describe("forget", () => {
     expect(rollcall.snapshot().nodes.map(({ id }) => id)).toEqual(["second", "c"])
   })
 
+  test.each(["before", "after"])("it frees a prefix whose connection ends %s", (when) => {
+    const { push, rollcall, connection } = working({ prefix: "p/" })
+    push(report("a"))
+    if (when === "before") connection.end()
+    expect(rollcall.snapshot().scopes).toHaveLength(1)
+    expect(rollcall.forget("p/root")).toBe(true)
+    connection.end()
+    push(run("root", "t2"))
+    connection.declareRoot("late")
+    expect(rollcall.snapshot()).toMatchObject({ scopes: [], nodes: [] })
+    expect(() => rollcall.restore(rollcall.snapshot())).toThrow("before the first `attach`")
+  })
+
+  test("it keeps a prefix that has another root", () => {
+    const { push, rollcall, connection } = working({ prefix: "p/" })
+    push(root("second"), register("c", "second"))
+    connection.end()
+    rollcall.forget("p/root")
+    rollcall.attach(signalAdapter(), { prefix: "p/" }).push(report("c"))
+    expect(rollcall.list()).toMatchObject([{ id: "p/c", status: "completed" }])
+  })
+
   test("a forgotten root that goes on is the same root", () => {
     const { push, rollcall } = working({ rootId: "chat" })
     push(report("a"))

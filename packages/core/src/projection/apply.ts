@@ -7,7 +7,7 @@ import type { Signal } from "../signal.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
 import type { Link, Node } from "./nodes.ts"
 import { commit, publishItem } from "./publish.ts"
-import { type Source, type State, trace } from "./state.ts"
+import { releaseScope, type Source, type State, trace } from "./state.ts"
 
 const dueOf = (state: State, { since }: Grace): number => (since === null ? -Infinity : since + state.limits.graceMs)
 
@@ -102,4 +102,5 @@ export function dropLink(state: State, link: Link): void {
   link.control = null
   link.memory.clear()
   leaveWaitlist(state, link)
+  if (link.scope.nodes.size === 0) releaseScope(state, link.scope)
 }

@@ -11,7 +11,7 @@ import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
 import { isRoot, type Link, makeLink, type Node } from "./nodes.ts"
 import { publish, turnOf } from "./publish.ts"
-import { diagnose, scopeFor, type Source, type State } from "./state.ts"
+import { diagnose, isReleased, scopeFor, type Source, type State } from "./state.ts"
 import { wellFormed } from "./well-formed.ts"
 
 /** Any provider shows itself within so many frames. */
@@ -198,6 +198,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       take(read(frame, number, "out"), number)
     },
     declareRoot(threadId, rootId = options.rootId) {
+      if (hasEnded && isReleased(state, link.scope)) return rootId ?? link.scope.prefix + threadId
       tell?.({ kind: "root", threadId, rootId })
       const source = sourceOf(undefined, null)
       const node = findOrAddNode(state, link, threadId)

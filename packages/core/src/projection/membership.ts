@@ -14,7 +14,7 @@ import {
   type Waitlist,
 } from "./nodes.ts"
 import { announce, countBusy } from "./publish.ts"
-import { diagnose, type Source, type State, trace } from "./state.ts"
+import { diagnose, releaseScope, type Source, type State, trace } from "./state.ts"
 
 const quote = (id: string): string => JSON.stringify(id)
 
@@ -206,6 +206,7 @@ export function forget(state: State, rootId: string): boolean {
     remove(node)
     if (root.mount === undefined) node.scope.memory.set(forgottenKey(node.id), rootId)
   }
+  for (const { scope } of root.threads) if (scope.nodes.size === scope.leftovers.nodes.size) releaseScope(state, scope)
   state.tree.roots.delete(rootId)
   state.tree.changed()
   if (root.mount === undefined) state.outbox.forgotten.send(rootId)

@@ -124,7 +124,8 @@ function load(state: State, saved: Saved): void {
 }
 
 export function restore(state: State, given: unknown): void {
-  if (state.scopes.size > 0) {
+  // A Rollcall that has forgotten all its roots may have no scope left.
+  if (state.scopes.size > 0 || (state.ledger === null && state.seq > 0)) {
     throw new InvalidSnapshot("Restore a snapshot before the first `attach`, and only once.")
   }
   const saved = decode(given)

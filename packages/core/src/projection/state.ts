@@ -55,6 +55,16 @@ export const makeState = (limits: Limits, clock: Clock): State => ({
 
 export const scopeKey = (provider: string, prefix: string): string => JSON.stringify([provider, prefix])
 
+/** An app may give each connection a prefix of its own, and would then keep an adapter's memory for each. */
+export function releaseScope(state: State, scope: Scope): void {
+  if (scope.prefix === "" || [...state.links].some((link) => link.scope === scope)) return
+  state.scopes.delete(scopeKey(scope.provider, scope.prefix))
+  scope.memory.clear()
+}
+
+export const isReleased = (state: State, scope: Scope): boolean =>
+  state.scopes.get(scopeKey(scope.provider, scope.prefix)) !== scope
+
 export function scopeFor(state: State, provider: string, prefix: string): Scope {
   const known = state.scopes.get(scopeKey(provider, prefix))
   if (known !== undefined) return known
