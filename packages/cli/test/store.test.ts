@@ -68,6 +68,16 @@ test("show selects as replay does, and by provider", async () => {
   expect(new Set(events.map((line) => JSON.parse(line).subagent.id))).toEqual(new Set(all.slice(2).map(({ id }) => id)))
 })
 
+test("show takes a whole id for that root alone", async () => {
+  const { file, output, records } = scratch()
+  await output("replay", file(["r1", "r10"].flatMap((root) => [codex.root(root), codex.spawn(root, `${root}-a`)])))
+  expect(await records("show", "--root", "r")).toHaveLength(2)
+  expect(await records("show", "--root", "r1")).toMatchObject([{ id: "r1-a" }])
+  expect(await records("show", "--root", "r1", "--status", "unknown")).toMatchObject([{ id: "r1-a" }])
+  const events = linesOf(await output("show", "--events", "--root", "r1"))
+  expect(events.map((line) => JSON.parse(line).subagent.id)).toEqual(["r1-a", "r1-a"])
+})
+
 test("an event is printed while stdin is still open, and survives a kill", async () => {
   const { db, output } = scratch()
   const child = start(["replay", "-", "--events", "--db", db])

@@ -11,9 +11,16 @@ import { renderRecords } from "../views/records.ts"
 
 const EVENTS_PER_WRITE = 500
 
+/** A whole id names that root alone, which the store finds by its index. The start of one needs a scan. */
+async function wholeId(reader: StoreReader, root: string | undefined): Promise<string | undefined> {
+  if (root === undefined) return undefined
+  return (await reader.query({ rootId: root, limit: 1 })).subagents[0]?.rootId
+}
+
 /** The store applies the filters that mean the same to it as to the command. */
 async function candidates(reader: StoreReader, selection: QueryOptions): Promise<ReadonlyArray<Subagent>> {
-  if (selection.status === undefined && selection.provider === undefined) return (await reader.view()).subagents
+  const { status, provider, rootId } = selection
+  if (status === undefined && provider === undefined) return (await reader.view(rootId)).subagents
   const pages = [await reader.query(selection)]
   for (let cursor = pages[0]?.next; cursor; cursor = pages.at(-1)?.next) {
     pages.push(await reader.query({ ...selection, cursor }))
@@ -21,9 +28,13 @@ async function candidates(reader: StoreReader, selection: QueryOptions): Promise
   return pages.flatMap(({ subagents }) => subagents)
 }
 
-async function printEvents(reader: StoreReader, isWanted: (subagent: Subagent) => boolean): Promise<void> {
+async function printEvents(
+  reader: StoreReader,
+  rootId: string | undefined,
+  isWanted: (subagent: Subagent) => boolean,
+): Promise<void> {
   const lines: Array<string> = []
-  for await (const event of reader.log()) {
+  for await (const event of reader.log({ rootId })) {
     if (isWanted(event.subagent) && lines.push(safeJson(event)) === EVENTS_PER_WRITE) await print(lines.splice(0))
   }
   await print(lines)
@@ -36,7 +47,10 @@ export async function run(flags: FlagsOf<"show">): Promise<void> {
   const filters = parseFilters(flags)
   const passes = matching(filters)
   const isWanted = (subagent: Subagent) => passes(subagent) && (provider ?? subagent.provider) === subagent.provider
-  if (format === "events") return withReader(db, (reader) => printEvents(reader, isWanted))
-  const subagents = await withReader(db, (reader) => candidates(reader, { provider, status: filters.status }))
-  await print(renderRecords(subagents.filter(isWanted), format === "json"))
+  await withReader(db, async (reader) => {
+    const rootId = await wholeId(reader, filters.root)
+    if (format === "events") return printEvents(reader, rootId, isWanted)
+    const subagents = await candidates(reader, { rootId, provider, status: filters.status })
+    await print(renderRecords(subagents.filter(isWanted), format === "json"))
+  })
 }
