@@ -48,6 +48,10 @@ const turnStarted = shapeHandler(TurnEvent, (event, rollout: Rollout): Reading =
   return [{ type: "run", id: rollout.id, run: rollout.run, rootTurnId: event.root_turn_id }]
 })
 
+const tokenCount = shapeHandler(TokenCount, ({ info }, { fork }: Rollout) =>
+  info ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
+)
+
 const turnEnded = (isAborted: boolean) =>
   shapeHandler(TurnEvent, (event, rollout: Rollout): Reading => {
     const result = event.last_agent_message
@@ -79,12 +83,7 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
   ["turn_aborted", turnEnded(true)],
   ["item_completed", itemCompleted],
   ["user_message", (payload, { legacy }) => legacy?.(payload) ?? []],
-  [
-    "token_count",
-    shapeHandler(TokenCount, ({ info }, { fork, hasRecords }: Rollout) =>
-      info && !hasRecords ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
-    ),
-  ],
+  ["token_count", (payload, rollout) => (rollout.hasRecords ? [] : tokenCount(payload, rollout))],
   [
     "error",
     ({ message }, rollout) => {
@@ -148,8 +147,8 @@ function translate(row: unknown, rollout: Rollout): Translation {
 function skim(text: string, { id, legacy, fork, hasRecords, hasModel }: Rollout): Translation | undefined {
   const match = fork.isCopying ? null : (legacy ? SILENT_IN_LEGACY : SILENT).exec(text)
   if (match === null) return undefined
-  const [, stamp, turnContext, tokenCount] = match
-  const isNeeded = (turnContext !== undefined && !hasModel) || (tokenCount !== undefined && !hasRecords)
+  const [, stamp, turnContext, count] = match
+  const isNeeded = (turnContext !== undefined && !hasModel) || (count !== undefined && !hasRecords)
   return isNeeded ? undefined : { threadId: id, at: timeOf(stamp), signals: [] }
 }
 
