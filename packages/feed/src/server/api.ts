@@ -27,7 +27,7 @@ export interface Access {
   readonly canStop?: boolean | undefined
 }
 
-/** Each is a whole number above 0. docs/feed.md has the defaults. */
+/** Each is a whole number above 0. docs/limits.md has the defaults. */
 export interface FeedLimits {
   /** A client is dropped once more than this waits to be sent to it, not counting a snapshot. */
   readonly bufferedBytes: number

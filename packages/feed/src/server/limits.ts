@@ -21,7 +21,7 @@ export function resolveFeedLimits(given: Partial<FeedLimits> = {}): FeedLimits {
   const entries = Object.entries(given).filter(([, value]) => value !== undefined)
   for (const [name, value] of entries) {
     if (!Object.hasOwn(defaultFeedLimits, name)) {
-      throw new TypeError(`A feed has no limit "${name}". It has: ${Object.keys(defaultFeedLimits).join(", ")}.`)
+      throw new RangeError(`A feed has no limit "${name}". It has: ${Object.keys(defaultFeedLimits).join(", ")}.`)
     }
     if (!Number.isInteger(value) || value < 1 || value > LARGEST) {
       throw new RangeError(`The limit "${name}" must be a whole number from 1 to ${LARGEST}, not ${value}.`)
