@@ -36,6 +36,9 @@ export const defaultLimits: Limits = {
   stopAllMs: 10_000,
 }
 
+export const lineTooLong = (lineBytes: number): string =>
+  `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
+
 export function resolveLimits(given: Partial<Limits> = {}): Limits {
   const entries = Object.entries(given).filter(([, value]) => value !== undefined)
   for (const [name, value] of entries) {

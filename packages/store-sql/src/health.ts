@@ -1,5 +1,6 @@
 // Whether a writing store can go on, and who is told when it cannot.
 
+import { messageOf } from "@agent-rollcall/core/adapter"
 import * as Cause from "effect/Cause"
 import * as Deferred from "effect/Deferred"
 import * as Effect from "effect/Effect"
@@ -12,7 +13,7 @@ import { idle } from "./timing.ts"
 
 export function asStoreError(error: unknown): StoreError {
   if (error instanceof StoreFailed || error instanceof LeaseLost) return error
-  return new StoreFailed("query_failed", `The store failed: ${error instanceof Error ? error.message : String(error)}`)
+  return new StoreFailed("query_failed", `The store failed: ${messageOf(error)}`)
 }
 
 export class Health {

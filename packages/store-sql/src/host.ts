@@ -21,7 +21,7 @@ export interface Reading extends Pick<StoreReaderService, "query" | "roots" | "v
   readonly follow: (options?: LogOptions) => Cursor
 }
 
-export type Upkeep = Omit<StoreService, keyof StoreReaderService>
+type Upkeep = Omit<StoreService, keyof StoreReaderService>
 
 export interface Host {
   readonly rollcall: Rollcall

@@ -1,3 +1,4 @@
+import { isRecord } from "@agent-rollcall/core/adapter"
 import * as Either from "effect/Either"
 import { ArrayFormatter } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
@@ -53,9 +54,7 @@ async function readJson(path: string): Promise<unknown> {
 
 export async function readConfig(path: string): Promise<Config> {
   const json = await readJson(path)
-  if (typeof json !== "object" || json === null || Array.isArray(json)) {
-    throw usageFailure(`${path} must hold a JSON object.`)
-  }
+  if (!isRecord(json)) throw usageFailure(`${path} must hold a JSON object.`)
   const decoded = Schema.decodeUnknownEither(Config)(json, { errors: "all", onExcessProperty: "error" })
   if (Either.isLeft(decoded)) {
     const faults = ArrayFormatter.formatErrorSync(decoded.left).map(

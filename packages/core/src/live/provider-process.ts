@@ -1,5 +1,6 @@
 import type { Connection, Rollcall } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
+import { lineTooLong } from "../limits.ts"
 import type { ConnectionClosed } from "./errors.ts"
 import { exitError, type ProcessOptions, spawnLines } from "./process.ts"
 
@@ -32,10 +33,9 @@ export async function startProcess(
   { provider, onLine, ...options }: StartProcessOptions,
 ): Promise<ProviderProcess> {
   const { lineBytes } = rollcall.limits
-  const tooLong = `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
   const { pid, write, exited, close } = await spawnLines(provider, options, lineBytes, {
     onLine,
-    onTooLong: (line) => connection.warn("line_too_long", tooLong, line),
+    onTooLong: (line) => connection.warn("line_too_long", lineTooLong(lineBytes), line),
     pace: () => roomIn(rollcall),
   })
   const closed = exited.then((exit) => exitError(provider, exit))

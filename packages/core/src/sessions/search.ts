@@ -10,7 +10,7 @@ import { makeWalk, type Walk } from "./walk.ts"
 /** Other JSON files lie among sessions for reasons of their own. */
 const LINES_FILE = /\.(?:jsonl|ndjson)(?:\.\w+)?$/i
 
-export interface OtherFile {
+interface OtherFile {
   readonly path: string
   readonly bytes: number
   readonly kind: Exclude<Head, Identity> | PathProblem

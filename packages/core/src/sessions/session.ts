@@ -1,4 +1,5 @@
 import type { Connection, Rollcall } from "../api.ts"
+import { lineTooLong } from "../limits.ts"
 import { BoundedMemory } from "../projection/memory.ts"
 import type { RowReader, SavedFile } from "../saved.ts"
 import type { Signal } from "../signal.ts"
@@ -60,11 +61,10 @@ export function playSession(
     begin(file) {
       const source = { path: file.path, reader: readerFor(file) }
       turnTo(source).signal(source.reader.opening)
-      const tooLong = `This line is longer than the limit of ${lineBytes} bytes, and is skipped.`
       let isFirstRow = true
       return splitRows(lineBytes, (text, line) => {
         onRow()
-        if (text === null) turnTo(source).warn("line_too_long", tooLong, line)
+        if (text === null) turnTo(source).warn("line_too_long", lineTooLong(lineBytes), line)
         else turnTo(source).push(text, line)
         // After the first row, which may name the true root.
         if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])

@@ -68,7 +68,7 @@ export function subtreeOf(entries: ReadonlyArray<Entry>, top: Entry): ReadonlyAr
 const SEARCHED = ["name", "nickname", "id", "rootId", "role", "model", "prompt", "activity", "result", "error"] as const
 
 /** Null if the filter lets everything through. */
-export function matcherOf({ text, statuses }: Filter): ((subagent: Subagent) => boolean) | null {
+function matcherOf({ text, statuses }: Filter): ((subagent: Subagent) => boolean) | null {
   const words = text.match(/\S+/g) ?? []
   if (words.length === 0 && statuses.size === 0) return null
   const patterns = words.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"))

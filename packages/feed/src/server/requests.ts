@@ -1,7 +1,7 @@
 // What a client may ask.
 
 import { StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
-import { isRecord } from "@agent-rollcall/core/adapter"
+import { fieldsOf, parseJson } from "@agent-rollcall/core/adapter"
 import { CLOSE, type Reply, type Request } from "../protocol.ts"
 import { encode } from "./changes.ts"
 import type { Hub } from "./hub.ts"
@@ -18,15 +18,9 @@ interface Context {
 }
 
 function parse(text: string): Request | undefined {
-  try {
-    const value: unknown = JSON.parse(text)
-    if (!isRecord(value)) return undefined
-    const { type, request, id } = value
-    const isValid = (type === "items" || type === "stop") && typeof request === "number" && typeof id === "string"
-    return isValid ? { type, request, id } : undefined
-  } catch {
-    return undefined
-  }
+  const { type, request, id } = fieldsOf(parseJson(text))
+  const isValid = (type === "items" || type === "stop") && typeof request === "number" && typeof id === "string"
+  return isValid ? { type, request, id } : undefined
 }
 
 /** An id that the client has not been shown might name a thread in another's tree, unless the app listed it. */

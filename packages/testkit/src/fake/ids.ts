@@ -1,5 +1,5 @@
 import { isIdField } from "../record/fields.ts"
-import { fieldsOf, rewrite } from "../record/rewrite.ts"
+import { leavesOf, rewrite } from "../record/rewrite.ts"
 import { type Difference, differences } from "./compare.ts"
 import { answeredIdOf, requestIdOf, withAnsweredId } from "./requests.ts"
 import type { Step } from "./script.ts"
@@ -31,7 +31,7 @@ export class Ids {
     this.#shared = shared
     const clients = new Set<unknown>()
     for (const { kind, frame } of steps) {
-      for (const [, value] of fieldsOf(frame)) {
+      for (const [, value] of leavesOf(frame)) {
         if (kind === "outbound") clients.add(value)
         else if (!clients.has(value)) this.#providers.add(value)
       }
@@ -45,7 +45,7 @@ export class Ids {
       if (option === undefined || value === undefined) continue
       const [, recorded] =
         this.#steps
-          .flatMap(({ frame }) => [...fieldsOf(frame)])
+          .flatMap(({ frame }) => [...leavesOf(frame)])
           .find(([name, each]) => lettersOf(name) === lettersOf(option) && each) ?? []
       if (typeof recorded === "string") this.#choose(recorded, value)
     }

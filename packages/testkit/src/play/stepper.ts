@@ -73,7 +73,7 @@ function matches(actual: unknown, shape: unknown): boolean {
   return Object.entries(shape).every(([key, wanted]) => matches(actual[key], wanted))
 }
 
-const fieldsOf = (state: ChildState) => (typeof state === "string" ? { status: state } : state)
+const shapeOf = (state: ChildState) => (typeof state === "string" ? { status: state } : state)
 
 /** Time passes as the frames' timestamps say, and by `advance`. Nothing really waits. */
 export function stepThrough(
@@ -118,12 +118,12 @@ export function stepThrough(
 
   const child = (who: string): Subagent =>
     find(who) ?? fail(`At line ${stepper.line}, no child is named ${quote(who)}.`)
-  const isIn = (who: string, state: ChildState): boolean => matches(find(who), fieldsOf(state))
+  const isIn = (who: string, state: ChildState): boolean => matches(find(who), shapeOf(state))
 
   function expect(when: string, who: string, state: ChildState): Stepper {
     if (isIn(who, state)) return stepper
-    const actual = cutTo(child(who), fieldsOf(state))
-    return fail(`${when}, ${quote(who)} has ${quote(actual)}, not ${quoteFields(fieldsOf(state))}.`, child(who))
+    const actual = cutTo(child(who), shapeOf(state))
+    return fail(`${when}, ${quote(who)} has ${quote(actual)}, not ${quoteFields(shapeOf(state))}.`, child(who))
   }
 
   /** Returns false if the recording ran out first. */

@@ -1,7 +1,7 @@
 // Masks a frame's strings, never its JSON text, so that numbers and syntax cannot be harmed.
 
 import { isAgentPath, isIdField, isKindField, isSecretField } from "./fields.ts"
-import { fieldsOf, rewrite } from "./rewrite.ts"
+import { leavesOf, rewrite } from "./rewrite.ts"
 import type { Secrets } from "./secrets.ts"
 
 const STREAMS = 256
@@ -31,7 +31,7 @@ export function frameMasker(secrets: Secrets): (frame: unknown) => unknown {
   }
 
   return (frame) => {
-    const fields = [...fieldsOf(frame)]
+    const fields = [...leavesOf(frame)]
     for (const [name, value] of fields) {
       if (typeof value === "string" && value.length >= SHORTEST_LEARNED && isSecretField(name)) secrets.add(value)
     }

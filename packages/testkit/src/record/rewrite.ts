@@ -17,8 +17,8 @@ export function rewrite(value: unknown, rewriter: Rewriter, field = "", holder =
 }
 
 /** Every field with a plain value, at any depth. A list gives one for each of its elements. */
-export function* fieldsOf(value: unknown, field = ""): Generator<readonly [name: string, value: unknown]> {
-  if (Array.isArray(value)) for (const each of value) yield* fieldsOf(each, field)
-  else if (isRecord(value)) for (const [name, each] of Object.entries(value)) yield* fieldsOf(each, name)
+export function* leavesOf(value: unknown, field = ""): Generator<readonly [name: string, value: unknown]> {
+  if (Array.isArray(value)) for (const each of value) yield* leavesOf(each, field)
+  else if (isRecord(value)) for (const [name, each] of Object.entries(value)) yield* leavesOf(each, name)
   else yield [field, value]
 }

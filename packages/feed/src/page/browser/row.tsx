@@ -16,7 +16,7 @@ export function lasted(scale: Scale, spans: ReadonlyArray<Pick<Run, "from" | "to
   return formatDuration(spans.reduce((sum, span) => sum + (scale.duration(span) ?? 0), 0))
 }
 
-export const Twisty = ({ isExpanded }: Pick<Row, "isExpanded">) => (
+const Twisty = ({ isExpanded }: Pick<Row, "isExpanded">) => (
   <span class={isExpanded === null ? "leaf" : `twisty${isExpanded ? " expanded" : ""}`} aria-hidden="true" />
 )
 
