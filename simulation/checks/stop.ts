@@ -37,7 +37,6 @@ export class StopCheck {
     const stopping = { target, turn: turn?.serial, since: context.time.now(), asked: new Map() }
     this.#stops.add(stopping)
     context.time.hasPromises = true
-    for (const agent of agents) if (agent.isUnder(target)) context.knowledge.of(agent).wasAskedToStop = true
     // Pressed twice, it is one Stop.
     for (let presses = context.random.chance(0.2) ? 2 : 1; presses > 0; presses--) {
       this.#rollcall.stop(target.id, { turnId: turn?.id }).then(
@@ -58,6 +57,7 @@ export class StopCheck {
     const context = this.#context
     const stopping = this.#covering(agent)
     if (stopping === undefined) return context.fail("Stop spares those outside its tree", agent.name)
+    context.knowledge.of(agent).wasAskedToStop = true
     if (agent.parent === null) return void stopping.asked.set(agent, [])
     const { isWhole, named, begun, glimpsed, readings } = context.knowledge.of(agent)
     const record = this.#rollcall.get(agent.id)

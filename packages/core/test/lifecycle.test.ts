@@ -364,6 +364,12 @@ test("a run with no key whose call has returned does not take the key of a later
   expect(get("a")).toMatchObject({ run: 2, status: "running" })
 })
 
+test("the late key of an earlier run that had none counts no further run", () => {
+  const { push, get } = setup()
+  push(register("a"), active("a"), report("a", "completed", { at: 10 }), run("a", "t2", { at: 20 }), run("a", "t1"))
+  expect(get("a")).toMatchObject({ run: 2, status: "running" })
+})
+
 describe("rule 7: usage is never overstated", () => {
   test("a total keeps its maximum, apart from the context size", () => {
     const { push, get } = working()

@@ -66,7 +66,8 @@ function spendOf(shared: Memory, { sessionID: id, id: messageId, tokens, error }
   const run = runKey(key, facts?.run)
   const spent = tokensOf(tokens ?? {})
   const contextTokens = spent.inputTokens
-  if (contextTokens === 0 && error) return [{ type: "output", id, run, passive: true, retrying: true }]
+  // With a key, it would open a second run if the first ended before it was named.
+  if (contextTokens === 0 && error) return [{ type: "output", id, passive: true, retrying: true }]
   return [
     { type: "call", id, run, messageId, tokens: spent, exact: contextTokens > 0 && !facts?.wasUntitled },
     { type: "output", id, run, passive: true, contextTokens },

@@ -122,6 +122,8 @@ test("an error in a run whose start was missed ends that run, and no other", () 
   const error = { name: "APIError", data: { message: "Bad request" } }
   const frames = [busy, event("session.error", { error }), idle, prompt("a", 1), step("a", 2, { error }), idle]
   expect(after(...frames)).toMatchObject({ run: 1, status: "failed", cause: "reported" })
+  const [, closed] = step("a", 2, { error, tokens: {} })
+  expect(after(event("session.error", { error }), idle, closed, idle)).toMatchObject({ run: 1, status: "failed" })
 })
 
 test("the repeat of a step's start does not undo the error that followed it", () => {

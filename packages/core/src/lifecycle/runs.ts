@@ -31,5 +31,7 @@ export function openRun(life: Life, key: string | null, moment: Moment, remember
 /** An older run that was never seen still counts. Once keys have been forgotten, it cannot be told from a repeat. */
 export function countOlderRun(life: Life, key: string, remembered: number): Life {
   if (life.earlierKeys.length >= remembered || life.earlierKeys.includes(key)) return life
-  return lifeWith(life, { run: life.run + 1, earlierKeys: [key, ...life.earlierKeys] })
+  // An earlier run that ended with no key has been counted already, and takes this one.
+  const wasCounted = life.earlierKeys.length < life.run - 1
+  return lifeWith(life, { run: life.run + (wasCounted ? 0 : 1), earlierKeys: [key, ...life.earlierKeys] })
 }
