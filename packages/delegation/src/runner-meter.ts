@@ -12,7 +12,7 @@ interface Reading {
 const UNREAD: Reading = { usage: { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }, steps: 0 }
 const NOTHING: Spend = { ...UNREAD.usage, steps: 0 }
 
-export class Meter {
+export class RunnerMeter {
   readonly #context: WorkContext
   readonly #reportsUsd: boolean
   /** The children of an earlier tier, which are paid for. */

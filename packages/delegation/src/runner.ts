@@ -9,7 +9,7 @@ import {
   type Turn,
 } from "@agent-rollcall/core"
 import type { Runner, WorkContext } from "./api.ts"
-import { Meter } from "./runner-meter.ts"
+import { RunnerMeter } from "./runner-meter.ts"
 
 /** Any provider's client. Its `closed`, if it has one, tells the runner that it has died. */
 export type RunnerClient<Options extends ThreadOptions> = AgentClient<Options> & { readonly closed?: Promise<unknown> }
@@ -53,7 +53,7 @@ export function threadRunner<Options extends ThreadOptions>(options: ThreadRunne
     try {
       // Every provider's own options are optional.
       const thread = await client.start({ ...given, model: tier?.model ?? given?.model, rootId } as Options)
-      return await converse(thread, instructions, context, new Meter(context, reportsUsd))
+      return await converse(thread, instructions, context, new RunnerMeter(context, reportsUsd))
     } finally {
       forget(rollcall, rootId)
     }
@@ -68,7 +68,12 @@ export function threadRunner<Options extends ThreadOptions>(options: ThreadRunne
   return { reportsUsd, run, close }
 }
 
-async function converse(thread: AgentThread, prompt: string, context: WorkContext, meter: Meter): Promise<string> {
+async function converse(
+  thread: AgentThread,
+  prompt: string,
+  context: WorkContext,
+  meter: RunnerMeter,
+): Promise<string> {
   const { rollcall, signal } = context
   let latest: Turn | undefined
   let isWaiting = false

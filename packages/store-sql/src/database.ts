@@ -6,6 +6,7 @@ import * as Scope from "effect/Scope"
 import type { DatabaseOptions } from "./api.ts"
 import { type StoreError, StoreFailed } from "./errors.ts"
 import { DEFAULT_RETRY_MS, wholeNumber } from "./options.ts"
+import { isLocked } from "./sql/faults.ts"
 import { openTables } from "./sql/open.ts"
 import type { Tables } from "./tables.ts"
 import { inRealTime, pause, within } from "./timing.ts"
@@ -24,8 +25,6 @@ export interface Database {
 }
 
 export const isPassing = (error: StoreError): boolean => error._tag === "StoreFailed" && error.isPassing
-export const hasFault = (error: StoreError, fault: StoreFailed["reason"]): boolean =>
-  error._tag === "StoreFailed" && error.reason === fault
 
 export const closedFailure = (): StoreFailed => new StoreFailed("closed", "The store is closed.")
 
@@ -69,7 +68,7 @@ export function openDatabase(
     })
     // A server that is not there is more likely a wrong address than a passing fault, so only a lock is waited for.
     const open = inRealTime(Scope.extend(openTables({ db, tablePrefix, readOnly }), connections))
-    const tables = yield* retrying(open, retryMs, (error) => hasFault(error, "locked"), onRetry)
+    const tables = yield* retrying(open, retryMs, isLocked, onRetry)
     const ask = <A>(query: (tables: Tables) => Query<A>): Query<A> =>
       Effect.suspend(() => (isClosed ? Effect.fail(closedFailure()) : query(tables))).pipe(
         inRealTime,

@@ -1,4 +1,5 @@
 import type { Subagent } from "@agent-rollcall/core"
+import { messageOf } from "@agent-rollcall/core/adapter"
 import type { Delegation } from "../api.ts"
 import { decodeArguments, shorten } from "./arguments.ts"
 import { DEFAULT_WAIT_MS, TOOLS } from "./schemas.ts"
@@ -60,7 +61,7 @@ export function createDispatcher(delegation: Delegation, { callerId, timeoutMs }
       const value = await answer(tool, args, options?.signal)
       return { isError: false, value, text: JSON.stringify(value) }
     } catch (error) {
-      const value = { error: error instanceof Error ? error.message : String(error) }
+      const value = { error: messageOf(error) }
       return { isError: true, value, text: JSON.stringify(value) }
     }
   }

@@ -16,7 +16,10 @@ const SUMMARIES: Readonly<Record<StoreFailedReason, string>> = {
 export const failureOf = (database: string, fault: StoreFailedReason, cause: string): StoreFailed =>
   new StoreFailed(fault, `The database ${database} ${SUMMARIES[fault]}: ${cause.replace(/\.$/, "")}.`)
 
-export const isLocked = (error: StoreError): boolean => error._tag === "StoreFailed" && error.reason === "locked"
+export const hasFault = (error: StoreError, fault: StoreFailedReason): boolean =>
+  error._tag === "StoreFailed" && error.reason === fault
+
+export const isLocked = (error: StoreError): boolean => hasFault(error, "locked")
 
 export const codeOf = (cause: unknown): string =>
   typeof cause === "object" && cause !== null && "code" in cause ? String(cause.code) : ""
