@@ -6,8 +6,7 @@ import * as Schema from "effect/Schema"
 
 const Text = nullish(Schema.String)
 
-export const Block = Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.Unknown) })
-export type Block = typeof Block.Type
+const Block = Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.Unknown) })
 
 /** It is unstable in ACP, so it is checked apart: a change in it must not hide the end that it comes with. */
 export const Usage = Schema.Struct({
@@ -47,7 +46,7 @@ const Told = Schema.NullOr(Schema.String)
 
 /** The `_meta.rollcall` of an agent that is built on Rollcall. */
 export const Relayed = Schema.Struct({
-  run: WireCount,
+  run: Schema.NonNegativeInt,
   status: Model.Status,
   waitingOn: Schema.NullOr(Model.WaitReason),
   cause: Schema.NullOr(Model.EndCause),

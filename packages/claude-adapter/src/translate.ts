@@ -168,9 +168,10 @@ export function openTranslator({ shared, local }: Memories): Translator {
     const isRequest = frame.type === "control_request"
     const isOfThread = sessionId !== undefined || isRequest || frame.type === "control_cancel_request"
     const kind = kindOf(frame)
-    const threadId = isOfThread || READERS.has(kind) ? ownerOf(frame, ids) : ""
+    const reader = READERS.get(kind)
+    const threadId = isOfThread || reader !== undefined ? ownerOf(frame, ids) : ""
     if (threadId === "") return { threadId: null, signals: [], isRequest }
-    const reading = READERS.get(kind)?.(frame, { ids, threadId }) ?? []
+    const reading = reader?.(frame, { ids, threadId }) ?? []
     const { signals, problem } =
       reading instanceof WrongShape ? skippedFrame(kind, reading) : { signals: reading, problem: undefined }
     // Only its `task_started` tells that a task is a shell, and whose.

@@ -7,7 +7,7 @@ const Id = Schema.NonEmptyString
 const Text = nullish(Schema.String)
 const Figure = nullish(Schema.Number)
 
-export const Typed = Schema.Struct({ type: Schema.String })
+const Typed = Schema.Struct({ type: Schema.String })
 
 export const OfThread = Schema.Struct({ threadId: Id, turnId: Text })
 

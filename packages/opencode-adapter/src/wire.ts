@@ -9,7 +9,7 @@ const Count = nullish(WireCount)
 const Time = nullish(Schema.NonNegative)
 const Anything = Schema.optional(Schema.Unknown)
 
-export const Session = Schema.Struct({ id: Id, parentID: Text, title: Text, agent: Text, directory: Text })
+const Session = Schema.Struct({ id: Id, parentID: Text, title: Text, agent: Text, directory: Text })
 export type Session = typeof Session.Type
 
 const Fault = Schema.Struct({ name: Schema.String, data: nullish(Schema.Struct({ message: Text })) })

@@ -5,7 +5,7 @@ import type { Node } from "./nodes.ts"
 
 type Listener<A> = (value: A) => unknown
 
-export class Channel<A> {
+class Channel<A> {
   // Replaced, never changed, so that a delivery goes to those who listened when it was sent.
   #entries: ReadonlyArray<{ listener: Listener<A> | null }> = []
   readonly #outbox: Outbox

@@ -14,7 +14,7 @@ export interface HeldLine {
   readonly line: number
 }
 
-export interface Detected {
+interface Detected {
   readonly adapter: Adapter
   readonly enveloped: boolean
   /** Every line so far, the telling one included. */

@@ -45,7 +45,7 @@ function checkVersion(version: unknown): void {
   const message =
     typeof version === "number" && version > RECORDING_VERSION
       ? `This recording has format version ${version}, and this release reads up to ${RECORDING_VERSION}; upgrade agent-rollcall.`
-      : `This recording's header has no valid format version: ${JSON.stringify(version)}.`
+      : `This recording's header has no valid format version: ${typeof version === "object" ? "it is no number" : JSON.stringify(version)}.`
   throw new UnreadableInput("unsupported_format", message)
 }
 
