@@ -2,7 +2,7 @@ import { Knowledge } from "./checks/knowledge.ts"
 import { Random } from "./random.ts"
 import type { Fault } from "./schedule.ts"
 import { count, type Counts } from "./tally.ts"
-import { Time } from "./time.ts"
+import { EPOCH, Time } from "./time.ts"
 
 /** What the parts of one simulation share. */
 export class Context {
@@ -18,9 +18,12 @@ export class Context {
   readonly #counts: Counts
   #serial = 0
 
-  constructor(counts: Counts, log?: (line: string) => void) {
+  constructor(counts: Counts, lines?: Array<string>) {
     this.#counts = counts
-    this.log = log
+    if (lines === undefined) return
+    this.log = (line) => {
+      if (this.failure === null) lines.push(`${String(this.time.now() - EPOCH).padStart(6)} ${line}`)
+    }
   }
 
   readonly serial = (): number => ++this.#serial
@@ -31,7 +34,7 @@ export class Context {
 
   /** `promise` names the kind of failure, and `detail` this case of it. */
   fail(promise: string, detail: string): void {
-    if (this.failure === null) this.log?.(`FAILED: ${promise}: ${detail}`)
+    this.log?.(`FAILED: ${promise}: ${detail}`)
     this.failure ??= promise
   }
 }

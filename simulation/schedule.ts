@@ -25,7 +25,7 @@ const UPSETS = { stop: 6, exit: 3, drop: 4, reconnect: 12, restart: 4 }
 export type StepKind = keyof typeof WORK | keyof typeof UPSETS
 
 /** What may befall a frame. `lag` holds up a thread's frames in their order, so that other threads overtake it. */
-export const FAULTS = ["lag", "late", "twice", "again", "lost"] as const
+const FAULTS = ["lag", "late", "twice", "again", "lost"] as const
 export type Fault = (typeof FAULTS)[number]
 
 export interface Step {

@@ -5,14 +5,10 @@ import { Random } from "./random.ts"
 import type { Schedule } from "./schedule.ts"
 import { ACTS } from "./steps.ts"
 import type { Counts } from "./tally.ts"
-import { EPOCH } from "./time.ts"
 
-/** Plays one schedule. Returns the first promise that was broken, or null. */
+/** Plays one schedule. Returns the first promise that was broken, or null. `lines` gets the story. */
 export async function simulate(schedule: Schedule, counts: Counts = {}, lines?: Array<string>): Promise<string | null> {
-  const log =
-    lines && ((line: string) => context.failure ?? lines.push(`${String(time.now() - EPOCH).padStart(6)} ${line}`))
-  const context: Context = new Context(counts, log)
-  const { time } = context
+  const context = new Context(counts, lines)
   await play(schedule, context, lines).catch((error) => context.fail("nothing throws", error?.stack ?? String(error)))
   return context.failure
 }

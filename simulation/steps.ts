@@ -10,7 +10,7 @@ import { type Agent, idOf, type World } from "./truth.ts"
 const MOST_AGENTS = 9
 const MOST_DEPTH = 3
 
-export interface Scene {
+interface Scene {
   readonly context: Context
   readonly provider: Provider
   readonly host: Host

@@ -14,7 +14,7 @@ import { type Agent, spendOf } from "../truth.ts"
 import type { Known } from "./knowledge.ts"
 
 /** The table under rule 6. */
-export const CUT_OFFS: Partial<Record<EndCause, EndStatus>> = {
+const CUT_OFFS: Partial<Record<EndCause, EndStatus>> = {
   stop_unconfirmed: "interrupted",
   process_exited: "interrupted",
   connection_lost: "unknown",

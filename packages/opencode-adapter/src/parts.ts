@@ -60,10 +60,10 @@ function readTool(part: Part, state: ToolState, context: Context): Array<Signal>
 }
 
 export function readPart(part: Part, context: Context): Array<Signal> {
-  const { type, state, time, sessionID, messageID } = part
-  const isText = type === "text"
-  if (!isText && (type !== "tool" || !state)) return []
-  const signals = isText || !state ? readText(part, context.shared) : readTool(part, state, context)
-  const isOfMissedStep = (!isText || Boolean(time)) && messages.get(context.shared, messageID) === undefined
-  return isOfMissedStep ? [...signals, owedCall(sessionID, messageID)] : signals
+  const { type, state, sessionID, messageID } = part
+  const isOfMissedStep = messages.get(context.shared, messageID) === undefined
+  const owed = isOfMissedStep ? [owedCall(sessionID, messageID)] : []
+  // Only a model's text has times.
+  if (type === "text") return [...readText(part, context.shared), ...(part.time ? owed : [])]
+  return type === "tool" && state ? [...readTool(part, state, context), ...owed] : []
 }

@@ -5,7 +5,7 @@ import type { CallSignal, TallySignal, TotalSignal } from "../signal.ts"
 import { appendBounded } from "./bounded.ts"
 import type { Life } from "./life.ts"
 
-export interface CountedCall {
+interface CountedCall {
   readonly id: string | null
   readonly tokens: Tokens
   readonly wire: number | null
@@ -141,7 +141,7 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
   const isCounted = !isOwed({ id, tokens })
   const forgetsOwed = spend.calls.length >= remembered && oldest !== undefined && isOwed(oldest)
   return spendWith(forgetsOwed ? withGap(spend, "partly_reported") : spend, {
-    sumOfCalls: addTokens(spend.sumOfCalls, tokens),
+    sumOfCalls: spend.sumOfCalls === noTokens ? tokens : addTokens(spend.sumOfCalls, tokens),
     calls: appendBounded(spend.calls, { id, tokens, wire }, remembered),
     forgottenUntil: forgotten === null ? spend.forgottenUntil : Math.max(forgotten, spend.forgottenUntil ?? 0),
     steps: spend.steps + (isCounted ? 1 : 0),

@@ -5,7 +5,7 @@ import { initialWork, type Work } from "./work.ts"
 
 export const DETAIL_FIELDS = ["name", "nickname", "role", "model", "prompt", "spawnCallId"] as const
 
-export type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string | null }
+type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string | null }
 
 /** All that is known of a thread, be it a root, a child, or neither yet. It is plain, immutable data. */
 export interface Thread {
