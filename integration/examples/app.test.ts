@@ -97,8 +97,6 @@ describe.each(["codex", "claude"] as const)("with %s", (provider) => {
     const { app, start } = await growTree()
     const processes = processTree(app.pid)
     await app.end("SIGKILL")
-    // Codex exits when its input ends. Claude first finishes its work, which here is endless.
-    if (provider === "claude") stillRunning(processes).forEach(killIfAlive)
     await expect.poll(() => stillRunning(processes)).toEqual([])
 
     const again = await start()

@@ -9,6 +9,7 @@ import { setImmediate as nextPoll, setTimeout as sleep } from "node:timers/promi
 import { messageOf } from "../errors.ts"
 import { type LineHandlers, splitLines } from "../transcript/lines.ts"
 import { ConnectionClosed, type ProcessExit, ProviderUnavailable } from "./errors.ts"
+import { endWithHost } from "./host-exit.ts"
 import { type Environment, secretMasker } from "./secrets.ts"
 
 const STDERR_TAIL = 4096
@@ -46,19 +47,6 @@ function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): 
       spawn("taskkill", ["/pid", String(pid), "/t", "/f"]).on("error", () => child.kill())
   } catch {
     // Nothing is left of the group.
-  }
-}
-
-/** A process in a group of its own would outlive an app that exits without closing it. */
-const farewells = new Set<() => void>()
-const sayFarewells = (): void => farewells.forEach((farewell) => farewell())
-
-function onHostExit(farewell: () => void): () => void {
-  if (farewells.size === 0) process.on("exit", sayFarewells)
-  farewells.add(farewell)
-  return () => {
-    farewells.delete(farewell)
-    if (farewells.size === 0) process.off("exit", sayFarewells)
   }
 }
 
@@ -122,7 +110,7 @@ export async function spawnLines(
   for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {})
 
   const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
-  const forgetHost = onHostExit(() => signalGroup(child, pid, "SIGTERM"))
+  const forgetHost = endWithHost(pid, () => signalGroup(child, pid, "SIGTERM"))
   const drained = new Promise((resolve) => child.once("close", resolve))
   let wasClosed = false
   const exited = new Promise<Pick<ProcessExit, "code" | "signal">>((resolve) =>

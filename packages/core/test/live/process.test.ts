@@ -75,13 +75,16 @@ it("an exit is seen even if a process outside the group holds the pipes", async 
   process.kill(Number(child.lines[0]))
 })
 
-it("an app that exits without closing leaves no process", async () => {
+it.each([
+  ["exits without closing", "process.exit(0)"],
+  ["is killed", 'process.kill(process.pid, "SIGKILL")'],
+])("an app that %s leaves no process", async (_, end) => {
   const app = `
     import { spawnLines } from ${JSON.stringify(new URL("../../src/live/process.ts", import.meta.url))}
     const { pid } = await spawnLines("fake", { bin: process.execPath, args: ["-e", "${IDLE}"] }, 100, {})
-    console.log(String(pid))
-    process.exit(0)`
-  const { stdout } = await promisify(execFile)(process.execPath, ["--import=tsx", "--input-type=module", "-e", app])
+    process.stdout.write(pid + "\\n", () => ${end})`
+  const ran = promisify(execFile)(process.execPath, ["--import=tsx", "--input-type=module", "-e", app])
+  const { stdout } = await ran.catch((killed) => killed)
   expect(stdout).toMatch(/^\d+\n$/)
   await expectGone(stdout.trim())
 })
