@@ -156,6 +156,18 @@ describe("Stop", () => {
     expect([request.mock.calls, child()?.status]).toEqual([[], "running"])
   })
 
+  test("does not use a leave that is for a later run", async () => {
+    const { rollcall, patch, request, clock } = stoppable()
+    patch({ state: idle() })
+    clock.advance(1900)
+    const stopped = rollcall.stop("kid")
+    clock.advance(100)
+    await stopped
+    patch({ state: running, capabilities: { cancel: {} } })
+    await setImmediate()
+    expect(request).not.toHaveBeenCalled()
+  })
+
   test("is not confirmed by unknown", async () => {
     const { rollcall, patch, request, clock } = stoppable()
     patch({ capabilities: { cancel: {} } })

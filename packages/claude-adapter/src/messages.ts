@@ -126,7 +126,7 @@ function readPrompt(line: Message, { ids, threadId: id }: Context): Array<Signal
   if (typeof callId !== "string" || ids.get("child", callId) !== id || ids.runOfCall(callId) !== undefined) return []
   const parentId = ids.get("caller", callId)
   const prompt = contentText(line.message.content)
-  if (parentId === undefined || prompt === "") return []
+  if (parentId === undefined || prompt === "" || STOPPED_CALL.test(prompt)) return []
   const details = { name: ids.get("description", callId), role: typeof role === "string" ? role : undefined, prompt }
   return [{ type: "register", id, parentId, ...details, spawnCallId: callId }]
 }

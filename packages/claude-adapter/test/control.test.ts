@@ -138,6 +138,12 @@ describe("a child whose task_started was missed", () => {
     expect(rollcall.get("a")).toMatchObject({ run: 2, status: "running" })
   })
 
+  it("does not take the notice of its interruption for its prompt", () => {
+    const message = { content: "[Request interrupted by user]" }
+    const notice = { type: "user", parent_tool_use_id: "call", agent_id: "a", message }
+    expect(attach(init(), agentCall, notice).rollcall.list()).toEqual([])
+  })
+
   it("is found in a list once its call has returned", () => {
     expect(attach(init(), agentCall, listed).rollcall.get("a")).toBeUndefined()
     expect(attach(init(), agentCall, toolResult, listed).rollcall.get("a")?.name).toBe("Job")

@@ -63,6 +63,8 @@ export function readPart(part: Part, context: Context): Array<Signal> {
   const { type, state, sessionID, messageID } = part
   const isOfMissedStep = messages.get(context.shared, messageID) === undefined
   const owed = isOfMissedStep ? [owedCall(sessionID, messageID)] : []
+  // The latest run has ended, so this is no word of its. A catch-up gives it again, in its own run.
+  if (isOfMissedStep && part.time && latestRun(context.shared, sessionID)?.ending) return owed
   // Only a model's text has times.
   if (type === "text") return [...readText(part, context.shared), ...(part.time ? owed : [])]
   return type === "tool" && state ? [...readTool(part, state, context), ...owed] : []

@@ -131,3 +131,11 @@ test("the repeat of a step's start does not undo the error that followed it", ()
   const fault = event("session.error", { error: { name: "APIError" } })
   expect(after(prompt("a", 1), opened, fault, idle, opened)).toMatchObject({ status: "failed", inferred: true })
 })
+
+test("the text of a missed step is not the result of the run before it", () => {
+  const words = (id: string) => ({ id, type: "text", text: id, time: { end: 1 } })
+  const first = [prompt("a", 1), ...step("a", 2, stop, words("first")), idle]
+  const second = step("b", 6, stop, words("second"))
+  expect(after(first, second[1])).toMatchObject({ run: 1, result: "first" })
+  expect(after(first, second[1], prompt("b", 5), second, idle)).toMatchObject({ run: 2, result: "second" })
+})
