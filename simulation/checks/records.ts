@@ -1,7 +1,6 @@
 // Holds each record to the truth, as far as the delivered frames can tell it.
 
 import {
-  defaultLimits,
   type EndCause,
   type EndStatus,
   isOpen,
@@ -12,6 +11,7 @@ import {
 import type { Context } from "../context.ts"
 import { type Agent, spendOf } from "../truth.ts"
 import type { Known } from "./knowledge.ts"
+import { PROMISED } from "./promised.ts"
 
 /** The table under rule 6. */
 const CUT_OFFS: Partial<Record<EndCause, EndStatus>> = {
@@ -105,7 +105,7 @@ function checkWhole(given: Case): void {
     const status = run === 0 ? "pending" : known.waits ? "waiting" : "running"
     return expect("status, while open", record.status === status || (run === 0 && record.status === "running"))
   }
-  const isInGrace = now < first.at + defaultLimits.graceMs && known.hurriedRun !== run
+  const isInGrace = now < first.at + PROMISED.graceMs && known.hurriedRun !== run
   if (isInGrace) return expect("a hint is held for the grace", isOpen(record.status))
   const fits = ({ cause, status }: typeof first): boolean =>
     cause === record.cause && (status === record.status || (known.wasAskedToStop && record.status === "interrupted"))

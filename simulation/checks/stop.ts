@@ -1,8 +1,9 @@
 // What Stop promises: whom it asks, when it resolves, and that its answer is honest.
 
-import { defaultLimits, isOpen, type Rollcall, type StopResult, type Subagent } from "@agent-rollcall/core"
+import { isOpen, type Rollcall, type StopResult, type Subagent } from "@agent-rollcall/core"
 import type { Context } from "../context.ts"
 import type { Agent } from "../truth.ts"
+import { PROMISED } from "./promised.ts"
 
 interface Stopping {
   readonly target: Agent
@@ -83,17 +84,17 @@ export class StopCheck {
     const context = this.#context
     const stopping = this.#covering(agent)
     const waited = context.time.now() - (stopping?.since ?? Infinity)
-    if (waited >= defaultLimits.stopOneMs) context.knowledge.of(agent).hurriedRun = run
+    if (waited >= PROMISED.stopOneMs) context.knowledge.of(agent).hurriedRun = run
     if (cause !== "stop_unconfirmed") return
-    if (waited < defaultLimits.stopOneMs) context.fail("Stop waits for its deadline", agent.name)
-    if (waited < defaultLimits.stopAllMs && !stopping?.asked.has(agent))
+    if (waited < PROMISED.stopOneMs) context.fail("Stop waits for its deadline", agent.name)
+    if (waited < PROMISED.stopAllMs && !stopping?.asked.has(agent))
       context.fail("Stop gives up only on those asked", agent.name)
     context.knowledge.cutOff(agent, "stop_unconfirmed")
   }
 
   checkDeadlines(): void {
     for (const { since, target } of this.#stops) {
-      if (this.#context.time.now() >= since + defaultLimits.stopAllMs) {
+      if (this.#context.time.now() >= since + PROMISED.stopAllMs) {
         this.#context.fail("Stop resolves by its deadline", target.name)
       }
     }
