@@ -171,3 +171,10 @@ test.each([
   const sessions = await listSessions({ adapters: [codex], env: { CODEX_HOME: `recordings/saved/codex/${name}` } })
   expect(sessions.map(({ subagents }) => subagents)).toEqual(counts)
 })
+
+test("a torn row is reported, though its start says that it would not matter", async () => {
+  const [path] = save(sample(readdirSync(SAMPLES).find((name) => name.includes("nested"))!))
+  const torn = '{"timestamp":"2026-12-25T10:00:00.000Z","type":"response_item","payload":{"type":"reasoning","summ'
+  writeFileSync(path, `${readFileSync(path, "utf8")}${torn}\n`)
+  expect((await read(dirname(path))).problems).toMatchObject([{ code: "invalid_json" }])
+})

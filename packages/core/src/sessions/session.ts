@@ -40,7 +40,8 @@ export function playSession(
     detect: () => true,
     open: () => ({
       translate: (row) => current?.reader.translate(row) ?? { threadId: null, signals: [] },
-      skim: (text) => current?.reader.skim?.(text),
+      // A reader looks only at the start of a row, so a torn one must go the slow way to be noticed.
+      skim: (text) => (text.endsWith("}") ? current?.reader.skim?.(text) : undefined),
     }),
   }
 
