@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs"
+import { join } from "node:path"
 import { describe, expect, it } from "vitest"
 import { facadeEdits } from "../scripts/build/facade.ts"
 import { readLibrary } from "../scripts/build/workspaces.ts"
@@ -21,6 +23,11 @@ describe("the root package.json", () => {
       `dependencies: remove "unused", which no library workspace lists`,
     ])
   })
+})
+
+it("builds the feed's client as one file", async () => {
+  const code = readFileSync(join(ROOT, "dist/feed/client/index.js")).toString("base64")
+  expect(await import(`data:text/javascript;base64,${code}`)).toHaveProperty("connectFeed")
 })
 
 describe("finding examples in a page", () => {

@@ -3,13 +3,20 @@ import { ROOT } from "../checkout.ts"
 import { DIST, type Output } from "./dist.ts"
 import { type Library, outputOf } from "./workspaces.ts"
 
-/** The subpaths' JavaScript. One split build holds them all, so that they share one copy of every module. */
-export const buildLibrary = async ({ entries, dependencies, peers }: Library): Promise<Array<Output>> => {
+/** It is one file, so that a page with no bundler can load it. */
+const BROWSER_CLIENT = "./feed/client"
+
+/** The subpaths' JavaScript. One split build holds all but one, so that they share one copy of every module. */
+export const buildLibrary = async (library: Library): Promise<Array<Output>> => {
+  const apart = library.entries.filter(({ subpath }) => subpath === BROWSER_CLIENT)
+  const together = library.entries.filter((entry) => entry.subpath !== null && !apart.includes(entry))
+  return (await Promise.all([together, apart].map((entries) => bundle({ ...library, entries })))).flat()
+}
+
+async function bundle({ entries, dependencies, peers }: Library): Promise<Array<Output>> {
   const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
-    entryPoints: entries
-      .filter(({ subpath }) => subpath !== null)
-      .map(({ module }) => ({ in: `packages/${module}.ts`, out: outputOf(module) })),
+    entryPoints: entries.map(({ module }) => ({ in: `packages/${module}.ts`, out: outputOf(module) })),
     outdir: DIST,
     chunkNames: "shared/[name]-[hash]",
     external: [...dependencies, ...peers].map(([name]) => name),
