@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { launchChromium } from "../integration/browser/support/chromium.ts"
 import { createStage, type Stage } from "../integration/browser/support/stage.ts"
 import { buildPage } from "../scripts/build/page.ts"
+import { check } from "./support/check.ts"
 import { median, pathOf } from "./support/measure.ts"
 
 const CHILDREN = 10_000
@@ -38,11 +39,8 @@ function startEvents({ rollcall, signal }: Stage): () => number {
   }
 }
 
-function report(figures: string, milliseconds: number, goal: number): boolean {
-  const met = milliseconds <= goal
-  console.log(`  ${met ? "ok    " : "MISSED"} ${figures} ${milliseconds.toFixed(0)} ms (goal: at most ${goal} ms)`)
-  return met
-}
+const report = (figures: string, milliseconds: number, goal: number): boolean =>
+  check(milliseconds <= goal, `${figures} ${milliseconds.toFixed(0)} ms (goal: at most ${goal} ms)`)
 
 export async function pageBenchmark(): Promise<boolean> {
   await buildPage()
