@@ -16,6 +16,11 @@ test.each([
   ["item.id", { type: "output", item: {} }],
   ["tokens.cachedInputTokens", { type: "total", tokens: { inputTokens: 1, outputTokens: 1 } }],
   ["inherited", { type: "total", tokens, inherited: 1 }],
+  ["tier", { type: "run", run: { key: "1" }, tier: null }],
+  ["tier", { type: "run", run: { key: "1" }, tier: { provider: "codex" } }],
+  ["cause", { type: "report", status: "cancelled", cause: "bored" }],
+  ["incompleteReason", { type: "tally", tokens, steps: 1, costUsd: null }],
+  ["incompleteReason", { type: "tally", tokens, steps: 1, costUsd: null, incompleteReason: "lost" }],
   ["messageId", { type: "call", tokens }],
 ])("a bad %s is named", (field, signal) => {
   expect(checking({ id: "a", ...signal })).toThrow(`${signal.type} signal whose ${field} is missing or wrong.`)

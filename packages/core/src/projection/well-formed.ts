@@ -4,7 +4,8 @@
 import type { Fields } from "../fields.ts"
 import { isRecord } from "../json.ts"
 import { HINTS } from "../lifecycle/rules.ts"
-import type { EndStatus, WaitReason } from "../model.ts"
+import { DETAIL_FIELDS } from "../lifecycle/thread.ts"
+import type { CancelCause, EndStatus, IncompleteReason, WaitReason } from "../model.ts"
 import type { Signal } from "../signal.ts"
 import type { Translation } from "../translation.ts"
 
@@ -22,13 +23,29 @@ function isKeyOf<Key extends string>(table: Record<Key, unknown>): Check {
 const isEnd = isKeyOf<EndStatus>({ completed: 1, failed: 1, interrupted: 1, cancelled: 1, unknown: 1 })
 const isReason = isKeyOf<WaitReason>({ approval: 1, input: 1, children: 1, background: 1, dependencies: 1 })
 const isHint = isKeyOf(HINTS)
+const isCancel = isKeyOf<CancelCause>({
+  cancel_requested: 1,
+  timeout: 1,
+  budget_exhausted: 1,
+  superseded: 1,
+  dependency_failed: 1,
+  shutdown: 1,
+})
+const isGap = isKeyOf<IncompleteReason>({
+  still_open: 1,
+  not_reported: 1,
+  partly_reported: 1,
+  call_abandoned: 1,
+  end_not_seen: 1,
+  inherited_estimated: 1,
+})
+const isTier: Check = (tier) => isRecord(tier) && isText(tier.provider) && (tier.model === null || isText(tier.model))
 const isTokens: Check = (tokens) =>
   isRecord(tokens) && isCount(tokens.inputTokens) && isCount(tokens.cachedInputTokens) && isCount(tokens.outputTokens)
 
 /** The name of the first field that is missing or wrong. */
 type Fault = string | undefined
 
-const DETAILS = ["name", "nickname", "role", "model", "prompt", "spawnCallId"]
 const OUTCOME = ["result", "draft", "error"]
 const COUNTS = ["inputTokens", "cachedInputTokens", "outputTokens"]
 
@@ -48,12 +65,14 @@ function inTokens(tokens: unknown, name: string): Fault {
 
 const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
   root: () => undefined,
-  register: (signal) => unless(isText(signal.parentId), "parentId") ?? inTexts(signal, DETAILS),
-  describe: (signal) => inTexts(signal, DETAILS),
-  run: ({ run, rootTurnId }) =>
-    unless(run !== undefined, "run") ?? unless(isAbsentOr(isText, rootTurnId), "rootTurnId"),
+  register: (signal) => unless(isText(signal.parentId), "parentId") ?? inTexts(signal, DETAIL_FIELDS),
+  describe: (signal) => inTexts(signal, DETAIL_FIELDS),
+  run: ({ run, rootTurnId, tier }) =>
+    unless(run !== undefined, "run") ??
+    unless(isAbsentOr(isText, rootTurnId), "rootTurnId") ??
+    unless(tier === undefined || isTier(tier), "tier"),
   active: ({ waitingOn }) => unless(isAbsentOr(isReason, waitingOn), "waitingOn"),
-  report: inOutcome,
+  report: (signal) => inOutcome(signal) ?? unless(isAbsentOr(isCancel, signal.cause), "cause"),
   hint: (signal) => unless(isHint(signal.source), "source") ?? inOutcome(signal),
   linger: () => undefined,
   expect: () => undefined,
@@ -62,10 +81,11 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isReason(reason), "reason") ??
     unless(isAbsentOr(isText, callId), "callId"),
   unwait: () => undefined,
-  tally: ({ tokens, steps, costUsd }) =>
+  tally: ({ tokens, steps, costUsd, incompleteReason }) =>
     inTokens(tokens, "tokens") ??
     unless(isCount(steps), "steps") ??
-    unless(costUsd === null || Number.isFinite(costUsd), "costUsd"),
+    unless(costUsd === null || Number.isFinite(costUsd), "costUsd") ??
+    unless(incompleteReason === null || isGap(incompleteReason), "incompleteReason"),
   output: ({ item, activity, toolCalls, contextTokens }) =>
     inItem(item) ??
     unless(isAbsentOr(isText, activity), "activity") ??
