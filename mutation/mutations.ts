@@ -99,7 +99,7 @@ export const mutations: ReadonlyArray<Mutation> = [
   },
   {
     name: "Rule 3: a message to the child counts as its work",
-    file: "lifecycle/reduce.ts",
+    file: "lifecycle/output.ts",
     from: 'item?.kind === "text" && item.role === "assistant"',
     to: 'item?.kind === "text"',
   },

@@ -1,6 +1,7 @@
 // The root's own spend. Its messages give their input at once, but only a turn's `result` gives the output.
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
+import { addTokens, maxTokens, noTokens } from "@agent-rollcall/core/internal"
 import type { Identities } from "./identities.ts"
 
 type Tally = Extract<Signal, { type: "tally" }>
@@ -15,15 +16,7 @@ interface Books {
   readonly gap: Tally["incompleteReason"]
 }
 
-const NONE: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
-const BLANK: Books = { closed: NONE, open: NONE, steps: 0, costUsd: null, gap: null }
-
-const combine = (a: Tokens, b: Tokens, by: (a: number, b: number) => number): Tokens => ({
-  inputTokens: by(a.inputTokens, b.inputTokens),
-  cachedInputTokens: by(a.cachedInputTokens, b.cachedInputTokens),
-  outputTokens: by(a.outputTokens, b.outputTokens),
-})
-const add = (a: Tokens, b: Tokens): Tokens => combine(a, b, (x, y) => x + y)
+const BLANK: Books = { closed: noTokens, open: noTokens, steps: 0, costUsd: null, gap: null }
 
 /** Enters a line once, however often it comes. */
 function enter(ids: Identities, key: string, change: (books: Books) => Books): Array<Signal> {
@@ -34,11 +27,11 @@ function enter(ids: Identities, key: string, change: (books: Books) => Books): A
   ids.set("books", id, JSON.stringify(books))
   const { closed, open, steps, costUsd, gap } = books
   const incompleteReason = gap ?? (open.inputTokens > 0 ? "partly_reported" : null)
-  return [{ type: "tally", id, tokens: add(closed, open), steps, costUsd, incompleteReason }]
+  return [{ type: "tally", id, tokens: addTokens(closed, open), steps, costUsd, incompleteReason }]
 }
 
 export const bookMessage = (ids: Identities, messageId: string, tokens: Tokens): Array<Signal> =>
-  enter(ids, messageId, (books) => ({ ...books, open: add(books.open, tokens), steps: books.steps + 1 }))
+  enter(ids, messageId, (books) => ({ ...books, open: addTokens(books.open, tokens), steps: books.steps + 1 }))
 
 interface TurnSpend {
   /** The main thread's, in this turn. */
@@ -52,8 +45,8 @@ export const bookTurn = (ids: Identities, key: string, { tokens, costUsd, isComp
   enter(ids, key, ({ closed, open, steps, costUsd: billed, gap }) => {
     const isShort = tokens === undefined || tokens.inputTokens < open.inputTokens
     return {
-      closed: add(closed, combine(open, tokens ?? NONE, Math.max)),
-      open: NONE,
+      closed: addTokens(closed, maxTokens(open, tokens ?? noTokens)),
+      open: noTokens,
       steps,
       costUsd: costUsd === undefined ? billed : Math.max(costUsd, billed ?? 0),
       gap: gap ?? (!isCompleted ? "call_abandoned" : isShort ? "partly_reported" : null),

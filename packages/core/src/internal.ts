@@ -4,7 +4,7 @@ export type { Batch, ThreadKey, ThreadRow, WantedRoot } from "./durable/journal.
 export { recoverRow } from "./durable/rows.ts"
 export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { boundText } from "./lifecycle/bounded.ts"
-export { subtractTokens } from "./lifecycle/spend.ts"
+export { addTokens, maxTokens, noTokens, subtractTokens } from "./lifecycle/spend.ts"
 export { backoff } from "./live/backoff.ts"
 export { secretPattern, secretsIn } from "./live/secrets.ts"
 export { APP } from "./projection/nodes.ts"

@@ -184,6 +184,15 @@ describe("forget", () => {
     expect(() => rollcall.restore(rollcall.snapshot())).toThrow("before the first `attach`")
   })
 
+  test("it frees a prefix although a frame of a forgotten child trails", () => {
+    const { push, rollcall, connection } = working({ prefix: "p/" })
+    push(report("a"))
+    expect(rollcall.forget("p/root")).toBe(true)
+    push(report("a"))
+    connection.end()
+    expect(rollcall.snapshot()).toMatchObject({ scopes: [], nodes: [] })
+  })
+
   test("it keeps a prefix that has another root", () => {
     const { push, rollcall, connection } = working({ prefix: "p/" })
     push(root("second"), register("c", "second"))

@@ -2,7 +2,7 @@
 
 import type { View } from "../model.ts"
 import { revealHeld } from "../projection/membership.ts"
-import type { Link, Node } from "../projection/nodes.ts"
+import { asListed, type Link, type Node } from "../projection/nodes.ts"
 import { publish } from "../projection/publish.ts"
 import { scopeKey, type State } from "../projection/state.ts"
 import { Backlog } from "./backlog.ts"
@@ -64,10 +64,9 @@ export class Ledger implements Journal {
     if (this.#out !== null || this.#next.nodes.size === 0) return null
     const { events, nodes } = (this.#out = this.#next)
     this.#next = noChanges()
-    const parentsFirst = [...nodes].sort((a, b) => (a.shown?.position ?? -1) - (b.shown?.position ?? -1))
     return {
       events: events.map(({ event }) => event),
-      rows: parentsFirst.flatMap((node) => (node.root === null ? [] : rowOf(node, node.root))),
+      rows: asListed(nodes).flatMap((node) => (node.root === null ? [] : rowOf(node, node.root))),
     }
   }
 

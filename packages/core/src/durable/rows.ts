@@ -6,7 +6,7 @@ import { reduce } from "../lifecycle/reduce.ts"
 import { defaultLimits } from "../limits.ts"
 import { isOpen } from "../model.ts"
 import { makeRoot, release } from "../projection/membership.ts"
-import { identityOf, isRoot, makeNode, type Node, type Root } from "../projection/nodes.ts"
+import { identityOf, isRoot, leaveLink, makeNode, type Node, type Root } from "../projection/nodes.ts"
 import { place } from "../projection/publish.ts"
 import { SavedThread } from "../projection/saved.ts"
 import { scopeFor, type State } from "../projection/state.ts"
@@ -69,9 +69,7 @@ export function loadRow(state: State, row: ThreadRow, isAhead: (node: Node) => b
   scope.nodes.set(node.id, node)
   release(node)
   node.waitlist?.delete(node)
-  node.link?.unsettled.delete(node)
-  node.link?.inGrace.delete(node)
-  node.link = null
+  leaveLink(node)
   node.parentId = parentId
   node.thread = thread
   const shown = node.shown ?? place(state, node, parent, parent.root, row.record.id)

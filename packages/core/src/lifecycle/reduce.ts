@@ -1,15 +1,14 @@
 // The one reducer: a thread and a signal in, the next thread out. It is pure, and knows no provider and no tree.
 
 import type { Limits } from "../limits.ts"
-import type { Item } from "../model.ts"
-import type { Details, Outcome, OutputSignal, RootSignal, RunKey, Signal, WaitSignal } from "../signal.ts"
-import { appendBounded, boundText } from "./bounded.ts"
-import { isStale, type Life, type Moment, lifeWith } from "./life.ts"
-import type { CutOffCause, Reason } from "./rules.ts"
+import type { Details, Outcome, RootSignal, RunKey, Signal } from "../signal.ts"
+import { boundText } from "./bounded.ts"
+import { isStale, lifeWith, type Moment } from "./life.ts"
+import { isMereProgress, onOlderOutput, onOutput, onWait } from "./output.ts"
+import type { CutOffCause } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
-import { onCall, onTotal, outdated, spendWith, withGap, withReportedRun, withUnreportedRun, withWork } from "./spend.ts"
+import { onCall, onTotal, spendWith, withGap, withReportedRun, withUnreportedRun } from "./spend.ts"
 import {
-  type Decision,
   isEndKnown,
   onActive,
   onCutOff,
@@ -22,8 +21,9 @@ import {
   onWork,
   type Said,
 } from "./status.ts"
+import { decided, type Step, withLife } from "./step.ts"
 import { DETAIL_FIELDS, type Thread, threadWith } from "./thread.ts"
-import { endWork, initialWork, withFlag, withItem, withoutWaits, withWait, workWith } from "./work.ts"
+import { withFlag, withoutWaits } from "./work.ts"
 
 /** Signals, and the inputs that come from outside an adapter. */
 export type Input =
@@ -31,13 +31,6 @@ export type Input =
   | { readonly type: "stop"; readonly isAsked: boolean }
   | { readonly type: "tick"; readonly now: number }
   | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
-
-export interface Step {
-  readonly thread: Thread
-  readonly reason: Reason
-  /** Something that the thread did, the first time that it is seen. */
-  readonly item?: Item | undefined
-}
 
 export function reduce(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
   if (input.type === "output" && isMereProgress(thread.life, input)) {
@@ -47,15 +40,6 @@ export function reduce(thread: Thread, input: Input, moment: Moment, limits: Lim
   const { thread: next, reason, item } = step ?? inCurrentRun(thread, input, false, moment, limits)
   return { thread: input.type === "describe" ? next : withStart(next, moment), reason, item }
 }
-
-/** Most frames are streaming deltas of a run that is known to be at work, which change nothing. */
-const isMereProgress = (life: Life, signal: OutputSignal): boolean =>
-  signal.item === undefined &&
-  signal.activity === undefined &&
-  life.phase === "working" &&
-  life.held === null &&
-  !(signal.retrying || signal.contextTokens || signal.toolCalls) &&
-  (signal.run === undefined || signal.run.key === life.key)
 
 function withStart(thread: Thread, { at }: Moment): Thread {
   const { life } = thread
@@ -106,9 +90,7 @@ function inOlderRun(thread: Thread, input: Input, run: RunKey, moment: Moment, l
     const spend = wentWell ? withReportedRun(thread.spend, run.key) : withGap(thread.spend, "call_abandoned")
     return { thread: spend === thread.spend ? thread : threadWith(thread, { spend }), reason: "older_run" }
   }
-  const item = input.type === "output" ? input.item : undefined
-  const marked = item === undefined ? null : markSeen(thread, sightOf(item), limits)
-  return marked === null ? { thread, reason: "older_run" } : { thread: marked, reason: "older_run", item }
+  return input.type === "output" ? onOlderOutput(thread, input, limits) : { thread, reason: "older_run" }
 }
 
 function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: Moment, limits: Limits): Step {
@@ -180,27 +162,6 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
   }
 }
 
-const decided = (thread: Thread, [life, reason]: Decision): Step => ({ thread: withLife(thread, life), reason })
-
-/** Carries a change of status over to the thread's work and spend. */
-function withLife(thread: Thread, life: Life): Thread {
-  const before = thread.life
-  if (life === before) return thread
-  if (life.run !== before.run) {
-    const wasCutShort = before.end !== null && before.end.status !== "completed"
-    const spend = outdated(wasCutShort ? withGap(thread.spend, "call_abandoned") : thread.spend)
-    return threadWith(thread, { life, work: initialWork, spend })
-  }
-  if (life.end === null || before.end !== null) return threadWith(thread, { life })
-  // What the thread spent out of sight is missing until another figure comes.
-  const wasSeen = life.end.status === "completed"
-  return threadWith(thread, {
-    life,
-    work: endWork(thread.work),
-    spend: wasSeen ? thread.spend : outdated(thread.spend),
-  })
-}
-
 function withDetails(thread: Thread, offered: Details, { textBytes }: Limits): Thread {
   const known = thread.details
   if (!DETAIL_FIELDS.some((field) => known[field] === null && offered[field])) return thread
@@ -221,62 +182,3 @@ const saidBy = ({ status, result, draft, error }: Outcome, { textBytes }: Limits
   draft: boundText(draft, textBytes),
   error: boundText(error, textBytes),
 })
-
-/** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
-const sightOf = (item: Item): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
-
-/** Null if it was seen before. */
-const markSeen = (thread: Thread, sight: string, limits: Limits): Thread | null =>
-  thread.seen.includes(sight)
-    ? null
-    : threadWith(thread, { seen: appendBounded(thread.seen, sight, limits.rememberedIds) })
-
-function onWait(thread: Thread, signal: WaitSignal, moment: Moment, limits: Limits): Step {
-  // Request ids may start again from 0 in the provider's next process.
-  const marked = markSeen(thread, `?${signal.run?.key ?? ""}:${signal.requestId}`, limits)
-  if (marked === null) return { thread, reason: "repeat" }
-  const { requestId: id, reason, callId = null, summary = null } = signal
-  const item: Item = { kind: "request", id, reason, callId, summary }
-  const next = withLife(marked, onWork(marked.life, true, moment)[0])
-  if (next.life.end !== null) return { thread: next, reason: "stray", item }
-  return {
-    thread: threadWith(next, { work: withWait(next.work, signal, limits.rememberedIds) }),
-    reason: "waiting",
-    item,
-  }
-}
-
-function onOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, moment: Moment, limits: Limits): Step {
-  const { item } = signal
-  const marked = item === undefined ? before : markSeen(before, sightOf(item), limits)
-  if (marked === null) return { thread: before, reason: "repeat" }
-
-  // A prompt or a tool's result can trail a run; only the model's own output shows that it is at work.
-  const isFromModel =
-    !signal.passive && (item?.kind === "tool_call" || (item?.kind === "text" && item.role === "assistant"))
-  const step: Step =
-    !signal.passive && (item === undefined || isFromModel || marked.life.phase === "pending")
-      ? decided(marked, onWork(marked.life, isNewKey || isFromModel, moment))
-      : { thread: marked, reason: marked.life.end === null ? "progress" : "stray" }
-
-  let { life, work, spend, contextTokens } = step.thread
-  if (isFromModel && life.phase !== "reported" && !signal.isCounted) spend = withWork(spend, moment.wire)
-  if (signal.retrying) spend = withGap(spend, "call_abandoned")
-  if (isFromModel && item.kind === "text") life = lifeWith(life, { draft: boundText(item.text, limits.textBytes) })
-  if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens
-  if (signal.toolCalls && signal.toolCalls > work.callsReported)
-    work = workWith(work, { callsReported: signal.toolCalls })
-  if (life.end === null) {
-    if (item !== undefined) work = withItem(work, item, limits.rememberedIds)
-    const activity = signal.activity === undefined ? work.activity : boundText(signal.activity, limits.textBytes)
-    if (activity !== work.activity) work = workWith(work, { activity })
-  }
-  const { thread } = step
-  const isSame =
-    life === thread.life && work === thread.work && spend === thread.spend && contextTokens === thread.contextTokens
-  return {
-    thread: isSame ? thread : threadWith(thread, { life, work, spend, contextTokens }),
-    reason: step.reason,
-    item,
-  }
-}

@@ -62,6 +62,8 @@ export const HINTS = {
   reported: { trust: 7, final: true },
 } as const satisfies Record<HeldCause, { trust: number; final: boolean }>
 
+export const isHeld = (cause: EndCause): cause is HeldCause => Object.hasOwn(HINTS, cause)
+
 /** Among held hints, failure or interruption beats idle, and idle beats unloaded. A held report beats all. */
 export function rankOf(hint: { readonly cause: HeldCause; readonly status: EndStatus }): number {
   const isOutOfSight = hint.cause === "unloaded" || hint.cause === "lost_sight"

@@ -72,7 +72,7 @@ const fieldwise =
 
 export const addTokens = fieldwise((a, b) => a + b)
 export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
-const maxTokens = fieldwise(Math.max)
+export const maxTokens = fieldwise(Math.max)
 const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens || a.outputTokens > b.outputTokens
 
 export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>

@@ -3,7 +3,7 @@
 import type { EndCause, EndStatus } from "../model.ts"
 import type { ReportSignal } from "../signal.ts"
 import { type Held, isNewer, isStale, type Life, type Moment, noticed, lifeWith } from "./life.ts"
-import { CUT_OFF, type CutOffCause, HINTS, rankOf, type Reason, TRANSITIONS, type Trigger } from "./rules.ts"
+import { CUT_OFF, type CutOffCause, HINTS, isHeld, rankOf, type Reason, TRANSITIONS, type Trigger } from "./rules.ts"
 import { openRun } from "./runs.ts"
 
 export type Decision = readonly [Life, Reason]
@@ -23,8 +23,6 @@ function move(life: Life, trigger: Trigger, changes: Partial<Life>): Life {
 }
 
 const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
-
-const isHeld = (cause: EndCause): cause is Held["cause"] => Object.hasOwn(HINTS, cause)
 
 function resume(life: Life, moment: Moment): Decision {
   const reason = life.end !== null ? "reopened" : life.held !== null ? "hint_dropped" : "began"

@@ -5,17 +5,14 @@ import { type Input, reduce } from "../lifecycle/reduce.ts"
 import type { CutOffCause } from "../lifecycle/rules.ts"
 import type { Signal } from "../signal.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
-import type { Link, Node } from "./nodes.ts"
+import { asListed, leaveLink, type Link, type Node } from "./nodes.ts"
 import { commit, publishItem } from "./publish.ts"
-import { releaseScope, type Source, type State, trace } from "./state.ts"
+import { releaseIfUnused, type Source, type State, trace } from "./state.ts"
 
 const dueOf = (state: State, { since }: Grace): number => (since === null ? -Infinity : since + state.limits.graceMs)
 
 export function account(state: State, node: Node, link: Link): void {
-  if (node.link !== link) {
-    node.link?.unsettled.delete(node)
-    node.link?.inGrace.delete(node)
-  }
+  if (node.link !== link) leaveLink(node)
   const { end, grace } = node.thread.life
   const isUnsettled = end === null || grace !== null
   node.link = isUnsettled ? link : null
@@ -64,10 +61,6 @@ export function applySignals(
   return node
 }
 
-/** Children that end together do so as they are listed, an order that a snapshot keeps. */
-const asListed = (nodes: Iterable<Node>): Array<Node> =>
-  [...nodes].sort((a, b) => (a.shown?.position ?? -1) - (b.shown?.position ?? -1))
-
 /** Ends each grace that is over by `now`. */
 export function tick(state: State, link: Link, now: number): void {
   if (now < link.nextDue) return
@@ -86,6 +79,7 @@ export function tick(state: State, link: Link, now: number): void {
   commit(state, now)
 }
 
+/** Children that end together do so as they are listed, an order that a snapshot keeps. */
 export function cutOff(
   state: State,
   link: Link,
@@ -102,5 +96,5 @@ export function dropLink(state: State, link: Link): void {
   link.control = null
   link.memory.clear()
   leaveWaitlist(state, link)
-  if (link.scope.nodes.size === 0) releaseScope(state, link.scope)
+  releaseIfUnused(state, link.scope)
 }

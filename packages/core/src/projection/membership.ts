@@ -5,6 +5,7 @@ import type { Reason } from "../lifecycle/rules.ts"
 import {
   isAppOwned,
   isRoot,
+  leaveLink,
   type Link,
   makeNode,
   type Node,
@@ -14,7 +15,7 @@ import {
   type Waitlist,
 } from "./nodes.ts"
 import { announce, countBusy } from "./publish.ts"
-import { diagnose, releaseScope, type Source, type State, trace } from "./state.ts"
+import { diagnose, releaseIfUnused, type Source, type State, trace } from "./state.ts"
 
 const quote = (id: string): string => JSON.stringify(id)
 
@@ -163,8 +164,7 @@ function freeIdFor(state: State, { scope, id }: Node, source: Source, isTaken: (
 function remove(node: Node): void {
   release(node)
   node.waitlist?.delete(node)
-  node.link?.unsettled.delete(node)
-  node.link?.inGrace.delete(node)
+  leaveLink(node)
   node.scope.nodes.delete(node.id)
 }
 
@@ -204,9 +204,10 @@ export function forget(state: State, rootId: string): boolean {
   }
   for (const node of root.threads) {
     remove(node)
+    node.scope.hasForgottenRoot = true
     if (root.mount === undefined) node.scope.memory.set(forgottenKey(node.id), rootId)
   }
-  for (const { scope } of root.threads) if (scope.nodes.size === scope.leftovers.nodes.size) releaseScope(state, scope)
+  for (const { scope } of root.threads) releaseIfUnused(state, scope)
   state.tree.roots.delete(rootId)
   state.tree.changed()
   if (root.mount === undefined) state.outbox.forgotten.send(rootId)

@@ -16,6 +16,8 @@ export interface Scope {
   readonly memory: BoundedMemory
   /** Threads that were still waiting for registration when their connection ended. */
   readonly leftovers: Waitlist
+  /** Until then, its leftovers are kept for a root that is yet to come. */
+  hasForgottenRoot: boolean
 }
 
 /** A connection's share of the state. */
@@ -131,6 +133,7 @@ export const makeScope = (provider: string, prefix: string, memory: BoundedMemor
   heldUnder: new Map(),
   memory,
   leftovers: new Waitlist(),
+  hasForgottenRoot: false,
 })
 
 export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
@@ -146,6 +149,17 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
 })
 
 export const isRoot = (node: Node): boolean => node.root !== null && node.shown === null
+
+/** Roots first, then children as they are listed, so parents first. */
+export const asListed = (nodes: Iterable<Node>): Array<Node> =>
+  [...nodes].sort((a, b) => (a.shown?.position ?? -1) - (b.shown?.position ?? -1))
+
+/** The connection that would have ended it no longer will. */
+export function leaveLink(node: Node): void {
+  node.link?.unsettled.delete(node)
+  node.link?.inGrace.delete(node)
+  node.link = null
+}
 
 export const publicIdOf = (node: Node): string => node.shown?.record.id ?? node.scope.prefix + node.id
 

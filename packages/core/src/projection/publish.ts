@@ -1,8 +1,9 @@
 // Turns changed threads into records and events.
 
+import { lifeWith } from "../lifecycle/life.ts"
 import { type Identity, openingRecordOf, recordOf, statusOf } from "../lifecycle/record.ts"
 import { usageOf } from "../lifecycle/spend.ts"
-import type { Thread } from "../lifecycle/thread.ts"
+import { type Thread, threadWith } from "../lifecycle/thread.ts"
 import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
 import { identityOf, isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
@@ -22,7 +23,7 @@ function inheritRootTurn(node: Node, parent: Node): void {
   const { life } = node.thread
   if (life.rootTurnId !== null) return
   const rootTurnId = isRoot(parent) ? parent.thread.life.key : parent.thread.life.rootTurnId
-  if (rootTurnId !== null) node.thread = { ...node.thread, life: { ...life, rootTurnId } }
+  if (rootTurnId !== null) node.thread = threadWith(node.thread, { life: lifeWith(life, { rootTurnId }) })
 }
 
 /** Keeps the root's count of what has not settled. A root that has had no turn is at rest; a new child is not. */

@@ -1,7 +1,7 @@
 // The format of a snapshot. Users store it, so a change here needs a new version and a migration.
 
 import * as Schema from "effect/Schema"
-import { type HeldCause, HINTS } from "../lifecycle/rules.ts"
+import { isHeld } from "../lifecycle/rules.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { Abandoned, EndCause, EndStatus, IncompleteReason, Tokens, WaitReason } from "../schemas.ts"
 
@@ -11,7 +11,7 @@ const Text = Schema.NullOr(Schema.String)
 const Figure = Schema.NullOr(Schema.Number)
 const Strings = Schema.Array(Schema.String)
 const Memory = Schema.Array(Schema.Tuple(Schema.String, Schema.String))
-const Held = EndCause.pipe(Schema.filter((cause): cause is HeldCause => Object.hasOwn(HINTS, cause)))
+const Held = EndCause.pipe(Schema.filter(isHeld))
 
 export const SavedThread = Schema.Struct({
   life: Schema.Struct({

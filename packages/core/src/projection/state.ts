@@ -56,8 +56,9 @@ export const makeState = (limits: Limits, clock: Clock): State => ({
 export const scopeKey = (provider: string, prefix: string): string => JSON.stringify([provider, prefix])
 
 /** An app may give each connection a prefix of its own, and would then keep an adapter's memory for each. */
-export function releaseScope(state: State, scope: Scope): void {
-  if (scope.prefix === "" || [...state.links].some((link) => link.scope === scope)) return
+export function releaseIfUnused(state: State, scope: Scope): void {
+  const hasThreads = scope.nodes.size > (scope.hasForgottenRoot ? scope.leftovers.nodes.size : 0)
+  if (scope.prefix === "" || hasThreads || [...state.links].some((link) => link.scope === scope)) return
   state.scopes.delete(scopeKey(scope.provider, scope.prefix))
   scope.memory.clear()
 }
