@@ -105,7 +105,9 @@ export class Identities {
     if (lines.includes(`\n${value}\n`)) return false
     let count = 0
     for (let at = lines.indexOf("\n", 1); at !== -1; at = lines.indexOf("\n", at + 1)) count++
-    this.set(fact, key, lines.slice(count < RECENT ? 1 : lines.indexOf("\n", 1) + 1) + value)
+    let start = 1
+    for (; count >= RECENT; count--) start = lines.indexOf("\n", start) + 1
+    this.set(fact, key, lines.slice(start) + value)
     return true
   }
 
