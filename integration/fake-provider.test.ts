@@ -28,6 +28,23 @@ describe.each([
     ])
   })
 
+  test("stops a tree, as it was stopped in the recording", async () => {
+    const [rollcall, fake] = [createRollcall(), await fakeProvider(recorded(`${provider}-stop`))]
+    const client = await open(rollcall, { bin: fake.bin, url: fake.url })
+    const thread = await client.start()
+    // Codex says that a child is active one frame before it names the turn that Stop must name.
+    const named = new Set()
+    rollcall.onTrace(({ signal, subagentId }) => signal === "run" && named.add(subagentId))
+    const turn = thread.send(prompt)
+    const statuses = () => rollcall.list().map(({ status }) => status)
+    await expect.poll(() => rollcall.list().filter(({ id }) => named.has(id)), { timeout: 30_000 }).toHaveLength(2)
+    const { confirmed, unconfirmed } = await thread.stop()
+    expect([confirmed.length, unconfirmed, statuses()]).toEqual([3, [], ["interrupted", "interrupted"]])
+    expect(await turn).toMatchObject({ status: "interrupted" })
+    await client.close()
+    await fake.close()
+  })
+
   test("is shown the difference for another prompt", async () => {
     const fake = await fakeProvider(recorded(provider))
     const client = await open(createRollcall(), { bin: fake.bin, url: fake.url })

@@ -30,3 +30,25 @@ export const claudeScene = {
       deep: [[say(`The key is ${KEY}.`)]],
     }),
 }
+
+/** The same tree, in which all three work until they are stopped. */
+export const endlessScenes = [
+  {
+    ...codexScene("v2"),
+    open: () =>
+      scriptedCodex("v2", {
+        root: [{ spawn: ["alpha"] }, { hang: true }],
+        alpha: [{ spawn: ["deep"] }, { hang: true }],
+        deep: [{ hang: true }],
+      }),
+  },
+  {
+    ...claudeScene,
+    open: () =>
+      claudeSandbox({
+        root: [[agent("alpha", "background")], "hang"],
+        alpha: [[agent("deep", "background")], "hang"],
+        deep: ["hang"],
+      }),
+  },
+]
