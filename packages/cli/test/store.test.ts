@@ -148,3 +148,18 @@ test("a replay says what its recovery closed, and a table prefix names another s
   const { stderr } = await rollcall(["replay", NESTED, "--db", db])
   expect(stderr).toBe("rollcall: closed 1 subagent whose host is gone.\n")
 })
+
+test("a closed pipe leaves neither the store nor the page unfinished", async () => {
+  const { db, folder, records } = scratch()
+  const page = join(folder, "page.html")
+  for (const destination of [
+    ["--db", db],
+    ["--html", page],
+  ]) {
+    const child = start(["replay", NESTED, PARALLEL, "--events", ...destination])
+    child.stdout.destroy()
+    expect(await once(child, "close")).toEqual([0, null])
+  }
+  expect(await records("show")).toHaveLength(5)
+  expect(readFileSync(page, "utf8")).toContain("Report from c.")
+})

@@ -3,7 +3,7 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { AlreadyReported } from "../failure.ts"
 import { matching } from "../filters.ts"
-import { print } from "../terminal/output.ts"
+import { outliveReader, print } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import type { Flags } from "../usage/flags.ts"
 import { explainView } from "../views/explain.ts"
@@ -27,6 +27,7 @@ function chooseView(rollcall: Rollcall, { events, explain, transcript, filters }
 export async function report(destination: Destination, paths: ReadonlyArray<string>, options: Report): Promise<void> {
   const { rollcall } = destination
   const { html, overwrite, json, filters } = options
+  if (html !== undefined || destination.db !== undefined) outliveReader()
   const view = chooseView(rollcall, options)
   const page =
     html === undefined ? undefined : (await import("./page-file.ts")).pageFile(rollcall, html, overwrite, paths)

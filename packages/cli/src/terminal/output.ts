@@ -11,11 +11,20 @@ export class OutputClosed extends Error {}
 // A failed write also reaches its callback. With no listener, Node would crash on it.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {})
 
+let needsReader = true
+let hasReaderLeft = false
+
+/** For a command that also writes a store or a file: it finishes that, though nobody reads its output. */
+export function outliveReader(): void {
+  needsReader = false
+}
+
 function write(text: string): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(text, (error) => {
-      if (!error) resolve()
-      else if (hasCode(error, "EPIPE") || hasCode(error, "ECONNRESET")) reject(new OutputClosed())
+      hasReaderLeft ||= hasCode(error, "EPIPE") || hasCode(error, "ECONNRESET")
+      if (hasReaderLeft && needsReader) reject(new OutputClosed())
+      else if (hasReaderLeft || !error) resolve()
       else reject(new CommandFailure(`The output cannot be written: ${messageOf(error)}.`))
     })
   })

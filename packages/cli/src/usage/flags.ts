@@ -20,7 +20,7 @@ export const FLAGS = {
   keepOpen: { name: "--keep-open", help: "Leave children open at the end of the input." },
   adapter: { name: "--adapter", value: "FILE", help: "Load a module, and try the adapters that it exports first." },
 
-  provider: { name: "--provider", value: "NAME", help: "Only this provider, such as codex or claude." },
+  provider: { name: "--provider", value: "NAME", help: "Such as codex. Paths are read as it; a list shows only it." },
   root: { name: "--root", value: "ID", help: "Only the roots whose id starts with this." },
   status: { name: "--status", value: "LIST", help: "Only these statuses, such as failed,unknown." },
   since: { name: "--since", value: "WHEN", help: "Only from then on: 2026-03-31, 2026-03-31T14:00 or 2d." },
