@@ -38,3 +38,7 @@ test("the wrong adapter gives a diagnostic", () => {
   connection.end()
   expect(codes).toEqual(["wrong_adapter"])
 })
+
+test("an unknown id is not said to have spent exactly nothing", () => {
+  expect(createRollcall().subtreeUsage("nobody")).toMatchObject({ inputTokens: 0, complete: false })
+})

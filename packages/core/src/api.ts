@@ -146,7 +146,7 @@ export interface Rollcall {
   readonly list: (filter?: Filter) => ReadonlyArray<Subagent>
   /** The direct children of a root or a subagent. */
   readonly children: (id: string) => ReadonlyArray<Subagent>
-  /** The spend of a subagent and its descendants, or of every subagent under a root. */
+  /** The spend of a subagent and its descendants, or of every subagent under a root. Never `complete` for an unknown id. */
   readonly subtreeUsage: (id: string) => Usage
   /** Whether a root or a subagent, and everything under it, has stopped working. */
   readonly isSettled: (id: string) => boolean

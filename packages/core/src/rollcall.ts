@@ -2,13 +2,18 @@ import type { Connection, Rollcall, RollcallOptions } from "./api.ts"
 import { systemClock } from "./clock.ts"
 import type { Journal, JournalOptions } from "./durable/journal.ts"
 import { Ledger } from "./durable/ledger.ts"
+import { noTokens } from "./lifecycle/spend.ts"
 import { resolveLimits } from "./limits.ts"
+import type { Usage } from "./model.ts"
 import { connect } from "./projection/connection.ts"
 import { forget, rootUnder } from "./projection/membership.ts"
 import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
 import { makeState, type State } from "./projection/state.ts"
 import { stop } from "./projection/stop.ts"
+
+/** An id may have been forgotten, or lie in a store, so it is not known to have spent nothing. */
+const UNKNOWN_USAGE: Usage = Object.freeze({ ...noTokens, complete: false, incompleteReason: "not_reported" })
 
 /** One tree of subagents, fed by any number of connections. It keeps no process alive. */
 export const createRollcall = (options: RollcallOptions = {}): Rollcall => rollcallOver(stateFor(options))
@@ -41,7 +46,7 @@ function rollcallOver(state: State): Rollcall {
     get: (id) => tree.get(id),
     list: (filter) => tree.list(filter),
     children: (id) => tree.childrenOf(id),
-    subtreeUsage: (id) => tree.subtreeUsage(id),
+    subtreeUsage: (id) => (tree.has(id) ? tree.subtreeUsage(id) : UNKNOWN_USAGE),
     isSettled: (id) => tree.isSettled(id),
     settled: (id, { signal } = {}) => settled(state, id, signal),
     stop: (id, stopOptions) => stop(state, id, stopOptions),
