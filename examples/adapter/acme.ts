@@ -1,6 +1,12 @@
-import { type Adapter, type EndStatus, isRecord, type Signal, type Translation } from "agent-rollcall/adapter"
-
-type Frame = Readonly<Record<string, unknown>>
+import {
+  type Adapter,
+  type EndStatus,
+  type Fields,
+  isRecord,
+  type Signal,
+  textOf,
+  type Translation,
+} from "agent-rollcall/adapter"
 
 const ENDS = new Map<unknown, EndStatus>([
   ["ok", "completed"],
@@ -8,11 +14,10 @@ const ENDS = new Map<unknown, EndStatus>([
   ["cancelled", "interrupted"],
 ])
 
-const textOf = (value: unknown) => (typeof value === "string" ? value : undefined)
 const isCount = (value: unknown): value is number => Number.isSafeInteger(value) && Number(value) >= 0
 
 /** Undefined for a known frame of the wrong shape. */
-function signalsOf(id: string, frame: Frame): Array<Signal> | undefined {
+function signalsOf(id: string, frame: Fields): Array<Signal> | undefined {
   // With a key, the lifecycle can tell a repeat from a new run. Padded, the keys sort.
   const run = isCount(frame.turn) ? { key: String(frame.turn).padStart(16, "0"), sorts: true } : undefined
   const text = textOf(frame.text)
