@@ -14,6 +14,7 @@ import { type Context, type Reading, runOf } from "./context.ts"
 import { isExecEvent, translateExec } from "./exec/events.ts"
 import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
+import { noteLoaded, noteWhetherLoaded } from "./loading.ts"
 import { answered, readRequest, resolved } from "./requests.ts"
 import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
 import { readError, turnCompleted, turnStarted } from "./turns.ts"
@@ -35,6 +36,7 @@ const readItem = (isDone: boolean): Reader =>
 const readTurnChange = (read: (id: string, turn: Wire.Turn) => Reading): Reader =>
   shapeHandler(Wire.TurnChanged, ({ threadId, turn }, context: Context) => {
     noteNotified(context, threadId, turn)
+    noteLoaded(context, threadId)
     return read(threadId, turn)
   })
 
@@ -59,6 +61,7 @@ const NOTIFICATIONS = new Map<string, Reader>([
     "thread/status/changed",
     shapeHandler(Wire.StatusChanged, ({ threadId, status }, context: Context) => {
       noteHeard(context, "status", threadId)
+      if (status.type !== "notLoaded" && noteLoaded(context, threadId) && status.type === "idle") return []
       return status.type === "active" && mayBeBacklog(context, threadId) ? [] : readStatus(threadId, status)
     }),
   ],
@@ -90,6 +93,7 @@ function readResponse(requestId: unknown, result: Fields, context: Context): Tra
     const thread = isRecord(value) && (!isList || "source" in value) ? checkThread(value) : undefined
     if (thread === undefined || thread instanceof WrongShape) return []
     noteParent(context, thread)
+    noteWhetherLoaded(context, thread)
     // A list shows the whole history, of which this connection runs few.
     return readThread(thread, false).filter(({ type }) => !isList || type !== "root")
   })

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest"
+import { rootStarted, spawned, turn } from "./frames.ts"
 import { feed, recording, until } from "./support.ts"
 
 test.each([
@@ -61,3 +62,19 @@ test.each(["v1-fail", "v2-fail"])("%s: an end before the registration is replaye
     { type: "ended", subagent: { status: "failed", error: expect.stringContaining("invalid_request") } },
   ])
 })
+
+test.each([
+  ["the idle of loading a thread does not complete its killed run", [], "unknown"],
+  ["an idle after the one of loading still ends a run", [statusOfChild("idle"), statusOfChild("active")], "completed"],
+  ["a stale `notLoaded` hides no idle after work", [turn("started", "child")], "completed"],
+])("%s", (_, between, status) => {
+  const read = { id: 1, result: { thread: { id: "child", parentThreadId: "root", status: { type: "notLoaded" } } } }
+  const before = [rootStarted(), spawned("child"), turn("started", "child")]
+  const { child, connection } = feed([...before, read, ...between, statusOfChild("idle")])
+  connection.end()
+  expect(child().status).toBe(status)
+})
+
+function statusOfChild(type: string) {
+  return { method: "thread/status/changed", params: { threadId: "child", status: { type } } }
+}
