@@ -364,6 +364,13 @@ test("a run with no key whose call has returned does not take the key of a later
   expect(get("a")).toMatchObject({ run: 2, status: "running" })
 })
 
+test("a call's return with no time does not make the run that follows a second one", () => {
+  const { push, get, clock } = setup()
+  push(register("a"), hint("a", "call_returned", "completed"), run("a", "t1", { at: 20 }))
+  clock.advance(2000)
+  expect(get("a")).toMatchObject({ run: 1, status: "completed" })
+})
+
 test("the late key of an earlier run that had none counts no further run", () => {
   const { push, get } = setup()
   push(register("a"), active("a"), report("a", "completed", { at: 10 }), run("a", "t2", { at: 20 }), run("a", "t1"))

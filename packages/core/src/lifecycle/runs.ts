@@ -11,7 +11,9 @@ export function placeOf(life: Life, run: RunKey | undefined, isWork: boolean, mo
   const latest = life.key ?? life.earlierKeys.at(-1)
   if (run.sorts && latest !== undefined && run.key < latest) return "older"
   if (life.key !== null) return "new"
-  const isOver = life.phase === "reported" || (life.end ?? life.held)?.cause === "call_returned"
+  // A history that is read back gives the call's return, with no time, ahead of the run that it ended.
+  const hasReturned = life.noticedAt !== null && (life.end ?? life.held)?.cause === "call_returned"
+  const isOver = life.phase === "reported" || hasReturned
   return isOver && isWork && isNewer(life, moment) ? "new" : "adopted"
 }
 
