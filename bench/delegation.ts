@@ -1,10 +1,7 @@
 import assert from "node:assert/strict"
-import { pathToFileURL } from "node:url"
 import type * as Core from "@agent-rollcall/core"
 import type * as Delegation from "@agent-rollcall/delegation"
-import { judge, median, pathOf } from "./support/measure.ts"
-
-const built = (name: string) => import(pathToFileURL(pathOf(`dist/${name}/index.js`)).href)
+import { built, judge, median } from "./support/measure.ts"
 
 const SIZES = { small: 10_000, large: 40_000 }
 const ROUNDS = 5

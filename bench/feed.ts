@@ -1,12 +1,11 @@
 import { fork } from "node:child_process"
 import { once } from "node:events"
 import { setTimeout as sleep } from "node:timers/promises"
-import { pathToFileURL } from "node:url"
 import type * as Client from "@agent-rollcall/feed/client"
 import { WebSocket } from "ws"
 import { check } from "./support/check.ts"
 import type { Load, Served } from "./support/feed-server.ts"
-import { median, pathOf } from "./support/measure.ts"
+import { built, median, pathOf } from "./support/measure.ts"
 
 const CLIENTS = 200
 const LOAD: Load = { children: 100, perSecond: 2000, seconds: 25 }
@@ -57,7 +56,7 @@ function counter(url: string) {
 
 /** Our client, with how long it took over each batch of events. */
 async function follower(url: string) {
-  const { connectFeed }: typeof Client = await import(pathToFileURL(pathOf("dist/feed/client/index.js")).href)
+  const { connectFeed }: typeof Client = await built("feed/client")
   const own = { connections: 0, batchMs: [] as Array<number> }
   let arrival = 0
   class Timed extends WebSocket {

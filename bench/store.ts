@@ -2,15 +2,12 @@ import assert from "node:assert/strict"
 import { mkdtemp, rm } from "node:fs/promises"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { pathToFileURL } from "node:url"
 import type * as Core from "@agent-rollcall/core"
 import type * as StoreSql from "@agent-rollcall/store-sql"
 import { bareInsert } from "./support/bare-insert.ts"
-import { judge, median, pathOf } from "./support/measure.ts"
+import { built, judge, median } from "./support/measure.ts"
 import { EVENTS_PER_CHILD, work } from "./support/store-workload.ts"
 
-// As users run it. tsx adds a call to every closure in the sources.
-const built = (name: string) => import(pathToFileURL(pathOf(`dist/${name}/index.js`)).href)
 const { createRollcall, defaultLimits }: typeof Core = await built("core")
 const { openRollcall }: typeof StoreSql = await built("store-sql")
 

@@ -2,11 +2,10 @@
 
 import { once } from "node:events"
 import { setTimeout as sleep } from "node:timers/promises"
-import { pathToFileURL } from "node:url"
 import type * as Core from "@agent-rollcall/core"
 import type { Signal } from "@agent-rollcall/core/adapter"
 import type * as Feed from "@agent-rollcall/feed"
-import { pathOf } from "./measure.ts"
+import { built } from "./measure.ts"
 
 export interface Load {
   readonly children: number
@@ -24,7 +23,6 @@ export interface Served {
   readonly peakMiB: number
 }
 
-const built = (name: string) => import(pathToFileURL(pathOf(`dist/${name}/index.js`)).href)
 const { createRollcall }: typeof Core = await built("core")
 const { serveFeed }: typeof Feed = await built("feed")
 const { children, perSecond, seconds }: Load = JSON.parse(process.argv[2] ?? "")

@@ -3,7 +3,7 @@ import { once } from "node:events"
 import { Readable } from "node:stream"
 import { text } from "node:stream/consumers"
 import { pipeline } from "node:stream/promises"
-import { fileURLToPath } from "node:url"
+import { fileURLToPath, pathToFileURL } from "node:url"
 import { check } from "./check.ts"
 
 export interface Measurement {
@@ -13,6 +13,9 @@ export interface Measurement {
 }
 
 export const pathOf = (fromRoot: string) => fileURLToPath(new URL(`../../${fromRoot}`, import.meta.url))
+
+/** A module as users run it. tsx adds a call to every closure in the sources. */
+export const built = (name: string) => import(pathToFileURL(pathOf(`dist/${name}/index.js`)).href)
 
 /** Runs Node as a whole process, start-up included. Anything on stderr is a failure. */
 export async function measure(args: ReadonlyArray<string>, stdin: Iterable<string> = []): Promise<Measurement> {
