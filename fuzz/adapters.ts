@@ -2,9 +2,8 @@ import { acp } from "@agent-rollcall/acp-adapter"
 import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"
 import type { Adapter } from "@agent-rollcall/core"
-import { isRecord } from "@agent-rollcall/core/adapter"
+import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
 import { opencode } from "@agent-rollcall/opencode-adapter"
-import { parse } from "./input.ts"
 
 export const adapters: ReadonlyArray<Adapter> = [codex, claude, opencode, acp]
 
@@ -29,7 +28,7 @@ function keysIn(value: unknown): number {
  * that the rest of that row is not JSON, or repeats a key.
  */
 function isDamaged(row: string): boolean {
-  const value = parse(row)
+  const value = parseJson(row)
   const keysWritten = row.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, "").split(":").length - 1
   return value === undefined || keysIn(value) !== keysWritten
 }

@@ -28,12 +28,3 @@ export function writeInput({ files }: Input, folder: string): void {
     writeFileSync(join(folder, path), bytesOf(lines))
   }
 }
-
-/** Undefined for text that is not JSON. */
-export function parse(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
-}

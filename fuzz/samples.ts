@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs"
 import { basename, join, relative } from "node:path"
-import { isRecord } from "@agent-rollcall/core/adapter"
+import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
 import { adapters } from "./adapters.ts"
-import { type Input, type Lines, linesOf, parse } from "./input.ts"
+import { type Input, type Lines, linesOf } from "./input.ts"
 
 const isFile = (path: string) => statSync(path).isFile()
 
@@ -10,7 +10,7 @@ const isFile = (path: string) => statSync(path).isFile()
 function providerOf(path: string, lines: Lines): string | undefined {
   const named = adapters.find(({ name }) => basename(path).startsWith(`${name}-`))
   if (named) return named.name
-  for (const value of lines.map(parse).filter(isRecord)) {
+  for (const value of lines.map(parseJson).filter(isRecord)) {
     const adapter = adapters.find(({ name, detect }) => value.provider === name || detect(value.frame ?? value))
     if (adapter) return adapter.name
   }

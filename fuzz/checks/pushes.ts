@@ -1,6 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core"
+import { parseJson } from "@agent-rollcall/core/adapter"
 import { withoutShortcuts } from "../adapters.ts"
-import { type Lines, parse } from "../input.ts"
+import { type Lines } from "../input.ts"
 import { expectSame } from "./fault.ts"
 import { expectAgreement, expectSound, observe, type Way } from "./observe.ts"
 
@@ -15,7 +16,7 @@ const withLoneSurrogates = (bytes: Buffer) => asText(bytes).replaceAll("\ufffd",
 
 /** A string would be taken for JSON text, so it stays so. */
 function parsed(text: string): unknown {
-  const value = parse(text)
+  const value = parseJson(text)
   return value === undefined || typeof value === "string" ? text : value
 }
 

@@ -1,9 +1,9 @@
 import { type Adapter, replay } from "@agent-rollcall/core"
-import { isRecord } from "@agent-rollcall/core/adapter"
+import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
 import { unwrap } from "../../packages/core/src/transcript/envelope.ts"
 import { createPlayer } from "../../packages/core/src/transcript/player.ts"
 import { adapters, withoutShortcuts } from "../adapters.ts"
-import { bytesOf, type Lines, parse } from "../input.ts"
+import { bytesOf, type Lines } from "../input.ts"
 import { cut, throughOneBuffer } from "../mutate/bytes.ts"
 import type { Random } from "../random.ts"
 import { expectSame } from "./fault.ts"
@@ -19,7 +19,7 @@ async function* streamOf(pieces: ReadonlyArray<Buffer | string>) {
  */
 function plainLoop(adapter: Adapter, bytes: Buffer): Way | undefined {
   const texts = bytes.toString().replace(/\n$/, "").split("\n")
-  const objects = texts.map(parse).filter(isRecord)
+  const objects = texts.map(parseJson).filter(isRecord)
   if (objects.length < texts.length || bytes.includes("\r")) return undefined
   const entries = objects.map(unwrap).filter((entry) => entry !== undefined)
   if (entries.length > 0 && entries.length < objects.length) return undefined

@@ -1,7 +1,6 @@
 // JSON as it is written. Unlike a parsed value, it can hold a key twice, an odd escape or a number out of range.
 
-import { isRecord } from "@agent-rollcall/core/adapter"
-import { parse } from "../input.ts"
+import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
 
 export interface Tree {
   /** With its quotes. Null for an element of an array and for the top. */
@@ -21,7 +20,7 @@ function treeOf(value: unknown, key: string | null): Tree {
 
 /** Undefined for a line that is no JSON object, or that an earlier mutation nested too deep to walk. */
 export function readTree(line: string): Tree | undefined {
-  const value = /\[{100}|(?:\{"a":){100}/.test(line) ? undefined : parse(line)
+  const value = /\[{100}|(?:\{"a":){100}/.test(line) ? undefined : parseJson(line)
   return isRecord(value) ? treeOf(value, null) : undefined
 }
 
