@@ -84,6 +84,11 @@ export interface Connection {
    * it to some roots, by the provider's ids.
    */
   readonly catchUp: (options?: { readonly only?: ReadonlyArray<string> | undefined }) => Promise<void>
+  /**
+   * For a transport that can pause. Undefined while it may read on, and else a promise that resolves when it may again:
+   * a full store has caught up or failed, or a Stop needs this connection's frames. It never rejects.
+   */
+  readonly room: () => Promise<void> | undefined
   /** Gives a diagnostic about this connection's input, for a transport or a reader. */
   readonly warn: (code: DiagnosticCode, message: string, line?: number) => void
   /** Ends every child that is still open on this connection. The default cause is `connection_lost`. */

@@ -24,6 +24,13 @@ export interface Database {
   readonly patiently: <A>(query: (tables: Tables) => Query<A>, ms?: number) => Query<A>
 }
 
+export interface Access {
+  readonly readOnly: boolean
+  readonly onRetry?: (error: StoreError) => void
+  /** Stands between the store and its tables, where the simulator puts its faults. */
+  readonly through?: ((tables: Tables) => Tables) | undefined
+}
+
 export const isPassing = (error: StoreError): boolean => error._tag === "StoreFailed" && error.isPassing
 
 export const closedFailure = (): StoreFailed => new StoreFailed("closed", "The store is closed.")
@@ -57,7 +64,7 @@ function retrying<A>(
 
 export function openDatabase(
   { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions,
-  { readOnly, onRetry = () => {} }: { readonly readOnly: boolean; readonly onRetry?: (error: StoreError) => void },
+  { readOnly, onRetry = () => {}, through = (tables) => tables }: Access,
 ): Effect.Effect<Database, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     wholeNumber("retryMs", retryMs, 1)
@@ -68,7 +75,7 @@ export function openDatabase(
     })
     // A server that is not there is more likely a wrong address than a passing fault, so only a lock is waited for.
     const open = inRealTime(Scope.extend(openTables({ db, tablePrefix, readOnly }), connections))
-    const tables = yield* retrying(open, retryMs, isLocked, onRetry)
+    const tables = through(yield* retrying(open, retryMs, isLocked, onRetry))
     const ask = <A>(query: (tables: Tables) => Query<A>): Query<A> =>
       Effect.suspend(() => (isClosed ? Effect.fail(closedFailure()) : query(tables))).pipe(
         inRealTime,

@@ -4,7 +4,7 @@ import type { Rollcall, StopOptions, StopRefused, StopResult, Subagent, UnknownI
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { DatabaseOptions, LogOptions, StoreOptions } from "./api.ts"
-import { type Database, openDatabase, type Query } from "./database.ts"
+import { type Access, type Database, openDatabase, type Query } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import { asStoreError, Health } from "./health.ts"
 import { holdLease } from "./lease.ts"
@@ -43,13 +43,16 @@ export const openReading = (options: DatabaseOptions): Effect.Effect<Reading, St
   Effect.map(openDatabase(options, { readOnly: true }), (database) => readingOf(database, new LogNews()))
 
 /** Closing the scope stops the writing and gives up the lease. Whoever closes it flushes first. */
-export function openHost(options: StoreOptions): Effect.Effect<Host, StoreError, Scope.Scope> {
+export function openHost(
+  options: StoreOptions,
+  through?: Access["through"],
+): Effect.Effect<Host, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     const { limits, clock, leaseMs = DEFAULT_LEASE_MS } = options
     wholeNumber("leaseMs", leaseMs, 1)
     const health = new Health(options.onError)
     const news = new LogNews()
-    const database = yield* openDatabase(options, { readOnly: false, onRetry: health.tell })
+    const database = yield* openDatabase(options, { readOnly: false, onRetry: health.tell, through })
     const now = () => clock?.now() ?? Date.now()
     const { writer, recover } = yield* holdLease(database, health, { leaseMs, now, onRecovered: news.announce })
     const recovered = yield* recover

@@ -1,7 +1,11 @@
 // A host and a reader behind promises.
 
 import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
+import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Scope from "effect/Scope"
 import type { DurableRollcall, StoreReader } from "./api.ts"
+import type { StoreError } from "./errors.ts"
 import type { Host, Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
 import { run } from "./run.ts"
@@ -48,3 +52,21 @@ export const plainRollcall = ({
     markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),
   },
 })
+
+export async function acquire<A>(open: Effect.Effect<A, StoreError, Scope.Scope>): Promise<[A, () => Promise<void>]> {
+  const scope = Effect.runSync(Scope.make())
+  const release = Scope.close(scope, Exit.void)
+  const value = await run(Effect.onError(Scope.extend(open, scope), () => release))
+  return [value, () => run(release)]
+}
+
+export async function durableRollcall(open: Effect.Effect<Host, StoreError, Scope.Scope>): Promise<DurableRollcall> {
+  const [host, release] = await acquire(open)
+  const { rollcall } = host
+  let closing: Promise<void> | undefined
+  const close: DurableRollcall["close"] = async ({ keepOpen = false } = {}) => {
+    if (!keepOpen) rollcall.close()
+    await rollcall.flush().finally(release)
+  }
+  return { ...plainRollcall(host), close: (closeOptions) => (closing ??= close(closeOptions)) }
+}

@@ -75,7 +75,7 @@ export async function spawnLines(
   options: ProcessOptions,
   lineBytes: number,
   handlers: LineHandlers & {
-    /** No more is read until what it returns has resolved. See `roomIn`. */
+    /** No more is read until what it returns has resolved. See `Connection.room`. */
     readonly pace?: () => Promise<void> | undefined
   },
 ): Promise<LineProcess> {

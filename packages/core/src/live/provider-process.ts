@@ -1,5 +1,4 @@
 import type { Connection, Rollcall } from "../api.ts"
-import { roomIn } from "../durable/pace.ts"
 import { lineTooLong } from "../limits.ts"
 import type { ConnectionClosed } from "./errors.ts"
 import { exitError, type ProcessOptions, spawnLines } from "./process.ts"
@@ -36,7 +35,7 @@ export async function startProcess(
   const { pid, write, exited, close } = await spawnLines(provider, options, lineBytes, {
     onLine,
     onTooLong: (line) => connection.warn("line_too_long", lineTooLong(lineBytes), line),
-    pace: () => roomIn(rollcall),
+    pace: connection.room,
   })
   const closed = exited.then((exit) => exitError(provider, exit))
   return { pid, write, closed, close: async () => void (await Promise.all([close(), closed])) }

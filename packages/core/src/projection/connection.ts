@@ -208,6 +208,10 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       publish(state, source.at)
       return node.root?.id ?? threadId
     },
+    room: () =>
+      state.ledger !== null && state.ledger.size >= state.limits.uncommitted
+        ? state.ledger.flush().catch(() => {})
+        : undefined,
     warn(code, message, line) {
       report(code, message, line ?? null)
       state.outbox.flush()

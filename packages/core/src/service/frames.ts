@@ -4,7 +4,6 @@ import * as Exit from "effect/Exit"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import type { AttachOptions, ConnectionEnd } from "../api.ts"
-import { roomIn } from "../durable/pace.ts"
 import { messageOf } from "../errors.ts"
 import { guardOnFrame } from "../live/on-frame.ts"
 import type { FrameTag } from "../model.ts"
@@ -60,7 +59,7 @@ export function layerFrames<Frame, E = never, R = never>(
 ): Layer.Layer<never, never, Subagents | R> {
   return Layer.scopedDiscard(
     Effect.gen(function* () {
-      const { attach, plain } = yield* Subagents
+      const { attach } = yield* Subagents
       const connection = yield* attach(adapter, options)
       const show = guardOnFrame(connection, options.onFrame)
       const end = (exit: Exit.Exit<void, E>): void => {
@@ -70,7 +69,7 @@ export function layerFrames<Frame, E = never, R = never>(
       }
       const take: Take<Frame> = (frame) => {
         show(frame, connection.push(frame))
-        return roomIn(plain)
+        return connection.room()
       }
       const drain = Symbol.asyncIterator in frames ? drainIterable(frames, take) : drainStream(frames, take)
       yield* drain.pipe(Effect.exit, Effect.map(end), Effect.interruptible, Effect.forkScoped)
