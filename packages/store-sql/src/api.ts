@@ -12,10 +12,33 @@ import type {
 import type { StoreError } from "./errors.ts"
 import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"
 
+/** What Rollcall binds to a `?` of a statement. */
+export type SqliteValue = string | number | null
+
+/** A prepared statement of a lent connection. */
+export interface SqliteStatement {
+  /** Runs a statement that gives rows. Each row is an object, keyed by the names of its columns. */
+  all(...params: Array<SqliteValue>): ReadonlyArray<unknown>
+  /** Runs a statement that gives none. */
+  run(...params: Array<SqliteValue>): unknown
+}
+
+/**
+ * A synchronous connection to SQLite that the app lends to a store. Those of `node:sqlite`, better-sqlite3, `bun:sqlite`
+ * and libsql fit as they are. Rollcall never closes it, and never joins a transaction that the app has open on it.
+ */
+export interface SqliteConnection {
+  prepare(sql: string): SqliteStatement
+  exec(sql: string): unknown
+}
+
+/** All that `db` may be. */
+export type Db = string | SqliteConnection
+
 /** Where a store is, and how patiently it is reached. */
-export interface DatabaseOptions {
-  /** A file path for SQLite, or a `postgres://` URL. */
-  readonly db: string
+export interface DatabaseOptions<Where extends Db = string> {
+  /** A file path for SQLite, a `postgres://` URL, or the app's own connection to SQLite. */
+  readonly db: Where
   /** Put before the name of every table. The default is `rollcall_`. */
   readonly tablePrefix?: string | undefined
   /** How long a passing fault is retried, or an answer awaited, before it counts as lasting. The default is 30,000. */
@@ -23,7 +46,7 @@ export interface DatabaseOptions {
 }
 
 /** The options of `openRollcall` and `Store.layer`. */
-export interface StoreOptions extends DatabaseOptions, RollcallOptions {
+export interface StoreOptions<Where extends Db = string> extends DatabaseOptions<Where>, RollcallOptions {
   /** How long this host may be silent before others close its children. The default is 30,000. */
   readonly leaseMs?: number | undefined
   /** Told of each fault: a passing one, which is being retried, and one that ends the store. */

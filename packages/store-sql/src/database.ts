@@ -3,7 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import type { DatabaseOptions } from "./api.ts"
+import type { DatabaseOptions, Db } from "./api.ts"
 import { type StoreError, StoreFailed } from "./errors.ts"
 import { DEFAULT_RETRY_MS, wholeNumber } from "./options.ts"
 import { isLocked } from "./sql/faults.ts"
@@ -63,7 +63,7 @@ function retrying<A>(
 }
 
 export function openDatabase(
-  { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions,
+  { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions<Db>,
   { readOnly, onRetry = () => {}, through = (tables) => tables }: Access,
 ): Effect.Effect<Database, StoreError, Scope.Scope> {
   return Effect.gen(function* () {

@@ -8,7 +8,7 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
-import type { DatabaseOptions, StoreOptions } from "./api.ts"
+import type { DatabaseOptions, Db, StoreOptions } from "./api.ts"
 import type { StoreError } from "./errors.ts"
 import { openHost, openReading, type Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
@@ -38,14 +38,14 @@ const readerOf = ({ get, query, roots, view, log, follow }: Reading): StoreReade
 /** The whole tree, whichever host wrote it. */
 export class StoreReader extends Context.Tag("agent-rollcall/StoreReader")<StoreReader, StoreReaderService>() {
   /** Never writes, and never creates the database. */
-  static readonly layer = (options: DatabaseOptions): Layer.Layer<StoreReader, StoreError> =>
+  static readonly layer = (options: DatabaseOptions<Db>): Layer.Layer<StoreReader, StoreError> =>
     Layer.scoped(StoreReader, Effect.map(openReading(options), readerOf))
 }
 
 /** This host's store: the reader's queries, and recovery, pruning and `flush`. */
 export class Store extends Context.Tag("agent-rollcall/Store")<Store, StoreService>() {
   /** Takes the place of `Subagents.layer`. At its end it ends every connection as lost, and flushes. */
-  static readonly layer = (options: StoreOptions): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>
+  static readonly layer = (options: StoreOptions<Db>): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>
     Layer.unwrapScoped(
       Effect.gen(function* () {
         const host = yield* openHost(options)

@@ -3,7 +3,7 @@
 import type { Rollcall, StopOptions, StopRefused, StopResult, Subagent, UnknownId } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { DatabaseOptions, LogOptions, StoreOptions } from "./api.ts"
+import type { DatabaseOptions, Db, LogOptions, StoreOptions } from "./api.ts"
 import { type Access, type Database, openDatabase, type Query } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import { asStoreError, Health } from "./health.ts"
@@ -39,12 +39,12 @@ const readingOf = (database: Database, news: LogNews): Reading => ({
   follow: (options) => followCursor(database, news, options),
 })
 
-export const openReading = (options: DatabaseOptions): Effect.Effect<Reading, StoreError, Scope.Scope> =>
+export const openReading = (options: DatabaseOptions<Db>): Effect.Effect<Reading, StoreError, Scope.Scope> =>
   Effect.map(openDatabase(options, { readOnly: true }), (database) => readingOf(database, new LogNews()))
 
 /** Closing the scope stops the writing and gives up the lease. Whoever closes it flushes first. */
 export function openHost(
-  options: StoreOptions,
+  options: StoreOptions<Db>,
   through?: Access["through"],
 ): Effect.Effect<Host, StoreError, Scope.Scope> {
   return Effect.gen(function* () {

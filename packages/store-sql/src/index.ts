@@ -1,8 +1,12 @@
 export type {
   DatabaseOptions,
+  Db,
   DurableRollcall,
   FollowOptions,
   LogOptions,
+  SqliteConnection,
+  SqliteStatement,
+  SqliteValue,
   Store,
   StoreOptions,
   StoreReader,

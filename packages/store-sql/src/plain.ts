@@ -1,16 +1,16 @@
 // The plain API. Its exports show no Effect type.
 
-import type { DatabaseOptions, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
+import type { DatabaseOptions, Db, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
 import { openHost, openReading } from "./host.ts"
 import { acquire, durableRollcall, plainReading } from "./promises.ts"
 
 /** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
-export async function openRollcall(options: StoreOptions): Promise<DurableRollcall> {
+export async function openRollcall(options: StoreOptions<Db>): Promise<DurableRollcall> {
   return durableRollcall(openHost(options))
 }
 
 /** Never writes, and never creates the database. Rejects with a `StoreError`. */
-export async function openReader(options: DatabaseOptions): Promise<StoreReader> {
+export async function openReader(options: DatabaseOptions<Db>): Promise<StoreReader> {
   const [reading, close] = await acquire(openReading(options))
   return { ...plainReading(reading), close }
 }

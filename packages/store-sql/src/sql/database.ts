@@ -1,10 +1,9 @@
 // What the queries are written against: a driver, this store's tables, and transactions.
 
-import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type { StoreError, StoreFailed, StoreFailedReason } from "../errors.ts"
-import type { Driver } from "./driver.ts"
+import type { Driver, TransactionKind } from "./driver.ts"
 import { failureOf, messageOf } from "./faults.ts"
 
 export type Work<A> = Effect.Effect<A, SqlError | StoreError>
@@ -20,16 +19,7 @@ export function makeDatabase(driver: Driver, prefix: string) {
   const run = <A>(work: Work<A>): Effect.Effect<A, StoreError> =>
     driver.contend(Effect.mapError(work, (error) => (error._tag === "SqlError" ? driver.failure(error) : error)))
 
-  // The client's `withTransaction` has one kind of BEGIN, and makes a defect of a failed COMMIT or ROLLBACK.
-  const transaction = <A>(kind: keyof Driver["begin"], work: Work<A>): Effect.Effect<A, StoreError> =>
-    Effect.flatMap(sql.reserve, (connection) => {
-      const send = (text: string) => connection.executeUnprepared(text, [], undefined)
-      return send(driver.begin[kind]).pipe(
-        Effect.zipRight(Effect.provideService(work, TransactionConnection, [connection, 0])),
-        Effect.zipLeft(Effect.uninterruptible(send("COMMIT"))),
-        Effect.onError(() => Effect.ignore(send("ROLLBACK"))),
-      )
-    }).pipe(Effect.scoped, run)
+  const transaction = <A>(kind: TransactionKind, work: Work<A>) => run(driver.transaction(kind, work))
 
   /** For one statement that leaves the log alone. */
   const write = <A>(statement: Work<A>) =>

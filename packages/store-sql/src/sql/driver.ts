@@ -5,6 +5,9 @@ import type { SqlError } from "@effect/sql/SqlError"
 import type * as Effect from "effect/Effect"
 import type { StoreError, StoreFailed } from "../errors.ts"
 
+/** Only one `exclusive` runs at a time, and only one `migration`. */
+export type TransactionKind = "snapshot" | "exclusive" | "migration"
+
 export interface Driver {
   readonly sql: SqlClient
   readonly failure: (error: SqlError) => StoreFailed
@@ -16,8 +19,8 @@ export interface Driver {
   readonly tableNames: string
   /** The type of an integer primary key. */
   readonly integerKey: string
-  /** What starts each kind of transaction. Only one `exclusive` runs at a time, and only one `migration`. */
-  readonly begin: Readonly<Record<"snapshot" | "exclusive" | "migration", string>>
+  /** The work may wait for nothing but its statements. */
+  readonly transaction: <A, E>(kind: TransactionKind, work: Effect.Effect<A, E>) => Effect.Effect<A, E | SqlError>
   /** Whether a lone write needs the exclusive lock too. */
   readonly locksEveryWrite: boolean
   /** The parameter at this position, counted from 1. */

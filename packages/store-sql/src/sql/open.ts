@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { DatabaseOptions } from "../api.ts"
+import type { DatabaseOptions, Db } from "../api.ts"
 import { type StoreError, StoreFailed } from "../errors.ts"
 import type { Tables } from "../tables.ts"
 import { type Database, makeDatabase } from "./database.ts"
@@ -14,12 +14,15 @@ import { makePrune } from "./prune.ts"
 import { makeReads } from "./reads.ts"
 import { makeWrites } from "./writes.ts"
 
-export interface OpenOptions extends DatabaseOptions {
+export interface OpenOptions extends DatabaseOptions<Db> {
   readonly readOnly?: boolean | undefined
 }
 
 /** It goes into SQL unquoted, and Postgres cuts names at 63 bytes. */
 const PREFIX = /^(?!sqlite_|pg_)[a-z_][a-z0-9_]{0,39}$/
+
+const WHAT_DB_IS =
+  "The database must be the path of a SQLite file, or a postgres:// URL. A program may also lend a SQLite connection."
 
 const refuse = (message: string) => Effect.fail(new StoreFailed("cannot_open", message))
 
@@ -28,11 +31,16 @@ const load = <Module>(driver: string, module: () => Promise<Module>) =>
     Effect.catchAll(({ cause }) => refuse(`The ${driver} driver cannot be loaded: ${messageOf(cause)}`)),
   )
 
-const connect = (db: string, prefix: string, readOnly: boolean): Effect.Effect<Database, StoreError, Scope.Scope> =>
+const connect = (db: Db, prefix: string, readOnly: boolean): Effect.Effect<Database, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
     if (!PREFIX.test(prefix)) {
       const rule = "1 to 40 of a-z, 0-9 and _, and start with no digit, pg_ or sqlite_"
       return yield* refuse(`The table prefix ${JSON.stringify(prefix)} is not valid. It must be ${rule}.`)
+    }
+    if (typeof db !== "string") {
+      if (typeof db?.prepare !== "function" || typeof db.exec !== "function") return yield* refuse(WHAT_DB_IS)
+      const { borrowSqlite } = yield* load("SQLite", () => import("./sqlite-lent.ts"))
+      return makeDatabase(yield* borrowSqlite(db, readOnly), prefix)
     }
     if (/^postgres(ql)?:\/\//i.test(db)) {
       const { openPostgres } = yield* load("Postgres", () => import("./postgres.ts"))
@@ -40,9 +48,9 @@ const connect = (db: string, prefix: string, readOnly: boolean): Effect.Effect<D
     }
     // What was meant as a URL may hold a password, so it is not repeated.
     if (/^$|^:memory:$|:\/\/|^postgres(ql)?:|\bpassword=|\0/i.test(db)) {
-      return yield* refuse("The database must be the path of a SQLite file, or a postgres:// URL.")
+      return yield* refuse(WHAT_DB_IS)
     }
-    const { openSqlite } = yield* load("SQLite", () => import("./sqlite.ts"))
+    const { openSqlite } = yield* load("SQLite", () => import("./sqlite-file.ts"))
     const open = (isReader: boolean) => Effect.map(openSqlite(db, isReader), (driver) => makeDatabase(driver, prefix))
     // Merely closing a writable connection would fold the WAL into a file that is to be refused untouched.
     if (!readOnly && existsSync(db) && existsSync(`${db}-wal`))

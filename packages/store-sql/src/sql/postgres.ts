@@ -1,6 +1,7 @@
 import { Socket } from "node:net"
 import * as Reactivity from "@effect/experimental/Reactivity"
 import * as PgClient from "@effect/sql-pg/PgClient"
+import { TransactionConnection } from "@effect/sql/SqlClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -97,6 +98,12 @@ export const openPostgres = (
         )`
 
     const begin = "BEGIN ISOLATION LEVEL READ COMMITTED"
+    const begins = {
+      snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+      // Readers pass this lock. It makes `seq` visible in order, which a sequence would not.
+      exclusive: `${begin}; LOCK TABLE ${prefix}meta IN EXCLUSIVE MODE`,
+      migration: `${begin}; SELECT pg_advisory_xact_lock(hashtext('${APPLICATION} ${prefix}'))`,
+    }
     return {
       sql,
       name,
@@ -106,12 +113,16 @@ export const openPostgres = (
       tableNames: `SELECT relname AS name FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
         WHERE nspname = current_schema() AND relkind IN ('r', 'p', 'v', 'm', 'f')`,
       integerKey: "BIGINT",
-      begin: {
-        snapshot: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
-        // Readers pass this lock. It makes `seq` visible in order, which a sequence would not.
-        exclusive: `${begin}; LOCK TABLE ${prefix}meta IN EXCLUSIVE MODE`,
-        migration: `${begin}; SELECT pg_advisory_xact_lock(hashtext('${APPLICATION} ${prefix}'))`,
-      },
+      // The client's `withTransaction` has one kind of BEGIN, and makes a defect of a failed COMMIT or ROLLBACK.
+      transaction: (kind, work) =>
+        Effect.flatMap(sql.reserve, (connection) => {
+          const send = (text: string) => connection.executeUnprepared(text, [], undefined)
+          return send(begins[kind]).pipe(
+            Effect.zipRight(Effect.provideService(work, TransactionConnection, [connection, 0])),
+            Effect.zipLeft(Effect.uninterruptible(send("COMMIT"))),
+            Effect.onError(() => Effect.ignore(send("ROLLBACK"))),
+          )
+        }).pipe(Effect.scoped),
       locksEveryWrite: false,
       placeholder: (position) => `$${position}`,
       rowsPerStatement: (remaining) => Math.min(1000, remaining),

@@ -1,136 +1,109 @@
-// A SqlClient over one libsql connection. `@effect/sql-libsql` leaks a connection per transaction.
+// The driver for SQLite, wherever its connection comes from. A transaction runs from BEGIN to COMMIT without yielding,
+// so no statement of the app falls inside it, or meets its lock.
 
-import { statSync } from "node:fs"
-import { dirname } from "node:path"
-import { pathToFileURL } from "node:url"
 import * as Reactivity from "@effect/experimental/Reactivity"
 import * as SqlClient from "@effect/sql/SqlClient"
 import type { Connection } from "@effect/sql/SqlConnection"
 import { SqlError } from "@effect/sql/SqlError"
 import * as Statement from "@effect/sql/Statement"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
+import * as Runtime from "effect/Runtime"
 import * as Schedule from "effect/Schedule"
-import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import Libsql from "libsql"
-import type { StoreFailed, StoreFailedReason } from "../errors.ts"
+import type { SqliteValue } from "../api.ts"
 import type { Driver } from "./driver.ts"
-import { codeOf, failureOf, isLocked, messageOf } from "./faults.ts"
+import { failureOf, isLocked, messageOf } from "./faults.ts"
+import { reasonOf } from "./sqlite-faults.ts"
+import type { Session } from "./sqlite-session.ts"
 
-const CACHED_STATEMENTS = 200
-const HEADER_BYTES = 100
+/** The database's clock, in epoch milliseconds. `unixepoch('subsec')` would need SQLite 3.42. */
+export const NOW = "round((julianday('now') - 2440587.5) * 86400000)"
 
 /** SQLite's own busy wait blocks the event loop, so it is off. */
 const WHILE_LOCKED = Schedule.spaced("4 millis").pipe(Schedule.jittered, Schedule.upTo("2 seconds"))
 
-const FAULTS: ReadonlyArray<readonly [RegExp, StoreFailedReason]> = [
-  [/^SQLITE_(BUSY|LOCKED|PROTOCOL|READONLY_RECOVERY)/, "locked"],
-  // The last is how a full disk shows when the WAL's index grows.
-  [/^SQLITE_(FULL|IOERR_WRITE|IOERR_SHMSIZE)/, "disk_full"],
-  [/^SQLITE_CORRUPT/, "corrupt"],
-  [/^SQLITE_NOTADB/, "foreign_database"],
-  [/^SQLITE_(CANTOPEN|PERM|READONLY)/, "cannot_open"],
-  [/^CLOSED$/, "closed"],
-]
+type Use = <A>(use: (session: Session) => A) => Effect.Effect<A, SqlError>
 
-function connectionTo(database: Libsql.Database): Connection {
-  const statements = new Map<string, { readonly statement: Libsql.Statement; readonly hasRows: boolean }>()
-  const prepared = (text: string) => {
-    let entry = statements.get(text)
-    if (entry === undefined) {
-      const statement = database.prepare(text)
-      if (statements.size >= CACHED_STATEMENTS) statements.clear()
-      statements.set(text, (entry = { statement, hasRows: statement.columns().length > 0 }))
-    }
-    return entry
-  }
-  const attempt = <A>(work: () => A) =>
-    Effect.try({
-      try: () => {
-        // libsql aborts the process if a closed connection is used.
-        if (!database.open) throw Object.assign(new Error("it was used after close"), { code: "CLOSED" })
-        return work()
-      },
-      catch: (cause) => new SqlError({ cause }),
-    })
+export interface SqliteSource extends Pick<Driver, "name" | "prepareToWrite"> {
+  /** Each gives a session that is in no transaction, for the length of one call. */
+  readonly reading: Use
+  readonly writing: Use
+}
+
+export const attempt = <A>(work: () => A): Effect.Effect<A, SqlError> =>
+  Effect.try({ try: work, catch: (cause) => new SqlError({ cause }) })
+
+function connectionThrough(use: Use): Connection {
   const execute = (text: string, params: ReadonlyArray<unknown>) =>
-    attempt(() => {
-      const { statement, hasRows } = prepared(text)
-      if (hasRows) return statement.all(params)
-      statement.run(params)
-      return []
-    })
+    use((session) => session.query(text, params as ReadonlyArray<SqliteValue>))
   return {
     execute,
     executeRaw: execute,
-    executeValues: (text, params) =>
-      Effect.map(execute(text, params), (rows) => rows.map((row) => Object.values(row ?? {}))),
+    executeValues: (text, params) => Effect.map(execute(text, params), (rows) => rows.map(Object.values)),
     executeStream: (text, params) => Stream.fromIterableEffect(execute(text, params)),
     executeUnprepared: (text) =>
-      attempt(() => {
-        // Some faults roll back by themselves.
-        if (text !== "ROLLBACK" || database.inTransaction) database.exec(text)
-        return []
-      }),
+      Effect.as(
+        use((session) => session.exec(text)),
+        [],
+      ),
   }
 }
 
-function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Database, StoreFailed> {
-  const refuse = (fault: StoreFailedReason, cause: string) => Effect.fail(failureOf(path, fault, cause))
-  return Effect.try({
-    try: () => {
-      const file = statSync(path, { throwIfNoEntry: false })
-      if (file === undefined) {
-        if (readOnly) return refuse("cannot_open", "there is no such file")
-        if (!statSync(dirname(path), { throwIfNoEntry: false }))
-          return refuse("cannot_open", "its folder does not exist")
-      } else if (!file.isFile()) return refuse("cannot_open", "it is not a file")
-      // SQLite would take a file of one byte for an empty one, and overwrite it.
-      else if (file.size > 0 && file.size < HEADER_BYTES) return refuse("foreign_database", "file is not a database")
-      // libsql ignores its `readonly` option.
-      return Effect.succeed(new Libsql(`${pathToFileURL(path).href}?mode=${readOnly ? "ro" : "rwc"}`, { timeout: 0 }))
-    },
-    catch: (cause) => failureOf(path, "cannot_open", messageOf(cause)),
-  }).pipe(Effect.flatten)
+function transact<A, E>(session: Session, begin: string, work: (inside: Connection) => Exit.Exit<A, E>) {
+  let state: "open" | "committed" | "abandoned" = "open"
+  const inside = connectionThrough((use) =>
+    state === "open"
+      ? attempt(() => use(session))
+      : Effect.dieMessage("A transaction waited for more than statements."),
+  )
+  session.exec(begin)
+  try {
+    const exit = work(inside)
+    if (Exit.isSuccess(exit)) {
+      session.exec("COMMIT")
+      state = "committed"
+    }
+    return exit
+  } finally {
+    if (state === "open") {
+      state = "abandoned"
+      try {
+        session.exec("ROLLBACK")
+      } catch {
+        // Some faults roll back by themselves.
+      }
+    }
+  }
 }
 
-export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Driver, StoreFailed, Scope.Scope> =>
+export const sqliteDriver = ({ name, prepareToWrite, reading, writing }: SqliteSource): Effect.Effect<Driver> =>
   Effect.gen(function* () {
-    const turn = yield* Effect.makeSemaphore(1)
-    let mayWrite = false
-    const database = yield* Effect.acquireRelease(openFile(path, readOnly), (opened) =>
-      // libsql really closes only once its statements are collected, too late to leave the file whole by itself.
-      Effect.try(() => mayWrite && opened.exec("PRAGMA wal_checkpoint(TRUNCATE)")).pipe(
-        Effect.ignore,
-        Effect.andThen(() => opened.close()),
-        turn.withPermits(1),
-      ),
-    )
     const sql = yield* SqlClient.make({
-      acquirer: Effect.as(
-        Effect.acquireRelease(turn.take(1), () => turn.release(1)),
-        connectionTo(database),
-      ),
+      acquirer: Effect.succeed(connectionThrough(reading)),
       compiler: Statement.makeCompilerSqlite(),
       spanAttributes: [["db.system.name", "sqlite"]],
     }).pipe(Effect.provide(Reactivity.layer))
     return {
       sql,
-      name: path,
-      failure: ({ cause }) =>
-        failureOf(path, FAULTS.find(([code]) => code.test(codeOf(cause)))?.[1] ?? "query_failed", messageOf(cause)),
-      now: "round(unixepoch('subsec') * 1000)",
+      name,
+      failure: ({ cause }) => failureOf(name, reasonOf(cause), messageOf(cause)),
+      now: NOW,
       tableNames: "SELECT lower(name) AS name FROM sqlite_master WHERE type IN ('table', 'view')",
       integerKey: "INTEGER",
-      begin: { snapshot: "BEGIN", exclusive: "BEGIN IMMEDIATE", migration: "BEGIN IMMEDIATE" },
+      transaction: (kind, work) =>
+        Effect.flatMap(Effect.runtime(), (runtime) => {
+          const [use, begin] = kind === "snapshot" ? [reading, "BEGIN"] : [writing, "BEGIN IMMEDIATE"]
+          const atOnce = (inside: Connection) =>
+            Runtime.runSyncExit(runtime, Effect.provideService(work, SqlClient.TransactionConnection, [inside, 0]))
+          return Effect.flatten(use((session) => transact(session, begin, atOnce)))
+        }),
       // A prepared write that meets a lock stays in progress, and would block the next COMMIT.
       locksEveryWrite: true,
       placeholder: () => "?",
       // Powers of two, so that a few prepared statements serve every batch.
       rowsPerStatement: (remaining) => Math.min(128, 2 ** Math.floor(Math.log2(remaining))),
-      prepareToWrite: sql`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL`.unprepared.pipe(
-        Effect.andThen(() => (mayWrite = true)),
-      ),
+      prepareToWrite,
       contend: (operation) => Effect.retry(operation, { while: isLocked, schedule: WHILE_LOCKED }),
     }
   })
