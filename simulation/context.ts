@@ -13,6 +13,8 @@ export class Context {
   faults: ReadonlyArray<Fault> = []
   /** The first promise that was broken. It is kept, not thrown, since Rollcall catches what a listener throws. */
   failure: string | null = null
+  /** How many times faster than life the providers are. */
+  speed = 1
   /** Set only while a failure is being told. */
   readonly log: ((line: string) => void) | undefined
   readonly #counts: Counts
@@ -27,6 +29,10 @@ export class Context {
   }
 
   readonly serial = (): number => ++this.#serial
+
+  paced(ms: number): number {
+    return Math.ceil(ms / this.speed)
+  }
 
   count(name: string): void {
     count(this.#counts, name)

@@ -88,6 +88,6 @@ export class Line {
   /** Most are short. Some outlast the grace, or Stop's patience. */
   #delay(): number {
     const { random } = this.#context
-    return random.chance(0.7) ? random.between(1, 150) : random.between(150, 5000)
+    return this.#context.paced(random.chance(0.7) ? random.between(1, 150) : random.between(150, 5000))
   }
 }

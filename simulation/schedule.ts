@@ -4,7 +4,7 @@
 import { PROVIDER_NAMES, type ProviderName } from "./providers/index.ts"
 import { Random } from "./random.ts"
 
-const WORK = {
+export const WORK = {
   spawn: 20,
   resume: 14,
   useTool: 12,
@@ -22,25 +22,26 @@ const WORK = {
 }
 const UPSETS = { stop: 6, exit: 3, drop: 4, reconnect: 12, restart: 4 }
 
-export type StepKind = keyof typeof WORK | keyof typeof UPSETS
+export type WorkKind = keyof typeof WORK
+export type StepKind = WorkKind | keyof typeof UPSETS
 
 /** What may befall a frame. `lag` holds up a thread's frames in their order, so that other threads overtake it. */
 const FAULTS = ["lag", "late", "twice", "again", "lost"] as const
 export type Fault = (typeof FAULTS)[number]
 
-export interface Step {
-  readonly kind: StepKind
+export interface Step<Kind = StepKind> {
+  readonly kind: Kind
   readonly dice: number
   /** Those that may befall the frames of this step. */
   readonly faults: ReadonlyArray<Fault>
 }
 
-export interface Schedule {
+export interface Schedule<Kind = StepKind> {
   readonly seed: number
   readonly provider: ProviderName
   readonly connections: number
   readonly roots: number
-  readonly steps: ReadonlyArray<Step>
+  readonly steps: ReadonlyArray<Step<Kind>>
 }
 
 /** Each schedule leaves some kinds of trouble out, so that the rest is not always drowned in them. */

@@ -1,32 +1,41 @@
 // What each kind of step does. It returns a few words on that, or nothing if nobody could take it.
 
+import type { Backend } from "./backend.ts"
 import type { Context } from "./context.ts"
 import type { Host } from "./host.ts"
 import type { Provider } from "./providers/provider.ts"
-import type { StepKind } from "./schedule.ts"
+import type { StepKind, WorkKind } from "./schedule.ts"
 import type { Server } from "./server.ts"
 import { type Agent, idOf, type World } from "./truth.ts"
 
 const MOST_AGENTS = 9
 const MOST_DEPTH = 3
 
-interface Scene {
+/** All that a provider needs for its work. */
+export interface WorkScene {
   readonly context: Context
   readonly provider: Provider
-  readonly host: Host
-  readonly server: Server
+  readonly server: Backend
   readonly world: World
 }
 
-type Act = (scene: Scene) => string | undefined
+interface Scene extends WorkScene {
+  readonly host: Host
+  readonly server: Server
+}
+
+export type Act<Given> = (scene: Given) => string | undefined
 
 const isChild = (agent: Agent): boolean => agent.parent !== null
 const isFree = (agent: Agent): boolean => agent.isWorking && agent.run.openCall === null
-const isFreeChild = (agent: Agent): boolean => isChild(agent) && isFree(agent)
+export const isFreeChild = (agent: Agent): boolean => isChild(agent) && isFree(agent)
 const isAtRest = (agent: Agent): boolean => !agent.isWorking && !agent.isLingering
 
-const withOne =
-  (canAct: (agent: Agent, scene: Scene) => boolean, act: (agent: Agent, scene: Scene) => string | void): Act =>
+export const withOne =
+  <Given extends WorkScene>(
+    canAct: (agent: Agent, scene: Given) => boolean,
+    act: (agent: Agent, scene: Given) => string | void,
+  ): Act<Given> =>
   (scene) => {
     const agent = scene.context.random.pick(scene.world.agents.filter((one) => canAct(one, scene)))
     return agent && `${agent.name} ${act(agent, scene) ?? ""}`
@@ -66,7 +75,7 @@ function restart({ context, host }: Scene): string {
   return kind
 }
 
-export const ACTS: Record<StepKind, Act> = {
+export const WORK_ACTS: Record<WorkKind, Act<WorkScene>> = {
   spawn: withOne(
     (agent, { world, provider }) =>
       world.agents.length < MOST_AGENTS && agent.depth < MOST_DEPTH && canDelegate(agent, provider.isBackground.first),
@@ -115,7 +124,10 @@ export const ACTS: Record<StepKind, Act> = {
     (root, { server }) => server.voice.stranger(root),
   ),
   sleep: () => "",
+}
 
+export const ACTS: Record<StepKind, Act<Scene>> = {
+  ...WORK_ACTS,
   stop: withOne(
     (agent, { host, server }) =>
       server.connection !== null &&

@@ -17,6 +17,8 @@ export class Time {
   readonly #timers = new Set<{ readonly due: number; readonly cancel: () => void }>()
   /** Set by whoever leaves a promise to run on. */
   hasPromises = false
+  /** Work that takes real time, such as loading a module. Time stands still until it is done. */
+  errand: Promise<unknown> | null = null
 
   readonly now = (): number => this.#clock.now()
 
@@ -44,9 +46,14 @@ export class Time {
     this.#timers.clear()
   }
 
-  /** Events of the same time keep their order. */
-  at(due: number, act: () => void): void {
-    this.#agenda.splice(this.#agenda.findLastIndex((entry) => entry.due <= due) + 1, 0, { due, act })
+  /** Events of the same time keep their order. Returns how to take it back. */
+  at(due: number, act: () => void): () => void {
+    const agenda = this.#agenda
+    const entry = { due, act }
+    agenda.splice(agenda.findLastIndex((other) => other.due <= due) + 1, 0, entry)
+    return () => {
+      if (agenda.includes(entry)) agenda.splice(agenda.indexOf(entry), 1)
+    }
   }
 
   get nextDue(): number {
@@ -61,6 +68,7 @@ export class Time {
     for (;;) {
       while (this.hasPromises) {
         this.hasPromises = false
+        if (this.errand !== null) await this.errand.finally(() => (this.errand = null))
         await setImmediate()
       }
       check()

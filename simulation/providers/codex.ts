@@ -132,12 +132,19 @@ class CodexVoice implements Voice {
     if (method === "thread/loaded/list") {
       return { result: { data: world.agents.filter((agent) => !this.#unloaded.has(agent)).map(({ id }) => id) } }
     }
+    if (method === "initialize") return { result: { userAgent: "simulated" } }
+    if (method === "thread/start") return { result: { thread: this.#thread(world.add(null)) } }
     const agent = world.find(params.threadId ?? params.ancestorThreadId)
     if (agent === undefined) throw new Error(`${method} names no thread.`)
     const news = [registers(agent, "perhaps")]
     switch (method) {
       case "thread/backgroundTerminals/clean":
         return { result: {} }
+      case "thread/unsubscribe":
+        this.#unsubscribed.add(agent)
+        return { result: {} }
+      case "turn/start":
+        return { result: {}, afterwards: () => world.prompt(agent) }
       case "thread/read":
         return { result: { thread: this.#thread(agent) }, news }
       case "thread/list": {
