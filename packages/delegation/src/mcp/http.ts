@@ -1,11 +1,10 @@
 import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from "@modelcontextprotocol/node"
-import { createMcpHandler } from "@modelcontextprotocol/server"
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type Server } from "node:http"
 import type { Delegation } from "../api.ts"
 import type { Caller } from "../tools/types.ts"
-import { serverFor } from "./server.ts"
+import { handlerFor } from "./http-handler.ts"
 
 const HOST = "127.0.0.1"
 const PATH = "/mcp"
@@ -15,6 +14,8 @@ const BODY_BYTES = 4 * 1024 * 1024
 export interface HttpOptions {
   /** The default is a free one. */
   readonly port?: number | undefined
+  /** Told of faults in the server, which a client gets as error -32603. */
+  readonly onError?: ((error: Error) => void) | undefined
 }
 
 /** One caller's access to the server. */
@@ -49,7 +50,7 @@ async function listen(server: Server, port: number): Promise<number> {
 }
 
 /** Serves the tools over streamable HTTP, on loopback only. Nobody gets in until `grant` has made a token. */
-export async function serveHttp(delegation: Delegation, { port = 0 }: HttpOptions = {}): Promise<HttpServer> {
+export async function serveHttp(delegation: Delegation, { port = 0, onError }: HttpOptions = {}): Promise<HttpServer> {
   const doors = new Set<{ digest: Buffer; serve: ReturnType<typeof toNodeHandler>; close: () => Promise<void> }>()
   const guards = [localhostHostValidation(), localhostOriginValidation()]
 
@@ -70,7 +71,7 @@ export async function serveHttp(delegation: Delegation, { port = 0 }: HttpOption
   function grant(caller: Caller): Grant {
     const token = randomBytes(32).toString("base64url")
     const limit = { maxRequestBodySize: BODY_BYTES }
-    const handler = createMcpHandler(() => serverFor(delegation, caller), limit)
+    const handler = handlerFor(delegation, caller, { ...limit, onError })
     const door = { digest: digestOf(token), serve: toNodeHandler(handler, limit), close: () => handler.close() }
     doors.add(door)
     return { token, revoke: async () => (doors.delete(door) ? door.close() : undefined) }

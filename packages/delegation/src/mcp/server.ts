@@ -1,18 +1,82 @@
-import { Server } from "@modelcontextprotocol/server"
+import { messageOf } from "@agent-rollcall/core/adapter"
+import {
+  ProtocolError,
+  ProtocolErrorCode,
+  type RequestId,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server"
 import manifest from "../../../../package.json" with { type: "json" }
 import type { Delegation } from "../api.ts"
+import { callsOf, isRefusal, UnknownTool, type Waiting } from "../tools/calls.ts"
 import { toolDefinitions } from "../tools/definitions.ts"
-import { createDispatcher } from "../tools/dispatcher.ts"
 import type { Caller } from "../tools/types.ts"
+import { capped, outputSchemaOf } from "./answers.ts"
 
-/** The SDK's low-level server, since the dispatcher checks the arguments, and its errors are to be JSON too. */
-export function serverFor(delegation: Delegation, caller: Caller): Server {
-  const dispatch = createDispatcher(delegation, caller)
+const PROGRESS_MS = 1000
+
+export interface ServerOptions {
+  readonly onError?: ((error: Error) => void) | undefined
+  /** For a transport on which the SDK does not see a call's cancel. Returns what to call at the call's end. */
+  readonly onCall?: (id: RequestId, abort: () => void) => () => void
+}
+
+const resultOf = (isError: boolean, value: object) => ({
+  isError,
+  content: [{ type: "text" as const, text: JSON.stringify(value) }],
+  structuredContent: { ...value },
+})
+
+/** Progress is the time waited, since it must grow with each notification. Returns what ends it. */
+function sendProgress({ _meta, notify }: ServerContext["mcpReq"], waiting: () => Waiting | undefined): () => void {
+  const progressToken = _meta?.progressToken
+  if (progressToken === undefined) return () => {}
+  let progress = 0
+  const timer = setInterval(() => {
+    progress += PROGRESS_MS
+    const wait = waiting()
+    const about = wait && { total: Math.max(progress, wait.timeoutMs), message: wait.describe() }
+    // It fails only if the client has gone, which ends the call too.
+    notify({ method: "notifications/progress", params: { progressToken, progress, ...about } }).catch(() => {})
+  }, PROGRESS_MS)
+  return () => clearInterval(timer)
+}
+
+/** The SDK's low-level server, since the tools check their own arguments, and their errors are to be JSON too. */
+export function serverFor(delegation: Delegation, caller: Caller, { onError, onCall }: ServerOptions): Server {
+  const call = callsOf(delegation, caller)
   const server = new Server({ name: "rollcall", version: manifest.version }, { capabilities: { tools: {} } })
-  server.setRequestHandler("tools/list", () => ({ tools: toolDefinitions(delegation.roles) }))
-  server.setRequestHandler("tools/call", async ({ params }, { mcpReq: { signal } }) => {
-    const { isError, text, value } = await dispatch(params.name, params.arguments, { signal })
-    return { isError, content: [{ type: "text", text }], structuredContent: { ...value } }
+
+  server.setRequestHandler("tools/list", () => ({
+    tools: toolDefinitions(delegation.roles).map((tool) => ({ ...tool, outputSchema: outputSchemaOf(tool.name) })),
+  }))
+
+  server.setRequestHandler("tools/call", async ({ params }, { mcpReq }) => {
+    const cancelled = new AbortController()
+    const signal = AbortSignal.any([mcpReq.signal, cancelled.signal])
+    let waiting: Waiting | undefined
+    const endCall = onCall?.(mcpReq.id, () => cancelled.abort())
+    const endProgress = sendProgress(mcpReq, () => waiting)
+    try {
+      signal.throwIfAborted()
+      const answer = await call(params.name, params.arguments, { signal, onWait: (wait) => (waiting = wait) })
+      // Nobody will learn this child's id, so nobody could wait for it or stop it.
+      if (signal.aborted && params.name === "spawn_subagent" && "id" in answer) {
+        await delegation.cancel(answer.id, "The call that spawned it was cancelled.")
+      }
+      signal.throwIfAborted()
+      return resultOf(false, capped(answer))
+    } catch (cause) {
+      if (signal.aborted) throw new ProtocolError(ProtocolErrorCode.InternalError, "The call was cancelled.")
+      if (isRefusal(cause)) return resultOf(true, { error: cause.message })
+      if (cause instanceof UnknownTool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, cause.message)
+      const fault = new Error(`The server failed in ${params.name}: ${messageOf(cause)}`, { cause })
+      onError?.(fault)
+      throw new ProtocolError(ProtocolErrorCode.InternalError, fault.message)
+    } finally {
+      endProgress()
+      endCall?.()
+    }
   })
   return server
 }

@@ -5,7 +5,7 @@ import { serverFor } from "./server.ts"
 
 /** The options of `serveStdio`. */
 export interface StdioOptions extends Caller {
-  /** Told of faults in the protocol, such as a message that is too long. */
+  /** Told of faults in the server, and in the protocol, such as a message that is too long. */
   readonly onError?: ((error: Error) => void) | undefined
 }
 
@@ -25,7 +25,7 @@ export function serveStdio(delegation: Delegation, { onError, ...caller }: Stdio
   class Transport extends StdioServerTransport {
     override close = () => super.close().finally(onClosed)
   }
-  const handle = serve(() => serverFor(delegation, caller), {
+  const handle = serve(() => serverFor(delegation, caller, { onError }), {
     transport: new Transport(),
     onerror: (error) => onError?.(error),
   })

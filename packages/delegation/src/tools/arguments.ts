@@ -5,6 +5,9 @@ import * as Schema from "effect/Schema"
 
 const SHOWN_FAULTS = 5
 
+/** A call that the model can mend. */
+export class WrongCall extends Error {}
+
 /** An error may quote what the model sent, which can be long. */
 export const shorten = (text: string): string => (text.length > 200 ? `${text.slice(0, 200)}…` : text)
 
@@ -12,14 +15,14 @@ function parse(json: string): unknown {
   try {
     return JSON.parse(json)
   } catch {
-    throw new Error("The arguments are not valid JSON.")
+    throw new WrongCall("The arguments are not valid JSON.")
   }
 }
 
 /** Throws an error that names each wrong argument. */
 export function decodeArguments<A, I>(schema: Schema.Schema<A, I>, args: unknown): A {
   const given = typeof args === "string" ? parse(args) : (args ?? {})
-  if (!isRecord(given)) throw new Error("The arguments must be a JSON object.")
+  if (!isRecord(given)) throw new WrongCall("The arguments must be a JSON object.")
   // Models often send null for an argument that they mean to leave out.
   const present = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null))
   const decoded = Schema.decodeUnknownEither(schema)(present, { errors: "all", onExcessProperty: "error" })
@@ -27,5 +30,5 @@ export function decodeArguments<A, I>(schema: Schema.Schema<A, I>, args: unknown
   const faults = ArrayFormatter.formatErrorSync(decoded.left)
     .slice(0, SHOWN_FAULTS)
     .map(({ path, message }) => shorten(`${path.join(".")}: ${message}`))
-  throw new Error(`Wrong arguments. ${faults.join("; ")}`)
+  throw new WrongCall(`Wrong arguments. ${faults.join("; ")}`)
 }

@@ -3,7 +3,7 @@ import { TOOLS } from "./schemas.ts"
 import type { ToolDefinition } from "./types.ts"
 
 /** Effect titles each refinement with its own code, such as "maxLength(200)", which tells a model nothing. */
-const withoutTitles = (schema: object): object =>
+export const withoutTitles = (schema: object): object =>
   JSON.parse(JSON.stringify(schema, (key, value) => (key === "title" && typeof value === "string" ? undefined : value)))
 
 /** The tools to offer a model. Give it `delegation.roles`, so that the model knows them. */
