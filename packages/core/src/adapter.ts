@@ -44,6 +44,7 @@ export type { Adapter, Memory, Translation, Translator } from "./translation.ts"
 // The parts of a live client.
 export { Answers, type Asked } from "./live/answers.ts"
 export { Calls, DEFAULT_REQUEST_TIMEOUT_MS, type OpenCall } from "./live/calls.ts"
+export { Intake } from "./live/intake.ts"
 export {
   JsonRpc,
   type JsonRpcOptions,

@@ -28,6 +28,8 @@ export interface ControlContext {
   readonly request: SendRequest
   /** Gives the lifecycle what a response told. */
   readonly signal: (signals: ReadonlyArray<Signal>) => void
+  /** As `Connection.room`. Ask it between the parts of a long history. */
+  readonly room?: (() => Promise<void> | undefined) | undefined
   /** The Rollcall's own, so that a test's clock drives any wait. */
   readonly clock: Clock
   readonly shared: Memory

@@ -57,7 +57,7 @@ export function openControl(
     return found
   }
 
-  function tellHistory(history: ReadonlyArray<Fields>): void {
+  function newsIn(history: ReadonlyArray<Fields>): Array<Event> {
     const wasSeen = ({ info }: Fields) => messages.get(shared, textOf(fieldsOf(info).id) ?? "")
     const lastFinished = history.findLastIndex((message) => wasSeen(message)?.isDone)
     // The core knows only the latest items as repeats, so what was seen in full is left out.
@@ -65,7 +65,16 @@ export function openControl(
       const seen = wasSeen(message)
       return index >= lastFinished || seen === undefined || (seen.kind !== "prompt" && !seen.isDone)
     })
-    for (const event of news.flatMap(eventsOfMessage)) tell(event)
+    return news.flatMap(eventsOfMessage)
+  }
+
+  /** In one go, unless a store fills up on the way. */
+  async function tellAll(events: Iterable<Event>): Promise<void> {
+    for (const event of events) {
+      const full = context.room?.()
+      if (full !== undefined) await full
+      tell(event)
+    }
   }
 
   async function readBack(top: string): Promise<void> {
@@ -80,21 +89,27 @@ export function openControl(
       ask("GET /permission", top),
       ask("GET /question", top),
     ])
-    for (const [id, history] of histories) {
-      const info = family.get(id)
-      if (info !== undefined) tell(sessionShown(info))
-      tellHistory(history)
+    function statusOf(id: string): Array<Event> {
       // A session that began or ceased meanwhile shows that on the stream.
-      if (working.has(id) !== workedBefore.has(id)) continue
-      tell({
-        type: "session.status",
-        properties: { sessionID: id, status: { type: working.has(id) ? "busy" : "idle" } },
-      })
+      if (working.has(id) !== workedBefore.has(id)) return []
+      const status = { type: working.has(id) ? "busy" : "idle" }
+      return [{ type: "session.status", properties: { sessionID: id, status } }]
     }
-    for (const [type, open] of Object.entries({ "permission.asked": permissions, "question.asked": questions })) {
-      for (const properties of listOf(open))
-        if (histories.has(textOf(properties.sessionID) ?? "")) tell({ type, properties })
+    function* events(): Iterable<Event> {
+      yield* newsIn(histories.get(top) ?? [])
+      for (const [id, info] of family) {
+        yield sessionShown(info)
+        yield* newsIn(histories.get(id) ?? [])
+        yield* statusOf(id)
+      }
+      // After its children, so that the tree does not settle while some are untold.
+      yield* statusOf(top)
+      for (const [type, open] of Object.entries({ "permission.asked": permissions, "question.asked": questions })) {
+        for (const properties of listOf(open))
+          if (histories.has(textOf(properties.sessionID) ?? "")) yield { type, properties }
+      }
     }
+    await tellAll(events())
   }
 
   return {

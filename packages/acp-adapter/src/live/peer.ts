@@ -6,6 +6,7 @@ import {
   type Fields,
   fieldsOf,
   guardOnFrame,
+  Intake,
   isRecord,
   JsonRpc,
   parseJson,
@@ -21,6 +22,7 @@ import { cancellation, replyTo } from "./replies.ts"
 export class Peer {
   readonly rpc: JsonRpc
   readonly connection: Connection
+  readonly intake: Intake
   closedBy: ConnectionClosed | null = null
   readonly #answers: Answers
   readonly #unanswered = new Map<RpcId, { readonly method: string; readonly sessionId: unknown }>()
@@ -30,9 +32,10 @@ export class Peer {
     this.connection = rollcall.attach(acp, { ...options, request: (method, params) => this.request(method, params) })
     this.#show = guardOnFrame(this.connection, options.onFrame)
     this.#answers = new Answers(rollcall, this.connection, options.onRequest)
+    this.intake = new Intake(rollcall.clock, this.connection)
     this.rpc = new JsonRpc({
       provider: acp.name,
-      clock: rollcall.clock,
+      clock: this.intake.clock,
       timeoutMs: options.requestTimeoutMs,
       mask: secretMasker(options.env),
       send: (line) => {

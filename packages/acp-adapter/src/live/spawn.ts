@@ -24,6 +24,7 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
     server = await startProcess(rollcall, peer.connection, {
       ...options,
       provider: "acp",
+      intake: peer.intake,
       onLine: (text, line) => peer.receive(text, line),
     })
     const { pid, closed, close: hangUp } = server

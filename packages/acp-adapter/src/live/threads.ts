@@ -103,7 +103,7 @@ export class Threads {
       request,
       release: async () => {
         this.roots.delete(sessionId)
-        if (this.#can("close")) await request("session/close").catch(() => {})
+        if (this.#can("close")) await peer.intake.untilPaused(request("session/close").catch(() => {}))
       },
       assertOpen,
       closed: this.#closed,

@@ -1,7 +1,7 @@
 // The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
 
 import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from "@agent-rollcall/core"
-import { isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { Intake, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import { secretsIn } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
 import { Gate, type HookVerdict } from "./gate.ts"
@@ -87,11 +87,13 @@ export function wrapQuery<Query extends QueryLike>(
     return query.interrupt({ cancelQueued: params.cancel_queued === true })
   }
   const connection = rollcall.attach(gate.adapter, { ...options, request })
+  const intake = new Intake(rollcall.clock, connection)
   const env = options.env ?? process.env
   const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined
   connection.sent({ type: "control_request", request: { subtype: "initialize", perTaskStopAffordance } })
 
   function end(detail?: string): void {
+    intake.flush()
     hasEnded = true
     connection.end("process_exited", {
       detail: detail && secretMasker([...secretsIn(process.env), ...secretsIn(env)])(detail),
@@ -110,19 +112,24 @@ export function wrapQuery<Query extends QueryLike>(
   }
   const query = make()
 
+  function take(message: unknown): void {
+    if (hasEnded) return
+    const tag = connection.push(message)
+    if (isRecord(message)) {
+      tags.set(message, tag)
+      usage?.see(message)
+    }
+    rootId ??= tag.rootId
+  }
+
   async function read(): Promise<Read> {
     try {
       const result = await query.next()
+      if (!result.done) intake.add(() => take(result.value))
+      await intake.drained()
       if (result.done) {
         if (usage !== undefined) await usage.finish()
         end()
-      } else if (!hasEnded) {
-        const tag = connection.push(result.value)
-        if (isRecord(result.value)) {
-          tags.set(result.value, tag)
-          usage?.see(result.value)
-        }
-        rootId ??= tag.rootId
       }
       return result
     } catch (error) {

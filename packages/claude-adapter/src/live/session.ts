@@ -15,6 +15,7 @@ import {
   type Fields,
   fieldsOf,
   guardOnFrame,
+  Intake,
   isRecord,
   parseJson,
   type ProviderProcess,
@@ -51,8 +52,9 @@ export async function openSession(
   options: ClientOptions & ProcessOptions & { readonly exactUsage?: boolean | undefined },
 ): Promise<Session> {
   const { env, onRequest, onFrame, requestTimeoutMs, exactUsage = true } = options
-  const calls = new Calls("claude", rollcall.clock, requestTimeoutMs)
   const connection = rollcall.attach(adapter, { ...options, request })
+  const intake = new Intake(rollcall.clock, connection)
+  const calls = new Calls("claude", intake.clock, requestTimeoutMs)
   const answers = new Answers(rollcall, connection, (asked) => {
     const served = isRecord(asked.params) ? serve(asked.params) : undefined
     return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
@@ -118,7 +120,7 @@ export async function openSession(
   }
 
   try {
-    child = await startProcess(rollcall, connection, { ...options, provider: "claude", onLine })
+    child = await startProcess(rollcall, connection, { ...options, provider: "claude", intake, onLine })
   } catch (error) {
     connection.end("process_exited")
     throw error

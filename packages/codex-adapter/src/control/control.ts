@@ -1,19 +1,33 @@
-import type { Control, ControlContext, ThreadRef } from "@agent-rollcall/core/adapter"
+import type { Control, ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
 import { readThread } from "../threads.ts"
 import { fetchThread, interrupt, mapFew } from "./ask.ts"
 import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
 import { ReadBack, type Subject } from "./read-back.ts"
+
+/** In one go, unless a store fills up on the way. */
+async function tellEach<A>(
+  { room, signal }: ControlContext,
+  parts: ReadonlyArray<A>,
+  signalsOf: (part: A) => ReadonlyArray<Signal>,
+): Promise<void> {
+  for (const part of parts) {
+    const full = room?.()
+    if (full !== undefined) await full
+    signal(signalsOf(part))
+  }
+}
 
 /** A thread that is not yet followed may spawn unannounced, so `findMore` is asked until it finds no more. */
 async function readBack(context: ControlContext, findMore: () => Promise<ReadonlyArray<Subject>>): Promise<void> {
   const all: Array<ReadBack> = []
   for (let found = await findMore(); found.length > 0; found = await findMore()) {
     const round = found.map((subject) => new ReadBack(context, subject))
-    context.signal((await mapFew(round, (thread) => thread.look())).flat())
+    await tellEach(context, await mapFew(round, (thread) => thread.look()), (signals) => signals)
     await mapFew(round, (thread) => thread.follow())
     for (const thread of round) all.push(thread)
   }
-  context.signal(all.flatMap((thread) => thread.conclude()))
+  const inOrder = all.toSorted((a, b) => a.rank - b.rank)
+  await tellEach(context, inOrder, (thread) => thread.conclude())
 }
 
 function catchUp(context: ControlContext, root: ThreadRef, children: ReadonlyArray<ThreadRef>): Promise<void> {

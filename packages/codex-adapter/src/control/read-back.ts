@@ -1,7 +1,7 @@
 // Reads threads back from Codex, in three steps whose order matters:
 // 1. `look` opens the runs that were missed, so that the usage which Codex sends on a resume counts as their own.
 // 2. `follow` subscribes, and looks again, since a turn may have ended in between.
-// 3. `conclude` gives the ends. They come last and together, so that a tree cannot settle while a part is unread.
+// 3. `conclude` gives the ends. They come last, and by `rank`, so that a tree cannot settle while a part is unread.
 
 import type { ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
 import { noteRead, noteResumed } from "../backlog.ts"
@@ -37,6 +37,12 @@ export class ReadBack {
 
   get isWorking(): boolean {
     return isRunning(this.#turns?.at(-1)) || this.#thread?.status?.type === "active"
+  }
+
+  /** What holds the tree open is concluded first if it works on, and last if it has ended. */
+  get rank(): number {
+    const { known } = this.#subject
+    return this.isWorking ? 0 : known === undefined ? 1 : known.mayBeOpen ? 3 : 2
   }
 
   async look(): Promise<ReadonlyArray<Signal>> {

@@ -29,8 +29,10 @@ export async function connectCodex(rollcall: Rollcall, options: CodexWebSocketOp
   const { signal } = hangUp
   let socket: Socket | undefined
   const session = new Session(rollcall, options, { write: (line) => socket?.write(line), mask })
+  const { intake } = session.peer
 
   async function end(reason: ConnectionClosed): Promise<void> {
+    intake.flush()
     hangUp.abort()
     session.end("connection_lost", reason)
     await socket?.ended
@@ -40,7 +42,18 @@ export async function connectCodex(rollcall: Rollcall, options: CodexWebSocketOp
     const timeoutMs = options.requestTimeoutMs ?? DEFAULT_REQUEST_TIMEOUT_MS
     const onMessage = (text: string): void => void (signal.aborted || session.peer.receive(text))
     const maxBytes = limits.lineBytes
-    const opened = await openSocket({ url, token, clock, timeoutMs, silenceMs, maxBytes, signal, mask, onMessage })
+    const opened = await openSocket({
+      url,
+      token,
+      clock,
+      intake,
+      timeoutMs,
+      silenceMs,
+      maxBytes,
+      signal,
+      mask,
+      onMessage,
+    })
     socket = opened
     const suspended = opened.ended.then((cause) =>
       session.suspend(new ConnectionClosed(`The connection to codex dropped before it answered: ${cause}.`)),

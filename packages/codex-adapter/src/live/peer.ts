@@ -5,6 +5,7 @@ import {
   Answers,
   fieldsOf,
   guardOnFrame,
+  Intake,
   isRecord,
   JsonRpc,
   parseJson,
@@ -31,6 +32,7 @@ export interface Transport {
 export class Peer {
   readonly rpc: JsonRpc
   readonly answers: Answers
+  readonly intake: Intake
   readonly #connection: Connection
   readonly #options: CodexOptions
   readonly #show: (frame: unknown, tag: FrameTag) => void
@@ -40,9 +42,10 @@ export class Peer {
     this.#options = options
     this.#show = guardOnFrame(connection, options.onFrame)
     this.answers = new Answers(rollcall, connection, options.onRequest)
+    this.intake = new Intake(rollcall.clock, connection)
     this.rpc = new JsonRpc({
       provider: "codex",
-      clock: rollcall.clock,
+      clock: this.intake.clock,
       timeoutMs: options.requestTimeoutMs,
       isBare: true,
       retryAfter,

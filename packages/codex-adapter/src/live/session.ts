@@ -29,17 +29,19 @@ export class Session {
   readonly #caughtUp: Gate
   /** The roots that this client opened, with the settings that a restarted server must be told again. */
   readonly #roots = new Map<string, { readonly rootId: string; readonly settings: Fields }>()
+  /** Roots that were closed, and whose threads are still being unsubscribed. */
+  readonly #leaving = new Map<string, Promise<void>>()
   readonly #closed: Promise<ConnectionClosed>
   #onClosed = (_reason: ConnectionClosed): void => {}
   #closedBy: ConnectionClosed | null = null
 
   constructor(rollcall: Rollcall, options: CodexOptions, transport: Transport) {
     this.#rollcall = rollcall
-    this.#connected = new Gate(rollcall.clock, options.requestTimeoutMs)
-    this.#caughtUp = new Gate(rollcall.clock, options.requestTimeoutMs)
     this.#closed = new Promise((resolve) => (this.#onClosed = resolve))
     this.connection = rollcall.attach(codex, { ...options, request: (method, params) => this.#control(method, params) })
     this.peer = new Peer(rollcall, this.connection, options, transport)
+    this.#connected = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
+    this.#caughtUp = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
   }
 
   get hasEnded(): boolean {
@@ -86,6 +88,7 @@ export class Session {
       request: (method, params = {}) => this.#request(method, params),
       start: (options = {}) => this.#open("thread/start", {}, options),
       resume: async (threadId, options = {}) => {
+        await this.#leaving.get(threadId)
         const thread = await this.#open("thread/resume", { threadId, excludeTurns: true }, options)
         await this.connection.catchUp({ only: [thread.threadId] })
         return thread
@@ -150,9 +153,15 @@ export class Session {
     }
   }
 
-  /** Codex unloads a thread some time after its last subscriber has left. */
-  async #release(rootId: string): Promise<void> {
+  #release(rootId: string): Promise<void> {
     this.#roots.delete(rootId)
+    const left = this.#unsubscribe(rootId).finally(() => this.#leaving.delete(rootId))
+    this.#leaving.set(rootId, left)
+    return this.peer.intake.untilPaused(left)
+  }
+
+  /** Codex unloads a thread some time after its last subscriber has left. */
+  async #unsubscribe(rootId: string): Promise<void> {
     const request = (method: string, params: Fields) => this.peer.rpc.request(method, params)
     const children = await loadedUnder({ request, local: new Map() }, rootId).catch(() => [])
     await Promise.allSettled([rootId, ...children].map((threadId) => request("thread/unsubscribe", { threadId })))

@@ -1,13 +1,14 @@
 // One WebSocket, from its opening to its end. A socket that goes silent is ended.
 
 import { type Clock, ProviderUnavailable, RequestTimeout, Unauthorized } from "@agent-rollcall/core"
-import { type Link, messageOf } from "@agent-rollcall/core/adapter"
+import { type Intake, type Link, messageOf } from "@agent-rollcall/core/adapter"
 import type { WebSocket } from "ws"
 
 export interface SocketOptions {
   readonly url: URL
   readonly token: string | undefined
   readonly clock: Clock
+  readonly intake: Intake
   readonly timeoutMs: number
   readonly silenceMs: number
   readonly maxBytes: number
@@ -42,14 +43,14 @@ function watchPulse(socket: WebSocket, bytesRead: () => number, options: SocketO
     if (isSilent) socket.ping()
     wasPinged = isSilent
     seen = bytesRead()
-    cancel = options.clock.after(options.silenceMs / 2, check)
+    cancel = options.intake.clock.after(options.silenceMs / 2, check)
   }
-  let cancel = options.clock.after(options.silenceMs / 2, check)
+  let cancel = options.intake.clock.after(options.silenceMs / 2, check)
   socket.once("close", () => cancel())
 }
 
 export async function openSocket(options: SocketOptions): Promise<Socket> {
-  const { url, token, clock, timeoutMs, signal, mask } = options
+  const { url, token, clock, intake, timeoutMs, signal, mask } = options
   const { WebSocket } = await import("ws")
   signal.throwIfAborted()
   const headers = token === undefined ? {} : { authorization: `Bearer ${token}` }
@@ -60,10 +61,18 @@ export async function openSocket(options: SocketOptions): Promise<Socket> {
   const drop = (): void => socket.terminate()
   signal.addEventListener("abort", drop)
   socket.on("error", (error) => (cause ??= mask(messageOf(error) || String(Reflect.get(error, "code")))))
-  socket.on("message", (data) => options.onMessage(data.toString()))
+  socket.on("message", (data) => {
+    intake.add(() => options.onMessage(data.toString()))
+    const drained = socket.isPaused ? undefined : intake.drained()
+    if (drained === undefined) return
+    socket.pause()
+    void drained.then(() => socket.resume())
+  })
   const ended = new Promise<string>((resolve) =>
-    socket.once("close", (code) => {
+    socket.once("close", async (code) => {
       signal.removeEventListener("abort", drop)
+      // The messages that still wait may answer open requests.
+      await intake.drained()
       resolve(cause ?? `the socket closed with code ${code}`)
     }),
   )

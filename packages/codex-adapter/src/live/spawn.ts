@@ -13,6 +13,7 @@ export async function spawnCodex(rollcall: Rollcall, options: CodexProcessOption
       ...options,
       provider: "codex",
       args: ["app-server", ...(options.args ?? [])],
+      intake: session.peer.intake,
       onLine: (text, line) => session.peer.receive(text, line),
     })
     void server.closed.then((reason) => session.end("process_exited", reason))

@@ -1,6 +1,7 @@
 import type { Connection, Rollcall } from "../api.ts"
 import { lineTooLong } from "../limits.ts"
 import type { ConnectionClosed } from "./errors.ts"
+import { Intake } from "./intake.ts"
 import { exitError, type ProcessOptions, spawnLines } from "./process.ts"
 
 /** A running provider that speaks in lines. */
@@ -20,6 +21,8 @@ export interface StartProcessOptions extends ProcessOptions {
   readonly provider: string
   /** Gets each line of stdout that is not blank, and its number. */
   readonly onLine: (text: string, line: number) => void
+  /** The lines pass through it. Give the one whose clock keeps the deadlines of your requests. */
+  readonly intake?: Intake | undefined
 }
 
 /**
@@ -29,14 +32,26 @@ export interface StartProcessOptions extends ProcessOptions {
 export async function startProcess(
   rollcall: Rollcall,
   connection: Connection,
-  { provider, onLine, ...options }: StartProcessOptions,
+  { provider, onLine, intake = new Intake(rollcall.clock, connection), ...options }: StartProcessOptions,
 ): Promise<ProviderProcess> {
   const { lineBytes } = rollcall.limits
   const { pid, write, exited, close } = await spawnLines(provider, options, lineBytes, {
-    onLine,
-    onTooLong: (line) => connection.warn("line_too_long", lineTooLong(lineBytes), line),
-    pace: connection.room,
+    onLine: (text, line) => intake.add(() => onLine(text, line)),
+    onTooLong: (line) => intake.add(() => connection.warn("line_too_long", lineTooLong(lineBytes), line)),
+    pace: () => intake.drained(),
   })
-  const closed = exited.then((exit) => exitError(provider, exit))
-  return { pid, write, closed, close: async () => void (await Promise.all([close(), closed])) }
+  const closed = exited.then(async (exit) => {
+    await intake.drained()
+    return exitError(provider, exit)
+  })
+  return {
+    pid,
+    write,
+    closed,
+    async close() {
+      await close()
+      intake.flush()
+      await closed
+    },
+  }
 }

@@ -15,7 +15,9 @@ export async function connectOpenCode(rollcall: Rollcall, options: OpenCodeHttpO
   void session.closed.then(() => hangUp.abort())
 
   async function subscribe(): Promise<Link> {
-    stream = await openStream(rollcall, http, reconnector.silenceMs, (data) => session.inbox.receive(data))
+    stream = await openStream(rollcall, http, session.intake, reconnector.silenceMs, (data) =>
+      session.inbox.receive(data),
+    )
     return stream
   }
 

@@ -22,8 +22,6 @@ export class Inbox {
   readonly #connection: Connection
   readonly #show: (frame: unknown, tag: FrameTag) => void
   readonly #onEvent: (event: Event, tag: FrameTag) => void
-  readonly #held: Array<string> = []
-  #holds = 0
 
   constructor(connection: Connection, options: ClientOptions, onEvent: (event: Event, tag: FrameTag) => void) {
     this.#connection = connection
@@ -43,18 +41,7 @@ export class Inbox {
     return this.#members.get(id)?.directory
   }
 
-  /** Keeps the stream's events back while the past is read, so that they come after it. */
-  async holding<A>(readBack: () => Promise<A>): Promise<A> {
-    this.#holds++
-    try {
-      return await readBack()
-    } finally {
-      if (--this.#holds === 0) for (const data of this.#held.splice(0)) this.receive(data)
-    }
-  }
-
   receive(data: string): void {
-    if (this.#holds > 0) return void this.#held.push(data)
     const frame = parseJson(data)
     if (frame === undefined) this.#connection.push(data)
     else this.take(frame)

@@ -13,6 +13,7 @@ import {
   Calls,
   type Fields,
   fieldsOf,
+  Intake,
   type Link,
   createThread,
   textOf,
@@ -37,6 +38,7 @@ const showsLoop = ({ type, properties }: Event): boolean =>
 
 export class Session {
   readonly inbox: Inbox
+  readonly intake: Intake
   readonly closed: Promise<ConnectionClosed>
   readonly #rollcall: Rollcall
   readonly #http: Http
@@ -56,17 +58,18 @@ export class Session {
   constructor(rollcall: Rollcall, http: Http, options: OpenCodeHttpOptions, reconnect: (cause: string) => void) {
     this.#rollcall = rollcall
     this.#http = http
-    this.#waits = new Calls("opencode", rollcall.clock, http.timeoutMs)
     this.closed = new Promise((resolve) => (this.#onClosed = resolve))
     const adapter: Adapter = {
       ...opencode,
-      control: (context) => openControl(context, (event) => this.inbox.take(event)),
+      control: (context) => openControl(context, (event) => void (this.hasEnded || this.inbox.take(event))),
     }
     const connection = rollcall.attach(adapter, {
       ...options,
       request: (method, params) => this.#control(method, params),
     })
     this.#connection = connection
+    this.intake = new Intake(rollcall.clock, connection)
+    this.#waits = new Calls("opencode", this.intake.clock, http.timeoutMs)
     this.#approvals = new Approvals({
       answers: new Answers(rollcall, connection, options.onRequest),
       connection,
@@ -89,7 +92,7 @@ export class Session {
   }
 
   async recover(subscribe: () => Promise<Link>): Promise<Link> {
-    const link = await this.inbox.holding(async () => {
+    const link = await this.#readingBack(async () => {
       const joined = await subscribe()
       await this.#connection.catchUp({ only: [...this.#roots.keys()] })
       return joined
@@ -102,6 +105,7 @@ export class Session {
   end(reason: ConnectionClosed): void {
     if (this.#closedBy !== null) return
     this.#closedBy = reason
+    this.intake.flush()
     this.#http.close(reason)
     this.#waits.close(reason)
     this.#approvals.withdrawAll()
@@ -122,11 +126,18 @@ export class Session {
       start: (options = {}) => this.#open("POST /session", options.params, options),
       resume: async (id, options = {}) => {
         const thread = await this.#open(`GET ${sessionPath(id)}`, {}, options)
-        await this.inbox.holding(() => this.#connection.catchUp({ only: [thread.threadId] }))
+        await this.#readingBack(() => this.#connection.catchUp({ only: [thread.threadId] }))
         return thread
       },
       close: () => (closing ??= close()),
     }
+  }
+
+  /** The stream's events wait while the past is read, so that they come after it. */
+  async #readingBack<A>(read: () => Promise<A>): Promise<A> {
+    const result = await this.intake.holding(read)
+    await this.intake.drained()
+    return result
   }
 
   #letThrough(waiting: ReadonlyArray<number> | null | undefined): void {

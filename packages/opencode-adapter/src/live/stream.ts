@@ -1,7 +1,7 @@
 // One subscription to the server's events.
 
 import { ConnectionClosed, ProviderUnavailable, RequestTimeout, type Rollcall } from "@agent-rollcall/core"
-import { type Link, messageOf } from "@agent-rollcall/core/adapter"
+import { type Intake, type Link, messageOf } from "@agent-rollcall/core/adapter"
 import { createParser } from "eventsource-parser"
 import type { Http } from "./http.ts"
 
@@ -16,6 +16,7 @@ export interface EventStream extends Link {
 export function openStream(
   { clock, limits }: Rollcall,
   http: Http,
+  intake: Intake,
   silenceMs: number,
   onData: (data: string) => void,
 ): Promise<EventStream> {
@@ -31,7 +32,7 @@ export function openStream(
         isOpen = true
         unparsedBytes = 0
         resolve({ ended, drop })
-        if (!controller.signal.aborted) onData(data)
+        if (!controller.signal.aborted) intake.add(() => onData(data))
       },
     })
 
@@ -46,6 +47,7 @@ export function openStream(
         if (unparsedBytes > limits.lineBytes) drop(`An event is longer than the limit of ${limits.lineBytes} bytes.`)
         if (!isOpen) continue
         cancelDeadline()
+        await intake.drained()
         cancelDeadline = clock.after(silenceMs, () => drop(`The event stream was silent for ${silenceMs} ms.`))
       }
       throw new ConnectionClosed("The server ended the event stream.")
