@@ -7,6 +7,7 @@ import { feedBenchmark } from "./feed.ts"
 import { memoryBenchmark } from "./memory.ts"
 import { recordingsBenchmark, replayBenchmark } from "./replay.ts"
 import { scaleBenchmark } from "./scale.ts"
+import { secretsBenchmark } from "./secrets.ts"
 import { sessionsBenchmark } from "./sessions.ts"
 import { startupBenchmark } from "./startup.ts"
 import { storeBenchmark } from "./store.ts"
@@ -21,6 +22,7 @@ const benchmarks = new Map<string, () => Promise<boolean>>([
   ["peer", peerBenchmark],
   ["startup", startupBenchmark],
   ["sessions", sessionsBenchmark],
+  ["secrets", secretsBenchmark],
   ["store", storeBenchmark],
   ["delegation", delegationBenchmark],
   ["feed", feedBenchmark],

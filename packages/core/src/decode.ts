@@ -4,6 +4,7 @@ import * as Either from "effect/Either"
 import type * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import { guardOf } from "./guard.ts"
+import { secretMasker } from "./secrets/mask.ts"
 import type { Translation } from "./translation.ts"
 
 /** A field that a provider may leave out or set to null. */
@@ -28,7 +29,8 @@ export function describeIssue(error: ParseResult.ParseError): string {
     if (issue._tag === "Pointer") path.push(...[issue.path].flat())
     issue = issue._tag === "Composite" ? [issue.issues].flat()[0] : issue.issue
   }
-  const field = path.length === 0 ? "it" : path.map(String).join(".")
+  // The keys of a record come from the input.
+  const field = path.length === 0 ? "it" : path.map(String).map(secretMasker([])).join(".")
   if (issue?._tag === "Missing" || issue?.actual === undefined) return `${field} is missing.`
   return `${field} cannot be this ${kindOf(issue.actual)}.`
 }

@@ -1,5 +1,6 @@
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode } from "../model.ts"
+import { quoteSafely } from "../secrets/mask.ts"
 
 export const UNREADABLE = Symbol("unreadable")
 
@@ -20,11 +21,27 @@ export function asText(frame: unknown): string | null {
   return isBytes(frame) ? decoder.decode(frame) : null
 }
 
-export function parseFrame(text: string, report: (code: DiagnosticCode, message: string) => void): unknown {
+type Mask = (text: string) => string
+
+/** The parser's own message is of no use here, since it may quote a piece of a secret. */
+function describeLine(text: string, error: unknown, mask: Mask | undefined): string {
+  if (!/^\s*(?:\{|\[\s*[{["])/.test(text)) return quoteSafely(text, mask)
+  const position = /JSON at position (\d+)(?: \(line \d+ column \d+\))?$/.exec(messageOf(error))?.[1]
+  if (position === undefined || Number(position) >= text.length)
+    return `its ${text.length} characters are torn or damaged.`
+  return `it goes wrong at character ${Number(position) + 1} of ${text.length}.`
+}
+
+export function parseFrame(
+  text: string,
+  report: (code: DiagnosticCode, message: string) => void,
+  mask?: Mask,
+): unknown {
   try {
     return JSON.parse(text)
   } catch (error) {
-    if (text.trim() !== "") report("invalid_json", `This line is not JSON, and is skipped: ${messageOf(error)}`)
+    if (text.trim() !== "")
+      report("invalid_json", `This line is not JSON, and is skipped: ${describeLine(text, error, mask)}`)
     return UNREADABLE
   }
 }

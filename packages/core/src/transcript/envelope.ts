@@ -4,6 +4,7 @@ import type { ExitStatus } from "../api.ts"
 import type { Fields } from "../fields.ts"
 import { isRecord } from "../json.ts"
 import type { DiagnosticCode } from "../model.ts"
+import { quoteSafely } from "../secrets/mask.ts"
 import type { Signal } from "../signal.ts"
 import type { TappedConnection, Traffic } from "../tap.ts"
 import { UnreadableInput } from "./error.ts"
@@ -45,7 +46,7 @@ function checkVersion(version: unknown): void {
   const message =
     typeof version === "number" && version > RECORDING_VERSION
       ? `This recording has format version ${version}, and this release reads up to ${RECORDING_VERSION}; upgrade agent-rollcall.`
-      : `This recording's header has no valid format version: ${typeof version === "object" ? "it is no number" : JSON.stringify(version)}.`
+      : `This recording's header has no valid format version: ${typeof version === "number" ? version : "it is no number"}.`
   throw new UnreadableInput("unsupported_format", message)
 }
 
@@ -70,7 +71,7 @@ function ownContent(kind: string, line: Fields): Content {
       if (cause !== "process_exited" && cause !== "connection_lost") return invalid("The end entry has no valid cause.")
       return { kind, cause, detail: textIn(line.detail), exit: exitIn(line.exit) }
     default:
-      return invalid(`A recording has no entry of the kind ${JSON.stringify(kind)}.`)
+      return invalid(`A recording has no entry of the kind ${quoteSafely(kind)}.`)
   }
 }
 

@@ -8,8 +8,3 @@ export const isKindField = (name: string): boolean =>
 
 /** A place in the tree of agents, such as /root/reviewer, which only looks like a file's path. */
 export const isAgentPath = (name: string): boolean => /^agent_?path$/i.test(name)
-
-export const isSecretField = (name: string): boolean =>
-  /(?:(?:api|access|private|secret)[_-]?key|token|secret|passw(?:or)?d|passphrase|authorization|credentials?|cookie)$/i.test(
-    name,
-  ) || /_(?:KEY|PASS|PAT|PWD)$/.test(name)

@@ -1,50 +1,58 @@
 // Masks a frame's strings, never its JSON text, so that numbers and syntax cannot be harmed.
 
-import { isAgentPath, isIdField, isKindField, isSecretField } from "./fields.ts"
+import { isSecretName, lastKeyMark } from "@agent-rollcall/core/internal/secrets"
+import { isAgentPath, isIdField, isKindField } from "./fields.ts"
 import { leavesOf, rewrite } from "./rewrite.ts"
 import type { Secrets } from "./secrets.ts"
+import { isStreamedText, type Streams } from "./streams.ts"
 
-const STREAMS = 256
-const STREAM_TAIL = 4096
-const SHORTEST_LEARNED = 16
 const WORD = /^[a-z_/]+$/i
-const STREAMED_TEXT = /^(?:delta|text|thinking|partial_json|chunk)$/
-const NAMES_A_STREAM = /^(?:(?:thread|session|item|part|message|parent_tool_use|tool_?call)_?id|index)$/i
+const FLAG = /^--[\w-]+$/
+const HEADER = /^(?:[\w-]*authorization|[\w-]*cookie|x-[\w-]+)$/i
+/** A shorter word names a field of the wire, even if some password is the same. */
+const LONG_NAME = 20
+/** A private key of 16,384 bits has fewer. */
+const KEY_LINES = 256
 
-/** What tells the stream of which this frame carries a piece from all others. Undefined if it is no delta. */
-function streamOf(fields: ReadonlyArray<readonly [string, unknown]>): string | undefined {
-  if (!fields.some(([name, value]) => isKindField(name) && /delta|chunk/i.test(String(value)))) return undefined
-  return JSON.stringify(fields.filter(([name]) => NAMES_A_STREAM.test(name)))
+/** Masks the lines of a private key that come one by one, as in a patch. Undefined for any other text. */
+function keyLineMasker(secrets: Secrets): (text: string, field: string) => string | undefined {
+  let [keyField, linesLeft] = ["", 0]
+  return (text, field) => {
+    const mark = lastKeyMark(text)
+    const isInKey = linesLeft > 0 && field === keyField
+    if (mark === "BEGIN" && /-----\s*$/.test(text.slice(-16))) [keyField, linesLeft] = [field, KEY_LINES]
+    else if (isInKey) linesLeft = mark === "END" ? 0 : linesLeft - 1
+    return isInKey && text !== "" ? secrets.placeholderFor(text) : undefined
+  }
+}
+
+/** The name that a text goes by: its field's, or the one beside it in a list of variables, headers or arguments. */
+function nameOf(field: string, holder: Readonly<Record<string, unknown>>, before: unknown): string {
+  if (typeof before === "string" && (FLAG.test(before) || HEADER.test(before)) && isSecretName(before)) return before
+  const name = holder.name ?? holder.key
+  return field === "value" && typeof name === "string" ? name : field
 }
 
 /** For the frames of one connection, in their order. */
-export function frameMasker(secrets: Secrets): (frame: unknown) => unknown {
-  const tails = new Map<string, string>()
-
-  function maskPiece(stream: string, piece: string): string {
-    const before = tails.get(stream) ?? ""
-    tails.delete(stream)
-    tails.set(stream, (before + piece).slice(-STREAM_TAIL))
-    const [oldest] = tails.keys()
-    if (oldest !== undefined && tails.size > STREAMS) tails.delete(oldest)
-    return secrets.maskPiece(before, piece)
-  }
+export function frameMasker(secrets: Secrets, streams: Streams): (frame: unknown) => unknown {
+  const maskKeyInLines = keyLineMasker(secrets)
 
   return (frame) => {
-    const fields = [...leavesOf(frame)]
-    for (const [name, value] of fields) {
-      if (typeof value === "string" && value.length >= SHORTEST_LEARNED && isSecretField(name)) secrets.add(value)
-    }
-    const stream = streamOf(fields)
+    // A line that is no JSON may be torn anywhere.
+    if (typeof frame === "string") return maskKeyInLines(frame, "") ?? secrets.maskCut(frame)
+    const leaves = leavesOf(frame)
+    for (const [name, value] of leaves) if (typeof value === "string" && isIdField(name)) secrets.noteId(value)
+    for (const [name, value] of leaves) if (typeof value === "string" && isSecretName(name)) secrets.learn(value)
+    const maskPiece = streams.see(leaves)
+    const maskKeyInList = keyLineMasker(secrets)
     return rewrite(frame, {
-      name: (name) => (/^[a-z_]+$/i.test(name) ? name : secrets.mask(name)),
-      text(text, field, holder) {
-        // A list of variables or headers has the form { name, value }.
-        const name = field === "value" && typeof holder.name === "string" ? holder.name : field
-        if (text !== "" && isSecretField(name)) return secrets.placeholderFor(text)
+      name: (name) => (/^[a-z_]+$/i.test(name) && name.length < LONG_NAME ? name : secrets.mask(name)),
+      text(text, field, holder, before) {
+        if (text !== "" && isSecretName(nameOf(field, holder, before))) return secrets.placeholderFor(text)
         if (isKindField(field) && WORD.test(text)) return text
-        if (stream !== undefined && STREAMED_TEXT.test(field)) return maskPiece(stream + field, text)
-        return isIdField(field) || isAgentPath(field) ? secrets.maskId(text) : secrets.mask(text)
+        if (isIdField(field) || isAgentPath(field)) return secrets.maskId(text)
+        if (!isStreamedText(field)) return maskKeyInList(text, field) ?? secrets.mask(text)
+        return maskPiece?.(field, text) ?? maskKeyInList(text, field) ?? secrets.maskCut(text)
       },
     })
   }

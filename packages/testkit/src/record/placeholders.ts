@@ -6,6 +6,9 @@ export const HOME = "~"
 /** Equal secrets get equal numbers, so an id that holds one still tells its thread from the others. */
 export const masked = (number: number): string => `[masked-${number}]`
 
+/** Text of which it was not yet known whether it begins a secret. */
+export const UNDECIDED = masked(0)
+
 const PLACEHOLDER = /\[blanked\]|\[masked-\d+\]|~/
 
 /** Whether `text` may be what was there before `recorded` was masked or blanked. */

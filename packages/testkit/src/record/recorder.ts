@@ -5,8 +5,10 @@ import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { parseObject, RECORDING_VERSION } from "@agent-rollcall/core/internal"
 import { blank } from "./blank.ts"
 import { openLineFile } from "./file.ts"
+import { Gaps } from "./gap.ts"
 import { frameMasker } from "./mask.ts"
 import { Secrets } from "./secrets.ts"
+import { Streams } from "./streams.ts"
 
 /** The options of `createRecorder`. */
 export interface RecorderOptions {
@@ -70,6 +72,20 @@ function fieldsFor(traffic: Traffic, clean: (value: unknown) => unknown): object
   }
 }
 
+/** What each recorder that is still open has to do when the app exits. */
+const lastDuties = new Set<() => void>()
+const doLastDuties = (): void => lastDuties.forEach((duty) => duty())
+
+/** Gives the function that calls it off. */
+function atExit(duty: () => void): () => void {
+  if (lastDuties.size === 0) process.on("exit", doLastDuties)
+  lastDuties.add(duty)
+  return () => {
+    lastDuties.delete(duty)
+    if (lastDuties.size === 0) process.off("exit", doLastDuties)
+  }
+}
+
 /** Writes a recording as it goes. It never throws: if the file fails, it says so once, and the traffic flows on. */
 export function createRecorder(path: string | URL, options: RecorderOptions = {}): Recorder {
   const { mask = true, blankProse = false, overwrite = false, clock = Date } = options
@@ -82,19 +98,31 @@ export function createRecorder(path: string | URL, options: RecorderOptions = {}
   const secrets = new Secrets()
   for (const secret of options.secrets ?? []) secrets.add(secret)
   secrets.addHome(homedir())
+  const gaps = new Gaps()
+  const unended = new Set<Streams>()
   let connections = 0
+
+  function flush(): void {
+    for (const streams of unended) streams.end()
+    file.flush()
+  }
+  const forgetExit = file.isOpen() ? atExit(flush) : undefined
 
   function open({ provider, prefix, rootId, env = {}, phrases = [] }: TappedConnection) {
     for (const each of [process.env, env]) secrets.addEnvironment(each)
-    const maskFrame = mask ? frameMasker(secrets) : (value: unknown) => value
+    const streams = new Streams(secrets, gaps)
+    unended.add(streams)
+    const maskFrame = mask ? frameMasker(secrets, streams) : (value: unknown) => value
     const clean = (value: unknown) => maskFrame(blankProse ? blank(value, phrases) : value)
     const connection = ++connections
     const write = (kind: string, fields: object) =>
-      file.write({ rollcall: kind, connection, at: clock.now(), ...fields })
+      file.write(gaps.lineOf({ rollcall: kind, connection, at: clock.now(), ...fields }))
 
-    if (connection === 1) file.write({ rollcall: "recording", version: RECORDING_VERSION, provider: provider ?? null })
-    write("open", { provider, prefix, rootId: maskFrame(rootId) })
+    if (connection === 1)
+      file.write(gaps.lineOf({ rollcall: "recording", version: RECORDING_VERSION, provider: provider ?? null }))
+    write("open", { provider, prefix, ...Object(maskFrame({ rootId })) })
     return (traffic: Traffic): void => {
+      if (traffic.kind === "end" && unended.delete(streams)) streams.end()
       const fields = file.isOpen() ? fieldsFor(traffic, clean) : undefined
       if (fields) write(traffic.kind, fields)
     }
@@ -102,7 +130,11 @@ export function createRecorder(path: string | URL, options: RecorderOptions = {}
 
   return {
     open,
-    close: file.close,
+    close() {
+      flush()
+      forgetExit?.()
+      file.close()
+    },
     get error() {
       return error
     },

@@ -1,111 +1,110 @@
+import { createHash } from "node:crypto"
 import type { Environment } from "@agent-rollcall/core"
-import { secretPattern, secretsIn } from "@agent-rollcall/core/internal"
+import {
+  type Finder,
+  type Finding,
+  findSecrets,
+  GivenSecrets,
+  isTellingStart,
+  joinSpans,
+  KnownValues,
+  LONG_PART_LENGTH,
+  plainValue,
+  replaceSpans,
+  secretsIn,
+  type Span,
+} from "@agent-rollcall/core/internal/secrets"
 import { HOME, masked } from "./placeholders.ts"
+import { Generations, RecentMap } from "./recent.ts"
 
-/** At the end of a delta, so much of a secret's start is taken for the secret. Less would match ordinary words. */
-const TELLING_LENGTH = 6
+/** A shorter value may be part of an id, or of any text, by chance. */
 const UNLIKELY_LENGTH = 16
-const SHAPE_BEGUN = /\b(?:sk-[\w-]{3,}|eyJ[\w.-]{3,}|(?<=Bearer )[\w.~+/=-]{6,})$/
-const MORE_SHAPES = [
-  /\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|AIza)[\w-]{20,}/,
-  /\b(?:AKIA|ASIA)[A-Z\d]{16}\b/,
-  /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$)/,
-  /(?<=\b[A-Z_]{0,40}(?:KEY|TOKEN|SECRET|PASSWORD)=["']?)[^\s"'\\]{8,}/,
-  /(?<=(?:(?<![A-Za-z])(?:PASS|PASSPHRASE|PAT)|_PWD)=["']?)[^\s"'\\]{8,}/,
-  /(?<=:\/\/[^\s:/@]{0,64}:)[^\s/@]{1,256}(?=@)/,
-]
+const LONGEST_LEARNT = 16_384
+const LEARNT_CHARACTERS = 1 << 20
+const NUMBERED_SECRETS = 32_768
+const REMEMBERED_IDS = 16_384
+const LONGEST_ID = 256
 
-const escapedInJson = (text: string): string => JSON.stringify(text).slice(1, -1)
-const escapedInRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")
-
-/** A frame's text often holds JSON of its own, such as a tool's arguments. */
-function spellingsOf(text: string): Array<string> {
-  const once = escapedInJson(text)
-  const urlEncoded = encodeURIComponent(Buffer.from(text).toString())
-  return [text, once, escapedInJson(once), once.replaceAll("/", "\\/"), urlEncoded]
-}
-
-/** The values that a recorder knows to be secret, and how it finds them in text. */
+/** The values that a recorder knows to be secret, and what it writes in their place. */
 export class Secrets {
-  readonly #values = new Set<string>()
-  readonly #homes = new Set<string>()
-  readonly #numbers = new Map<string, number>()
-  #pattern: RegExp | undefined
+  readonly #given = new GivenSecrets()
+  readonly #learnt = new Generations(LEARNT_CHARACTERS, () => new KnownValues(LONG_PART_LENGTH, isTellingStart))
+  readonly #homes = new KnownValues(Infinity)
+  readonly #ids = new RecentMap<true>(REMEMBERED_IDS)
+  readonly #numbers = new RecentMap<number>(NUMBERED_SECRETS)
+  #lastNumber = 0
 
   add(value: string): void {
-    if (value === "" || this.#values.has(value)) return
-    for (const spelling of spellingsOf(value)) this.#values.add(spelling)
-    this.#pattern = undefined
+    this.#given.add(value)
+  }
+
+  noteId(id: string): void {
+    if (id.length >= UNLIKELY_LENGTH && id.length <= LONGEST_ID) this.#ids.set(id, true)
+  }
+
+  /** For the value of a secret field. One that has served as an id stays one, or a replay would lose track of it. */
+  learn(value: string): void {
+    if (value.length < UNLIKELY_LENGTH || value.length > LONGEST_LEARNT || this.#ids.get(value)) return
+    this.#learnt.withRoom(value.length).add(value)
   }
 
   addHome(path: string | undefined): void {
     const home = path?.replace(/[\\/]+$/, "") ?? ""
     if (home.length < 3) return
-    for (const spelling of spellingsOf(home)) this.#homes.add(spelling)
+    this.#homes.add(home)
     // Folders are named after paths in this way. One word of that kind would be too common.
     if (/.[\\/]/.test(home)) this.#homes.add(home.replace(/[^a-z\d]/gi, "-"))
-    this.#pattern = undefined
   }
 
   addEnvironment(env: Environment): void {
-    for (const secret of secretsIn(env)) this.add(secret.trim())
+    for (const secret of secretsIn(env)) this.add(secret)
     this.addHome(env.HOME)
     this.addHome(env.USERPROFILE)
   }
 
   placeholderFor(secret: string): string {
-    if (this.#homes.has(secret)) return HOME
-    const number = this.#numbers.get(secret) ?? this.#numbers.size + 1
-    this.#numbers.set(secret, number)
+    const digest = createHash("sha256").update(plainValue(secret)).digest("base64")
+    const number = this.#numbers.get(digest) ?? ++this.#lastNumber
+    this.#numbers.set(digest, number)
     return masked(number)
   }
 
+  find(text: string): Array<Finding> {
+    return findSecrets(text, [this.#given.find, this.#learnt.newer.find, this.#learnt.older.find, this.#findHomes])
+  }
+
+  /** The part of `text` from `from` to `to`, with placeholders for these joined spans. */
+  hide(text: string, spans: ReadonlyArray<Span>, from?: number, to?: number): string {
+    const placeholder = ({ start, end, standIn }: Span) => standIn ?? this.placeholderFor(text.slice(start, end))
+    return replaceSpans(text, spans, placeholder, from, to)
+  }
+
   mask(text: string): string {
-    return text.replace(this.#anySecret(), (found) => this.placeholderFor(found))
+    return this.#maskIf(text, ({ certainty }) => certainty === "whole" || certainty === "part")
   }
 
-  /** A short secret, or a home such as /root, may be part of an id by chance. */
+  /** For a text that may stop in the middle of a secret. */
+  maskCut(text: string): string {
+    return this.#maskIf(text, ({ certainty }) => certainty !== "possible")
+  }
+
   maskId(id: string): string {
-    const isChance = (found: string) => found.length < UNLIKELY_LENGTH && (found !== id || this.#homes.has(found))
-    return id.replace(this.#anySecret(), (found) => (isChance(found) ? found : this.placeholderFor(found)))
+    return this.#maskIf(id, ({ certainty, start, end, standIn }) => {
+      const isAll = end - start === id.length && standIn === undefined
+      return certainty === "whole" && (isAll || end - start >= UNLIKELY_LENGTH)
+    })
   }
 
-  /** Masks a piece of streamed text. `before` is already written, and more may follow. */
-  maskPiece(before: string, piece: string): string {
-    const text = before + piece
-    const begunAt = this.#beginningAtEnd(text)
-    let result = ""
-    let position = before.length
-    for (const { 0: found, index } of text.matchAll(this.#anySecret())) {
-      if (index >= begunAt) break
-      if (index + found.length <= position) continue
-      result += text.slice(position, index) + this.placeholderFor(found)
-      position = index + found.length
-    }
-    if (position >= text.length) return result
-    return result + text.slice(position, begunAt) + (begunAt < text.length ? masked(0) : "")
+  #maskIf(text: string, counts: (finding: Finding) => boolean): string {
+    return this.hide(text, joinSpans(this.find(text).filter(counts)))
   }
 
-  /** Where a secret that `text` cuts short begins, or else its length. */
-  #beginningAtEnd(text: string): number {
-    let earliest = SHAPE_BEGUN.exec(text)?.index ?? text.length
-    for (const value of this.#values) {
-      const start = value.slice(0, TELLING_LENGTH)
-      let index = text.indexOf(start, text.length - value.length + 1)
-      while (index !== -1 && !value.startsWith(text.slice(index))) index = text.indexOf(start, index + 1)
-      if (index !== -1) earliest = Math.min(earliest, index)
-    }
-    return earliest
-  }
-
-  #anySecret(): RegExp {
-    if (this.#pattern) return this.#pattern
-    const longestFirst = [...this.#homes].toSorted((a, b) => b.length - a.length)
-    // A home of one word, such as /root, is common inside other paths.
-    const homes = longestFirst.map(
-      (home) => `${/^\/\w+$/.test(home) ? "(?<!(?<!\\\\)\\w)" : ""}${escapedInRegExp(home)}(?!\\w)`,
-    )
-    const sources = [secretPattern([...this.#values]), ...MORE_SHAPES].map(({ source }) => source)
-    return (this.#pattern = new RegExp([...sources, ...homes].join("|"), "g"))
-  }
+  readonly #findHomes: Finder = (text) =>
+    this.#homes.find(text).flatMap((home) => {
+      // A home of one word, such as /root, is common inside other paths.
+      const isInPath = /\w/.test(text.charAt(home.start - 1)) && /^\/\w+$/.test(text.slice(home.start, home.end))
+      return /\w/.test(text.charAt(home.end)) || (isInPath && home.certainty === "whole")
+        ? []
+        : { ...home, standIn: HOME }
+    })
 }

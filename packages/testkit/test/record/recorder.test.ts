@@ -1,21 +1,10 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { createRollcall, manualClock, replay } from "@agent-rollcall/core"
-import { afterAll, describe, expect, test, vi } from "vitest"
+import { describe, expect, test, vi } from "vitest"
 import { createRecorder } from "../../src/record/recorder.ts"
+import { folder, newPath, toy, written } from "./recording.ts"
 
-const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
-afterAll(() => rmSync(folder, { recursive: true }))
-let files = 0
-const newPath = () => join(folder, `${++files}.jsonl`)
-
-/** Its frames hold their own signals, and no time. */
-const toy = {
-  name: "toy",
-  detect: (frame) => "say" in frame,
-  open: () => ({ translate: ({ say = [] }) => ({ threadId: null, signals: say }) }),
-}
 const spawn = (id, parentId) => ({
   say: [
     { type: "register", id, parentId },
@@ -29,16 +18,6 @@ async function replayed(text, options = {}) {
   rollcall.onDiagnostic(({ code, line }) => diagnostics.push([code, line]))
   await replay(rollcall, text, { adapters: [toy], ...options })
   return { subagents: rollcall.list(), diagnostics }
-}
-
-function written(frames, env = {}, options = {}) {
-  const path = newPath()
-  const record = createRecorder(path, options)
-  const connection = createRollcall().attach(toy, { record, env })
-  for (const frame of frames) connection.push(frame)
-  record.close()
-  const lines = readFileSync(path, "utf8").trim().split("\n").slice(2)
-  return lines.map((line) => JSON.parse(line)).map(({ frame, text }) => frame ?? text)
 }
 
 test("two connections replay as they ran: names, times, graces and ends", async () => {
@@ -132,6 +111,11 @@ describe("masking", () => {
     [{ text: "A=1\nOTHER_TOKEN=abcdefgh12\n" }, { text: "A=1\nOTHER_TOKEN=[masked-1]\n" }],
     [{ text: "postgres://me:hunter2@db/x" }, { text: "postgres://me:[masked-1]@db/x" }],
     [{ ids: [1, 2, 1].map((n) => `sk-${"a".repeat(20)}${n}`) }, { ids: ["[masked-1]", "[masked-2]", "[masked-1]"] }],
+    [{ args: ["--api-key", "abc", "-v"] }, { args: ["--api-key", "[masked-1]", "-v"] }],
+    [{ headers: [["Authorization", "abc"]] }, { headers: [["Authorization", "[masked-1]"]] }],
+    [{ arguments: '{"password":"abc","n":1}' }, { arguments: '{"password":"[masked-1]","n":1}' }],
+    ['{"params":{"apiKey":"abc","b', '{"params":{"apiKey":"[masked-1]","b'],
+    [{ text: `so far ${KEY.slice(0, 6)}` }, { text: "so far [masked-1]" }],
     [{ path: "/home/ada/.x/-home-ada-app /home/adam" }, { path: "~/.x/~-app /home/adam" }],
   ])("%j", (frame, expected) => expect(written([frame], env)).toEqual([expected]))
 
@@ -140,21 +124,22 @@ describe("masking", () => {
     expect(written([frame], { ...env, HOME: "/root" })).toEqual([frame])
   })
 
-  test("it can be turned off", () => expect(written([{ KEY }], env, { mask: false })).toEqual([{ KEY }]))
-
-  test.each([KEY, `sk-${"Zq7".repeat(9)}`])("of %s in deltas, at most five characters show", (secret) => {
-    const text = `The key is ${secret}, it says.`
-    for (let size = 1; size < text.length; size++) {
-      const pieces = text.match(new RegExp(`.{1,${size}}`, "g"))
-      const delta = (itemId, delta) => ({ method: "item/delta", params: { itemId, delta } })
-      const frames = written(
-        pieces.flatMap((piece) => [delta("a", piece), delta("b", "other")]),
-        env,
-      )
-      const joined = frames.flatMap(({ params }) => (params.itemId === "a" ? params.delta : [])).join("")
-      expect(joined).toMatch(/^The key is .{0,5}?(\[masked-\d\])+, it says\.$/)
-    }
+  test("the value of a secret field is masked in later text, unless it is an id", () => {
+    const [id, token] = ["toolu_0123456789abcdef", "0123456789-abcdefgh"]
+    expect(written([{ id }, { progressToken: id, token }, { id, text: `It is ${token}.` }])).toEqual([
+      { id },
+      { progressToken: "[masked-1]", token: "[masked-2]" },
+      { id, text: "It is [masked-2]." },
+    ])
   })
+
+  test("a private key is masked line by line, in a list or on stdout", () => {
+    const lines = ["+-----BEGIN EC PRIVATE KEY-----", "+MHcCAQEE", "+-----END EC PRIVATE KEY-----", "+after"]
+    const expected = ["+[masked-1]", "[masked-2]", "[masked-3]", "+after"]
+    expect(written([{ lines }, ...lines])).toEqual([{ lines: expected }, ...expected])
+  })
+
+  test("it can be turned off", () => expect(written([{ KEY }], env, { mask: false })).toEqual([{ KEY }]))
 })
 
 test("blanking takes out prose in any field, and keeps the structure", () => {

@@ -1,0 +1,135 @@
+// Which frames carry pieces of one text, on any provider's wire, and when that text is over.
+
+import { isKindField } from "./fields.ts"
+import type { Gaps } from "./gap.ts"
+import { RecentMap } from "./recent.ts"
+import type { Leaf } from "./rewrite.ts"
+import type { Secrets } from "./secrets.ts"
+import { Stream } from "./stream.ts"
+
+const NAMES_A_THREAD = [/^(?:thread|session|conversation)_?id$/i, /^parent_?tool_?(?:use|call)_?id$/i]
+const NAMES_A_STREAM =
+  /^(?:(?:agent|item|part|(?:assistant)?message|(?:tool_?)?call|process|terminal)_?id|\w*index|ordinal|field|stream)$/i
+const DELTA_KIND = /delta|chunk/i
+const DELTA_FIELD = /delta/i
+const STREAMED_TEXT = /delta|^(?:text|thinking|partial_json|chunk|content|arguments)$/i
+const ENDS_A_TURN = /^(?:turn\/completed|message_stop|session\.idle)$/
+/** A command may print on after its turn. */
+const OUTLIVES_A_TURN = /output/i
+
+/** All streams of a connection take no more memory than this, in characters. Past it, the stalest is ended. */
+const CAPACITY = 16 << 20
+const STREAM_SIZE = 1024
+const REMEMBERED_PROMPTS = 1024
+
+interface Thread {
+  readonly key: string
+  /** Those that end with its turn. */
+  readonly streams: Set<string>
+  count: number
+  /** How many of its frames were no deltas. */
+  breaks: number
+}
+
+interface Entry {
+  readonly stream: Stream
+  readonly thread: Thread
+  breaks: number
+}
+
+/** Whether a field of this name holds text that a provider streams, or sends again as it grows. */
+export const isStreamedText = (field: string): boolean => STREAMED_TEXT.test(field) && !isKindField(field)
+
+const threadOf = (leaves: ReadonlyArray<Leaf>): string =>
+  JSON.stringify(NAMES_A_THREAD.map((names) => leaves.find(([name]) => names.test(name))?.[1]))
+
+const streamOf = (leaves: ReadonlyArray<Leaf>): string =>
+  JSON.stringify(leaves.filter(([name, value]) => value !== null && NAMES_A_STREAM.test(name)).toSorted())
+
+const valueOf = (leaves: ReadonlyArray<Leaf>, field: string): unknown => leaves.find(([name]) => name === field)?.[1]
+
+export class Streams {
+  readonly #secrets: Secrets
+  readonly #gaps: Gaps
+  /** The stalest first. */
+  readonly #entries = new Map<string, Entry>()
+  readonly #threads = new Map<string, Thread>()
+  /** ACP ends a turn with the response to its prompt, which names no session. */
+  readonly #prompted = new RecentMap<string>(REMEMBERED_PROMPTS)
+  #size = 0
+
+  constructor(secrets: Secrets, gaps: Gaps) {
+    this.#secrets = secrets
+    this.#gaps = gaps
+  }
+
+  /** Takes note of a frame. For a delta, it gives a function that masks the text of a field, if that is a piece. */
+  see(leaves: ReadonlyArray<Leaf>): ((field: string, text: string) => string | undefined) | undefined {
+    const kinds = leaves.flatMap(([name, value]) => (typeof value === "string" && isKindField(name) ? value : []))
+    const thread = threadOf(leaves)
+    const kind = kinds.filter((each) => DELTA_KIND.test(each)).join()
+    const hasDelta = leaves.some(([name, value]) => typeof value === "string" && DELTA_FIELD.test(name))
+    if (kind === "" && !hasDelta) return void this.#interrupt(thread, kinds, leaves)
+    const stream = kind + thread + streamOf(leaves)
+    // Beside a delta, another text is all that has come so far.
+    return (field, text) =>
+      hasDelta && !DELTA_FIELD.test(field)
+        ? undefined
+        : this.#take(stream + field, thread, !OUTLIVES_A_TURN.test(kind), text)
+  }
+
+  end(): void {
+    for (const key of this.#entries.keys()) this.#end(key)
+  }
+
+  #interrupt(named: string, kinds: ReadonlyArray<string>, leaves: ReadonlyArray<Leaf>): void {
+    const id = String(valueOf(leaves, "id"))
+    if (kinds.includes("session/prompt")) this.#prompted.set(id, named)
+    const answered = valueOf(leaves, "stopReason") === undefined ? undefined : this.#prompted.get(id)
+    const thread = this.#threads.get(answered ?? named)
+    if (thread === undefined) return
+    thread.breaks++
+    if (answered === undefined && !kinds.some((kind) => ENDS_A_TURN.test(kind))) return
+    for (const key of thread.streams) this.#end(key)
+  }
+
+  #take(key: string, threadKey: string, endsWithTurn: boolean, piece: string): string {
+    const entry = this.#entries.get(key) ?? this.#begin(key, threadKey, endsWithTurn)
+    const { stream, thread, breaks } = entry
+    this.#entries.delete(key)
+    this.#entries.set(key, entry)
+    entry.breaks = thread.breaks
+    this.#size -= stream.size
+    const written = stream.take(piece, breaks !== thread.breaks)
+    this.#size += stream.size
+    if (this.#size > CAPACITY) this.#makeRoom()
+    return written
+  }
+
+  #begin(key: string, threadKey: string, endsWithTurn: boolean): Entry {
+    const thread = this.#threads.get(threadKey) ?? { key: threadKey, streams: new Set(), count: 0, breaks: 0 }
+    this.#threads.set(threadKey, thread)
+    thread.count++
+    if (endsWithTurn) thread.streams.add(key)
+    this.#size += STREAM_SIZE + key.length
+    return { stream: new Stream(this.#secrets, this.#gaps), thread, breaks: thread.breaks }
+  }
+
+  #makeRoom(): void {
+    for (const key of this.#entries.keys()) {
+      if (this.#size <= CAPACITY * 0.75) return
+      this.#end(key)
+    }
+  }
+
+  #end(key: string): void {
+    const entry = this.#entries.get(key)
+    if (entry === undefined) return
+    const { stream, thread } = entry
+    this.#entries.delete(key)
+    this.#size -= STREAM_SIZE + key.length + stream.size
+    thread.streams.delete(key)
+    if (--thread.count === 0) this.#threads.delete(thread.key)
+    stream.end()
+  }
+}
