@@ -1,13 +1,19 @@
 // The store is imported only here, and only on demand, so that a command with no --db loads no SQL.
 
 import type { DurableRollcall, StoreReader } from "@agent-rollcall/store-sql"
+import { declareSoleUserOfSqlite } from "@agent-rollcall/store-sql/internal/sole-user"
 import { warn } from "../terminal/output.ts"
 
 const tablePrefix = process.env.ROLLCALL_TABLE_PREFIX || undefined
 
+function loadStore() {
+  declareSoleUserOfSqlite()
+  return import("@agent-rollcall/store-sql")
+}
+
 /** A passing fault is noted once while it is retried. Any other ends the command, which then says it. */
 export async function openStore(db: string, note = warn): Promise<DurableRollcall> {
-  const { openRollcall } = await import("@agent-rollcall/store-sql")
+  const { openRollcall } = await loadStore()
   const noted = new Set<string>()
   return openRollcall({
     db,
@@ -21,7 +27,7 @@ export async function openStore(db: string, note = warn): Promise<DurableRollcal
 }
 
 export async function withReader<A>(db: string, use: (reader: StoreReader) => Promise<A>): Promise<A> {
-  const { openReader } = await import("@agent-rollcall/store-sql")
+  const { openReader } = await loadStore()
   const reader = await openReader({ db, tablePrefix })
   return use(reader).finally(reader.close)
 }

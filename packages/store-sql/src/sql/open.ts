@@ -3,6 +3,7 @@ import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { DatabaseOptions, Db } from "../api.ts"
 import { type StoreError, StoreFailed } from "../errors.ts"
+import { isSoleUserOfSqlite } from "../sole-user.ts"
 import type { Tables } from "../tables.ts"
 import { type Database, makeDatabase } from "./database.ts"
 import { makeDigests } from "./digests.ts"
@@ -51,11 +52,16 @@ const connect = (db: Db, prefix: string, readOnly: boolean): Effect.Effect<Datab
       return yield* refuse(WHAT_DB_IS)
     }
     const { openSqlite } = yield* load("SQLite", () => import("./sqlite-file.ts"))
-    const open = (isReader: boolean) => Effect.map(openSqlite(db, isReader), (driver) => makeDatabase(driver, prefix))
-    // Merely closing a writable connection would fold the WAL into a file that is to be refused untouched.
-    if (!readOnly && existsSync(db) && existsSync(`${db}-wal`))
-      yield* Effect.scoped(Effect.flatMap(open(true), inspect))
-    return yield* open(readOnly)
+    const { openFile } = yield* load("SQLite", () =>
+      isSoleUserOfSqlite() ? import("./sqlite-local.ts") : import("../holder/held-file.ts"),
+    )
+    const open = (isReader: boolean) =>
+      Effect.map(openSqlite(db, isReader, openFile), (driver) => makeDatabase(driver, prefix))
+    const hasWal = existsSync(db) && existsSync(`${db}-wal`)
+    const database = yield* open(readOnly)
+    // Closing a writable connection that has read would fold the WAL into a file that is to be refused untouched.
+    if (!readOnly && hasWal) yield* Effect.scoped(Effect.flatMap(open(true), inspect))
+    return database
   })
 
 export const openTables = ({

@@ -3,18 +3,22 @@
 import { statSync } from "node:fs"
 import { dirname } from "node:path"
 import { pathToFileURL } from "node:url"
+import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import Libsql from "libsql"
 import type { StoreFailed, StoreFailedReason } from "../errors.ts"
 import type { Driver } from "./driver.ts"
 import { failureOf, messageOf } from "./faults.ts"
-import { type Session, sessionOn } from "./sqlite-session.ts"
-import { attempt, sqliteDriver } from "./sqlite.ts"
+import type { Session } from "./sqlite-session.ts"
+import { sqliteDriver, type Use } from "./sqlite.ts"
 
 const HEADER_BYTES = 100
 
-function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Database, StoreFailed> {
+/** Opens a `file:` URL with libsql, for the length of the scope. */
+export type OpenFile = (url: string) => Effect.Effect<Use, SqlError, Scope.Scope>
+
+/** It only looks: to open the file here, and close it, would drop the locks that the app has on it. */
+function urlOf(path: string, readOnly: boolean): Effect.Effect<string, StoreFailed> {
   const refuse = (fault: StoreFailedReason, cause: string) => Effect.fail(failureOf(path, fault, cause))
   return Effect.try({
     try: () => {
@@ -27,27 +31,33 @@ function openFile(path: string, readOnly: boolean): Effect.Effect<Libsql.Databas
       // SQLite would take a file of one byte for an empty one, and overwrite it.
       else if (file.size > 0 && file.size < HEADER_BYTES) return refuse("foreign_database", "file is not a database")
       // libsql ignores its `readonly` option.
-      return Effect.succeed(new Libsql(`${pathToFileURL(path).href}?mode=${readOnly ? "ro" : "rwc"}`, { timeout: 0 }))
+      return Effect.succeed(`${pathToFileURL(path).href}?mode=${readOnly ? "ro" : "rwc"}`)
     },
     catch: (cause) => failureOf(path, "cannot_open", messageOf(cause)),
   }).pipe(Effect.flatten)
 }
 
-export const openSqlite = (path: string, readOnly: boolean): Effect.Effect<Driver, StoreFailed, Scope.Scope> =>
+export const openSqlite = (
+  path: string,
+  readOnly: boolean,
+  open: OpenFile,
+): Effect.Effect<Driver, StoreFailed, Scope.Scope> =>
   Effect.gen(function* () {
-    let mayWrite = false
-    const database = yield* Effect.acquireRelease(openFile(path, readOnly), (opened) =>
-      // libsql really closes only once its statements are collected, too late to leave the file whole by itself.
-      Effect.try(() => mayWrite && opened.exec("PRAGMA wal_checkpoint(TRUNCATE)")).pipe(
-        Effect.ignore,
-        Effect.andThen(() => opened.close()),
-      ),
+    const reading = yield* Effect.mapError(open(yield* urlOf(path, readOnly)), ({ cause }) =>
+      failureOf(path, "cannot_open", messageOf(cause)),
     )
-    const session = sessionOn(database)
-    const use = <A>(work: (session: Session) => A) => attempt(() => work(session))
-    const prepareToWrite = use(() => {
-      session.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-      mayWrite = true
-    })
-    return yield* sqliteDriver({ name: path, reading: use, writing: use, prepareToWrite })
+    // A new session comes with each new holder.
+    let durable: Session | undefined
+    const writing: Use = (use) =>
+      reading((session) => {
+        if (!readOnly && session !== durable) {
+          session.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+          durable = session
+        }
+        return use(session)
+      })
+    // libsql really closes only once its statements are collected, too late to leave the file whole by itself.
+    const checkpoint = writing((session) => session.exec("PRAGMA wal_checkpoint(TRUNCATE)"))
+    yield* Effect.addFinalizer(() => (durable === undefined ? Effect.void : Effect.ignore(checkpoint)))
+    return yield* sqliteDriver({ name: path, reading, writing, prepareToWrite: writing(() => {}) })
   })

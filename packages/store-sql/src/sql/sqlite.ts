@@ -23,10 +23,10 @@ export const NOW = "round((julianday('now') - 2440587.5) * 86400000)"
 /** SQLite's own busy wait blocks the event loop, so it is off. */
 const WHILE_LOCKED = Schedule.spaced("4 millis").pipe(Schedule.jittered, Schedule.upTo("2 seconds"))
 
-type Use = <A>(use: (session: Session) => A) => Effect.Effect<A, SqlError>
+/** Gives a session that is in no transaction, for the length of one call. */
+export type Use = <A>(use: (session: Session) => A) => Effect.Effect<A, SqlError>
 
 export interface SqliteSource extends Pick<Driver, "name" | "prepareToWrite"> {
-  /** Each gives a session that is in no transaction, for the length of one call. */
   readonly reading: Use
   readonly writing: Use
 }

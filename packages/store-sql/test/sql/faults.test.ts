@@ -5,6 +5,7 @@ import { inspect } from "node:util"
 import * as Effect from "effect/Effect"
 import Libsql from "libsql"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
+import { openFile } from "../../src/holder/held-file.ts"
 import { makeDatabase } from "../../src/sql/database.ts"
 import { openTables } from "../../src/sql/open.ts"
 import { openSqlite } from "../../src/sql/sqlite-file.ts"
@@ -49,7 +50,7 @@ describe("faults of SQLite", () => {
     const { db, tablePrefix } = sqlite.fresh()
     await openAs("w", { db })
     await Effect.gen(function* () {
-      const driver = yield* openSqlite(db, false)
+      const driver = yield* openSqlite(db, false, openFile)
       const commit = makeWrites(makeDatabase(driver, tablePrefix)).commit("w", 1, large)
       yield* driver.sql`PRAGMA max_page_count = 120`
       expect(yield* Effect.flip(commit)).toMatchObject({ reason: "disk_full", isPassing: true })

@@ -1,0 +1,88 @@
+// A SQLite file that is open in another process. POSIX locks belong to a process: two copies of SQLite in one do not see
+// each other's, and closing any descriptor of the file drops them all. So this process never opens the file.
+
+import * as Effect from "effect/Effect"
+import type * as Scope from "effect/Scope"
+import { SqliteFault } from "../sql/sqlite-faults.ts"
+import type { OpenFile } from "../sql/sqlite-file.ts"
+import { givesRows, type Session } from "../sql/sqlite-session.ts"
+import { attempt } from "../sql/sqlite.ts"
+import { Holder } from "./holder.ts"
+
+// One holder serves all the stores of this thread, for as long as any is open.
+let shared: Holder | undefined
+let users = 0
+let lastFile = 0
+
+const useHolder: Effect.Effect<unknown, never, Scope.Scope> = Effect.acquireRelease(
+  Effect.sync(() => users++),
+  () => Effect.suspend(() => (--users === 0 && shared !== undefined ? shared.stop : Effect.void)),
+)
+
+/** A holder that has just answered, or has just ended. One that ended earlier is replaced. */
+const checkedHolder: Effect.Effect<Holder> = Effect.suspend(() => {
+  if (shared === undefined || shared.end !== undefined) shared = new Holder()
+  return Effect.as(shared.ping, shared)
+})
+
+/** Inside a transaction, only a statement that gives rows is waited for, and the last. */
+function sessionIn(holder: Holder, file: number): Session {
+  let isInside = false
+  return {
+    query(text, params) {
+      if (givesRows(text)) return holder.ask({ op: "all", file, text, params })
+      holder[isInside ? "tell" : "ask"]({ op: "run", file, text, params })
+      return []
+    },
+    exec(text) {
+      if (text.startsWith("BEGIN")) isInside = true
+      else if (text === "COMMIT" || text === "ROLLBACK") isInside = false
+      holder[isInside ? "tell" : "ask"]({ op: "exec", file, text })
+    },
+  }
+}
+
+export const openFile: OpenFile = (url) =>
+  Effect.gen(function* () {
+    const file = ++lastFile
+    let opened: { readonly holder: Holder; readonly session: Session } | undefined
+    let isClosed = false
+    yield* useHolder
+    yield* Effect.addFinalizer(() =>
+      Effect.suspend(() => {
+        isClosed = true
+        const holder = opened?.holder
+        if (holder === undefined) return Effect.void
+        return Effect.ignore(
+          Effect.andThen(
+            holder.ping,
+            attempt(() => holder.ask({ op: "close", file })),
+          ),
+        )
+      }),
+    )
+
+    function requireOpen(): void {
+      if (isClosed) throw new SqliteFault("closed", "its connection is not open")
+    }
+
+    function sessionOf(holder: Holder): Session {
+      requireOpen()
+      if (opened === undefined && holder.end !== undefined) {
+        const advice = "Install libsql beside the app, or lend Rollcall a connection"
+        throw new SqliteFault("cannot_open", `no process could be started to hold it (${holder.end}). ${advice}`)
+      }
+      if (opened?.holder !== holder) {
+        // A file that has gone since it was first opened is not made anew.
+        holder.ask({ op: "open", file, text: opened === undefined ? url : url.replace(/rwc$/, "rw") })
+        opened = { holder, session: sessionIn(holder, file) }
+      }
+      return opened.session
+    }
+
+    return (use) =>
+      attempt(requireOpen).pipe(
+        Effect.zipRight(checkedHolder),
+        Effect.flatMap((holder) => attempt(() => use(sessionOf(holder)))),
+      )
+  })

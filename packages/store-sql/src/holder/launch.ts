@@ -1,0 +1,39 @@
+// How the holder's process is started, from whatever runs the app.
+
+import type { SpawnOptions } from "node:child_process"
+import { parse } from "node:path"
+import { HOLDER } from "./programs.ts"
+
+const MARK = "ROLLCALL_SQLITE_HOLDER"
+
+/** What would run the app's preloads, debugger, coverage or watcher in the holder too. */
+const NOT_INHERITED = /^(NODE_(?!PATH$)|BUN_|WATCH_REPORT_DEPENDENCIES$)/i
+
+export interface Launch {
+  readonly program: string
+  readonly args: ReadonlyArray<string>
+  readonly options: SpawnOptions
+}
+
+/** Throws where the executable is the app itself, which would run a second time. */
+export function launchOfHolder(): Launch {
+  if (MARK in process.env || "pkg" in process || process.getBuiltinModule?.("node:sea")?.isSea()) {
+    throw new Error("this executable runs no other script")
+  }
+  const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))
+  // A bundle in CommonJS has no `import.meta`.
+  const thisModule = import.meta.url ?? __filename
+  return {
+    program: process.execPath,
+    args: ["--eval", HOLDER, thisModule],
+    options: {
+      env: { ...Object.fromEntries(inherited), [MARK]: "1", ELECTRON_RUN_AS_NODE: "1", BUN_BE_BUN: "1" },
+      cwd: parse(process.execPath).root,
+      // Out of the terminal's reach. It ends when its channel closes, however the host ends.
+      detached: true,
+      windowsHide: true,
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
+      serialization: "advanced",
+    },
+  }
+}
