@@ -1,7 +1,13 @@
 import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
 
-const exclude = ["**/node_modules/**", "integration/live/**", "integration/browser/**", "integration/examples/**"]
+const exclude = [
+  "**/node_modules/**",
+  "integration/live/**",
+  "integration/browser/**",
+  "integration/examples/**",
+  "integration/better-sqlite3/**",
+]
 const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 }
 
 export default defineConfig({

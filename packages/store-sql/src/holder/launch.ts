@@ -1,7 +1,9 @@
 // How the holder's process is started, from whatever runs the app.
 
 import type { SpawnOptions } from "node:child_process"
-import { parse } from "node:path"
+import { createRequire } from "node:module"
+import { dirname, parse } from "node:path"
+import { fileURLToPath } from "node:url"
 import { HOLDER } from "./programs.ts"
 
 const MARK = "ROLLCALL_SQLITE_HOLDER"
@@ -22,10 +24,14 @@ export function launchOfHolder(): Launch {
   }
   const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))
   // A bundle in CommonJS has no `import.meta`.
-  const thisModule = import.meta.url ?? __filename
+  const thisModule = import.meta.url ? fileURLToPath(import.meta.url) : __filename
+  // webpack leaves there the path that the module had when it was built.
+  const folders = [thisModule, ...process.argv.slice(1, 2)].map((file) => dirname(file))
+  // Yarn's Plug'n'Play has no node_modules, and finds packages through a preload.
+  const preload = "pnp" in process.versions ? ["--require", createRequire(thisModule).resolve("pnpapi")] : []
   return {
     program: process.execPath,
-    args: ["--eval", HOLDER, thisModule],
+    args: [...preload, "--eval", HOLDER, JSON.stringify(folders)],
     options: {
       env: { ...Object.fromEntries(inherited), [MARK]: "1", ELECTRON_RUN_AS_NODE: "1", BUN_BE_BUN: "1" },
       cwd: parse(process.execPath).root,

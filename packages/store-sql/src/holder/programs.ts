@@ -23,13 +23,13 @@ export type Answer =
 export type Reply = Answer | { readonly type: "pong" } | { readonly type: "end"; readonly how: string }
 
 /**
- * The process that has the files open. Its argument is the module from which libsql is found. A request that is not
+ * The process that has the files open. Its argument lists the folders from which libsql is sought. A request that is not
  * awaited gets no answer: if it fails, the requests after it are skipped, and the next answer is its fault.
  */
 export const HOLDER = `
 let Libsql
 try {
-  Libsql = require("node:module").createRequire(process.argv.at(-1))("libsql")
+  Libsql = require(require.resolve("libsql", { paths: JSON.parse(process.argv.at(-1)) }))
 } catch (error) {
   require("node:fs").writeSync(2, error.message.split("\\n")[0])
   process.exit(1)
@@ -67,7 +67,7 @@ process.on("message", (message) => {
     try {
       if (fault === undefined || message.text === "ROLLBACK") rows = perform(message) ?? rows
     } catch (error) {
-      fault = { type: "fault", code: error.code, message: error.message }
+      fault = { type: "fault", code: message.op === "open" ? "SQLITE_CANTOPEN" : error.code, message: error.message }
     }
     if (message.isAwaited) {
       process.send(fault ?? { type: "rows", rows })

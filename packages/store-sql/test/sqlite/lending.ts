@@ -41,6 +41,21 @@ export const describeLending = (library, connect) =>
       expect(await run(tables.get("a"))).toEqual(child("a"))
     })
 
+    it("leaves alone a write whose rows the app is stepping through", async () => {
+      const app = connect(":memory:")
+      const tables = await openAs("w", { db: app })
+      app.exec("CREATE TABLE notes (n)")
+      const insert = app.prepare(`INSERT INTO notes
+        WITH RECURSIVE up (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 300) SELECT n FROM up RETURNING n`)
+      const rows = insert.iterate()
+      rows.next()
+      const commit = run(tables.commit("w", 1, batchOf(child("a"))))
+      await sleep(20)
+      expect([...rows]).toHaveLength(299)
+      expect(await commit).toBe(1)
+      expect(notesOf(app)).toHaveLength(300)
+    })
+
     it("names a transaction that the app never ends", async () => {
       const app = connect(":memory:")
       app.exec("BEGIN")
