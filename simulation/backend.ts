@@ -49,8 +49,14 @@ export abstract class Backend {
       world: this.world,
       // Frames often share a millisecond.
       now: () => (this.#wireTime = Math.max(context.time.now() + SKEW, this.#wireTime + context.random.between(0, 1))),
-      send: (frame) => this.line.send(frame),
-      withhold: (frame) => this.line.lose(frame),
+      send: (frame) => {
+        context.knowledge.written(frame)
+        this.line.send(frame)
+      },
+      withhold: (frame) => {
+        context.knowledge.written(frame)
+        this.line.lose(frame)
+      },
     })
   }
 

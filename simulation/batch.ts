@@ -1,12 +1,15 @@
 import type { ProviderName } from "./providers/index.ts"
 import { scheduleOf } from "./schedule.ts"
 import { simulate } from "./simulate.ts"
+import { storeScheduleOf } from "./store/schedule.ts"
 import type { Counts } from "./tally.ts"
 
 export interface Batch {
   readonly seed: number
   readonly count: number
   readonly provider?: ProviderName | undefined
+  /** Whether its schedules are those of the store. */
+  readonly store: boolean
 }
 
 export interface Failure {
@@ -22,10 +25,10 @@ export interface Outcome {
 }
 
 /** Plays the schedules of `count` seeds, from `seed` up. */
-export async function runBatch({ seed: first, count, provider: only }: Batch): Promise<Outcome> {
+export async function runBatch({ seed: first, count, provider: only, store }: Batch): Promise<Outcome> {
   const outcome: Outcome = { counts: {}, failures: [] }
   for (let seed = first; seed < first + count; seed++) {
-    const schedule = scheduleOf(seed, only)
+    const schedule = (store ? storeScheduleOf : scheduleOf)(seed, only)
     const { provider } = schedule
     const promise = await simulate(schedule, (outcome.counts[provider] ??= {}))
     if (promise !== null) outcome.failures.push({ seed, provider, promise })

@@ -17,11 +17,13 @@ export class Context {
   speed = 1
   /** Set only while a failure is being told. */
   readonly log: ((line: string) => void) | undefined
+  readonly lines: Array<string> | undefined
   readonly #counts: Counts
   #serial = 0
 
   constructor(counts: Counts, lines?: Array<string>) {
     this.#counts = counts
+    this.lines = lines
     if (lines === undefined) return
     this.log = (line) => {
       if (this.failure === null) lines.push(`${String(this.time.now() - EPOCH).padStart(6)} ${line}`)
@@ -29,6 +31,9 @@ export class Context {
   }
 
   readonly serial = (): number => ++this.#serial
+
+  readonly onThrown = (error: unknown): void =>
+    this.fail("nothing throws", (error instanceof Error && error.stack) || String(error))
 
   paced(ms: number): number {
     return Math.ceil(ms / this.speed)

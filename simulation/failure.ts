@@ -1,13 +1,13 @@
 // Makes a failing schedule short, and tells it.
 
 import type { Schedule, Step } from "./schedule.ts"
-import { simulate } from "./simulate.ts"
+import { type AnySchedule, simulate } from "./simulate.ts"
 
 const LONGEST_LINE = 400
 
-function* simpler(schedule: Schedule): Generator<Schedule> {
+function* simpler<Given extends Schedule<string>>(schedule: Given): Generator<Given> {
   const { steps } = schedule
-  const withStep = (index: number, ...others: Array<Step>) => ({
+  const withStep = (index: number, ...others: Array<Step<string>>) => ({
     ...schedule,
     steps: steps.toSpliced(index, 1, ...others),
   })
@@ -22,21 +22,21 @@ function* simpler(schedule: Schedule): Generator<Schedule> {
   }
 }
 
-async function shrink(schedule: Schedule, promise: string): Promise<Schedule> {
+async function shrink(schedule: AnySchedule, promise: string): Promise<AnySchedule> {
   for (const candidate of simpler(schedule))
     if ((await simulate(candidate)) === promise) return shrink(candidate, promise)
   return schedule
 }
 
 /** The shortest schedule found that breaks the same promise, with its frames (`<-`, `->`) and events. */
-export async function tellFailure(schedule: Schedule, promise: string): Promise<string> {
+export async function tellFailure(schedule: AnySchedule, promise: string): Promise<string> {
   const { seed, provider } = schedule
   const lines: Array<string> = []
   await simulate(await shrink(schedule, promise), {}, lines)
   const last = lines.length - 1
   return [
     `Broken: ${promise}`,
-    `To see it again: npm run simulate -- --seed ${seed} --count 1 --provider ${provider}`,
+    `To see it again: npm run simulate --${"settings" in schedule ? " --store" : ""} --seed ${seed} --count 1 --provider ${provider}`,
     ...lines.map((line, index) =>
       line.replaceAll(/01a2ab86-0000-7000-8000-0*/g, "#").slice(0, index < last ? LONGEST_LINE : undefined),
     ),

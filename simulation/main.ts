@@ -5,6 +5,7 @@ import type { Batch, Failure } from "./batch.ts"
 import { tellFailure } from "./failure.ts"
 import { isProviderName, PROVIDER_NAMES } from "./providers/index.ts"
 import { scheduleOf } from "./schedule.ts"
+import { LIVE_PROVIDERS, storeScheduleOf } from "./store/schedule.ts"
 import { addCounts, type Counts, formatCounts } from "./tally.ts"
 import { runInWorkers } from "./workers.ts"
 
@@ -14,20 +15,23 @@ function wholeNumber(name: string, text: string, least: number): number {
 }
 
 function readArguments(): Batch {
-  const { seed, count, provider } = parseArgs({
+  const { seed, count, provider, store } = parseArgs({
     options: {
       seed: { type: "string", default: "0" },
-      count: { type: "string", default: "100000" },
+      count: { type: "string" },
+      store: { type: "boolean", default: false },
       provider: { type: "string" },
     },
   }).values
-  if (provider !== undefined && !isProviderName(provider)) {
-    throw new Error(`--provider takes one of ${PROVIDER_NAMES.join(", ")}, not ${JSON.stringify(provider)}.`)
+  const names = store ? LIVE_PROVIDERS : PROVIDER_NAMES
+  if (provider !== undefined && !(isProviderName(provider) && names.includes(provider))) {
+    throw new Error(`--provider takes one of ${names.join(", ")}, not ${JSON.stringify(provider)}.`)
   }
-  return { seed: wholeNumber("seed", seed, 0), count: wholeNumber("count", count, 1), provider }
+  const schedules = wholeNumber("count", count ?? (store ? "20000" : "100000"), 1)
+  return { seed: wholeNumber("seed", seed, 0), count: schedules, provider, store }
 }
 
-async function printFailures(failures: ReadonlyArray<Failure>): Promise<void> {
+async function printFailures({ store }: Batch, failures: ReadonlyArray<Failure>): Promise<void> {
   const kinds = new Map<string, Array<number>>()
   for (const { seed, provider, promise } of failures) {
     const kind = `${provider}: ${promise}`
@@ -35,7 +39,10 @@ async function printFailures(failures: ReadonlyArray<Failure>): Promise<void> {
     kinds.get(kind)?.push(seed)
   }
   const [first] = failures
-  if (first !== undefined) console.log(`${await tellFailure(scheduleOf(first.seed, first.provider), first.promise)}\n`)
+  if (first !== undefined) {
+    const schedule = (store ? storeScheduleOf : scheduleOf)(first.seed, first.provider)
+    console.log(`${await tellFailure(schedule, first.promise)}\n`)
+  }
   for (const [kind, seeds] of [...kinds].sort())
     console.log(`${seeds.length} × ${kind} (seeds ${seeds.slice(0, 4).join(", ")})`)
 }
@@ -53,7 +60,7 @@ async function main(): Promise<void> {
   }
   const failures = outcomes.flatMap((outcome) => outcome.failures)
   if (failures.length === 0) console.log(formatCounts(counts))
-  await printFailures(failures)
+  await printFailures(batch, failures)
   console.log(
     `\n${batch.count} schedules from seed ${batch.seed}, in ${seconds.toFixed(0)} s: ${failures.length} failed.`,
   )

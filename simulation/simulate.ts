@@ -1,19 +1,26 @@
 import { Context } from "./context.ts"
 import { Host } from "./host.ts"
 import { PROVIDERS } from "./providers/index.ts"
-import { Random } from "./random.ts"
 import type { Schedule } from "./schedule.ts"
-import { ACTS } from "./steps.ts"
+import { ACTS, takeStep } from "./steps.ts"
+import { playStore } from "./store/play.ts"
+import type { StoreSchedule } from "./store/schedule.ts"
 import type { Counts } from "./tally.ts"
 
+export type AnySchedule = Schedule | StoreSchedule
+
 /** Plays one schedule. Returns the first promise that was broken, or null. `lines` gets the story. */
-export async function simulate(schedule: Schedule, counts: Counts = {}, lines?: Array<string>): Promise<string | null> {
+export async function simulate(
+  schedule: AnySchedule,
+  counts: Counts = {},
+  lines?: Array<string>,
+): Promise<string | null> {
   const context = new Context(counts, lines)
-  await play(schedule, context, lines).catch((error) => context.fail("nothing throws", error?.stack ?? String(error)))
+  await ("settings" in schedule ? playStore(schedule, context) : play(schedule, context)).catch(context.onThrown)
   return context.failure
 }
 
-async function play(schedule: Schedule, context: Context, lines: Array<string> | undefined): Promise<void> {
+async function play(schedule: Schedule, context: Context): Promise<void> {
   const { time } = context
   const provider = PROVIDERS[schedule.provider]
   const host = new Host(context, provider, schedule)
@@ -21,16 +28,12 @@ async function play(schedule: Schedule, context: Context, lines: Array<string> |
   const pass = (ms: number) => time.pass(ms, check, () => host.stops.isStopping)
   context.count("schedules")
 
-  for (const { kind, dice, faults } of schedule.steps) {
-    const random = new Random(dice)
-    Object.assign(context, { random, faults })
-    const server = random.pick(host.servers)
-    const heading = lines?.length ?? 0
-    context.log?.(kind)
-    const said = server && ACTS[kind]({ context, provider, host, server, world: server.world })
-    if (said !== undefined) context.count(`steps: ${kind}`)
-    if (lines) lines[heading] += said === undefined ? " (nobody can)" : ` ${said}`
-    await pass(kind === "sleep" ? random.between(300, 4000) : random.between(3, 60))
+  for (const step of schedule.steps) {
+    takeStep(context, step, () => {
+      const server = context.random.pick(host.servers)
+      return server && ACTS[step.kind]({ context, provider, host, server, world: server.world })
+    })
+    await pass(step.kind === "sleep" ? context.random.between(300, 4000) : context.random.between(3, 60))
     if (context.failure !== null) return
   }
 

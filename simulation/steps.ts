@@ -4,7 +4,8 @@ import type { Backend } from "./backend.ts"
 import type { Context } from "./context.ts"
 import type { Host } from "./host.ts"
 import type { Provider } from "./providers/provider.ts"
-import type { StepKind, WorkKind } from "./schedule.ts"
+import { Random } from "./random.ts"
+import type { Step, StepKind, WorkKind } from "./schedule.ts"
 import type { Server } from "./server.ts"
 import { type Agent, idOf, type World } from "./truth.ts"
 
@@ -154,4 +155,15 @@ export const ACTS: Record<StepKind, Act<Scene>> = {
     return ""
   },
   restart,
+}
+
+/** Throws the step's dice, and tells what `act` made of them. */
+export function takeStep(context: Context, { kind, dice, faults }: Step<string>, act: () => string | undefined): void {
+  const { lines } = context
+  const heading = lines?.length ?? 0
+  Object.assign(context, { random: new Random(dice), faults })
+  context.log?.(kind)
+  const said = act()
+  if (said !== undefined) context.count(`steps: ${kind}`)
+  if (lines) lines[heading] += said === undefined ? " (nobody can)" : ` ${said}`
 }

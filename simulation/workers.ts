@@ -12,7 +12,14 @@ const LEAST_SHARE = 1000
 /** Under tsx, which names every closure as it is made, a schedule takes half as long again. */
 function bundleWorker(): string {
   const entryPoints = [fileURLToPath(new URL("worker.ts", import.meta.url))]
-  const { outputFiles } = buildSync({ entryPoints, bundle: true, platform: "node", format: "cjs", write: false })
+  const { outputFiles } = buildSync({
+    entryPoints,
+    bundle: true,
+    platform: "node",
+    format: "cjs",
+    external: ["libsql"],
+    write: false,
+  })
   return outputFiles.map(({ text }) => text).join("")
 }
 

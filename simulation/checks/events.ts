@@ -4,6 +4,14 @@ import { isDeepStrictEqual } from "node:util"
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
 import type { Context } from "../context.ts"
 
+/** The app knows why it ended a child of its own. */
+const CANCELS = new Set<Subagent["cause"]>(["cancel_requested", "budget_exhausted", "shutdown"])
+
+export function typeOfChange(before: Subagent | undefined, after: Subagent): SubagentEvent["type"] {
+  const wasOpen = before !== undefined && isOpen(before.status)
+  return wasOpen === isOpen(after.status) ? "updated" : wasOpen ? "ended" : "started"
+}
+
 /** It outlives a restart of the host, as a subscriber in a browser would. */
 export class EventCheck {
   readonly #context: Context
@@ -26,16 +34,21 @@ export class EventCheck {
     if (type === "ended") context.count(`ends: ${cause}`)
 
     if (seq <= this.#seq) fail("seq rises")
-    const wasOpen = before !== undefined && isOpen(before.status)
-    const expected = wasOpen === isOpen(status) ? "updated" : wasOpen ? "ended" : "started"
-    if (type !== expected || (before === undefined && type !== "started")) fail("started and ended alternate")
+    if (type !== typeOfChange(before, after) || (before === undefined && type !== "started"))
+      fail("started and ended alternate")
     if (after.parentId !== null && !this.#folded.has(after.parentId)) fail("a parent is announced before its child")
     if (isOpen(status) !== (cause === null)) fail("an end, and only an end, has a cause")
-    if (after.inferred !== (cause !== null && cause !== "reported")) fail("an end says whether it is inferred")
+    const isOwnWord = cause === "reported" || (after.origin === "app" && CANCELS.has(cause))
+    if (after.inferred !== (cause !== null && !isOwnWord)) fail("an end says whether it is inferred")
     if (before !== undefined) this.#compare(before, after, fail)
     this.#seq = seq
     this.#agreed = null
     this.#folded.set(id, after)
+  }
+
+  /** It was pruned, so it may start afresh. */
+  forget(id: string): void {
+    this.#folded.delete(id)
   }
 
   #compare(before: Subagent, after: Subagent, fail: (promise: string) => void): void {

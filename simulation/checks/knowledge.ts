@@ -34,6 +34,8 @@ export class Known {
   readonly hints: Array<Hint & { readonly run: number; readonly at: number }> = []
   readonly shown = new Set<Call>()
   readonly counted = new Set<Call>()
+  /** The calls whose spend the provider has sent, whether or not it was delivered. */
+  readonly billed = new Set<Call>()
   readonly inputCounted = new Set<Call>()
   /** Each time that the host lost it, or gave up on it. `run` is the latest run by then. */
   readonly cutOffs: Array<{ readonly cause: EndCause; readonly run: number; readonly calls: number }> = []
@@ -64,6 +66,11 @@ export class Knowledge {
     let known = this.#known.get(agent)
     if (known === undefined) this.#known.set(agent, (known = new Known()))
     return known
+  }
+
+  /** The provider has written it. */
+  written({ news }: Frame): void {
+    for (const { agent, counts = [] } of news) for (const call of counts) this.of(agent).billed.add(call)
   }
 
   /** A repeat tells nothing new. */
