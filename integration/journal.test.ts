@@ -37,7 +37,7 @@ function memoryStore() {
       const wanted = journal.wanted()
       const rootIds = wanted.map((root) => rows.get(keyOf(root))?.rootId ?? root.rootId)
       const trees = [...rows.values()].filter(({ rootId }) => rootIds.includes(rootId))
-      if (wanted.length > 0) journal.loaded(wanted, trees)
+      if (wanted.length > 0) journal.loaded(wanted, { position: { seq: log.length, version: 0 }, rows: trees })
     }
     return { rollcall, journal, largest: () => largest }
   }
@@ -82,7 +82,7 @@ describe.each(recordings)("$name", ({ adapter, frames }) => {
     const tags = await feed(rollcall, adapter, frames)
     expect(events).toEqual(expected)
     expect(store.records()).toEqual(plain.list())
-    expect(tags.map(({ owner }) => owner === "root")).toEqual(plainTags.map(({ owner }) => owner === "root"))
+    expect(tags).toEqual(plainTags)
 
     const again = store.host().rollcall
     await feed(again, adapter, frames)

@@ -214,8 +214,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 6: a parent's end ends its children",
     file: "projection/apply.ts",
-    from: 'if (signal.type === "register") register(',
-    to: 'if (signal.type === "report") cutOff(state, link, (node.shown ?? node.root)?.children ?? [], { cause: "process_exited", detail: null, at: source.at }); if (signal.type === "register") register(',
+    from: 'if (input.type === "register") register(',
+    to: 'if (input.type === "report") cutOff(state, link, (node.shown ?? node.root)?.children ?? [], { cause: "process_exited", detail: null, at: source.at }); if (input.type === "register") register(',
   },
   {
     name: "Rule 6: an unconfirmed Stop gives `cancelled`",

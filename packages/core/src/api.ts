@@ -51,6 +51,11 @@ export interface AttachOptions {
   readonly request?: SendRequest | undefined
   /** When a root's turn fails or is interrupted, stops the children that this turn started. It needs `request`. */
   readonly stopChildrenOfFailedTurns?: boolean | undefined
+  /**
+   * The threads run elsewhere, and this connection only watches them. With a store, its open children outlive this
+   * host: they wait for another to watch them, and become `unknown` after 15 minutes with no change.
+   */
+  readonly watches?: boolean | undefined
 }
 
 /** How a connection ended. Its open children become `interrupted` if the process exited, and else `unknown`. */
@@ -143,7 +148,7 @@ export interface Snapshot {
 export interface Rollcall {
   readonly limits: Limits
   readonly clock: Clock
-  /** Begins a connection. The app pushes its frames, and ends it. */
+  /** Begins a connection. The app pushes its frames, and ends it. After `close`, it throws `ConnectionClosed`. */
   readonly attach: (adapter: Adapter, options?: AttachOptions) => Connection
 
   readonly get: (id: string) => Subagent | undefined
@@ -172,6 +177,11 @@ export interface Rollcall {
 
   /** A listener that throws gives a diagnostic and harms no other. */
   readonly subscribe: (listener: (event: SubagentEvent) => void, options?: SubscribeOptions) => Unsubscribe
+  /**
+   * Each change of a record as soon as it is known, whether or not a store has it yet: for budgets and guards.
+   * `formerId` is given when the store had that id under another root, so that the child has a new one.
+   */
+  readonly onChange: (listener: (subagent: Subagent, formerId?: string) => void) => Unsubscribe
   /** A root's turn began, began or ceased to wait, spent something, or ended. */
   readonly onTurn: (listener: (turn: Turn) => void) => Unsubscribe
   /** What children say and do from now on. */
@@ -185,7 +195,7 @@ export interface Rollcall {
 
   /** With a store: whether more waits for it than `limits.uncommitted`. Then `flush` before the next frame. */
   readonly isFull: () => boolean
-  /** With a store: resolves once every frame so far is applied and committed. Rejects if the store has failed. */
+  /** With a store: resolves once every root so far is loaded, and every frame committed. Rejects if the store has failed. */
   readonly flush: () => Promise<void>
 
   /** The whole state, for an app that keeps it in its own database. */

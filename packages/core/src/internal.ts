@@ -1,6 +1,20 @@
 // For the other packages of this workspace. It is not published, but plain declarations reach it, so it shows no Effect type.
 
-export type { Batch, ThreadKey, ThreadRow, WantedRoot } from "./durable/journal.ts"
+export { inTurn } from "./durable/alternation.ts"
+export type {
+  Batch,
+  Followed,
+  Journal,
+  News,
+  Position,
+  StoredRow,
+  Taken,
+  ThreadKey,
+  ThreadRow,
+  Trees,
+  UnnumberedEvent,
+  WantedRoot,
+} from "./durable/journal.ts"
 export { recoverRow } from "./durable/rows.ts"
 export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { boundText } from "./lifecycle/bounded.ts"

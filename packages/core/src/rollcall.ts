@@ -4,9 +4,11 @@ import type { Journal, JournalOptions } from "./durable/journal.ts"
 import { Ledger } from "./durable/ledger.ts"
 import { noTokens } from "./lifecycle/spend.ts"
 import { resolveLimits } from "./limits.ts"
+import { ConnectionClosed } from "./live/errors.ts"
 import type { Usage } from "./model.ts"
 import { connect } from "./projection/connection.ts"
-import { forget, rootUnder } from "./projection/membership.ts"
+import { forget } from "./projection/forgotten.ts"
+import { rootUnder } from "./projection/membership.ts"
 import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
 import { makeState, type State } from "./projection/state.ts"
@@ -38,6 +40,7 @@ function rollcallOver(state: State): Rollcall {
       if (typeof adapter?.open !== "function") {
         throw new TypeError('attach takes an adapter, such as { codex } from "agent-rollcall/codex".')
       }
+      if (state.isClosed) throw new ConnectionClosed("This Rollcall is closed, and takes no new connection.")
       const connection = connect(state, adapter, attachOptions, () => connections.delete(connection))
       connections.add(connection)
       return connection
@@ -46,7 +49,12 @@ function rollcallOver(state: State): Rollcall {
     get: (id) => tree.get(id),
     list: (filter) => tree.list(filter),
     children: (id) => tree.childrenOf(id),
-    subtreeUsage: (id) => (tree.has(id) ? tree.subtreeUsage(id) : UNKNOWN_USAGE),
+    subtreeUsage(id) {
+      const root = tree.rootOf(id)
+      if (root === undefined) return UNKNOWN_USAGE
+      const isPartial = root.isPartial && id === root.id
+      return tree.subtreeUsage(id, isPartial || Boolean(state.ledger?.drafts.has(root)))
+    },
     isSettled: (id) => tree.isSettled(id),
     settled: (id, { signal } = {}) => settled(state, id, signal),
     stop: (id, stopOptions) => stop(state, id, stopOptions),
@@ -67,6 +75,7 @@ function rollcallOver(state: State): Rollcall {
         stopRestored()
       }
     },
+    onChange: (listener) => outbox.changes.listen(({ subagent, formerId }) => listener(subagent, formerId)),
     onTurn: (listener) => outbox.turns.listen(listener),
     onItem: (listener) => outbox.items.listen(listener),
     hasItemListeners: () => outbox.items.isHeard,
@@ -80,6 +89,7 @@ function rollcallOver(state: State): Rollcall {
     restore: (given) => restore(state, given),
     recover: () => recover(state),
     close() {
+      state.isClosed = true
       for (const connection of connections) connection.end("connection_lost")
       recover(state)
       const letGo = (): void => outbox.clear()

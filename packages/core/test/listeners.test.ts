@@ -120,7 +120,7 @@ test("items are not kept while nobody listens", () => {
 test("close tells listeners of the ends, lets go of them, and keeps the records", () => {
   const { rollcall, news, get } = working()
   rollcall.close()
-  rollcall.attach(signalAdapter()).push(register("b"))
+  expect(() => rollcall.attach(signalAdapter())).toThrow(expect.objectContaining({ _tag: "ConnectionClosed" }))
   expect(news()).toEqual(["ended a unknown"])
   expect(get("a").cause).toBe("connection_lost")
 })

@@ -113,7 +113,6 @@ export class Bracket {
     await entry.seat.take()
     const upstream = []
     for (const { ended, value } of entry.plan.upstream) upstream.push({ subagent: await ended, value })
-    if (rollcall.get(entry.id) === undefined) await reporter.applied()
     const rung = ladder[run - 1]
     if (!isWanted() || rung === undefined) return
     if (rollcall.get(entry.id) === undefined) {
@@ -223,7 +222,9 @@ export class Bracket {
   async #tell(entry: Entry, outcome: Outcome): Promise<void> {
     const { settings, reporter } = this.#parts
     const { onEnd, parentId } = entry.plan.spec
-    const subagent = await reporter.lastRecord(entry, outcome)
+    const subagent = reporter.lastRecord(entry, outcome)
+    // The app's callbacks run outside the engine's own work.
+    await Promise.resolve()
     entry.resolve(subagent)
     if (onEnd) void reporter.guard("listener_failed", `The onEnd of ${entry.label}`, () => onEnd(subagent))
     if (this.isShuttingDown || entry.cancellation?.cause === "shutdown") return

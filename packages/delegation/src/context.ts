@@ -22,7 +22,7 @@ export function contextFor(
   upstream: WorkContext["upstream"],
 ): WorkContext {
   const { rollcall, settings, reporter, bracket } = engine
-  const { id, run, meter, account } = entry
+  const { run, meter, account } = entry
   const hasEnded = (): boolean => entry.phase === "ended"
   const isAtWork = (): boolean => entry.phase === "working" && entry.run === run
   let isTurnOver = false
@@ -88,7 +88,9 @@ export function contextFor(
   }
 
   return {
-    id,
+    get id() {
+      return entry.id
+    },
     rootId: entry.plan.rootId,
     rollcall,
     signal,
@@ -101,17 +103,24 @@ export function contextFor(
     markIncomplete: (reason = "partly_reported") => meter.markIncomplete(reason),
     setActivity(activity) {
       if (!isAtWork()) return
-      reporter.send({ type: "output", id, activity: activity === null ? null : String(activity), passive: true })
+      reporter.send({
+        type: "output",
+        id: entry.plan.id,
+        activity: activity === null ? null : String(activity),
+        passive: true,
+      })
       reporter.flush()
     },
     waitOnChildren: () => setTurnOver(true),
     spawn(spec) {
       if (entry.run !== run || hasEnded()) throw new SpawnRefused("parent_ended", `This run of ${entry.label} is over.`)
-      const child = engine.spawn({ ...spec, parentId: id })
+      const child = engine.spawn({ ...spec, parentId: entry.plan.id })
       const spawned = engine.registry.get(child.id)
       let ended: typeof child.ended | undefined
       return {
-        id: child.id,
+        get id() {
+          return child.id
+        },
         cancel: child.cancel,
         // To await a child is to wait for it, so this too gives up the slot.
         get ended() {
@@ -120,6 +129,6 @@ export function contextFor(
         },
       }
     },
-    wait: (ids) => wait(engine, ids, { waiterId: isAtWork() ? id : undefined, signal }),
+    wait: (ids) => wait(engine, ids, { waiterId: isAtWork() ? entry.id : undefined, signal }),
   }
 }

@@ -1,4 +1,4 @@
-import { isOpen, type Rollcall, type Subagent, type SubagentEvent, UnknownId } from "@agent-rollcall/core"
+import { isOpen, type Rollcall, type Subagent, UnknownId } from "@agent-rollcall/core"
 import { admit } from "./admission.ts"
 import type { Child, Delegation, DelegationOptions, SpawnSpec } from "./api.ts"
 import { AwaitedEnd } from "./awaited.ts"
@@ -24,12 +24,16 @@ export function createDelegation(rollcall: Rollcall, options: DelegationOptions 
   })
   const parts = { rollcall, settings, registry, reporter }
   const bracket: Bracket = new Bracket(parts, (...run) => contextFor({ ...parts, bracket, spawn }, ...run))
-  const unsubscribe = rollcall.subscribe(onEvent, { onForgotten: (rootId) => registry.forget(rootId) })
+  const listeners = [
+    rollcall.onChange(onChange),
+    rollcall.subscribe(() => {}, { onForgotten: (rootId) => registry.forget(rootId) }),
+  ]
   let closing: Promise<void> | undefined
 
-  function onEvent({ type, subagent }: SubagentEvent): void {
-    const entry = type === "ended" ? registry.get(subagent.id) : undefined
-    if (entry === undefined) return
+  function onChange(subagent: Subagent, formerId: string | undefined): void {
+    if (formerId !== undefined) registry.rename(formerId, subagent.id)
+    const entry = isOpen(subagent.status) ? undefined : registry.get(subagent.id)
+    if (entry?.id !== subagent.id) return
     entry.lastSeen = subagent
     // The Rollcall was closed under it, and nobody would see its work any more.
     if (subagent.cause === "connection_lost") bracket.cancel([entry], cancelled("shutdown", "Its Rollcall was closed."))
@@ -48,7 +52,9 @@ export function createDelegation(rollcall: Rollcall, options: DelegationOptions 
     // The value is what `spec.work` returned, or else a runner's text.
     const end = entry.ended.then((subagent) => ({ subagent, value: entry.value as A | undefined }))
     return {
-      id: entry.id,
+      get id() {
+        return entry.id
+      },
       ended: new AwaitedEnd(end, () => entry.phase !== "ended"),
       cancel: (reason) => cancelEntry(entry, reason),
     }
@@ -68,7 +74,7 @@ export function createDelegation(rollcall: Rollcall, options: DelegationOptions 
     const open = registry.open()
     bracket.cancel(open, cancelled("shutdown", "The app shut down."))
     await Promise.all(open.map(({ ended }) => ended))
-    unsubscribe()
+    for (const stopListening of listeners) stopListening()
     reporter.close()
   }
 

@@ -1,4 +1,4 @@
-// What the engine knows of one child. It is the truth: with a store, the Rollcall may learn it a moment later.
+// What the engine knows of one child. It is the truth, which the Rollcall is told.
 
 import type { CancelCause, Subagent } from "@agent-rollcall/core"
 import type { SpawnSpec } from "./api.ts"
@@ -37,7 +37,8 @@ export interface Plan extends Place {
 }
 
 export class Entry {
-  readonly id: string
+  /** As it is listed. A store changes it if another root has `plan.id`, which the signals go on using. */
+  id: string
   readonly plan: Plan
   readonly depth: number
   readonly account: Account

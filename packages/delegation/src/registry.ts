@@ -45,7 +45,7 @@ export class Registry {
   }
 
   open(): Array<Entry> {
-    return [...this.#entries.values()].filter(({ phase }) => phase !== "ended")
+    return [...new Set(this.#entries.values())].filter(({ phase }) => phase !== "ended")
   }
 
   openCount(parentId: string): number {
@@ -91,6 +91,14 @@ export class Registry {
     if (spec.key !== undefined) this.#openByKey.add(keyOf(spec.parentId, spec.key), entry)
   }
 
+  /** It goes by both ids from now on. */
+  rename(formerId: string, id: string): void {
+    const entry = this.#entries.get(formerId)
+    if (entry?.id !== formerId) return
+    entry.id = id
+    this.#entries.set(id, entry)
+  }
+
   noteEnded(entry: Entry): void {
     const { owner, spec } = entry.plan
     owner?.children.delete(entry)
@@ -105,6 +113,7 @@ export class Registry {
       if (entry.phase !== "ended") continue
       entries.delete(entry)
       this.#entries.delete(entry.id)
+      this.#entries.delete(entry.plan.id)
     }
     if (entries.size === 0) this.#roots.delete(rootId)
   }

@@ -1,7 +1,13 @@
 // All that leaves the engine: signals to the Rollcall, aborts and callbacks. They wait in a queue until `flush`,
 // so that a listener that calls back in never finds a change half made.
 
-import { type Connection, type DiagnosticCode, isOpen, type Rollcall, type Subagent } from "@agent-rollcall/core"
+import {
+  type Connection,
+  ConnectionClosed,
+  type DiagnosticCode,
+  type Rollcall,
+  type Subagent,
+} from "@agent-rollcall/core"
 import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
 import { APP } from "@agent-rollcall/core/internal"
 import { outsideWork } from "./awaited.ts"
@@ -64,8 +70,14 @@ export class Reporter {
   }
 
   /** Attached at first use, since a Rollcall restores a snapshot only before its first `attach`. */
-  #connect(): Connection {
-    return (this.#connection ??= this.#rollcall.attach(this.#adapter, { request: async () => undefined }))
+  #connect(): Connection | undefined {
+    try {
+      return (this.#connection ??= this.#rollcall.attach(this.#adapter, { request: async () => undefined }))
+    } catch (error) {
+      // The child is then not listed, and the bracket ends it.
+      if (error instanceof ConnectionClosed) return undefined
+      throw error
+    }
   }
 
   later(effect: () => void): void {
@@ -88,7 +100,7 @@ export class Reporter {
   }
 
   send(...signals: Array<Signal>): void {
-    this.later(() => this.#connect().signal(signals))
+    this.later(() => this.#connect()?.signal(signals))
   }
 
   /** Never rejects: a failure becomes a diagnostic. */
@@ -100,29 +112,29 @@ export class Reporter {
     }
   }
 
-  registered({ id, plan: { spec, ladder, rootId, isUnderRoot }, openUpstream }: Entry): void {
-    if (isUnderRoot) this.later(() => this.#connect().declareRoot(rootId, rootId))
+  registered({ plan: { id, spec, ladder, rootId, isUnderRoot }, openUpstream }: Entry): void {
+    if (isUnderRoot) this.later(() => this.#connect()?.declareRoot(rootId, rootId))
     const { parentId, name, role, instructions: prompt } = spec
     const register: Signal = { type: "register", id, parentId, name, role, prompt, model: ladder[0]?.model }
     if (openUpstream === 0) this.send(register)
     else this.send(register, { type: "active", id, waitingOn: "dependencies" })
   }
 
-  runBegan({ id, run, plan }: Entry): void {
-    const tier = plan.ladder[run - 1]?.tier
+  runBegan({ run, plan: { id, ladder } }: Entry): void {
+    const tier = ladder[run - 1]?.tier
     const staff = tier ? { provider: tier.provider, model: tier.model ?? null } : undefined
     this.send({ type: "run", id, run: { key: String(run), sorts: false }, tier: staff }, { type: "active", id })
   }
 
-  waiting({ id }: Entry, isWaiting: boolean): void {
+  waiting({ plan: { id } }: Entry, isWaiting: boolean): void {
     this.send({ type: "active", id, waitingOn: isWaiting ? "children" : undefined })
   }
 
-  tallied({ id, meter }: Entry): void {
+  tallied({ plan: { id }, meter }: Entry): void {
     this.send({ type: "tally", id, ...meter.tally() })
   }
 
-  runEnded({ id, meter, phase }: Entry, outcome: Outcome): void {
+  runEnded({ plan: { id }, meter, phase }: Entry, outcome: Outcome): void {
     const cause = outcome.status === "cancelled" ? outcome.cause : undefined
     this.send(
       { type: "tally", id, ...meter.tally() },
@@ -131,18 +143,9 @@ export class Reporter {
     )
   }
 
-  /** Resolves once the signals so far are applied, also if the store has failed. */
-  applied(): Promise<void> {
-    return this.#rollcall.flush().catch(() => {})
-  }
-
   /** Call it once the last end has been sent. */
-  async lastRecord(entry: Entry, outcome: Outcome): Promise<Subagent> {
-    const read = () => this.#rollcall.get(entry.id) ?? entry.lastSeen
-    const record = read()
-    if (record !== undefined && !isOpen(record.status) && !record.inferred && record.run >= entry.run) return record
-    await this.applied()
-    return read() ?? unlistedRecord(entry, outcome)
+  lastRecord(entry: Entry, outcome: Outcome): Subagent {
+    return this.#rollcall.get(entry.id) ?? entry.lastSeen ?? unlistedRecord(entry, outcome)
   }
 
   close(): void {

@@ -58,8 +58,13 @@ export class RunnerMeter {
   }
 
   /** Returns whether it is one of this thread's. */
-  readSubagent(subagent: Subagent): boolean {
+  readSubagent(subagent: Subagent, formerId: string | undefined): boolean {
     const { id, parentId, origin, model } = subagent
+    const former = formerId === undefined ? undefined : this.#descendants.get(formerId)
+    if (formerId !== undefined && former !== undefined) {
+      this.#descendants.delete(formerId)
+      this.#descendants.set(id, former)
+    }
     const isUnder = parentId === this.#context.id ? !this.#earlier.has(id) : this.#descendants.has(parentId ?? "")
     if (origin !== "provider" || !isUnder) return false
     const [reading, spent] = advance(this.#descendants.get(id) ?? UNREAD, subagent)

@@ -113,9 +113,7 @@ async function converse(
 
   const listeners = [
     rollcall.onTurn(onTurn),
-    rollcall.subscribe(({ type, subagent }) => meter.readSubagent(subagent) && type !== "updated" && noteWaiting(), {
-      rootId: context.rootId,
-    }),
+    rollcall.onChange((subagent, formerId) => meter.readSubagent(subagent, formerId) && noteWaiting()),
   ]
   let hasBegun = false
   try {
@@ -126,8 +124,6 @@ async function converse(
     // Also a tree that looks settled may hold a child that its provider has yet to announce.
     if (signal.aborted && hasBegun) await thread.stop().catch(() => {})
     await thread.close().catch(() => {})
-    // With a store, listeners hear only what is committed.
-    await rollcall.flush().catch(() => {})
     for (const stopListening of listeners) stopListening()
     if (hasBegun) meter.close(latest)
   }

@@ -36,7 +36,7 @@ export async function wait(
   parts: Parts,
   ...[ids, options = {}]: Parameters<Delegation["wait"]>
 ): Promise<Array<Subagent>> {
-  const { rollcall, registry, reporter } = parts
+  const { rollcall, registry } = parts
   const { timeoutMs, waiterId, signal } = options
   if (!isAmount(timeoutMs ?? 0)) throw new RangeError(`timeoutMs must be a number of at least 0, not ${timeoutMs}.`)
   signal?.throwIfAborted()
@@ -68,8 +68,7 @@ export async function wait(
 
   const recordOf = async ({ id, entry, record }: (typeof targets)[number]): Promise<Subagent> => {
     if (entry?.phase === "ended") return entry.ended
-    if (rollcall.get(id) === undefined) await reporter.applied()
-    const latest = rollcall.get(id) ?? record ?? (await entry?.ended)
+    const latest = rollcall.get(entry?.id ?? id) ?? record ?? (await entry?.ended)
     if (latest === undefined) throw new UnknownId(id)
     return latest
   }

@@ -35,7 +35,7 @@ export const isPassing = (error: StoreError): boolean => error._tag === "StoreFa
 
 export const closedFailure = (): StoreFailed => new StoreFailed("closed", "The store is closed.")
 
-const silence = (ms: number): StoreFailed =>
+export const silence = (ms: number): StoreFailed =>
   new StoreFailed("connection_lost", `The store's database did not answer within ${ms} ms.`)
 
 function retrying<A>(

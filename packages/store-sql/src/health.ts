@@ -53,7 +53,7 @@ export class Health {
   }
 
   /** A chore that loses nothing by waiting out a passing fault, however long. One outage is told once. */
-  every(ms: number, chore: Query<unknown>): Effect.Effect<void, never, Scope.Scope> {
+  every(ms: number, chore: Query<unknown>, afterFaultMs = ms): Effect.Effect<void, never, Scope.Scope> {
     let isFailing = false
     const round = chore.pipe(
       Effect.map(() => void (isFailing = false)),
@@ -64,6 +64,13 @@ export class Health {
         }),
       ),
     )
-    return this.run(Effect.forever(Effect.andThen(idle(ms), round)))
+    return this.run(
+      Effect.forever(
+        Effect.andThen(
+          Effect.suspend(() => idle(isFailing ? afterFaultMs : ms)),
+          round,
+        ),
+      ),
+    )
   }
 }

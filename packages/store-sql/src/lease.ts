@@ -7,11 +7,20 @@ import type { Database, Query } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import type { Health } from "./health.ts"
 import { isKnownDead, newWriter } from "./liveness.ts"
-import type { Tables, Writer } from "./tables.ts"
+import type { Leased, Tables, Writer } from "./tables.ts"
+import { pause } from "./timing.ts"
 
 const RENEWALS_PER_LEASE = 3
+const LONGEST_RENEWAL_GAP_MS = 2000
 const LONGEST_RECOVERY_GAP_MS = 5000
 const ANSWER_MS = 2000
+/** A renewal that failed is tried again so many times in the usual gap. */
+const TRIES_PER_GAP = 8
+/** More than a whole gap, so that no outage shorter than a lease costs a host its own. */
+const LAST_CHANCES = TRIES_PER_GAP + 3
+
+const renewalGapOf = (leaseMs: number): number => Math.min(leaseMs / RENEWALS_PER_LEASE, LONGEST_RENEWAL_GAP_MS)
+const retryGapOf = (leaseMs: number): number => renewalGapOf(leaseMs) / TRIES_PER_GAP
 
 export interface Lease {
   readonly writer: Writer
@@ -44,18 +53,40 @@ export function holdLease(
         if (performance.now() - renewedAt > 2 * period) steadySince = performance.now()
         renewedAt = performance.now()
       })
-    yield* health.every(period, database.once(renew, Math.max(Math.ceil(period), ANSWER_MS)))
+    yield* health.every(renewalGapOf(leaseMs), database.once(renew, ANSWER_MS), retryGapOf(leaseMs))
 
-    const recover = (tables: Tables) =>
-      tables.writers.pipe(
-        Effect.map((writers) => writers.filter((other) => isKnownDead(other, writer)).map(({ id }) => id)),
-        Effect.flatMap((dead) => tables.recover({ dead, except: writer.id, at: now() })),
-        Effect.tap((closed) => closed.length > 0 && onRecovered()),
-      )
+    /**
+     * A lease may have run out only because the database was away. So its holder is given several chances to renew,
+     * each after this host has itself been able to.
+     */
+    const stillSilent = (ask: Database["once"], writers: ReadonlyArray<Leased>): Query<ReadonlyArray<string>> =>
+      Effect.gen(function* () {
+        let silent = writers.filter((other) => other.hasExpired && other.id !== writer.id)
+        for (let chance = 0; chance < LAST_CHANCES && silent.length > 0; chance++) {
+          yield* ask(renew)
+          yield* pause(retryGapOf(Math.max(...silent.map((other) => other.leaseMs))))
+          const ids = new Set(silent.map(({ id }) => id))
+          silent = (yield* ask((tables) => tables.writers)).filter(({ id, hasExpired }) => hasExpired && ids.has(id))
+        }
+        return silent.map(({ id }) => id)
+      })
+
+    const recover = (ask: Database["once"]) =>
+      Effect.gen(function* () {
+        const writers = yield* ask((tables) => tables.writers)
+        const dead = writers.filter((other) => isKnownDead(other, writer)).map(({ id }) => id)
+        const silent = yield* stillSilent(
+          ask,
+          writers.filter(({ id }) => !dead.includes(id)),
+        )
+        const closed = yield* ask((tables) => tables.recover({ dead, silent, at: now() }))
+        if (closed.length > 0) onRecovered()
+        return closed
+      })
     // What kept this host from renewing may have kept the others too, so they get a lease's time to come back.
     const isSteady = () => performance.now() - renewedAt <= 2 * period && performance.now() - steadySince >= leaseMs
-    yield* health.every(Math.min(period, LONGEST_RECOVERY_GAP_MS), Effect.when(database.once(recover), isSteady))
+    yield* health.every(Math.min(period, LONGEST_RECOVERY_GAP_MS), Effect.when(recover(database.once), isSteady))
 
-    return { writer, recover: database.patiently(recover) }
+    return { writer, recover: recover(database.patiently) }
   })
 }

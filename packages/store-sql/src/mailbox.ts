@@ -17,13 +17,14 @@ const ANSWER_POLL_MS = 50
 /** How long a Stop waits for the database at each step that it can do without. */
 export const COURTESY_MS = 500
 
-const Request = Schema.parseJson(
-  Schema.Struct({
-    id: Schema.String,
-    scope: Schema.optional(Schema.Literal("tree", "turn")),
-    turnId: Schema.optional(Schema.String),
-  }),
-)
+/** The compiler holds this to every option that a Stop has. */
+const OPTIONS = {
+  scope: Schema.optional(Schema.Literal("tree", "turn")),
+  turnId: Schema.optional(Schema.String),
+  includeAppOwned: Schema.optional(Schema.Boolean),
+} satisfies Record<keyof StopOptions, unknown>
+
+const Request = Schema.parseJson(Schema.Struct({ id: Schema.String, ...OPTIONS }))
 
 const Reply = Schema.Union(
   Schema.Struct({

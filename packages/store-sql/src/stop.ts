@@ -3,12 +3,16 @@
 import { isOpen, type Rollcall, type StopOptions, StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
-import type { Database, Query } from "./database.ts"
+import * as Fiber from "effect/Fiber"
+import { type Database, type Query, silence } from "./database.ts"
 import { askHost, COURTESY_MS, type Reply, stopHere } from "./mailbox.ts"
 import type { Tables, Writer } from "./tables.ts"
+import { pause } from "./timing.ts"
 
 /** For the way there and back, on top of the owner's own deadline. */
 const POST_MS = 1000
+/** How long a Stop of this host's own work waits to learn whether other hosts share it. */
+const OWNERS_MS = 1000
 
 const openUnder = (tables: Tables, id: string, { turnId }: StopOptions): Query<ReadonlyArray<string>> =>
   Effect.gen(function* () {
@@ -33,25 +37,32 @@ export function stopEverywhere(
   id: string,
   options: StopOptions = {},
 ): Effect.Effect<StopResult, UnknownId | StopRefused> {
-  const { scope, turnId } = options
+  const { scope } = options
   const { stopOneMs, stopAllMs } = rollcall.limits
 
-  const askOthers = Effect.gen(function* () {
-    const owners = yield* database.patiently((tables) => tables.ownersOf(id), stopOneMs)
-    const ask = (hostId: string) =>
-      askHost(database, { self: writer, hostId, ms: stopAllMs + POST_MS }, { id, scope, turnId })
-    const others = owners?.filter((owner) => owner !== writer.id) ?? []
-    return { owners, replies: yield* Effect.forEach(others, ask, { concurrency: "unbounded" }) }
-  })
+  const askOthers = (stopping: Fiber.Fiber<Reply>) =>
+    Effect.gen(function* () {
+      const impatience = Effect.zipRight(pause(OWNERS_MS), Fiber.join(stopping)).pipe(
+        Effect.flatMap(({ type }) => (type === "stopped" ? Effect.fail(silence(OWNERS_MS)) : Effect.never)),
+      )
+      const owners = yield* Effect.raceFirst(
+        database.patiently((tables) => tables.ownersOf(id), stopOneMs),
+        impatience,
+      )
+      const ask = (hostId: string) =>
+        askHost(database, { self: writer, hostId, ms: stopAllMs + POST_MS }, { ...options, id })
+      const others = owners?.filter((owner) => owner !== writer.id) ?? []
+      return { owners, replies: yield* Effect.forEach(others, ask, { concurrency: "unbounded" }) }
+    })
 
   return Effect.gen(function* () {
     if (![undefined, "tree", "turn"].includes(scope)) {
       throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(scope)}.`)
     }
     // What runs here is stopped at once, also while the database is away.
-    const [here, elsewhere] = yield* Effect.all([stopHere(rollcall, id, options), Effect.either(askOthers)], {
-      concurrency: "unbounded",
-    })
+    const stopping = yield* Effect.fork(stopHere(rollcall, id, options))
+    const elsewhere = yield* Effect.either(askOthers(stopping))
+    const here = yield* Fiber.join(stopping)
     if (Either.isLeft(elsewhere)) {
       const reason = `Other hosts could not be asked. ${elsewhere.left.message}`
       if (here.type !== "stopped")

@@ -1,7 +1,7 @@
 // What the store asks of its database. `sql/` implements it once, for SQLite and Postgres alike.
 
 import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
-import type { Batch, ThreadRow, WantedRoot } from "@agent-rollcall/core/internal"
+import type { Batch, Followed, News, Taken, Trees, WantedRoot } from "@agent-rollcall/core/internal"
 import type * as Effect from "effect/Effect"
 import type { StoreError } from "./errors.ts"
 import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"
@@ -16,6 +16,11 @@ export interface Writer {
   readonly pid: number
   /** Tells it from a later process with the same id. */
   readonly birth: string
+}
+
+export interface Leased extends Writer {
+  readonly leaseMs: number
+  readonly hasExpired: boolean
 }
 
 export interface Message {
@@ -37,32 +42,47 @@ export interface Tables {
     seq: number,
     options: { readonly rootId?: string | undefined; readonly limit: number },
   ) => Query<{ readonly events: ReadonlyArray<SubagentEvent>; readonly through: number }>
-  /** For each, the tree that its thread is stored in, or else the tree of its `rootId`. Parents first, no row twice. */
-  readonly trees: (roots: ReadonlyArray<WantedRoot>) => Query<ReadonlyArray<ThreadRow>>
+
+  // A writer's own roots.
+  /**
+   * For each, the tree that its thread is stored in, or else the tree of its `rootId`. Parents first, no row twice.
+   * The writer has those trees open from then on, until a batch of its own closes them.
+   */
+  readonly trees: (writerId: string, roots: ReadonlyArray<WantedRoot>) => Query<Trees>
+  /** What other writers have stored in these trees. `own` are the events that this one has committed meanwhile. */
+  readonly news: (
+    writerId: string,
+    followed: ReadonlyArray<Followed>,
+    own?: { readonly firstSeq: number; readonly count: number },
+  ) => Query<News>
 
   // Leases, measured on the database's clock.
   readonly join: (writer: Writer, leaseMs: number) => Query<void>
   /** Fails with `LeaseLost` if another writer has fenced this one off. */
   readonly renew: (writerId: string, leaseMs: number) => Query<void>
-  readonly writers: Query<ReadonlyArray<Writer & { readonly hasExpired: boolean }>>
+  readonly writers: Query<ReadonlyArray<Leased>>
   /** Gives up the lease. Any busy rows stay, for the next recovery. */
   readonly leave: (writerId: string) => Query<void>
 
   /**
    * One transaction: checks the lease, numbers the events under a lock, and stores them with the rows, which become
-   * this writer's. Returns the first `seq`. The same `batchNumber` again stores nothing, and returns the same.
+   * this writer's. Returns the first `seq`. The same `batchNumber` again stores nothing, and returns the same. If rows
+   * would overwrite another root's, it stores nothing, and returns those.
    */
-  readonly commit: (writerId: string, batchNumber: number, batch: Batch) => Query<number>
+  readonly commit: (writerId: string, batchNumber: number, batch: Batch) => Query<number | ReadonlyArray<Taken>>
   /**
-   * Fences off the writers in `dead` and those whose lease has expired, but never `except`. Then ends, with `recoverRow`,
-   * each busy row that has no writer with a lease. Safe to repeat and to be killed in. Returns the children it closed.
+   * Fences off the writers in `dead`, and those in `silent` whose lease has expired. Then ends, with `recoverRow`, each
+   * busy row that has no writer with a lease. Safe to repeat and to be killed in. Returns the children it closed.
    */
   readonly recover: (options: {
     readonly dead: ReadonlyArray<string>
-    readonly except?: string | undefined
+    readonly silent?: ReadonlyArray<string> | undefined
     readonly at: number
   }) => Query<ReadonlyArray<Subagent>>
-  /** Deletes the roots with nothing busy and no change since `before`, with their events and digests. Returns their ids. */
+  /**
+   * Deletes the roots that no writer has open, with nothing busy and no change since `before`, and all that belongs to
+   * them. Returns their ids.
+   */
   readonly prune: (before: number) => Query<ReadonlyArray<string>>
 
   // Stop across hosts.

@@ -1,16 +1,16 @@
 // Moves what the journal holds into the database, one batch at a time.
 
 import type { Rollcall, RollcallOptions } from "@agent-rollcall/core"
-import { createJournaled } from "@agent-rollcall/core/internal"
+import { type Batch, createJournaled } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { closedFailure, type Database } from "./database.ts"
+import { closedFailure, type Database, isPassing } from "./database.ts"
 import { type StoreError, StoreFailed } from "./errors.ts"
 import type { Health } from "./health.ts"
 import { idle, nextTurn } from "./timing.ts"
 
-const OVERFLOW_FACTOR = 10
-const OVERFLOW_CHECK_MS = 100
+const CHECK_MS = 100
+const NEWS_MS = 2000
 
 export interface WriterOptions extends RollcallOptions {
   readonly writerId: string
@@ -27,9 +27,7 @@ export function startWriter(
     const seq = yield* database.patiently((tables) => tables.latestSeq)
     const hasWork = yield* Effect.makeLatch()
     const [rollcall, journal] = createJournaled(options, { seq, wake })
-    const capacity = rollcall.limits.uncommitted * OVERFLOW_FACTOR
     let isCheckDue = false
-    let isClosed = false
     let batchNumber = 0
 
     function wake(): void {
@@ -37,17 +35,44 @@ export function startWriter(
       isCheckDue = true
       queueMicrotask(() => {
         isCheckDue = false
-        if (isClosed) return journal.failed(closedFailure())
         checkSize()
         hasWork.unsafeOpen()
       })
     }
 
     function checkSize(): void {
-      if (journal.size <= capacity) return
-      const message = `More than ${capacity} events and frames were waiting for the store. Await flush() whenever isFull().`
+      if (!journal.isOverflowing) return
+      const message = `${journal.size} events and frames were waiting for the store. Await connection.room() before each frame.`
       health.fail(new StoreFailed("buffer_overflow", message))
     }
+
+    const commit = (batch: Batch) =>
+      Effect.gen(function* () {
+        const number = ++batchNumber
+        const firstSeq = yield* database.patiently((tables) => tables.commit(writerId, number, batch))
+        if (typeof firstSeq !== "number") return void journal.refused(firstSeq)
+        // Subscribers get the events of other hosts in their place among our own.
+        const [followed, own] = [journal.followed(), { firstSeq, count: batch.events.length }]
+        const news =
+          followed.length === 0
+            ? undefined
+            : yield* database.patiently((tables) => tables.news(writerId, followed, own))
+        journal.committed(firstSeq, news)
+        onCommitted()
+        return firstSeq
+      })
+
+    /** It loses nothing by failing, since it is asked again. */
+    const listen = Effect.suspend(() => {
+      const followed = journal.followed()
+      if (followed.length === 0) return Effect.void
+      return database
+        .once((tables) => tables.news(writerId, followed), NEWS_MS)
+        .pipe(
+          Effect.map((news) => journal.heard(news)),
+          Effect.catchIf(isPassing, () => Effect.void),
+        )
+    })
 
     const round = Effect.gen(function* () {
       yield* hasWork.await
@@ -57,26 +82,18 @@ export function startWriter(
       // Asked before the batch is taken, so that what is loaded includes all that came before the wish for it.
       const roots = journal.wanted()
       const batch = journal.take()
-      if (batch !== null) {
-        const number = ++batchNumber
-        journal.committed(yield* database.patiently((tables) => tables.commit(writerId, number, batch)))
-        onCommitted()
-      }
-      if (roots.length > 0) journal.loaded(roots, yield* database.patiently((tables) => tables.trees(roots)))
+      if (batch === null) yield* listen
+      else if ((yield* commit(batch)) === undefined) return
+      if (roots.length > 0) journal.loaded(roots, yield* database.patiently((tables) => tables.trees(writerId, roots)))
     })
 
     health.onFailure = (error) => journal.failed(error)
     if (health.failure !== null) return yield* Effect.fail(health.failure)
-    yield* Effect.addFinalizer(() =>
-      Effect.sync(() => {
-        isClosed = true
-        // Only a change that is too late to be stored is worth a diagnostic.
-        if (journal.size > 0 || journal.take() !== null || journal.wanted().length > 0) journal.failed(closedFailure())
-      }),
-    )
+    yield* Effect.addFinalizer(() => Effect.sync(() => journal.closed(closedFailure())))
     yield* health.run(Effect.forever(round))
-    // Frames that wait for a tree to load wake nobody.
-    yield* health.run(Effect.forever(Effect.map(idle(OVERFLOW_CHECK_MS), checkSize)))
+    // Neither a frame that changes nothing nor another host's commit wakes anybody.
+    const check = (): void => (journal.followed().length > 0 ? wake() : checkSize())
+    yield* health.run(Effect.forever(Effect.map(idle(CHECK_MS), check)))
     return rollcall
   })
 }

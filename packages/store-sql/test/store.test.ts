@@ -185,7 +185,16 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       expect(lines(events)).toEqual(["started a running", "ended a unknown"])
       expect(await collect((await reader()).log())).toEqual(events)
       await expect(store.get("a")).rejects.toMatchObject({ reason: "closed" })
-      rollcall.attach(adapter).push([root("late"), ...spawn("b", "late")])
+      expect(() => rollcall.attach(adapter)).toThrow("closed")
+    })
+
+    it("refuses a connection, and does not flush a frame, that comes after a close that kept all open", async () => {
+      const { rollcall, push, write } = await host()
+      await write(root())
+      await rollcall.close({ keepOpen: true })
+      await rollcall.flush()
+      expect(() => rollcall.attach(adapter)).toThrow("closed")
+      push(spawn("a"))
       await expect(rollcall.flush()).rejects.toMatchObject({ reason: "closed" })
     })
 
@@ -322,8 +331,11 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
     })
 
     it("prunes old finished roots with their digests, and never reuses a seq", async () => {
-      const { store, events, push, write } = await host()
-      push(root("busy"), spawn("a", "busy"), root("done"), spawn("b", "done"), report("b"))
+      const { rollcall, store, events, push, write } = await host()
+      push(root("busy"), spawn("a", "busy"))
+      const over = rollcall.attach(adapter)
+      for (const frame of [root("done"), spawn("b", "done"), report("b")]) over.push(frame)
+      over.end()
       await store.markReplayed("digest", ["done"])
       expect([await store.hasReplayed("digest"), await store.hasReplayed("other")]).toEqual([true, false])
       expect(await store.prune({ olderThanMs: 60_000 })).toEqual([])

@@ -2,77 +2,121 @@
 
 import * as Schema from "effect/Schema"
 import { recordOf } from "../lifecycle/record.ts"
-import { reduce } from "../lifecycle/reduce.ts"
+import { type Input, reduce } from "../lifecycle/reduce.ts"
 import { defaultLimits } from "../limits.ts"
-import { isOpen } from "../model.ts"
+import { isOpen, type Subagent } from "../model.ts"
 import { makeRoot, release } from "../projection/membership.ts"
-import { identityOf, isRoot, leaveLink, makeNode, type Node, type Root } from "../projection/nodes.ts"
-import { place } from "../projection/publish.ts"
+import { identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/nodes.ts"
+import { place, setUnsettled } from "../projection/publish.ts"
 import { SavedThread } from "../projection/saved.ts"
-import { scopeFor, type State } from "../projection/state.ts"
-import type { ThreadRow, UnnumberedEvent } from "./journal.ts"
+import { scopeFor, scopeKey, type State } from "../projection/state.ts"
+import type { Base } from "./drafts.ts"
+import type { StoredRow, ThreadRow, UnnumberedEvent } from "./journal.ts"
 
 const decodeState = Schema.decodeUnknownSync(
   Schema.parseJson(Schema.Struct({ parentId: Schema.NullOr(Schema.String), thread: SavedThread })),
 )
 
-export const rowOf = ({ scope, id, shown, isBusy, parentId, thread }: Node, root: Root): ThreadRow => ({
-  provider: scope.provider,
-  prefix: scope.prefix,
-  id,
-  rootId: root.id,
-  record: shown?.record ?? null,
-  isBusy,
-  state: JSON.stringify({ parentId, thread }),
-})
+/** The few threads whose key another root had first: see `ThreadKey.variant`. */
+export const variants = new WeakMap<Node, string>()
+
+export const stateOf = ({ parentId, thread }: Pick<Node, "parentId" | "thread">): string =>
+  JSON.stringify({ parentId, thread })
+
+/** `base` is given for a thread that has moved on in a draft, which is not to be stored yet. */
+export function rowOf(node: Node, root: Root, base: Base | undefined): ThreadRow {
+  const { isBusy, link } = base ?? node
+  return {
+    provider: node.scope.provider,
+    prefix: node.scope.prefix,
+    id: node.id,
+    variant: variants.get(node),
+    rootId: root.id,
+    record: (base ?? node.shown)?.record ?? null,
+    isBusy,
+    isWatched: link?.isWatching,
+    state: stateOf(base ?? node),
+  }
+}
+
+const HOST_RESTARTED: Input = { type: "end", cause: "host_restarted", detail: null }
 
 /** What recovery makes of a busy row whose writer is gone. */
 export function recoverRow(row: ThreadRow, at: number): { row: ThreadRow; event: UnnumberedEvent | null } {
   const { parentId, thread: before } = decodeState(row.state)
-  const end = { type: "end", cause: "host_restarted", detail: null } as const
-  const { thread } = reduce(before, end, { wire: null, at, now: at }, defaultLimits)
+  // A held hint is what the end then applies.
+  const lostSight: Input = { type: "hint", id: row.id, source: "lost_sight", status: "unknown" }
+  const thread = (row.isWatched ? [lostSight, HOST_RESTARTED] : [HOST_RESTARTED]).reduce(
+    (latest, input) => reduce(latest, input, { wire: null, at, now: at }, defaultLimits).thread,
+    before,
+  )
   const wasOpen = row.record !== null && isOpen(row.record.status)
   const record = wasOpen ? recordOf(row.record, thread) : row.record
   return {
-    row: { ...row, record, isBusy: false, state: JSON.stringify({ parentId, thread }) },
+    row: { ...row, record, isBusy: false, state: stateOf({ parentId, thread }) },
     event: wasOpen && record ? { type: "ended", at, subagent: record, abandoned: thread.work.abandoned } : null,
   }
 }
 
-/** The store knows a root by the id that it had first, whatever it is called when it is resumed. */
-function moveRoot(state: State, node: Node, from: Root, rootId: string): void {
-  from.threads.delete(node)
-  if (from.threads.size === 0 && from.children.length === 0) state.tree.roots.delete(from.id)
-  makeRoot(state, node, rootId)
+/** The thread in memory that has the row's key. It may be a namesake in another tree. */
+export const namesakeOf = ({ scopes }: State, { provider, prefix, id }: ThreadRow): Node | undefined =>
+  scopes.get(scopeKey(provider, prefix))?.nodes.get(id)
+
+/** The thread in memory that this row is of, if there is one. */
+export function nodeOf(state: State, row: ThreadRow): Node | undefined {
+  const isIt = (node: Node | undefined): boolean =>
+    node?.id === row.id &&
+    node.scope.provider === row.provider &&
+    node.scope.prefix === row.prefix &&
+    (node.root === null || (node.root.id === row.rootId && (node.shown === null) === (row.record === null)))
+  return [row.record === null ? undefined : state.tree.children.get(row.record.id), namesakeOf(state, row)].find(isIt)
+}
+
+/** Frames cannot tell namesakes apart, and go on to reach the one that was here first. */
+function addNode(state: State, row: ThreadRow): Node {
+  const scope = scopeFor(state, row.provider, row.prefix)
+  const node = makeNode(scope, row.id)
+  // The app may use the id again, for yet another child.
+  const isOutOfReach = scope.nodes.has(node.id) || (row.record?.origin === "app" && row.variant !== undefined)
+  if (!isOutOfReach) scope.nodes.set(node.id, node)
+  return node
+}
+
+function parentOf(state: State, row: ThreadRow, record: Subagent, parentId: string | null): Node | undefined {
+  if (record.parentId !== null) return state.tree.children.get(record.parentId)
+  const isParent = (thread: Node | undefined): boolean =>
+    thread?.id === parentId && thread.shown === null && thread.scope.provider === row.provider
+  const named = namesakeOf(state, { ...row, id: parentId ?? "" })
+  if (isParent(named) && named?.root?.id === row.rootId) return named
+  return [...(state.tree.roots.get(row.rootId)?.threads ?? [])].find(isParent)
 }
 
 /**
- * Makes no event, and leaves alone a thread that `isAhead` of the store. A row that another host keeps open is shown
- * as it is stored, and counts as this host's only once a frame names it.
+ * Makes the thread what its row says, with no event. One that another host keeps open counts as this host's only once
+ * a frame names it. Gives undefined for a child that has no place in the tree.
  */
-export function loadRow(state: State, row: ThreadRow, isAhead: (node: Node) => boolean): void {
-  const scope = scopeFor(state, row.provider, row.prefix)
-  const node = scope.nodes.get(row.id) ?? makeNode(scope, row.id)
-  if (node.isBusy || isAhead(node)) return
+export function loadRow(state: State, row: StoredRow): Node | undefined {
   const { parentId, thread } = decodeState(row.state)
-  if (row.record === null) {
-    if (node.shown !== null) return
-    scope.nodes.set(node.id, node)
-    if (node.root === null) makeRoot(state, node, row.rootId)
-    else if (node.root.id !== row.rootId) moveRoot(state, node, node.root, row.rootId)
-    node.thread = thread
-    return
-  }
-  const parent =
-    row.record.parentId === null ? scope.nodes.get(parentId ?? "") : state.tree.children.get(row.record.parentId)
-  if (!parent?.root || isRoot(node)) return
-  scope.nodes.set(node.id, node)
+  const { record } = row
+  const known = nodeOf(state, row)
+  const parent = record === null ? undefined : parentOf(state, row, record, parentId)
+  if (record !== null && !known?.shown && (!parent?.root || state.tree.children.has(record.id))) return undefined
+  const node = known ?? addNode(state, row)
+  if (row.variant !== undefined) variants.set(node, row.variant)
   release(node)
-  node.waitlist?.delete(node)
   leaveLink(node)
   node.parentId = parentId
   node.thread = thread
-  const shown = node.shown ?? place(state, node, parent, parent.root, row.record.id)
-  shown.published = thread
-  shown.record = shown.delivered = recordOf(identityOf(node, shown), thread)
+  if (record === null) {
+    if (node.root === null) makeRoot(state, node, row.rootId)
+  } else {
+    node.waitlist?.delete(node)
+    node.earlyItems = null
+    const shown = node.shown ?? (parent?.root ? place(state, node, parent, parent.root, record.id) : null)
+    if (shown === null) return undefined
+    shown.published = thread
+    shown.record = shown.delivered = recordOf(identityOf(node, shown), thread)
+  }
+  setUnsettled(state, node, false, row.isElsewhere ?? false)
+  return node
 }

@@ -2,10 +2,10 @@
 
 import type { Grace } from "../lifecycle/life.ts"
 import { type Input, reduce } from "../lifecycle/reduce.ts"
-import type { CutOffCause } from "../lifecycle/rules.ts"
 import type { Signal } from "../signal.ts"
+import { NOBODY, recall } from "./forgotten.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
-import { asListed, leaveLink, type Link, type Node } from "./nodes.ts"
+import { asListed, type CutOff, leaveLink, type Link, type Node } from "./nodes.ts"
 import { commit, publishItem } from "./publish.ts"
 import { releaseIfUnused, type Source, type State, trace } from "./state.ts"
 
@@ -25,16 +25,23 @@ export function account(state: State, node: Node, link: Link): void {
 }
 
 export function step(state: State, link: Link, node: Node, input: Input, source: Source): void {
+  state.ledger?.drafts.log(link, node, input, source)
   const before = node.thread
   const { thread, reason, item } = reduce(before, input, source, state.limits)
   node.thread = thread
-  if (thread !== before) state.touched.push(node)
+  // Any word of a thread that another host kept open makes it this host's.
+  if (thread !== before || (node.isElsewhere && input.type !== "describe")) state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
   if (thread.life !== before.life || node.link !== owner) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
   if (input.type !== "register" && !isIdleTick) trace(state, node, input.type, reason, source.line)
+}
+
+export function applyInput(state: State, link: Link, node: Node, input: Input, source: Source): void {
+  step(state, link, node, input, source)
+  if (input.type === "register") register(state, node, input.parentId, source)
 }
 
 /** `rootId` is the app's own name for the roots of this connection. Gives the last signal's thread. */
@@ -54,8 +61,9 @@ export function applySignals(
       continue
     }
     if (signal.type !== "describe") node.isRestored = false
-    step(state, link, node, signal, source)
-    if (signal.type === "register") register(state, node, signal.parentId, source)
+    const returning = link.scope.hasForgottenRoot ? recall(state, link, node, signal, source) : NOBODY
+    applyInput(state, link, node, signal, source)
+    for (const { child, registration } of returning) applyInput(state, link, child, registration, source)
   }
   trimWaitlist(state, link.waitlist, source.line)
   return node
@@ -80,20 +88,17 @@ export function tick(state: State, link: Link, now: number): void {
 }
 
 /** Children that end together do so as they are listed, an order that a snapshot keeps. */
-export function cutOff(
-  state: State,
-  link: Link,
-  nodes: Iterable<Node>,
-  { cause, detail, at }: { readonly cause: CutOffCause; readonly detail: string | null; readonly at: number | null },
-): void {
+export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause, detail, at }: CutOff): void {
   const source = { wire: link.latestWire, at, now: at, line: null }
   for (const node of asListed(nodes)) step(state, link, node, { type: "end", cause, detail }, source)
 }
 
 export function dropLink(state: State, link: Link): void {
   state.links.delete(link)
+  link.scope.links.delete(link)
+  state.ledger?.claims.leave(link)
   link.isAttached = false
-  link.control = null
+  link.control = link.setAlarm = link.onRevealed = link.onRootMoved = null
   link.memory.clear()
   leaveWaitlist(state, link)
   releaseIfUnused(state, link.scope)

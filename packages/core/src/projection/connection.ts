@@ -1,5 +1,5 @@
 import type { AttachOptions, Connection } from "../api.ts"
-import { wantRoots } from "../durable/roots.ts"
+import { claimRoots } from "../durable/claims.ts"
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { listenIn } from "../tap.ts"
@@ -11,7 +11,7 @@ import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
 import { isRoot, type Link, makeLink, type Node } from "./nodes.ts"
 import { publish, turnOf } from "./publish.ts"
-import { diagnose, isReleased, scopeFor, type Source, type State } from "./state.ts"
+import { addLink, diagnose, isReleased, scopeFor, type Source, type State } from "./state.ts"
 import { wellFormed } from "./well-formed.ts"
 
 /** Any provider shows itself within so many frames. */
@@ -22,10 +22,11 @@ const NOTHING: Translation = { threadId: null, signals: [] }
 /** After a restore, a new connection carries on where a saved one of the same provider and prefix left off. */
 function linkFor(state: State, provider: string, prefix: string): Link {
   const scope = scopeFor(state, provider, prefix)
-  const saved = [...state.links].find((link) => link.scope === scope && !link.isAttached)
-  const link = saved ?? makeLink(scope, new BoundedMemory(state.limits.adapterMemory))
+  const [first] = scope.links
+  const link = first?.isAttached === false ? first : makeLink(scope, new BoundedMemory(state.limits.adapterMemory))
   link.isAttached = true
-  state.links.add(link)
+  scope.links.delete(link)
+  addLink(state, link)
   return link
 }
 
@@ -71,13 +72,16 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   let frameCount = 0
   let isRecognised = false
   let hasEnded = false
+  let pause: Promise<void> | undefined
+  /** The report that a hint waits for may lie unread behind a pause of our own. */
+  let noGraceEndsBefore = -Infinity
   let alarm: { readonly due: number; readonly cancel: () => void } | null = null
 
   const report = (code: DiagnosticCode, message: string, line: number | null): void =>
     diagnose(state, link.scope, code, message, line, options.file?.())
 
   function setAlarm(): void {
-    const due = hasEnded || link.inGrace.size === 0 ? Infinity : link.nextDue
+    const due = hasEnded || link.inGrace.size === 0 ? Infinity : Math.max(link.nextDue, noGraceEndsBefore)
     if (isReplay || due === (alarm?.due ?? Infinity)) return
     alarm?.cancel()
     alarm = due === Infinity ? null : { due, cancel: state.clock.after(Math.max(0, due - state.clock.now()), ring) }
@@ -86,11 +90,24 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   function ring(): void {
     alarm = null
     const now = state.clock.now()
-    inTurn(() => {
-      tick(state, link, now)
-      publish(state, now)
-      setAlarm()
-    })
+    tick(state, link, now)
+    publish(state, now)
+    setAlarm()
+  }
+
+  function holdGraces(until: number): void {
+    if (!isReplay) noGraceEndsBefore = until
+    setAlarm()
+  }
+
+  function room(): Promise<void> | undefined {
+    const wait = pause === undefined && !hasEnded ? state.ledger?.pace.room(link) : undefined
+    if (wait === undefined) return pause
+    holdGraces(Infinity)
+    return (pause = wait.then(() => {
+      pause = undefined
+      holdGraces(state.clock.now() + state.limits.graceMs)
+    }))
   }
 
   function sourceOf(time: number | undefined, line: number | null): Source {
@@ -124,13 +141,6 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     }
   }
 
-  function apply({ signals }: Translation, source: Source): Node | undefined {
-    if (source.now !== null) tick(state, link, source.now)
-    return applySignals(state, link, signals, source, options.rootId)
-  }
-
-  const inTurn = (run: () => void): void => (state.ledger === null ? run() : state.ledger.backlog.inTurn(link, run))
-
   function take(translation: Translation, line: number | null): FrameTag {
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
     isRecognised ||= translation.signals.length > 0
@@ -139,16 +149,10 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     if (hasEnded) {
       report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
     } else {
-      const { ledger } = state
-      if (ledger !== null) wantRoots(state, ledger, link, translation.signals, source, options.rootId)
-      if (!ledger?.backlog.isWaiting(link)) last = apply(translation, source)
-      else if (translation.signals.length > 0) {
-        ledger.backlog.inTurn(link, () => {
-          apply(translation, source)
-          publish(state, source.at)
-          setAlarm()
-        })
-      }
+      if (source.now !== null && source.now >= noGraceEndsBefore) tick(state, link, source.now)
+      if (state.ledger !== null)
+        claimRoots(state, state.ledger.claims, link, translation.signals, source, options.rootId)
+      last = applySignals(state, link, translation.signals, source, options.rootId)
     }
     // Before any listener runs, since one may forget the root.
     const tag = tagOf(state, link, translation, last)
@@ -167,19 +171,26 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
 
   link.control =
     (request &&
-      adapter.control?.({ request, signal, clock: state.clock, shared: link.scope.memory, local: link.memory })) ??
+      adapter.control?.({
+        request,
+        signal,
+        room,
+        clock: state.clock,
+        shared: link.scope.memory,
+        local: link.memory,
+      })) ??
     null
-  const duties = [
-    link.control?.describe && describeNewChildren(state, link),
-    options.stopChildrenOfFailedTurns ? stopChildrenOfFailedTurns(state, link) : undefined,
-  ]
+  if (link.control?.describe) describeNewChildren(state, link)
+  if (options.stopChildrenOfFailedTurns) stopChildrenOfFailedTurns(state, link)
+  link.isWatching = options.watches ?? false
+  link.setAlarm = setAlarm
 
   setAlarm()
   return {
     signal,
     async catchUp(options) {
       if (request === undefined) throw new TypeError("catchUp needs a `request` function. Pass one to `attach`.")
-      if (state.ledger !== null) await state.ledger.backlog.applied()
+      if (state.ledger !== null) await state.ledger.drafts.finished()
       await catchUp(state, link, options?.only)
     },
     turn(threadId) {
@@ -204,14 +215,11 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       const node = findOrAddNode(state, link, threadId)
       if (node.shown === null) node.home = link
       declareRoot(state, node, rootId, true, source)
-      if (isRoot(node)) state.ledger?.want(link, node)
+      if (isRoot(node)) state.ledger?.claims.claim(link, node)
       publish(state, source.at)
       return node.root?.id ?? threadId
     },
-    room: () =>
-      state.ledger !== null && state.ledger.size >= state.limits.uncommitted
-        ? state.ledger.flush().catch(() => {})
-        : undefined,
+    room,
     warn(code, message, line) {
       report(code, message, line ?? null)
       state.outbox.flush()
@@ -233,16 +241,15 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
         )
       }
       const { at, now } = sourceOf(undefined, null)
-      inTurn(() => {
-        // Live, a timer would have ended these graces by now.
-        if (isReplay && now !== null) tick(state, link, now)
-        cutOff(state, link, link.unsettled, { cause, detail: detail ?? null, at })
-        dropLink(state, link)
-        for (const resign of duties) resign?.()
-        setAlarm()
-        onEnd()
-        publish(state, at)
-      })
+      // Live, a timer would have ended these graces by now.
+      if (isReplay && now !== null) tick(state, link, now)
+      const isLeftToNextHost = link.isWatching && state.isClosed && state.ledger !== null
+      link.end = isLeftToNextHost ? null : { cause, detail: detail ?? null, at }
+      if (link.end !== null) cutOff(state, link, link.unsettled, link.end)
+      dropLink(state, link)
+      setAlarm()
+      onEnd()
+      publish(state, at)
     },
   }
 }

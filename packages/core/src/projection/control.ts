@@ -1,31 +1,29 @@
 // When the core calls on an adapter's control half, other than in a Stop.
 
-import type { Unsubscribe } from "../api.ts"
 import { isRoot, type Link, type Node, refOf } from "./nodes.ts"
 import { reportFailure, type State } from "./state.ts"
 import { isStoppingTree, stop } from "./stop.ts"
 
-export function describeNewChildren(state: State, link: Link): Unsubscribe {
-  return state.outbox.revealed.listen(async (node) => {
-    if (node.home !== link) return
+export function describeNewChildren(state: State, link: Link): void {
+  link.onRevealed = async (node) => {
     try {
       await link.control?.describe?.(refOf(node))
     } catch (error) {
       reportFailure(state, link, `read the details of ${JSON.stringify(node.id)}`, error)
     }
-  })
+  }
 }
 
-export function stopChildrenOfFailedTurns(state: State, link: Link): Unsubscribe {
+export function stopChildrenOfFailedTurns(state: State, link: Link): void {
   const handled = new WeakMap<Node, string>()
-  return state.outbox.moved.listen((node) => {
+  link.onRootMoved = (node) => {
     const { end, key: turnId } = node.thread.life
-    if (node.home !== link || node.root === null || !isRoot(node) || turnId === null) return
+    if (!link.isAttached || node.root === null || !isRoot(node) || turnId === null) return
     if (end?.cause !== "reported" || end.status === "completed" || handled.get(node) === turnId) return
     handled.set(node, turnId)
     if (isStoppingTree(state, node.root.id)) return
     stop(state, node.root.id, { turnId }).catch((error) => reportFailure(state, link, "stop a turn's children", error))
-  })
+  }
 }
 
 /** Every root is tried. The first failure is thrown after that. */

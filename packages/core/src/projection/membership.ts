@@ -2,6 +2,8 @@
 
 import { UnknownId } from "../errors.ts"
 import type { Reason } from "../lifecycle/rules.ts"
+import { initialSpend, withGap } from "../lifecycle/spend.ts"
+import { initialThread, threadWith } from "../lifecycle/thread.ts"
 import {
   isAppOwned,
   isRoot,
@@ -15,12 +17,14 @@ import {
   type Waitlist,
 } from "./nodes.ts"
 import { announce, countBusy } from "./publish.ts"
-import { diagnose, releaseIfUnused, type Source, type State, trace } from "./state.ts"
+import { diagnose, type Source, type State, trace } from "./state.ts"
 
 const quote = (id: string): string => JSON.stringify(id)
 
 // No adapter's key starts with NUL.
-const forgottenKey = (id: string): string => `\0${id}`
+export const forgottenKey = (id: string): string => `\0${id}`
+
+const SPENT_BEFORE = threadWith(initialThread, { spend: withGap(initialSpend, "partly_reported") })
 
 /** A forgotten root comes back with its next frame, since its provider will not announce it again. */
 export function findNode(state: State, scope: Scope, id: string): Node | undefined {
@@ -29,9 +33,9 @@ export function findNode(state: State, scope: Scope, id: string): Node | undefin
   const rootId = scope.memory.get(forgottenKey(id))
   if (rootId === undefined) return undefined
   scope.memory.delete(forgottenKey(id))
-  const node = makeNode(scope, id)
+  const node = makeNode(scope, id, SPENT_BEFORE)
   scope.nodes.set(id, node)
-  makeRoot(state, node, rootId)
+  makeRoot(state, node, rootId).isPartial = true
   return node
 }
 
@@ -86,12 +90,7 @@ export function declareRoot(
   node.parentId = null
   const id = rootId ?? freeIdFor(state, node, source, (wanted) => isSomeThreadsOwn(state, wanted))
   makeRoot(state, node, id)
-  // With a store, its children may be stored already: they are revealed once that is known.
-  if (state.ledger === null) revealUnder(state, node, source)
-}
-
-export function revealHeld(state: State, node: Node): void {
-  const source = { wire: null, at: node.home?.latestWire ?? null, now: null, line: null }
+  if (node.home !== null) state.ledger?.claims.claim(node.home, node)
   revealUnder(state, node, source)
 }
 
@@ -127,7 +126,7 @@ function reveal(state: State, node: Node, parent: Node, root: Root, source: Sour
   trace(state, node, "register", reason, source.line)
 }
 
-function revealUnder(state: State, top: Node, source: Source): void {
+export function revealUnder(state: State, top: Node, source: Source): void {
   const parents = [top]
   for (const parent of parents) {
     const held = parent.scope.heldUnder.get(parent.id)
@@ -161,11 +160,11 @@ function freeIdFor(state: State, { scope, id }: Node, source: Source, isTaken: (
   return free
 }
 
-function remove(node: Node): void {
+export function remove(node: Node): void {
   release(node)
   node.waitlist?.delete(node)
   leaveLink(node)
-  node.scope.nodes.delete(node.id)
+  if (node.scope.nodes.get(node.id) === node) node.scope.nodes.delete(node.id)
 }
 
 export function trimWaitlist(state: State, waitlist: Waitlist, line: number | null): void {
@@ -191,26 +190,4 @@ export function leaveWaitlist(state: State, { scope, waitlist }: Link): void {
   }
   for (const node of waitlist.nodes) scope.leftovers.add(node)
   trimWaitlist(state, scope.leftovers, null)
-}
-
-export function forget(state: State, rootId: string): boolean {
-  const root = state.tree.roots.get(rootId)
-  if (root === undefined || root.busyCount > 0) return false
-  // The children of a mounted root belong to the tree that they are listed in.
-  for (const { id } of root.mount === undefined ? state.tree.list({ rootId }) : []) {
-    const node = state.tree.children.get(id)
-    if (node !== undefined) remove(node)
-    state.tree.children.delete(id)
-  }
-  for (const node of root.threads) {
-    remove(node)
-    node.scope.hasForgottenRoot = true
-    if (root.mount === undefined) node.scope.memory.set(forgottenKey(node.id), rootId)
-  }
-  for (const { scope } of root.threads) releaseIfUnused(state, scope)
-  state.tree.roots.delete(rootId)
-  state.tree.changed()
-  if (root.mount === undefined) state.outbox.forgotten.send(rootId)
-  state.outbox.flush()
-  return true
 }

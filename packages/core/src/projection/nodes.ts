@@ -1,6 +1,7 @@
 // The projection's mutable frame around the lifecycle's immutable threads.
 
 import type { Control, ThreadRef } from "../control.ts"
+import type { CutOffCause } from "../lifecycle/rules.ts"
 import type { Identity } from "../lifecycle/record.ts"
 import { initialThread, type Thread } from "../lifecycle/thread.ts"
 import type { Item, Subagent } from "../model.ts"
@@ -11,6 +12,8 @@ export interface Scope {
   readonly provider: string
   readonly prefix: string
   readonly nodes: Map<string, Node>
+  /** Restored links come first, for new connections to take over. */
+  readonly links: Set<Link>
   /** Registered threads, by the id of the parent that is not visible yet. */
   readonly heldUnder: Map<string, Set<Node>>
   readonly memory: BoundedMemory
@@ -18,6 +21,13 @@ export interface Scope {
   readonly leftovers: Waitlist
   /** Until then, its leftovers are kept for a root that is yet to come. */
   hasForgottenRoot: boolean
+}
+
+/** How open threads are ended when nothing more can be learned of them. */
+export interface CutOff {
+  readonly cause: CutOffCause
+  readonly detail: string | null
+  readonly at: number | null
 }
 
 /** A connection's share of the state. */
@@ -33,7 +43,17 @@ export interface Link {
   latestWire: number | null
   /** False once ended, and for a restored link that no connection has taken over. */
   isAttached: boolean
+  /** Its threads run elsewhere, and outlive this host. */
+  isWatching: boolean
+  end: CutOff | null
   control: Control | null
+  /** How many Stops wait for its frames. */
+  stopCount: number
+  /** Sets its timer anew, after a grace was begun from outside the connection. */
+  setAlarm: (() => void) | null
+  /** Called for a child of its own that became visible, and for a root of its own that changed. */
+  onRevealed: ((child: Node) => void) | null
+  onRootMoved: ((root: Node) => void) | null
 }
 
 /** All that is listed under one root id. Several root threads may share it. */
@@ -42,6 +62,8 @@ export interface Root {
   readonly threads: Set<Node>
   readonly children: Array<Node>
   busyCount: number
+  /** It came back after `forget`, without the children that it had. */
+  isPartial: boolean
   /** The subagent under which its children are listed, in that one's tree. */
   mount?: Node
 }
@@ -65,6 +87,8 @@ export interface Node {
   waitlist: Waitlist | null
   /** Whether it counts in its root's `busyCount`. */
   isBusy: boolean
+  /** A store says that another host keeps it open. That counts in `busyCount` too. */
+  isElsewhere: boolean
   /** Loaded from a snapshot, and named by no frame since. */
   isRestored: boolean
   /** What it did before it was visible, kept only while someone listens. */
@@ -122,6 +146,7 @@ export const makeNode = (scope: Scope, id: string, thread: Thread = initialThrea
   toldTurn: null,
   waitlist: null,
   isBusy: false,
+  isElsewhere: false,
   isRestored: false,
   earlyItems: null,
 })
@@ -130,6 +155,7 @@ export const makeScope = (provider: string, prefix: string, memory: BoundedMemor
   provider,
   prefix,
   nodes: new Map(),
+  links: new Set(),
   heldUnder: new Map(),
   memory,
   leftovers: new Waitlist(),
@@ -145,10 +171,25 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
   nextDue: Infinity,
   latestWire: null,
   isAttached: false,
+  isWatching: false,
+  end: null,
   control: null,
+  stopCount: 0,
+  setAlarm: null,
+  onRevealed: null,
+  onRootMoved: null,
 })
 
 export const isRoot = (node: Node): boolean => node.root !== null && node.shown === null
+
+export const isUnsettled = (node: Node): boolean => node.isBusy || node.isElsewhere
+
+/** The root thread that a visible thread descends from. */
+export function topOf(node: Node): Node {
+  let top = node
+  while (top.shown !== null) top = top.shown.parent
+  return top
+}
 
 /** Roots first, then children as they are listed, so parents first. */
 export const asListed = (nodes: Iterable<Node>): Array<Node> =>

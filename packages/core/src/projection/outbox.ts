@@ -1,6 +1,6 @@
 import type { Unsubscribe } from "../api.ts"
 import { messageOf } from "../errors.ts"
-import type { Diagnostic, ItemEvent, SubagentEvent, Trace, Turn } from "../model.ts"
+import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Trace, Turn } from "../model.ts"
 import type { Node } from "./nodes.ts"
 
 type Listener<A> = (value: A) => unknown
@@ -8,6 +8,8 @@ type Listener<A> = (value: A) => unknown
 class Channel<A> {
   // Replaced, never changed, so that a delivery goes to those who listened when it was sent.
   #entries: ReadonlyArray<{ listener: Listener<A> | null }> = []
+  /** Set while work is done over, of which its listeners have been told. */
+  isMuted = false
   readonly #outbox: Outbox
   readonly #onFailure: (error: unknown) => void
 
@@ -31,7 +33,7 @@ class Channel<A> {
 
   send(value: A): void {
     const entries = this.#entries
-    if (entries.length === 0) return
+    if (entries.length === 0 || this.isMuted) return
     this.#outbox.enqueue(() => {
       for (const { listener } of entries) if (listener !== null) this.call(listener, value)
     })
@@ -72,7 +74,11 @@ export class Outbox {
   readonly turns = new Channel<Turn>(this, this.#listenerFailed)
   /** A root or a visible child changed, or a child became visible. */
   readonly moved = new Channel<Node>(this, this.#listenerFailed)
-  readonly revealed = new Channel<Node>(this, this.#listenerFailed)
+  /** A record changed, whether or not a store has it yet. */
+  readonly changes = new Channel<{ readonly subagent: Subagent; readonly formerId?: string }>(
+    this,
+    this.#listenerFailed,
+  )
 
   enqueue(delivery: () => void): void {
     this.#queue.push(delivery)

@@ -4,8 +4,8 @@ import { lifeWith } from "../lifecycle/life.ts"
 import { type Identity, openingRecordOf, recordOf, statusOf } from "../lifecycle/record.ts"
 import { usageOf } from "../lifecycle/spend.ts"
 import { type Thread, threadWith } from "../lifecycle/thread.ts"
-import { isOpen, type Item, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
-import { identityOf, isAppOwned, isRoot, type Node, type Root, type Shown } from "./nodes.ts"
+import { isOpen, type Item, type ItemEvent, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
+import { identityOf, isAppOwned, isRoot, isUnsettled, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
 
@@ -13,6 +13,7 @@ function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: S
   state.tree.changed()
   const unnumbered = { type, at: time ?? 0, subagent }
   const event = type === "ended" ? { ...unnumbered, abandoned: node.thread.work.abandoned } : unnumbered
+  if (state.outbox.changes.isHeard) state.outbox.changes.send({ subagent })
   if (state.ledger !== null) return state.ledger.note(node, event)
   const seq = ++state.seq
   if (state.outbox.events.isHeard) state.outbox.events.send({ seq, ...event })
@@ -26,15 +27,23 @@ function inheritRootTurn(node: Node, parent: Node): void {
   if (rootTurnId !== null) node.thread = threadWith(node.thread, { life: lifeWith(life, { rootTurnId }) })
 }
 
-/** Keeps the root's count of what has not settled. A root that has had no turn is at rest; a new child is not. */
+/** A root that has had no turn is at rest, unless one is expected of it. A new child is not. */
 export function countBusy(state: State, node: Node): void {
+  const { end, grace, phase, held } = node.thread.life
+  const isExpected = grace !== null && held === null
+  const isBusy = end === null ? phase !== "pending" || node.shown !== null || isExpected : grace !== null
+  setUnsettled(state, node, isBusy, false)
+}
+
+/** Keeps the root's count of what has not settled. */
+export function setUnsettled(state: State, node: Node, isBusy: boolean, isElsewhere: boolean): void {
   const { root } = node
-  const { end, grace, phase } = node.thread.life
-  const isBusy = end === null ? phase !== "pending" || node.shown !== null : grace !== null
-  if (root === null || isBusy === node.isBusy) return
+  if (root === null || (isBusy === node.isBusy && isElsewhere === node.isElsewhere)) return
+  const change = Number(isBusy || isElsewhere) - Number(isUnsettled(node))
   node.isBusy = isBusy
-  root.busyCount += isBusy ? 1 : -1
-  if (isBusy || state.waiters.size === 0) return
+  node.isElsewhere = isElsewhere
+  root.busyCount += change
+  if (change >= 0 || state.waiters.size === 0) return
   state.calmed.push(node)
   if (root.busyCount === 0) state.calmed.push(root)
 }
@@ -84,12 +93,17 @@ export function announce(state: State, node: Node, parent: Node, root: Root, id:
   const hasEnded = !isOpen(record.status)
   emit(state, "started", node, hasEnded ? openingRecordOf(identity, node.thread) : record, at)
   for (const early of node.earlyItems ?? [])
-    state.outbox.items.send({ subagentId: id, rootId: identity.rootId, ...early })
+    sendItem(state, node, { subagentId: id, rootId: identity.rootId, ...early })
   node.earlyItems = null
   if (hasEnded) emit(state, "ended", node, record, at)
   countBusy(state, node)
-  state.outbox.revealed.send(node)
+  callBack(state, node.home?.onRevealed, node)
   state.outbox.moved.send(node)
+}
+
+/** Only a thread's own connection hears of it, so that it costs the others nothing. */
+function callBack(state: State, duty: ((node: Node) => void) | null | undefined, node: Node): void {
+  if (duty) state.outbox.enqueue(() => duty(node))
 }
 
 export function turnOf(node: Node, { id: rootId }: Root): Turn {
@@ -112,7 +126,9 @@ function publishTurn(state: State, node: Node, root: Root): void {
   const { toldTurn, thread } = node
   node.toldTurn = thread
   if (!state.outbox.turns.isHeard) return
-  if (toldTurn === null || turnMark(toldTurn) !== turnMark(thread)) state.outbox.turns.send(turnOf(node, root))
+  if (toldTurn !== null && turnMark(toldTurn) === turnMark(thread)) return
+  const turn = turnOf(node, root)
+  if (!state.ledger?.drafts.holds(node, () => state.outbox.turns.send(turn))) state.outbox.turns.send(turn)
 }
 
 function publishChange(state: State, node: Node, shown: Shown, at: number | null): void {
@@ -138,7 +154,10 @@ export function commit(state: State, at: number | null): void {
     countBusy(state, node)
     if (node.root === null) continue
     state.ledger?.note(node)
-    if (node.shown === null) publishTurn(state, node, node.root)
+    if (node.shown === null) {
+      publishTurn(state, node, node.root)
+      callBack(state, node.home?.onRootMoved, node)
+    }
     state.outbox.moved.send(node)
   }
   // Setting the length to 0 would free the array's room, for the next frame to allocate again.
@@ -152,12 +171,16 @@ export function publish(state: State, at: number | null): void {
   state.outbox.flush()
 }
 
+function sendItem({ ledger, outbox }: State, node: Node, event: ItemEvent): void {
+  if (!ledger?.drafts.holds(node, () => outbox.items.send(event))) outbox.items.send(event)
+}
+
 export function publishItem(state: State, node: Node, item: Item, time: number | null): void {
   if (!state.outbox.items.isHeard || isRoot(node)) return
   const timed = { run: node.thread.life.run, at: time ?? 0, item }
   if (node.shown !== null) {
     const { id: subagentId, rootId } = node.shown.record
-    return state.outbox.items.send({ subagentId, rootId, ...timed })
+    return sendItem(state, node, { subagentId, rootId, ...timed })
   }
   node.earlyItems ??= []
   if (node.earlyItems.push(timed) > state.limits.rememberedIds) node.earlyItems.shift()

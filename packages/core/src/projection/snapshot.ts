@@ -4,12 +4,13 @@ import { describeIssue } from "../decode.ts"
 import { InvalidSnapshot } from "../errors.ts"
 import type { Subagent } from "../model.ts"
 import { account, cutOff, dropLink } from "./apply.ts"
+import { isOfForgotten } from "./forgotten.ts"
 import { hold, makeRoot } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
 import { isRoot, type Link, makeLink, makeNode, makeScope, type Node, type Scope } from "./nodes.ts"
 import { countBusy, place, publish } from "./publish.ts"
 import { Saved, type SavedNode, SNAPSHOT_VERSION } from "./saved.ts"
-import { makeState, scopeKey, type State } from "./state.ts"
+import { addLink, makeState, scopeKey, type State } from "./state.ts"
 
 function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
   const under = shown?.record.parentId
@@ -90,7 +91,10 @@ function load(state: State, saved: Saved): void {
     refuseRepeat(state.scopes, key, "the scope")
     state.scopes.set(key, scope)
   }
-  for (const link of links) state.links.add(link)
+  for (const [position, { memory }] of saved.scopes.entries()) {
+    scopeAt(position).hasForgottenRoot = memory.some(([key]) => isOfForgotten(key))
+  }
+  for (const link of links) addLink(state, link)
   state.seq = saved.seq
 
   for (const entry of saved.nodes) {

@@ -31,6 +31,7 @@ export interface State {
   /** Set when a store keeps the tree. */
   ledger: Ledger | null
   seq: number
+  isClosed: boolean
 }
 
 /** Where and when a change came from. */
@@ -51,6 +52,7 @@ export const makeState = (limits: Limits, clock: Clock): State => ({
   stops: new Map(),
   ledger: null,
   seq: 0,
+  isClosed: false,
 })
 
 export const scopeKey = (provider: string, prefix: string): string => JSON.stringify([provider, prefix])
@@ -58,9 +60,14 @@ export const scopeKey = (provider: string, prefix: string): string => JSON.strin
 /** An app may give each connection a prefix of its own, and would then keep an adapter's memory for each. */
 export function releaseIfUnused(state: State, scope: Scope): void {
   const hasThreads = scope.nodes.size > (scope.hasForgottenRoot ? scope.leftovers.nodes.size : 0)
-  if (scope.prefix === "" || hasThreads || [...state.links].some((link) => link.scope === scope)) return
+  if (scope.prefix === "" || hasThreads || scope.links.size > 0) return
   state.scopes.delete(scopeKey(scope.provider, scope.prefix))
   scope.memory.clear()
+}
+
+export function addLink(state: State, link: Link): void {
+  state.links.add(link)
+  link.scope.links.add(link)
 }
 
 export const isReleased = (state: State, scope: Scope): boolean =>

@@ -44,6 +44,9 @@ class Stopping {
   /** Whoever was at work may have spawned a child that its provider never announced. */
   #isSweepDue = true
   readonly #sweeping = new Set<Node>()
+  /** The connections that must be read on, however full a store is. */
+  readonly #links = new Set<Link>()
+  #load: "unasked" | "awaited" | "overdue" = "unasked"
   #hasTimedOut = false
   #resolve: ((result: StopResult) => void) | null = null
 
@@ -67,11 +70,20 @@ class Stopping {
 
   #askAll(): void {
     for (const node of this.#members) {
+      this.#readOn(node.home)
       // A root's turn may have been sent and not yet shown; an earlier Stop may have gone unheard.
       const isInDoubt = isUnconfirmed(node) || (isRoot(node) && this.#turnId === undefined)
       if (isInDoubt && !isOpen(node) && this.#isInScope(node)) this.#ask(node)
       this.#consider(node)
     }
+  }
+
+  #readOn(link: Link | null): void {
+    if (link === null || this.#links.has(link)) return
+    this.#links.add(link)
+    link.stopCount++
+    this.#cleanups.push(() => link.stopCount--)
+    this.#state.ledger?.pace.resume(link)
   }
 
   #isInScope(node: Node): boolean {
@@ -82,6 +94,7 @@ class Stopping {
   #onMoved(node: Node): void {
     if (this.#admits(node)) this.#members.add(node)
     if (!this.#members.has(node) || this.#resolve === null) return
+    this.#readOn(node.home)
     this.#consider(node)
     // Later, since the same frame may also have revealed a child.
     if (this.#awaited.size === 0) queueMicrotask(() => this.#finishIfDone())
@@ -147,7 +160,30 @@ class Stopping {
   #finishIfDone(): void {
     if (this.#awaited.size > 0 || this.#resolve === null) return
     if (this.#isSweepDue && !this.#hasTimedOut) this.#sweep()
-    if (!this.#isSweeping()) this.#finish()
+    if (this.#isSweeping()) return
+    if (this.#load === "overdue" || this.#unplaced().length === 0) this.#finish()
+    else if (this.#load === "unasked") this.#awaitLoad()
+  }
+
+  /** The targets whose stored trees are not loaded yet, while their connections show work that may belong there. */
+  #unplaced(): Array<Node> {
+    return this.#targets.filter(
+      ({ root, home }) =>
+        root !== null &&
+        this.#state.ledger?.drafts.has(root) &&
+        [...(home?.waitlist.nodes ?? [])].some(({ thread }) => thread.life.phase === "working"),
+    )
+  }
+
+  #awaitLoad(): void {
+    const { clock, limits, ledger } = this.#state
+    this.#load = "awaited"
+    const giveUp = (): void => {
+      this.#load = "overdue"
+      this.#finishIfDone()
+    }
+    this.#cleanups.push(clock.after(limits.stopOneMs / 3, giveUp))
+    void ledger?.drafts.finished().then(() => this.#finishIfDone())
   }
 
   /** No answer is awaited from a connection that has ended. */
@@ -195,7 +231,10 @@ class Stopping {
       if (reason === null) confirmed.push(idOf(node))
       else unconfirmed.push({ id: idOf(node), reason })
     }
-    resolve({ confirmed, unconfirmed })
+    const unplaced = new Set(this.#unplaced().map(idOf))
+    for (const { id } of unconfirmed) unplaced.delete(id)
+    for (const id of unplaced) unconfirmed.push({ id, reason: "Its stored children are not loaded yet." })
+    resolve({ confirmed: confirmed.filter((id) => !unplaced.has(id)), unconfirmed })
   }
 }
 
@@ -238,8 +277,6 @@ export const isStoppingTree = ({ stops }: State, id: string): boolean => stops.h
 
 export async function stop(state: State, id: string, options: StopOptions = {}): Promise<StopResult> {
   const { tree, stops } = state
-  const waiting = state.ledger?.backlog.applied()
-  if (waiting) await waiting
   if (!tree.has(id)) throw new UnknownId(id)
   if (![undefined, "tree", "turn"].includes(options.scope)) {
     throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)

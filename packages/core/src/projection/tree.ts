@@ -1,7 +1,7 @@
 import type { Filter } from "../api.ts"
 import { addTokens, noTokens } from "../lifecycle/spend.ts"
 import type { Status, Subagent, Usage } from "../model.ts"
-import type { Node, Root } from "./nodes.ts"
+import { isUnsettled, type Node, type Root } from "./nodes.ts"
 
 const recordsOf = (nodes: Iterable<Node>): Array<Subagent> => {
   const records: Array<Subagent> = []
@@ -22,7 +22,7 @@ export class Tree {
   }
 
   rootNamed(id: string): Root {
-    const root = this.roots.get(id) ?? { id, threads: new Set(), children: [], busyCount: 0 }
+    const root = this.roots.get(id) ?? { id, threads: new Set(), children: [], busyCount: 0, isPartial: false }
     this.roots.set(id, root)
     return root
   }
@@ -62,24 +62,30 @@ export class Tree {
     return recordsOf(this.nodesUnder(id))
   }
 
-  subtreeUsage(id: string): Usage {
+  /** `mayLackChildren`: not all that belongs under it is known to be listed. */
+  subtreeUsage(id: string, mayLackChildren: boolean): Usage {
     const usages = this.subtree(id).map(({ usage }) => usage)
-    const incompleteReason = usages.find(({ complete }) => !complete)?.incompleteReason ?? null
+    const incompleteReason =
+      usages.find(({ complete }) => !complete)?.incompleteReason ?? (mayLackChildren ? "partly_reported" : null)
     return { ...usages.reduce(addTokens, noTokens), complete: incompleteReason === null, incompleteReason }
+  }
+
+  rootOf(id: string): Root | undefined {
+    return this.children.get(id)?.root ?? this.roots.get(id)
   }
 
   /** What keeps a tree from being settled. A root counts its busy threads, so it stands for them all. */
   blockersOf(id: string): Array<Node | Root> {
-    if (this.children.has(id)) return this.nodesUnder(id).filter(({ isBusy }) => isBusy)
+    if (this.children.has(id)) return this.nodesUnder(id).filter(isUnsettled)
     const root = this.roots.get(id)
     const own = root !== undefined && root.busyCount > 0 ? [root] : []
-    return root?.mount === undefined ? own : [...own, ...this.nodesUnder(id).filter(({ isBusy }) => isBusy)]
+    return root?.mount === undefined ? own : [...own, ...this.nodesUnder(id).filter(isUnsettled)]
   }
 
   isSettled(id: string): boolean {
     const child = this.children.get(id)
     if (child === undefined) return this.roots.has(id) && this.blockersOf(id).length === 0
-    return !child.isBusy && this.blockersOf(id).length === 0
+    return !isUnsettled(child) && this.blockersOf(id).length === 0
   }
 }
 

@@ -119,15 +119,15 @@ describe("ends", () => {
     expect(ran).toEqual(["a"])
   })
 
-  it.each(["loads", "fails"])("waits for a store that %s, and does not hang", async (fate) => {
+  it.each(["loads", "fails"])("does not wait for a store that %s", async (fate) => {
     const [rollcall, journal] = createJournaled({}, { seq: 0, wake: () => {} })
     const { spawn } = setUp({}, rollcall)
     const works = spawn("a", ({ id }) => rollcall.createRootUnder(id))
     const cancelled = spawn("b", forever).cancel()
     await idle()
-    expect(rollcall.get("a")).toBeUndefined()
+    expect(rollcall.list().map(({ status }) => status)).toEqual(["completed", "cancelled"])
     if (fate === "fails") journal.failed(new Error("disk full"))
-    else journal.loaded(journal.wanted(), [])
+    else journal.loaded(journal.wanted(), { position: { seq: 0, version: 0 }, rows: [] })
     await idle()
     if (journal.take() !== null) journal.committed(1)
     expect((await works.ended).value).toBe("a/1")

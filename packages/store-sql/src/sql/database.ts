@@ -10,7 +10,17 @@ export type Work<A> = Effect.Effect<A, SqlError | StoreError>
 export type Values = ReadonlyArray<string | number | null>
 export type Database = ReturnType<typeof makeDatabase>
 
-export const TABLES = ["meta", "events", "threads", "writers", "messages", "digests"] as const
+export const TABLES = [
+  "meta",
+  "events",
+  "threads",
+  "writers",
+  "messages",
+  "digests",
+  "texts",
+  "holds",
+  "marks",
+] as const
 
 export function makeDatabase(driver: Driver, prefix: string) {
   const { sql } = driver
@@ -69,6 +79,8 @@ export function makeDatabase(driver: Driver, prefix: string) {
     writers: table("writers"),
     messages: table("messages"),
     digests: table("digests"),
+    texts: table("texts"),
+    holds: table("holds"),
     run,
     write,
     transaction,

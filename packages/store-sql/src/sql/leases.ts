@@ -8,14 +8,15 @@ import { escaped, unescaped } from "./text.ts"
 export const makeLeases = ({
   sql,
   writers,
+  holds,
   now,
   run,
   write,
 }: Database): Pick<Tables, "join" | "renew" | "writers" | "leave"> => ({
   join: ({ id, machine, pid, birth }, leaseMs) =>
     write(sql`
-        INSERT INTO ${writers} (id, machine, pid, birth, expires_at)
-        VALUES (${escaped(id)}, ${escaped(machine)}, ${pid}, ${escaped(birth)}, ${now} + ${leaseMs})
+        INSERT INTO ${writers} (id, machine, pid, birth, expires_at, lease_ms)
+        VALUES (${escaped(id)}, ${escaped(machine)}, ${pid}, ${escaped(birth)}, ${now} + ${leaseMs}, ${leaseMs})
         ON CONFLICT (id) DO UPDATE SET expires_at = excluded.expires_at`).pipe(Effect.asVoid),
 
   renew: (id, leaseMs) =>
@@ -23,19 +24,26 @@ export const makeLeases = ({
       Effect.flatMap((rows) => (rows.length === 0 ? Effect.fail(new LeaseLost()) : Effect.void)),
     ),
 
-  writers: sql<{ id: string; machine: string; pid: number; birth: string; remaining: number }>`
-    SELECT id, machine, pid, birth, expires_at - ${now} AS remaining FROM ${writers} ORDER BY id`.pipe(
+  writers: sql<{ id: string; machine: string; pid: number; birth: string; lease_ms: number; remaining: number }>`
+    SELECT id, machine, pid, birth, lease_ms, expires_at - ${now} AS remaining FROM ${writers} ORDER BY id`.pipe(
     Effect.map((rows) =>
-      rows.map(({ id, machine, pid, birth, remaining }) => ({
+      rows.map(({ id, machine, pid, birth, lease_ms, remaining }) => ({
         id: unescaped(id),
         machine: unescaped(machine),
         pid,
         birth: unescaped(birth),
+        leaseMs: lease_ms,
         hasExpired: remaining < 0,
       })),
     ),
     run,
   ),
 
-  leave: (id) => Effect.asVoid(write(sql`DELETE FROM ${writers} WHERE id = ${escaped(id)}`)),
+  leave: (id) =>
+    write(
+      Effect.zipRight(
+        sql`DELETE FROM ${writers} WHERE id = ${escaped(id)}`,
+        sql`DELETE FROM ${holds} WHERE writer_id = ${escaped(id)}`,
+      ),
+    ).pipe(Effect.asVoid),
 })

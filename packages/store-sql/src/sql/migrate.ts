@@ -1,15 +1,15 @@
 import * as Effect from "effect/Effect"
 import type { StoreError } from "../errors.ts"
 import { type Database, TABLES, type Work } from "./database.ts"
-import { APPLICATION, MIGRATIONS } from "./migrations.ts"
+import { APPLICATION, FIRST_TABLES, MIGRATIONS } from "./migrations.ts"
 
 /** The tables under a prefix, but for those of another store whose prefix starts the same. */
 function tablesUnder(prefix: string, names: ReadonlySet<string>): Array<string> {
   const neighbours = [...names]
     .filter((name) => name.endsWith("meta") && name !== `${prefix}meta`)
-    .map((name) => TABLES.map((table) => name.slice(0, -"meta".length) + table))
-    .filter((tables) => tables.every((table) => names.has(table)))
-    .flat()
+    .map((name) => name.slice(0, -"meta".length))
+    .filter((other) => FIRST_TABLES.every((table) => names.has(other + table)))
+    .flatMap((other) => TABLES.map((table) => other + table))
   return [...names].filter((name) => name.startsWith(prefix) && !neighbours.includes(name))
 }
 
@@ -33,23 +33,20 @@ const storedVersion = ({ sql, driver, prefix, meta, fail }: Database): Work<numb
         `it has version ${version}, and this release knows up to ${MIGRATIONS.length}`,
       )
     }
-    const missing = version === MIGRATIONS.length && TABLES.find((table) => !names.has(prefix + table))
+    const missing = (version === MIGRATIONS.length ? TABLES : FIRST_TABLES).find((table) => !names.has(prefix + table))
     return missing ? yield* fail("corrupt", `its table ${prefix}${missing} is missing`) : version
   })
 
 /** Refuses a newer or foreign database. */
 export const inspect = (database: Database): Effect.Effect<number, StoreError> => database.run(storedVersion(database))
 
+/** A reader's queries work on every version. */
 export const requireCurrent = (database: Database): Effect.Effect<void, StoreError> =>
-  Effect.flatMap(inspect(database), (version) => {
-    if (version === MIGRATIONS.length) return Effect.void
-    return database.fail(
-      "cannot_open",
-      version === 0
-        ? `it holds no store with the table prefix ${database.prefix}`
-        : `it has version ${version}, and must be opened for writing once to be migrated`,
-    )
-  })
+  Effect.flatMap(inspect(database), (version) =>
+    version > 0
+      ? Effect.void
+      : database.fail("cannot_open", `it holds no store with the table prefix ${database.prefix}`),
+  )
 
 export const migrate = (database: Database): Effect.Effect<void, StoreError> =>
   Effect.gen(function* () {

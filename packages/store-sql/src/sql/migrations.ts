@@ -4,6 +4,8 @@ import type { Driver } from "./driver.ts"
 
 export const APPLICATION = "agent-rollcall"
 
+export const FIRST_TABLES = ["meta", "events", "threads", "writers", "messages", "digests"] as const
+
 export const MIGRATIONS: ReadonlyArray<(prefix: string, driver: Driver) => ReadonlyArray<string>> = [
   (prefix, { integerKey }) => [
     // One row. Its counters outlive pruning.
@@ -52,5 +54,18 @@ export const MIGRATIONS: ReadonlyArray<(prefix: string, driver: Driver) => Reado
       answer TEXT
     )`,
     `CREATE TABLE ${prefix}digests (digest TEXT NOT NULL, root_id TEXT NOT NULL, PRIMARY KEY (digest, root_id))`,
+  ],
+  // It only adds, so the rows of version 1 stay as they are, and a reader needs no migration.
+  (prefix) => [
+    `CREATE TABLE ${prefix}texts (id TEXT PRIMARY KEY, root_id TEXT NOT NULL, body TEXT NOT NULL)`,
+    `CREATE INDEX ${prefix}texts_by_root ON ${prefix}texts (root_id)`,
+    // The roots that each writer has open.
+    `CREATE TABLE ${prefix}holds (writer_id TEXT NOT NULL, root_id TEXT NOT NULL, PRIMARY KEY (writer_id, root_id))`,
+    `CREATE TABLE ${prefix}marks (thread_key TEXT NOT NULL, marks TEXT NOT NULL)`,
+    `CREATE INDEX ${prefix}marks_by_thread ON ${prefix}marks (thread_key)`,
+    // What `last_ordinal` was when the row was last written.
+    `ALTER TABLE ${prefix}threads ADD COLUMN version BIGINT NOT NULL DEFAULT 0`,
+    `ALTER TABLE ${prefix}threads ADD COLUMN watched INTEGER NOT NULL DEFAULT 0`,
+    `ALTER TABLE ${prefix}writers ADD COLUMN lease_ms DOUBLE PRECISION NOT NULL DEFAULT 0`,
   ],
 ]

@@ -13,6 +13,7 @@ import { makeMessages } from "./messages.ts"
 import { inspect, migrate, requireCurrent } from "./migrate.ts"
 import { makePrune } from "./prune.ts"
 import { makeReads } from "./reads.ts"
+import { makeTrees } from "./trees.ts"
 import { makeWrites } from "./writes.ts"
 
 export interface OpenOptions extends DatabaseOptions<Db> {
@@ -74,6 +75,7 @@ export const openTables = ({
     yield* readOnly ? requireCurrent(database) : migrate(database)
     return {
       ...makeReads(database),
+      ...makeTrees(database),
       ...makeLeases(database),
       ...makeWrites(database),
       ...makeMessages(database),

@@ -1,17 +1,16 @@
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
 import { APP } from "@agent-rollcall/core/internal"
-import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import type { QueryOptions } from "../selection.ts"
 import type { Tables } from "../tables.ts"
-import type { Database } from "./database.ts"
+import type { Database, Work } from "./database.ts"
 import { keyOf, unescaped } from "./text.ts"
-import { namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadOf } from "./threads.ts"
+import { textsOf } from "./texts.ts"
+import { namesOf } from "./threads.ts"
 
-type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "roots" | "view" | "eventsAfter" | "trees" | "ownersOf">
+type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "roots" | "view" | "eventsAfter" | "ownersOf">
 
 const DEFAULT_PAGE = 100
-const KEYS_PER_QUERY = 500
 
 const isCount = (value: number, least: number): boolean => Number.isSafeInteger(value) && value >= least
 
@@ -22,10 +21,31 @@ function problemWith({ limit, cursor, since, until }: QueryOptions): string | nu
   return null
 }
 
+export interface StoredEvent {
+  readonly seq: number
+  readonly body: string
+}
+
+export const eventsOf = (database: Database, rows: ReadonlyArray<StoredEvent>): Work<Array<SubagentEvent>> =>
+  Effect.flatMap(
+    textsOf(
+      database,
+      rows.map(({ body }) => body),
+    ),
+    (whole) => database.decode(() => rows.map(({ seq, body }): SubagentEvent => ({ seq, ...JSON.parse(whole(body)) }))),
+  )
+
 export function makeReads(database: Database): Reads {
   const { sql, meta, events, threads, run, transaction, decode, fail } = database
+  const inSnapshot = <A>(work: Work<A>) => transaction("snapshot", work)
   const records = (rows: ReadonlyArray<{ record: string }>) =>
-    decode(() => rows.map(({ record }): Subagent => JSON.parse(record)))
+    Effect.flatMap(
+      textsOf(
+        database,
+        rows.map(({ record }) => record),
+      ),
+      (whole) => decode(() => rows.map(({ record }): Subagent => JSON.parse(whole(record)))),
+    )
   const inRoot = (rootId: string | undefined) => (rootId === undefined ? sql`1 = 1` : sql`root_id = ${keyOf(rootId)}`)
 
   const latestSeq = Effect.flatMap(sql<{ last_seq: number }>`SELECT last_seq FROM ${meta}`, ([row]) =>
@@ -38,7 +58,7 @@ export function makeReads(database: Database): Reads {
       ORDER BY changed_at DESC LIMIT 1`.pipe(
       Effect.flatMap(records),
       Effect.map(([record]) => record),
-      run,
+      inSnapshot,
     )
 
   const page: Reads["page"] = (selection) =>
@@ -61,7 +81,7 @@ export function makeReads(database: Database): Reads {
         SELECT ordinal, record FROM ${threads} WHERE ${sql.and(conditions)} ORDER BY ordinal LIMIT ${limit + 1}`
       const next = rows.length > limit ? String(rows[limit - 1]?.ordinal) : null
       return { subagents: yield* records(rows.slice(0, limit)), next }
-    }).pipe(run)
+    }).pipe(inSnapshot)
 
   const roots: Reads["roots"] = ({ rootId, provider }) => {
     // The root of the app's own children is no provider's thread.
@@ -75,14 +95,13 @@ export function makeReads(database: Database): Reads {
   }
 
   const view: Reads["view"] = (rootId) =>
-    transaction(
-      "snapshot",
-      Effect.all([
-        latestSeq,
-        sql<{ record: string }>`
-          SELECT record FROM ${threads} WHERE status IS NOT NULL AND ${inRoot(rootId)} ORDER BY ordinal`,
-      ]),
-    ).pipe(Effect.flatMap(([seq, rows]) => Effect.map(records(rows), (subagents) => ({ seq, subagents }))))
+    Effect.all({
+      seq: latestSeq,
+      subagents: sql<{ record: string }>`
+        SELECT record FROM ${threads} WHERE status IS NOT NULL AND ${inRoot(rootId)} ORDER BY ordinal`.pipe(
+        Effect.flatMap(records),
+      ),
+    }).pipe(inSnapshot)
 
   const eventsAfter: Reads["eventsAfter"] = (after, { rootId, limit }) =>
     Effect.gen(function* () {
@@ -90,33 +109,16 @@ export function makeReads(database: Database): Reads {
       const problem = problemWith({ limit })
       if (problem !== null) return yield* fail("query_failed", problem)
       // Read first: every event up to it is committed by now.
-      const latest = yield* latestSeq
+      const latest = yield* run(latestSeq)
       if (latest <= after) return { events: [], through: after }
-      const rows = yield* sql<{ seq: number; body: string }>`
+      return yield* sql<StoredEvent>`
         SELECT seq, body FROM ${events} WHERE seq > ${after} AND seq <= ${latest} AND ${inRoot(rootId)}
-        ORDER BY seq LIMIT ${limit}`
-      return {
-        events: yield* decode(() => rows.map(({ seq, body }): SubagentEvent => ({ seq, ...JSON.parse(body) }))),
-        through: rows[limit - 1]?.seq ?? latest,
-      }
-    }).pipe(run)
-
-  const whereIn = <Row extends object>(columns: string, column: string, keys: Iterable<string>) =>
-    Effect.forEach(
-      Arr.chunksOf(keys, KEYS_PER_QUERY),
-      (chunk) => sql<Row>`SELECT ${sql.literal(columns)} FROM ${threads} WHERE ${sql.in(column, chunk)}`,
-    ).pipe(Effect.map((chunks) => chunks.flat()))
-
-  const trees: Reads["trees"] = (roots) =>
-    Effect.gen(function* () {
-      type Home = { thread_key: string; root_id: string }
-      const homes = yield* whereIn<Home>("thread_key, root_id", "thread_key", roots.map(threadKeyOf))
-      const homeOf = new Map(homes.map((home) => [home.thread_key, home.root_id]))
-      const rootKeys = new Set(roots.map((root) => homeOf.get(threadKeyOf(root)) ?? keyOf(root.rootId)))
-      const rows = yield* whereIn<StoredThread>(STORED_THREAD, "root_id", rootKeys)
-      const rank = ({ record, ordinal }: StoredThread) => (record === null ? 0 : ordinal)
-      return yield* decode(() => rows.sort((a, b) => rank(a) - rank(b) || a.ordinal - b.ordinal).map(threadOf))
-    }).pipe(run)
+        ORDER BY seq LIMIT ${limit}`.pipe(
+        Effect.flatMap((rows) => eventsOf(database, rows)),
+        Effect.map((found) => ({ events: found, through: found[limit - 1]?.seq ?? latest })),
+        inSnapshot,
+      )
+    })
 
   const ownersOf: Reads["ownersOf"] = (id) =>
     sql<{ writer_id: string; busy: number }>`
@@ -129,5 +131,5 @@ export function makeReads(database: Database): Reads {
       run,
     )
 
-  return { latestSeq: run(latestSeq), get, page, roots, view, eventsAfter, trees, ownersOf }
+  return { latestSeq: run(latestSeq), get, page, roots, view, eventsAfter, ownersOf }
 }

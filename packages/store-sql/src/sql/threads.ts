@@ -1,55 +1,82 @@
 // A thread as a row of its table, and back.
 
 import { isOpen, type Subagent } from "@agent-rollcall/core"
-import type { ThreadKey, ThreadRow } from "@agent-rollcall/core/internal"
-import type { Values } from "./database.ts"
+import type { StoredRow, ThreadKey, ThreadRow } from "@agent-rollcall/core/internal"
+import * as Effect from "effect/Effect"
+import type { Database, Values, Work } from "./database.ts"
 import { keyOf } from "./text.ts"
+import { textsOf, type TextWriter } from "./texts.ts"
 
 export interface StoredThread {
   readonly ordinal: number
   readonly busy: number
+  readonly watched: number
+  readonly writer_id: string
   readonly names: string
   readonly record: string | null
   readonly state: string
 }
 
-export const STORED_THREAD = "ordinal, busy, names, record, state"
+export const STORED_THREAD = "ordinal, busy, watched, writer_id, names, record, state"
 
-export const threadKeyOf = ({ provider, prefix, id }: ThreadKey): string =>
-  keyOf(`${provider.length}:${prefix.length}:${provider}:${prefix}:${id}`)
-
-export function namesOf(stored: string): ThreadKey & { readonly rootId: string } {
-  const [provider, prefix, id, rootId]: [string, string, string, string] = JSON.parse(stored)
-  return { provider, prefix, id, rootId }
+export function threadKeyOf({ provider, prefix, id, variant }: ThreadKey): string {
+  const key = `${provider.length}:${prefix.length}:${provider}:${prefix}:${id}`
+  return keyOf(variant === undefined ? key : `v${variant.length}:${variant}:${key}`)
 }
 
-export const threadOf = ({ names, record, busy, state }: StoredThread): ThreadRow => ({
-  ...namesOf(names),
-  record: record === null ? null : JSON.parse(record),
-  isBusy: busy === 1,
-  state,
-})
+export function namesOf(stored: string): ThreadKey & { readonly rootId: string } {
+  const [provider, prefix, id, rootId, variant]: [string, string, string, string, string?] = JSON.parse(stored)
+  return { provider, prefix, id, rootId, variant }
+}
+
+/** `self` is the `writer_id` of the host that asks. */
+export const threadsOf = (
+  database: Database,
+  stored: ReadonlyArray<StoredThread>,
+  self?: string,
+): Work<Array<StoredRow>> =>
+  Effect.flatMap(
+    textsOf(
+      database,
+      stored.flatMap(({ record, state }) => [record, state]),
+    ),
+    (whole) =>
+      database.decode(() =>
+        stored.map(({ names, record, busy, watched, writer_id, state }) => ({
+          ...namesOf(names),
+          record: record === null ? null : JSON.parse(whole(record)),
+          isBusy: busy === 1,
+          isWatched: watched === 1 || undefined,
+          isElsewhere: (busy === 1 && writer_id !== self) || undefined,
+          state: whole(state),
+        })),
+      ),
+  )
 
 /** `logged` is the record in the thread's last event of this batch, if it has one. */
 export function valuesOf(
   row: ThreadRow,
   logged: { readonly record: Subagent; readonly json: string } | undefined,
+  texts: TextWriter,
   stamp: { readonly ordinal: number; readonly now: number; readonly writerId: string },
 ): Values {
+  const rootKey = keyOf(row.rootId)
   return [
     stamp.ordinal,
+    stamp.ordinal,
     threadKeyOf(row),
-    keyOf(row.rootId),
+    rootKey,
     row.record && keyOf(row.record.id),
     keyOf(row.provider),
     logged?.record.status ?? null,
     logged?.record.startedAt ?? null,
     stamp.now,
     row.isBusy || (logged !== undefined && isOpen(logged.record.status)) ? 1 : 0,
+    row.isWatched ? 1 : 0,
     stamp.writerId,
-    JSON.stringify([row.provider, row.prefix, row.id, row.rootId]),
-    logged?.json ?? (row.record && JSON.stringify(row.record)),
-    row.state,
+    JSON.stringify([row.provider, row.prefix, row.id, row.rootId, ...(row.variant === undefined ? [] : [row.variant])]),
+    logged?.json ?? (row.record && texts.shorten(JSON.stringify(row.record), rootKey)),
+    texts.shorten(row.state, rootKey),
   ]
 }
 
@@ -57,14 +84,17 @@ export function valuesOf(
 export const upsertThreads = (prefix: string) => (values: string) =>
   `
   INSERT INTO ${prefix}threads AS stored (
-    ordinal, thread_key, root_id, subagent_id, provider, status, started_at, changed_at, busy, writer_id, names, record, state
+    ordinal, version, thread_key, root_id, subagent_id, provider, status, started_at, changed_at, busy, watched, writer_id,
+    names, record, state
   ) VALUES ${values}
   ON CONFLICT (thread_key) DO UPDATE SET
+    version = excluded.version,
+    watched = excluded.watched,
     changed_at = excluded.changed_at,
     writer_id = excluded.writer_id,
     state = excluded.state,
     status = coalesce(excluded.status, stored.status),
-    ${["root_id", "subagent_id", "names", "started_at", "record"].map(followingLog).join()},
+    ${["started_at", "record"].map(followingLog).join()},
     busy = CASE
       WHEN coalesce(excluded.status, stored.status) IN ('pending', 'running', 'waiting') THEN 1 ELSE excluded.busy
     END`

@@ -1,14 +1,21 @@
-import type { Subagent } from "@agent-rollcall/core"
-import { type Batch, recoverRow } from "@agent-rollcall/core/internal"
+import type { Status, Subagent } from "@agent-rollcall/core"
+import { type Batch, inTurn, recoverRow, type Taken, type ThreadRow } from "@agent-rollcall/core/internal"
+import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
 import type { Database, Work } from "./database.ts"
+import { selectIn } from "./select-in.ts"
 import { escaped, keyOf } from "./text.ts"
-import { STORED_THREAD, type StoredThread, threadOf, upsertThreads, valuesOf } from "./threads.ts"
+import { TextWriter } from "./texts.ts"
+import { STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, upsertThreads, valuesOf } from "./threads.ts"
+
+/** How long a child that was only watched waits, unchanged, for a new host to watch it. */
+const WATCHED_MS = 15 * 60 * 1000
+const KEYS_PER_DELETE = 500
 
 export function makeWrites(database: Database): Pick<Tables, "commit" | "recover"> {
-  const { sql, prefix, meta, threads, writers, now, transaction, insert, fail } = database
+  const { sql, prefix, meta, threads, writers, holds, now, transaction, insert, fail } = database
 
   /** Needs the exclusive lock. Returns the first `seq`. */
   const append = (writerId: string, { events, rows }: Batch): Work<number> =>
@@ -20,28 +27,64 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
       const firstSeq = counters.last_seq - events.length + 1
       const firstOrdinal = counters.last_ordinal - rows.length + 1
 
+      const texts = new TextWriter()
       const logged = new Map<string, { record: Subagent; json: string }>()
       const eventValues = events.map(({ type, at, subagent, abandoned }, index) => {
+        const rootKey = keyOf(subagent.rootId)
         // The event and the row share one encoding of the record.
-        const json = JSON.stringify(subagent)
+        const json = texts.shorten(JSON.stringify(subagent), rootKey)
         logged.set(subagent.id, { record: subagent, json })
         const tail = abandoned === undefined ? "" : `,"abandoned":${JSON.stringify(abandoned)}`
-        const body = `{"type":"${type}","at":${JSON.stringify(at)},"subagent":${json}${tail}}`
-        return [firstSeq + index, keyOf(subagent.rootId), body]
+        return [firstSeq + index, rootKey, `{"type":"${type}","at":${JSON.stringify(at)},"subagent":${json}${tail}}`]
       })
       const threadValues = rows.map((row, index) =>
-        valuesOf(row, row.record ? logged.get(row.record.id) : undefined, {
+        valuesOf(row, row.record ? logged.get(row.record.id) : undefined, texts, {
           ordinal: firstOrdinal + index,
           now: counters.now,
           writerId,
         }),
       )
+      yield* texts.write(database)
       yield* insert((values) => `INSERT INTO ${prefix}events (seq, root_id, body) VALUES ${values}`, eventValues)
       yield* insert(upsertThreads(prefix), threadValues)
       return firstSeq
     })
 
-  const commit: Tables["commit"] = (writerId, batchNumber, batch) =>
+  /** What the store has under the keys and ids of these rows: another root's threads, or else their own last status. */
+  const compare = (rows: ReadonlyArray<ThreadRow>): Work<{ taken: Array<Taken>; statuses: Map<string, Status> }> =>
+    Effect.gen(function* () {
+      type Holder = { thread_key: string; root_id: string; subagent_id: string | null; status: Status | null }
+      const keyed = rows.map((row, index) => ({ row, index, key: threadKeyOf(row) }))
+      const columns = "thread_key, root_id, subagent_id, status"
+      const found = yield* selectIn<Holder>(
+        database,
+        columns,
+        "threads",
+        "thread_key",
+        keyed.map(({ key }) => key),
+      )
+      const holders = new Map(found.map((holder) => [holder.thread_key, holder]))
+      const statuses = new Map<string, Status>()
+      const strangers = keyed.filter(({ row: { rootId, record }, key }) => {
+        const holder = holders.get(key)
+        if (holder?.root_id !== keyOf(rootId) || holder.subagent_id !== (record && keyOf(record.id))) return true
+        if (record !== null && holder.status !== null) statuses.set(record.id, holder.status)
+        return false
+      })
+      const ids = strangers.flatMap(({ row }) => (row.record === null ? [] : keyOf(row.record.id)))
+      const used = yield* selectIn<{ subagent_id: string }>(database, "subagent_id", "threads", "subagent_id", ids)
+      const usedIds = new Set(used.map(({ subagent_id }) => subagent_id))
+      const taken = strangers
+        .map(({ row: { record }, index, key }) => ({
+          index,
+          isKeyTaken: holders.has(key),
+          isIdTaken: record !== null && usedIds.has(keyOf(record.id)),
+        }))
+        .filter(({ isKeyTaken, isIdTaken }) => isKeyTaken || isIdTaken)
+      return { taken, statuses }
+    })
+
+  const commit: Tables["commit"] = (writerId, batchNumber, { events, rows, closedRootIds = [] }) =>
     transaction(
       "exclusive",
       Effect.gen(function* () {
@@ -53,24 +96,42 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
         if (last.batch_number !== null && batchNumber < last.batch_number) {
           return yield* fail("query_failed", `batch ${batchNumber} came after batch ${last.batch_number}`)
         }
-        const firstSeq = yield* append(id, batch)
-        yield* sql`UPDATE ${writers} SET batch_number = ${batchNumber}, batch_seq = ${firstSeq} WHERE id = ${id}`
+        const { taken, statuses } = yield* compare(rows)
+        if (taken.length > 0) return taken
+        const alternating = events.map((event) => {
+          const before = statuses.get(event.subagent.id)
+          statuses.delete(event.subagent.id)
+          return inTurn(event, before)
+        })
+        const firstSeq = yield* append(id, { events: alternating, rows })
+        for (const chunk of Arr.chunksOf(closedRootIds.map(keyOf), KEYS_PER_DELETE)) {
+          yield* sql`DELETE FROM ${holds} WHERE writer_id = ${id} AND ${sql.in("root_id", chunk)}`
+        }
+        // A host that commits is alive, whatever has become of its renewals.
+        yield* sql`
+          UPDATE ${writers} SET batch_number = ${batchNumber}, batch_seq = ${firstSeq}, expires_at = ${now} + lease_ms
+          WHERE id = ${id}`
         return firstSeq
       }),
     )
 
-  const recover: Tables["recover"] = ({ dead, except, at }) => {
-    const isGone = sql.and([
-      sql.or([sql`expires_at < ${now}`, ...dead.map((id) => sql`id = ${escaped(id)}`)]),
-      ...(except === undefined ? [] : [sql`id <> ${escaped(except)}`]),
+  const recover: Tables["recover"] = ({ dead, silent = [], at }) => {
+    const isGone = sql.or([
+      sql`1 = 0`,
+      ...dead.map((id) => sql`id = ${escaped(id)}`),
+      ...silent.map((id) => sql`(id = ${escaped(id)} AND expires_at < ${now})`),
     ])
-    const isOrphan = sql`busy = 1 AND writer_id NOT IN (SELECT id FROM ${writers})`
+    const isOrphan = sql`
+      busy = 1 AND writer_id NOT IN (SELECT id FROM ${writers}) AND (watched = 0 OR changed_at < ${now} - ${WATCHED_MS})`
     const close = Effect.gen(function* () {
       yield* sql`DELETE FROM ${writers} WHERE ${isGone}`
-      const orphans = yield* sql<StoredThread>`SELECT ${sql.literal(STORED_THREAD)} FROM ${threads} WHERE ${isOrphan}`
-      const ended = yield* database.decode(() =>
-        orphans.toSorted((a, b) => a.ordinal - b.ordinal).map((stored) => recoverRow(threadOf(stored), at)),
+      yield* sql`DELETE FROM ${holds} WHERE writer_id NOT IN (SELECT id FROM ${writers})`
+      const stored = yield* sql<StoredThread>`SELECT ${sql.literal(STORED_THREAD)} FROM ${threads} WHERE ${isOrphan}`
+      const orphans = yield* threadsOf(
+        database,
+        stored.toSorted((a, b) => a.ordinal - b.ordinal),
       )
+      const ended = yield* database.decode(() => orphans.map((row) => recoverRow(row, at)))
       const events = ended.flatMap(({ event }) => event ?? [])
       yield* append("", { events, rows: ended.map(({ row }) => row) })
       return events.map(({ subagent }) => subagent)

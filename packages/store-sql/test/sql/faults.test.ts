@@ -52,7 +52,7 @@ describe("faults of SQLite", () => {
     await Effect.gen(function* () {
       const driver = yield* openSqlite(db, false, openFile)
       const commit = makeWrites(makeDatabase(driver, tablePrefix)).commit("w", 1, large)
-      yield* driver.sql`PRAGMA max_page_count = 120`
+      yield* driver.sql`PRAGMA max_page_count = 60`
       expect(yield* Effect.flip(commit)).toMatchObject({ reason: "disk_full", isPassing: true })
       expect(yield* driver.sql`SELECT seq FROM rollcall_events`).toEqual([])
       yield* driver.sql`PRAGMA max_page_count = 10000`

@@ -7,7 +7,7 @@ describe.each(databases)("opening $name", ({ name, fresh, query }) => {
   it("migrates once when several hosts open at once", async () => {
     const database = fresh()
     await Promise.all([1, 2, 3, 4].map(() => open(database)))
-    expect(await query(database, `SELECT version FROM ${database.tablePrefix}meta`)).toEqual([{ version: 1 }])
+    expect(await query(database, `SELECT version FROM ${database.tablePrefix}meta`)).toEqual([{ version: 2 }])
   })
 
   it("lives beside an app's tables, and beside a store with a longer prefix", async () => {
@@ -87,7 +87,14 @@ describe("opening a file", () => {
     const tables = await openAs("new", { db })
     expect(await run(tables.get("done"))).toMatchObject({ status: "completed", result: "a\0b\ud800" })
     expect(await run(tables.hasDigest("digest"))).toBe(true)
-    expect(await run(tables.recover({ dead: [], at: 2000 }))).toMatchObject([{ id: "open", cause: "host_restarted" }])
+    expect(
+      await run(
+        tables.recover({
+          dead: (await run(tables.writers)).map(({ id }) => id).filter((id) => id !== "new"),
+          at: 2000,
+        }),
+      ),
+    ).toMatchObject([{ id: "open", cause: "host_restarted" }])
     expect(await run(tables.commit("new", 1, batchOf(child("next"))))).toBe(4)
     expect((await run(tables.view(undefined))).subagents).toEqual(fold(await logOf(tables)))
   })

@@ -98,7 +98,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
       expect(await run(tables.get(text))).toEqual(record)
       expect((await run(tables.page({ rootId: text, provider: text }))).subagents).toEqual([record])
       expect(fold((await run(tables.eventsAfter(0, { rootId: text, limit: 9 }))).events)).toEqual([record])
-      expect(await run(tables.trees([rowOf(record)]))).toEqual([rowOf(record)])
+      expect((await run(tables.trees("w\0\ud800", [rowOf(record)]))).rows).toEqual([rowOf(record)])
       expect(await run(tables.ownersOf(text))).toEqual(["w\0\ud800"])
     }
     await run(tables.recover({ dead: ["w\0\ud800"], at: 1 }))
@@ -115,7 +115,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
       { ...root, id: "new" },
     ]
     for (const roots of [wanted, wanted.slice(0, 1), wanted.slice(1)]) {
-      expect(await run(tables.trees(roots))).toEqual([root, rowOf(child("a"))])
+      expect((await run(tables.trees("w", roots))).rows).toEqual([root, rowOf(child("a"))])
     }
     expect(await run(Effect.forEach(["root", "a"], tables.ownersOf))).toEqual([["w"], ["w"]])
     expect(await run(tables.ownersOf("nobody"))).toBeUndefined()
@@ -129,7 +129,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
     }
     await run(tables.leave("left"))
     expect(ids((await run(tables.writers)).filter(({ hasExpired }) => hasExpired))).toEqual(["expired", "self"])
-    const recover = tables.recover({ dead: ["dead"], except: "self", at: 9000 })
+    const recover = tables.recover({ dead: ["dead"], silent: ["expired", "live"], at: 9000 })
     const ended = { status: "cancelled", cause: "host_restarted", inferred: true }
     expect(await run(recover)).toMatchObject(["dead", "expired", "left"].map((id) => ({ id, ...ended })))
     expect(await run(recover)).toEqual([])
