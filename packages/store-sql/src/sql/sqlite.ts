@@ -1,17 +1,14 @@
 // The driver for SQLite, wherever its connection comes from. A transaction runs from BEGIN to COMMIT without yielding,
 // so no statement of the app falls inside it, or meets its lock.
 
-import * as Reactivity from "@effect/experimental/Reactivity"
-import * as SqlClient from "@effect/sql/SqlClient"
-import type { Connection } from "@effect/sql/SqlConnection"
 import { SqlError } from "@effect/sql/SqlError"
 import * as Statement from "@effect/sql/Statement"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Runtime from "effect/Runtime"
 import * as Schedule from "effect/Schedule"
-import * as Stream from "effect/Stream"
 import type { SqliteValue } from "../api.ts"
+import { inside, makeClient, type Statements } from "./client.ts"
 import type { Driver } from "./driver.ts"
 import { failureOf, isLocked, messageOf } from "./faults.ts"
 import { reasonOf } from "./sqlite-faults.ts"
@@ -34,32 +31,21 @@ export interface SqliteSource extends Pick<Driver, "name" | "prepareToWrite"> {
 export const attempt = <A>(work: () => A): Effect.Effect<A, SqlError> =>
   Effect.try({ try: work, catch: (cause) => new SqlError({ cause }) })
 
-function connectionThrough(use: Use): Connection {
-  const execute = (text: string, params: ReadonlyArray<unknown>) =>
-    use((session) => session.query(text, params as ReadonlyArray<SqliteValue>))
-  return {
-    execute,
-    executeRaw: execute,
-    executeValues: (text, params) => Effect.map(execute(text, params), (rows) => rows.map(Object.values)),
-    executeStream: (text, params) => Stream.fromIterableEffect(execute(text, params)),
-    executeUnprepared: (text) =>
-      Effect.as(
-        use((session) => session.exec(text)),
-        [],
-      ),
-  }
-}
+const statementsThrough = (use: Use): Statements => ({
+  query: (text, params) => use((session) => session.query(text, params as ReadonlyArray<SqliteValue>)),
+  exec: (text) => use((session) => session.exec(text)),
+})
 
-function transact<A, E>(session: Session, begin: string, work: (inside: Connection) => Exit.Exit<A, E>) {
+function transact<A, E>(session: Session, begin: string, work: (statements: Statements) => Exit.Exit<A, E>) {
   let state: "open" | "committed" | "abandoned" = "open"
-  const inside = connectionThrough((use) =>
+  const statements = statementsThrough((use) =>
     state === "open"
       ? attempt(() => use(session))
       : Effect.dieMessage("A transaction waited for more than statements."),
   )
   session.exec(begin)
   try {
-    const exit = work(inside)
+    const exit = work(statements)
     if (Exit.isSuccess(exit)) {
       session.exec("COMMIT")
       state = "committed"
@@ -79,11 +65,7 @@ function transact<A, E>(session: Session, begin: string, work: (inside: Connecti
 
 export const sqliteDriver = ({ name, prepareToWrite, reading, writing }: SqliteSource): Effect.Effect<Driver> =>
   Effect.gen(function* () {
-    const sql = yield* SqlClient.make({
-      acquirer: Effect.succeed(connectionThrough(reading)),
-      compiler: Statement.makeCompilerSqlite(),
-      spanAttributes: [["db.system.name", "sqlite"]],
-    }).pipe(Effect.provide(Reactivity.layer))
+    const sql = yield* makeClient("sqlite", Statement.makeCompilerSqlite(), statementsThrough(reading))
     return {
       sql,
       name,
@@ -94,8 +76,7 @@ export const sqliteDriver = ({ name, prepareToWrite, reading, writing }: SqliteS
       transaction: (kind, work) =>
         Effect.flatMap(Effect.runtime(), (runtime) => {
           const [use, begin] = kind === "snapshot" ? [reading, "BEGIN"] : [writing, "BEGIN IMMEDIATE"]
-          const atOnce = (inside: Connection) =>
-            Runtime.runSyncExit(runtime, Effect.provideService(work, SqlClient.TransactionConnection, [inside, 0]))
+          const atOnce = (statements: Statements) => Runtime.runSyncExit(runtime, inside(statements, work))
           return Effect.flatten(use((session) => transact(session, begin, atOnce)))
         }),
       // A prepared write that meets a lock stays in progress, and would block the next COMMIT.
