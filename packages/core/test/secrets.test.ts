@@ -57,6 +57,7 @@ const HARMLESS = [
   '{"input_tokens":12345678,"token":12345678,"apiKeySource":"none","password":null,"secret":"","key":"some-name"}',
   '{"prompt":"Your password:","next":"A_TOKEN=","id":"a"}',
   "MAX_TOKENS=12345678 PATH=/opt/plain/bin PWD=/opt/plain SSH_KEY_PATH=/opt/plain/id npm_config_user_agent",
+  "cursor eyJwYXJlbnRJRCI6InNlc19kNDhmM2EifQ",
   "--- PASS: TestSomethingLong (0.00s)",
   'const token = await fetchToken(); password: string; apiKey: process.env.API_KEY, token == "abcdefghij"',
   'A_TOKEN=$OTHER_TOKEN B_TOKEN="${OTHER}" C_TOKEN=[masked-1] Bearer authentication',

@@ -19,6 +19,8 @@ function sharedLength(label: string, text: string, from: number): number {
 
 /** Exact values, in any spelling. Adding one costs its length, and a search costs the same however many there are. */
 export class KnownValues {
+  /** The length of all values. */
+  size = 0
   readonly #first = new Map<number, Branch>()
   readonly #partLength: number
   readonly #isTelling: (start: string) => boolean
@@ -39,6 +41,7 @@ export class KnownValues {
       const branch = branches.get(value.charCodeAt(position))
       if (branch === undefined) {
         branches.set(value.charCodeAt(position), { label: value.slice(position), endsValue: true, next: undefined })
+        this.size += value.length
         return
       }
       const shared = sharedLength(branch.label, value, position)
@@ -49,8 +52,11 @@ export class KnownValues {
         branch.next = new Map([[rest.label.charCodeAt(0), rest]])
       }
       position += shared
-      if (position === value.length) branch.endsValue = true
-      else branches = branch.next ??= new Map()
+      if (position < value.length) branches = branch.next ??= new Map()
+      else if (!branch.endsValue) {
+        branch.endsValue = true
+        this.size += value.length
+      }
     }
   }
 

@@ -16,7 +16,8 @@ const TOKENS: ReadonlyArray<readonly [prefixes: string, body: RegExp, shortest: 
   ["glc_ ops_ey hooks.slack.com/services/", BASE64, 24],
   ["AKIA ASIA", /[A-Z\d]*/y, 16],
   ["SG. ya29. hvs.", DOTTED, 24],
-  ["eyJ", DOTTED, 24],
+  // A JWT: the usual starts of its header, and then any JSON in Base64.
+  ["eyJhbG eyJ0eX eyJraW eyJ", DOTTED, 21],
 ]
 const BODIES = new Map(
   TOKENS.flatMap(([prefixes, body, shortest]) => prefixes.split(" ").map((prefix) => [prefix, { body, shortest }])),
@@ -53,10 +54,12 @@ function findTokens(text: string): Array<Finding> {
     const end = endOf(rule.body, text, PREFIX.lastIndex)
     const body = text.slice(PREFIX.lastIndex, end)
     const isOpen = end === text.length || (end === text.length - 1 && text[end] === ".")
-    if (body.length >= rule.shortest) {
-      found.push({ lead: start, start, end, certainty: "whole", isOpen })
-      PREFIX.lastIndex = end
-    } else if (isOpen) found.push(toEnd(text, start, start, looksRandom(body) ? "begun" : "possible"))
+    const isLong = body.length >= rule.shortest
+    // A page's cursor is often JSON in Base64 too, but has no dots.
+    const isCursor = prefix === "eyJ" && !body.includes(".")
+    if (isLong) PREFIX.lastIndex = end
+    if (isLong && !isCursor) found.push({ lead: start, start, end, certainty: "whole", isOpen })
+    else if (isOpen) found.push(toEnd(text, start, start, looksRandom(body) && !isCursor ? "begun" : "possible"))
   }
   for (let start = Math.max(0, text.length - LONGEST_PREFIX); start < text.length; start++) {
     if (startsWord(text, start) && PREFIX_STARTS.has(text.slice(start))) {

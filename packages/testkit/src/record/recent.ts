@@ -2,12 +2,11 @@
  * Bounds a collection that cannot forget single entries. When the newer of two is full, the older is dropped, so at
  * least `capacity` of what came last is always kept.
  */
-export class Generations<Collection> {
+export class Generations<Collection extends { readonly size: number }> {
   newer: Collection
   older: Collection
   readonly #make: () => Collection
   readonly #capacity: number
-  #used = 0
 
   constructor(capacity: number, make: () => Collection) {
     this.#capacity = capacity
@@ -16,10 +15,9 @@ export class Generations<Collection> {
     this.older = make()
   }
 
-  /** The collection that takes an entry of this size. */
-  withRoom(size: number): Collection {
-    if (this.#used >= this.#capacity) [this.older, this.newer, this.#used] = [this.newer, this.#make(), 0]
-    this.#used += size
+  /** The collection that takes the next entry. */
+  withRoom(): Collection {
+    if (this.newer.size >= this.#capacity) [this.older, this.newer] = [this.newer, this.#make()]
     return this.newer
   }
 }
@@ -39,6 +37,6 @@ export class RecentMap<Value> {
   }
 
   set(key: string, value: Value): void {
-    this.#maps.withRoom(this.#maps.newer.has(key) ? 0 : 1).set(key, value)
+    this.#maps.withRoom().set(key, value)
   }
 }

@@ -45,7 +45,7 @@ export class Secrets {
   /** For the value of a secret field. One that has served as an id stays one, or a replay would lose track of it. */
   learn(value: string): void {
     if (value.length < UNLIKELY_LENGTH || value.length > LONGEST_LEARNT || this.#ids.get(value)) return
-    this.#learnt.withRoom(value.length).add(value)
+    this.#learnt.withRoom().add(value)
   }
 
   addHome(path: string | undefined): void {

@@ -49,7 +49,7 @@ export class Stream {
     if (mayBeginAnew) this.#seams = [...this.#seams.slice(0, 1), start]
     this.#text += piece
     const { length } = this.#text
-    if (this.#searchedLength > SEARCHED_ALWAYS && length < this.#searchedLength * GROWTH) return this.#withhold(start)
+    if (this.#searchedLength > SEARCHED_ALWAYS && length < this.#searchedLength * GROWTH) return this.#withhold(piece)
 
     const found = this.#find()
     const open = found.filter(({ isOpen }) => isOpen)
@@ -58,7 +58,7 @@ export class Stream {
     const undecided = spans.find(({ end }) => end > firstOpen)?.start ?? length
     this.#fillUpTo(undecided, spans)
     const cut = Math.max(start, undecided)
-    const written = this.#secrets.hide(this.#text, spans, start, cut) + this.#withhold(cut)
+    const written = this.#secrets.hide(this.#text, spans, start, cut) + this.#withhold(this.#text.slice(cut))
 
     this.#seams = this.#seams.filter((seam) => seam === length || open.some(({ lead }) => lead >= seam))
     const needed = Math.min(length - CONTEXT, this.#withheld[0]?.start ?? length)
@@ -76,15 +76,16 @@ export class Stream {
   }
 
   #find(): Array<Finding> {
-    return [0, ...this.#seams].flatMap((from) =>
+    const afterSeams = this.#seams.flatMap((from) =>
       this.#secrets.find(this.#text.slice(from)).map((found) => ({ ...shifted(found, from), lead: found.lead + from })),
     )
+    return this.#secrets.find(this.#text).concat(afterSeams)
   }
 
-  #withhold(start: number): string {
-    if (start === this.#text.length) return ""
-    const gap = new Gap(this.#text.slice(start))
-    this.#withheld.push({ start, end: this.#text.length, gap })
+  #withhold(tail: string): string {
+    if (tail === "") return ""
+    const [gap, end] = [new Gap(tail), this.#text.length]
+    this.#withheld.push({ start: end - tail.length, end, gap })
     return this.#gaps.markFor(gap)
   }
 
@@ -100,8 +101,9 @@ export class Stream {
 
   #forget(length: number): void {
     if (length > 0) {
+      const kept = this.#text.slice(length)
       // A slice would keep all of a long piece in memory.
-      this.#text = structuredClone(this.#text.slice(length))
+      this.#text = length > CONTEXT ? structuredClone(kept) : kept
       this.#withheld = this.#withheld.map((each) => shifted(each, -length))
       this.#seams = this.#seams.map((seam) => seam - length).filter((seam) => seam > 0)
     }
