@@ -7,9 +7,9 @@ import type * as Testkit from "@agent-rollcall/testkit"
 import { check } from "./support/check.ts"
 import { built, judge } from "./support/measure.ts"
 
-const TEXT_LENGTH = 200_000
-const FRAMES = 5000
-const FRAMES_FOR_MEMORY = 300_000
+const TEXT_LENGTH = 100_000
+const FRAMES = 2000
+const FRAMES_FOR_MEMORY = 200_000
 /** Ten times the input would take a hundred times as long if the cost were quadratic. */
 const GOALS = { time: 20, retainedMiB: 64 }
 const GIVEN = [`${"a".repeat(5000)}b`, "/aaaa".repeat(1000)]

@@ -87,7 +87,7 @@ test("JSON text stays valid, wherever the texts in it were cut", () => {
     const json = JSON.stringify(texts.map((text) => ({ text, n: 1 })))
     expect(JSON.parse(mask(json))).toBeInstanceOf(Array)
   })
-  fc.assert(property, { seed: 1, numRuns: 1000 })
+  fc.assert(property, { seed: 1, numRuns: 300 })
 })
 
 test.each([

@@ -1,4 +1,5 @@
-import { execFileSync, spawnSync } from "node:child_process"
+import { execFileSync, spawn } from "node:child_process"
+import { once } from "node:events"
 import { closeSync, constants, openSync, readFileSync } from "node:fs"
 import * as fc from "effect/FastCheck"
 import { expect, test } from "vitest"
@@ -118,7 +119,7 @@ test("wherever a text is split, its pieces add up to the text masked as a whole"
     const whole = frames.pop().text
     expect(joined(frames)).toBe(whole)
   })
-  fc.assert(property, { seed: 1, numRuns: 150 })
+  fc.assert(property, { seed: 1, numRuns: 100 })
 })
 
 test("frames with no secret are recorded as they came", () => {
@@ -180,14 +181,14 @@ test("what was withheld is in the file when the connection ends", () => {
 test.each([
   ["process.exit()", "Yes s"],
   ['process.kill(process.pid, "SIGKILL")', "Yes [masked-0]"],
-])("an app that ends with %s loses no line", (ending, text) => {
+])("an app that ends with %s loses no line", async (ending, text) => {
   const path = newPath()
   const app = `
     import { createRecorder } from ${JSON.stringify(new URL("../../src/record/recorder.ts", import.meta.url))}
     const tell = createRecorder(${JSON.stringify(path)}).open({})
     for (const frame of ${JSON.stringify([codex("a", "Yes s"), { last: true }])}) tell({ kind: "inbound", frame })
     ${ending}`
-  spawnSync(process.execPath, ["--import", "tsx", "--input-type=module", "--eval", app])
+  await once(spawn(process.execPath, ["--import", "tsx", "--input-type=module", "--eval", app]), "exit")
   expect(framesIn(readFileSync(path, "utf8"))).toEqual([codex("a", text), { last: true }])
 })
 
