@@ -13,6 +13,9 @@ import { inRealTime, pause, within } from "./timing.ts"
 
 const FIRST_DELAY_MS = 10
 const LONGEST_DELAY_MS = 1000
+const LEAST_TRIES = 16
+/** Opening may start a process, which a short `retryMs` was not meant for. */
+const OPENING_MS = 10_000
 const HANG_UP_MS = 2000
 
 export type Query<A> = Effect.Effect<A, StoreError>
@@ -43,21 +46,26 @@ function retrying<A>(
   ms: number,
   isWorthIt: (error: StoreError) => boolean,
   onRetry: (error: StoreError) => void,
+  firstAnswerMs = 0,
 ): Query<A> {
   return Effect.suspend(() => {
     let latest: StoreError | undefined
+    const longestDelay = Math.min(LONGEST_DELAY_MS, ms / LEAST_TRIES)
     const attempt = (delay: number): Query<A> =>
       Effect.catchIf(query, isWorthIt, (error) => {
         latest = error
         onRetry(error)
         // Jitter, so that hosts that collided do not collide again.
         const wait = pause(delay * (0.5 + Math.random() / 2))
-        return Effect.andThen(wait, () => attempt(Math.min(delay * 2, LONGEST_DELAY_MS)))
+        return Effect.andThen(wait, () => attempt(Math.min(delay * 2, longestDelay)))
       })
+    // With time for one more try, so that a fault which passes just within `ms` is outlasted.
     return within(
-      ms,
-      attempt(FIRST_DELAY_MS),
-      Effect.failSync(() => latest ?? silence(ms)),
+      ms + 2 * longestDelay,
+      attempt(Math.min(FIRST_DELAY_MS, longestDelay)),
+      Effect.suspend(() => pause(latest === undefined ? Math.max(0, firstAnswerMs - ms) : 0)).pipe(
+        Effect.zipRight(Effect.failSync(() => latest ?? silence(Math.max(ms, firstAnswerMs)))),
+      ),
     )
   })
 }
@@ -75,7 +83,7 @@ export function openDatabase(
     })
     // A server that is not there is more likely a wrong address than a passing fault, so only a lock is waited for.
     const open = inRealTime(Scope.extend(openTables({ db, tablePrefix, readOnly }), connections))
-    const tables = through(yield* retrying(open, retryMs, isLocked, onRetry))
+    const tables = through(yield* retrying(open, retryMs, isLocked, onRetry, OPENING_MS))
     const ask = <A>(query: (tables: Tables) => Query<A>): Query<A> =>
       Effect.suspend(() => (isClosed ? Effect.fail(closedFailure()) : query(tables))).pipe(
         inRealTime,

@@ -67,6 +67,10 @@ export function stopEverywhere(
       const reason = `Other hosts could not be asked. ${elsewhere.left.message}`
       if (here.type !== "stopped")
         return yield* Effect.fail(new StopRefused(here.type === "refused" ? here.reason : reason))
+      // A provider's child has all its descendants on its own connection.
+      if (rollcall.get(id)?.origin === "provider" && !options.includeAppOwned && here.confirmed.includes(id)) {
+        return merge([here])
+      }
       return merge([here, { confirmed: [], unconfirmed: [{ id, reason }] }])
     }
 
