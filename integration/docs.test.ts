@@ -17,7 +17,7 @@ describe("the manual's examples, type-checked against the built package", () => 
     project = mkdtempSync(join(tmpdir(), "rollcall-docs-"))
     mkdirSync(join(project, "node_modules"))
     symlinkSync(ROOT, join(project, "node_modules/agent-rollcall"), "junction")
-    for (const name of ["effect", "@effect", "@types", "@ag-ui", "@agentclientprotocol", "@opentelemetry"]) {
+    for (const name of ["effect", "@effect", "@types", "@ag-ui", "@agentclientprotocol", "@opentelemetry", "libsql"]) {
       symlinkSync(join(ROOT, "node_modules", name), join(project, "node_modules", name), "junction")
     }
     copyRecordings(project)

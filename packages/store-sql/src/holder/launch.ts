@@ -1,7 +1,7 @@
 // How the holder's process is started, from whatever runs the app.
 
 import type { SpawnOptions } from "node:child_process"
-import { createRequire } from "node:module"
+import { Module } from "node:module"
 import { dirname, parse } from "node:path"
 import { fileURLToPath } from "node:url"
 import { HOLDER } from "./programs.ts"
@@ -28,7 +28,7 @@ export function launchOfHolder(): Launch {
   // webpack leaves there the path that the module had when it was built.
   const folders = [thisModule, ...process.argv.slice(1, 2)].map((file) => dirname(file))
   // Yarn's Plug'n'Play has no node_modules, and finds packages through a preload.
-  const preload = "pnp" in process.versions ? ["--require", createRequire(thisModule).resolve("pnpapi")] : []
+  const preload = "pnp" in process.versions ? ["--require", Module.createRequire(thisModule).resolve("pnpapi")] : []
   return {
     program: process.execPath,
     args: [...preload, "--eval", HOLDER, JSON.stringify(folders)],

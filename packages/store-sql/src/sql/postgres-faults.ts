@@ -22,13 +22,15 @@ const UNKNOWN_ISSUER = /SELF_SIGNED_CERT|UNABLE_TO_VERIFY_LEAF_SIGNATURE|UNABLE_
 
 export function reasonOf(cause: unknown): StoreFailedReason {
   if (!(cause instanceof pg.DatabaseError)) {
-    return CLIENT_REFUSAL.test(messageOf(cause)) ? "cannot_open" : "connection_lost"
+    return CLIENT_REFUSAL.test(`${codeOf(cause)} ${messageOf(cause)}`) ? "cannot_open" : "connection_lost"
   }
   if (cause.code === POOLER_STATE && POOLER_REFUSAL.test(cause.message)) return "cannot_open"
   return FAULTS.find(([code]) => code.test(codeOf(cause)))?.[1] ?? "query_failed"
 }
 
-export const explanationOf = (cause: unknown): string =>
-  UNKNOWN_ISSUER.test(codeOf(cause))
-    ? `its TLS certificate is not trusted (${messageOf(cause)}). Name its authority's file with sslrootcert in the URL`
-    : messageOf(cause)
+export function explanationOf(cause: unknown): string {
+  const [code, message] = [codeOf(cause), messageOf(cause)]
+  if (code.startsWith("ERR_OSSL_")) return `the TLS key or certificate that the URL names cannot be used (${message})`
+  if (!UNKNOWN_ISSUER.test(code)) return message
+  return `its TLS certificate is not trusted (${message}). Name its authority's file with sslrootcert in the URL`
+}

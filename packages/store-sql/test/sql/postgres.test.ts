@@ -80,6 +80,7 @@ describe.runIf(authority)("Postgres with no pooler, and with TLS", () => {
     [{ sslmode: "require" }, {}, /not trusted.*sslrootcert/],
     [{ sslrootcert: authority }, { hostname: "localhost" }, /does not match certificate/],
     [{ sslrootcert: `${authority}.absent` }, {}, /no such file.*ca\.crt\.absent/],
+    [{ sslrootcert: authority, sslcert: authority, sslkey: authority }, {}, /TLS key or certificate/],
   ])("names the fault of TLS (%#)", async (parameters, parts, cause) => {
     expect(await refusal({ db: urlWith(parameters, parts) })).toMatchObject({
       reason: "cannot_open",
