@@ -15,6 +15,7 @@ export type {
   UnnumberedEvent,
   WantedRoot,
 } from "./durable/journal.ts"
+export { MARK_BYTES } from "./durable/marks.ts"
 export { recoverRow } from "./durable/rows.ts"
 export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { boundText } from "./lifecycle/bounded.ts"
@@ -25,6 +26,7 @@ export { APP } from "./projection/nodes.ts"
 export { createJournaled } from "./rollcall.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
 export { chunksOf } from "./sessions/disk.ts"
+export { replayFile } from "./sessions/replay.ts"
 export { isSavedPath } from "./sessions/replay-path.ts"
 export { recognises } from "./transcript/detect.ts"
 export { type NumberedEntry, parseEntries } from "./transcript/entries.ts"

@@ -49,6 +49,8 @@ export interface DatabaseOptions<Where extends Db = string> {
 export interface StoreOptions<Where extends Db = string> extends DatabaseOptions<Where>, RollcallOptions {
   /** How long this host may be silent before others close its children. The default is 30,000. */
   readonly leaseMs?: number | undefined
+  /** With false, this host leaves the children of dead hosts open, unless `store.recover()` is called. */
+  readonly recovers?: boolean | undefined
   /** Told of each fault: a passing one, which is being retried, and one that ends the store. */
   readonly onError?: ((error: StoreError) => void) | undefined
 }
@@ -90,6 +92,8 @@ export interface Store extends StoreReader {
   readonly recover: () => Promise<ReadonlyArray<Subagent>>
   /** Deletes the finished roots that have not changed for so long. Returns their ids. */
   readonly prune: (options: { readonly olderThanMs: number }) => Promise<ReadonlyArray<string>>
+  /** Every digest that `markReplayed` was given, and that has not been pruned. */
+  readonly digests: () => Promise<ReadonlyArray<string>>
   /** Whether a recording with this digest was replayed whole into the store. */
   readonly hasReplayed: (digest: string) => Promise<boolean>
   /** Flushes, and then remembers the digest until those roots are pruned. */

@@ -48,14 +48,19 @@ export function openHost(
   through?: Access["through"],
 ): Effect.Effect<Host, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
-    const { limits, clock, leaseMs = DEFAULT_LEASE_MS } = options
+    const { limits, clock, leaseMs = DEFAULT_LEASE_MS, recovers = true } = options
     wholeNumber("leaseMs", leaseMs, 1)
     const health = new Health(options.onError)
     const news = new LogNews()
     const database = yield* openDatabase(options, { readOnly: false, onRetry: health.tell, through })
     const now = () => clock?.now() ?? Date.now()
-    const { writer, recover } = yield* holdLease(database, health, { leaseMs, now, onRecovered: news.announce })
-    const recovered = yield* recover
+    const { writer, recover } = yield* holdLease(database, health, {
+      leaseMs,
+      now,
+      recovers,
+      onRecovered: news.announce,
+    })
+    const recovered = recovers ? yield* recover : []
     const writing = { limits, clock, writerId: writer.id, onCommitted: news.announce }
     const rollcall = yield* startWriter(database, health, writing)
     yield* serveMailbox(database, health, writer.id, rollcall)
@@ -75,6 +80,7 @@ export function openHost(
             Effect.sync(() => wholeNumber("olderThanMs", olderThanMs, 0)),
             (age) => afterFlush(database.patiently((tables) => tables.prune(Date.now() - age))),
           ),
+        digests: database.patiently((tables) => tables.digests),
         hasReplayed: (digest) => database.patiently((tables) => tables.hasDigest(digest)),
         markReplayed: (digest, rootIds) =>
           afterFlush(database.patiently((tables) => tables.addDigest(digest, rootIds))),

@@ -30,6 +30,8 @@ export interface Lease {
 export interface LeaseOptions {
   readonly leaseMs: number
   readonly now: () => number
+  /** Whether to recover unasked. */
+  readonly recovers: boolean
   /** Recovery has added to the log. */
   readonly onRecovered: () => void
 }
@@ -37,7 +39,7 @@ export interface LeaseOptions {
 export function holdLease(
   database: Database,
   health: Health,
-  { leaseMs, now, onRecovered }: LeaseOptions,
+  { leaseMs, now, recovers, onRecovered }: LeaseOptions,
 ): Effect.Effect<Lease, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     const writer = newWriter()
@@ -85,7 +87,8 @@ export function holdLease(
       })
     // What kept this host from renewing may have kept the others too, so they get a lease's time to come back.
     const isSteady = () => performance.now() - renewedAt <= 2 * period && performance.now() - steadySince >= leaseMs
-    yield* health.every(Math.min(period, LONGEST_RECOVERY_GAP_MS), Effect.when(recover(database.once), isSteady))
+    if (recovers)
+      yield* health.every(Math.min(period, LONGEST_RECOVERY_GAP_MS), Effect.when(recover(database.once), isSteady))
 
     return { writer, recover: recover(database.patiently) }
   })

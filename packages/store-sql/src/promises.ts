@@ -48,6 +48,7 @@ export const plainRollcall = ({
     recovered: upkeep.recovered,
     recover: () => run(upkeep.recover),
     prune: async (options) => run(upkeep.prune(options)),
+    digests: () => run(upkeep.digests),
     hasReplayed: (digest) => run(upkeep.hasReplayed(digest)),
     markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),
   },

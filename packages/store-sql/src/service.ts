@@ -23,6 +23,7 @@ export interface StoreService extends StoreReaderService {
   readonly recovered: ReadonlyArray<Subagent>
   readonly recover: Effect.Effect<ReadonlyArray<Subagent>, StoreError>
   readonly prune: (options: { readonly olderThanMs: number }) => Effect.Effect<ReadonlyArray<string>, StoreError>
+  readonly digests: Effect.Effect<ReadonlyArray<string>, StoreError>
   readonly hasReplayed: (digest: string) => Effect.Effect<boolean, StoreError>
   readonly markReplayed: (digest: string, rootIds: ReadonlyArray<string>) => Effect.Effect<void, StoreError>
   readonly flush: Effect.Effect<void, StoreError>

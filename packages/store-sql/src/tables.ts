@@ -96,6 +96,7 @@ export interface Tables {
   readonly takeAnswer: (messageId: string, giveUp: boolean) => Query<string | undefined>
 
   // Recordings that were replayed whole.
+  readonly digests: Query<ReadonlyArray<string>>
   readonly hasDigest: (digest: string) => Query<boolean>
   readonly addDigest: (digest: string, rootIds: ReadonlyArray<string>) => Query<void>
 }

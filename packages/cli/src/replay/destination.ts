@@ -1,18 +1,12 @@
 import { createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
-import { readInput } from "../input.ts"
 import type { Flags } from "../usage/flags.ts"
 import type { Reading } from "./input.ts"
-
-export type Play = (rollcall: Rollcall, chunks: AsyncIterable<Uint8Array>) => Promise<void>
 
 /** What recordings are replayed into. */
 export interface Destination {
   readonly rollcall: Rollcall
   /** The store, if they go into one. */
   readonly db?: string
-  readonly take: (path: string, play: Play) => Promise<void>
-  /** For saved sessions, which find and read their own files. */
-  readonly takeSaved: (play: (rollcall: Rollcall) => Promise<void>) => Promise<void>
   /** The trees of the recordings taken so far. */
   readonly subagents: () => Promise<ReadonlyArray<Subagent>>
   readonly close: () => Promise<void>
@@ -22,8 +16,6 @@ function inMemory(): Destination {
   const rollcall = createRollcall()
   return {
     rollcall,
-    take: (path, play) => play(rollcall, readInput(path)),
-    takeSaved: (play) => play(rollcall),
     subagents: async () => rollcall.list(),
     close: async () => {},
   }

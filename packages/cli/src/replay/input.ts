@@ -1,17 +1,11 @@
-import {
-  type Adapter,
-  type PathProblem,
-  replay,
-  replayPath,
-  type Rollcall,
-  UnreadableInput,
-} from "@agent-rollcall/core"
+import { type Adapter, type PathProblem, replayPath, UnreadableInput } from "@agent-rollcall/core"
 import { statSync } from "node:fs"
-import { isSavedPath } from "@agent-rollcall/core/internal"
+import { stat } from "node:fs/promises"
+import { isSavedPath, replayFile } from "@agent-rollcall/core/internal"
 import { printDiagnostics } from "../diagnostics.ts"
 import { AlreadyReported } from "../failure.ts"
 import type { Filters } from "../filters.ts"
-import { InputFailure, labelOf, STDIN } from "../input.ts"
+import { InputFailure, labelOf, readInput, STDIN } from "../input.ts"
 import { print, warn } from "../terminal/output.ts"
 import { progressBar } from "../terminal/progress-bar.ts"
 import type { View } from "../views/view.ts"
@@ -29,7 +23,7 @@ type Outcome = "read" | "partly" | "unread"
 
 export const problemText = ({ path, message }: PathProblem) => `${path}: ${message}`
 
-async function replayInput(into: Destination, path: string, reading: Reading, view?: View): Promise<Outcome> {
+async function replayInput({ rollcall }: Destination, path: string, reading: Reading, view?: View): Promise<Outcome> {
   const { adapters, provider, keepOpen, filters } = reading
   const label = labelOf(path)
   const bar = progressBar(process.stderr)
@@ -42,26 +36,26 @@ async function replayInput(into: Destination, path: string, reading: Reading, vi
   }
 
   /** The next piece is read only when what the last one gave is committed, and stdout has taken it. */
-  async function keepPace(rollcall: Rollcall): Promise<void> {
+  async function keepPace(): Promise<void> {
     if (view?.drain === undefined) return
     await rollcall.flush()
     if (process.stdout.isTTY) bar.clear()
     await print(view.drain())
   }
 
-  async function* paced(rollcall: Rollcall, chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  async function* paced(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
     let bytes = 0
     let totalBytes: number | undefined
     for await (const chunk of chunks) {
       bytes += chunk.length
       totalBytes ??= path === STDIN ? 0 : (statSync(path, { throwIfNoEntry: false })?.size ?? 0)
       yield chunk
-      await keepPace(rollcall)
+      await keepPace()
       if (bytes <= totalBytes) bar.update({ bytes, totalBytes })
     }
   }
 
-  const readSaved = (rollcall: Rollcall) =>
+  const readSaved = () =>
     replayPath(rollcall, path, {
       ...filters,
       adapters,
@@ -71,14 +65,20 @@ async function replayInput(into: Destination, path: string, reading: Reading, vi
         file = next
         view?.onInput?.(next)
       },
-      onProgress: (progress) => keepPace(rollcall).then(() => bar.update(progress)),
+      onProgress: (progress) => keepPace().then(() => bar.update(progress)),
       onProblem(problem) {
         outcome = "partly"
         note(problemText(problem))
       },
     })
 
-  async function diagnosed(rollcall: Rollcall, read: () => Promise<unknown>): Promise<void> {
+  async function readStream(): Promise<void> {
+    const isFile = path !== STDIN && (await stat(path).catch(() => null))?.isFile()
+    const reread = isFile ? () => readInput(path) : undefined
+    await replayFile(rollcall, paced(readInput(path)), { adapters, provider, keepOpen }, reread)
+  }
+
+  async function diagnosed(read: () => Promise<unknown>): Promise<void> {
     const stopDiagnostics = printDiagnostics(rollcall, label, note, () => file)
     try {
       await read()
@@ -90,13 +90,7 @@ async function replayInput(into: Destination, path: string, reading: Reading, vi
 
   view?.onInput?.(label)
   try {
-    if (path !== STDIN && (await isSavedPath(path, reading))) {
-      await into.takeSaved((rollcall) => diagnosed(rollcall, () => readSaved(rollcall)))
-    } else {
-      await into.take(path, (rollcall, chunks) =>
-        diagnosed(rollcall, () => replay(rollcall, paced(rollcall, chunks), { adapters, provider, keepOpen })),
-      )
-    }
+    await diagnosed(path !== STDIN && (await isSavedPath(path, reading)) ? readSaved : readStream)
     return outcome
   } catch (error) {
     if (!(error instanceof UnreadableInput || error instanceof InputFailure)) throw error

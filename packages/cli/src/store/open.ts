@@ -12,12 +12,13 @@ function loadStore() {
 }
 
 /** A passing fault is noted once while it is retried. Any other ends the command, which then says it. */
-export async function openStore(db: string, note = warn): Promise<DurableRollcall> {
+export async function openStore(db: string, note = warn, { recovers = true } = {}): Promise<DurableRollcall> {
   const { openRollcall } = await loadStore()
   const noted = new Set<string>()
   return openRollcall({
     db,
     tablePrefix,
+    recovers,
     onError(error) {
       if (error._tag !== "StoreFailed" || !error.isPassing || noted.has(error.reason)) return
       noted.add(error.reason)

@@ -10,7 +10,7 @@ import type { Source, State } from "../projection/state.ts"
 import type { UnnumberedEvent } from "./journal.ts"
 
 /** A thread as it was before its first kept input. */
-export interface Base extends Pick<Node, "parentId" | "isBusy" | "isElsewhere" | "link"> {
+export interface Base extends Pick<Node, "parentId" | "isBusy" | "isElsewhere" | "link" | "marks" | "replayed"> {
   readonly thread: Thread
   record: Subagent | null
 }
@@ -103,6 +103,8 @@ export class Drafts {
       isBusy,
       isElsewhere,
       link: node.link,
+      marks: node.marks?.copy(),
+      replayed: node.replayed,
       record: shown?.record ?? null,
     }
     this.#bases.set(node, base)

@@ -22,6 +22,8 @@ export interface ThreadRow extends ThreadKey {
   readonly isWatched?: boolean | undefined
   /** Its lifecycle state, as JSON text. */
   readonly state: string
+  /** In a batch, the marks that are new; in a load, all. See `marks.ts`. */
+  readonly marks?: ReadonlyArray<number> | undefined
 }
 
 export interface StoredRow extends ThreadRow {

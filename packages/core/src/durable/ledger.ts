@@ -111,7 +111,8 @@ export class Ledger implements Journal {
   }
 
   committed(firstSeq: number, news?: News): void {
-    const { events, waiters } = this.#out ?? noChanges()
+    const { events, nodes, waiters } = this.#out ?? noChanges()
+    for (const { marks } of nodes) marks?.saved()
     this.#out = null
     this.#publishing(() => {
       const others = news === undefined ? [] : this.#hear(news)

@@ -11,6 +11,7 @@ import type { State } from "../projection/state.ts"
 import type { Draft, KeptInput } from "./drafts.ts"
 import type { StoredRow } from "./journal.ts"
 import type { Ledger } from "./ledger.ts"
+import { Marks } from "./marks.ts"
 import { nodeOf, stateOf } from "./rows.ts"
 
 /** Drafts that are one tree in the store, and what it has of that. */
@@ -57,7 +58,11 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
   for (const [node, rootId] of moves) moveRoot(state, node, rootId)
   for (const { aliases } of drafts) for (const [alias, { root }] of aliases) if (root) moveRoot(state, alias, root.id)
   const loaded = news.flatMap((row) => ledger.load(row) ?? [])
-  for (const node of threads) if (!stored.has(node)) ledger.note(node)
+  for (const row of rows) loadMarks(nodeOf(state, row), row)
+  for (const node of threads.filter((thread) => !stored.has(thread))) {
+    node.marks?.unsaveAll()
+    ledger.note(node)
+  }
   for (const node of [...drafts.flatMap(({ wanted }) => [...wanted]), ...touched]) {
     if (isRoot(node) || !undone.has(node)) ledger.note(node)
   }
@@ -71,6 +76,10 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
   return true
 }
 
+function loadMarks(node: Node | undefined, { marks = [] }: StoredRow): void {
+  if (node !== undefined && marks.length > 0) (node.marks ??= new Marks()).load(marks)
+}
+
 const parentNamedBy = ({ scope, parentId }: Node): Node | undefined => scope.nodes.get(parentId ?? "")
 
 /** What was pruned while no connection had the root open is still in memory, and its children need their parents. */
@@ -79,6 +88,7 @@ function storeAgain(state: State, ledger: Ledger, root: Root, stored: ReadonlySe
   for (const node of state.tree.nodesUnder(root.id)) {
     const { shown } = node
     if (shown === null || stored.has(node) || isUnstored(node)) continue
+    node.marks?.unsaveAll()
     const { thread, record } = ledger.drafts.baseOf(node) ?? { thread: node.thread, record: shown.record }
     const subagent = record ?? shown.record
     const hasEnded = !isOpen(subagent.status)
@@ -98,6 +108,8 @@ function undo(state: State, { drafts }: Ledger, node: Node): void {
     leaveLink(node)
     release(node)
     node.thread = base.thread
+    node.marks = base.marks
+    node.replayed = base.replayed
     node.parentId = base.parentId
     node.earlyItems = null
     if (base.link !== null) account(state, node, base.link)

@@ -12,20 +12,28 @@ import { SavedThread } from "../projection/saved.ts"
 import { scopeFor, scopeKey, type State } from "../projection/state.ts"
 import type { Base } from "./drafts.ts"
 import type { StoredRow, ThreadRow, UnnumberedEvent } from "./journal.ts"
+import { withUncut } from "./marks.ts"
+
+const Replayed = Schema.Struct({
+  last: Schema.Number,
+  uncut: Schema.optional(Schema.Struct({ ...SavedThread.pick("life", "work", "spend").fields, length: Schema.Number })),
+})
 
 const decodeState = Schema.decodeUnknownSync(
-  Schema.parseJson(Schema.Struct({ parentId: Schema.NullOr(Schema.String), thread: SavedThread })),
+  Schema.parseJson(
+    Schema.Struct({ parentId: Schema.NullOr(Schema.String), thread: SavedThread, replayed: Schema.optional(Replayed) }),
+  ),
 )
 
 /** The few threads whose key another root had first: see `ThreadKey.variant`. */
 export const variants = new WeakMap<Node, string>()
 
-export const stateOf = ({ parentId, thread }: Pick<Node, "parentId" | "thread">): string =>
-  JSON.stringify({ parentId, thread })
+export const stateOf = ({ parentId, thread, replayed }: Pick<Node, "parentId" | "thread" | "replayed">): string =>
+  JSON.stringify({ parentId, thread, replayed })
 
 /** `base` is given for a thread that has moved on in a draft, which is not to be stored yet. */
 export function rowOf(node: Node, root: Root, base: Base | undefined): ThreadRow {
-  const { isBusy, link } = base ?? node
+  const { isBusy, link, marks } = base ?? node
   return {
     provider: node.scope.provider,
     prefix: node.scope.prefix,
@@ -36,6 +44,7 @@ export function rowOf(node: Node, root: Root, base: Base | undefined): ThreadRow
     isBusy,
     isWatched: link?.isWatching,
     state: stateOf(base ?? node),
+    marks: marks?.offer(),
   }
 }
 
@@ -43,17 +52,19 @@ const HOST_RESTARTED: Input = { type: "end", cause: "host_restarted", detail: nu
 
 /** What recovery makes of a busy row whose writer is gone. */
 export function recoverRow(row: ThreadRow, at: number): { row: ThreadRow; event: UnnumberedEvent | null } {
-  const { parentId, thread: before } = decodeState(row.state)
+  const { parentId, thread: before, replayed: left } = decodeState(row.state)
   // A held hint is what the end then applies.
   const lostSight: Input = { type: "hint", id: row.id, source: "lost_sight", status: "unknown" }
   const thread = (row.isWatched ? [lostSight, HOST_RESTARTED] : [HOST_RESTARTED]).reduce(
     (latest, input) => reduce(latest, input, { wire: null, at, now: at }, defaultLimits).thread,
     before,
   )
+  // The same input may yet bring its own end, which a crash kept from the store. A watcher's has none.
+  const replayed = withUncut(left, before, row.isWatched ? Number.MAX_SAFE_INTEGER : 0)
   const wasOpen = row.record !== null && isOpen(row.record.status)
   const record = wasOpen ? recordOf(row.record, thread) : row.record
   return {
-    row: { ...row, record, isBusy: false, state: stateOf({ parentId, thread }) },
+    row: { ...row, record, isBusy: false, state: stateOf({ parentId, thread, replayed }) },
     event: wasOpen && record ? { type: "ended", at, subagent: record, abandoned: thread.work.abandoned } : null,
   }
 }
@@ -96,7 +107,7 @@ function parentOf(state: State, row: ThreadRow, record: Subagent, parentId: stri
  * a frame names it. Gives undefined for a child that has no place in the tree.
  */
 export function loadRow(state: State, row: StoredRow): Node | undefined {
-  const { parentId, thread } = decodeState(row.state)
+  const { parentId, thread, replayed } = decodeState(row.state)
   const { record } = row
   const known = nodeOf(state, row)
   const parent = record === null ? undefined : parentOf(state, row, record, parentId)
@@ -107,6 +118,7 @@ export function loadRow(state: State, row: StoredRow): Node | undefined {
   leaveLink(node)
   node.parentId = parentId
   node.thread = thread
+  node.replayed = replayed
   if (record === null) {
     if (node.root === null) makeRoot(state, node, row.rootId)
   } else {

@@ -1,5 +1,6 @@
 // Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads.
 
+import { admit, wasCutTooEarly } from "../durable/marks.ts"
 import type { Grace } from "../lifecycle/life.ts"
 import { type Input, reduce } from "../lifecycle/reduce.ts"
 import type { Signal } from "../signal.ts"
@@ -24,23 +25,32 @@ export function account(state: State, node: Node, link: Link): void {
   link.nextDue = Math.min(link.nextDue, dueOf(state, grace))
 }
 
-export function step(state: State, link: Link, node: Node, input: Input, source: Source): void {
+/** Gives false for an input that a store has taken before. */
+export function step(state: State, link: Link, node: Node, input: Input, source: Source): boolean {
   state.ledger?.drafts.log(link, node, input, source)
   const before = node.thread
-  const { thread, reason, item } = reduce(before, input, source, state.limits)
+  const admitted = link.isMarked || node.replayed !== undefined ? admit(link, node, input, source.mark) : before
+  if (admitted === "save" && node.root !== null && !node.isElsewhere) state.ledger?.note(node)
+  if (admitted === "adopt" && node.link !== link && (node.isElsewhere || node.isBusy)) {
+    account(state, node, link)
+    state.touched.push(node)
+  }
+  if (typeof admitted === "string") return false
+  const { thread, reason, item } = reduce(admitted, input, source, state.limits)
   node.thread = thread
   // Any word of a thread that another host kept open makes it this host's.
-  if (thread !== before || (node.isElsewhere && input.type !== "describe")) state.touched.push(node)
+  if (thread !== before || source.mark || (node.isElsewhere && input.type !== "describe")) state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
   if (thread.life !== before.life || node.link !== owner) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
   if (input.type !== "register" && !isIdleTick) trace(state, node, input.type, reason, source.line)
+  return true
 }
 
 export function applyInput(state: State, link: Link, node: Node, input: Input, source: Source): void {
-  step(state, link, node, input, source)
+  if (!step(state, link, node, input, source)) return
   if (input.type === "register") register(state, node, input.parentId, source)
 }
 
@@ -88,9 +98,10 @@ export function tick(state: State, link: Link, now: number): void {
 }
 
 /** Children that end together do so as they are listed, an order that a snapshot keeps. */
-export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause, detail, at }: CutOff): void {
-  const source = { wire: link.latestWire, at, now: at, line: null }
-  for (const node of asListed(nodes)) step(state, link, node, { type: "end", cause, detail }, source)
+export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause, detail, at, mark }: CutOff): void {
+  const source = { wire: link.latestWire, at, now: at, line: null, mark }
+  const again = [...link.cutEarlier.keys()].filter((node) => wasCutTooEarly(link, node, mark))
+  for (const node of asListed([...nodes, ...again])) step(state, link, node, { type: "end", cause, detail }, source)
 }
 
 export function dropLink(state: State, link: Link): void {

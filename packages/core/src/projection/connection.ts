@@ -1,5 +1,6 @@
 import type { AttachOptions, Connection } from "../api.ts"
 import { claimRoots } from "../durable/claims.ts"
+import { type Mark, markFrame } from "../durable/marks.ts"
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { listenIn } from "../tap.ts"
@@ -50,6 +51,8 @@ function tagOf(state: State, link: Link, translation: Translation, last: Node | 
 export interface ConnectOptions extends AttachOptions {
   /** Gets the value of each inbound text that had to be parsed, so that a replay need not parse it again. */
   readonly onParsed?: (value: unknown) => void
+  /** For a replay into a store: the mark of the present frame. */
+  readonly mark?: (() => Mark | undefined) | undefined
 }
 
 export function connect(state: State, adapter: Adapter, options: ConnectOptions, onEnd: () => void): Connection {
@@ -66,6 +69,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
           diagnose(state, scope, "listener_failed", `The recorder failed: ${messageOf(error)}`, null)
         })
   const link = linkFor(state, adapter.name, prefix ?? "")
+  link.isMarked = options.mark !== undefined
   const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
   const recordedTime = typeof options.time === "function" ? options.time : undefined
   const isReplay = options.time === "wire" || recordedTime !== undefined
@@ -144,15 +148,17 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   function take(translation: Translation, line: number | null): FrameTag {
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
     isRecognised ||= translation.signals.length > 0
-    const source = sourceOf(translation.at, line)
+    const mark = options.mark?.()
+    const marked = mark && markFrame(mark, translation)
+    const { signals } = marked ?? translation
+    const source = marked ? { ...sourceOf(translation.at, line), mark: marked.mark } : sourceOf(translation.at, line)
     let last: Node | undefined
     if (hasEnded) {
       report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
     } else {
       if (source.now !== null && source.now >= noGraceEndsBefore) tick(state, link, source.now)
-      if (state.ledger !== null)
-        claimRoots(state, state.ledger.claims, link, translation.signals, source, options.rootId)
-      last = applySignals(state, link, translation.signals, source, options.rootId)
+      if (state.ledger !== null) claimRoots(state, state.ledger.claims, link, signals, source, options.rootId)
+      last = applySignals(state, link, signals, source, options.rootId)
     }
     // Before any listener runs, since one may forget the root.
     const tag = tagOf(state, link, translation, last)
@@ -244,7 +250,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       // Live, a timer would have ended these graces by now.
       if (isReplay && now !== null) tick(state, link, now)
       const isLeftToNextHost = link.isWatching && state.isClosed && state.ledger !== null
-      link.end = isLeftToNextHost ? null : { cause, detail: detail ?? null, at }
+      link.end = isLeftToNextHost ? null : { cause, detail: detail ?? null, at, mark: options.mark?.() }
       if (link.end !== null) cutOff(state, link, link.unsettled, link.end)
       dropLink(state, link)
       setAlarm()

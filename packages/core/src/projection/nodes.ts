@@ -2,6 +2,7 @@
 
 import type { Control, ThreadRef } from "../control.ts"
 import type { CutOffCause } from "../lifecycle/rules.ts"
+import type { Mark, Marks, Replayed } from "../durable/marks.ts"
 import type { Identity } from "../lifecycle/record.ts"
 import { initialThread, type Thread } from "../lifecycle/thread.ts"
 import type { Item, Subagent } from "../model.ts"
@@ -28,6 +29,8 @@ export interface CutOff {
   readonly cause: CutOffCause
   readonly detail: string | null
   readonly at: number | null
+  /** For the end of a replay into a store. */
+  readonly mark?: Mark | undefined
 }
 
 /** A connection's share of the state. */
@@ -47,6 +50,10 @@ export interface Link {
   isWatching: boolean
   end: CutOff | null
   control: Control | null
+  /** Whether it is a replay into a store, whose frames have marks. */
+  isMarked: boolean
+  /** The threads that an earlier replay of the same input cut off, and whether this one has met their last frame. */
+  readonly cutEarlier: Map<Node, boolean>
   /** How many Stops wait for its frames. */
   stopCount: number
   /** Sets its timer anew, after a grace was begun from outside the connection. */
@@ -91,6 +98,8 @@ export interface Node {
   isElsewhere: boolean
   /** Loaded from a snapshot, and named by no frame since. */
   isRestored: boolean
+  marks: Marks | undefined
+  replayed: Replayed | undefined
   /** What it did before it was visible, kept only while someone listens. */
   earlyItems: Array<{ readonly run: number; readonly at: number; readonly item: Item }> | null
 }
@@ -148,6 +157,8 @@ export const makeNode = (scope: Scope, id: string, thread: Thread = initialThrea
   isBusy: false,
   isElsewhere: false,
   isRestored: false,
+  marks: undefined,
+  replayed: undefined,
   earlyItems: null,
 })
 
@@ -174,6 +185,8 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
   isWatching: false,
   end: null,
   control: null,
+  isMarked: false,
+  cutEarlier: new Map(),
   stopCount: 0,
   setAlarm: null,
   onRevealed: null,

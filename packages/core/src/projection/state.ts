@@ -2,6 +2,7 @@ import type { StopResult } from "../api.ts"
 import type { Clock } from "../clock.ts"
 import { messageOf } from "../errors.ts"
 import type { Ledger } from "../durable/ledger.ts"
+import type { FrameMark } from "../durable/marks.ts"
 import type { Moment } from "../lifecycle/life.ts"
 import { statusOf } from "../lifecycle/record.ts"
 import { type Reason, REASONS } from "../lifecycle/rules.ts"
@@ -37,6 +38,7 @@ export interface State {
 /** Where and when a change came from. */
 export interface Source extends Moment {
   readonly line: number | null
+  readonly mark?: FrameMark | undefined
 }
 
 export const makeState = (limits: Limits, clock: Clock): State => ({

@@ -6,6 +6,7 @@ import type { SavedFile } from "../saved.ts"
 import type { Signal } from "../signal.ts"
 import { decode } from "../transcript/decode.ts"
 import type { LineSplitter } from "../transcript/lines.ts"
+import { hasStore } from "../transcript/marking.ts"
 import { withCompanion } from "./companion.ts"
 import { chunksOf } from "./disk.ts"
 import type { Family, ThreadFile } from "./family.ts"
@@ -89,6 +90,9 @@ export async function follow(reading: Reading, first: Array<Family>, search: () 
   } catch (error) {
     if (!options.signal?.aborted) throw error
   } finally {
-    if (!options.keepOpen) for (const player of players.values()) player.end()
+    const end = () => players.forEach((player) => player.end())
+    // The children work on, and a store keeps them open for the next watcher. If none comes, they are lost.
+    if (!options.keepOpen && hasStore(rollcall)) rollcall.clock.after(QUIET_MS, end)
+    else if (!options.keepOpen) end()
   }
 }

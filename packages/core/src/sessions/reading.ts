@@ -14,6 +14,7 @@ export class Reading implements SessionHooks {
   readonly options: ReplayPathOptions
   readonly problems = new Map<string, PathProblem>()
   readonly onFile: SessionHooks["onFile"]
+  readonly isFollowed: SessionHooks["isFollowed"]
   sessions = 0
   files = 0
   lines = 0
@@ -24,6 +25,7 @@ export class Reading implements SessionHooks {
     this.rollcall = rollcall
     this.options = options
     this.onFile = options.onFile
+    this.isFollowed = options.follow
   }
 
   readonly onRow = (): void => void this.lines++

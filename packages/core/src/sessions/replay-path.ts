@@ -2,6 +2,7 @@ import { createReadStream, statSync } from "node:fs"
 import type { Rollcall } from "../api.ts"
 import { defaultLimits } from "../limits.ts"
 import { decode } from "../transcript/decode.ts"
+import { digestsIn, knownLinesOf } from "../transcript/digests.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { replayRecording } from "../transcript/replay.ts"
 import { chunksOf } from "./disk.ts"
@@ -10,7 +11,7 @@ import { follow } from "./follow.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
 import { Reading } from "./reading.ts"
-import { replay } from "./replay.ts"
+import { replayFile } from "./replay.ts"
 import { type Found, makeSearch } from "./search.ts"
 
 /** What `replayPath` read, and what it could not. */
@@ -36,13 +37,15 @@ export async function isSavedPath(path: string, options: Pick<SearchOptions, "ad
 }
 
 async function readOthers(reading: Reading, { threads, others }: Found): Promise<void> {
+  const digests = await digestsIn(reading.rollcall)
   for (const { path, kind } of others) {
     if (typeof kind === "object") reading.onProblem(kind)
     // Providers leave files with no conversation in them among their sessions.
     else if (kind === "recording" || (kind !== "empty" && (kind === "not_json" || threads.length === 0))) {
       reading.onFile?.(path)
       await reading.attempt(path, async () => {
-        const { lines } = await replayRecording(reading.rollcall, reading.chunks(path), reading.options)
+        const knownLines = await knownLinesOf(chunksOf(path), digests)
+        const { lines } = await replayRecording(reading.rollcall, reading.chunks(path), reading.options, knownLines)
         reading.lines += lines
         reading.sessions++
         reading.files++
@@ -65,7 +68,8 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
     reading.totalBytes = stats.size
     options.onFile?.(path)
     const source = stats.isFile() ? reading.chunks(path) : createReadStream(path, { signal: options.signal })
-    return { sessions: 1, files: 1, lines: (await replay(rollcall, source, options)).lines, problems: [] }
+    const { lines } = await replayFile(rollcall, source, options, stats.isFile() ? () => chunksOf(path) : undefined)
+    return { sessions: 1, files: 1, lines, problems: [] }
   }
 
   const search = makeSearch({ ...options, lineBytes: rollcall.limits.lineBytes, onProblem: reading.onProblem })

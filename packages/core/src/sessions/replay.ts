@@ -1,7 +1,9 @@
 import type { Rollcall } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
 import { decode, type ReplaySource } from "../transcript/decode.ts"
+import { type Reread, withKnownLines } from "../transcript/digests.ts"
 import { UnreadableInput } from "../transcript/error.ts"
+import { hasStore } from "../transcript/marking.ts"
 import { piecesOf, replayRecording, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import { playSession } from "./session.ts"
@@ -14,7 +16,20 @@ type Chunk = Uint8Array | string
  * `UnreadableInput`, having changed nothing, if the input is empty, unrecognised or of a newer format.
  */
 export async function replay(rollcall: Rollcall, source: ReplaySource, options: ReplayOptions): Promise<ReplaySummary> {
+  return replayFile(rollcall, source, options, undefined)
+}
+
+/** `replay`, which need not hold back an input that it can `reread`. */
+export async function replayFile(
+  rollcall: Rollcall,
+  given: ReplaySource,
+  options: ReplayOptions,
+  reread: Reread | undefined,
+): Promise<ReplaySummary> {
   checkAdapters("replay", options)
+  const { source, knownLines } = hasStore(rollcall)
+    ? await withKnownLines(rollcall, given, reread)
+    : { source: given, knownLines: 0 }
   const decoded = decode(source)
   const held: Array<Chunk> = []
 
@@ -32,7 +47,7 @@ export async function replay(rollcall: Rollcall, source: ReplaySource, options: 
 
   try {
     const head = await readHead(peek(), null, { ...options, lineBytes: rollcall.limits.lineBytes })
-    if (typeof head === "string") return await replayRecording(rollcall, whole(), options)
+    if (typeof head === "string") return await replayRecording(rollcall, whole(), options, knownLines)
     const provider = head.adapter.name
     if (options.provider !== undefined && options.provider !== provider) {
       throw new UnreadableInput("unrecognised", `This is a session of ${provider}, not of ${options.provider}.`)

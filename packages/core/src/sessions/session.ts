@@ -1,9 +1,11 @@
 import type { Connection, Rollcall } from "../api.ts"
 import { lineTooLong } from "../limits.ts"
 import { BoundedMemory } from "../projection/memory.ts"
+import type { ConnectOptions } from "../projection/connection.ts"
 import type { RowReader, SavedFile } from "../saved.ts"
 import type { Signal } from "../signal.ts"
 import type { LineSplitter } from "../transcript/lines.ts"
+import { FrameHash, hasStore } from "../transcript/marking.ts"
 import type { Adapter } from "../translation.ts"
 import type { Identity } from "./head.ts"
 import { splitRows } from "./rows.ts"
@@ -20,6 +22,7 @@ export interface SessionPlayer {
 export interface SessionHooks {
   readonly onRow: () => void
   readonly onFile?: ((path: string) => void) | undefined
+  readonly isFollowed?: boolean | undefined
 }
 
 /** Gives the files of one session to one connection, so that all else works as it does live. */
@@ -27,13 +30,15 @@ export function playSession(
   rollcall: Rollcall,
   { adapter, saved }: Identity,
   files: ReadonlyArray<SavedFile>,
-  { onRow, onFile }: SessionHooks,
+  { onRow, onFile, isFollowed }: SessionHooks,
 ): SessionPlayer {
   const { adapterMemory, lineBytes } = rollcall.limits
   const readerFor = saved.open(new BoundedMemory(adapterMemory), files)
-  let current: { readonly path: string | null; readonly reader: RowReader } | undefined
+  let current: { readonly id: string; readonly path: string | null; readonly reader: RowReader } | undefined
   let connection: Connection | undefined
   let now: number | undefined
+  let hash: FrameHash | undefined
+  let length = 0
 
   const dispatcher: Adapter = {
     name: adapter.name,
@@ -49,22 +54,30 @@ export function playSession(
   const isOrphan = (file: SavedFile): file is SavedFile & { readonly parentId: string } =>
     file === files.at(-1) && file.parentId !== null && rollcall.get(file.id) === undefined
 
+  const options: ConnectOptions = {
+    file: () => current?.path ?? undefined,
+    time: () => now,
+    mark: hasStore(rollcall) ? () => hash && { hash: hash.value(), length, threadId: current?.id } : undefined,
+    watches: isFollowed,
+  }
+
   function turnTo(source: NonNullable<typeof current>): Connection {
     if (current !== source && source.path !== null) onFile?.(source.path)
     current = source
-    return (connection ??= rollcall.attach(dispatcher, {
-      file: () => current?.path ?? undefined,
-      time: () => now,
-    }))
+    return (connection ??= rollcall.attach(dispatcher, options))
   }
 
   return {
     begin(file) {
-      const source = { path: file.path, reader: readerFor(file) }
+      const source = { id: file.id, path: file.path, reader: readerFor(file) }
+      const rowHash = hasStore(rollcall) ? new FrameHash() : undefined
+      hash = rowHash && new FrameHash().add(JSON.stringify(source.reader.opening))
       turnTo(source).signal(source.reader.opening)
       let isFirstRow = true
       return splitRows(lineBytes, (text, line) => {
         onRow()
+        hash = rowHash?.add(text)
+        length += text?.length ?? 1
         if (text === null) turnTo(source).warn("line_too_long", lineTooLong(lineBytes), line)
         else turnTo(source).push(text, line)
         // After the first row, which may name the true root.
@@ -73,7 +86,7 @@ export function playSession(
       })
     },
     keepTime(signals) {
-      current = undefined
+      current = hash = undefined
       // No report will follow these hints, so their grace is taken to be over.
       now = rollcall.clock.now() - rollcall.limits.graceMs
       if (signals.length > 0) connection?.signal(signals)
@@ -81,6 +94,8 @@ export function playSession(
       connection?.signal([])
     },
     end() {
+      // Only the length of this mark matters.
+      hash ??= new FrameHash()
       connection?.end()
       connection = undefined
       now = undefined

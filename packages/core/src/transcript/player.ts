@@ -28,11 +28,12 @@ export interface PlayerOptions {
   readonly enveloped?: boolean | undefined
   /** These beat what was recorded. */
   readonly attach?: Pick<AttachOptions, "prefix" | "rootId"> | undefined
+  readonly mark?: ConnectOptions["mark"]
 }
 
 /** Gives the lines of a recording to its connections. */
 export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player {
-  const { adapter, adapters = [] } = options
+  const { adapter, adapters = [], mark } = options
   let { enveloped = false } = options
   let unnoticed = adapters.filter((other) => other !== adapter)
   let recordedAt: number | undefined
@@ -44,7 +45,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     unnoticed = unnoticed.filter((other) => other !== own)
     connections.get(key)?.end("connection_lost")
     const named = { ...(prefix !== undefined && { prefix }), ...(rootId !== undefined && { rootId }) }
-    const hooks: ConnectOptions = { time: () => recordedAt, onParsed: (value) => (parsed = value) }
+    const hooks: ConnectOptions = { time: () => recordedAt, onParsed: (value) => (parsed = value), mark }
     const opened = rollcall.attach(own, { ...named, ...options.attach, ...hooks })
     connections.set(key, opened)
     return opened

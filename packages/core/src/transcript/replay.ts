@@ -1,8 +1,10 @@
 import type { Rollcall } from "../api.ts"
+import type { Mark } from "../durable/marks.ts"
 import type { Adapter } from "../translation.ts"
 import { decode, type ReplaySource } from "./decode.ts"
 import { detectProvider } from "./detect.ts"
 import { splitFrames } from "./frames.ts"
+import { FrameHash, hasStore } from "./marking.ts"
 import { createPlayer, type Player } from "./player.ts"
 
 /** A store is given time after each piece of this length. */
@@ -31,25 +33,36 @@ export interface ReplaySummary {
   readonly lines: number
 }
 
-/** Plays what `replay` has found to be no saved session. */
+/** Plays what `replay` has found to be no saved session. `knownLines` are those that a store knows by a digest. */
 export async function replayRecording(
   rollcall: Rollcall,
   source: ReplaySource,
   options: ReplayOptions,
+  knownLines: number,
 ): Promise<ReplaySummary> {
   const { adapters, provider, keepOpen = false } = options
   const { lineBytes } = rollcall.limits
   const detector = detectProvider(adapters, provider, lineBytes)
   let player: Player | undefined
   let lines = 0
+  const hash = hasStore(rollcall) ? new FrameHash() : undefined
+  let [length, isUnmarkedRepeat] = [0, false]
+  const mark = hash && ((): Mark => ({ hash: hash.value(), length, isUnmarkedRepeat }))
+
+  function play(text: string | null, line: number): void {
+    hash?.add(text)
+    length += text?.length ?? 1
+    isUnmarkedRepeat = line <= knownLines
+    player?.play(text, line)
+  }
 
   function take(text: string | null, line: number): void {
     lines++
-    if (player) return player.play(text, line)
+    if (player) return play(text, line)
     const detected = detector.offer({ text, line })
     if (detected === undefined) return
-    player = createPlayer(rollcall, { ...detected, adapters })
-    for (const held of detected.held) player.play(held.text, held.line)
+    player = createPlayer(rollcall, { ...detected, adapters, mark })
+    for (const held of detected.held) play(held.text, held.line)
   }
 
   const splitter = splitFrames(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })

@@ -79,6 +79,7 @@ export function makeDatabase(driver: Driver, prefix: string) {
     writers: table("writers"),
     messages: table("messages"),
     digests: table("digests"),
+    marks: table("marks"),
     texts: table("texts"),
     holds: table("holds"),
     run,

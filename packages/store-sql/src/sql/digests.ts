@@ -1,7 +1,7 @@
 import * as Effect from "effect/Effect"
 import type { Tables } from "../tables.ts"
 import type { Database } from "./database.ts"
-import { keyOf } from "./text.ts"
+import { keyOf, unescaped } from "./text.ts"
 
 export const makeDigests = ({
   sql,
@@ -10,7 +10,11 @@ export const makeDigests = ({
   run,
   transaction,
   insert,
-}: Database): Pick<Tables, "hasDigest" | "addDigest"> => ({
+}: Database): Pick<Tables, "digests" | "hasDigest" | "addDigest"> => ({
+  digests: Effect.map(run(sql<{ digest: string }>`SELECT DISTINCT digest FROM ${digests}`), (rows) =>
+    rows.map(({ digest }) => unescaped(digest)),
+  ),
+
   hasDigest: (digest) =>
     Effect.map(
       run(sql`SELECT digest FROM ${digests} WHERE digest = ${keyOf(digest)} LIMIT 1`),

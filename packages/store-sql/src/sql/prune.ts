@@ -10,7 +10,8 @@ const ROOTS_PER_TRANSACTION = 64
 const MESSAGE_LIFE_MS = 24 * 60 * 60 * 1000
 
 export function makePrune(database: Database): Tables["prune"] {
-  const { sql, texts, threads, events, digests, messages, holds, writers, now, run, write, transaction } = database
+  const { sql, texts, threads, events, digests, marks, messages, holds, writers, now, run, write, transaction } =
+    database
   return (before) =>
     Effect.gen(function* () {
       if (Number.isNaN(before)) return yield* database.fail("query_failed", "the age to prune at is not a number")
@@ -26,6 +27,7 @@ export function makePrune(database: Database): Tables["prune"] {
           const isPruned = sql`root_id IN ${sql.in(roots.map((root) => root.root_id))}`
           yield* sql`DELETE FROM ${events} WHERE ${isPruned}`
           yield* sql`DELETE FROM ${texts} WHERE ${isPruned}`
+          yield* sql`DELETE FROM ${marks} WHERE thread_key IN (SELECT thread_key FROM ${threads} WHERE ${isPruned})`
           yield* sql`DELETE FROM ${threads} WHERE ${isPruned}`
           yield* sql`DELETE FROM ${digests} WHERE digest IN (SELECT digest FROM ${digests} WHERE ${isPruned})`
           return yield* database.decode(() => roots.map(({ names }) => namesOf(names).rootId))

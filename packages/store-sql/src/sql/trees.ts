@@ -5,6 +5,7 @@ import type { Position, StoredRow, WantedRoot } from "@agent-rollcall/core/inter
 import * as Effect from "effect/Effect"
 import type { Tables } from "../tables.ts"
 import type { Database, Work } from "./database.ts"
+import { withMarks } from "./marks.ts"
 import { eventsOf, type StoredEvent } from "./reads.ts"
 import { selectIn } from "./select-in.ts"
 import { escaped, keyOf } from "./text.ts"
@@ -49,7 +50,7 @@ export function makeTrees(database: Database): Pick<Tables, "trees" | "news"> {
           Array.from(rootKeys, (rootKey) => [escaped(writerId), rootKey]),
         )
         const stored = yield* selectIn<StoredThread>(database, STORED_THREAD, "threads", "root_id", rootKeys)
-        return { position: yield* position, rows: yield* rowsOf(stored, writerId) }
+        return { position: yield* position, rows: yield* withMarks(database, yield* rowsOf(stored, writerId)) }
       }),
     )
 

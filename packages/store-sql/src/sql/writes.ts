@@ -5,6 +5,7 @@ import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
 import type { Database, Work } from "./database.ts"
+import { addMarks } from "./marks.ts"
 import { selectIn } from "./select-in.ts"
 import { escaped, keyOf } from "./text.ts"
 import { TextWriter } from "./texts.ts"
@@ -47,6 +48,7 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
       yield* texts.write(database)
       yield* insert((values) => `INSERT INTO ${prefix}events (seq, root_id, body) VALUES ${values}`, eventValues)
       yield* insert(upsertThreads(prefix), threadValues)
+      yield* addMarks(database, rows)
       return firstSeq
     })
 

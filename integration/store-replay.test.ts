@@ -1,0 +1,233 @@
+import { createHash } from "node:crypto"
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { PassThrough, Readable } from "node:stream"
+import { gzipSync } from "node:zlib"
+import { acp } from "@agent-rollcall/acp-adapter"
+import { claude } from "@agent-rollcall/claude-adapter"
+import { codex } from "@agent-rollcall/codex-adapter"
+import { createRollcall, manualClock, replay, replayPath } from "@agent-rollcall/core"
+import { opencode } from "@agent-rollcall/opencode-adapter"
+import { openRollcall } from "@agent-rollcall/store-sql"
+import { declareSoleUserOfSqlite } from "@agent-rollcall/store-sql/internal/sole-user"
+import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { codex as frames, jsonl } from "../packages/cli/test/support.ts"
+import { databases } from "../packages/store-sql/test/databases.ts"
+import { audit } from "./store/audit.ts"
+
+// It spares each of the many hosts here a process of its own.
+declareSoleUserOfSqlite()
+
+const adapters = [codex, claude, opencode, acp]
+const PATIENCE = { timeout: 20_000 }
+/** Each has a child that runs twice, and no times by which to tell a repeat. */
+const RESUMED = ["recordings/opencode/child-resumed.jsonl", "recordings/acp/v1-follow-up.jsonl"]
+const SESSIONS = ["recordings/saved/codex/v2-followup", "recordings/saved/claude/send-message-resume"]
+
+const read = (rollcall, input, options = {}) =>
+  typeof input === "string"
+    ? replayPath(rollcall, input, { adapters, ...options })
+    : replay(rollcall, input, { adapters, ...options })
+
+const piped = (bytes) => Readable.from([bytes.subarray(0, 100), bytes.subarray(100)])
+const startOf = (bytes, share) => bytes.subarray(0, Math.floor(bytes.length * share))
+const byId = (subagents) => Object.fromEntries(subagents.map((subagent) => [subagent.id, subagent]))
+const filesIn = (folder) =>
+  readdirSync(folder, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".jsonl"))
+
+async function inMemory(input) {
+  const rollcall = createRollcall()
+  await read(rollcall, input)
+  expect(rollcall.list()).not.toEqual([])
+  return byId(rollcall.list())
+}
+
+function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), "rollcall-replay-"))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  return folder
+}
+
+describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh }) => {
+  function newStore() {
+    const database = fresh()
+    /** One life of a host. Gives the store's log and records after it. */
+    async function host(work, options = {}) {
+      const rollcall = await openRollcall({ ...database, ...options })
+      await work(rollcall).finally(rollcall.close)
+      return audit(database, [])
+    }
+    const take = (...inputs) =>
+      host(async (rollcall) => {
+        for (const input of inputs) await read(rollcall, input)
+      })
+    return { database, host, take }
+  }
+
+  test.each(["acp", "claude", "codex", "opencode", "recorded", "resumed", "saved"])(
+    "recordings/%s changes nothing the second time, in the same host or in the next",
+    async (name) => {
+      const { host, take } = newStore()
+      const path = `recordings/${name}`
+      const first = await host(async (rollcall) => {
+        await read(rollcall, path)
+        const once = await rollcall.store.view()
+        await read(rollcall, path)
+        expect(await rollcall.store.view()).toEqual(once)
+      })
+      expect(first.subagents).not.toEqual([])
+      expect(await take(path)).toEqual(first)
+    },
+  )
+
+  test.each(RESUMED)("%s is the same in a folder, by pipe, gzipped, with CRLF, or cut short", async (path) => {
+    const { take } = newStore()
+    const [bytes, folder] = [readFileSync(path), scratch()]
+    writeFileSync(join(folder, "copy.jsonl.gz"), gzipSync(bytes))
+    const first = await take(path)
+    expect(byId(first.subagents)).toEqual(await inMemory(path))
+    const windows = Buffer.from(bytes.toString().replaceAll("\n", "\r\n"), "utf16le")
+    for (const form of [folder, piped(bytes), windows, startOf(bytes, 0.7)]) expect(await take(form)).toEqual(first)
+  })
+
+  test.each([
+    ...RESUMED,
+    "recordings/claude/sigkill-background.jsonl",
+    "recordings/demo/codex-end-before-registration.jsonl",
+  ])("%s, read each time that it has grown, ends as if it were read once", async (path) => {
+    const { take } = newStore()
+    const bytes = readFileSync(path)
+    for (const share of [0.3, 0.45, 0.6, 0.7, 0.8, 0.9]) await take(startOf(bytes, share))
+    expect(byId((await take(bytes)).subagents)).toEqual(await inMemory(path))
+  })
+
+  test("a folder that has gained a file adds only that", async () => {
+    const { take } = newStore()
+    const folder = scratch()
+    cpSync(RESUMED[0]!, join(folder, "b.jsonl"))
+    const { log } = await take(folder)
+    cpSync(RESUMED[1]!, join(folder, "a.jsonl"))
+    const after = await take(folder)
+    expect(new Set(after.log.slice(log.length).map(({ subagent }) => subagent.provider))).toEqual(new Set(["acp"]))
+    expect(byId(after.subagents)).toEqual(await inMemory(folder))
+  })
+
+  test.each(SESSIONS)("%s may grow, and its files then come by pipe", async (path) => {
+    const { take } = newStore()
+    const folder = scratch()
+    cpSync(path, folder, { recursive: true })
+    const files = filesIn(path).map((name) => ({ name, bytes: readFileSync(join(path, name)) }))
+    for (const { name, bytes } of files) writeFileSync(join(folder, name), startOf(bytes, 0.8))
+    await take(folder)
+    const whole = await take(path)
+    expect(byId(whole.subagents)).toEqual(await inMemory(path))
+    for (const { bytes } of files) expect(await take(piped(bytes))).toEqual(whole)
+  })
+
+  test("a pipe that repeats a recording shows what it adds before it ends", async () => {
+    const { host, take } = newStore()
+    const known = Buffer.from(jsonl([frames.root(), frames.spawn("root", "a"), frames.end("a")]))
+    const { log } = await take(known)
+    const after = await host(async (rollcall) => {
+      const pipe = new PassThrough()
+      const reading = read(rollcall, pipe)
+      pipe.write(known)
+      pipe.write(jsonl([frames.spawn("root", "b")]))
+      await vi.waitFor(async () => expect(await rollcall.store.get("b")).toMatchObject({ endedAt: null }), PATIENCE)
+      pipe.end()
+      await reading
+    })
+    expect(after.log.slice(log.length).map(({ subagent }) => subagent.id)).toEqual(["b", "b"])
+  })
+
+  test("a replay does not end a child that has since been resumed live", async () => {
+    const { database, host, take } = newStore()
+    const known = Buffer.from(jsonl([frames.root(), frames.spawn("root", "a")]))
+    await take(known)
+    await host(async (rollcall) => {
+      const turn = { id: "next", items: [], status: "inProgress", error: null }
+      const live = rollcall.attach(codex)
+      for (const frame of [frames.root(), { method: "turn/started", params: { threadId: "a", turn } }]) live.push(frame)
+      await rollcall.flush()
+      const before = await audit(database, [])
+      expect(before.subagents).toMatchObject([{ status: "running" }])
+      await read(rollcall, known)
+      expect(await take(known)).toEqual(before)
+    })
+  })
+
+  test.each([
+    ["the host that pruned it", true],
+    ["the next host", false],
+  ])("after a prune, a replay is new once more to %s", async (_, isSameHost) => {
+    const database = fresh()
+    async function replayThen(andThen = async (_rollcall) => {}) {
+      const rollcall = await openRollcall(database)
+      await read(rollcall, RESUMED[0])
+      await andThen(rollcall)
+      return rollcall.store.view().finally(rollcall.close)
+    }
+    await replayThen(async (rollcall) => {
+      expect(await rollcall.store.prune({ olderThanMs: 0 })).toHaveLength(1)
+      if (isSameHost) await read(rollcall, RESUMED[0])
+      expect((await rollcall.store.view()).subagents).toHaveLength(isSameHost ? 1 : 0)
+    })
+    const again = await replayThen()
+    expect(byId(again.subagents)).toEqual(await inMemory(RESUMED[0]))
+    expect(await replayThen()).toEqual(again)
+  })
+
+  test.each([
+    ["its final newline", (bytes) => bytes],
+    ["no final newline", (bytes) => bytes.subarray(0, -1)],
+  ])("the digest of a file with %s counts in every form, and when the file has grown", async (_, asStored) => {
+    const { host, take } = newStore()
+    const bytes = readFileSync(RESUMED[0]!)
+    const folder = scratch()
+    writeFileSync(join(folder, "copy.jsonl"), bytes)
+    // As version 1 did it: the frames leave no marks.
+    const first = await host(async ({ store, ...unmarking }) => {
+      await read(unmarking, bytes)
+      const digest = createHash("sha256").update(asStored(bytes)).digest("hex")
+      await store.markReplayed(digest, [unmarking.list()[0].rootId])
+    })
+    for (const form of [RESUMED[0], folder, piped(bytes), piped(gzipSync(bytes))])
+      expect(await take(form)).toEqual(first)
+
+    const more = jsonl([
+      { type: "session.created", properties: { info: { id: "late", parentID: first.subagents[0].rootId } } },
+    ])
+    const after = await host(async (rollcall) => {
+      const pipe = new PassThrough()
+      const reading = read(rollcall, pipe)
+      pipe.write(Buffer.concat([bytes, Buffer.from(more)]))
+      await vi.waitFor(async () => expect(await rollcall.store.get("late")).toBeDefined(), PATIENCE)
+      pipe.end()
+      await reading
+    })
+    expect(after.log.slice(first.log.length).map(({ subagent }) => subagent.id)).toEqual(["late", "late"])
+  })
+
+  test("a child that nobody follows any more stays open, and is lost after a quarter of an hour", async () => {
+    const clock = manualClock(Date.now())
+    const folder = scratch()
+    const path = "recordings/saved/claude/sigkill-background"
+    cpSync(path, folder, { recursive: true })
+    await newStore().host(
+      async (rollcall) => {
+        const leave = new AbortController()
+        const following = read(rollcall, folder, { follow: true, signal: leave.signal })
+        const statuses = async () => (await rollcall.store.view()).subagents.map(({ status }) => status)
+        await vi.waitFor(async () => expect(await statuses()).toEqual(["running"]), PATIENCE)
+        leave.abort()
+        await following
+        expect(await statuses()).toEqual(["running"])
+        clock.advance(15 * 60_000)
+        await rollcall.flush()
+        expect(await statuses()).toEqual(["unknown"])
+      },
+      { clock },
+    )
+  })
+})
