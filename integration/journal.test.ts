@@ -39,7 +39,7 @@ function memoryStore() {
       const trees = [...rows.values()].filter(({ rootId }) => rootIds.includes(rootId))
       if (wanted.length > 0) journal.loaded(wanted, { position: { seq: log.length, version: 0 }, rows: trees })
     }
-    return { rollcall, journal, largest: () => largest }
+    return { rollcall, journal, work, largest: () => largest }
   }
 
   function recover() {
@@ -50,7 +50,8 @@ function memoryStore() {
     }
   }
 
-  return { host, recover, log, records: () => [...rows.values()].flatMap(({ record }) => record ?? []) }
+  const roots = () => [...rows.values()].filter(({ record }) => record === null)
+  return { host, recover, log, roots, records: () => [...rows.values()].flatMap(({ record }) => record ?? []) }
 }
 
 async function feed(rollcall, adapter, frames, { end = true } = {}) {
@@ -104,6 +105,34 @@ describe.each(recordings)("$name", ({ adapter, frames }) => {
       expect(outcomes(store.records().filter(isKnown)), `cut at ${cut}`).toEqual(outcomes(plain.list().filter(isKnown)))
     }
   })
+
+  test("a resumed tree comes to the same log, however late it is loaded", async () => {
+    async function resume(cut, from, isLoadedAt) {
+      const store = memoryStore()
+      await feed(store.host().rollcall, adapter, frames.slice(0, cut), { end: false })
+      store.recover()
+      const { rollcall, work } = store.host()
+      const items = []
+      rollcall.onItem((item) => items.push(item))
+      const connection = rollcall.attach(adapter, { time: "wire" })
+      for (const { id, rootId } of store.roots()) connection.declareRoot(id, `${rootId} again`)
+      for (const [index, frame] of frames.slice(from).entries()) {
+        if (isLoadedAt(index)) work()
+        connection.push(frame)
+      }
+      connection.end()
+      await rollcall.flush()
+      const byChild = (a, b) => (a.subagent?.id ?? a.subagentId).localeCompare(b.subagent?.id ?? b.subagentId)
+      return { log: store.log.toSorted(byChild), list: rollcall.list(), items: items.toSorted(byChild) }
+    }
+    for (let cut = 1; cut < frames.length; cut += Math.ceil(frames.length / 8)) {
+      for (const from of [0, cut]) {
+        const atOnce = await resume(cut, from, () => true)
+        expect(await resume(cut, from, () => false), `cut at ${cut}, from ${from}`).toEqual(atOnce)
+        expect(await resume(cut, from, (index) => index === 9), `cut at ${cut}, from ${from}`).toEqual(atOnce)
+      }
+    }
+  })
 })
 
 test("an event is delivered, and shown in a view, only once it is committed", async () => {
@@ -121,7 +150,7 @@ test("an event is delivered, and shown in a view, only once it is committed", as
   expect(seen.slice(1, 3)).toEqual([1, 2])
 })
 
-test("a tree has not settled while its frames wait for the store", async () => {
+test("a tree has not settled until the store has been asked for more of it", async () => {
   const { rollcall } = memoryStore().host()
   const connection = rollcall.attach(codex)
   const { rootId } = named("codex/v2-single")

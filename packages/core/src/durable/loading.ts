@@ -1,12 +1,21 @@
 // Sorts the rows of one load by the drafts that they belong under.
 
 import type { Node } from "../projection/nodes.ts"
-import type { State } from "../projection/state.ts"
+import { scopeKey, type State } from "../projection/state.ts"
 import type { Draft } from "./drafts.ts"
 import type { StoredRow } from "./journal.ts"
 import type { Ledger } from "./ledger.ts"
 import { type Group, rebase } from "./rebase.ts"
 import { namesakeOf } from "./rows.ts"
+
+/** The threads that are not visible, and would be with this row: its own, and those that are registered under it. */
+function hiddenAt(state: State, row: StoredRow): Set<Node> {
+  const scope = state.scopes.get(scopeKey(row.provider, row.prefix))
+  const hidden = new Set(scope?.heldUnder.get(row.id))
+  for (const { id } of hidden) for (const held of scope?.heldUnder.get(id) ?? []) hidden.add(held)
+  const own = namesakeOf(state, row)
+  return own?.root === null ? hidden.add(own) : hidden
+}
 
 /** `asked` are the root threads that were loaded. A draft that has since come to want more waits for the next load. */
 export function loadDrafts(
@@ -25,7 +34,7 @@ export function loadDrafts(
 
   const groupOfHome = new Map<string, Group>()
   const groupOfDraft = new Map<Draft | undefined, Group>()
-  const groupOfHidden = new Map<Node | undefined, Group>()
+  const groupOfHidden = new Map<Node, Group>()
   for (const draft of ledger.drafts.all()) {
     const wanted = Array.from(draft.wanted, (thread) => ({ thread, home: homes.get(thread) ?? draft.root.id }))
     if (!wanted.every(({ thread }) => asked.has(thread) || homes.has(thread))) continue
@@ -42,7 +51,7 @@ export function loadDrafts(
       groupOfHome.set(home, group)
       for (const row of trees.get(home) ?? []) {
         group.rows.push(row)
-        groupOfHidden.set(namesakeOf(state, row), group)
+        for (const node of hiddenAt(state, row)) groupOfHidden.set(node, group)
       }
     }
   }

@@ -45,6 +45,7 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
     const node = nodeOf(state, row)
     if (node !== undefined && ledger.drafts.baseOf(node) !== undefined) undone.add(node)
   }
+  for (const { node } of hasNews ? inputs : []) if (node.root === null) undone.add(node)
 
   for (const draft of drafts) {
     ledger.drafts.finish(draft)
