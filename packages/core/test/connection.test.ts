@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process"
 import { expect, test } from "vitest"
+import { createRollcall } from "../src/index.ts"
 import { ask, hint, ids, register, report, run, setup, signalAdapter, tokens, total, working } from "./harness.ts"
 
 test("each frame is tagged with its owner", () => {
@@ -87,4 +88,39 @@ test("a grace that is under way keeps no process alive, however long it is", () 
   expect(execFileSync(process.execPath, ["--import=tsx", "--input-type=module", "-e", program], options)).toBe(
     "running\n",
   )
+})
+
+test("only the connection that showed a child is asked for its details", () => {
+  const rollcall = createRollcall()
+  const described = []
+  const attach = (name) => {
+    const control = () => ({ stop: async () => {}, describe: async ({ id }) => described.push([name, id]) })
+    return rollcall.attach({ ...signalAdapter(), control }, { request: async () => {} })
+  }
+  const [, second] = ["first", "second", "third"].map(attach)
+  second.push([{ type: "root", id: "root" }, register("a")])
+  expect(described).toEqual([["second", "a"]])
+})
+
+test("no diagnostic, error or reason quotes a secret of the connection's environment", async () => {
+  const secret = "correct-horse-battery"
+  const leak = () => {
+    throw new Error(`It was ${secret}.`)
+  }
+  const rollcall = createRollcall({ limits: { stopOneMs: 3 } })
+  const told = []
+  rollcall.onDiagnostic(({ message }) => told.push(message))
+  const adapter = { ...signalAdapter(), control: () => ({ stop: leak, describe: leak }) }
+  const connection = rollcall.attach(adapter, { request: async () => {}, env: { SOME_TOKEN: secret } })
+  connection.push([{ type: "root", id: "root" }, register("a"), register("b")])
+  connection.push(`${secret} is no JSON`)
+  connection.push({ type: secret, id: "a" })
+  const { unconfirmed } = await rollcall.stop("a")
+  connection.end("process_exited", { detail: `It was ${secret}.` })
+  expect([told.length, unconfirmed[0].reason, rollcall.get("b").error]).toEqual([
+    4,
+    "It was [masked].",
+    "It was [masked].",
+  ])
+  expect(told.join()).not.toContain("correct")
 })

@@ -3,6 +3,7 @@ import { claimRoots } from "../durable/claims.ts"
 import { type Mark, markFrame } from "../durable/marks.ts"
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
+import { diagnosticMasker } from "../secrets/mask.ts"
 import { listenIn } from "../tap.ts"
 import type { Adapter, Translation } from "../translation.ts"
 import { applySignals, cutOff, dropLink, tick } from "./apply.ts"
@@ -61,12 +62,13 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     throw new TypeError("stopChildrenOfFailedTurns needs a `request` function.")
   }
   const { record, prefix, rootId, env } = options
+  const mask = diagnosticMasker(env)
   const tell =
     record === undefined
       ? undefined
       : listenIn(record, { provider: adapter.name, prefix, rootId, env, phrases: adapter.phrases }, (error) => {
           const scope = scopeFor(state, adapter.name, prefix ?? "")
-          diagnose(state, scope, "listener_failed", `The recorder failed: ${messageOf(error)}`, null)
+          diagnose(state, scope, "listener_failed", mask(`The recorder failed: ${messageOf(error)}`), null)
         })
   const link = linkFor(state, adapter.name, prefix ?? "")
   link.isMarked = options.mark !== undefined
@@ -82,7 +84,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   let alarm: { readonly due: number; readonly cancel: () => void } | null = null
 
   const report = (code: DiagnosticCode, message: string, line: number | null): void =>
-    diagnose(state, link.scope, code, message, line, options.file?.())
+    diagnose(state, link.scope, code, mask(message), line, options.file?.())
 
   function setAlarm(): void {
     const due = hasEnded || link.inGrace.size === 0 ? Infinity : Math.max(link.nextDue, noGraceEndsBefore)
@@ -133,7 +135,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       const text = asText(frame)
       const skimmed = text !== null && direction === "in" ? translator.skim?.(text) : undefined
       if (skimmed !== undefined) return wellFormed(skimmed)
-      const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line))
+      const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line), mask)
       if (value === UNREADABLE) return NOTHING
       if (direction === "out") return wellFormed({ threadId: null, signals: translator.sent?.(value) ?? [] })
       if (text !== null) options.onParsed?.(value)
@@ -189,6 +191,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   if (link.control?.describe) describeNewChildren(state, link)
   if (options.stopChildrenOfFailedTurns) stopChildrenOfFailedTurns(state, link)
   link.isWatching = options.watches ?? false
+  link.mask = mask
   link.setAlarm = setAlarm
 
   setAlarm()
@@ -250,7 +253,8 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       // Live, a timer would have ended these graces by now.
       if (isReplay && now !== null) tick(state, link, now)
       const isLeftToNextHost = link.isWatching && state.isClosed && state.ledger !== null
-      link.end = isLeftToNextHost ? null : { cause, detail: detail ?? null, at, mark: options.mark?.() }
+      const end = { cause, detail: detail ? mask(detail) : null, at, mark: options.mark?.() }
+      link.end = isLeftToNextHost ? null : end
       if (link.end !== null) cutOff(state, link, link.unsettled, link.end)
       dropLink(state, link)
       setAlarm()

@@ -6,6 +6,7 @@ import type { Mark, Marks, Replayed } from "../durable/marks.ts"
 import type { Identity } from "../lifecycle/record.ts"
 import { initialThread, type Thread } from "../lifecycle/thread.ts"
 import type { Item, Subagent } from "../model.ts"
+import { diagnosticMasker } from "../secrets/mask.ts"
 import type { BoundedMemory } from "./memory.ts"
 
 /** Threads are keyed by provider, prefix and id, never by connection, so a resumed session lists no child twice. */
@@ -54,6 +55,8 @@ export interface Link {
   isMarked: boolean
   /** The threads that an earlier replay of the same input cut off, and whether this one has met their last frame. */
   readonly cutEarlier: Map<Node, boolean>
+  /** Hides secrets in what its provider says. */
+  mask: (text: string) => string
   /** How many Stops wait for its frames. */
   stopCount: number
   /** Sets its timer anew, after a grace was begun from outside the connection. */
@@ -187,6 +190,7 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
   control: null,
   isMarked: false,
   cutEarlier: new Map(),
+  mask: diagnosticMasker(),
   stopCount: 0,
   setAlarm: null,
   onRevealed: null,

@@ -1,6 +1,7 @@
 import type { Unsubscribe } from "../api.ts"
 import { messageOf } from "../errors.ts"
 import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Trace, Turn } from "../model.ts"
+import { diagnosticMasker } from "../secrets/mask.ts"
 import type { Node } from "./nodes.ts"
 
 type Listener<A> = (value: A) => unknown
@@ -59,7 +60,7 @@ export class Outbox {
   #isFlushing = false
 
   readonly #listenerFailed = (error: unknown): void => {
-    const message = `A listener threw: ${messageOf(error)}`
+    const message = `A listener threw: ${diagnosticMasker()(messageOf(error))}`
     this.diagnostics.send({ code: "listener_failed", message, provider: null, line: null })
     this.flush()
   }

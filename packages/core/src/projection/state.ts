@@ -112,6 +112,6 @@ export function trace(state: State, node: Node, signal: string, reason: Reason, 
 export function reportFailure(state: State, link: Link, what: string, error: unknown): void {
   // A request that the connection's end cut short is no news.
   if (link.control === null) return
-  diagnose(state, link.scope, "request_failed", `Could not ${what}: ${messageOf(error)}`, null)
+  diagnose(state, link.scope, "request_failed", `Could not ${what}: ${link.mask(messageOf(error))}`, null)
   state.outbox.flush()
 }

@@ -138,7 +138,7 @@ class Stopping {
         if (isOpen(node)) noteAsked(false)
         this.#onMoved(node)
       },
-      (error) => (ask.error = messageOf(error)),
+      (error) => (ask.error = link.mask(messageOf(error))),
     )
   }
 

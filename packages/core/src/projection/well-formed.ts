@@ -105,7 +105,9 @@ const QUOTED_LENGTH = 60
 function unknownType(signal: unknown): TypeError {
   const type = isRecord(signal) ? signal.type : undefined
   if (!isText(type)) return new TypeError("it returned a signal whose type is missing or not text.")
-  return new TypeError(`it returned a signal of the unknown type ${JSON.stringify(type.slice(0, QUOTED_LENGTH))}.`)
+  // A part of a secret would not be recognised as one.
+  if (type.length > QUOTED_LENGTH) return new TypeError("it returned a signal of an unknown, long type.")
+  return new TypeError(`it returned a signal of the unknown type ${JSON.stringify(type)}.`)
 }
 
 /** Gives the translation back, or throws. */

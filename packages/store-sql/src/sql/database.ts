@@ -1,5 +1,6 @@
 // What the queries are written against: a driver, this store's tables, and transactions.
 
+import { secretMasker } from "@agent-rollcall/core/adapter"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type { StoreError, StoreFailed, StoreFailedReason } from "../errors.ts"
@@ -65,7 +66,8 @@ export function makeDatabase(driver: Driver, prefix: string) {
   const decode = <A>(read: () => A): Effect.Effect<A, StoreFailed> =>
     Effect.try({
       try: read,
-      catch: (cause) => failureOf(driver.name, "corrupt", `a row cannot be read (${messageOf(cause).slice(0, 200)})`),
+      catch: (cause) =>
+        failureOf(driver.name, "corrupt", `a row cannot be read (${secretMasker()(messageOf(cause)).slice(0, 200)})`),
     })
 
   return {
