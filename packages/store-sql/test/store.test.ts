@@ -10,66 +10,18 @@ import * as Option from "effect/Option"
 import * as Stream from "effect/Stream"
 import { beforeEach, describe, expect, it, onTestFinished, vi } from "vitest"
 import { Store, StoreReader } from "../src/effect.ts"
-import { LeaseLost, openReader, openRollcall, StoreFailed } from "../src/index.ts"
+import { LeaseLost, openReader, openRollcall } from "../src/index.ts"
 import { databases } from "./databases.ts"
+import { collect, eventually, failWith, hang, ids, lines, seqs, testHost, upTo } from "./hosts.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
-
-// The tables are the real ones. Each host reaches them through a `faults` of its own, with which a test gets in between.
-const wiring = vi.hoisted(() => ({ faults: {} }))
-vi.mock("../src/sql/open.ts", async (original) => {
-  const { openTables } = await original()
-  const { map, suspend } = await import("effect/Effect")
-  return {
-    openTables(options) {
-      const { faults } = wiring
-      const through = (name, query) => suspend(() => (faults[name] ?? faults.all)?.(query) ?? query)
-      const wrap = ([name, member]) => [
-        name,
-        typeof member === "function" ? (...args) => through(name, member(...args)) : through(name, member),
-      ]
-      return map(openTables(options), (tables) => Object.fromEntries(Object.entries(tables).map(wrap)))
-    },
-  }
-})
-
-const failWith = (fault) => () => Effect.fail(new StoreFailed(fault, `The database says: ${fault}.`))
-const hang = () => Effect.never
-const ids = (subagents) => subagents.map(({ id }) => id)
-const seqs = (events) => events.map(({ seq }) => seq)
-const upTo = (last, first = 1) => Array.from({ length: last - first + 1 }, (_, index) => first + index)
-const lines = (events) => events.map(({ type, subagent }) => `${type} ${subagent.id} ${subagent.status}`)
-const eventually = (read) => expect.poll(read, { timeout: 15_000, interval: 20 })
-
-async function collect(iterable, count = Infinity) {
-  const values = []
-  for await (const value of iterable) if (values.push(value) === count) break
-  return values
-}
 
 describe.each(databases)("a store on $name", ({ fresh }) => {
   let where
   beforeEach(async () => {
-    wiring.faults = {}
     where = await fresh()
   })
 
-  async function host(options = {}) {
-    const [faults, errors, events, diagnostics] = [{}, [], [], []]
-    wiring.faults = faults
-    const rollcall = await openRollcall({ ...where, onError: (error) => errors.push(error), ...options })
-    wiring.faults = {}
-    onTestFinished(() => {
-      delete faults.all
-      return rollcall.close().catch(() => {})
-    })
-    rollcall.subscribe((event) => void events.push(event))
-    rollcall.onDiagnostic(({ code }) => void diagnostics.push(code))
-    const obey = async (_, { id }) => void connection.push(report(id, "interrupted"))
-    const connection = rollcall.attach(adapter, { request: obey, ...options.attach })
-    const push = (...frames) => frames.forEach((frame) => connection.push(frame))
-    const write = (...frames) => (push(...frames), rollcall.flush())
-    return { rollcall, store: rollcall.store, faults, errors, events, diagnostics, push, write }
-  }
+  const host = (options = {}) => testHost(where, options)
 
   async function reader() {
     const opened = await openReader(where)

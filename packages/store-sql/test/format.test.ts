@@ -1,0 +1,78 @@
+// How much a store keeps, and that the stores of earlier releases open whole.
+
+import { copyFileSync, readFileSync } from "node:fs"
+import { describe, expect, it, onTestFinished } from "vitest"
+import { openReader } from "../src/index.ts"
+import { databases } from "./databases.ts"
+import { collect, ids, testHost, upTo } from "./hosts.ts"
+import { call, report, root, spawn } from "./provider.ts"
+
+const fixture = (extension) => new URL(`fixtures/version-1-host.${extension}`, import.meta.url)
+
+describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
+  async function charactersIn(where, ...columns) {
+    const sums = columns.map(
+      ([table, column]) => `(SELECT coalesce(sum(length(${column})), 0) FROM ${where.tablePrefix}${table})`,
+    )
+    return Number((await query(where, `SELECT ${sums.join(" + ")} AS total`))[0].total)
+  }
+
+  it("holds a long text once, however many events and commits have it, until its root is pruned", async () => {
+    const where = fresh()
+    const { store, connection, events, write } = await testHost(where)
+    const prompt = `${'"\\'.repeat(100)}{"#":"x"}$&\0\ud800${"p".repeat(50_000)}\\`
+    await write(root(), spawn("a"), { type: "describe", id: "a", prompt })
+    for (const n of upTo(20)) await write(call("a", `m${n}`, 1), call("a", `n${n}`, 1))
+    await write(report("a", "completed", { result: prompt }))
+    const all = [
+      ["events", "body"],
+      ["texts", "body"],
+      ["threads", "record"],
+      ["threads", "state"],
+    ]
+    expect(await charactersIn(where, ...all)).toBeLessThan(2 * prompt.length)
+    expect(await collect(store.log())).toEqual(events)
+    const { subagent } = events.at(-1)
+    expect([await store.get("a"), (await store.query()).subagents]).toEqual([subagent, [subagent]])
+
+    const next = await testHost(where)
+    await next.write(root())
+    expect(next.rollcall.get("a")).toMatchObject({ prompt, result: prompt })
+    await next.rollcall.close()
+    connection.end()
+    await expect.poll(() => store.prune({ olderThanMs: 0 })).toEqual(["root"])
+    expect(await charactersIn(where, ...all, ["holds", "root_id"])).toBe(0)
+  })
+
+  it("keeps one root's text when another root with the same is pruned, and names one that is missing", async () => {
+    const where = fresh()
+    const { rollcall, store, write } = await testHost(where)
+    const result = "r".repeat(1000)
+    for (const id of ["a", "b"])
+      await write(root(`of ${id}`), spawn(id, `of ${id}`), report(id, "completed", { result }))
+    rollcall.forget("of a")
+    await expect.poll(() => store.prune({ olderThanMs: 0 })).toEqual(["of a"])
+    expect(await store.get("b")).toMatchObject({ result })
+    await query(where, `DELETE FROM ${where.tablePrefix}texts`)
+    await expect(store.get("b")).rejects.toMatchObject({ reason: "corrupt" })
+  })
+
+  it("reads version 1 as it is, and migrates it whole under a reader", async () => {
+    const where = fresh()
+    if (name === "SQLite") copyFileSync(fixture("db"), where.db)
+    else await query(where, readFileSync(fixture("sql"), "utf8").replaceAll("rollcall_", where.tablePrefix))
+    const { view, log } = JSON.parse(readFileSync(fixture("json"), "utf8"))
+    const reader = await openReader(where)
+    onTestFinished(reader.close)
+    expect([await reader.view(), await collect(reader.log())]).toEqual([view, log])
+    expect(await reader.roots()).toEqual([{ rootId: "root", provider: "test", threadId: "root" }])
+    expect(await query(where, `SELECT version FROM ${where.tablePrefix}meta`)).toEqual([{ version: 1 }])
+
+    const { rollcall, store, write } = await testHost(where)
+    expect([ids(store.recovered), await store.hasReplayed("digest")]).toEqual([["open"], true])
+    await write(root(), call("done", "m1", 100), call("done", "m2", 5))
+    expect(rollcall.get("done")).toMatchObject({ prompt: view.subagents[0].prompt, usage: { inputTokens: 105 } })
+    expect((await reader.view()).subagents).toEqual(rollcall.list())
+    expect((await collect(reader.log())).slice(0, log.length)).toEqual(log)
+  })
+})
