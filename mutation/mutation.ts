@@ -21,6 +21,6 @@ export function apply(mutation: Mutation, source = readFileSync(pathOf(mutation)
   const count = source.match(pattern)?.length ?? 0
   if (count === 1) return source.replace(pattern, () => to)
   throw new Error(
-    `"${name}" must match ${file} once, and matches ${count} times. Update mutation/mutations.ts: ${from}`,
+    `"${name}" must match ${file} once, and matches ${count} times. Update the text that it quotes: ${from}`,
   )
 }

@@ -10,6 +10,8 @@ export interface Batch {
   readonly provider?: ProviderName | undefined
   /** Whether its schedules are those of the store. */
   readonly store: boolean
+  /** It ends at the first schedule that breaks this promise. */
+  readonly until?: string
 }
 
 export interface Failure {
@@ -25,13 +27,14 @@ export interface Outcome {
 }
 
 /** Plays the schedules of `count` seeds, from `seed` up. */
-export async function runBatch({ seed: first, count, provider: only, store }: Batch): Promise<Outcome> {
+export async function runBatch({ seed: first, count, provider: only, store, until }: Batch): Promise<Outcome> {
   const outcome: Outcome = { counts: {}, failures: [] }
   for (let seed = first; seed < first + count; seed++) {
     const schedule = (store ? storeScheduleOf : scheduleOf)(seed, only)
     const { provider } = schedule
     const promise = await simulate(schedule, (outcome.counts[provider] ??= {}))
     if (promise !== null) outcome.failures.push({ seed, provider, promise })
+    if (promise === until) break
   }
   return outcome
 }

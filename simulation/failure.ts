@@ -13,6 +13,9 @@ function* simpler<Given extends Schedule<string>>(schedule: Given): Generator<Gi
   })
   if (schedule.connections > 1) yield { ...schedule, connections: 1 }
   if (schedule.roots > 1) yield { ...schedule, roots: 1 }
+  if (steps.some(({ faults }) => faults.length > 0))
+    yield { ...schedule, steps: steps.map((step) => ({ ...step, faults: [] })) }
+  for (let index = steps.length - 6; index >= 0; index -= 6) yield { ...schedule, steps: steps.toSpliced(index, 6) }
   for (let index = steps.length - 1; index >= 0; index--) yield withStep(index)
   for (let index = steps.length - 2; index >= 0; index--) yield { ...schedule, steps: steps.toSpliced(index, 2) }
   for (const [index, step] of steps.entries()) {
@@ -22,10 +25,14 @@ function* simpler<Given extends Schedule<string>>(schedule: Given): Generator<Gi
   }
 }
 
-async function shrink(schedule: AnySchedule, promise: string): Promise<AnySchedule> {
-  for (const candidate of simpler(schedule))
-    if ((await simulate(candidate)) === promise) return shrink(candidate, promise)
-  return schedule
+/** After a success it goes on from the same place, since those before it have just been tried. */
+async function shrink(given: AnySchedule, promise: string): Promise<AnySchedule> {
+  let schedule = given
+  for (let place = 0, candidate; (candidate = [...simpler(schedule)][place]);) {
+    if ((await simulate(candidate)) === promise) schedule = candidate
+    else place++
+  }
+  return schedule === given ? schedule : shrink(schedule, promise)
 }
 
 /** The shortest schedule found that breaks the same promise, with its frames (`<-`, `->`) and events. */

@@ -157,8 +157,12 @@ export const ACTS: Record<StepKind, Act<Scene>> = {
   restart,
 }
 
-/** Throws the step's dice, and tells what `act` made of them. */
-export function takeStep(context: Context, { kind, dice, faults }: Step<string>, act: () => string | undefined): void {
+/** Throws the step's dice, and tells what `act` made of them. Returns whether anybody could take it. */
+export function takeStep(
+  context: Context,
+  { kind, dice, faults }: Step<string>,
+  act: () => string | undefined,
+): boolean {
   const { lines } = context
   const heading = lines?.length ?? 0
   Object.assign(context, { random: new Random(dice), faults })
@@ -166,4 +170,5 @@ export function takeStep(context: Context, { kind, dice, faults }: Step<string>,
   const said = act()
   if (said !== undefined) context.count(`steps: ${kind}`)
   if (lines) lines[heading] += said === undefined ? " (nobody can)" : ` ${said}`
+  return said !== undefined
 }

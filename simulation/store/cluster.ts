@@ -161,7 +161,7 @@ export class Cluster {
 
   resumeAgain({ client }: AppServer): void {
     client?.opened.clear()
-    client?.app.process.run(() => this.#openRoots(client, "resume"))
+    client?.app.process.run(() => client.unlessCut(this.#openRoots(client, "resume")))
   }
 
   converse(client: Client): void {

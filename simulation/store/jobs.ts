@@ -1,6 +1,6 @@
 // The children that an app starts itself, and the truth about them.
 
-import { SpawnRefused, threadRunner, type WorkContext } from "@agent-rollcall/delegation"
+import { type Child, SpawnRefused, threadRunner, type WorkContext } from "@agent-rollcall/delegation"
 import type { Context } from "../context.ts"
 import type { Agent } from "../truth.ts"
 import type { App } from "./app.ts"
@@ -16,16 +16,21 @@ export class Job {
   /** For one that a provider does: its budget of tokens, and the provider once that was started. */
   budget: number | undefined
   server: AppServer | undefined
-  id: string | undefined
   hasEnded = false
   isOverBudget = false
   work: WorkContext | undefined
   finish: (() => void) | undefined
+  #child: Child<string> | undefined
 
   constructor(context: Context, app: App, root: Agent) {
     this.app = app
     this.root = root
     this.name = `job${context.serial()}`
+  }
+
+  /** The store gives it another if its own is taken. */
+  get id(): string | undefined {
+    return this.#child?.id
   }
 
   get isAborted(): boolean {
@@ -74,7 +79,7 @@ export class Job {
     const work = (given: WorkContext) => run((this.work = given)).finally(() => (this.hasEnded = true))
     try {
       const child = app.delegation.spawn({ parentId: this.root.id, id, name, work, budget: { tokens: this.budget } })
-      this.id = child.id
+      this.#child = child
       void child.ended.then(() => (this.hasEnded = true))
     } catch (error) {
       if (!(error instanceof SpawnRefused)) throw error

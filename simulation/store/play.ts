@@ -2,8 +2,10 @@
 
 import { isOpen } from "@agent-rollcall/core"
 import type { Context } from "../context.ts"
+import { WORK } from "../schedule.ts"
 import { takeStep } from "../steps.ts"
-import { LIMITS, SPEED } from "./app.ts"
+import { type App, LIMITS, SPEED } from "./app.ts"
+import { checkFlush } from "./checks/flush.ts"
 import { differenceFromTruth, leftOpenByTheDead } from "./checks/records.ts"
 import { Cluster } from "./cluster.ts"
 import { inVirtualTime } from "./process.ts"
@@ -45,19 +47,25 @@ async function begin(cluster: Cluster): Promise<void> {
   await pass(cluster, 5)
 }
 
-/** Until the troubles are over, and one host at least has a store that works. */
+/** Until the troubles are over, and every host that is left has a store that works. */
 async function calmDown(cluster: Cluster, patience: number): Promise<void> {
-  const { time } = cluster.context
+  const { context, database, log, settings, stops } = cluster
+  const flushes = new Map<App, "begun" | "done">()
+  // One that was away for long may be fenced off a little after its return.
+  const isBack = (app: App): boolean =>
+    context.time.now() >= app.troubledUntil + (app.isExcused ? settings.leaseMs / 2 : 0)
   await within(cluster, patience, () => {
-    const { living, database, stops } = cluster
     if (database.isTroubled) return ["the troubles end", ""]
-    for (const app of living) if (app.state === "failed" && app.isAwake) cluster.close(app)
-    if (!living.some(({ silentSince }) => silentSince === null)) cluster.boot()
-    // A host that was fenced off learns of it when it next renews its lease.
-    const unwell = cluster.living.find(
-      (app) => !app.isSound || app.troubledUntil > time.now() || !cluster.log.hasLease(app),
-    )
-    if (unwell !== undefined) return ["a host opens, fails or closes in the end", `${unwell.name} is ${unwell.state}`]
+    if (!cluster.living.some(({ silentSince }) => silentSince === null)) cluster.boot()
+    for (const app of cluster.living.filter(({ isAwake }) => isAwake)) {
+      if (app.state === "failed") cluster.close(app)
+      if (app.state === "failed" || flushes.has(app)) continue
+      flushes.set(app, "begun")
+      app.process.run(() => checkFlush(cluster, app).then(() => flushes.set(app, "done")))
+    }
+    const isWell = (app: App): boolean => app.isSound && flushes.get(app) === "done" && isBack(app) && log.hasLease(app)
+    const unwell = cluster.living.find((app) => !isWell(app))
+    if (unwell !== undefined) return ["a host opens, flushes, fails or closes in the end", unwell.name]
     return stops.isStopping ? ["Stop ends by its deadline", ""] : undefined
   })
 }
@@ -72,11 +80,9 @@ async function finish(cluster: Cluster): Promise<void> {
   context.faults = []
   await calmDown(cluster, patience)
   await expect(4 * leaseMs, () => leftOpenByTheDead(cluster))
-  await calmDown(cluster, patience)
   await expect(2 * leaseMs, disagreement)
 
   context.log?.("every root is resumed")
-  await calmDown(cluster, patience)
   for (const server of cluster.servers) {
     const app = cluster.living.find((one) => cluster.mayTake(one, server))
     if (app !== undefined) cluster.take(app, server, "resume")
@@ -89,7 +95,7 @@ async function finish(cluster: Cluster): Promise<void> {
   for (const app of cluster.living) cluster.close(app)
   await expect(
     patience,
-    () => cluster.living[0] && ["a host opens, fails or closes in the end", cluster.living[0].name],
+    () => cluster.living[0] && ["a host opens, flushes, fails or closes in the end", cluster.living[0].name],
   )
   const open = [...log.records.values()].find(({ status }) => isOpen(status))
   if (open !== undefined) context.fail("nothing is open in the end", JSON.stringify(open))
@@ -106,14 +112,15 @@ export async function playStore(schedule: StoreSchedule, context: Context): Prom
     await inVirtualTime(context, async () => {
       await begin(cluster)
       for (const step of schedule.steps) {
-        takeStep(context, step, () => {
+        const wasTaken = takeStep(context, step, () => {
           const hired = cluster.jobs.flatMap(({ server }) =>
             server?.roots[0]?.runs[0] && server.line.isUp ? server : [],
           )
-          const server = context.random.pick([...cluster.servers, ...hired])
+          const server = context.random.pick([...cluster.servers, ...(step.kind in WORK ? [...hired, ...hired] : [])])
           const { provider } = cluster
           return server && STORE_ACTS[step.kind]({ context, provider, cluster, server, world: server.world })
         })
+        if (!wasTaken) continue
         await pass(cluster, step.kind === "sleep" ? context.random.between(100, 900) : context.random.between(1, 25))
         if (context.failure !== null) return
       }

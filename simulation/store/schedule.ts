@@ -7,24 +7,40 @@ import { type Schedule, type Step, WORK, type WorkKind } from "../schedule.ts"
 /** Those whose live client can be given a simulated transport. */
 export const LIVE_PROVIDERS: ReadonlyArray<ProviderName> = ["codex-v1", "codex-v2"]
 
-const USE = { flush: 10, converse: 7, takeUp: 25, restart: 14, windDown: 6, endJob: 4 }
-const UPSETS = {
-  trouble: 18,
-  flood: 4,
-  stop: 12,
-  job: 9,
-  hire: 7,
-  forget: 10,
-  prune: 8,
-  crash: 5,
-  pause: 4,
-  close: 2,
-  leave: 5,
-  exit: 3,
-  drop: 4,
+/** The weights of the steps that any schedule may have, beside the providers' work. */
+const USUAL = {
+  flush: 8,
+  converse: 5,
+  takeUp: 25,
+  restart: 14,
+  windDown: 3,
+  job: 2,
+  endJob: 3,
+  hire: 1,
+  flood: 1,
+  stop: 2,
+  forget: 1,
+  prune: 1,
+  trouble: 14,
+  crash: 1,
+  pause: 1,
+  close: 1,
+  leave: 1,
+  exit: 1,
+  drop: 1,
 }
 
-export type StoreKind = WorkKind | keyof typeof USE | keyof typeof UPSETS
+export type StoreKind = WorkKind | keyof typeof USUAL
+
+/** Each schedule dwells on one or two of these, since a rare step seldom meets another by chance. */
+const THEMES: ReadonlyArray<Partial<Record<StoreKind, number>>> = [
+  { stop: 25, job: 40, complete: 6, trouble: 3, sleep: 10 },
+  { stop: 30, flood: 10, trouble: 35, leave: 8, takeUp: 50, complete: 6 },
+  { hire: 25, trouble: 25, spawn: 30, useTool: 30 },
+  { windDown: 25, forget: 30, prune: 22, leave: 8, resume: 30 },
+  { crash: 12, pause: 8, close: 4, job: 14, converse: 10, takeUp: 45 },
+  { drop: 8, exit: 8, leave: 10, pause: 6, trouble: 25, takeUp: 45 },
+]
 
 export interface Settings {
   readonly leaseMs: number
@@ -41,10 +57,12 @@ export function storeScheduleOf(seed: number, only?: ProviderName): StoreSchedul
   const provider = only ?? LIVE_PROVIDERS[seed % LIVE_PROVIDERS.length] ?? "codex-v1"
   // A socket loses nothing, and keeps each thread's frames in their order.
   const faults = (["lag", "twice"] as const).filter(() => random.chance(0.3))
-  const weights: Record<StoreKind, number> = { ...WORK, endBackgroundWork: 0, sleep: 5, ...USE, ...UPSETS }
-  let upset: keyof typeof UPSETS
-  for (upset in UPSETS) if (random.chance(upset === "trouble" ? 0.2 : 0.5)) weights[upset] = 0
-  const steps = Array.from({ length: random.between(8, 36) }, (_, index): Step<StoreKind> => {
+  const themes = [random.pick(THEMES), random.chance(0.5) ? random.pick(THEMES) : undefined]
+  const weights: Record<StoreKind, number> = Object.assign(
+    { ...WORK, endBackgroundWork: 0, sleep: 3, ...USUAL },
+    ...themes,
+  )
+  const steps = Array.from({ length: random.between(10, 44) }, (_, index): Step<StoreKind> => {
     const kind = index === 0 ? "spawn" : random.weighted(weights)
     return { kind, dice: random.between(0, 2 ** 30), faults }
   })

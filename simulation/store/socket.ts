@@ -82,6 +82,7 @@ export class Client {
   }
 
   async rejoin(afterMs: number): Promise<void> {
+    await this.#session.peer.intake.drained()
     this.#session.suspend(new ConnectionClosed("The socket dropped."))
     await new Promise<void>((resolve) => this.app.process.after(afterMs, resolve))
     if (this.hasEnded || this.server.client !== this) return
@@ -92,6 +93,7 @@ export class Client {
   end(cause: ConnectionEnd): void {
     this.cut()
     this.hasEnded = true
+    this.#session.peer.intake.flush()
     this.#session.end(cause, new ConnectionClosed("The socket is closed."))
   }
 
@@ -119,32 +121,34 @@ export class Client {
     this.server.serve({ id, method, params }, { answered, refused, perished() {} })
   }
 
-  /** As Rollcall's own transports do, it asks for room before each frame. */
+  /** As a real socket does, it hands over no more while a frame waits in the session's intake. */
   async #readOn(): Promise<void> {
-    const { connection, peer } = this.#session
-    while (this.#unread.length > 0) {
-      const room = connection.room()
-      if (room !== undefined) {
-        this.#context.count("clients: paused")
-        this.app.log("pauses its client")
-        this.isPaused = true
-        await room
-        this.isPaused = false
-      }
-      const { frame, answers } = this.#unread.shift() ?? {}
-      if (frame === undefined) break
-      const line = JSON.stringify(frame.value)
-      this.#context.log?.(`    ${this.app.name} <- ${line}`)
-      this.read.learn(frame)
-      const opens = answers === "thread/start" || answers === "thread/resume"
-      const thread = opens && this.server.world.find(fieldsOf(fieldsOf(fieldsOf(frame.value).result).thread).id)
-      if (thread && thread.parent === null) this.declared.add(thread)
-      if (thread && answers === "thread/start") this.started.add(thread)
-      this.#tag = undefined
-      peer.receive(line)
-      this.#onRead(this, frame, this.#tag)
+    const { intake } = this.#session.peer
+    for (let next; (next = this.#unread.shift());) {
+      const { frame, answers } = next
+      intake.add(() => this.#take(frame, answers))
+      const drained = intake.drained()
+      if (drained === undefined) continue
+      this.#context.count("clients: paused")
+      this.app.log("pauses its client")
+      this.isPaused = true
+      await drained
+      this.isPaused = false
     }
     this.#isReading = false
+  }
+
+  #take(frame: Frame, answers: string | undefined): void {
+    const line = JSON.stringify(frame.value)
+    this.#context.log?.(`    ${this.app.name} <- ${line}`)
+    this.read.learn(frame)
+    const thread = this.server.world.find(fieldsOf(fieldsOf(fieldsOf(frame.value).result).thread).id)
+    if (thread?.parent === null && answers === "thread/start") this.started.add(thread)
+    if (thread?.parent === null && (answers === "thread/start" || answers === "thread/resume"))
+      this.declared.add(thread)
+    this.#tag = undefined
+    this.#session.peer.receive(line)
+    this.#onRead(this, frame, this.#tag)
   }
 }
 

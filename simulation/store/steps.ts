@@ -58,19 +58,21 @@ function spell({ context: { random }, cluster: { settings } }: Scene): number {
   return random.between(random.chance(0.5) ? 20 : bearable - 100, bearable)
 }
 
-function stop(target: Agent, scene: Scene): string {
+function stop(agent: Agent, scene: Scene): string {
   const { context, cluster } = scene
   const { random } = context
-  const kind = target.parent === null && target.runs.length > 0 ? random.weighted({ all: 3, id: 1, latest: 1 }) : "all"
+  const hasJob = cluster.jobs.some(({ root, isWorking }) => root === agent.root && isWorking)
+  const target = random.chance(hasJob ? 0.9 : 0.4) ? agent.root : agent
+  const kind = target.parent === null && target.runs.length > 0 ? random.weighted({ all: 6, id: 2, latest: 1 }) : "all"
   const turn = kind === "id" ? random.pick(target.runs) : undefined
   const options = {
-    includeAppOwned: random.chance(0.5),
+    includeAppOwned: random.chance(0.7),
     ...(kind === "latest" && ({ scope: "turn" } as const)),
     ...(turn && { turnId: idOf(turn.serial) }),
   }
   const app = random.pick(cluster.living.filter(({ isAwake }) => isAwake))
   app?.process.run(() => cluster.stops.begin(app, target, options))
-  return `from ${app?.name} ${JSON.stringify(options)}`
+  return `(${target.name}) from ${app?.name} ${JSON.stringify(options)}`
 }
 
 export const STORE_ACTS: Record<StoreKind, Act<Scene>> = {

@@ -7,8 +7,8 @@ import type { Cluster } from "../cluster.ts"
 import type { Job } from "../jobs.ts"
 import { type AppServer, type Client, isAtWorkIn, isRegisteredIn } from "../socket.ts"
 
-/** What the manual allows on top of `stopAllMs`. */
-const STORE_MS = 2500
+/** What a store may add to `stopAllMs`: for a root that no other host has run, and for one that others must be asked about. */
+const STORE_MS = { alone: 500, shared: LIMITS.stopOneMs + 2000 }
 
 interface Stopping {
   readonly app: App
@@ -65,7 +65,8 @@ export class StopCheck {
       this.#expectAsks(stopping, client)
       context.time.at(since + LIMITS.stopOneMs - 1, () => this.#noteEnds(stopping, client))
     }
-    context.time.at(since + LIMITS.stopAllMs + STORE_MS + 1, () => {
+    const allowance = isHere && client.started.has(target.root) ? STORE_MS.alone : STORE_MS.shared
+    context.time.at(since + LIMITS.stopAllMs + allowance + 1, () => {
       if (stopping.isOver || app.state === "gone" || app.pausedAt >= since) return
       context.fail("Stop ends by its deadline", target.name)
     })
@@ -96,18 +97,16 @@ export class StopCheck {
     const client = latest?.isReady && latest.declared.has(target.root) && latest.app.isAwake ? latest : null
     const isStoredOpen = (id = ""): boolean => isOpen(log.records.get(id)?.status ?? "unknown")
     const isHere = client?.app === app
+    const wasForgotten = subscribers.get(app)?.forgotten.has(target.root.id)
+    const isListed = !wasForgotten && (target.parent === null || app.rollcall.get(target.id) !== undefined)
     const isDue = (agent: Agent): boolean => {
       if (client === null || options.scope === "turn" || !agent.isUnder(target)) return false
       if (options.turnId !== undefined && agent.isWorking && idOf(agent.run.rootTurn) !== options.turnId) return false
       if (!isAtWorkIn(client.arrived, agent)) return false
       // Another host knows only what is stored.
       if (!isHere) return isStoredOpen(agent.id) && log.authors.get(agent.id) === client.app
-      const wasForgotten = subscribers.get(app)?.forgotten.has(target.root.id)
-      const isKnown =
-        isRegisteredIn(client.arrived, agent) &&
-        !wasForgotten &&
-        app.rollcall.get(target.id)?.id === (target.parent ? target.id : undefined)
-      return isKnown || (agent.isUnder(target) && isOpen(app.rollcall.get(agent.id)?.status ?? "unknown"))
+      if (isOpen(app.rollcall.get(agent.id)?.status ?? "unknown")) return true
+      return isListed && isRegisteredIn(client.arrived, agent)
     }
     const due = new Map(client?.server.world.agents.filter(isDue).map((agent) => [agent, agent.runs.length]))
     const reachesJobs = options.includeAppOwned && options.scope === undefined && options.turnId === undefined
@@ -159,7 +158,7 @@ export class StopCheck {
 
   #checkResult(stopping: Stopping, { confirmed, unconfirmed }: StopResult): void {
     const { context, jobs } = this.#cluster
-    const { app, target, options, since, client } = stopping
+    const { app, target, since, client } = stopping
     const isHere = client?.app === app
     const isDoubted = (id?: string): boolean => unconfirmed.some((doubt) => doubt.id === id)
     const mustReach = (isHere && app.pausedAt < since) || this.#wasUndisturbed(stopping)
@@ -182,6 +181,6 @@ export class StopCheck {
     }
     const wasWanted = this.#stops.some((other) => other.target.root === target.root && other.options.includeAppOwned)
     const victim = jobs.find(({ id, root }) => root === target.root && id !== undefined && confirmed.includes(id))
-    if (victim !== undefined && !wasWanted) context.fail("Stop carries every option", JSON.stringify(options))
+    if (victim !== undefined && !wasWanted) context.fail("Stop spares the app's children unless asked", victim.name)
   }
 }

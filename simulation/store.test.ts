@@ -1,0 +1,44 @@
+import { transformSync } from "esbuild"
+import { expect, test } from "vitest"
+import { tellFailure } from "./failure.ts"
+import { simulate } from "./simulate.ts"
+import { storeScheduleOf } from "./store/schedule.ts"
+import { UNDONE, undone } from "./store/undone.ts"
+
+const SCHEDULES = 30
+
+/** If any of these never came up, the schedules would prove little. */
+const MUST_OCCUR = [
+  ...["met a lock", "met a full disk", "slow", "lost", "done, and the reply lost"].map((fate) => `queries: ${fate}`),
+  ...["crash", "pause", "takeUp", "forget", "prune", "job", "hire"].map((kind) => `steps: ${kind}`),
+  "stop: here",
+  "stop: elsewhere",
+  "clients: paused",
+  "ends: host_restarted",
+  "store: flushed child checked",
+]
+
+test("simulated schedules with a store keep every promise", async () => {
+  const counts = {}
+  for (let seed = 0; seed < SCHEDULES; seed++) {
+    const schedule = storeScheduleOf(seed)
+    const broken = await simulate(schedule, counts)
+    if (broken !== null) expect.fail(await tellFailure(schedule, broken))
+  }
+  expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
+})
+
+test("a seed gives the same story every time, and leaves the real timers in place", async () => {
+  const timers = () => [setTimeout, setImmediate, Date.now, performance.now, Math.random]
+  const before = timers()
+  const [first, second] = [[], []]
+  await simulate(storeScheduleOf(7), {}, first)
+  await simulate(storeScheduleOf(7), {}, second)
+  expect(first.length).toBeGreaterThan(20)
+  expect(second).toEqual(first)
+  expect(timers()).toEqual(before)
+})
+
+test.each(UNDONE)("can still be undone, and leaves valid code: $name", (fix) => {
+  expect(() => transformSync(undone(fix), { loader: "ts" })).not.toThrow()
+})
