@@ -38,7 +38,11 @@ export interface LineProcess {
   readonly exited: Promise<ProcessExit>
   /** Closes stdin, then sends SIGTERM, then SIGKILL, until the process is gone. */
   readonly close: () => Promise<ProcessExit>
+  /** The pipe that the process closed while it lived on, for which it was ended. */
+  readonly brokenPipe: () => Pipe | undefined
 }
+
+type Pipe = "stdin" | "stdout"
 
 function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): void {
   try {
@@ -106,7 +110,7 @@ export async function spawnLines(
   })
   // Twice the tail is kept, so that a secret that straddles its start is still masked.
   child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-2 * STDERR_TAIL)))
-  // A broken pipe means an exit, which is reported once, below.
+  // A broken pipe leads to an exit, which is reported once, below.
   for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {})
 
   const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
@@ -128,10 +132,10 @@ export async function spawnLines(
     return { ...status, wasClosed, stderr: tailOf(stderr, env) }
   })
 
-  const close = async (): Promise<ProcessExit> => {
+  const hasExited = (): boolean => child.exitCode !== null || child.signalCode !== null
+  const end = async (): Promise<ProcessExit> => {
     for (const ask of [() => child.stdin.end(), () => signalGroup(child, pid, "SIGTERM")]) {
-      if (child.exitCode !== null || child.signalCode !== null) return exited
-      wasClosed = true
+      if (hasExited()) return exited
       ask()
       const exit = await Promise.race([exited, sleep(PATIENCE_MS, null, { ref: false })])
       if (exit !== null) return exit
@@ -140,14 +144,39 @@ export async function spawnLines(
     return exited
   }
 
-  return { pid, exited, close, write: (line) => void (child.stdin.writable && child.stdin.write(`${line}\n`)) }
+  let brokenPipe: Pipe | undefined
+  // A process that cannot be heard, or cannot be told to stop, must not work on.
+  const onBroken = async (pipe: Pipe): Promise<void> => {
+    // The pipes of a process that exits close a moment before that is known.
+    await sleep(DRAIN_MS, null, { ref: false })
+    await nextPoll()
+    if (hasExited() || wasClosed || brokenPipe !== undefined) return
+    brokenPipe = pipe
+    await end()
+  }
+  child.stdout.once("close", () => void onBroken("stdout"))
+  child.stdin.once("error", () => void onBroken("stdin"))
+
+  const close = (): Promise<ProcessExit> => {
+    wasClosed ||= !hasExited() && brokenPipe === undefined
+    return end()
+  }
+
+  return {
+    pid,
+    exited,
+    close,
+    brokenPipe: () => brokenPipe,
+    write: (line) => void (child.stdin.writable && child.stdin.write(`${line}\n`)),
+  }
 }
 
-export function exitError(provider: string, exit: ProcessExit): ConnectionClosed {
+export function exitError(provider: string, exit: ProcessExit, brokenPipe?: Pipe): ConnectionClosed {
   if (exit.wasClosed) return new ConnectionClosed(`The connection to ${provider} was closed by the app.`, exit)
   const how = exit.signal === null ? `exited with code ${exit.code}` : `was killed by ${exit.signal}`
+  const why = brokenPipe === undefined ? "" : `closed its ${brokenPipe} while it ran, so it was told to go, and `
   return new ConnectionClosed(
-    `${provider} ${how}.${exit.stderr === "" ? "" : ` Its stderr ends:\n${exit.stderr}`}`,
+    `${provider} ${why}${how}.${exit.stderr === "" ? "" : ` Its stderr ends:\n${exit.stderr}`}`,
     exit,
   )
 }

@@ -35,14 +35,14 @@ export async function startProcess(
   { provider, onLine, intake = new Intake(rollcall.clock, connection), ...options }: StartProcessOptions,
 ): Promise<ProviderProcess> {
   const { lineBytes } = rollcall.limits
-  const { pid, write, exited, close } = await spawnLines(provider, options, lineBytes, {
+  const { pid, write, exited, close, brokenPipe } = await spawnLines(provider, options, lineBytes, {
     onLine: (text, line) => intake.add(() => onLine(text, line)),
     onTooLong: (line) => intake.add(() => connection.warn("line_too_long", lineTooLong(lineBytes), line)),
     pace: () => intake.drained(),
   })
   const closed = exited.then(async (exit) => {
     await intake.drained()
-    return exitError(provider, exit)
+    return exitError(provider, exit, brokenPipe())
   })
   return {
     pid,
