@@ -1,8 +1,9 @@
 import type { Connection, Rollcall } from "../api.ts"
 import { messageOf, UnknownId } from "../errors.ts"
 import { isOpen, type Turn } from "../model.ts"
+import type { Signal } from "../signal.ts"
 import type { AgentThread } from "./client.ts"
-import { ConnectionClosed } from "./errors.ts"
+import { ConnectionClosed, ProviderUnavailable, RequestTimeout } from "./errors.ts"
 
 /** What a provider supplies for one of its roots. */
 export interface ThreadDriver {
@@ -19,6 +20,16 @@ export interface ThreadDriver {
   /** Resolves once the connection has ended for good. Give all its threads the same promise. */
   readonly closed: Promise<ConnectionClosed>
 }
+
+/** After these, nobody knows whether the provider took the request. */
+const isAnswerMissing = (error: unknown): boolean =>
+  [RequestTimeout, ConnectionClosed, ProviderUnavailable].some((errorClass) => error instanceof errorClass)
+
+/** Only a refusal is the provider's word. A turn that was not heard of may yet show, and then it runs. */
+const endOfUnbegun = (id: string, error: unknown): Signal =>
+  isAnswerMissing(error)
+    ? { type: "hint", id, source: "lost_sight", status: "unknown", error: messageOf(error) }
+    : { type: "report", id, status: "failed", error: messageOf(error) }
 
 type OnClosed = (reason: ConnectionClosed) => void
 
@@ -70,6 +81,7 @@ export async function createThread(
     const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
     // At once, so that a `settled` or a Stop that follows cannot slip in before the provider shows the turn.
     if (wasAtRest) connection.signal([{ type: "active", id: threadId }])
+    const keyBefore = latestTurn().id
     let isQueued = false
     let stopListening = (): void => {}
     const ended = new Promise<Turn>((resolve) => {
@@ -82,7 +94,11 @@ export async function createThread(
       await driver.beginTurn(prompt, (value) => (isQueued = value))
       return await ended
     } catch (error) {
-      if (wasAtRest) connection.signal([{ type: "report", id: threadId, status: "failed", error: messageOf(error) }])
+      if (!wasAtRest) throw error
+      const hasBegun = connection.turn(threadId)?.id !== keyBefore
+      // The turn itself is the answer. A connection that has closed has ended it, and the app is told why.
+      if (hasBegun && !isQueued && isAnswerMissing(error) && !(error instanceof ConnectionClosed)) return await ended
+      if (!hasBegun) connection.signal([endOfUnbegun(threadId, error)])
       throw error
     } finally {
       stopListening()

@@ -117,6 +117,31 @@ describe("a thread", () => {
     expect(await thread.settled()).toMatchObject({ status: "failed", error: "refused" })
   })
 
+  const tooLate = new RequestTimeout("fake", "turn/start", 1)
+
+  it("follows a turn that has begun, though its prompt is not answered in time", async () => {
+    const { thread, push, rollcall } = await threadOf({
+      beginTurn: async () => (push(run("r")), Promise.reject(tooLate)),
+    })
+    const sent = thread.send("go")
+    await nextTurn()
+    expect(rollcall.isSettled("mine")).toBe(false)
+    push(report("r"))
+    expect(await sent).toMatchObject({ status: "completed" })
+  })
+
+  it("does not know what became of an unanswered prompt, until its turn shows", async () => {
+    const { thread, push, clock } = await threadOf({ beginTurn: () => Promise.reject(tooLate) })
+    await expect(thread.send("go")).rejects.toBe(tooLate)
+    clock.advance(60_000)
+    expect(await thread.settled()).toMatchObject({ status: "unknown", cause: "lost_sight", error: tooLate.message })
+    push(run("r"))
+    const settled = thread.settled()
+    await nextTurn()
+    push(report("r"))
+    expect(await settled).toMatchObject({ status: "completed", cause: "reported", error: null })
+  })
+
   it("ends its turn when the process exits", async () => {
     const { thread, connection } = await threadOf()
     const sent = thread.send("go")
