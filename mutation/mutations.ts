@@ -118,7 +118,7 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 3: a tree settles while a thread is likely to be woken",
     file: "lifecycle/status.ts",
-    from: 'if (life.end === null) return [life, "progress"]',
+    from: 'if (!isBetweenRuns) return [life, "progress"]',
     to: 'return [life, "progress"]',
   },
   {

@@ -15,6 +15,7 @@ import { noteInitialize } from "./control.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
 import { readAssistant, readUser, tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart, notePrompt } from "./next-turn.ts"
+import { afterPrompt, atFirstSight, followPrompts } from "./prompts.ts"
 import { bookTurn } from "./root-spend.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
 import * as Wire from "./wire.ts"
@@ -163,6 +164,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
   function translate(frame: unknown): Translation {
     if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
     const sessionId = textOf(frame.session_id)
+    const wasUnnamed = ids.root === ""
     const entered = sessionId === undefined || sessionId === session ? undefined : enter(sessionId)
     if (frame.type === "conversation_reset") local.set("cleared", ids.root)
     const isRequest = frame.type === "control_request"
@@ -176,12 +178,14 @@ export function openTranslator({ shared, local }: Memories): Translator {
       reading instanceof WrongShape ? skippedFrame(kind, reading) : { signals: reading, problem: undefined }
     // Only its `task_started` tells that a task is a shell, and whose.
     const owner = kind === "system/task_started" ? ownerOf(frame, ids) : threadId
+    const opening = entered === undefined ? [] : [entered, ...(wasUnnamed ? atFirstSight(ids.root, local) : [])]
+    const following = problem === undefined ? followPrompts(kind, frame, ids.root, local) : []
     return {
       threadId: owner,
       isRequest,
       problem,
       at: timeOf(frame),
-      signals: entered ? [entered, ...signals] : signals,
+      signals: opening.length + following.length === 0 ? signals : [...opening, ...signals, ...following],
     }
   }
 
@@ -189,6 +193,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     translate,
     sent(frame) {
       const { type, request, response } = fieldsOf(frame)
+      if (type === "user") return afterPrompt(fieldsOf(frame), ids.root, local)
       if (type === "control_request" && isRecord(request) && request.subtype === "initialize")
         noteInitialize(request, local)
       return type === "control_response" ? answered(textOf(fieldsOf(response).request_id), ids) : []

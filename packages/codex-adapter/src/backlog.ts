@@ -8,6 +8,8 @@ import type { Turn } from "./wire.ts"
 
 export const noteResumed = ({ local }: Context, id: string): void => local.set(`resumed:${id}`, "yes")
 
+export const latestTurnOf = ({ local }: Context, id: string): string | undefined => local.get(`latest-turn:${id}`)
+
 /** A response can also be behind the notifications, so only the latest turn that either has shown counts. */
 function note({ local }: Context, id: string, turn: Turn, isRead: boolean): void {
   const latest = local.get(`latest-turn:${id}`) ?? ""

@@ -16,9 +16,21 @@ function originOf({ source, parentThreadId }: Thread) {
   return { spawn, parentId: parentThreadId ?? spawn?.parent_thread_id }
 }
 
-/** The empty string stands for a thread that is nobody's child. */
-export const noteParent = ({ local }: Pick<Context, "local">, thread: Thread): void =>
-  local.set(`parent:${thread.id}`, originOf(thread)?.parentId ?? "")
+/** The empty string stands for a thread that is nobody's child. A parent that is known stays. */
+export function noteParent(context: Pick<Context, "local">, thread: Thread): void {
+  const { local } = context
+  const origin = originOf(thread)
+  local.set(`parent:${thread.id}`, origin?.parentId || (local.get(`parent:${thread.id}`) ?? ""))
+  if (origin === undefined && thread.parentThreadId) noteHelper(context, thread.id, thread.parentThreadId)
+}
+
+/** A helper, such as a review, works for a thread without being its child. */
+export const noteHelper = ({ local }: Pick<Context, "local">, id: string, worksFor: string): void =>
+  local.set(`works-for:${id}`, worksFor)
+
+/** The thread that this one is a child or a helper of. Empty for none, and undefined while that is unknown. */
+export const originatorOf = ({ local }: Pick<Context, "local">, id: string): string | undefined =>
+  local.get(`works-for:${id}`) ?? local.get(`parent:${id}`)
 
 /** `isLive`: false for a thread in a response, which may be history that nobody runs. */
 export function readThread(thread: Thread, isLive: boolean): ReadonlyArray<Signal> {

@@ -17,6 +17,7 @@ import { ITEM_READERS } from "./items.ts"
 import { noteLoaded, noteWhetherLoaded } from "./loading.ts"
 import { answered, readRequest, resolved } from "./requests.ts"
 import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
+import { afterRequest, afterResponse, afterTurnNotice, noteRoots } from "./turn-requests.ts"
 import { readError, turnCompleted, turnStarted } from "./turns.ts"
 import { noteVersion, readUsage } from "./usage.ts"
 import { noteHeard } from "./watch.ts"
@@ -37,7 +38,8 @@ const readTurnChange = (read: (id: string, turn: Wire.Turn) => Reading): Reader 
   shapeHandler(Wire.TurnChanged, ({ threadId, turn }, context: Context) => {
     noteNotified(context, threadId, turn)
     noteLoaded(context, threadId)
-    return read(threadId, turn)
+    const reading = read(threadId, turn)
+    return reading instanceof WrongShape ? reading : [...reading, ...afterTurnNotice(threadId, turn, context)]
   })
 
 const progress = (id: string, turnId: string | null | undefined): Array<Signal> => [
@@ -54,13 +56,17 @@ const NOTIFICATIONS = new Map<string, Reader>([
     "thread/started",
     shapeHandler(Wire.WithThread, ({ thread }, context: Context) => {
       noteVersion(context, thread.cliVersion)
-      return readThread(thread, true)
+      noteParent(context, thread)
+      const signals = readThread(thread, true)
+      noteRoots(context, signals)
+      return signals
     }),
   ],
   [
     "thread/status/changed",
     shapeHandler(Wire.StatusChanged, ({ threadId, status }, context: Context) => {
       noteHeard(context, "status", threadId)
+      context.local.delete(`refusals:${threadId}`)
       if (status.type !== "notLoaded" && noteLoaded(context, threadId) && status.type === "idle") return []
       return status.type === "active" && mayBeBacklog(context, threadId) ? [] : readStatus(threadId, status)
     }),
@@ -85,7 +91,8 @@ const NOTIFICATIONS = new Map<string, Reader>([
 const checkThread = shapeChecker(Wire.Thread)
 
 /** A response belongs to whoever asked, so it is the connection's, whatever thread it shows. */
-function readResponse(requestId: unknown, result: Fields, context: Context): Translation {
+function readResponse(frame: Fields, context: Context): Translation {
+  const result = fieldsOf(frame.result)
   noteVersion(context, textOf(result.userAgent))
   const isList = Array.isArray(result.data)
   const shown: ReadonlyArray<unknown> = Array.isArray(result.data) ? result.data : [result.thread]
@@ -97,7 +104,9 @@ function readResponse(requestId: unknown, result: Fields, context: Context): Tra
     // A list shows the whole history, of which this connection runs few.
     return readThread(thread, false).filter(({ type }) => !isList || type !== "root")
   })
-  return { threadId: null, signals: [...signals, ...readPaired(requestId, result, context)] }
+  noteRoots(context, signals)
+  const paired = [...readPaired(frame.id, result, context), ...afterResponse(frame, context)]
+  return { threadId: null, signals: [...signals, ...paired] }
 }
 
 /** Old versions stamp only items and turns, the latter in seconds. */
@@ -112,7 +121,7 @@ function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const { method, id } = frame
   if (method === undefined && isExecEvent(frame)) return translateExec(frame, context)
-  if (typeof method !== "string") return readResponse(id, fieldsOf(frame.result), context)
+  if (typeof method !== "string") return readResponse(frame, context)
   const params = fieldsOf(frame.params)
   const threadId =
     textOf(params.threadId) ??
@@ -134,7 +143,7 @@ function sent(frame: unknown, context: Context): Array<Signal> {
   if (!isRecord(frame) || !isRequestId(frame.id)) return []
   if (!("method" in frame)) return answered(String(frame.id), context)
   noteSent(frame, context)
-  return []
+  return afterRequest(frame, context)
 }
 
 const DELTA = new RegExp(

@@ -83,12 +83,12 @@ export interface HintSignal extends SignalInRun<"hint">, Outcome {
   readonly source: HintSource
 }
 
-/** Whether a completed thread is waiting on its background work. */
+/** Whether a completed thread is waiting on its background work. A no also takes back an `expect`. */
 export interface LingerSignal extends SignalBase<"linger"> {
   readonly waiting: boolean
 }
 
-/** A thread whose run has ended is likely to begin another unasked. Its tree does not settle for one grace. */
+/** A thread that is not at work is likely to begin a run. Its tree does not settle for one grace. */
 export interface ExpectSignal extends SignalBase<"expect"> {
   /** The run comes at once if it comes at all, so an eighth of the grace will do. */
   readonly isBrief?: boolean | undefined

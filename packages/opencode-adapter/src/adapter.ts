@@ -2,13 +2,13 @@ import type { Adapter } from "@agent-rollcall/core/adapter"
 import { openControl } from "./control.ts"
 import { REFUSAL } from "./parts.ts"
 import { STOPPED_CALL } from "./tasks.ts"
-import { detect, NO_TITLE, translate } from "./translate.ts"
+import { detect, NO_TITLE, sent, translate } from "./translate.ts"
 
 /** Reads the events of `opencode serve`. A frame is the `data` of one server-sent event. */
 export const opencode: Adapter = {
   name: "opencode",
   detect,
   phrases: [REFUSAL, STOPPED_CALL, NO_TITLE],
-  open: (context) => ({ translate: (frame) => translate(frame, context) }),
+  open: (context) => ({ translate: (frame) => translate(frame, context), sent }),
   control: (context) => openControl(context),
 }

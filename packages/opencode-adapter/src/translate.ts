@@ -1,4 +1,4 @@
-import { isRecord, type Signal, type Translation } from "@agent-rollcall/core/adapter"
+import { fieldsOf, isRecord, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { eventOf, sessionOf, timeOf } from "./events.ts"
 import { type Context, latestRun, note, runKey, runOfMessage } from "./memory.ts"
@@ -77,6 +77,14 @@ export function translate(frame: unknown, context: Context): Translation {
   return reading instanceof WrongShape
     ? { ...about, ...skippedFrame(event.type, reading) }
     : { ...about, signals: reading }
+}
+
+const PROMPT = /^POST \/session\/([\w-]+)\/(?:prompt_async|message|command|shell|summarize)$/
+
+/** The app shows a request as `{ method }`. OpenCode answers a prompt before it shows the turn, and no event tells of a refusal. */
+export function sent(request: unknown): Array<Signal> {
+  const id = PROMPT.exec(textOf(fieldsOf(request).method) ?? "")?.[1]
+  return id === undefined ? [] : [{ type: "expect", id }]
 }
 
 export const detect = (frame: unknown): boolean =>

@@ -34,7 +34,7 @@ export interface Life {
   readonly rootTurnId: string | null
   readonly end: { readonly status: EndStatus; readonly cause: EndCause } | null
   readonly held: Held | null
-  /** On an open run, the wait for a report. On an ended one, the wait for a `linger` or an expected run. */
+  /** With a held hint, the wait for a report. With none, the wait for a `linger` or an expected run. */
   readonly grace: Grace | null
   readonly hasLingered: boolean
   /** Stop was asked of this run, so its going quiet is no success. */

@@ -140,7 +140,7 @@ export function onLinger(life: Life, waiting: boolean, moment: Moment): Decision
     // Usually a new run or a report follows at once. If neither does, the run is as complete as it said.
     const completed = { status: "completed", result: null, draft: null, error: null } as const
     if (life.phase === "lingering") return [hold(life, "idle", completed, moment), "hint_held"]
-    return [life.end !== null && life.grace !== null ? lifeWith(life, { grace: null }) : life, "not_lingering"]
+    return [life.held === null && life.grace !== null ? lifeWith(life, { grace: null }) : life, "not_lingering"]
   }
   if (life.hasLingered || (life.end ?? life.held)?.status !== "completed") return [life, "repeat"]
   const changes = { end: null, endedAt: null, hasLingered: true, noticedAt: noticed(life, moment) }
@@ -148,7 +148,8 @@ export function onLinger(life: Life, waiting: boolean, moment: Moment): Decision
 }
 
 export function onExpect(life: Life, isBrief: boolean, { now }: Moment, graceMs: number): Decision {
-  if (life.end === null) return [life, "progress"]
+  const isBetweenRuns = life.end !== null || (life.phase === "pending" && life.held === null)
+  if (!isBetweenRuns) return [life, "progress"]
   const alreadySpent = isBrief ? Math.floor((graceMs * 7) / 8) : 0
   return [lifeWith(life, { grace: { since: now === null ? null : now - alreadySpent } }), "run_expected"]
 }

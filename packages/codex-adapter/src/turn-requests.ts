@@ -1,0 +1,57 @@
+// Codex answers a request for a turn before it shows the turn, and a tree must not count as settled in between.
+// The request only makes a turn expected, which passes by itself. It is the answer that opens the run.
+
+import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { latestTurnOf } from "./backlog.ts"
+import type { Context } from "./context.ts"
+import type { Turn } from "./wire.ts"
+
+const STARTS_A_TURN = new Set<unknown>(["turn/start", "review/start", "thread/compact/start"])
+const SOLE_ROOT = "sole-root"
+
+/** An answer does not name its thread. If the app shows no requests, it can still be meant for only one root. */
+export function noteRoots({ local }: Context, signals: ReadonlyArray<Signal>): void {
+  for (const { type, id } of signals)
+    if (type === "root") local.set(SOLE_ROOT, (local.get(SOLE_ROOT) ?? id) === id ? id : "")
+}
+
+export function afterRequest({ id: requestId, method, params }: Fields, { local }: Context): Array<Signal> {
+  const id = STARTS_A_TURN.has(method) ? textOf(fieldsOf(params).threadId) : undefined
+  if (id === undefined) {
+    local.delete(`turn-request:${requestId}`)
+    return []
+  }
+  local.set(`turn-request:${requestId}`, id)
+  local.set(`unshown:${id}`, String(method))
+  return [{ type: "expect", id }]
+}
+
+export function afterResponse({ id: requestId, result, error }: Fields, context: Context): Array<Signal> {
+  const { local } = context
+  const asked = typeof requestId === "object" ? undefined : local.get(`turn-request:${requestId}`)
+  const turn = fieldsOf(fieldsOf(result).turn)
+  const id = asked ?? (turn.status === "inProgress" ? local.get(SOLE_ROOT) : undefined)
+  if (!id) return []
+  if (asked !== undefined) local.delete(`turn-request:${requestId}`)
+  // The request's method, unless a turn has begun or ended since.
+  const unshown = local.get(`unshown:${id}`)
+  local.delete(`unshown:${id}`)
+  if (error !== undefined && error !== null) return [{ type: "linger", id, waiting: false }]
+  const turnId = textOf(turn.id)
+  if (turnId === undefined) return unshown === undefined ? [] : [{ type: "expect", id }]
+  if (turn.status !== "inProgress" || turnId === latestTurnOf(context, id)) return []
+  // A review may run in another thread.
+  if (unshown !== "turn/start") return [{ type: "expect", id }]
+  local.set(`promised:${id}`, turnId)
+  // With no key, since a prompt that joins a running turn may be answered with an id that never runs.
+  return [{ type: "active", id }]
+}
+
+/** The end of the turn before may trail the answer that promised the next. */
+export function afterTurnNotice(id: string, turn: Turn, { local }: Context): Array<Signal> {
+  local.delete(`unshown:${id}`)
+  const promised = local.get(`promised:${id}`)
+  if (promised === undefined) return []
+  local.delete(`promised:${id}`)
+  return promised !== turn.id && turn.status !== "inProgress" ? [{ type: "expect", id }] : []
+}
