@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { codex, type CodexWebSocketOptions, connectCodex } from "@agent-rollcall/codex-adapter"
-import { createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
-import { describe, expect, onTestFinished, test } from "vitest"
+import { type AgentRequest, createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
+import { describe, expect, onTestFinished, test, vi } from "vitest"
 import { listeningCodex, TOKEN } from "../support/codex-socket.ts"
 import type { MultiAgentVersion, Scripts } from "../support/codex.ts"
 import { latch, setUp, VERSIONS } from "./harness.ts"
@@ -122,6 +122,47 @@ describe.each(VERSIONS)("Codex %s over a WebSocket", (version) => {
     expect(child("asker")?.status).toBe("completed")
   })
 
+  test("of two apps on one server, each answers only for its own child and grandchild", async () => {
+    const shell = { shell: "true", escalate: true }
+    const scripts = { root: [{ spawn: ["asker"] }], asker: [shell, { spawn: ["leaf"] }], leaf: [shell] }
+    const asked: Array<AgentRequest> = []
+    const overheard: Array<unknown> = []
+    const decided = latch()
+    const { client, line, child, watch } = await setUpSocket(version, scripts, {
+      onRequest: (request) => (asked.push(request), decided.after().then(() => "allow")),
+    })
+    const other = watch()
+    const onRequest = vi.fn(() => "deny" as const)
+    const onFrame = (frame, { isRequest }) => isRequest && overheard.push(frame)
+    const stranger = await connectCodex(other.rollcall, { url: line.url, token: TOKEN, onRequest, onFrame })
+    onTestFinished(stranger.close)
+    await stranger.start()
+    const thread = await client.start({ params: { approvalPolicy: "on-request", sandbox: "read-only" } })
+    await thread.send("Delegate.")
+    await expect.poll(() => [asked.length, overheard.length]).toEqual([1, 1])
+    await sleep(400)
+    expect([child("asker")?.status, asked[0]?.signal.aborted]).toEqual(["waiting", false])
+    decided.open()
+    await expect.poll(() => child("leaf")?.status).toBe("completed")
+    expect(asked.map(({ rootId }) => rootId)).toEqual([thread.id, thread.id])
+    expect([overheard.length, onRequest.mock.calls, other.rollcall.list(), other.diagnostics]).toEqual([2, [], [], []])
+  })
+
+  test("an app that resumes a root takes over its child's open approval", async () => {
+    const scripts = { root: [{ spawn: ["asker"] }], asker: [{ shell: "true", escalate: true }] }
+    const { client, line, child, watch } = await setUpSocket(version, scripts, {
+      onRequest: () => new Promise(() => {}),
+    })
+    const heir = await connectCodex(watch().rollcall, { url: line.url, token: TOKEN, onRequest: () => "allow" })
+    onTestFinished(heir.close)
+    const thread = await client.start({ params: { approvalPolicy: "on-request", sandbox: "read-only" } })
+    await thread.send("Delegate.")
+    await expect.poll(() => child("asker")?.status).toBe("waiting")
+    await sleep(400)
+    await heir.resume(thread.threadId)
+    await expect.poll(() => child("asker")?.status).toBe("completed")
+  })
+
   test("an ephemeral tree settles after a cut, with its ends inferred", async () => {
     const gap = latch()
     const { client, line, child, model, answered } = await setUpSocket(version, {
@@ -160,6 +201,26 @@ describe.each(VERSIONS)("Codex %s over a WebSocket", (version) => {
     expect(child("hanger")).toMatchObject({ status: "interrupted", cause: "reported" })
     await expect.poll(model.open).toEqual([])
   })
+})
+
+test("a tree does not settle on the answer to turn/start, nor stay open after a refusal or a steer", async () => {
+  const steered = latch()
+  const { client, rollcall } = await setUpSocket("v2", {
+    root: [{ text: "One." }, { text: "Two.", after: steered.after }],
+  })
+  const thread = await client.start()
+  const start = () => thread.request("turn/start", { input: [{ type: "text", text: "Go." }] })
+  await start()
+  expect(await thread.settled()).toMatchObject({ status: "completed", result: "One." })
+  await expect(thread.request("turn/start", { input: 1 })).rejects.toMatchObject({ _tag: "RequestRejected" })
+  expect(rollcall.isSettled(thread.id)).toBe(true)
+  await start()
+  await start()
+  const settledAtEnd = new Promise((resolve) =>
+    rollcall.onTurn(({ status }) => status === "completed" && resolve(rollcall.isSettled(thread.id))),
+  )
+  steered.open()
+  expect(await settledAtEnd).toBe(true)
 })
 
 test("a wrong token and an unknown thread give tagged errors", async () => {

@@ -3,9 +3,9 @@ import { Subagents } from "@agent-rollcall/core/effect"
 import { OpenCode } from "@agent-rollcall/opencode-adapter/effect"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
-import { expect, test } from "vitest"
+import { expect, test, vi } from "vitest"
 import { spendOf, task } from "../support/opencode-model.ts"
-import { serve } from "./harness.ts"
+import { latch, serve } from "./harness.ts"
 
 const { join, cwd, options, scripts } = await serve()
 const done = { say: "Done." }
@@ -49,6 +49,26 @@ test("a child waits for permission, and one that is denied has not completed", a
   expect(child("allowed")).toMatchObject({ status: "completed", usage: { ...spendOf(2), complete: true } })
   expect(child("denied")).toMatchObject({ cause: "reported", error: expect.stringContaining("rejected permission") })
   expect(ends("denied")).toEqual(["interrupted"])
+})
+
+test("of two apps on one server, each answers only for its own child", async () => {
+  const decided = latch()
+  const overheard = latch()
+  const onRequest = vi.fn(() => "deny" as const)
+  const stranger = await join(
+    {},
+    { onRequest, onFrame: (frame) => JSON.stringify(frame).includes("permission.asked") && overheard.open() },
+  )
+  await stranger.start()
+  const { start, child } = await join(
+    { sharing: [{ calls: [task("owned")] }, done], owned: [bash, done] },
+    { onRequest: () => decided.after().then(() => "allow") },
+  )
+  const turn = (await start()).send("sharing")
+  await overheard.after()
+  decided.open()
+  await turn
+  expect([child("owned")?.status, onRequest.mock.calls, stranger.rollcall.list()]).toEqual(["completed", [], []])
 })
 
 test("a question takes a raw answer", async () => {

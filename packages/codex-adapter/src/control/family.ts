@@ -1,8 +1,34 @@
 // Finds the descendants of a thread, announced or not.
 
+import type { Memory } from "@agent-rollcall/core/adapter"
 import { noteParent } from "../threads.ts"
 import type { Thread } from "../wire.ts"
 import { type Asker, fetchThread, listAll, mapFew, threadsIn, unlessRefused } from "./ask.ts"
+
+/** After so many, a thread is not read again until it shows a new status. */
+const MOST_REFUSALS = 3
+
+/** The readings that are under way on each connection, so that Stops and closes at the same time share them. */
+const readings = new WeakMap<Memory, Map<string, Promise<void>>>()
+
+/** Once it has resolved, the thread's parent is in memory. */
+export function learnParent(asker: Asker, id: string): Promise<void> {
+  const underWay = readings.get(asker.local) ?? new Map<string, Promise<void>>()
+  readings.set(asker.local, underWay)
+  const read = async (): Promise<void> => noteParent(asker, { ...(await fetchThread(asker.request, id)), id })
+  const reading = underWay.get(id) ?? read().finally(() => underWay.delete(id))
+  underWay.set(id, reading)
+  return reading
+}
+
+async function learnParentUnlessRefused(asker: Asker, id: string): Promise<void> {
+  const refusals = Number(asker.local.get(`refusals:${id}`) ?? 0)
+  if (refusals >= MOST_REFUSALS) return
+  await learnParent(asker, id).catch((error) => {
+    unlessRefused(error)
+    asker.local.set(`refusals:${id}`, String(refusals + 1))
+  })
+}
 
 export const listLoaded = async ({ request }: Asker): Promise<Array<string>> =>
   (await listAll(request, "thread/loaded/list", {})).filter((id) => typeof id === "string")
@@ -14,9 +40,7 @@ export async function descendantsAmong(asker: Asker, top: string, ids: ReadonlyA
     let id: string | undefined = start
     for (; id && id !== top && !line.has(id); id = asker.local.get(`parent:${id}`)) {
       line.add(id)
-      if (asker.local.get(`parent:${id}`) !== undefined) continue
-      const thread = await fetchThread(asker.request, id).catch(unlessRefused)
-      if (thread !== undefined) noteParent(asker, thread)
+      if (asker.local.get(`parent:${id}`) === undefined) await learnParentUnlessRefused(asker, id)
     }
     return id === top ? [...line].reverse() : []
   })

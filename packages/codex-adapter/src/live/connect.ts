@@ -28,7 +28,7 @@ export async function connectCodex(rollcall: Rollcall, options: CodexWebSocketOp
   const hangUp = new AbortController()
   const { signal } = hangUp
   let socket: Socket | undefined
-  const session = new Session(rollcall, options, { write: (line) => socket?.write(line), mask })
+  const session = new Session(rollcall, options, { write: (line) => socket?.write(line), mask, isShared: true })
   const { intake } = session.peer
 
   async function end(reason: ConnectionClosed): Promise<void> {

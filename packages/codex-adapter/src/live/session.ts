@@ -8,12 +8,14 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, createThread } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Fields, fieldsOf, createThread, type Memory, textOf } from "@agent-rollcall/core/adapter"
 import { codex } from "../adapter.ts"
-import { interrupt } from "../control/ask.ts"
+import { type Asker, interrupt } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"
+import { noteHelper } from "../threads.ts"
 import { Gate } from "./gate.ts"
 import type { CodexClient, CodexOptions, CodexThreadOptions } from "./options.ts"
+import { Ownership, withOwnRoots } from "./ownership.ts"
 import { Peer, type Transport } from "./peer.ts"
 
 const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
@@ -31,6 +33,11 @@ export class Session {
   readonly #roots = new Map<string, { readonly rootId: string; readonly settings: Fields }>()
   /** Roots that were closed, and whose threads are still being unsubscribed. */
   readonly #leaving = new Map<string, Promise<void>>()
+  /** Looks threads up, with the memory of who is whose parent that Stop has too. */
+  readonly #asker: Asker
+  /** Undefined if the server is this client's alone. */
+  readonly #ownership: Ownership | undefined
+  #rootsOpening = 0
   readonly #closed: Promise<ConnectionClosed>
   #onClosed = (_reason: ConnectionClosed): void => {}
   #closedBy: ConnectionClosed | null = null
@@ -38,8 +45,24 @@ export class Session {
   constructor(rollcall: Rollcall, options: CodexOptions, transport: Transport) {
     this.#rollcall = rollcall
     this.#closed = new Promise((resolve) => (this.#onClosed = resolve))
-    this.connection = rollcall.attach(codex, { ...options, request: (method, params) => this.#control(method, params) })
-    this.peer = new Peer(rollcall, this.connection, options, transport)
+    let local: Memory = new Map()
+    const open: Adapter["open"] = (memory) => {
+      local = memory.local
+      return transport.isShared ? withOwnRoots(codex.open(memory), (id) => this.#roots.has(id)) : codex.open(memory)
+    }
+    const request = (method: string, params: Fields) => this.#control(method, params)
+    this.connection = rollcall.attach({ ...codex, open }, { ...options, request })
+    this.#asker = { local, request: (method, params) => this.peer.requestAside(method, params) }
+    this.#ownership = transport.isShared
+      ? new Ownership({
+          asker: this.#asker,
+          clock: rollcall.clock,
+          warn: this.connection.warn,
+          rootIdOf: (threadId) => this.#roots.get(threadId)?.rootId,
+          isOpeningRoot: () => this.#rootsOpening > 0,
+        })
+      : undefined
+    this.peer = new Peer(rollcall, this.connection, options, transport, this.#ownership)
     this.#connected = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
     this.#caughtUp = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
   }
@@ -52,7 +75,7 @@ export class Session {
   suspend(reason: ConnectionClosed): void {
     this.#connected.shut()
     this.#caughtUp.shut()
-    this.peer.answers.withdrawAll()
+    this.peer.withdrawRequests()
     this.peer.rpc.failOpen(reason)
   }
 
@@ -69,7 +92,7 @@ export class Session {
     this.#closedBy = reason
     this.peer.rpc.close(reason)
     for (const gate of [this.#connected, this.#caughtUp]) gate.fail(reason)
-    this.peer.answers.withdrawAll()
+    this.peer.withdrawRequests()
     this.connection.end(cause, { detail: reason.message, exit: reason.exit })
     this.#onClosed(reason)
   }
@@ -99,10 +122,23 @@ export class Session {
 
   #control(method: string, params: Fields): Promise<unknown> {
     const settings = method === "thread/resume" ? this.#roots.get(String(params.threadId))?.settings : undefined
-    return this.#connected.pass(method, () => this.peer.rpc.request(method, { ...settings, ...params }))
+    const mayBeForeign = method === "thread/read" && this.#ownership?.isOurs(String(params.threadId)) === false
+    return this.#connected.pass(method, () =>
+      mayBeForeign ? this.peer.requestAside(method, params) : this.peer.rpc.request(method, { ...settings, ...params }),
+    )
   }
 
   #request(method: string, params: Fields, rootId?: string): Promise<unknown> {
+    if (OPENS_A_ROOT.has(method)) return this.#requestRoot(method, params, rootId)
+    // A review may run in a thread of its own.
+    const onResult = (result: unknown): void => {
+      const [review, reviewed] = [textOf(fieldsOf(result).reviewThreadId), textOf(params.threadId)]
+      if (review && reviewed && review !== reviewed) noteHelper(this.#asker, review, reviewed)
+    }
+    return this.#caughtUp.pass(method, () => this.peer.rpc.request(method, params, { onResult }))
+  }
+
+  #requestRoot(method: string, params: Fields, rootId: string | undefined): Promise<unknown> {
     // Before the response is pushed, which would name the root by Codex's id.
     const adopt = (result: unknown): void => {
       const { id, parentThreadId } = threadIn(result)
@@ -110,8 +146,10 @@ export class Session {
       const { history, path, ...settings } = params
       this.#roots.set(id, { rootId: this.connection.declareRoot(id, rootId), settings })
     }
-    const onResult = OPENS_A_ROOT.has(method) ? adopt : undefined
-    return this.#caughtUp.pass(method, () => this.peer.rpc.request(method, params, { onResult }))
+    this.#rootsOpening++
+    return this.#caughtUp
+      .pass(method, () => this.peer.rpc.request(method, params, { onResult: adopt }))
+      .finally(() => this.#rootsOpening--)
   }
 
   async #open(method: string, own: Fields, { cwd, model, rootId, params }: CodexThreadOptions): Promise<AgentThread> {
@@ -162,8 +200,8 @@ export class Session {
 
   /** Codex unloads a thread some time after its last subscriber has left. */
   async #unsubscribe(rootId: string): Promise<void> {
-    const request = (method: string, params: Fields) => this.peer.rpc.request(method, params)
-    const children = await loadedUnder({ request, local: new Map() }, rootId).catch(() => [])
+    const { request } = this.#asker
+    const children = await loadedUnder(this.#asker, rootId).catch(() => [])
     await Promise.allSettled([rootId, ...children].map((threadId) => request("thread/unsubscribe", { threadId })))
   }
 }
