@@ -1,7 +1,7 @@
 import { createRollcall } from "@agent-rollcall/core"
 import { expect, it } from "vitest"
 import { tagOf, wrapQuery } from "../src/index.ts"
-import { ended, init, started } from "./frames.ts"
+import { ended, init, result, started } from "./frames.ts"
 
 const inSession = (frame: object) => Object.freeze({ session_id: "root", ...frame })
 
@@ -58,6 +58,23 @@ it("confirms a Stop that is awaited inside the loop, and loses no message", asyn
   }
   expect(seen).toMatchObject([started("a"), init(), ended("a", "stopped")])
   expect(rollcall.get("a")?.cause).toBe("reported")
+})
+
+it("is not settled once the SDK has taken a prompt", async () => {
+  const rollcall = createRollcall()
+  const prompt = { type: "user", message: { role: "user", content: "Again." } }
+  async function* prompts() {
+    yield prompt
+  }
+  let shown
+  const query = wrapQuery(
+    rollcall,
+    ({ showPrompts }) => ((shown = showPrompts(prompts())), fakeQuery([init(), result()])),
+  )
+  await query.next()
+  await query.next()
+  expect(rollcall.isSettled("root")).toBe(true)
+  expect([(await shown.next()).value, rollcall.isSettled("root")]).toEqual([prompt, false])
 })
 
 it("says what it takes", () => {

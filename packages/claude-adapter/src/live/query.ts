@@ -33,6 +33,8 @@ export interface QueryHelpers {
   readonly showWaiting: <Input, Context extends PermissionContext, Result>(
     canUseTool: (tool: string, input: Input, context: Context) => Promise<Result>,
   ) => (tool: string, input: Input, context: Context) => Promise<Result>
+  /** Wraps a streamed `prompt`, so that the tree is not settled from the moment in which the SDK takes a message. */
+  readonly showPrompts: <Prompt>(prompts: AsyncIterable<Prompt>) => AsyncIterable<Prompt>
   /** A `UserPromptSubmit` hook. With it, a stopped root makes no model request when Claude wakes it. */
   readonly stayStopped: (input: unknown) => Promise<HookVerdict>
 }
@@ -44,7 +46,7 @@ const tags = new WeakMap<object, FrameTag>()
 /** Whose message this is, and the id of its root. Undefined for a message that no wrapped query gave. */
 export const tagOf = (message: object): FrameTag | undefined => tags.get(message)
 
-function helpersFor(connection: Connection, gate: Gate): QueryHelpers {
+function helpersFor(connection: Connection, gate: Gate, hasEnded: () => boolean): QueryHelpers {
   let asked = 0
   return {
     showWaiting: (canUseTool) => async (tool, input, context) => {
@@ -58,6 +60,12 @@ function helpersFor(connection: Connection, gate: Gate): QueryHelpers {
       } finally {
         // A withdrawn request has ended with its child, or with the connection.
         if (!signal.aborted) answered()
+      }
+    },
+    async *showPrompts(prompts) {
+      for await (const prompt of prompts) {
+        if (!hasEnded()) connection.sent(prompt)
+        yield prompt
       }
     },
     stayStopped(input) {
@@ -102,7 +110,7 @@ export function wrapQuery<Query extends QueryLike>(
 
   function make(): Query {
     try {
-      const made = typeof source === "function" ? source(helpersFor(connection, gate)) : source
+      const made = typeof source === "function" ? source(helpersFor(connection, gate, () => hasEnded)) : source
       if (typeof made?.next === "function") return made
       throw new TypeError("wrapQuery takes what the Agent SDK's query() returns, or a function that returns it.")
     } catch (error) {
