@@ -11,7 +11,7 @@ const startHost = useHosts()
 
 const idsOf = (host) => new Set(host.all("event").map(({ subagent }) => subagent.id))
 
-// A process that is paused in a SQLite transaction holds the file's lock, so only Postgres can fence it off.
+// On SQLite, sqlite-holder.test.ts pauses a host.
 describe.skipIf(postgresUrl === undefined)("Postgres", () => {
   test("of three hosts, one is killed and one is paused past its lease", async () => {
     const database = postgres.fresh()
@@ -35,7 +35,7 @@ describe.skipIf(postgresUrl === undefined)("Postgres", () => {
     paused.send({ stop: ofHealthy })
     expect(await paused.said("stopped")).toEqual({ confirmed: [ofHealthy], unconfirmed: [] })
     expect(await healthy.said("interrupted")).toBe(ofHealthy)
-    expect(await reader.get(ofHealthy)).toMatchObject({ status: "interrupted", inferred: false })
+    await expect.poll(() => reader.get(ofHealthy), PATIENCE).toMatchObject({ status: "interrupted", inferred: false })
 
     await killed.kill()
     paused.signal("SIGSTOP")
