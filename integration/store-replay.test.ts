@@ -49,7 +49,7 @@ function scratch() {
   return folder
 }
 
-describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh }) => {
+describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
   function newStore() {
     const database = fresh()
     /** One life of a host. Gives the store's log and records after it. */
@@ -68,7 +68,8 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh }) => {
   test.each(["acp", "claude", "codex", "opencode", "recorded", "resumed", "saved"])(
     "recordings/%s changes nothing the second time, in the same host or in the next",
     async (name) => {
-      const { host, take } = newStore()
+      const { database, host, take } = newStore()
+      const marks = () => query(database, `SELECT sum(length(marks)) AS length FROM ${database.tablePrefix}marks`)
       const path = `recordings/${name}`
       const first = await host(async (rollcall) => {
         await read(rollcall, path)
@@ -77,7 +78,8 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh }) => {
         expect(await rollcall.store.view()).toEqual(once)
       })
       expect(first.subagents).not.toEqual([])
-      expect(await take(path)).toEqual(first)
+      const kept = await marks()
+      expect([await take(path), await marks()]).toEqual([first, kept])
     },
   )
 
@@ -123,6 +125,16 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh }) => {
     const whole = await take(path)
     expect(byId(whole.subagents)).toEqual(await inMemory(path))
     for (const { bytes } of files) expect(await take(piped(bytes))).toEqual(whole)
+  })
+
+  test.each(SESSIONS)("%s may gain a child's file after its parent's was read alone", async (path) => {
+    const { take } = newStore()
+    const [root] = filesIn(path).toSorted((a, b) => a.length - b.length || a.localeCompare(b))
+    const alone = await take(readFileSync(join(path, root!)))
+    expect(byId(alone.subagents)).not.toEqual(await inMemory(path))
+    const whole = await take(path)
+    expect(byId(whole.subagents)).toEqual(await inMemory(path))
+    expect(await take(path)).toEqual(whole)
   })
 
   test("a pipe that repeats a recording shows what it adds before it ends", async () => {

@@ -2,12 +2,14 @@
 // a mark, and a thread keeps the marks of the frames that it took. They are committed and pruned with its row.
 
 import type { Input } from "../lifecycle/reduce.ts"
-import { type Thread, threadWith } from "../lifecycle/thread.ts"
+import { initialThread, type Thread, threadWith } from "../lifecycle/thread.ts"
 import { isRoot, type Link, type Node } from "../projection/nodes.ts"
 import type { Signal } from "../signal.ts"
 import type { Translation } from "../translation.ts"
 
 export const MARK_BYTES = 6
+/** Kept among the marks of a thread that is known from more than the saved files of its relatives. */
+const FIRSTHAND = 0
 
 export interface Mark {
   /** A hash of the frame and of all before it in its file. */
@@ -42,6 +44,19 @@ export class Marks {
   #adder: Link | null = null
   #unsaved: Array<number> = []
   #offered = 0
+  #isFirsthand = false
+  /** The connection that tells the thread anew, and whether it has yet to begin. */
+  retelling: { readonly link: Link; isDue: boolean } | undefined
+
+  /** Whether earlier replays told of the thread, and only by what its relatives heard. */
+  isHearsay(link: Link): boolean {
+    return !this.#isFirsthand && (this.#sorted.length > 0 || this.#adder !== link)
+  }
+
+  noteFirsthand(): void {
+    if (!this.#isFirsthand) this.#unsaved.push(FIRSTHAND)
+    this.#isFirsthand = true
+  }
 
   has(link: Link, hash: number): boolean {
     if (link !== this.#adder && this.#added.length > 0) this.load(this.#added.splice(0))
@@ -66,6 +81,7 @@ export class Marks {
     all.set(this.#sorted)
     all.set(hashes, this.#sorted.length)
     this.#sorted = all.sort().filter((hash, index) => hash !== all[index - 1])
+    this.#isFirsthand ||= this.#sorted[0] === FIRSTHAND
   }
 
   /** For a batch, which may be refused. */
@@ -81,7 +97,7 @@ export class Marks {
 
   /** Its root was pruned, and is being stored again. */
   unsaveAll(): void {
-    this.#unsaved = [...this.#sorted, ...this.#added]
+    this.#unsaved = [...this.#sorted, ...this.#added, ...(this.#isFirsthand ? [FIRSTHAND] : [])]
   }
 
   copy(): Marks {
@@ -90,6 +106,7 @@ export class Marks {
     copy.#added = [...this.#added]
     copy.#adder = this.#adder
     copy.#unsaved = [...this.#unsaved]
+    copy.#isFirsthand = this.#isFirsthand
     return copy
   }
 }
@@ -113,20 +130,28 @@ export function markFrame(mark: Mark, { threadId, signals }: Translation) {
 }
 
 function isRepeat(link: Link, node: Node, input: Input, mark: FrameMark): boolean {
+  if (node.marks?.retelling?.link === link) return false
   if (mark.isUnmarkedRepeat && (isRoot(node) || node.shown?.delivered)) return true
   // A thread that was still hidden at the end of the last replay was not stored, and needs its frames again.
   if (mark.isRepeat && (node.root !== null || input.type === "register")) return true
   return node.marks?.has(link, mark.hash) ?? false
 }
 
-function keep(link: Link, node: Node, { hash }: Mark): void {
+function keep(link: Link, node: Node, { hash, threadId = node.id }: Mark): void {
   node.marks ??= new Marks()
   node.marks.add(link, hash)
+  const wasSeenLive = node.replayed === undefined && node.thread.life !== initialThread.life
+  if (threadId === node.id || wasSeenLive) node.marks.noteFirsthand()
 }
 
 /** The thread as it was before the end of its input, if this connection reads on in that input. */
 function readOn(link: Link, node: Node): Thread {
   const uncut = link.cutEarlier.delete(node) ? node.replayed?.uncut : undefined
+  const retelling = node.marks?.retelling
+  if (retelling?.link === link && retelling.isDue) {
+    retelling.isDue = false
+    return threadWith(initialThread, { details: node.thread.details })
+  }
   return uncut ? threadWith(node.thread, { life: uncut.life, work: uncut.work, spend: uncut.spend }) : node.thread
 }
 
@@ -150,7 +175,13 @@ export function admit(link: Link, node: Node, input: Input, mark?: FrameMark): T
   if (input === mark.probe) {
     mark.isRepeat = node.marks?.has(link, mark.hash) ?? false
     if (mark.isRepeat || mark.isUnmarkedRepeat) return "skip"
+    // A child's own file has turned up. Its runs cannot be matched with those that its parent heard of.
+    if (mark.threadId === node.id && node.shown && node.replayed && node.marks?.isHearsay(link)) {
+      node.marks.retelling = { link, isDue: true }
+    }
     keep(link, node, mark)
+    // A draft is done over only where the stored state differs, and a saved root may never get a signal.
+    if (isRoot(node) && node.thread.life.phase === "pending") node.replayed = { last: mark.hash }
     return "save"
   }
   if (isRepeat(link, node, input, mark)) {

@@ -71,8 +71,9 @@ export function playSession(
     begin(file) {
       const source = { id: file.id, path: file.path, reader: readerFor(file) }
       const rowHash = hasStore(rollcall) ? new FrameHash() : undefined
-      hash = rowHash && new FrameHash().add(JSON.stringify(source.reader.opening))
-      turnTo(source).signal(source.reader.opening)
+      const { opening } = source.reader
+      hash = rowHash && opening.length > 0 ? new FrameHash().add(JSON.stringify(opening)) : undefined
+      turnTo(source).signal(opening)
       let isFirstRow = true
       return splitRows(lineBytes, (text, line) => {
         onRow()
