@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
 import { createRollcall } from "../src/index.ts"
-import { active, call, ids, key, register, report, run, say, setup, signalAdapter, tokens } from "./harness.ts"
+import { active, call, ids, key, register, report, root, run, say, setup, signalAdapter, tokens } from "./harness.ts"
 
 /** "a" has finished, with "b" under it, and their root is forgotten. */
 function forgotten(options) {
@@ -52,4 +52,13 @@ test("a snapshot keeps what is needed to bring a child back", () => {
   restored.restore(JSON.parse(JSON.stringify(forgotten().rollcall.snapshot())))
   restored.attach(signalAdapter()).push(run("b", "t2"))
   expect(ids(restored.list())).toEqual(["a", "b"])
+})
+
+test("another connection may use a forgotten child's id, unless it has resumed that child's root", () => {
+  const { rollcall, get } = forgotten()
+  const other = rollcall.attach(signalAdapter())
+  other.push([root("other"), active("b", { at: 6000 }), register("b", "other")])
+  expect(rollcall.list()).toMatchObject([{ id: "b", rootId: "other", run: 1 }])
+  other.push([root(), run("a", "t2")])
+  expect(get("a")).toMatchObject({ rootId: "root", run: 2 })
 })

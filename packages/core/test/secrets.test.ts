@@ -146,6 +146,20 @@ describe("no message quotes a piece of a secret", () => {
     },
   )
 
+  test("an adapter's, or a connection's with an environment of its own", () => {
+    const { rollcall, messages } = listening()
+    const parsing = { ...toy, open: () => ({ translate: ({ inner }) => JSON.parse(inner) }) }
+    const connection = rollcall.attach(parsing, { env: { A_PASSWORD: "correct horse b4ttery" } })
+    connection.push({ inner: VALUE })
+    connection.push("Trying correct horse b4ttery")
+    connection.warn("request_failed", "Refused correct horse b4ttery.")
+    expect(messages).toEqual([
+      "The toy adapter failed on this frame: A text is not valid JSON",
+      'This line is not JSON, and is skipped: "Trying [masked]"',
+      "Refused [masked].",
+    ])
+  })
+
   test("a damaged recording's", async () => {
     const { rollcall, messages } = listening()
     const play = (...lines) =>

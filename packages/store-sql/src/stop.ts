@@ -7,7 +7,7 @@ import * as Fiber from "effect/Fiber"
 import { type Database, type Query, silence } from "./database.ts"
 import { askHost, COURTESY_MS, type Reply, stopHere } from "./mailbox.ts"
 import type { Tables, Writer } from "./tables.ts"
-import { pause } from "./timing.ts"
+import { pause, within } from "./timing.ts"
 
 /** For the way there and back, on top of the owner's own deadline. */
 const POST_MS = 1000
@@ -82,7 +82,13 @@ export function stopEverywhere(
     const result = merge(all.filter((reply) => reply.type === "stopped"))
     const failures = all.filter((reply) => reply.type !== "stopped")
     const [failure] = failures
-    if (failure === undefined) return result
+    if (failure === undefined) {
+      // What this host lists of the others' work follows the store, a moment later.
+      const isListed = replies.length > 0 && here.type === "stopped" && result.unconfirmed.length === 0
+      const catchUp = Effect.ignore(Effect.tryPromise((signal) => rollcall.settled(id, { signal })))
+      if (isListed) yield* within(COURTESY_MS, catchUp, Effect.void)
+      return result
+    }
 
     const asked = new Set([...result.confirmed, ...result.unconfirmed.map((each) => each.id)])
     if (asked.size === 0 && failures.every(({ type }) => type === "refused")) {

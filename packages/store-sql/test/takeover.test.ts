@@ -82,6 +82,12 @@ describe.each(databases)("hosts on $name", ({ fresh, query }) => {
       expect(await store.get("a")).toEqual(next.rollcall.get("a"))
     })
 
+    it("stops what the old host still runs, and then lists it as ended", async () => {
+      const { next } = await takeOver()
+      expect(await next.rollcall.stop("a")).toEqual({ confirmed: ["a"], unconfirmed: [] })
+      expect(await next.rollcall.settled("a")).toMatchObject([{ status: "interrupted" }])
+    })
+
     it("keeps a child that a frame has named from recovery", async () => {
       const { where, old, next } = await takeOver()
       await next.write({ type: "output", id: "a" })

@@ -1,6 +1,7 @@
 // Which roots this host has open: those that an attached connection has shown. A claim loads the root's stored tree,
 // since another host may have run it meanwhile, and keeps it from being pruned.
 
+import { reduce } from "../lifecycle/reduce.ts"
 import { applySignals } from "../projection/apply.ts"
 import { findNode, findOrAddNode, makeRoot } from "../projection/membership.ts"
 import { isRoot, type Link, type Node, type Root, topOf } from "../projection/nodes.ts"
@@ -13,6 +14,7 @@ export class Claims {
   readonly #linkOf = new Map<Node, Link>()
   readonly #byLink = new Map<Link, Set<Node>>()
   readonly #byRoot = new Map<Root, Set<Node>>()
+  readonly #left = new WeakSet<Node>()
   readonly #closed = new Set<string>()
 
   constructor(onClaimed: (thread: Node) => void, onClosed: () => void) {
@@ -36,6 +38,7 @@ export class Claims {
 
   claim(link: Link, thread: Node): void {
     if (this.#linkOf.has(thread) || thread.root === null || !link.isAttached) return
+    this.#left.delete(thread)
     this.#linkOf.set(thread, link)
     addTo(this.#byLink, link, thread)
     addTo(this.#byRoot, thread.root, thread)
@@ -54,6 +57,16 @@ export class Claims {
 
   leave(link: Link): void {
     for (const thread of this.#byLink.get(link) ?? []) this.#release(thread)
+  }
+
+  /** The app has closed this one thread of a connection that goes on. */
+  leaveThread(thread: Node): void {
+    this.#left.add(thread)
+    this.#release(thread)
+  }
+
+  wasLeft(thread: Node): boolean {
+    return this.#left.has(thread)
   }
 
   forget(root: Root): void {
@@ -98,6 +111,9 @@ function deleteFrom<Key>(groups: Map<Key, Set<Node>>, key: Key, thread: Node): b
   return wasThere
 }
 
+const changesNothing = ({ limits }: State, { thread }: Node, signal: Signal, source: Source): boolean =>
+  signal.type === "root" || (signal.type !== "register" && reduce(thread, signal, source, limits).thread === thread)
+
 /** Runs before a frame is applied, so that all of it counts as a draft if its tree is yet to be loaded. */
 export function claimRoots(
   state: State,
@@ -111,8 +127,11 @@ export function claimRoots(
     if (signal.type === "root") applySignals(state, link, [signal], source, rootId)
     const node = findNode(state, link.scope, signal.type === "register" ? signal.parentId : signal.id)
     if (!node?.root) continue
-    if (isRoot(node)) claims.claim(link, node)
-    else if (!claims.isOpen(node.root)) claims.claim(link, topOf(node))
+    const top = isRoot(node) || !claims.isOpen(node.root) ? topOf(node) : undefined
+    // A provider goes on speaking of a closed thread, as when it unloads it.
+    if (top !== undefined && !(claims.wasLeft(top) && changesNothing(state, node, signal, source))) {
+      claims.claim(link, top)
+    }
     if (
       signal.type === "root" &&
       isRoot(node) &&

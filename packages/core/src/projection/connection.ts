@@ -49,6 +49,11 @@ function tagOf(state: State, link: Link, translation: Translation, last: Node | 
   return { owner, subagentId, rootId, isRequest }
 }
 
+const leavers = new WeakMap<Connection, (threadId: string) => void>()
+
+/** For a thread that was closed: its root is open no more, so a store may prune it. */
+export const leaveThread = (connection: Connection, threadId: string): void => leavers.get(connection)?.(threadId)
+
 export interface ConnectOptions extends AttachOptions {
   /** Gets the value of each inbound text that had to be parsed, so that a replay need not parse it again. */
   readonly onParsed?: (value: unknown) => void
@@ -195,7 +200,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   link.setAlarm = setAlarm
 
   setAlarm()
-  return {
+  const connection: Connection = {
     signal,
     async catchUp(options) {
       if (request === undefined) throw new TypeError("catchUp needs a `request` function. Pass one to `attach`.")
@@ -262,4 +267,9 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       publish(state, at)
     },
   }
+  leavers.set(connection, (threadId) => {
+    const node = link.scope.nodes.get(threadId)
+    if (node?.home === link) state.ledger?.claims.leaveThread(node)
+  })
+  return connection
 }

@@ -70,7 +70,9 @@ export function forget(state: State, rootId: string): boolean {
   for (const node of root.threads) {
     remove(node)
     node.scope.hasForgottenRoot = true
-    if (root.mount === undefined) node.scope.memory.set(forgottenKey(node.id), rootId)
+    if (root.mount !== undefined) continue
+    node.scope.memory.set(forgottenKey(node.id), rootId)
+    if (node.home?.isAttached) node.home.memory.set(forgottenKey(node.id), "")
   }
   for (const { scope } of root.threads) releaseIfUnused(state, scope)
   state.ledger?.claims.forget(root)
@@ -105,13 +107,16 @@ export function recall(
 
   const line = new Map([[node.id, own]])
   let [parentId] = own
-  while (!findNode(state, link.scope, parentId)?.root) {
+  while (!link.scope.nodes.get(parentId)?.root && link.memory.get(forgottenKey(parentId)) === undefined) {
     const stub = line.has(parentId) ? undefined : stubOf(link, parentId)
     if (stub === undefined) return NOBODY
     line.set(parentId, stub)
     ;[parentId] = stub
   }
-  state.ledger?.claims.claim(link, topOf(findOrAddNode(state, link, parentId)))
+  const anchor = findNode(state, link.scope, parentId)
+  // On a connection that never showed its root, the id may well be another thread's.
+  if (!anchor?.root || (topOf(anchor).home ?? link) !== link) return NOBODY
+  state.ledger?.claims.claim(link, topOf(anchor))
   return [...line].toReversed().map(([id, stub]) => {
     const child = findOrAddNode(state, link, id)
     link.scope.memory.delete(stubKey(id))
