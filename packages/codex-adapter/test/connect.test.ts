@@ -65,6 +65,14 @@ test("a refused token, a bad address and a server that is gone each say what to 
   for (const { stack } of errors) expect(stack).not.toContain("a-secret")
 })
 
+test("the token reaches no diagnostic", async () => {
+  const { client, rollcall } = await join({ onFrame: () => Promise.reject(new Error(`It got ${TOKEN} back.`)) })
+  const messages: Array<string> = []
+  rollcall.onDiagnostic(({ message }) => messages.push(message))
+  await client.request("model/list")
+  await expect.poll(() => messages.at(-1)).toBe("onFrame threw: It got [masked] back.")
+})
+
 test("after a drop the root is resumed with its settings, and the child's end is found", async () => {
   const { threads, drop, thread, rollcall, state } = await join()
   threads.child = finished("child", "root")

@@ -88,8 +88,7 @@ export async function openSession(
 
   function onLine(text: string, line: number): void {
     const frame = parseJson(text)
-    // The parser's complaint about other text quotes it.
-    const tag = connection.push(frame === undefined ? mask(text) : isRecord(frame) ? frame : text, line)
+    const tag = connection.push(isRecord(frame) ? frame : text, line)
     if (!isRecord(frame)) return
     const { type, request_id: id, response } = frame
     if (type === "control_response" && isRecord(response)) settle(response)

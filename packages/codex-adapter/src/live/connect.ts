@@ -28,7 +28,13 @@ export async function connectCodex(rollcall: Rollcall, options: CodexWebSocketOp
   const hangUp = new AbortController()
   const { signal } = hangUp
   let socket: Socket | undefined
-  const session = new Session(rollcall, options, { write: (line) => socket?.write(line), mask, isShared: true })
+  // So that diagnostics and recordings mask them too.
+  const env = { ...options.env, SERVER_TOKEN: token, SERVER_PASSWORD: url.password }
+  const session = new Session(
+    rollcall,
+    { ...options, env },
+    { write: (line) => socket?.write(line), mask, isShared: true },
+  )
   const { intake } = session.peer
 
   async function end(reason: ConnectionClosed): Promise<void> {

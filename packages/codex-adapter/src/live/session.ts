@@ -58,7 +58,7 @@ export class Session {
           asker: this.#asker,
           clock: rollcall.clock,
           warn: this.connection.warn,
-          rootIdOf: (threadId) => this.#roots.get(threadId)?.rootId,
+          rootIdOf: (threadId) => (this.#roots.has(threadId) ? this.connection.turn(threadId)?.rootId : undefined),
           isOpeningRoot: () => this.#rootsOpening > 0,
         })
       : undefined

@@ -65,6 +65,8 @@ export class Session {
     }
     const connection = rollcall.attach(adapter, {
       ...options,
+      // So that diagnostics and recordings mask it too.
+      env: { ...options.env, SERVER_PASSWORD: options.password },
       request: (method, params) => this.#control(method, params),
     })
     this.#connection = connection
