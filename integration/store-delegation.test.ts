@@ -92,6 +92,25 @@ describe.each(databases)("delegation on $name", ({ fresh }) => {
     ])
   })
 
+  it("keeps a stored child apart from a new one that is given its id while their root loads", async () => {
+    const where = fresh()
+    for (const inputTokens of [100, 7, 1]) {
+      const { rollcall, delegation } = await delegating(where)
+      const work = async (context) => context.commit({ inputTokens, outputTokens: 0 })
+      const child = delegation.spawn({ parentId: "chat", id: "review", name: `for ${inputTokens}`, work })
+      await child.ended
+      await rollcall.flush()
+      expect(await rollcall.store.get(child.id)).toMatchObject({ name: `for ${inputTokens}`, run: 1 })
+      await rollcall.close()
+    }
+    const { subagents } = await (await testHost(where)).store.view()
+    expect(subagents.map(({ id, usage }) => [id, usage.inputTokens])).toEqual([
+      ["review", 100],
+      ["chat:review", 7],
+      ["chat:chat:review", 1],
+    ])
+  })
+
   it("waits for a child of a host that is gone, until recovery has closed it", async () => {
     const where = fresh()
     const [old, next] = [await delegating(where), await delegating(where)]

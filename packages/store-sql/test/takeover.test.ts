@@ -1,6 +1,7 @@
 // Several hosts and one root: leases, taking over, watching, and pruning.
 
 import { setTimeout as sleep } from "node:timers/promises"
+import { createThread } from "@agent-rollcall/core/adapter"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"
@@ -115,6 +116,14 @@ describe.each(databases)("hosts on $name", ({ fresh, query }) => {
     it.each([
       ["its connection ends", ({ connection }) => connection.end()],
       ["it is forgotten", ({ rollcall }) => rollcall.forget("root")],
+      [
+        "its thread is closed, whatever the provider then says of unloading it",
+        async ({ rollcall, connection, push }) => {
+          const driver = { threadId: "root", release: async () => {}, closed: new Promise(() => {}) }
+          await (await createThread(rollcall, connection, driver)).close()
+          push({ type: "hint", id: "a", source: "unloaded", status: "unknown" })
+        },
+      ],
       ["its host is gone", ({ rollcall }) => rollcall.close({ keepOpen: true })],
     ])("spares a root that any host has open, until %s", async (_, letGo) => {
       const where = fresh()

@@ -79,6 +79,8 @@ export function nodeOf(state: State, row: ThreadRow): Node | undefined {
     node?.id === row.id &&
     node.scope.provider === row.provider &&
     node.scope.prefix === row.prefix &&
+    // The app never resumes a child, so one that it has just started is another, whatever its id.
+    (row.record?.origin !== "app" || Boolean(node.shown?.delivered)) &&
     (node.root === null || (node.root.id === row.rootId && (node.shown === null) === (row.record === null)))
   return [row.record === null ? undefined : state.tree.children.get(row.record.id), namesakeOf(state, row)].find(isIt)
 }

@@ -2,6 +2,7 @@ import type { Connection, Rollcall } from "../api.ts"
 import { messageOf, UnknownId } from "../errors.ts"
 import { isOpen, type Turn } from "../model.ts"
 import type { Signal } from "../signal.ts"
+import { leaveThread } from "../projection/connection.ts"
 import type { AgentThread } from "./client.ts"
 import { ConnectionClosed, ProviderUnavailable, RequestTimeout } from "./errors.ts"
 
@@ -113,6 +114,7 @@ export async function createThread(
       await driver.release()
     } finally {
       stopWatching()
+      leaveThread(connection, threadId)
       onClosed(closedBy)
     }
   }

@@ -121,7 +121,9 @@ export function register(state: State, node: Node, parentId: string, source: Sou
 
 function reveal(state: State, node: Node, parent: Node, root: Root, source: Source, reason: Reason): void {
   node.waitlist?.delete(node)
-  const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted))
+  // The app's own ids collide only with what a store has brought back.
+  const qualifier = isAppOwned(node) && state.ledger !== null ? root.id : undefined
+  const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted), qualifier)
   announce(state, node, parent, root, id, source.at)
   trace(state, node, "register", reason, source.line)
 }
@@ -149,10 +151,16 @@ export function rootUnder(state: State, subagentId: string): string {
   return id
 }
 
-function freeIdFor(state: State, { scope, id }: Node, source: Source, isTaken: (id: string) => boolean): string {
+function freeIdFor(
+  state: State,
+  { scope, id }: Node,
+  source: Source,
+  isTaken: (id: string) => boolean,
+  qualifier = scope.provider,
+): string {
   const wanted = scope.prefix + id
   let free = wanted
-  while (isTaken(free)) free = `${scope.provider}:${free}`
+  while (isTaken(free)) free = `${qualifier}:${free}`
   if (free !== wanted) {
     const message = `The id ${quote(wanted)} is taken, so this thread is listed as ${quote(free)}. Give the connection a prefix.`
     diagnose(state, scope, "id_collision", message, source.line)
