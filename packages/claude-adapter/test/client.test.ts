@@ -161,3 +161,13 @@ it("runs as a Layer, with a handler that is an Effect", async () => {
   const turn = await Effect.runPromise(Effect.provide(program, Layer.provide(layer, Subagents.layer)))
   expect(turn.result).toContain('"behavior":"allow"')
 })
+
+it("ends the turn of a prompt that is cancelled while it is queued", async () => {
+  const thread = await (await connect()).client.start()
+  const states = ["queued", "cancelled"].map((state) => ({
+    type: "command_lifecycle",
+    command_uuid: "THIS_PROMPT",
+    state,
+  }))
+  expect(await thread.send(JSON.stringify(states))).toMatchObject({ status: "interrupted" })
+})

@@ -38,7 +38,10 @@ export class Conversation implements Wiring {
         // These ended with the process that ran this conversation before.
         for (const fact of ["shells", "queued", "notices"] as const) ids.delete(fact, id)
         this.#shells = () => ids.getAll("shells", id)
-        return adapter.open(memory)
+        const translator = adapter.open(memory)
+        // Its prompts are followed here, where `send` must leave the queue before its turn is ended.
+        const sent = (frame: unknown) => (fieldsOf(frame).type === "user" ? [] : (translator.sent?.(frame) ?? []))
+        return { ...translator, sent }
       },
     }
   }
