@@ -161,3 +161,19 @@ test("Stop finds a child that was never announced, and leaves another tree alone
   expect(await rollcall.stop("root")).toEqual({ confirmed: ["root", "known", "hidden"], unconfirmed: [] })
   expect(calls).not.toContain("turn/interrupt stranger")
 })
+
+test("a Stop of one turn names each run, and leaves a child alone until catching up has shown whose it is", async () => {
+  const rollcall = createRollcall({ limits: { stopOneMs: 30 } })
+  const interrupts = []
+  function request(method, { threadId, turnId }) {
+    if (method === "turn/interrupt") interrupts.push([threadId, turnId])
+    return new Promise(() => {})
+  }
+  const connection = rollcall.attach(codex, { request })
+  const begun = [turn("started", "root"), turn("started", "known")]
+  for (const frame of [rootStarted(), begun[0], spawned("known"), begun[1]]) connection.push(frame)
+  void connection.catchUp()
+  connection.push(spawned("listed"))
+  await rollcall.stop("root", { scope: "turn" })
+  expect(interrupts).toEqual(begun.map(({ params }) => [params.threadId, params.turn.id]))
+})

@@ -71,8 +71,8 @@ export const resumeThread = (request: SendRequest, threadId: string): Promise<Th
   askForThread(request, "thread/resume", { threadId, excludeTurns: true })
 
 /** The empty id means whichever turn is running. A real one is refused once that turn has ended. */
-export const interrupt = (request: SendRequest, threadId: string): Promise<unknown> =>
-  request("turn/interrupt", { threadId, turnId: "" })
+export const interrupt = (request: SendRequest, threadId: string, turnId = ""): Promise<unknown> =>
+  request("turn/interrupt", { threadId, turnId })
 
 /** Oldest first, back to the turn `since`, or all of them. Undefined if Codex keeps none, as for an ephemeral thread. */
 export async function fetchTurns(

@@ -62,9 +62,13 @@ function sweep(context: ControlContext, top: ThreadRef): Promise<void> {
 
 export function openControl(context: ControlContext): Control {
   const { request, signal, shared, local } = context
+  let catchUps = 0
   return {
-    async stop({ id, parentId }, { turnId }) {
-      await interrupt(request, id)
+    async stop({ id, parentId, runKey }, { turnId }) {
+      // It is only a guess which turn this child works for. Catching up will show its run, and Stop then asks again.
+      if (turnId !== undefined && runKey === null && catchUps > 0) return
+      // Frames may lie unread, so a Stop of one turn names the run, which spares a later one.
+      await interrupt(request, id, turnId === undefined ? undefined : (runKey ?? undefined))
       // A root's commands may belong to its other turns.
       if (parentId === null && turnId !== undefined) return
       // An interrupt leaves commands running. Without the experimental API, this is refused.
@@ -76,6 +80,9 @@ export function openControl(context: ControlContext): Control {
       signal(readThread({ ...(await fetchThread(request, id)), status: null }, false))
     },
     sweep: (top) => sweep(context, top),
-    catchUp: (root, known) => catchUp(context, root, known),
+    catchUp(root, known) {
+      catchUps++
+      return catchUp(context, root, known).finally(() => catchUps--)
+    },
   }
 }
