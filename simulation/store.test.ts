@@ -26,7 +26,7 @@ test("simulated schedules with a store keep every promise", async () => {
     if (broken !== null) expect.fail(await tellFailure(schedule, broken))
   }
   expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
-})
+}, 180_000)
 
 test("a seed gives the same story every time, and leaves the real timers in place", async () => {
   const timers = () => [setTimeout, setImmediate, Date.now, performance.now, Math.random]

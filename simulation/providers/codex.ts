@@ -17,6 +17,8 @@ class CodexVoice implements Voice {
   /** After a reconnect, a thread sends only its status until it is resumed. */
   readonly #unsubscribed = new Set<Agent>()
   readonly #unloaded = new Set<Agent>()
+  /** The roots that a client started. They are known to be idle before their first turn. */
+  readonly #started = new Set<Agent>()
 
   constructor(stage: Stage, version: 1 | 2) {
     this.#stage = stage
@@ -34,7 +36,8 @@ class CodexVoice implements Voice {
 
   began(agent: Agent): void {
     const { parent, run } = agent
-    if (this.#unloaded.delete(agent) || run.number === 1) this.#status(agent, "idle", { agent, run: run.number - 1 })
+    const isNew = run.number === 1 && !this.#started.has(agent)
+    if (this.#unloaded.delete(agent) || isNew) this.#status(agent, "idle", { agent, run: run.number - 1 })
     if (parent !== null && run.cause !== null) this.#delegate(parent, agent, run.cause)
     this.#status(agent, "active", about(agent, { began: true }))
     this.#keyed(agent, Frames.turnStarted(this.#turn(agent)), { began: true })
@@ -133,7 +136,11 @@ class CodexVoice implements Voice {
       return { result: { data: world.agents.filter((agent) => !this.#unloaded.has(agent)).map(({ id }) => id) } }
     }
     if (method === "initialize") return { result: { userAgent: "simulated" } }
-    if (method === "thread/start") return { result: { thread: this.#thread(world.add(null)) } }
+    if (method === "thread/start") {
+      const root = world.add(null)
+      this.#started.add(root)
+      return { result: { thread: this.#thread(root) } }
+    }
     const agent = world.find(params.threadId ?? params.ancestorThreadId)
     if (agent === undefined) throw new Error(`${method} names no thread.`)
     const news = [registers(agent, "perhaps")]
@@ -144,7 +151,8 @@ class CodexVoice implements Voice {
         this.#unsubscribed.add(agent)
         return { result: {} }
       case "turn/start":
-        return { result: {}, afterwards: () => world.prompt(agent) }
+        world.prompt(agent)
+        return { result: { turn: this.#savedTurn(agent.run) } }
       case "thread/read":
         return { result: { thread: this.#thread(agent) }, news }
       case "thread/list": {

@@ -15,6 +15,9 @@ import type { Job } from "./jobs.ts"
 import type { Settings, StoreSchedule } from "./schedule.ts"
 import { AppServer, Client } from "./socket.ts"
 
+/** One follows each event. A sound schedule has a few thousand at most. */
+const MOST_CHECKS = 100_000
+
 export class Cluster {
   readonly context: Context
   readonly settings: Settings
@@ -30,6 +33,7 @@ export class Cluster {
   readonly stops: StopCheck
   /** The paused hosts whose roots another has taken. One host runs a root at a time, so they wake only once fenced. */
   readonly #ousted = new Set<App>()
+  #checks = 0
 
   constructor(context: Context, { provider, connections, settings }: StoreSchedule) {
     this.context = context
@@ -58,6 +62,7 @@ export class Cluster {
   }
 
   check(): void {
+    if (++this.#checks > MOST_CHECKS) throw new Error("The hosts are busy without end.")
     this.log.catchUp()
     for (const subscriber of this.subscribers.values()) subscriber.checkDelivered()
   }
@@ -128,7 +133,7 @@ export class Cluster {
 
   /** Inside the host's process. */
   connect(app: App, server: AppServer): Client {
-    return new Client(this.context, app, server, (client, frame, tag) => {
+    return new Client(this.context, app, server, this.servers.includes(server), (client, frame, tag) => {
       checkTag(this, client, frame, tag)
       checkBudget(this, client)
     })

@@ -18,8 +18,9 @@ export class Job {
   server: AppServer | undefined
   hasEnded = false
   isOverBudget = false
-  work: WorkContext | undefined
+  abortedAt = Infinity
   finish: (() => void) | undefined
+  #work: WorkContext | undefined
   #child: Child<string> | undefined
 
   constructor(context: Context, app: App, root: Agent) {
@@ -33,12 +34,8 @@ export class Job {
     return this.#child?.id
   }
 
-  get isAborted(): boolean {
-    return this.work?.signal.aborted ?? false
-  }
-
   get isWorking(): boolean {
-    return this.work !== undefined && !this.hasEnded && !this.isAborted && this.app.state !== "gone"
+    return this.#work?.signal.aborted === false && !this.hasEnded && this.app.state !== "gone"
   }
 
   /** It spends a little as it starts, and again as it finishes. */
@@ -76,7 +73,11 @@ export class Job {
 
   #spawn(id: string, run: (work: WorkContext) => Promise<string>): void {
     const { app, name } = this
-    const work = (given: WorkContext) => run((this.work = given)).finally(() => (this.hasEnded = true))
+    const work = (given: WorkContext): Promise<string> => {
+      this.#work = given
+      given.signal.addEventListener("abort", () => (this.abortedAt = app.rollcall.clock.now()))
+      return run(given).finally(() => (this.hasEnded = true))
+    }
     try {
       const child = app.delegation.spawn({ parentId: this.root.id, id, name, work, budget: { tokens: this.budget } })
       this.#child = child

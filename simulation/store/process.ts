@@ -73,9 +73,11 @@ export async function inVirtualTime(context: Context, play: () => Promise<void>)
     syncBuiltinESMExports()
   }
   install(replacements)
+  process.on("unhandledRejection", context.onThrown)
   try {
     await play()
   } finally {
+    process.off("unhandledRejection", context.onThrown)
     install(originals)
     Process.current = null
   }

@@ -48,8 +48,8 @@ export class Client {
   #isReading = false
   #tag: FrameTag | undefined
 
-  /** It must be made inside its host's process. */
-  constructor(context: Context, app: App, server: AppServer, onRead: OnRead) {
+  /** It must be made inside its host's process. `isShared`: as `connectCodex` makes it, and not as `spawnCodex`. */
+  constructor(context: Context, app: App, server: AppServer, isShared: boolean, onRead: OnRead) {
     this.#context = context
     this.#onRead = onRead
     this.app = app
@@ -59,7 +59,7 @@ export class Client {
     // The steps answer approvals, as another client would.
     const onRequest = () => new Promise<never>(() => {})
     const onFrame = (_: unknown, tag: FrameTag): void => void (this.#tag = tag)
-    const transport = { write: (line: string) => this.#write(line), mask: String }
+    const transport = { write: (line: string) => this.#write(line), mask: String, isShared }
     this.#session = new Session(app.rollcall, { onRequest, onFrame }, transport)
     this.codex = this.#session.client(null, async () => this.end("connection_lost"))
     server.client = this

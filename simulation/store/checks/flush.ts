@@ -26,7 +26,8 @@ export async function checkFlush(cluster: Cluster, app: App): Promise<void> {
     const own = records.filter(({ id }) => id === agent.id)
     const hasEnd = !end || own.some(({ status, cause }) => status === end && cause === "reported")
     context.count("store: flushed child checked")
-    if (hasEnd && own.some(({ usage }) => usage.inputTokens >= spent)) continue
+    const least = log.prunedAt.has(agent.root.id) ? 0 : spent
+    if (hasEnd && own.some(({ usage }) => usage.inputTokens >= least)) continue
     context.fail("what was flushed is stored", `${agent.name} had spent ${spent}, and its end was ${end}`)
   }
 }

@@ -23,7 +23,7 @@ export function checkTag(cluster: Cluster, client: Client, { value }: Frame, tag
 export function checkBudget(cluster: Cluster, { app, server, read }: Client): void {
   const { context, jobs, stops, database } = cluster
   const job = jobs.find((one) => one.server === server)
-  if (job?.budget === undefined || job.hasEnded || job.isOverBudget) return
+  if (job?.budget === undefined || job.hasEnded || job.isOverBudget || job.abortedAt < context.time.now()) return
   const shown = server.world.agents.filter((agent) => isRegisteredIn(read, agent))
   const { inputTokens, outputTokens } = spendOf(shown.flatMap((agent) => [...read.of(agent).counted]))
   if (inputTokens + outputTokens <= job.budget) return

@@ -96,6 +96,9 @@ export class LogCheck {
     if (before !== undefined && before.rootId !== subagent.rootId) {
       context.fail("an id never overwrites another root's child", JSON.stringify([before, subagent]))
     }
+    if (before?.origin === "app" && before.name !== subagent.name) {
+      context.fail("an id never overwrites an earlier child", JSON.stringify([before, subagent]))
+    }
     this.#order.onEvent(event)
     this.events.set(seq, event)
     this.records.set(subagent.id, subagent)

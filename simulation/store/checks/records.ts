@@ -73,6 +73,9 @@ export function leftOpenByTheDead(cluster: Cluster): Lapse {
 
 /** Once every root has been resumed, the store has each child as it truly is. */
 export function differenceFromTruth(cluster: Cluster): Lapse {
+  const names = new Set([...cluster.log.events.values()].map(({ subagent }) => subagent.name))
+  const unseen = cluster.jobs.find(({ name, spent, app }) => spent > 0 && app.isSound && !names.has(name))
+  if (unseen !== undefined) return ["a job that ran has a record of its own", unseen.name]
   for (const { world, client } of cluster.servers) {
     for (const agent of world.agents) {
       if (!client?.opened.has(agent.root)) return ["a resume returns", agent.root.name]

@@ -116,7 +116,7 @@ export class StopCheck {
         job.root === target &&
         job.isWorking &&
         job.app === client?.app &&
-        (isHere || isStoredOpen(job.id)),
+        (isHere || (isStoredOpen(job.id) && log.records.get(job.id ?? "")?.name === job.name)),
     )
     const since = context.time.now()
     return {

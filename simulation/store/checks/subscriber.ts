@@ -50,9 +50,11 @@ export class Subscriber {
     const { records } = this.#cluster.log
     const listed = byId(rollcall.list(), root.id)
     if (this.forgotten.has(root.id)) {
-      const isUnseen = (agent: Agent): boolean =>
-        agent.root === root && records.has(agent.id) && isAtWorkIn(read, agent) && !listed.has(agent.id)
-      const unseen = server.world.agents.find(isUnseen)
+      const again = server.world.agents.filter(
+        (agent) => agent.root === root && records.has(agent.id) && isAtWorkIn(read, agent),
+      )
+      if (again.length > 0) this.#cluster.context.count("store: work under a forgotten root checked")
+      const unseen = again.find(({ id }) => !listed.has(id))
       if (unseen !== undefined) return ["a forgotten root that goes on shows its old child's new run", unseen.name]
       if (listed.size === 0) return undefined
     }
