@@ -137,6 +137,17 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     expect(await take(path)).toEqual(whole)
   })
 
+  test("the agents of a workflow are listed when their files turn up after their root's", async () => {
+    const { take } = newStore()
+    const path = "recordings/saved/claude/workflow"
+    const [root] = filesIn(path).toSorted((a, b) => a.length - b.length)
+    const [workflow, ...others] = (await take(readFileSync(join(path, root!)))).subagents
+    expect(others).toEqual([])
+    const whole = await take(path)
+    expect(whole.subagents.map(({ parentId }) => parentId)).toEqual([null, workflow.id, workflow.id])
+    expect(await take(path)).toEqual(whole)
+  })
+
   test("a pipe that repeats a recording shows what it adds before it ends", async () => {
     const { host, take } = newStore()
     const known = Buffer.from(jsonl([frames.root(), frames.spawn("root", "a"), frames.end("a")]))

@@ -45,12 +45,15 @@ export class Marks {
   #unsaved: Array<number> = []
   #offered = 0
   #isFirsthand = false
-  /** The connection that tells the thread anew, and whether it has yet to begin. */
+  /** The connection that found the thread's own file, and whether what was only heard of it is yet to be dropped. */
   retelling: { readonly link: Link; isDue: boolean } | undefined
 
-  /** Whether earlier replays told of the thread, and only by what its relatives heard. */
-  isHearsay(link: Link): boolean {
-    return !this.#isFirsthand && (this.#sorted.length > 0 || this.#adder !== link)
+  get isFirsthand(): boolean {
+    return this.#isFirsthand
+  }
+
+  hasOthers(link: Link): boolean {
+    return this.#sorted.length > 0 || this.#adder !== link
   }
 
   noteFirsthand(): void {
@@ -81,7 +84,9 @@ export class Marks {
     all.set(this.#sorted)
     all.set(hashes, this.#sorted.length)
     this.#sorted = all.sort().filter((hash, index) => hash !== all[index - 1])
-    this.#isFirsthand ||= this.#sorted[0] === FIRSTHAND
+    if (!hashes.includes(FIRSTHAND)) return
+    this.#isFirsthand = true
+    this.retelling = undefined
   }
 
   /** For a batch, which may be refused. */
@@ -144,6 +149,16 @@ function keep(link: Link, node: Node, { hash, threadId = node.id }: Mark): void 
   if (threadId === node.id || wasSeenLive) node.marks.noteFirsthand()
 }
 
+/**
+ * Once a child's own file has turned up, its relatives' rows say other things of it, and so are no repeats. Its runs
+ * cannot be matched with those that an earlier replay only heard of.
+ */
+function meetOwnFile(link: Link, node: Node): void {
+  const marks = (node.marks ??= new Marks())
+  if (marks.isFirsthand) return
+  marks.retelling = { link, isDue: node.shown !== null && node.replayed !== undefined && marks.hasOthers(link) }
+}
+
 /** The thread as it was before the end of its input, if this connection reads on in that input. */
 function readOn(link: Link, node: Node): Thread {
   const uncut = link.cutEarlier.delete(node) ? node.replayed?.uncut : undefined
@@ -175,10 +190,7 @@ export function admit(link: Link, node: Node, input: Input, mark?: FrameMark): T
   if (input === mark.probe) {
     mark.isRepeat = node.marks?.has(link, mark.hash) ?? false
     if (mark.isRepeat || mark.isUnmarkedRepeat) return "skip"
-    // A child's own file has turned up. Its runs cannot be matched with those that its parent heard of.
-    if (mark.threadId === node.id && node.shown && node.replayed && node.marks?.isHearsay(link)) {
-      node.marks.retelling = { link, isDue: true }
-    }
+    if (mark.threadId === node.id) meetOwnFile(link, node)
     keep(link, node, mark)
     // A draft is done over only where the stored state differs, and a saved root may never get a signal.
     if (isRoot(node) && node.thread.life.phase === "pending") node.replayed = { last: mark.hash }
