@@ -93,7 +93,7 @@ export abstract class Backend {
       if (epoch !== this.epoch) return perished()
       time.hasPromises = true
       if (manner === "is silent") return
-      if (manner === "refuses") return refused()
+      if (manner === "refuses" || (target && this.voice.refusesStop?.(target, params))) return refused()
       if (target !== undefined && manner !== "shrugs") this.world.stop(target)
       const { result, news = [], afterwards } = target === undefined ? this.voice.reply(method, params) : STOPPED
       const response = { value: { id, result }, news }

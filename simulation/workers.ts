@@ -7,8 +7,8 @@ import { build, type Plugin } from "esbuild"
 import type { Batch, Outcome } from "./batch.ts"
 import { pathOf, undone, type UndoneFix } from "./store/undone.ts"
 
-/** Fewer are not worth a thread. */
-const LEAST_SHARE = { plain: 1000, store: 50 }
+/** Fewer are not worth a thread. One that plays schedules of the store grows with each, so it is replaced. */
+const SHARES = { plain: { least: 1000, most: Infinity }, store: { least: 50, most: 1000 } }
 
 /** The fix is undone as the file is bundled, and never on disk. */
 const undoing = (fix: UndoneFix): Plugin => ({
@@ -46,10 +46,17 @@ export const inWorker = (code: string, workerData: Batch): Promise<Outcome> =>
 
 export async function runInWorkers(batch: Batch): Promise<Array<Outcome>> {
   const code = await bundleWorker()
-  const share = Math.max(LEAST_SHARE[batch.store ? "store" : "plain"], Math.ceil(batch.count / availableParallelism()))
-  const outcomes: Array<Promise<Outcome>> = []
-  for (let done = 0; done < batch.count; done += share) {
-    outcomes.push(inWorker(code, { ...batch, seed: batch.seed + done, count: Math.min(share, batch.count - done) }))
+  const cores = availableParallelism()
+  const { least, most } = SHARES[batch.store ? "store" : "plain"]
+  const share = Math.min(most, Math.max(least, Math.ceil(batch.count / cores)))
+  const starts = Array.from({ length: Math.ceil(batch.count / share) }, (_, index) => index * share).entries()
+  const outcomes: Array<Outcome> = []
+  const work = async (): Promise<void> => {
+    for (const [index, done] of starts) {
+      const count = Math.min(share, batch.count - done)
+      outcomes[index] = await inWorker(code, { ...batch, seed: batch.seed + done, count })
+    }
   }
-  return Promise.all(outcomes)
+  await Promise.all(Array.from({ length: cores }, work))
+  return outcomes
 }

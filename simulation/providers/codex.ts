@@ -130,6 +130,10 @@ class CodexVoice implements Voice {
     return method === "turn/interrupt" ? this.#stage.world.find(params.threadId) : undefined
   }
 
+  refusesStop(target: Agent, { turnId }: Params): boolean {
+    return turnId !== "" && !(target.isWorking && turnId === idOf(target.run.serial))
+  }
+
   reply(method: string, params: Params): Reply {
     const { world } = this.#stage
     if (method === "thread/loaded/list") {
