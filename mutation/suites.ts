@@ -16,7 +16,7 @@ export const TESTS: Suite = {
   testTimeout: 5000,
 }
 
-export const SIMULATOR: Suite = { include: ["simulation/*.test.ts"], testTimeout: 120_000 }
+export const SIMULATOR: Suite = { include: ["simulation/quick.test.ts"], testTimeout: 120_000 }
 
 /** Gives the first test that fails and why, or null. It rejects if the tests could not run, which shows nothing about them. */
 export type FirstFailure = (mutation?: Mutation) => Promise<string | null>

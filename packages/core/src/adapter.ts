@@ -56,5 +56,5 @@ export {
 export { guardOnFrame } from "./live/on-frame.ts"
 export { type ProviderProcess, startProcess, type StartProcessOptions } from "./live/provider-process.ts"
 export { type Link, Reconnector } from "./live/reconnect.ts"
-export { secretMasker } from "./live/secrets.ts"
+export { secretMasker } from "./secrets/mask.ts"
 export { createThread, type ThreadDriver } from "./live/thread.ts"

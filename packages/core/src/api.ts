@@ -2,7 +2,7 @@ import type { Clock } from "./clock.ts"
 import type { SendRequest } from "./control.ts"
 import type { Limits } from "./limits.ts"
 import type { ProcessExit } from "./live/errors.ts"
-import type { Environment } from "./live/secrets.ts"
+import type { Environment } from "./secrets/names.ts"
 import type {
   Diagnostic,
   DiagnosticCode,

@@ -42,7 +42,7 @@ export {
 } from "./live/errors.ts"
 export type { ProcessOptions } from "./live/process.ts"
 export type { ReconnectOptions } from "./live/reconnect.ts"
-export type { Environment } from "./live/secrets.ts"
+export type { Environment } from "./secrets/names.ts"
 export type { SendRequest } from "./control.ts"
 export type {
   Abandoned,

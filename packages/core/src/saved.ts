@@ -1,6 +1,6 @@
 // What an adapter tells the core about the sessions that its provider saves. The core does all the I/O.
 
-import type { Environment } from "./live/secrets.ts"
+import type { Environment } from "./secrets/names.ts"
 import type { Signal } from "./signal.ts"
 import type { Memory, Translation } from "./translation.ts"
 

@@ -1,7 +1,7 @@
 // How a recorder listens to a connection.
 
 import type { ConnectionEnd, ExitStatus } from "./api.ts"
-import type { Environment } from "./live/secrets.ts"
+import type { Environment } from "./secrets/names.ts"
 import type { Signal } from "./signal.ts"
 
 /** One call on a `Connection`. A frame is as it was given: JSON text, its bytes, or the parsed value. */

@@ -1,3 +1,4 @@
+import { secretMasker } from "@agent-rollcall/core/adapter"
 import { isRecord } from "@agent-rollcall/core/adapter"
 import * as Either from "effect/Either"
 import { ArrayFormatter } from "effect/ParseResult"
@@ -48,7 +49,7 @@ async function readJson(path: string): Promise<unknown> {
   try {
     return JSON.parse(new TextDecoder().decode(bytes)) // The decoder drops a byte order mark.
   } catch (error) {
-    throw usageFailure(`${path} is not JSON: ${messageOf(error)}`)
+    throw usageFailure(`${path} is not JSON: ${secretMasker()(messageOf(error))}`)
   }
 }
 

@@ -6,7 +6,7 @@ import { waitingOn } from "./work.ts"
 
 export type Identity = Pick<Subagent, "id" | "parentId" | "rootId" | "provider" | "origin">
 
-const TEXT_FIELDS: ReadonlyArray<TextField> = [
+export const TEXT_FIELDS: ReadonlyArray<TextField> = [
   "name",
   "nickname",
   "role",

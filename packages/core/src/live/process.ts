@@ -10,7 +10,8 @@ import { messageOf } from "../errors.ts"
 import { type LineHandlers, splitLines } from "../transcript/lines.ts"
 import { ConnectionClosed, type ProcessExit, ProviderUnavailable } from "./errors.ts"
 import { endWithHost } from "./host-exit.ts"
-import { type Environment, secretMasker } from "./secrets.ts"
+import { secretMasker } from "../secrets/mask.ts"
+import type { Environment } from "../secrets/names.ts"
 
 const STDERR_TAIL = 4096
 /** How long output may trail the exit, and how long each way of asking the process to go is given. */

@@ -1,7 +1,7 @@
 import { homedir } from "node:os"
 import { join } from "node:path"
 import { defaultLimits } from "../limits.ts"
-import type { Environment } from "../live/secrets.ts"
+import type { Environment } from "../secrets/names.ts"
 import { familiesOf, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
 import type { SearchOptions } from "./options.ts"

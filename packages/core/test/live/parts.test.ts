@@ -1,7 +1,7 @@
 import { describe, expect, it, vi } from "vitest"
 import { ConnectionClosed, manualClock, RequestTimeout } from "../../src/index.ts"
 import { Answers, Calls, createThread, secretMasker } from "../../src/adapter.ts"
-import { secretsIn } from "../../src/live/secrets.ts"
+import { secretsIn } from "../../src/secrets/names.ts"
 import { provider, spawn } from "../fake-provider.ts"
 import { nextTurn, report, run, working } from "../harness.ts"
 

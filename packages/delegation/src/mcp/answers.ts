@@ -1,7 +1,7 @@
 // The shape and the size of an answer over MCP.
 
 import type { Subagent, TextField } from "@agent-rollcall/core"
-import { boundText } from "@agent-rollcall/core/internal"
+import { boundText, TEXT_FIELDS } from "@agent-rollcall/core/internal"
 import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as JSONSchema from "effect/JSONSchema"
 import * as Schema from "effect/Schema"
@@ -12,16 +12,6 @@ import type { ToolAnswer } from "../tools/types.ts"
 export const ANSWER_BYTES = 80_000
 /** Rather than cut texts shorter than this, records are left out. */
 const SHORTEST_TEXT_BYTES = 200
-const TEXT_FIELDS: ReadonlyArray<TextField> = [
-  "name",
-  "nickname",
-  "role",
-  "model",
-  "prompt",
-  "activity",
-  "result",
-  "error",
-]
 
 const Cut = Schema.Struct({
   fields: Schema.Array(Schema.String).annotations({ description: "The fields that were shortened in some record." }),

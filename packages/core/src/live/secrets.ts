@@ -1,2 +1,0 @@
-export { secretMasker } from "../secrets/mask.ts"
-export { type Environment, secretsIn } from "../secrets/names.ts"
