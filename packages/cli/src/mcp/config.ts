@@ -1,5 +1,4 @@
-import { secretMasker } from "@agent-rollcall/core/adapter"
-import { isRecord } from "@agent-rollcall/core/adapter"
+import { isRecord, secretMasker } from "@agent-rollcall/core/adapter"
 import * as Either from "effect/Either"
 import { ArrayFormatter } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
