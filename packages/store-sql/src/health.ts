@@ -16,6 +16,17 @@ export function asStoreError(error: unknown): StoreError {
   return new StoreFailed("query_failed", `The store failed: ${messageOf(error)}`)
 }
 
+/** A fault of a kind that may pass, and that has not. */
+class Outlasted extends StoreFailed {
+  constructor({ reason, message }: StoreFailed) {
+    super(reason, `${message} That outlasted retryMs, so this host stores nothing more. Open the store again.`)
+  }
+
+  override get isPassing(): boolean {
+    return false
+  }
+}
+
 export class Health {
   failure: StoreError | null = null
   onFailure: (error: StoreError) => void = () => {}
@@ -31,8 +42,9 @@ export class Health {
     new Promise((resolve) => resolve(this.#onError?.(error))).catch(() => {})
   }
 
-  fail(error: StoreError): void {
+  fail(cause: StoreError): void {
     if (this.failure !== null) return
+    const error = cause._tag === "StoreFailed" && cause.isPassing ? new Outlasted(cause) : cause
     this.failure = error
     this.onFailure(error)
     this.tell(error)

@@ -106,7 +106,7 @@ describe.each(databases)("a store on $name", ({ fresh }) => {
       await expect(write(spawn("a"))).rejects.toMatchObject({ _tag: "StoreFailed", reason: name })
       push(report("a"))
       expect([rollcall.get("a").status, events, diagnostics]).toEqual(["completed", [], ["store_failed"]])
-      expect(errors.at(-1).reason).toBe(name)
+      expect(errors.at(-1)).toMatchObject({ reason: name, isPassing: false })
       await expect(rollcall.close()).rejects.toMatchObject({ reason: name })
     })
 
