@@ -74,8 +74,8 @@ export const UNDONE: ReadonlyArray<UndoneFix> = [
   {
     name: "A host does not follow what another left open in its root",
     file: "core/src/durable/ledger.ts",
-    from: "this.#followed.set(rootId, position) } const threads",
-    to: "void 0 } const threads",
+    from: "this.#following.follow(rootId, position)",
+    to: "void 0",
     breaks: "a host shows its roots as they are stored",
   },
   {

@@ -46,19 +46,20 @@ function rollcallOver(state: State): Rollcall {
       return connection
     },
 
-    get: (id) => tree.get(id),
+    get: (id) => tree.get(tree.currentId(id)),
     list: (filter) => tree.list(filter),
-    children: (id) => tree.childrenOf(id),
-    subtreeUsage(id) {
+    children: (id) => tree.childrenOf(tree.currentId(id)),
+    subtreeUsage(given) {
+      const id = tree.currentId(given)
       const root = tree.rootOf(id)
       if (root === undefined) return UNKNOWN_USAGE
       const isPartial = root.isPartial && id === root.id
       return tree.subtreeUsage(id, isPartial || Boolean(state.ledger?.drafts.has(root)))
     },
-    isSettled: (id) => tree.isSettled(id),
-    settled: (id, { signal } = {}) => settled(state, id, signal),
-    stop: (id, stopOptions) => stop(state, id, stopOptions),
-    createRootUnder: (subagentId) => rootUnder(state, subagentId),
+    isSettled: (id) => tree.isSettled(tree.currentId(id)),
+    settled: (id, { signal } = {}) => settled(state, tree.currentId(id), signal),
+    stop: (id, stopOptions) => stop(state, tree.currentId(id), stopOptions),
+    createRootUnder: (subagentId) => rootUnder(state, tree.currentId(subagentId)),
     forget: (rootId) => forget(state, rootId),
 
     subscribe(listener, { rootId, onView, onForgotten } = {}) {

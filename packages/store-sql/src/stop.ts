@@ -34,10 +34,12 @@ function merge(results: ReadonlyArray<StopResult>): StopResult {
 
 export function stopEverywhere(
   { database, writer, rollcall }: { readonly database: Database; readonly writer: Writer; readonly rollcall: Rollcall },
-  id: string,
+  given: string,
   options: StopOptions = {},
 ): Effect.Effect<StopResult, UnknownId | StopRefused> {
   const { scope } = options
+  // A child of this host's may have been renamed, or be about to be, while another root's has its id in the store.
+  const { id, rootId: treeId } = rollcall.get(given) ?? { id: given, rootId: given }
   const { stopOneMs, stopAllMs } = rollcall.limits
 
   const askOthers = (stopping: Fiber.Fiber<Reply>) =>
@@ -46,7 +48,7 @@ export function stopEverywhere(
         Effect.flatMap(({ type }) => (type === "stopped" ? Effect.fail(silence(OWNERS_MS)) : Effect.never)),
       )
       const owners = yield* Effect.raceFirst(
-        database.patiently((tables) => tables.ownersOf(id), stopOneMs),
+        database.patiently((tables) => tables.ownersOf(treeId), stopOneMs),
         impatience,
       )
       const ask = (hostId: string) =>

@@ -67,7 +67,7 @@ export interface Tables {
   /**
    * One transaction: checks the lease, numbers the events under a lock, and stores them with the rows, which become
    * this writer's. Returns the first `seq`. The same `batchNumber` again stores nothing, and returns the same. If rows
-   * would overwrite another root's, it stores nothing, and returns those.
+   * would overwrite another root's, or what another writer has stored unseen, it stores nothing, and returns those.
    */
   readonly commit: (writerId: string, batchNumber: number, batch: Batch) => Query<number | ReadonlyArray<Taken>>
   /**

@@ -69,6 +69,18 @@ describe.each(databases)("an id that another root has in $name", ({ fresh }) => 
     expect(ids((await later.store.view("two")).subagents)).toEqual(["two:under one"])
   })
 
+  it.each(["before", "after"])("stops this host's own child by its first id, %s the commit", async (when) => {
+    const where = fresh()
+    const [other, own] = [await testHost(where), await testHost(where)]
+    await other.write(root("one"), spawn("a", "one"))
+    own.push(root("two"), spawn("a", "two"))
+    if (when === "after") await own.rollcall.flush()
+    await own.rollcall.stop("a")
+    await own.rollcall.flush()
+    expect(own.rollcall.get("a")).toMatchObject({ id: "two:a", status: "interrupted" })
+    expect(other.asked).toEqual([])
+  })
+
   it("goes to one of two hosts that use it at once", async () => {
     const where = fresh()
     const hosts = [await testHost(where), await testHost(where)]

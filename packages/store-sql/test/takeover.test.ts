@@ -89,6 +89,38 @@ describe.each(databases)("hosts on $name", ({ fresh, query }) => {
       expect(await next.rollcall.settled("a")).toMatchObject([{ status: "interrupted" }])
     })
 
+    const ends = [
+      ["closes", ({ rollcall }) => rollcall.close()],
+      ["loses its provider", ({ connection, rollcall }) => (connection.end("process_exited"), rollcall.flush())],
+      ["wakes to older frames", ({ write }) => write(call("a", "m1", 100))],
+    ]
+    describe.each([
+      ["has ended", [report("a", "completed", { result: "the answer" })]],
+      ["works on", []],
+      ["is in a later run", [report("a"), { type: "run", id: "a", run: secondRun }]],
+    ])("and has stored that a child %s", (_, frames) => {
+      it.each(ends)("keeps that when the old host %s", async (_, end) => {
+        const { old, next } = await takeOver()
+        await next.write(call("a", "m1", 100), call("a", "m2", 50), ...frames)
+        const before = await next.store.view()
+        await end(old)
+        expect(await next.store.view()).toEqual(before)
+        expect([old.rollcall.list(), old.events.at(-1).subagent]).toEqual([before.subagents, before.subagents[0]])
+      })
+    })
+
+    it("gives way to the old host's true end, if it had only seen the child at work", async () => {
+      const { old, next } = await takeOver()
+      await next.write({ type: "output", id: "a" })
+      await old.write(report("a", "completed", { result: "done" }))
+      next.connection.end()
+      await next.rollcall.flush()
+      expect([await next.store.get("a"), next.rollcall.get("a")]).toMatchObject([
+        { result: "done" },
+        { result: "done" },
+      ])
+    })
+
     it("keeps a child that a frame has named from recovery", async () => {
       const { where, old, next } = await takeOver()
       await next.write({ type: "output", id: "a" })

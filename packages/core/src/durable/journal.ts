@@ -22,6 +22,8 @@ export interface ThreadRow extends ThreadKey {
   readonly isWatched?: boolean | undefined
   /** Its lifecycle state, as JSON text. */
   readonly state: string
+  /** Rises each time that the row is written. In a batch, the latest of another host's that this one has seen. */
+  readonly version?: number | undefined
   /** In a batch, the marks that are new; in a load, all. See `marks.ts`. */
   readonly marks?: ReadonlyArray<number> | undefined
 }
@@ -56,12 +58,14 @@ export interface News extends Trees {
   readonly openRootIds: ReadonlyArray<string>
 }
 
-/** A row of a batch that would overwrite what another root has stored. */
+/** A row of a batch that would overwrite what another root or another host has stored. */
 export interface Taken {
   /** Its place in the batch's rows. */
   readonly index: number
   readonly isKeyTaken: boolean
   readonly isIdTaken: boolean
+  /** The same thread, as another host has written it since this one last saw it. */
+  readonly newer?: StoredRow | undefined
 }
 
 /** A store gives each event its `seq` when it commits. */
@@ -90,7 +94,7 @@ export interface Journal {
   readonly take: () => Batch | null
   /** The batch that is out was stored, and its events numbered from `firstSeq`. `news` was read after that. */
   readonly committed: (firstSeq: number, news?: News) => void
-  /** The batch that is out was not stored. It comes again, with other names for these. */
+  /** The batch that is out was not stored. It comes again, with these renamed, insisted on or left out. */
   readonly refused: (taken: ReadonlyArray<Taken>) => void
   /** The roots whose stored trees must be `loaded` before their changes can be taken. */
   readonly wanted: () => ReadonlyArray<WantedRoot>

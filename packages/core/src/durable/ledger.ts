@@ -1,28 +1,19 @@
 // The core's side of a journal: what has changed and is not yet committed, and what the store has to tell.
 
-import { isOpen, type SubagentEvent, type View } from "../model.ts"
-import { asListed, isRoot, type Node } from "../projection/nodes.ts"
-import { publish, setUnsettled } from "../projection/publish.ts"
+import type { SubagentEvent, View } from "../model.ts"
+import { asListed, type Node } from "../projection/nodes.ts"
+import { publish } from "../projection/publish.ts"
 import type { State } from "../projection/state.ts"
 import { inTurn } from "./alternation.ts"
 import { Claims } from "./claims.ts"
+import { isBehind } from "./contest.ts"
 import { type Change, type Draft, Drafts } from "./drafts.ts"
-import type {
-  Batch,
-  Followed,
-  Journal,
-  News,
-  Position,
-  StoredRow,
-  Taken,
-  Trees,
-  UnnumberedEvent,
-  WantedRoot,
-} from "./journal.ts"
+import { Following } from "./following.ts"
+import type { Batch, Followed, Journal, News, StoredRow, Taken, Trees, UnnumberedEvent, WantedRoot } from "./journal.ts"
 import { loadDrafts } from "./loading.ts"
 import { Pace } from "./pace.ts"
 import { rename } from "./rename.ts"
-import { loadRow, nodeOf, rowOf, variants } from "./rows.ts"
+import { loadRow, nodeOf, rowOf, seenVersions, threadIn, variants } from "./rows.ts"
 
 interface Changes {
   readonly events: Array<Change>
@@ -42,10 +33,10 @@ export class Ledger implements Journal {
   readonly drafts: Drafts
   readonly claims: Claims
   readonly pace: Pace
+  readonly #following: Following
   readonly #state: State
   readonly #wake: () => void
   readonly #asked = new WeakMap<WantedRoot, Node>()
-  readonly #followed = new Map<string, Position>()
   #next = noChanges()
   #out: Out | null = null
   #failure: Error | null = null
@@ -57,6 +48,7 @@ export class Ledger implements Journal {
     this.drafts = new Drafts(state)
     this.claims = new Claims((thread) => this.#want(thread), this.#wake)
     this.pace = new Pace(state, this)
+    this.#following = new Following(state, this)
   }
 
   get size(): number {
@@ -112,16 +104,19 @@ export class Ledger implements Journal {
 
   committed(firstSeq: number, news?: News): void {
     const { events, nodes, waiters } = this.#out ?? noChanges()
-    for (const { marks } of nodes) marks?.saved()
+    for (const node of nodes) {
+      node.marks?.saved()
+      seenVersions.delete(node)
+    }
     this.#out = null
     this.#publishing(() => {
-      const others = news === undefined ? [] : this.#hear(news)
+      const others = news === undefined ? [] : this.#following.hear(news)
       for (const event of others) if (event.seq < firstSeq) this.#deliverOthers(event)
       for (const [index, { node, event }] of events.entries()) {
         this.#deliver(node, { seq: firstSeq + index, ...inTurn(event, node.shown?.delivered?.status) })
       }
       for (const event of others) if (event.seq >= firstSeq) this.#deliverOthers(event)
-      this.#reopenOwn(others)
+      if (news !== undefined) this.#following.reconcile(others, this.#next.events)
     })
     for (const { resolve } of waiters) resolve()
   }
@@ -138,11 +133,20 @@ export class Ledger implements Journal {
     }
     this.claims.putBack(out.closedRootIds)
     this.#publishing(() => {
-      for (const { index, isKeyTaken, isIdTaken } of taken) {
+      const ceded = new Map<Node, StoredRow>()
+      for (const { index, isKeyTaken, isIdTaken, newer } of taken) {
         const node = out.listed[index]
         if (!node?.root) continue
         if (isKeyTaken) variants.set(node, (variants.get(node) ?? "") + node.root.id)
         if (isIdTaken) this.#rename(node)
+        if (newer === undefined) continue
+        if (this.drafts.baseOf(node) === undefined && isBehind(node.thread, threadIn(newer))) ceded.set(node, newer)
+        else seenVersions.set(node, Infinity)
+      }
+      this.#next = { ...this.#next, events: this.#next.events.filter(({ node }) => !ceded.has(node)) }
+      for (const [node, row] of ceded) {
+        this.#next.nodes.delete(node)
+        this.#following.cede(row)
       }
     })
     this.#wake()
@@ -161,9 +165,7 @@ export class Ledger implements Journal {
 
   loaded(roots: ReadonlyArray<WantedRoot>, { position, rows }: Trees): void {
     if (this.#failure !== null) return
-    for (const { rootId, isElsewhere } of rows) {
-      if (isElsewhere && !this.#followed.has(rootId)) this.#followed.set(rootId, position)
-    }
+    for (const { rootId, isElsewhere } of rows) if (isElsewhere) this.#following.follow(rootId, position)
     const threads = new Set(roots.flatMap((root) => this.#asked.get(root) ?? []))
     this.#publishing(() => loadDrafts(this.#state, this, threads, rows))
   }
@@ -176,15 +178,14 @@ export class Ledger implements Journal {
   }
 
   followed(): ReadonlyArray<Followed> {
-    for (const rootId of this.#followed.keys()) if (!this.#state.tree.roots.has(rootId)) this.#followed.delete(rootId)
-    return Array.from(this.#followed, ([rootId, after]) => ({ rootId, after }))
+    return this.#following.all()
   }
 
   heard(news: News): void {
     this.#publishing(() => {
-      const others = this.#hear(news)
+      const others = this.#following.hear(news)
       for (const event of others) this.#deliverOthers(event)
-      this.#reopenOwn(others)
+      this.#following.reconcile(others, this.#next.events)
     })
   }
 
@@ -199,7 +200,7 @@ export class Ledger implements Journal {
       state.outbox.diagnostics.send({ code: "store_failed", message: error.message, provider: null, line: null })
       for (const draft of this.drafts.all()) this.#giveUp(draft)
       this.drafts.tidy()
-      this.#stopFollowing()
+      this.#following.stop()
     })
   }
 
@@ -207,23 +208,12 @@ export class Ledger implements Journal {
     this.#closedBy = error
     this.#state.isClosed = true
     this.#failIfUnstored()
-    this.#publishing(() => this.#stopFollowing())
+    this.#publishing(() => this.#following.stop())
   }
 
   #failIfUnstored(): void {
     const isUnstored = this.#hasChanges || this.#out !== null || this.drafts.all().length > 0
     if (isUnstored && this.#closedBy !== null) this.failed(this.#closedBy)
-  }
-
-  /** Nothing more will be heard of what other hosts keep open, so nothing may wait for it. */
-  #stopFollowing(): void {
-    const { tree } = this.#state
-    for (const { rootId } of this.followed()) {
-      for (const node of [...(tree.roots.get(rootId)?.threads ?? []), ...tree.nodesUnder(rootId)]) {
-        setUnsettled(this.#state, node, node.isBusy, false)
-      }
-    }
-    this.#followed.clear()
   }
 
   #want(thread: Node): void {
@@ -241,47 +231,6 @@ export class Ledger implements Journal {
 
   #rename(node: Node): void {
     rename(this.#state, node, [this.#next.events, ...this.drafts.all().map(({ changes }) => changes)])
-  }
-
-  /** Takes the rows of other hosts into the tree, and gives their events that are yet to be delivered. */
-  #hear({ position, rows, events, openRootIds }: News): Array<SubagentEvent> {
-    const state = this.#state
-    const unheard = events.filter(({ seq, subagent }) => seq > (this.#followed.get(subagent.rootId)?.seq ?? seq))
-    for (const row of rows) {
-      const root = state.tree.roots.get(row.rootId)
-      const known = nodeOf(state, row)
-      // A draft is about to be loaded whole.
-      if (root === undefined || this.drafts.has(root) || (known && (known.isBusy || this.isAhead(known)))) continue
-      const delivered = known?.shown?.delivered
-      const node = this.load(row)
-      if (node === undefined) continue
-      state.tree.changed()
-      state.outbox.moved.send(node)
-      if (isRoot(node) || node.shown === null) continue
-      node.shown.delivered = delivered ?? node.shown.delivered
-      state.outbox.changes.send({ subagent: node.shown.record })
-    }
-    const open = new Set(openRootIds)
-    for (const rootId of this.#followed.keys()) {
-      if (open.has(rootId)) this.#followed.set(rootId, position)
-      else this.#followed.delete(rootId)
-    }
-    return unheard
-  }
-
-  /** Recovery may close a child just as this host finds it at work. Then the log must say that it works on. */
-  #reopenOwn(others: ReadonlyArray<SubagentEvent>): void {
-    if (others.length === 0) return
-    const { tree, clock } = this.#state
-    const told = new Set(this.#next.events.map(({ node }) => node))
-    for (const { subagent } of others) {
-      const node = tree.children.get(subagent.id)
-      const { record, delivered } = node?.shown ?? {}
-      if (!node?.isBusy || !record || !delivered || told.has(node) || this.drafts.of(node)) continue
-      if (!isOpen(record.status) || isOpen(delivered.status)) continue
-      told.add(node)
-      this.note(node, { type: "started", at: clock.now(), subagent: record })
-    }
   }
 
   #deliverOthers(event: SubagentEvent): void {

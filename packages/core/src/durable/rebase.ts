@@ -12,7 +12,7 @@ import type { Draft, KeptInput } from "./drafts.ts"
 import type { StoredRow } from "./journal.ts"
 import type { Ledger } from "./ledger.ts"
 import { Marks } from "./marks.ts"
-import { nodeOf, stateOf } from "./rows.ts"
+import { nodeOf, seenVersions, stateOf } from "./rows.ts"
 
 /** Drafts that are one tree in the store, and what it has of that. */
 export interface Group {
@@ -36,7 +36,9 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
     stored.add(node)
     if (!node?.root || drafted.has(node)) return true
     const base = ledger.drafts.baseOf(node) ?? node
-    return !base.isBusy && !ledger.isAhead(node) && stateOf(base) !== row.state
+    const isSame = stateOf(base) === row.state
+    if (isSame) seenVersions.set(node, row.version ?? 0)
+    return !base.isBusy && !ledger.isAhead(node) && !isSame
   })
   const hasNews = news.length + moves.size > 0
   const undone = new Set(hasNews ? [...drafted, ...moves.keys()] : [])
@@ -71,8 +73,10 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
 
   const parents = [...threads, ...loaded, ...[...drafted].flatMap((node) => parentNamedBy(node) ?? [])]
   redo(state, parents, undone, inputs)
-  for (const [{ shown }, formerId] of formerIds) {
-    if (shown !== null && shown.record.id !== formerId) state.outbox.changes.send({ subagent: shown.record, formerId })
+  for (const [node, formerId] of formerIds) {
+    if (node.shown === null || formerId === undefined || node.shown.record.id === formerId) continue
+    state.tree.renamed.set(formerId, node)
+    state.outbox.changes.send({ subagent: node.shown.record, formerId })
   }
   return true
 }

@@ -33,6 +33,7 @@ export function rename(state: State, node: Node, unstored: ReadonlyArray<Array<C
     if (family.has(each)) each.shown.record = renamed(each.shown.record)
     tree.children.set(each.shown.record.id, each)
   }
+  tree.renamed.set(formerId, node)
   tree.changed()
   state.outbox.changes.send({ subagent: node.shown.record, formerId })
   const message = `The id ${JSON.stringify(formerId)} is stored under another root, so this child is listed as ${JSON.stringify(id)}.`

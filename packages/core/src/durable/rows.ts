@@ -3,6 +3,7 @@
 import * as Schema from "effect/Schema"
 import { recordOf } from "../lifecycle/record.ts"
 import { type Input, reduce } from "../lifecycle/reduce.ts"
+import type { Thread } from "../lifecycle/thread.ts"
 import { defaultLimits } from "../limits.ts"
 import { isOpen, type Subagent } from "../model.ts"
 import { makeRoot, release } from "../projection/membership.ts"
@@ -28,6 +29,11 @@ const decodeState = Schema.decodeUnknownSync(
 /** The few threads whose key another root had first: see `ThreadKey.variant`. */
 export const variants = new WeakMap<Node, string>()
 
+/** The `version` of each row that this host has loaded, and not written since. */
+export const seenVersions = new WeakMap<Node, number>()
+
+export const threadIn = (row: ThreadRow): Thread => decodeState(row.state).thread
+
 export const stateOf = ({ parentId, thread, replayed }: Pick<Node, "parentId" | "thread" | "replayed">): string =>
   JSON.stringify({ parentId, thread, replayed })
 
@@ -45,6 +51,7 @@ export function rowOf(node: Node, root: Root, base: Base | undefined): ThreadRow
     isWatched: link?.isWatching,
     state: stateOf(base ?? node),
     marks: marks?.offer(),
+    version: seenVersions.get(node),
   }
 }
 
@@ -116,6 +123,7 @@ export function loadRow(state: State, row: StoredRow): Node | undefined {
   if (record !== null && !known?.shown && (!parent?.root || state.tree.children.has(record.id))) return undefined
   const node = known ?? addNode(state, row)
   if (row.variant !== undefined) variants.set(node, row.variant)
+  seenVersions.set(node, row.version ?? 0)
   release(node)
   leaveLink(node)
   node.parentId = parentId

@@ -75,6 +75,7 @@ export function forget(state: State, rootId: string): boolean {
     if (node.home?.isAttached) node.home.memory.set(forgottenKey(node.id), "")
   }
   for (const { scope } of root.threads) releaseIfUnused(state, scope)
+  for (const [id, node] of state.tree.renamed) if (node.root === root) state.tree.renamed.delete(id)
   state.ledger?.claims.forget(root)
   state.tree.roots.delete(rootId)
   state.tree.changed()

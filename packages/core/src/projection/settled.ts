@@ -16,12 +16,12 @@ export function settled(state: State, id: string, signal?: AbortSignal): Promise
       do blocker = blockers.pop()
       while (blocker !== undefined && !isBusy(blocker))
       if (blocker === undefined) {
-        blockers = tree.blockersOf(id)
+        blockers = tree.blockersOf(tree.currentId(id))
         blocker = blockers.pop()
       }
       if (blocker !== undefined) return void waiters.set(blocker, (waiters.get(blocker) ?? new Set()).add(check))
       signal?.removeEventListener("abort", abort)
-      resolve(tree.subtree(id))
+      resolve(tree.subtree(tree.currentId(id)))
     }
 
     function abort(): void {

@@ -14,6 +14,8 @@ export class Tree {
   readonly roots = new Map<string, Root>()
   /** In the order in which they became visible, so parents first. */
   readonly children = new Map<string, Node>()
+  /** The children that a store has renamed, by the ids that the app may have kept. */
+  readonly renamed = new Map<string, Node>()
   nextPosition = 0
   #all: ReadonlyArray<Subagent> | null = null
 
@@ -25,6 +27,11 @@ export class Tree {
     const root = this.roots.get(id) ?? { id, threads: new Set(), children: [], busyCount: 0, isPartial: false }
     this.roots.set(id, root)
     return root
+  }
+
+  /** What is listed under an id comes before a child that once had it. */
+  currentId(id: string): string {
+    return this.renamed.size === 0 || this.has(id) ? id : (this.renamed.get(id)?.shown?.record.id ?? id)
   }
 
   has(id: string): boolean {

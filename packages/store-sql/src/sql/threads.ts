@@ -9,6 +9,7 @@ import { textsOf, type TextWriter } from "./texts.ts"
 
 export interface StoredThread {
   readonly ordinal: number
+  readonly version: number
   readonly busy: number
   readonly watched: number
   readonly writer_id: string
@@ -17,7 +18,7 @@ export interface StoredThread {
   readonly state: string
 }
 
-export const STORED_THREAD = "ordinal, busy, watched, writer_id, names, record, state"
+export const STORED_THREAD = "ordinal, version, busy, watched, writer_id, names, record, state"
 
 export function threadKeyOf({ provider, prefix, id, variant }: ThreadKey): string {
   const key = `${provider.length}:${prefix.length}:${provider}:${prefix}:${id}`
@@ -42,12 +43,13 @@ export const threadsOf = (
     ),
     (whole) =>
       database.decode(() =>
-        stored.map(({ names, record, busy, watched, writer_id, state }) => ({
+        stored.map(({ names, record, version, busy, watched, writer_id, state }) => ({
           ...namesOf(names),
           record: record === null ? null : JSON.parse(whole(record)),
           isBusy: busy === 1,
           isWatched: watched === 1 || undefined,
           isElsewhere: (busy === 1 && writer_id !== self) || undefined,
+          version,
           state: whole(state),
         })),
       ),

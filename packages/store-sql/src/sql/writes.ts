@@ -1,15 +1,15 @@
-import type { Status, Subagent } from "@agent-rollcall/core"
-import { type Batch, inTurn, recoverRow, type Taken, type ThreadRow } from "@agent-rollcall/core/internal"
+import type { Subagent } from "@agent-rollcall/core"
+import { type Batch, inTurn, recoverRow } from "@agent-rollcall/core/internal"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
+import { compare } from "./compare.ts"
 import type { Database, Work } from "./database.ts"
 import { addMarks } from "./marks.ts"
-import { selectIn } from "./select-in.ts"
 import { escaped, keyOf } from "./text.ts"
 import { TextWriter } from "./texts.ts"
-import { STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, upsertThreads, valuesOf } from "./threads.ts"
+import { STORED_THREAD, type StoredThread, threadsOf, upsertThreads, valuesOf } from "./threads.ts"
 
 /** How long a child that was only watched waits, unchanged, for a new host to watch it. */
 const WATCHED_MS = 15 * 60 * 1000
@@ -52,40 +52,6 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
       return firstSeq
     })
 
-  /** What the store has under the keys and ids of these rows: another root's threads, or else their own last status. */
-  const compare = (rows: ReadonlyArray<ThreadRow>): Work<{ taken: Array<Taken>; statuses: Map<string, Status> }> =>
-    Effect.gen(function* () {
-      type Holder = { thread_key: string; root_id: string; subagent_id: string | null; status: Status | null }
-      const keyed = rows.map((row, index) => ({ row, index, key: threadKeyOf(row) }))
-      const columns = "thread_key, root_id, subagent_id, status"
-      const found = yield* selectIn<Holder>(
-        database,
-        columns,
-        "threads",
-        "thread_key",
-        keyed.map(({ key }) => key),
-      )
-      const holders = new Map(found.map((holder) => [holder.thread_key, holder]))
-      const statuses = new Map<string, Status>()
-      const strangers = keyed.filter(({ row: { rootId, record }, key }) => {
-        const holder = holders.get(key)
-        if (holder?.root_id !== keyOf(rootId) || holder.subagent_id !== (record && keyOf(record.id))) return true
-        if (record !== null && holder.status !== null) statuses.set(record.id, holder.status)
-        return false
-      })
-      const ids = strangers.flatMap(({ row }) => (row.record === null ? [] : keyOf(row.record.id)))
-      const used = yield* selectIn<{ subagent_id: string }>(database, "subagent_id", "threads", "subagent_id", ids)
-      const usedIds = new Set(used.map(({ subagent_id }) => subagent_id))
-      const taken = strangers
-        .map(({ row: { record }, index, key }) => ({
-          index,
-          isKeyTaken: holders.has(key),
-          isIdTaken: record !== null && usedIds.has(keyOf(record.id)),
-        }))
-        .filter(({ isKeyTaken, isIdTaken }) => isKeyTaken || isIdTaken)
-      return { taken, statuses }
-    })
-
   const commit: Tables["commit"] = (writerId, batchNumber, { events, rows, closedRootIds = [] }) =>
     transaction(
       "exclusive",
@@ -98,7 +64,7 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
         if (last.batch_number !== null && batchNumber < last.batch_number) {
           return yield* fail("query_failed", `batch ${batchNumber} came after batch ${last.batch_number}`)
         }
-        const { taken, statuses } = yield* compare(rows)
+        const { taken, statuses } = yield* compare(database, id, rows)
         if (taken.length > 0) return taken
         const alternating = events.map((event) => {
           const before = statuses.get(event.subagent.id)

@@ -98,7 +98,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
       expect(await run(tables.get(text))).toEqual(record)
       expect((await run(tables.page({ rootId: text, provider: text }))).subagents).toEqual([record])
       expect(fold((await run(tables.eventsAfter(0, { rootId: text, limit: 9 }))).events)).toEqual([record])
-      expect((await run(tables.trees("w\0\ud800", [rowOf(record)]))).rows).toEqual([rowOf(record)])
+      expect((await run(tables.trees("w\0\ud800", [rowOf(record)]))).rows).toMatchObject([rowOf(record)])
       expect(await run(tables.ownersOf(text))).toEqual(["w\0\ud800"])
     }
     await run(tables.recover({ dead: ["w\0\ud800"], at: 1 }))
@@ -115,7 +115,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
       { ...root, id: "new" },
     ]
     for (const roots of [wanted, wanted.slice(0, 1), wanted.slice(1)]) {
-      expect((await run(tables.trees("w", roots))).rows).toEqual([root, rowOf(child("a"))])
+      expect((await run(tables.trees("w", roots))).rows).toMatchObject([root, rowOf(child("a"))])
     }
     expect(await run(Effect.forEach(["root", "a"], tables.ownersOf))).toEqual([["w"], ["w"]])
     expect(await run(tables.ownersOf("nobody"))).toBeUndefined()
