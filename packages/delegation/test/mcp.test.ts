@@ -2,6 +2,8 @@ import { createRollcall } from "@agent-rollcall/core"
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client"
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio"
 import { Ajv } from "ajv"
+import { once } from "node:events"
+import { request } from "node:http"
 import { createInterface } from "node:readline"
 import { Readable } from "node:stream"
 import { fileURLToPath } from "node:url"
@@ -88,6 +90,47 @@ describe.each([
     await expect(call("constructor", {})).rejects.toMatchObject({ code: -32602 })
     await expect(call("spawn_subagent", { ...HANG, name: "bug" })).rejects.toMatchObject({ code: -32603 })
     await soon(() => expect(notes).toEqual(["The server failed in spawn_subagent: a bug"]))
+  })
+})
+
+describe("revoking a token", { timeout: 60_000 }, () => {
+  it.each(["2025-11-25", "2026-07-28"])("ends its open calls under %s, and no child or other call", async (version) => {
+    const { server, delegation, notes, transportFor } = await listening()
+    const [revoked, kept] = [server.grant({ callerId: "root" }), server.grant({ callerId: "root" })]
+    const one = await connect(transportFor(revoked.token), version)
+    const other = await connect(transportFor(kept.token), version)
+    const { id } = await one.call("spawn_subagent", HANG)
+    const ended = Promise.allSettled([1, 2].map(() => one.call("wait_subagents", { ids: [id] })))
+    const waiting = other.call("wait_subagents", { ids: [id] })
+    await soon(() => expect(notes).toHaveLength(3))
+
+    await revoked.revoke()
+    const reason = { code: -32603, message: expect.stringContaining("The token was revoked.") }
+    expect(await ended).toMatchObject([{ reason }, { reason }])
+    expect(notes.slice(3)).toEqual(["wait ended", "wait ended"])
+    expect((await other.call("subagent_status", { id })).status).toBe("running")
+    await delegation.cancel(id)
+    expect(await waiting).toMatchObject({ subagents: [{ status: "cancelled" }] })
+  })
+
+  it("cancels the child of a spawn that had not answered", async () => {
+    const rollcall = createRollcall()
+    const { server, transportFor } = await listening({ ...rollcall, flush: async () => void grant.revoke() })
+    const grant = server.grant({ callerId: "root" })
+    const { call } = await connect(transportFor(grant.token))
+    await expect(call("spawn_subagent", HANG)).rejects.toThrow("The token was revoked.")
+    expect(rollcall.list()).toMatchObject([{ status: "cancelled" }])
+  })
+
+  it("cuts off a request whose body is still to come", async () => {
+    const { server } = await listening()
+    const { token, revoke } = server.grant({ callerId: "root" })
+    const headers = { authorization: `Bearer ${token}`, expect: "100-continue" }
+    const upload = request(server.url, { method: "POST", headers })
+    await once(upload, "continue")
+    const failed = once(upload, "error")
+    await revoke()
+    expect(await failed).toMatchObject([{ code: "ECONNRESET" }])
   })
 })
 

@@ -9,11 +9,11 @@ import { serverFor, type ServerOptions } from "./server.ts"
 
 const SESSION = "mcp-session-id"
 
-interface HandlerOptions extends Pick<ServerOptions, "onError"> {
+interface HandlerOptions extends Pick<ServerOptions, "onError" | "revoked"> {
   readonly maxRequestBodySize: number
 }
 
-export function handlerFor(delegation: Delegation, caller: Caller, { onError, ...limit }: HandlerOptions) {
+export function handlerFor(delegation: Delegation, caller: Caller, { onError, revoked, ...limit }: HandlerOptions) {
   const cancellations = new Cancellations()
 
   function cancellableServer(session: string | null | undefined): Server {
@@ -25,6 +25,7 @@ export function handlerFor(delegation: Delegation, caller: Caller, { onError, ..
     let openCalls = 0
     const server = serverFor(delegation, caller, {
       onError,
+      revoked,
       onCall(id, abort) {
         openCalls++
         const end = cancellations.begin(keyOf(id), () => {
@@ -48,7 +49,7 @@ export function handlerFor(delegation: Delegation, caller: Caller, { onError, ..
     ({ era, requestInfo }) =>
       era === "legacy"
         ? cancellableServer(requestInfo?.headers.get(SESSION))
-        : serverFor(delegation, caller, { onError }),
+        : serverFor(delegation, caller, { onError, revoked }),
     limit,
   )
 

@@ -1,14 +1,12 @@
-import { localhostHostValidation, localhostOriginValidation, toNodeHandler } from "@modelcontextprotocol/node"
+import { localhostHostValidation, localhostOriginValidation } from "@modelcontextprotocol/node"
 import { createHash, randomBytes, timingSafeEqual } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type Server } from "node:http"
 import type { Delegation } from "../api.ts"
 import type { Caller } from "../tools/types.ts"
-import { handlerFor } from "./http-handler.ts"
+import { type Door, doorFor, PATH } from "./door.ts"
 
 const HOST = "127.0.0.1"
-const PATH = "/mcp"
-const BODY_BYTES = 4 * 1024 * 1024
 
 /** The options of `serveHttp`. */
 export interface HttpOptions {
@@ -22,7 +20,7 @@ export interface HttpOptions {
 export interface Grant {
   /** The caller sends it as `Authorization: Bearer TOKEN`. */
   readonly token: string
-  /** Refuses the token from now on. */
+  /** Refuses the token from now on, and ends its open calls with an error. The children work on. */
   readonly revoke: () => Promise<void>
 }
 
@@ -51,7 +49,7 @@ async function listen(server: Server, port: number): Promise<number> {
 
 /** Serves the tools over streamable HTTP, on loopback only. Nobody gets in until `grant` has made a token. */
 export async function serveHttp(delegation: Delegation, { port = 0, onError }: HttpOptions = {}): Promise<HttpServer> {
-  const doors = new Set<{ digest: Buffer; serve: ReturnType<typeof toNodeHandler>; close: () => Promise<void> }>()
+  const doors = new Set<Door & { readonly digest: Buffer }>()
   const guards = [localhostHostValidation(), localhostOriginValidation()]
 
   const server = createServer((request, response) => {
@@ -63,18 +61,15 @@ export async function serveHttp(delegation: Delegation, { port = 0, onError }: H
     const [door] = [...doors].filter(({ digest }) => timingSafeEqual(digest, given))
     if (door === undefined) return refuse(401, "A valid bearer token is needed.", { "www-authenticate": "Bearer" })
     if (request.url?.split("?")[0] !== PATH) return refuse(404, `The tools are at ${PATH}.`)
-    door
-      .serve(Object.assign(request, { method: request.method ?? "GET", url: PATH }), response)
-      .catch(() => response.destroy())
+    door.serve(request, response)
   })
 
   function grant(caller: Caller): Grant {
     const token = randomBytes(32).toString("base64url")
-    const limit = { maxRequestBodySize: BODY_BYTES }
-    const handler = handlerFor(delegation, caller, { ...limit, onError })
-    const door = { digest: digestOf(token), serve: toNodeHandler(handler, limit), close: () => handler.close() }
+    const door = { digest: digestOf(token), ...doorFor(delegation, caller, onError) }
     doors.add(door)
-    return { token, revoke: async () => (doors.delete(door) ? door.close() : undefined) }
+    let revoked: Promise<void> | undefined
+    return { token, revoke: async () => (doors.delete(door) ? (revoked = door.revoke()) : revoked) }
   }
 
   async function close(): Promise<void> {

@@ -19,6 +19,8 @@ export interface ServerOptions {
   readonly onError?: ((error: Error) => void) | undefined
   /** For a transport on which the SDK does not see a call's cancel. Returns what to call at the call's end. */
   readonly onCall?: (id: RequestId, abort: () => void) => () => void
+  /** Once it aborts, each call is answered with an error, the open ones too. */
+  readonly revoked?: AbortSignal | undefined
 }
 
 const resultOf = (isError: boolean, value: object) => ({
@@ -43,7 +45,8 @@ function sendProgress({ _meta, notify }: ServerContext["mcpReq"], waiting: () =>
 }
 
 /** The SDK's low-level server, since the tools check their own arguments, and their errors are to be JSON too. */
-export function serverFor(delegation: Delegation, caller: Caller, { onError, onCall }: ServerOptions): Server {
+export function serverFor(delegation: Delegation, caller: Caller, options: ServerOptions): Server {
+  const { onError, onCall, revoked } = options
   const call = callsOf(delegation, caller)
   const server = new Server({ name: "rollcall", version: manifest.version }, { capabilities: { tools: {} } })
 
@@ -55,9 +58,13 @@ export function serverFor(delegation: Delegation, caller: Caller, { onError, onC
     const cancelled = new AbortController()
     const signal = AbortSignal.any([mcpReq.signal, cancelled.signal])
     let waiting: Waiting | undefined
-    const endCall = onCall?.(mcpReq.id, () => cancelled.abort())
+    const abort = () => cancelled.abort()
+    const endCall = onCall?.(mcpReq.id, abort)
+    // In `AbortSignal.any`, a signal that lives so long would keep something of every call.
+    revoked?.addEventListener("abort", abort)
     const endProgress = sendProgress(mcpReq, () => waiting)
     try {
+      revoked?.throwIfAborted()
       signal.throwIfAborted()
       const answer = await call(params.name, params.arguments, { signal, onWait: (wait) => (waiting = wait) })
       // Nobody will learn this child's id, so nobody could wait for it or stop it.
@@ -67,6 +74,7 @@ export function serverFor(delegation: Delegation, caller: Caller, { onError, onC
       signal.throwIfAborted()
       return resultOf(false, capped(answer))
     } catch (cause) {
+      if (revoked?.aborted) throw new ProtocolError(ProtocolErrorCode.InternalError, "The token was revoked.")
       if (signal.aborted) throw new ProtocolError(ProtocolErrorCode.InternalError, "The call was cancelled.")
       if (isRefusal(cause)) return resultOf(true, { error: cause.message })
       if (cause instanceof UnknownTool) throw new ProtocolError(ProtocolErrorCode.InvalidParams, cause.message)
@@ -75,6 +83,7 @@ export function serverFor(delegation: Delegation, caller: Caller, { onError, onC
       throw new ProtocolError(ProtocolErrorCode.InternalError, fault.message)
     } finally {
       endProgress()
+      revoked?.removeEventListener("abort", abort)
       endCall?.()
     }
   })
