@@ -26,6 +26,16 @@ const TEXTS = {
   "names with code": "token:a(",
   "open quotes": "token='\"",
   URLs: "://a:",
+  "names with types": "token: a[b, ",
+  "typed values": 'token: a = "',
+  "nested objects": 'token:{a:"b",',
+  "quoted cookies": 'Cookie: a="b"; ',
+  "YAML blocks": " token: |\n",
+  "start tags": "<token>a ",
+  "character data": "<token><![CDATA[",
+  "Dockerfile variables": "ENV A_TOKEN $( ",
+  "netrc entries": "machine a login b password ",
+  "users in URLs": `https://${"a1".repeat(40)}:`,
   "private key starts": "-----BEGIN PRIVATE KEY-----",
 }
 

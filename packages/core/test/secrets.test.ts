@@ -50,6 +50,27 @@ const SHAPES = [
   "postgres://me:«p@ss%2Fword»@db/x redis://:«pw1»@cache",
   `«-----BEGIN OPENSSH PRIVATE KEY-----\n 2→${VALUE}\n 3→-----END OPENSSH PRIVATE KEY-----»\n`,
   `cut:«${VALUE}\n${VALUE}==\n-----END PRIVATE KEY-----»\n`,
+  ...["str", "Optional[str]", "string | undefined", "&'static str", "String?", "SecretStr"].map(
+    (type) => `API_KEY: ${type} = "«${VALUE}»"\n`,
+  ),
+  'const apiKey: string =\n  "«abc»"; f(token:str="«abc»")',
+  'var apiKey string = "«abc»"; char password[] = "«abc»";',
+  `curl -H "x-api-key: «${VALUE}=»" "a"`,
+  `Cookie: «a=1; sid=${VALUE}»\r\nHost: a`,
+  `curl -H 'Cookie: «lang=en; connect.sid=${VALUE}»' a`,
+  `Cookie: «a=»"«1»"«; sid=${VALUE}»\n`,
+  '{\n  "password":\n    "«abc»",\n  "user": "me"\n}',
+  'db:\n  password: |\n    «one "1"»\n\n      «two»\n  user: me\n',
+  "token: >- # a note\r\n  «abc»\r\nuser: me",
+  "+  password: |\n+    «abc»\n+  user: me",
+  "     9→password: |\n    10→  «abc»\n    11→user: me",
+  '<user>me</user><password>«a "b" c»</password>',
+  '<a:Password Type="text">\n  «abc»\n</a:Password><apiKey><![CDATA[«a<b»]]></apiKey>',
+  `FROM a\nENV API_TOKEN «${VALUE}»\nENV DB_PASSWORD "«a b»"\nENV A_SECRET «two long words»\nRUN b`,
+  "machine h login u password «pw1»\nmachine a.test\n  password «pw2»\n  login u\ndefault login u password «pw3»\n",
+  '{"credentials":{"value":"«abc»"},"token": {\n "type": "plain", "secret": "«abc»",\n "value": "«abc»"}}',
+  `password:\n  value: «${VALUE}»\n`,
+  `https://«${VALUE}»@a.test/x https://«${VALUE}»:«x-oauth-basic»@a.test`,
 ]
 
 const HARMLESS = [
@@ -62,6 +83,12 @@ const HARMLESS = [
   'const token = await fetchToken(); password: string; apiKey: process.env.API_KEY, token == "abcdefghij"',
   'A_TOKEN=$OTHER_TOKEN B_TOKEN="${OTHER}" C_TOKEN=[masked-1] Bearer authentication',
   "http://localhost:3000/a@b http://[::1]:80/ git@a.test:a/b docker run -u 1000:1000 C:\\temp\\new 100% \x1b[1mx",
+  'function f(token: string, name = "abcdefghij") {}\nif not token:\n    return "abcdefghij"\nlet apiKey: string = other',
+  "Use --token <token> to log in, or Promise<Token> in code. <password>${env.PASSWORD}</password> <token></token>",
+  "The default login and password are yours. The machine root password expires. Set the ENV API_TOKEN variable.",
+  "ENV NODE_ENV production\nENV API_TOKEN $API_TOKEN\nCookie: a sweet biscuit\npassword: |\nuser: me",
+  '{"password":{"type":"string"},"token":{"value":12345678},"env":[{"name":"X_KEY","value":12345678}]}',
+  '{"a":"<password>","b":"</password>"} https://someone@a.test/x https://build-server-0123456:8080/a',
 ]
 
 const unmarked = (text) => text.replaceAll(/[«»]/g, "")
@@ -90,12 +117,19 @@ test("JSON text stays valid, wherever the texts in it were cut", () => {
   fc.assert(property, { seed: 1, numRuns: 300 })
 })
 
+test("a value whose quote is never closed ends with its JSON string, also after a backslash", () => {
+  const json = JSON.stringify([`password='a"b\\`, "next"])
+  expect(JSON.parse(mask(json))).toEqual(["password='[masked]\\", "next"])
+})
+
 test.each([
   ['{"apiKey":"«Zq»'],
   ["A_TOKEN=«Zq7»"],
   ["«sk-ant-Zq7»"],
   [`«${KNOWN.slice(0, 7)}»`],
   ["ftp://me:«Zq7»"],
+  ["<password>«Zq7»</pass"],
+  ["password: |\n  «Zq7»"],
   ["«-----BEGIN PRIVATE KEY-----\nZq7»"],
 ])("the text %j is torn in a secret", (shape) => {
   expect(mask(unmarked(shape))).toBe(shape.replace(/«[^»]*»/, "[masked]"))

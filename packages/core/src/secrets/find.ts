@@ -2,6 +2,7 @@
 
 import { findAssignments } from "./assignments.ts"
 import type { Finder, Finding } from "./finding.ts"
+import { findDirectives, findElements } from "./formats.ts"
 import { KnownValues } from "./known.ts"
 import { PlainText } from "./plain.ts"
 import { findPrivateKeys, SHAPES } from "./shapes.ts"
@@ -33,7 +34,12 @@ export class GivenSecrets {
 export function findSecrets(text: string, known: ReadonlyArray<Finder>): Array<Finding> {
   const plain = new PlainText(text)
   const findIn = (view: string) => [...SHAPES, ...known].flatMap((find) => find(view))
-  const inPlain = findIn(plain.text).concat(findAssignments(plain), findPrivateKeys(plain.text))
+  const inPlain = findIn(plain.text).concat(
+    findAssignments(plain),
+    findElements(plain),
+    findDirectives(plain),
+    findPrivateKeys(plain.text),
+  )
   if (plain.text === text) return inPlain
 
   const { unfinishedAt } = plain

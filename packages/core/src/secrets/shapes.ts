@@ -104,6 +104,19 @@ function findPasswords(text: string): Array<Finding> {
   return found
 }
 
+const WEB_USER = /(https?:\/\/)([\w-]{1,1024})(?=(@|:[\w-]{0,32}@)|(?::[\w-]{0,32})?$)/g
+const SHORTEST_USER_TOKEN = 16
+
+/** As in `https://TOKEN@host`. A person's name is shorter, or has no digit. */
+const findUserTokens: Finder = (text) =>
+  [...text.matchAll(WEB_USER)].flatMap(({ 0: all, 2: user = "", 3: beforeHost, index: lead }): Array<Finding> => {
+    const end = lead + all.length
+    const start = end - user.length
+    if (beforeHost === undefined) return [toEnd(text, lead, start, "possible")]
+    const isToken = user.length >= SHORTEST_USER_TOKEN && /\d/.test(user)
+    return isToken ? [{ lead, start, end, certainty: "whole", isOpen: false }] : []
+  })
+
 const KEY_MARK = /-----(BEGIN|END) [A-Z\d ]{0,32}PRIVATE KEY(?: BLOCK)?-----/g
 const KEY_MARK_BEGUN = /(?:-----(?:BEGIN [A-Z\d ]{0,52}-{0,4}|B|BE|BEG|BEGI|BEGIN)|-{1,5})$/
 const LONGEST_MARK = 70
@@ -139,4 +152,4 @@ export function findPrivateKeys(text: string): Array<Finding> {
 }
 
 /** These hold whether or not a text's escapes are undone. */
-export const SHAPES: ReadonlyArray<Finder> = [findTokens, findBearers, findPasswords]
+export const SHAPES: ReadonlyArray<Finder> = [findTokens, findBearers, findPasswords, findUserTokens]

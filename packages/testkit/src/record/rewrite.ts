@@ -1,18 +1,32 @@
 import { isRecord } from "@agent-rollcall/core/adapter"
 
+/** Where a text stands in a JSON value. */
+export interface Place {
+  /** The object that has its field. */
+  readonly holder: Readonly<Record<string, unknown>>
+  /** The nearest name above that object. */
+  readonly holderName: string
+  /** Its neighbour in a list. */
+  readonly before?: unknown
+}
+
 export interface Rewriter {
-  /** `field` is the nearest name above the text, `holder` the object that has it, and `before` its neighbour in a list. */
-  readonly text: (text: string, field: string, holder: Readonly<Record<string, unknown>>, before: unknown) => string
+  /** `field` is the nearest name above the text. */
+  readonly text: (text: string, field: string, place: Place) => string
   readonly name?: (name: string) => string
 }
 
+const TOP: Place = { holder: {}, holderName: "" }
+
 /** A copy of a JSON value with other strings. Its shape, numbers and booleans stay. */
-export function rewrite(value: unknown, rewriter: Rewriter, field = "", holder = {}, before?: unknown): unknown {
-  if (typeof value === "string") return rewriter.text(value, field, holder, before)
-  if (Array.isArray(value)) return value.map((each, index) => rewrite(each, rewriter, field, holder, value[index - 1]))
+export function rewrite(value: unknown, rewriter: Rewriter, field = "", place = TOP): unknown {
+  if (typeof value === "string") return rewriter.text(value, field, place)
+  if (Array.isArray(value))
+    return value.map((each, index) => rewrite(each, rewriter, field, { ...place, before: value[index - 1] }))
   if (!isRecord(value)) return value
+  const inside = { holder: value, holderName: field }
   return Object.fromEntries(
-    Object.entries(value).map(([name, each]) => [rewriter.name?.(name) ?? name, rewrite(each, rewriter, name, value)]),
+    Object.entries(value).map(([name, each]) => [rewriter.name?.(name) ?? name, rewrite(each, rewriter, name, inside)]),
   )
 }
 

@@ -88,6 +88,13 @@ export class Secrets {
     return this.#maskIf(text, ({ certainty }) => certainty !== "possible")
   }
 
+  /** For a line after these others. Undefined unless they name a secret that it holds. */
+  maskAfter(before: string, line: string): string | undefined {
+    const [text, from] = [`${before}\n${line}`, before.length + 1]
+    const found = this.find(text).filter(({ start, certainty }) => start >= from && certainty !== "possible")
+    return found.some(({ lead }) => lead < from) ? this.hide(text, joinSpans(found), from) : undefined
+  }
+
   maskId(id: string): string {
     return this.#maskIf(id, ({ certainty, start, end, standIn }) => {
       const isAll = end - start === id.length && standIn === undefined

@@ -111,6 +111,7 @@ describe("masking", () => {
     [{ text: "A=1\nOTHER_TOKEN=abcdefgh12\n" }, { text: "A=1\nOTHER_TOKEN=[masked-1]\n" }],
     [{ text: "postgres://me:hunter2@db/x" }, { text: "postgres://me:[masked-1]@db/x" }],
     [{ ids: [1, 2, 1].map((n) => `sk-${"a".repeat(20)}${n}`) }, { ids: ["[masked-1]", "[masked-2]", "[masked-1]"] }],
+    [{ credentials: { type: "a", value: "abc" } }, { credentials: { type: "a", value: "[masked-1]" } }],
     [{ args: ["--api-key", "abc", "-v"] }, { args: ["--api-key", "[masked-1]", "-v"] }],
     [{ headers: [["Authorization", "abc"]] }, { headers: [["Authorization", "[masked-1]"]] }],
     [{ arguments: '{"password":"abc","n":1}' }, { arguments: '{"password":"[masked-1]","n":1}' }],
@@ -136,6 +137,16 @@ describe("masking", () => {
   test("a private key is masked line by line, in a list or on stdout", () => {
     const lines = ["+-----BEGIN EC PRIVATE KEY-----", "+MHcCAQEE", "+-----END EC PRIVATE KEY-----", "+after"]
     const expected = ["+[masked-1]", "[masked-2]", "[masked-3]", "+after"]
+    expect(written([{ lines }, ...lines])).toEqual([{ lines: expected }, ...expected])
+  })
+
+  test.each([
+    [["{", '  "password":', '    "«1»",', '  "user": "me"', "}"]],
+    [["db:", "  password: |", "    «1»", "      «2»", "    «3»", "  user: me", "  notes: |", "    plain"]],
+    [["+token: >- # a note", "+  «1»", "+", "+  «2»", "+user: me"]],
+  ])("a value is masked on the lines after its name, in a list or on stdout: %j", (marked) => {
+    const fill = (value) => marked.map((line) => line.replace(/«(\d)»/, value))
+    const [lines, expected] = [fill("abc$1"), fill("[masked-$1]")]
     expect(written([{ lines }, ...lines])).toEqual([{ lines: expected }, ...expected])
   })
 

@@ -87,6 +87,16 @@ const SECRETS = [
   "--password hunter2",
   "postgres://me:hun@ter2@db/x",
   "/home/ada/app",
+  '\nconst apiKey: string = "abcd1234"',
+  '\nCookie: a="1"; sid=abcd1234\n',
+  '{"password":\n  "abcd1234"}',
+  `\npassword: |\n${"  abcd1234efgh\n".repeat(20)}\n  last\nuser: me`,
+  "<password>abcd 1234</password>",
+  "<password><![CDATA[abcd1234]]></password>",
+  "\nENV API_TOKEN abcd1234\n",
+  "machine h login u password abcd1234",
+  '{"credentials":{"value":"abcd1234"}}',
+  "https://abcd1234abcd1234@a.test/x",
   PRIVATE_KEY,
 ]
 const HARMLESS = [
