@@ -75,6 +75,7 @@ it("forgets a pruned root, and no other", async () => {
   )
   const own = await live((await mounted(reader, { limits: { pruneCheckMs: 20 } })).url)
   expect(own.ids()).toEqual(["a", "b"])
+  rollcall.forget("old")
   await until(async () => (await rollcall.store.prune({ olderThanMs: 0 })).includes("old"))
   await until(() => own.ids().length === 1)
   expect([own.ids(), own.count("snapshot")]).toEqual([["b"], 1])

@@ -121,6 +121,20 @@ describe.each(databases)("hosts on $name", ({ fresh, query }) => {
       ])
     })
 
+    it("keeps the root from a prune until it has heard how the children ended", async () => {
+      const { old, next } = await takeOver()
+      next.connection.end()
+      await next.rollcall.flush()
+      next.faults.news = failWith("connection_lost")
+      await old.write(report("a"))
+      old.connection.end()
+      await sleep(5)
+      expect(await old.store.prune({ olderThanMs: 0 })).toEqual([])
+      delete next.faults.news
+      expect(await next.rollcall.settled("root")).toMatchObject([{ status: "completed" }])
+      await eventually(() => old.store.prune({ olderThanMs: 0 })).toEqual(["root"])
+    })
+
     it("keeps a child that a frame has named from recovery", async () => {
       const { where, old, next } = await takeOver()
       await next.write({ type: "output", id: "a" })

@@ -16,6 +16,8 @@ export class Claims {
   readonly #byRoot = new Map<Root, Set<Node>>()
   readonly #left = new WeakSet<Node>()
   readonly #closed = new Set<string>()
+  /** Roots that are followed. A prune would take news that this host has yet to hear. */
+  readonly #kept = new Set<string>()
 
   constructor(onClaimed: (thread: Node) => void, onClosed: () => void) {
     this.#onClaimed = onClaimed
@@ -73,6 +75,17 @@ export class Claims {
     for (const thread of this.#byRoot.get(root) ?? []) this.#release(thread)
   }
 
+  keep(rootId: string): void {
+    this.#kept.add(rootId)
+    this.#closed.delete(rootId)
+  }
+
+  /** `root` is undefined if it was forgotten meanwhile. */
+  letGo(rootId: string, root: Root | undefined): void {
+    this.#kept.delete(rootId)
+    if (root === undefined || !this.isOpen(root)) this.#close({ id: rootId })
+  }
+
   takeClosed(): Array<string> {
     const closed = [...this.#closed]
     this.#closed.clear()
@@ -94,7 +107,8 @@ export class Claims {
     if (!this.isOpen(thread.root)) this.#close(thread.root)
   }
 
-  #close({ id }: Root): void {
+  #close({ id }: Pick<Root, "id">): void {
+    if (this.#kept.has(id)) return
     this.#closed.add(id)
     this.#onClosed()
   }

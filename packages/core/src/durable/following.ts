@@ -23,12 +23,13 @@ export class Following {
   }
 
   all(): ReadonlyArray<Followed> {
-    for (const rootId of this.#positions.keys()) if (!this.#state.tree.roots.has(rootId)) this.#positions.delete(rootId)
+    for (const rootId of this.#positions.keys()) if (!this.#state.tree.roots.has(rootId)) this.#unfollow(rootId)
     return Array.from(this.#positions, ([rootId, after]) => ({ rootId, after }))
   }
 
   follow(rootId: string, after: Position): void {
     if (!this.#positions.has(rootId)) this.#positions.set(rootId, after)
+    this.#ledger.claims.keep(rootId)
   }
 
   /** Takes another host's row in place of what this one had of the thread. */
@@ -52,7 +53,7 @@ export class Following {
     const open = new Set(openRootIds)
     for (const rootId of this.#positions.keys()) {
       if (open.has(rootId)) this.#positions.set(rootId, position)
-      else this.#positions.delete(rootId)
+      else this.#unfollow(rootId)
     }
     return unheard
   }
@@ -89,6 +90,11 @@ export class Following {
       }
     }
     this.#positions.clear()
+  }
+
+  #unfollow(rootId: string): void {
+    this.#positions.delete(rootId)
+    this.#ledger.claims.letGo(rootId, this.#state.tree.roots.get(rootId))
   }
 
   /** Subscribers are told by the row's events, which follow. */
