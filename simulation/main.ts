@@ -71,3 +71,5 @@ await main().catch((error) => {
   console.error(error instanceof Error ? error.message : error)
   process.exitCode = 2
 })
+// A schedule that is played again to tell its failure is cut short, and may leave its hosts' timers behind.
+process.stdout.write("", () => process.exit())
