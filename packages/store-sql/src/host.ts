@@ -12,7 +12,7 @@ import { type Cursor, followCursor, logCursor, LogNews } from "./log.ts"
 import { serveMailbox } from "./mailbox.ts"
 import { DEFAULT_LEASE_MS, wholeNumber } from "./options.ts"
 import type { StoreReaderService, StoreService } from "./service.ts"
-import { stopEverywhere } from "./stop.ts"
+import { asRefusal, stopEverywhere } from "./stop.ts"
 import { startWriter } from "./writer.ts"
 
 export interface Reading extends Pick<StoreReaderService, "query" | "roots" | "view"> {
@@ -62,7 +62,7 @@ export function openHost(
     })
     const recovered = recovers ? yield* recover : []
     const writing = { limits, clock, writerId: writer.id, onCommitted: news.announce }
-    const rollcall = yield* startWriter(database, health, writing)
+    const { rollcall, isMounted } = yield* startWriter(database, health, writing)
     yield* serveMailbox(database, health, writer.id, rollcall)
 
     // It also keeps a host that has failed, or was fenced off, from writing.
@@ -71,7 +71,10 @@ export function openHost(
     return {
       rollcall,
       reading: readingOf(database, news),
-      stop: (id, stopOptions) => stopEverywhere({ database, writer, rollcall }, id, stopOptions),
+      stop: (id, stopOptions) =>
+        isMounted(id) && !stopOptions?.includeAppOwned
+          ? Effect.tryPromise({ try: () => rollcall.stop(id, stopOptions), catch: asRefusal })
+          : stopEverywhere({ database, writer, rollcall }, id, stopOptions),
       upkeep: {
         recovered,
         recover: afterFlush(recover),

@@ -32,6 +32,11 @@ function merge(results: ReadonlyArray<StopResult>): StopResult {
   return { confirmed: [...confirmed].filter((id) => !doubts.has(id)), unconfirmed: [...doubts.values()] }
 }
 
+export function asRefusal(error: unknown): UnknownId | StopRefused {
+  if (error instanceof UnknownId || error instanceof StopRefused) return error
+  throw error
+}
+
 export function stopEverywhere(
   { database, writer, rollcall }: { readonly database: Database; readonly writer: Writer; readonly rollcall: Rollcall },
   given: string,

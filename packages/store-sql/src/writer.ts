@@ -22,7 +22,7 @@ export function startWriter(
   database: Database,
   health: Health,
   { writerId, onCommitted, ...options }: WriterOptions,
-): Effect.Effect<Rollcall, StoreError, Scope.Scope> {
+): Effect.Effect<{ rollcall: Rollcall; isMounted: (rootId: string) => boolean }, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     const seq = yield* database.patiently((tables) => tables.latestSeq)
     const hasWork = yield* Effect.makeLatch()
@@ -94,6 +94,6 @@ export function startWriter(
     // Neither a frame that changes nothing nor another host's commit wakes anybody.
     const check = (): void => (journal.followed().length > 0 ? wake() : checkSize())
     yield* health.run(Effect.forever(Effect.map(idle(CHECK_MS), check)))
-    return rollcall
+    return { rollcall, isMounted: (rootId) => journal.isMounted(rootId) }
   })
 }

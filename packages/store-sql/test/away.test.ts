@@ -107,6 +107,16 @@ describe.each(databases)("while $name is away", ({ fresh }) => {
     await worker.room()
   })
 
+  it("the Stop of a thread that works for a subagent asks the database nothing", async () => {
+    const { rollcall, connection, faults, write } = await testHost(fresh())
+    await write(root(), spawn("a"))
+    const rootId = connection.declareRoot("thread", rollcall.createRootUnder("a"))
+    await write({ type: "active", id: "thread" })
+    const endOutage = outage(faults)
+    expect(await rollcall.stop(rootId)).toEqual({ confirmed: [rootId], unconfirmed: [] })
+    endOutage()
+  })
+
   it("no grace runs out behind a pause", async () => {
     const clock = manualClock()
     const { rollcall, connection, faults, push, write } = await testHost(fresh(), { clock, limits: { uncommitted: 1 } })

@@ -143,6 +143,17 @@ describe.each(databases)("hosts on $name", ({ fresh, query }) => {
     })
   })
 
+  it("a host that gives way is told nothing again from before it loaded the root", async () => {
+    const where = fresh()
+    const [old, next] = [await testHost(where), await testHost(where)]
+    await old.write(root(), spawn("a"), report("a"))
+    await next.write(root())
+    await old.write({ type: "run", id: "a", run: secondRun })
+    await next.write(call("a", "late", 1))
+    expect(lines(next.events)).toEqual(["started a running"])
+    expect(seqs(next.events)).toEqual([3])
+  })
+
   it("a watched child outlives its host, until nobody has watched it for long", async () => {
     const where = fresh()
     const watcher = await testHost(where, { attach: { watches: true } })

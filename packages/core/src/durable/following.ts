@@ -2,7 +2,7 @@
 // into the tree, and told to subscribers in its place among this host's own events.
 
 import { isOpen, type SubagentEvent } from "../model.ts"
-import type { Node } from "../projection/nodes.ts"
+import type { Node, Root } from "../projection/nodes.ts"
 import { setUnsettled } from "../projection/publish.ts"
 import type { State } from "../projection/state.ts"
 import type { Change } from "./drafts.ts"
@@ -14,6 +14,7 @@ export class Following {
   readonly #state: State
   readonly #ledger: Ledger
   readonly #positions = new Map<string, Position>()
+  readonly #loadedAt = new WeakMap<Root, number>()
   /** Given up to another host, perhaps after events that it is too late to deliver. */
   readonly #ceded = new Set<Node>()
 
@@ -27,6 +28,11 @@ export class Following {
     return Array.from(this.#positions, ([rootId, after]) => ({ rootId, after }))
   }
 
+  /** Subscribers get a loaded tree as a view, so its events up to here are not to be told. */
+  loaded(root: Root, { seq }: Position): void {
+    this.#loadedAt.set(root, seq)
+  }
+
   follow(rootId: string, after: Position): void {
     if (!this.#positions.has(rootId)) this.#positions.set(rootId, after)
     this.#ledger.claims.keep(rootId)
@@ -36,7 +42,8 @@ export class Following {
   cede(row: StoredRow): void {
     const node = this.#take(row)
     if (node !== undefined) this.#ceded.add(node)
-    this.follow(row.rootId, { seq: this.#state.seq, version: 0 })
+    const loadedAt = (node?.root && this.#loadedAt.get(node.root)) ?? 0
+    this.follow(row.rootId, { seq: Math.max(this.#state.seq, loadedAt), version: 0 })
   }
 
   /** Takes the rows of other hosts into the tree, and gives their events that are yet to be delivered. */

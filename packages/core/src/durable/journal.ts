@@ -100,6 +100,8 @@ export interface Journal {
   readonly wanted: () => ReadonlyArray<WantedRoot>
   /** Gives the trees of what `wanted` gave, while no batch is out. Most roots are new, and have no rows. */
   readonly loaded: (roots: ReadonlyArray<WantedRoot>, trees: Trees) => void
+  /** Whether this is a root of `createRootUnder`, in which no other host works. */
+  readonly isMounted: (rootId: string) => boolean
   readonly followed: () => ReadonlyArray<Followed>
   /** Gives the news of what `followed` gave, while no batch is out. */
   readonly heard: (news: News) => void

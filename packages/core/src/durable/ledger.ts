@@ -168,6 +168,7 @@ export class Ledger implements Journal {
     for (const { rootId, isElsewhere } of rows) if (isElsewhere) this.#following.follow(rootId, position)
     const threads = new Set(roots.flatMap((root) => this.#asked.get(root) ?? []))
     this.#publishing(() => loadDrafts(this.#state, this, threads, rows))
+    for (const { root } of threads) if (root !== null) this.#following.loaded(root, position)
   }
 
   /** A stored child keeps its id against one that was never stored. */
@@ -175,6 +176,10 @@ export class Ledger implements Journal {
     const holder = row.record === null ? undefined : this.#state.tree.children.get(row.record.id)
     if (holder?.shown?.delivered === null && holder !== nodeOf(this.#state, row)) this.#rename(holder)
     return loadRow(this.#state, row)
+  }
+
+  isMounted(rootId: string): boolean {
+    return this.#state.tree.roots.get(rootId)?.mount !== undefined
   }
 
   followed(): ReadonlyArray<Followed> {

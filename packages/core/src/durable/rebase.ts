@@ -37,7 +37,8 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
     if (!node?.root || drafted.has(node)) return true
     const base = ledger.drafts.baseOf(node) ?? node
     const isSame = stateOf(base) === row.state
-    if (isSame) seenVersions.set(node, row.version ?? 0)
+    // A root that was at work before it was shown goes on from what this host saw.
+    if (isSame || row.record === null) seenVersions.set(node, row.version ?? 0)
     return !base.isBusy && !ledger.isAhead(node) && !isSame
   })
   const hasNews = news.length + moves.size > 0
