@@ -50,8 +50,11 @@ export class Subscriber {
     const { records } = this.#cluster.log
     const listed = byId(rollcall.list(), root.id)
     if (this.forgotten.has(root.id)) {
+      // A run that ignored its Stop is no new one, and the app was told that it may go on.
+      const ignoredStop = ({ id, runs }: Agent): boolean =>
+        records.get(id)?.cause === "stop_unconfirmed" && records.get(id)?.run === runs.length
       const again = server.world.agents.filter(
-        (agent) => agent.root === root && records.has(agent.id) && isAtWorkIn(read, agent),
+        (agent) => agent.root === root && records.has(agent.id) && isAtWorkIn(read, agent) && !ignoredStop(agent),
       )
       if (again.length > 0) this.#cluster.context.count("store: work under a forgotten root checked")
       const unseen = again.find(({ id }) => !listed.has(id))
