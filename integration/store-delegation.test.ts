@@ -103,7 +103,10 @@ describe.each(databases)("delegation on $name", ({ fresh }) => {
       expect(await rollcall.store.get(child.id)).toMatchObject({ name: `for ${inputTokens}`, run: 1 })
       await rollcall.close()
     }
-    const { subagents } = await (await testHost(where)).store.view()
+    const { rollcall, store, write } = await testHost(where)
+    await write({ type: "root", id: "chat" })
+    const { subagents } = await store.view()
+    expect(rollcall.list()).toEqual(subagents)
     expect(subagents.map(({ id, usage }) => [id, usage.inputTokens])).toEqual([
       ["review", 100],
       ["chat:review", 7],

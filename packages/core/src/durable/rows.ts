@@ -86,6 +86,7 @@ export function nodeOf(state: State, row: ThreadRow): Node | undefined {
     node?.id === row.id &&
     node.scope.provider === row.provider &&
     node.scope.prefix === row.prefix &&
+    (!node.shown?.delivered || node.shown.record.id === row.record?.id) &&
     // The app never resumes a child, so one that it has just started is another, whatever its id.
     (row.record?.origin !== "app" || Boolean(node.shown?.delivered)) &&
     (node.root === null || (node.root.id === row.rootId && (node.shown === null) === (row.record === null)))
