@@ -122,8 +122,12 @@ async function converse(
     return await unlessAborted(answer(), signal)
   } finally {
     // Also a tree that looks settled may hold a child that its provider has yet to announce.
-    if (signal.aborted && hasBegun) await thread.stop().catch(() => {})
+    const stop = () => thread.stop().catch(() => {})
+    if (signal.aborted && hasBegun) await stop()
+    // A thread may wake while it is being closed, and spend the rest of its budget.
+    signal.addEventListener("abort", stop)
     await thread.close().catch(() => {})
+    signal.removeEventListener("abort", stop)
     for (const stopListening of listeners) stopListening()
     if (hasBegun) meter.close(latest)
   }

@@ -6,7 +6,12 @@ import { createDelegation, threadRunner } from "../src/index.ts"
 const tokens = (inputTokens) => ({ inputTokens, cachedInputTokens: 0, outputTokens: 0 })
 
 /** A provider whose frames are signals, which the test sends. It confirms every Stop. */
-function setUp({ reportsUsd = false, starting = Promise.resolve(), prices = undefined } = {}) {
+function setUp({
+  reportsUsd = false,
+  starting = Promise.resolve(),
+  releasing = Promise.resolve(),
+  prices = undefined,
+} = {}) {
   const rollcall = createRollcall()
   const log = []
   const adapter = {
@@ -23,7 +28,7 @@ function setUp({ reportsUsd = false, starting = Promise.resolve(), prices = unde
       threadId: "thread",
       rootId,
       beginTurn: async (prompt) => log.push(prompt),
-      release: async () => log.push("release"),
+      release: () => (log.push("release"), releasing),
       assertOpen() {},
       closed: new Promise(() => {}),
     })
@@ -106,4 +111,17 @@ test("a thread may spend its last step, and runs again when it is woken", async 
   expect(rollcall.get(id).status).toBe("running")
   tell({ type: "total", id: "thread", tokens: tokens(2) }, done("Done."))
   expect((await ended).subagent).toMatchObject({ status: "completed", result: "Done.", steps: 2 })
+})
+
+test("a thread that wakes and overspends while it is being closed is stopped", async () => {
+  let release
+  const { log, tell, spawn, begun } = setUp({ releasing: new Promise((resolve) => (release = resolve)) })
+  const { ended } = spawn({ budget: { tokens: 100 } })
+  await begun()
+  tell({ type: "report", id: "thread", status: "completed" })
+  await vi.waitFor(() => expect(log).toContain("release"), { interval: 1 })
+  tell({ type: "active", id: "thread" }, { type: "total", id: "thread", tokens: tokens(500) })
+  expect(log.at(-1)).toBe("stop")
+  release()
+  expect((await ended).subagent.cause).toBe("budget_exhausted")
 })
