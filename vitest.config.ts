@@ -8,7 +8,7 @@ const exclude = [
   "integration/examples/**",
   "integration/better-sqlite3/**",
 ]
-const timeouts = { testTimeout: 60_000, hookTimeout: 120_000 }
+const common = { testTimeout: 60_000, hookTimeout: 120_000, setupFiles: "scripts/test-setup-yield.ts" }
 
 export default defineConfig({
   test: {
@@ -21,7 +21,7 @@ export default defineConfig({
           include: ["packages/*/test/**/*.test.ts", "{fuzz,mutation,simulation}/*.test.ts"],
           exclude: [...exclude, "packages/cli/**"],
           globalSetup: "scripts/test-setup-page.ts",
-          ...timeouts,
+          ...common,
         },
       },
       {
@@ -31,7 +31,7 @@ export default defineConfig({
           include: ["packages/cli/test/**/*.test.ts", "integration/**/*.test.ts"],
           exclude,
           globalSetup: "scripts/test-setup.ts",
-          ...timeouts,
+          ...common,
         },
       },
     ],

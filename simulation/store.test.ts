@@ -1,11 +1,12 @@
 import { transformSync } from "esbuild"
-import { expect, test } from "vitest"
+import { describe, expect, test } from "vitest"
 import { tellFailure } from "./failure.ts"
 import { simulate } from "./simulate.ts"
 import { storeScheduleOf } from "./store/schedule.ts"
 import { UNDONE, undone } from "./store/undone.ts"
 
 const SCHEDULES = 30
+const ONCE_FAILED = [1652, 4308, 4666, 6861, 7098, 10571, 12756, 16472]
 
 /** If any of these never came up, the schedules would prove little. */
 const MUST_OCCUR = [
@@ -18,15 +19,19 @@ const MUST_OCCUR = [
   "store: flushed child checked",
 ]
 
-test("simulated schedules with a store keep every promise", async () => {
+describe("simulated schedules with a store", () => {
   const counts = {}
-  for (let seed = 0; seed < SCHEDULES; seed++) {
+
+  test.each([...Array(SCHEDULES).keys(), ...ONCE_FAILED])("keep every promise: seed %i", async (seed) => {
     const schedule = storeScheduleOf(seed)
     const broken = await simulate(schedule, counts)
     if (broken !== null) expect.fail(await tellFailure(schedule, broken))
-  }
-  expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
-}, 180_000)
+  })
+
+  test("meet every kind of trouble", () => {
+    expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
+  })
+})
 
 test("a seed gives the same story every time, and leaves the real timers in place", async () => {
   const timers = () => [setTimeout, setImmediate, Date.now, performance.now, Math.random]
