@@ -34,6 +34,8 @@ export class Known {
   readonly hints: Array<Hint & { readonly run: number; readonly at: number }> = []
   readonly shown = new Set<Call>()
   readonly counted = new Set<Call>()
+  /** The calls whose own figures were missed before the first one came. They may pass for a fork's inheritance. */
+  countedUnseen: ReadonlyArray<Call> = []
   /** The calls whose spend the provider has sent, whether or not it was delivered. */
   readonly billed = new Set<Call>()
   readonly inputCounted = new Set<Call>()
@@ -147,6 +149,7 @@ export class Knowledge {
       return isParted ? undefined : known.shown.clear()
     }
     if (news.report) known.reported.add(run)
+    if (news.counts !== undefined && known.counted.size === 0) known.countedUnseen = news.counts.slice(0, -1)
     for (const call of news.counts ?? []) known.counted.add(call)
     for (const call of news.counts ?? news.countsInput ?? []) known.inputCounted.add(call)
     if (news.shows === undefined) return

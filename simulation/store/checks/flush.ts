@@ -11,9 +11,8 @@ export async function checkFlush(cluster: Cluster, app: App): Promise<void> {
     server.world.agents
       .filter((agent) => agent.parent !== null && declared.has(agent.root) && isRegisteredIn(read, agent))
       .map((agent) => {
-        const { reported, counted, shown, begun } = read.of(agent)
-        // What was spent out of sight may pass for inherited.
-        const spent = [...counted].every((call) => shown.has(call)) ? spendOf(counted).inputTokens : 0
+        const { reported, counted, countedUnseen, begun } = read.of(agent)
+        const spent = spendOf(counted).inputTokens - spendOf(countedUnseen).inputTokens
         return { agent, end: reported.has(begun) && agent.runs[begun - 1]?.end, spent }
       }),
   )
