@@ -177,3 +177,35 @@ test("a Stop of one turn names each run, and leaves a child alone until catching
   await rollcall.stop("root", { scope: "turn" })
   expect(interrupts).toEqual(begun.map(({ params }) => [params.threadId, params.turn.id]))
 })
+
+test.each([
+  ["an earlier turn's", "earlier-turn", ["root"]],
+  ["this turn's", "root-turn", ["root", "unseen"]],
+])("a Stop of one turn asks whose a child is that its sweep finds: %s", async (_, rootTurnId, stopped) => {
+  const rollcall = createRollcall()
+  const interrupted = []
+  async function request(method, { threadId }) {
+    if (method === "thread/turns/list") return { data: [{ id: "unseen-turn", status: "inProgress", rootTurnId }] }
+    if (method === "thread/loaded/list") return { data: ["unseen"] }
+    if (method === "thread/read") {
+      const result = { thread: { id: threadId, parentThreadId: "root", status: { type: "active", activeFlags: [] } } }
+      connection.push({ id: 1, result })
+      return result
+    }
+    if (method !== "turn/interrupt") return { thread: { id: threadId } }
+    interrupted.push(threadId)
+    connection.push({
+      method: "turn/completed",
+      params: { threadId, turn: { id: `${threadId}-turn`, status: "interrupted" } },
+    })
+  }
+  const connection = rollcall.attach(codex, { request })
+  for (const frame of [rootStarted(), turn("started", "root")]) connection.push(frame)
+
+  expect(await rollcall.stop("root", { scope: "turn" })).toEqual({ confirmed: stopped, unconfirmed: [] })
+  expect(interrupted).toEqual(stopped)
+  expect(rollcall.get("unseen")).toMatchObject({
+    rootTurnId,
+    status: stopped.includes("unseen") ? "interrupted" : "running",
+  })
+})

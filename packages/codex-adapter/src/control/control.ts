@@ -1,6 +1,8 @@
 import type { Control, ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
+import { isRunning } from "../history.ts"
 import { readThread } from "../threads.ts"
-import { fetchThread, interrupt, mapFew } from "./ask.ts"
+import { turnStarted } from "../turns.ts"
+import { fetchThread, fetchTurns, interrupt, mapFew } from "./ask.ts"
 import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
 import { ReadBack, type Subject } from "./read-back.ts"
 
@@ -62,27 +64,46 @@ function sweep(context: ControlContext, top: ThreadRef): Promise<void> {
 
 export function openControl(context: ControlContext): Control {
   const { request, signal, shared, local } = context
-  let catchUps = 0
+  /** The children whose run is being looked up, each with the latest Stop that asked. */
+  const lookingUp = new Map<string, ThreadRef>()
+  let readings = 0
+
+  function whileReading(reading: () => Promise<void>): Promise<void> {
+    readings++
+    return reading().finally(() => readings--)
+  }
+
+  /** A child that is read back shows before its run, so its turn is a guess. Once the run is seen, Stop decides anew. */
+  async function remainsGuessed(child: ThreadRef): Promise<boolean> {
+    lookingUp.set(child.id, child)
+    const turns = await fetchTurns(context, child.id, "latest").catch(() => undefined)
+    if (lookingUp.get(child.id) !== child) return false
+    lookingUp.delete(child.id)
+    const running = turns?.findLast(isRunning)
+    if (running !== undefined) signal([turnStarted(child.id, running)])
+    return running === undefined
+  }
+
   return {
-    async stop({ id, parentId, runKey }, { turnId }) {
-      // It is only a guess which turn this child works for. Catching up will show its run, and Stop then asks again.
-      if (turnId !== undefined && runKey === null && catchUps > 0) return
+    async stop(thread, { turnId }) {
+      const { id, parentId, runKey } = thread
+      lookingUp.delete(id)
+      const isGuessed = turnId !== undefined && runKey === null && parentId !== null && readings > 0
+      if (isGuessed && !(await remainsGuessed(thread))) return false
       // Frames may lie unread, so a Stop of one turn names the run, which spares a later one.
       await interrupt(request, id, turnId === undefined ? undefined : (runKey ?? undefined))
       // A root's commands may belong to its other turns.
-      if (parentId === null && turnId !== undefined) return
+      if (parentId === null && turnId !== undefined) return true
       // An interrupt leaves commands running. Without the experimental API, this is refused.
       await request("thread/backgroundTerminals/clean", { threadId: id }).catch(() => {})
+      return true
     },
     async describe({ id, parentId }) {
       shared.set(`shown:${id}`, "yes")
       local.set(`parent:${id}`, parentId ?? "")
       signal(readThread({ ...(await fetchThread(request, id)), status: null }, false))
     },
-    sweep: (top) => sweep(context, top),
-    catchUp(root, known) {
-      catchUps++
-      return catchUp(context, root, known).finally(() => catchUps--)
-    },
+    sweep: (top) => whileReading(() => sweep(context, top)),
+    catchUp: (root, known) => whileReading(() => catchUp(context, root, known)),
   }
 }

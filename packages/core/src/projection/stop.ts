@@ -135,6 +135,8 @@ class Stopping {
       (wasAsked) => {
         if (wasAsked !== false || this.#asks.get(node) !== ask) return
         refuse(ask, "Its provider cannot stop it.")
+        // It was taken for this turn's, and its provider knew better.
+        if (!this.#isInScope(node)) this.#asks.delete(node)
         if (isOpen(node)) noteAsked(false)
         this.#onMoved(node)
       },
