@@ -12,7 +12,7 @@ import { type Cursor, followCursor, logCursor, LogNews } from "./log.ts"
 import { serveMailbox } from "./mailbox.ts"
 import { DEFAULT_LEASE_MS, wholeNumber } from "./options.ts"
 import type { StoreReaderService, StoreService } from "./service.ts"
-import { asRefusal, stopEverywhere } from "./stop.ts"
+import { stopEverywhere } from "./stop.ts"
 import { startWriter } from "./writer.ts"
 
 export interface Reading extends Pick<StoreReaderService, "query" | "roots" | "view"> {
@@ -71,10 +71,7 @@ export function openHost(
     return {
       rollcall,
       reading: readingOf(database, news),
-      stop: (id, stopOptions) =>
-        isMounted(id) && !stopOptions?.includeAppOwned
-          ? Effect.tryPromise({ try: () => rollcall.stop(id, stopOptions), catch: asRefusal })
-          : stopEverywhere({ database, writer, rollcall }, id, stopOptions),
+      stop: (id, stopOptions) => stopEverywhere({ database, writer, rollcall, isMounted }, id, stopOptions),
       upkeep: {
         recovered,
         recover: afterFlush(recover),

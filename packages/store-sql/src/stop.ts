@@ -32,35 +32,43 @@ function merge(results: ReadonlyArray<StopResult>): StopResult {
   return { confirmed: [...confirmed].filter((id) => !doubts.has(id)), unconfirmed: [...doubts.values()] }
 }
 
-export function asRefusal(error: unknown): UnknownId | StopRefused {
-  if (error instanceof UnknownId || error instanceof StopRefused) return error
-  throw error
+interface Here {
+  readonly database: Database
+  readonly writer: Writer
+  readonly rollcall: Rollcall
+  readonly isMounted: (rootId: string) => boolean
+}
+
+/** Asks each other host that owns a part of the tree. A Stop that has ended here waits only so long to learn who. */
+function askOthers(
+  { database, writer, rollcall: { limits } }: Here,
+  treeId: string,
+  request: StopOptions & { readonly id: string },
+  stopping: Fiber.Fiber<Reply>,
+) {
+  return Effect.gen(function* () {
+    const impatience = Effect.zipRight(pause(OWNERS_MS), Fiber.join(stopping)).pipe(
+      Effect.flatMap(({ type }) => (type === "stopped" ? Effect.fail(silence(OWNERS_MS)) : Effect.never)),
+    )
+    const owners = yield* Effect.raceFirst(
+      database.patiently((tables) => tables.ownersOf(treeId), limits.stopOneMs),
+      impatience,
+    )
+    const ask = (hostId: string) => askHost(database, { self: writer, hostId, ms: limits.stopAllMs + POST_MS }, request)
+    const others = owners?.filter((owner) => owner !== writer.id) ?? []
+    return { owners, replies: yield* Effect.forEach(others, ask, { concurrency: "unbounded" }) }
+  })
 }
 
 export function stopEverywhere(
-  { database, writer, rollcall }: { readonly database: Database; readonly writer: Writer; readonly rollcall: Rollcall },
+  host: Here,
   given: string,
   options: StopOptions = {},
 ): Effect.Effect<StopResult, UnknownId | StopRefused> {
+  const { database, writer, rollcall } = host
   const { scope } = options
   // A child of this host's may have been renamed, or be about to be, while another root's has its id in the store.
   const { id, rootId: treeId } = rollcall.get(given) ?? { id: given, rootId: given }
-  const { stopOneMs, stopAllMs } = rollcall.limits
-
-  const askOthers = (stopping: Fiber.Fiber<Reply>) =>
-    Effect.gen(function* () {
-      const impatience = Effect.zipRight(pause(OWNERS_MS), Fiber.join(stopping)).pipe(
-        Effect.flatMap(({ type }) => (type === "stopped" ? Effect.fail(silence(OWNERS_MS)) : Effect.never)),
-      )
-      const owners = yield* Effect.raceFirst(
-        database.patiently((tables) => tables.ownersOf(treeId), stopOneMs),
-        impatience,
-      )
-      const ask = (hostId: string) =>
-        askHost(database, { self: writer, hostId, ms: stopAllMs + POST_MS }, { ...options, id })
-      const others = owners?.filter((owner) => owner !== writer.id) ?? []
-      return { owners, replies: yield* Effect.forEach(others, ask, { concurrency: "unbounded" }) }
-    })
 
   return Effect.gen(function* () {
     if (![undefined, "tree", "turn"].includes(scope)) {
@@ -68,7 +76,11 @@ export function stopEverywhere(
     }
     // What runs here is stopped at once, also while the database is away.
     const stopping = yield* Effect.fork(stopHere(rollcall, id, options))
-    const elsewhere = yield* Effect.either(askOthers(stopping))
+    // A thread that does a subagent's work has all its own children on its own connection.
+    const isAllHere = host.isMounted(id) && !options.includeAppOwned
+    const elsewhere = yield* Effect.either(
+      isAllHere ? Effect.succeed({ owners: [], replies: [] }) : askOthers(host, treeId, { ...options, id }, stopping),
+    )
     const here = yield* Fiber.join(stopping)
     if (Either.isLeft(elsewhere)) {
       const reason = `Other hosts could not be asked. ${elsewhere.left.message}`

@@ -41,7 +41,7 @@ const storedVersion = ({ sql, driver, prefix, meta, fail }: Database): Work<numb
 export const inspect = (database: Database): Effect.Effect<number, StoreError> => database.run(storedVersion(database))
 
 /** A reader's queries work on every version. */
-export const requireCurrent = (database: Database): Effect.Effect<void, StoreError> =>
+export const requireStore = (database: Database): Effect.Effect<void, StoreError> =>
   Effect.flatMap(inspect(database), (version) =>
     version > 0
       ? Effect.void

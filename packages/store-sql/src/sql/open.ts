@@ -10,7 +10,7 @@ import { makeDigests } from "./digests.ts"
 import { messageOf } from "./faults.ts"
 import { makeLeases } from "./leases.ts"
 import { makeMessages } from "./messages.ts"
-import { inspect, migrate, requireCurrent } from "./migrate.ts"
+import { inspect, migrate, requireStore } from "./migrate.ts"
 import { makePrune } from "./prune.ts"
 import { makeReads } from "./reads.ts"
 import { makeTrees } from "./trees.ts"
@@ -72,7 +72,7 @@ export const openTables = ({
 }: OpenOptions): Effect.Effect<Tables, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
     const database = yield* connect(db, tablePrefix, readOnly)
-    yield* readOnly ? requireCurrent(database) : migrate(database)
+    yield* readOnly ? requireStore(database) : migrate(database)
     return {
       ...makeReads(database),
       ...makeTrees(database),
