@@ -21,6 +21,7 @@ export type {
   DescribeSignal,
   Details,
   ExpectSignal,
+  GapSignal,
   HintSignal,
   HintSource,
   LingerSignal,
@@ -38,6 +39,7 @@ export type {
   TotalSignal,
   UnwaitSignal,
   WaitSignal,
+  WakeSignal,
 } from "./signal.ts"
 export type { Adapter, Memory, Translation, Translator } from "./translation.ts"
 

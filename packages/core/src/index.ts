@@ -67,6 +67,7 @@ export type {
   Usage,
   View,
   WaitReason,
+  WakeReason,
 } from "./model.ts"
 export { isOpen } from "./model.ts"
 export { createRollcall } from "./rollcall.ts"

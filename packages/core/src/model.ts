@@ -10,6 +10,9 @@ export type Status = OpenStatus | EndStatus
 /** What a `waiting` thread waits on. */
 export type WaitReason = "approval" | "input" | "children" | "background" | "dependencies"
 
+/** What makes a root begin a turn that nobody sent. */
+export type WakeReason = "goal" | "timer"
+
 /** Why the app cancelled a child of its own. */
 export type CancelCause =
   | "cancel_requested"
@@ -146,6 +149,8 @@ export interface Turn extends Pick<Subagent, "rootId" | "provider" | "status" | 
   readonly steps: number
   /** What the provider has billed so far for the root and its own children together, if it says. */
   readonly treeCostUsd: number | null
+  /** Set while the root will begin another turn by itself. */
+  readonly willWake?: WakeReason
 }
 
 /** Every subagent as of event `seq`, parents before their children. */
@@ -200,6 +205,8 @@ export type DiagnosticCode =
   | "pending_dropped"
   | "never_visible"
   | "connection_ended"
+  | "missing_file"
+  | "unlisted_child"
 
 /** Something was wrong with the input or a listener. Work went on. */
 export interface Diagnostic {

@@ -1,4 +1,13 @@
-import type { CancelCause, EndStatus, HintSource, IncompleteReason, Item, Tokens, WaitReason } from "./model.ts"
+import type {
+  CancelCause,
+  EndStatus,
+  HintSource,
+  IncompleteReason,
+  Item,
+  Tokens,
+  WaitReason,
+  WakeReason,
+} from "./model.ts"
 
 /** Tells one run of a thread from another: a turn id, a run id, or else a call id. */
 export interface RunKey {
@@ -94,6 +103,12 @@ export interface ExpectSignal extends SignalBase<"expect"> {
   readonly isBrief?: boolean | undefined
 }
 
+/** Whether a root will begin another turn by itself. */
+export interface WakeSignal extends SignalBase<"wake"> {
+  /** Null once it no longer will. */
+  readonly by: WakeReason | null
+}
+
 /** The thread asked something, and is blocked until `unwait` or the result of `callId`. */
 export interface WaitSignal extends SignalInRun<"wait"> {
   readonly requestId: string
@@ -141,6 +156,11 @@ export interface CallSignal extends SignalInRun<"call"> {
   readonly exact: boolean
 }
 
+/** The thread spent something that no `total` or `call` will show, so its usage stays a lower bound. */
+export interface GapSignal extends SignalBase<"gap"> {
+  readonly reason: "call_abandoned" | "partly_reported"
+}
+
 /** The whole spend of a thread, from one who keeps its books. It replaces every other figure. */
 export interface TallySignal extends SignalBase<"tally"> {
   readonly tokens: Tokens
@@ -162,9 +182,11 @@ export type Signal =
   | HintSignal
   | LingerSignal
   | ExpectSignal
+  | WakeSignal
   | WaitSignal
   | UnwaitSignal
   | OutputSignal
   | TotalSignal
   | CallSignal
+  | GapSignal
   | TallySignal

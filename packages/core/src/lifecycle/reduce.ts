@@ -124,6 +124,11 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
       return decided(thread, onLinger(life, input.waiting, moment))
     case "expect":
       return decided(thread, onExpect(life, input.isBrief ?? false, moment, limits.graceMs))
+    case "wake": {
+      const willWake = input.by ?? undefined
+      if (willWake === thread.willWake) return { thread, reason: "repeat" }
+      return { thread: threadWith(thread, { willWake }), reason: "wake_noted" }
+    }
     case "wait":
       return onWait(thread, input, moment, limits)
     case "unwait":
@@ -146,6 +151,9 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
         reason: "counted",
       }
     }
+    case "gap":
+      if (thread.spend.gap !== null) return { thread, reason: "unseen_spend" }
+      return { thread: threadWith(thread, { spend: withGap(thread.spend, input.reason) }), reason: "unseen_spend" }
     case "stop":
       return decided(thread, onStop(life, input.isAsked))
     case "tally": {

@@ -88,6 +88,7 @@ export const REASONS = {
   answered: [3, "the wait is over"],
   lingering: [3, "completed, but listed as waiting on its background work"],
   run_expected: [3, "another run is likely, so the tree does not settle for one grace"],
+  wake_noted: [3, "whether it will begin another turn by itself is noted; the status stays"],
   not_lingering: [3, "it is not waiting on background work"],
   reported: [4, "the child's own report ends the run"],
   report_held: [4, "the report is held until its result comes"],
@@ -102,6 +103,7 @@ export const REASONS = {
   stop_asked: [6, "Stop was asked, so going idle now means interrupted"],
   cut_off: [6, "the provider can no longer tell, so the open run is ended"],
   counted: [7, "usage is counted once"],
+  unseen_spend: [7, "it spent something that no figure shows, so its usage is a lower bound"],
 } as const satisfies Record<string, readonly [rule: number, text: string]>
 
 export type Reason = keyof typeof REASONS

@@ -1,3 +1,4 @@
+import type { WakeReason } from "../model.ts"
 import type { RunSignal } from "../signal.ts"
 import { initialLife, type Life } from "./life.ts"
 import { initialSpend, type Spend } from "./spend.ts"
@@ -15,6 +16,7 @@ export interface Thread {
   readonly details: KnownDetails
   /** For a child of the app's: who does its current run. */
   readonly tier?: RunSignal["tier"]
+  readonly willWake?: WakeReason | undefined
   readonly contextTokens: number | null
   /** The latest items and requests, so that a repeat is told from a new one. */
   readonly seen: ReadonlyArray<string>
@@ -37,6 +39,7 @@ export function threadWith(thread: Thread, changes: Partial<Thread>): Thread {
     spend: thread.spend,
     details: thread.details,
     tier: thread.tier,
+    willWake: thread.willWake,
     contextTokens: thread.contextTokens,
     seen: thread.seen,
   } satisfies Record<keyof Thread, unknown>

@@ -110,8 +110,10 @@ export function turnOf(node: Node, { id: rootId }: Root): Turn {
   const { provider } = node.scope
   const identity: Identity = { id: node.id, parentId: null, rootId, provider, origin: "provider" }
   const { status, cause, result, error, usage, steps, costUsd } = recordOf(identity, node.thread)
+  const { life, willWake } = node.thread
   const spend = { usage, steps, treeCostUsd: costUsd }
-  return { id: node.thread.life.key, rootId, threadId: node.id, provider, status, cause, result, error, ...spend }
+  const turn = { id: life.key, rootId, threadId: node.id, provider, status, cause, result, error, ...spend }
+  return willWake === undefined ? turn : { ...turn, willWake }
 }
 
 /** What a listener to turns is told of when it changes. */
@@ -119,7 +121,7 @@ function turnMark(thread: Thread): string {
   const { spend, life } = thread
   const { inputTokens, outputTokens, complete } = usageOf(spend, life)
   const spent = `${inputTokens} ${outputTokens} ${complete} ${spend.tally?.costUsd}`
-  return `${life.run} ${life.key} ${statusOf(thread)} ${life.end?.cause} ${spent}`
+  return `${life.run} ${life.key} ${statusOf(thread)} ${life.end?.cause} ${thread.willWake} ${spent}`
 }
 
 function publishTurn(state: State, node: Node, root: Root): void {

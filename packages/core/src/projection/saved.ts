@@ -63,6 +63,7 @@ export const SavedThread = Schema.Struct({
   }),
   details: Schema.Struct({ name: Text, nickname: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
   tier: Schema.optional(Schema.Struct({ provider: Schema.String, model: Text })),
+  willWake: Schema.optional(Schema.Literal("goal", "timer")),
   contextTokens: Figure,
   seen: Strings,
 }) satisfies { readonly Type: Thread }

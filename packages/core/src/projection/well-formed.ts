@@ -76,6 +76,8 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
   hint: (signal) => unless(isHint(signal.source), "source") ?? inOutcome(signal),
   linger: () => undefined,
   expect: () => undefined,
+  wake: ({ by }) => unless(by === null || by === "goal" || by === "timer", "by"),
+  gap: ({ reason }) => unless(reason === "call_abandoned" || reason === "partly_reported", "reason"),
   wait: ({ requestId, reason, callId }) =>
     unless(isText(requestId), "requestId") ??
     unless(isReason(reason), "reason") ??
