@@ -24,6 +24,7 @@ import {
   promptedRoot,
   seesApp,
 } from "./roots.ts"
+import { spawnsIn } from "./spawns.ts"
 import { tellsOwnState } from "./states.ts"
 import { isRetold, UPDATES } from "./updates.ts"
 import { Notification } from "./wire.ts"
@@ -52,7 +53,7 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   if (kind !== "subagent_update" && isRetold(context)) return { threadId: id, signals: root }
   const signals = UPDATES.get(kind)?.(update, context) ?? []
   if (signals instanceof WrongShape) return { threadId: id, ...skippedFrame(kind, signals), signals: root }
-  return { threadId: id, signals: [...root, ...signals] }
+  return { threadId: id, signals: [...root, ...signals], spawns: spawnsIn(params) }
 }
 
 function onResponse(frame: Fields, rpcId: RpcId, memories: Memories): Translation {
@@ -82,7 +83,7 @@ function translate(frame: unknown, memories: Memories): Translation {
     return { threadId: signals[0]?.id ?? null, signals }
   }
   const threadId = textOf(params.sessionId) ?? null
-  if (!isRpcId(id)) return { threadId, signals: [] }
+  if (!isRpcId(id)) return { threadId, signals: [], spawns: spawnsIn(params) }
   const signals = threadId === null ? [] : onRequest(id, method, params, { ...memories, id: threadId })
   return { threadId, signals, isRequest: true }
 }

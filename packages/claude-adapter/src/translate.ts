@@ -17,6 +17,7 @@ import { readAssistant, readUser, tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart, notePrompt } from "./next-turn.ts"
 import { afterPrompt, atFirstSight, followPrompts } from "./prompts.ts"
 import { bookTurn } from "./root-spend.ts"
+import { spawnsIn } from "./spawns.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
 import * as Wire from "./wire.ts"
 
@@ -172,7 +173,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     const kind = kindOf(frame)
     const reader = READERS.get(kind)
     const threadId = isOfThread || reader !== undefined ? ownerOf(frame, ids) : ""
-    if (threadId === "") return { threadId: null, signals: [], isRequest }
+    if (threadId === "") return { threadId: null, signals: [], isRequest, spawns: spawnsIn(frame) }
     const reading = reader?.(frame, { ids, threadId }) ?? []
     const { signals, problem } =
       reading instanceof WrongShape ? skippedFrame(kind, reading) : { signals: reading, problem: undefined }
@@ -184,6 +185,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
       threadId: owner,
       isRequest,
       problem,
+      spawns: spawnsIn(frame),
       at: timeOf(frame),
       signals: opening.length + following.length === 0 ? signals : [...opening, ...signals, ...following],
     }

@@ -1,17 +1,22 @@
-import type { Rollcall } from "@agent-rollcall/core"
+import type { DiagnosticCode, Rollcall } from "@agent-rollcall/core"
 import { warn } from "./terminal/output.ts"
 
 const SHOWN = 20
 
+/** These come last, and must not be crowded out by a file's many damaged lines. */
+const OF_MISSING_CHILDREN = new Set<DiagnosticCode>(["unlisted_child", "missing_file", "never_visible"])
+
 /** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
 export function printDiagnostics(rollcall: Rollcall, label: string, note = warn, fileNow = () => label): () => void {
-  let count = 0
+  const counts = { ofChildren: 0, others: 0 }
+  let hidden = 0
   const unsubscribe = rollcall.onDiagnostic(({ code, file, line, message }) => {
     if (code === "store_failed") return // The command ends with it.
-    if (++count <= SHOWN) note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)
+    if (++counts[OF_MISSING_CHILDREN.has(code) ? "ofChildren" : "others"] > SHOWN) hidden++
+    else note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)
   })
   return () => {
     unsubscribe()
-    if (count > SHOWN) note(`${label}: ${count - SHOWN} more not shown, of ${count} diagnostics.`)
+    if (hidden > 0) note(`${label}: ${hidden} more not shown, of ${counts.ofChildren + counts.others} diagnostics.`)
   }
 }

@@ -16,6 +16,7 @@ import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
 import { noteLoaded, noteWhetherLoaded } from "./loading.ts"
 import { answered, readRequest, resolved } from "./requests.ts"
+import { spawnsInItem } from "./spawns.ts"
 import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
 import { afterRequest, afterResponse, afterTurnNotice, noteRoots } from "./turn-requests.ts"
 import { readError, turnCompleted, turnStarted } from "./turns.ts"
@@ -120,7 +121,8 @@ function timeOf(frame: Fields, params: Fields): number | undefined {
 function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const { method, id } = frame
-  if (method === undefined && isExecEvent(frame)) return translateExec(frame, context)
+  if (method === undefined && isExecEvent(frame))
+    return { ...translateExec(frame, context), spawns: spawnsInItem(Object.values(frame).find(isRecord)) }
   if (typeof method !== "string") return readResponse(frame, context)
   const params = fieldsOf(frame.params)
   const threadId =
@@ -136,7 +138,7 @@ function translate(frame: unknown, context: Context): Translation {
   const reading = NOTIFICATIONS.get(method)?.(params, context) ?? []
   return reading instanceof WrongShape
     ? { threadId, at, ...skippedFrame(method, reading) }
-    : { threadId, at, signals: reading }
+    : { threadId, at, signals: reading, spawns: spawnsInItem(params.item) }
 }
 
 function sent(frame: unknown, context: Context): Array<Signal> {

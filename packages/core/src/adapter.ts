@@ -41,7 +41,7 @@ export type {
   WaitSignal,
   WakeSignal,
 } from "./signal.ts"
-export type { Adapter, Memory, Translation, Translator } from "./translation.ts"
+export type { Adapter, Memory, SpawnSign, Translation, Translator } from "./translation.ts"
 
 // The parts of a live client.
 export { Answers, type Asked } from "./live/answers.ts"

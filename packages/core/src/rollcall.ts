@@ -53,7 +53,11 @@ function rollcallOver(state: State): Rollcall {
       const id = tree.currentId(given)
       const root = tree.rootOf(id)
       if (root === undefined) return UNKNOWN_USAGE
-      const isPartial = root.isPartial && id === root.id
+      const { lackingChildren: lacking } = root
+      const isPartial =
+        id === root.id
+          ? root.isPartial || lacking !== undefined
+          : lacking !== undefined && tree.nodesUnder(id).some((node) => lacking.has(node))
       return tree.subtreeUsage(id, isPartial || Boolean(state.ledger?.drafts.has(root)))
     },
     isSettled: (id) => tree.isSettled(tree.currentId(id)),

@@ -2,6 +2,14 @@ import type { Control, ControlContext } from "./control.ts"
 import type { SavedSessions } from "./saved.ts"
 import type { Signal } from "./signal.ts"
 
+/** A sign that a child is being spawned. Unless a `register` accounts for it, it becomes a diagnostic. */
+export interface SpawnSign {
+  /** The call's id, or else the child's. */
+  readonly id: string
+  /** `returned` and `refused` count only for an id that was `called`, so they may be given for any tool's call. */
+  readonly state: "called" | "returned" | "refused"
+}
+
 /** What one frame means. */
 export interface Translation {
   /** The provider's id of the thread whose frame this is. Null for a frame of the connection itself. */
@@ -12,6 +20,7 @@ export interface Translation {
   readonly at?: number | undefined
   /** Why a known frame could not be read. It becomes a diagnostic. */
   readonly problem?: string | undefined
+  readonly spawns?: ReadonlyArray<SpawnSign> | undefined
 }
 
 /**

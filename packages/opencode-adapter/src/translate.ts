@@ -5,6 +5,7 @@ import { type Context, latestRun, note, runKey, runOfMessage } from "./memory.ts
 import { readPart } from "./parts.ts"
 import { ANSWERS, REQUESTS, summaryOf } from "./requests.ts"
 import { readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
+import { spawnsIn } from "./spawns.ts"
 import * as Wire from "./wire.ts"
 
 export const NO_TITLE = /^New session - /
@@ -76,7 +77,7 @@ export function translate(frame: unknown, context: Context): Translation {
   const reading = READERS.get(event.type)?.(event.properties, context) ?? []
   return reading instanceof WrongShape
     ? { ...about, ...skippedFrame(event.type, reading) }
-    : { ...about, signals: reading }
+    : { ...about, signals: reading, spawns: spawnsIn(event) }
 }
 
 const PROMPT = /^POST \/session\/([\w-]+)\/(?:prompt_async|message|command|shell|summarize)$/

@@ -10,6 +10,7 @@ import {
 } from "@agent-rollcall/core/adapter"
 import { skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { contentText } from "../messages.ts"
+import { spawnsIn } from "../spawns.ts"
 import { readCalls } from "./calls.ts"
 import { Family } from "./family.ts"
 import { companionOf, familyFolders, home, identify } from "./files.ts"
@@ -31,7 +32,8 @@ function readerOf(file: SavedFile, family: Family): RowReader {
       if (!isRecord(line)) return { ...nothing, problem: "This line is JSON, but not an object." }
       const row = transcript === undefined ? line : fork.ownPartOf(line)
       if (row === undefined) return nothing
-      if (!TELLING.has(row.type) && fieldsOf(row.attachment).type !== "queued_command") return nothing
+      if (!TELLING.has(row.type) && fieldsOf(row.attachment).type !== "queued_command")
+        return { ...nothing, spawns: spawnsIn(row) }
       // The oldest versions mix children's rows, with no ids, into the root's file.
       if (transcript === undefined && row.isSidechain === true) return nothing
       const at = timeOf(row)
@@ -43,7 +45,12 @@ function readerOf(file: SavedFile, family: Family): RowReader {
         first = family.introduce(file, row.type === "user" ? contentText(fieldsOf(row.message).content) : undefined)
       }
       isFirst = false
-      return { threadId, at, signals: [...own, ...first, ...readCalls(row, { family, parentId: threadId, at })] }
+      return {
+        threadId,
+        at,
+        signals: [...own, ...first, ...readCalls(row, { family, parentId: threadId, at })],
+        spawns: spawnsIn(row),
+      }
     },
   }
 }

@@ -31,9 +31,12 @@ export async function report(destination: Destination, paths: ReadonlyArray<stri
   const view = chooseView(rollcall, options)
   const page =
     html === undefined ? undefined : (await import("./page-file.ts")).pageFile(rollcall, html, overwrite, paths)
+  let wasWarned = false
+  rollcall.onDiagnostic(() => void (wasWarned = true))
   const { isWhole } = await replayInputs(destination, paths, options, view)
   const isWanted = matching(filters)
-  await print(view?.finish() ?? renderRecords((await destination.subagents()).filter(isWanted), json))
+  const mayLackSome = wasWarned || !isWhole
+  await print(view?.finish() ?? renderRecords((await destination.subagents()).filter(isWanted), json, mayLackSome))
   await page?.write(isWanted)
   if (!isWhole) throw new AlreadyReported()
 }

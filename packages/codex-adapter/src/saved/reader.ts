@@ -13,6 +13,7 @@ import {
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Reading, runOf } from "../context.ts"
 import { ITEM_READERS } from "../items.ts"
+import { SavedSpawns } from "../spawns.ts"
 import { errorText } from "../turns.ts"
 import { Children } from "./children.ts"
 import { Fork } from "./fork.ts"
@@ -27,6 +28,7 @@ interface Rollout {
   readonly family: Family
   readonly fork: Fork
   readonly children: Children
+  readonly spawns: SavedSpawns
   /** For the item readers. Nothing in it outlasts the file. */
   readonly scratch: Map<string, string>
   readonly followUps: Set<unknown>
@@ -140,12 +142,13 @@ function translate(row: unknown, rollout: Rollout): Translation {
   const payload = fieldsOf(row.payload)
   const at = timeOf(row.timestamp)
   const reading = read(row, payload, at, rollout)
-  if (!(reading instanceof WrongShape)) return { threadId, at, signals: reading }
+  const spawns = rollout.meta?.isInternal || rollout.fork.isCopying ? undefined : rollout.spawns.in(payload)
+  if (!(reading instanceof WrongShape)) return { threadId, at, signals: reading, spawns }
   return { threadId, at, ...skippedFrame(textOf(payload.type) ?? String(row.type), reading) }
 }
 
-function skim(text: string, { id, legacy, fork, hasRecords, hasModel }: Rollout): Translation | undefined {
-  const match = fork.isCopying ? null : (legacy ? SILENT_IN_LEGACY : SILENT).exec(text)
+function skim(text: string, { id, legacy, fork, spawns, hasRecords, hasModel }: Rollout): Translation | undefined {
+  const match = fork.isCopying || spawns.isAwaited(text) ? null : (legacy ? SILENT_IN_LEGACY : SILENT).exec(text)
   if (match === null) return undefined
   const [, stamp, turnContext, count] = match
   const isNeeded = (turnContext !== undefined && !hasModel) || (count !== undefined && !hasRecords)
@@ -158,6 +161,7 @@ export function openRollout(id: string, family: Family): RowReader {
     family,
     fork: new Fork(id),
     children: new Children(family),
+    spawns: new SavedSpawns(),
     scratch: new Map(),
     followUps: new Set(),
     turns: 0,

@@ -18,7 +18,7 @@ export const SILENT_IN_LEGACY = silent(messageOf("developer"))
 
 export const SILENT = silent(
   messageOf("developer|assistant"),
-  `function_call",${ID}"name":"(?!followup_task")`,
+  `function_call",${ID}"name":"(?!followup_task"|[^"]*[sS]pawn)`,
   `function_call_output"`,
   `custom_tool_call(?:_output)?"`,
 )

@@ -13,6 +13,7 @@ import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
 import { isRoot, type Link, makeLink, type Node } from "./nodes.ts"
 import { publish, turnOf } from "./publish.ts"
+import { Spawns } from "./spawns.ts"
 import { addLink, diagnose, isReleased, scopeFor, type Source, type State } from "./state.ts"
 import { wellFormed } from "./well-formed.ts"
 
@@ -54,6 +55,12 @@ const leavers = new WeakMap<Connection, (threadId: string) => void>()
 /** For a thread that was closed: its root is open no more, so a store may prune it. */
 export const leaveThread = (connection: Connection, threadId: string): void => leavers.get(connection)?.(threadId)
 
+const accountants = new WeakMap<Connection, Spawns["account"]>()
+
+/** For an input that has come to its end for now, while its connection stays open. */
+export const accountForSpawns = (connection: Connection, which: "returned" | "all"): void =>
+  accountants.get(connection)?.(which)
+
 export interface ConnectOptions extends AttachOptions {
   /** Gets the value of each inbound text that had to be parsed, so that a replay need not parse it again. */
   readonly onParsed?: (value: unknown) => void
@@ -80,6 +87,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
   const recordedTime = typeof options.time === "function" ? options.time : undefined
   const isReplay = options.time === "wire" || recordedTime !== undefined
+  let spawns: Spawns | undefined
   let frameCount = 0
   let isRecognised = false
   let hasEnded = false
@@ -166,6 +174,8 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       if (source.now !== null && source.now >= noGraceEndsBefore) tick(state, link, source.now)
       if (state.ledger !== null) claimRoots(state, state.ledger.claims, link, signals, source, options.rootId)
       last = applySignals(state, link, signals, source, options.rootId)
+      if (translation.spawns !== undefined) spawns ??= new Spawns(state, link, !isReplay)
+      spawns?.take(translation, line, options.file?.())
     }
     // Before any listener runs, since one may forget the root.
     const tag = tagOf(state, link, translation, last)
@@ -261,12 +271,17 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       const end = { cause, detail: detail ? mask(detail) : null, at, mark: options.mark?.() }
       link.end = isLeftToNextHost ? null : end
       if (link.end !== null) cutOff(state, link, link.unsettled, link.end)
+      spawns?.account("all")
       dropLink(state, link)
       setAlarm()
       onEnd()
       publish(state, at)
     },
   }
+  accountants.set(connection, (which) => {
+    spawns?.account(which)
+    state.outbox.flush()
+  })
   leavers.set(connection, (threadId) => {
     const node = link.scope.nodes.get(threadId)
     if (node?.home === link) state.ledger?.claims.leaveThread(node)

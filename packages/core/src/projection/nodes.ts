@@ -74,6 +74,8 @@ export interface Root {
   busyCount: number
   /** It came back after `forget`, without the children that it had. */
   isPartial: boolean
+  /** Its threads that spawned a child which is not listed. */
+  lackingChildren?: Set<Node>
   /** The subagent under which its children are listed, in that one's tree. */
   mount?: Node
 }

@@ -40,6 +40,7 @@ const isGap = isKeyOf<IncompleteReason>({
   inherited_estimated: 1,
 })
 const isTier: Check = (tier) => isRecord(tier) && isText(tier.provider) && (tier.model === null || isText(tier.model))
+const isSign: Check = (sign) => isRecord(sign) && isText(sign.id) && isText(sign.state)
 const isTokens: Check = (tokens) =>
   isRecord(tokens) && isCount(tokens.inputTokens) && isCount(tokens.cachedInputTokens) && isCount(tokens.outputTokens)
 
@@ -117,6 +118,9 @@ export function wellFormed(translation: Translation): Translation {
   const given: unknown = translation
   if (!isRecord(given) || !Array.isArray(given.signals) || !(given.threadId === null || isText(given.threadId))) {
     throw new TypeError("it did not return a threadId and a list of signals.")
+  }
+  if (given.spawns !== undefined && !(Array.isArray(given.spawns) && given.spawns.every(isSign))) {
+    throw new TypeError("its spawns are not a list of signs, each with an id and a state.")
   }
   for (const signal of given.signals) {
     if (!isRecord(signal)) throw unknownType(signal)

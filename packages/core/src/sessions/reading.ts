@@ -72,7 +72,8 @@ export class Reading implements SessionHooks {
         })
       }
     } finally {
-      if (!this.options.keepOpen) player.end()
+      if (this.options.keepOpen) player.leaveOpen()
+      else player.end()
     }
   }
 }

@@ -65,7 +65,8 @@ export async function replayFile(
       }
       rows.end()
     } finally {
-      if (!options.keepOpen) player.end()
+      if (options.keepOpen) player.leaveOpen()
+      else player.end()
     }
     await rollcall.flush()
     return { provider, lines }

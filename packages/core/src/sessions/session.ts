@@ -1,7 +1,7 @@
 import type { Connection, Rollcall } from "../api.ts"
 import { lineTooLong } from "../limits.ts"
 import { BoundedMemory } from "../projection/memory.ts"
-import type { ConnectOptions } from "../projection/connection.ts"
+import { accountForSpawns, type ConnectOptions } from "../projection/connection.ts"
 import type { RowReader, SavedFile } from "../saved.ts"
 import type { Signal } from "../signal.ts"
 import type { LineSplitter } from "../transcript/lines.ts"
@@ -17,6 +17,8 @@ export interface SessionPlayer {
   readonly keepTime: (signals: ReadonlyArray<Signal>) => void
   /** Ends the open children as lost. A row that comes later opens a new connection. */
   readonly end: () => void
+  /** In place of `end`, for a session whose children stay open. */
+  readonly leaveOpen: () => void
 }
 
 export interface SessionHooks {
@@ -93,7 +95,9 @@ export function playSession(
       if (signals.length > 0) connection?.signal(signals)
       now = rollcall.clock.now()
       connection?.signal([])
+      if (connection) accountForSpawns(connection, "returned")
     },
+    leaveOpen: () => connection && accountForSpawns(connection, "all"),
     end() {
       // Only the length of this mark matters.
       hash ??= new FrameHash()

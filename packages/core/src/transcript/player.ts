@@ -2,7 +2,7 @@ import type { AttachOptions, Connection, Rollcall } from "../api.ts"
 import { messageOf } from "../errors.ts"
 import { isRecord } from "../json.ts"
 import type { FrameTag } from "../model.ts"
-import type { ConnectOptions } from "../projection/connection.ts"
+import { accountForSpawns, type ConnectOptions } from "../projection/connection.ts"
 import type { TappedConnection } from "../tap.ts"
 import type { Adapter } from "../translation.ts"
 import { recognises } from "./detect.ts"
@@ -18,6 +18,8 @@ export interface Player {
   readonly play: (text: string | null, line: number) => void
   /** Ends each connection as lost, unless the recording showed its end. */
   readonly end: () => void
+  /** In place of `end`, for an input whose connections stay open. */
+  readonly leaveOpen: () => void
 }
 
 export interface PlayerOptions {
@@ -107,5 +109,11 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     playEntry(entry, line)
   }
 
-  return { provider: adapter.name, play, playEntry, end: () => connections.forEach((each) => each.end()) }
+  return {
+    provider: adapter.name,
+    play,
+    playEntry,
+    end: () => connections.forEach((each) => each.end()),
+    leaveOpen: () => connections.forEach((each) => accountForSpawns(each, "all")),
+  }
 }

@@ -76,7 +76,8 @@ export async function replayRecording(
     splitter.end()
   } finally {
     // Also when the source fails half way: no child may be left running for ever.
-    if (!keepOpen) player?.end()
+    if (keepOpen) player?.leaveOpen()
+    else player?.end()
   }
   if (player === undefined) throw detector.failure()
   await rollcall.flush()
