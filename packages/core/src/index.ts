@@ -75,7 +75,7 @@ export { listSessions, type ListSessionsOptions, type SavedSession } from "./ses
 export type { PathProblem, ReadProgress, ReplayPathOptions, SearchOptions, SessionFilter } from "./sessions/options.ts"
 export { type PathSummary, replayPath } from "./sessions/replay-path.ts"
 export { replay } from "./sessions/replay.ts"
-export type { Tap, TappedConnection, Traffic } from "./tap.ts"
+export type { StopVerdict, Tap, TappedConnection, Traffic } from "./tap.ts"
 export type { ReplaySource } from "./transcript/decode.ts"
 export { UnreadableInput, type UnreadableInputReason } from "./transcript/error.ts"
 export type { ReplayOptions, ReplaySummary } from "./transcript/replay.ts"

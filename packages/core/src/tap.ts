@@ -4,11 +4,19 @@ import type { ConnectionEnd, ExitStatus } from "./api.ts"
 import type { Environment } from "./secrets/names.ts"
 import type { Signal } from "./signal.ts"
 
+/** What a Stop decided about a thread, which no frame shows. */
+export interface StopVerdict {
+  readonly threadId: string
+  /** `refused`: it was taken to be asked, and its provider cannot stop it. */
+  readonly status: "asked" | "refused" | "unconfirmed"
+  readonly detail?: string | undefined
+}
+
 /** One call on a `Connection`. A frame is as it was given: JSON text, its bytes, or the parsed value. */
 export type Traffic =
   | { readonly kind: "inbound" | "outbound"; readonly frame: unknown }
   | { readonly kind: "root"; readonly threadId: string; readonly rootId?: string | undefined }
-  | { readonly kind: "signals"; readonly signals: ReadonlyArray<Signal> }
+  | { readonly kind: "signals"; readonly signals: ReadonlyArray<Signal>; readonly stop?: StopVerdict | undefined }
   | {
       readonly kind: "end"
       readonly cause: ConnectionEnd

@@ -175,7 +175,8 @@ function readOn(link: Link, node: Node): Thread {
  * whose last frame this is, or `skip` it.
  */
 export function admit(link: Link, node: Node, input: Input, mark?: FrameMark): Thread | "save" | "adopt" | "skip" {
-  if (input.type === "tick" || input.type === "end") {
+  // A Stop's verdict is a line of the recording, and stands however the input goes on.
+  if (input.type === "tick" || (input.type === "end" && input.cause !== "stop_unconfirmed")) {
     // It may be left from a draft, whose thread was not the stored one.
     if (link.isMarked && node.link !== link && !wasCutTooEarly(link, node, mark)) return "skip"
     if (mark === undefined) return node.thread

@@ -4,6 +4,7 @@ import { admit, wasCutTooEarly } from "../durable/marks.ts"
 import type { Grace } from "../lifecycle/life.ts"
 import { type Input, reduce } from "../lifecycle/reduce.ts"
 import type { Signal } from "../signal.ts"
+import type { StopVerdict } from "../tap.ts"
 import { NOBODY, recall } from "./forgotten.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
 import { asListed, type CutOff, leaveLink, type Link, type Node } from "./nodes.ts"
@@ -104,12 +105,30 @@ export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause,
   for (const node of asListed([...nodes, ...again])) step(state, link, node, { type: "end", cause, detail }, source)
 }
 
+/** The one way in which a Stop changes a thread, so that a recording can do the same. */
+export function applyVerdict(
+  state: State,
+  link: Link,
+  node: Node,
+  { status, detail }: Omit<StopVerdict, "threadId">,
+  { at, line, mark }: Pick<Source, "at" | "line" | "mark">,
+): void {
+  link.onVerdict?.({ threadId: node.id, status, detail })
+  if (status === "unconfirmed") {
+    const end = { type: "end", cause: "stop_unconfirmed", detail: detail ?? null } as const
+    step(state, link, node, end, { wire: link.latestWire, at, now: at, line, mark })
+  } else {
+    const asked = { type: "stop", isAsked: status === "asked" } as const
+    step(state, link, node, asked, { wire: null, at: null, now: null, line, mark })
+  }
+}
+
 export function dropLink(state: State, link: Link): void {
   state.links.delete(link)
   link.scope.links.delete(link)
   state.ledger?.claims.leave(link)
   link.isAttached = false
-  link.control = link.setAlarm = link.onRevealed = link.onRootMoved = null
+  link.control = link.setAlarm = link.onVerdict = link.onRevealed = link.onRootMoved = null
   link.memory.clear()
   leaveWaitlist(state, link)
   releaseIfUnused(state, link.scope)

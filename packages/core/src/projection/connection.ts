@@ -4,9 +4,9 @@ import { type Mark, markFrame } from "../durable/marks.ts"
 import { messageOf } from "../errors.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
-import { listenIn } from "../tap.ts"
+import { listenIn, type StopVerdict } from "../tap.ts"
 import type { Adapter, Translation } from "../translation.ts"
-import { applySignals, cutOff, dropLink, tick } from "./apply.ts"
+import { applySignals, applyVerdict, cutOff, dropLink, tick } from "./apply.ts"
 import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./control.ts"
 import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
@@ -50,16 +50,25 @@ function tagOf(state: State, link: Link, translation: Translation, last: Node | 
   return { owner, subagentId, rootId, isRequest }
 }
 
-const leavers = new WeakMap<Connection, (threadId: string) => void>()
+/** What Rollcall's own code can do with a connection, beyond its public methods. */
+interface Internals {
+  readonly leaveThread: (threadId: string) => void
+  readonly accountForSpawns: Spawns["account"]
+  readonly replayVerdict: (verdict: StopVerdict, line: number) => void
+}
+
+const internals = new WeakMap<Connection, Internals>()
 
 /** For a thread that was closed: its root is open no more, so a store may prune it. */
-export const leaveThread = (connection: Connection, threadId: string): void => leavers.get(connection)?.(threadId)
-
-const accountants = new WeakMap<Connection, Spawns["account"]>()
+export const leaveThread = (connection: Connection, threadId: string): void =>
+  internals.get(connection)?.leaveThread(threadId)
 
 /** For an input that has come to its end for now, while its connection stays open. */
 export const accountForSpawns = (connection: Connection, which: "returned" | "all"): void =>
-  accountants.get(connection)?.(which)
+  internals.get(connection)?.accountForSpawns(which)
+
+export const replayVerdict = (connection: Connection, verdict: StopVerdict, line: number): void =>
+  internals.get(connection)?.replayVerdict(verdict, line)
 
 export interface ConnectOptions extends AttachOptions {
   /** Gets the value of each inbound text that had to be parsed, so that a replay need not parse it again. */
@@ -208,6 +217,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   link.isWatching = options.watches ?? false
   link.mask = mask
   link.setAlarm = setAlarm
+  if (tell) link.onVerdict = (stop) => tell({ kind: "signals", signals: [], stop })
 
   setAlarm()
   const connection: Connection = {
@@ -278,13 +288,22 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       publish(state, at)
     },
   }
-  accountants.set(connection, (which) => {
-    spawns?.account(which)
-    state.outbox.flush()
-  })
-  leavers.set(connection, (threadId) => {
-    const node = link.scope.nodes.get(threadId)
-    if (node?.home === link) state.ledger?.claims.leaveThread(node)
+  internals.set(connection, {
+    leaveThread(threadId) {
+      const node = link.scope.nodes.get(threadId)
+      if (node?.home === link) state.ledger?.claims.leaveThread(node)
+    },
+    accountForSpawns(which) {
+      spawns?.account(which)
+      state.outbox.flush()
+    },
+    replayVerdict(verdict, line) {
+      const node = link.scope.nodes.get(verdict.threadId)
+      if (node === undefined || hasEnded) return
+      const { at } = sourceOf(undefined, line)
+      applyVerdict(state, link, node, verdict, { at, line, mark: options.mark?.() })
+      publish(state, at)
+    },
   })
   return connection
 }

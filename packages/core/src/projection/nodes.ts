@@ -7,6 +7,7 @@ import type { Identity } from "../lifecycle/record.ts"
 import { initialThread, type Thread } from "../lifecycle/thread.ts"
 import type { Item, Subagent } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
+import type { StopVerdict } from "../tap.ts"
 import type { BoundedMemory } from "./memory.ts"
 
 /** Threads are keyed by provider, prefix and id, never by connection, so a resumed session lists no child twice. */
@@ -61,6 +62,8 @@ export interface Link {
   stopCount: number
   /** Sets its timer anew, after a grace was begun from outside the connection. */
   setAlarm: (() => void) | null
+  /** Tells its recorder. */
+  onVerdict: ((verdict: StopVerdict) => void) | null
   /** Called for a child of its own that became visible, and for a root of its own that changed. */
   onRevealed: ((child: Node) => void) | null
   onRootMoved: ((root: Node) => void) | null
@@ -195,6 +198,7 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
   mask: diagnosticMasker(),
   stopCount: 0,
   setAlarm: null,
+  onVerdict: null,
   onRevealed: null,
   onRootMoved: null,
 })

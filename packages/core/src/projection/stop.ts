@@ -3,7 +3,7 @@
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
 import { isEnding } from "../lifecycle/status.ts"
-import { cutOff, step } from "./apply.ts"
+import { applyVerdict } from "./apply.ts"
 import { isAppOwned, isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
 import { publish } from "./publish.ts"
 import { type Reach, reachOf } from "./reach.ts"
@@ -125,7 +125,7 @@ class Stopping {
     if (!control) return refuse(ask, "Its connection has no `request` function.")
     const noteAsked = (isAsked: boolean): void => {
       // By the time of the answer, another connection may run it.
-      step(state, node.link ?? link, node, { type: "stop", isAsked }, { wire: null, at: null, now: null, line: null })
+      applyVerdict(state, node.link ?? link, node, { status: isAsked ? "asked" : "refused" }, { at: null, line: null })
       publish(state, null)
     }
     if (isOpen(node)) noteAsked(true)
@@ -148,8 +148,8 @@ class Stopping {
     const at = this.#state.clock.now()
     for (const node of nodes) {
       if (node.link === null || !isOpen(node) || !this.#isInScope(node)) continue
-      const detail = this.#asks.get(node)?.error ?? null
-      cutOff(this.#state, node.link, [node], { cause: "stop_unconfirmed", detail, at })
+      const detail = this.#asks.get(node)?.error ?? undefined
+      applyVerdict(this.#state, node.link, node, { status: "unconfirmed", detail }, { at, line: null })
     }
     publish(this.#state, at)
   }

@@ -1,7 +1,7 @@
 // What a recorder wraps around frames: Rollcall's own format, and T3 Code's.
 
 import type { ExitStatus } from "../api.ts"
-import type { Fields } from "../fields.ts"
+import { type Fields, fieldsOf } from "../fields.ts"
 import { isRecord } from "../json.ts"
 import type { DiagnosticCode } from "../model.ts"
 import { quoteSafely } from "../secrets/mask.ts"
@@ -41,6 +41,12 @@ function exitIn(value: unknown): ExitStatus | undefined {
   }
 }
 
+function withVerdict(signals: ReadonlyArray<Signal>, { threadId, status, detail }: Fields): Content {
+  return typeof threadId === "string" && (status === "asked" || status === "refused" || status === "unconfirmed")
+    ? { kind: "signals", signals, stop: { threadId, status, detail: textIn(detail) } }
+    : invalid("The stop of this entry has no threadId, or no valid status.")
+}
+
 function checkVersion(version: unknown): void {
   if (version === RECORDING_VERSION) return
   const message =
@@ -66,7 +72,8 @@ function ownContent(kind: string, line: Fields): Content {
       if (typeof threadId !== "string") return invalid("The root entry has no threadId.")
       return { kind, threadId, rootId: textIn(line.rootId) }
     case "signals":
-      return areSignals(signals) ? { kind, signals } : invalid("The signals entry has no list of signals.")
+      if (!areSignals(signals)) return invalid("The signals entry has no list of signals.")
+      return line.stop === undefined ? { kind, signals } : withVerdict(signals, fieldsOf(line.stop))
     case "end":
       if (cause !== "process_exited" && cause !== "connection_lost") return invalid("The end entry has no valid cause.")
       return { kind, cause, detail: textIn(line.detail), exit: exitIn(line.exit) }

@@ -2,7 +2,7 @@ import type { AttachOptions, Connection, Rollcall } from "../api.ts"
 import { messageOf } from "../errors.ts"
 import { isRecord } from "../json.ts"
 import type { FrameTag } from "../model.ts"
-import { accountForSpawns, type ConnectOptions } from "../projection/connection.ts"
+import { accountForSpawns, type ConnectOptions, replayVerdict } from "../projection/connection.ts"
 import type { TappedConnection } from "../tap.ts"
 import type { Adapter } from "../translation.ts"
 import { recognises } from "./detect.ts"
@@ -82,7 +82,8 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
         return void connection(key).declareRoot(entry.threadId, options.attach?.rootId ?? entry.rootId)
       case "signals":
         try {
-          return void connection(key).signal(entry.signals)
+          connection(key).signal(entry.signals)
+          return void (entry.stop && replayVerdict(connection(key), entry.stop, line))
         } catch (error) {
           return void connection(key).warn("invalid_frame", `These signals are skipped: ${messageOf(error)}`, line)
         }

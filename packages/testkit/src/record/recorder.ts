@@ -60,7 +60,7 @@ function fieldsFor(traffic: Traffic, clean: (value: unknown) => unknown): object
     case "root":
       return Object(clean({ threadId: traffic.threadId, rootId: traffic.rootId }))
     case "signals":
-      return { signals: clean(traffic.signals) }
+      return { signals: clean(traffic.signals), stop: traffic.stop && clean(traffic.stop) }
     case "end": {
       const { cause, detail, exit } = traffic
       return {
