@@ -67,3 +67,18 @@ it("says that a recording with no times is in order of events", async () => {
   await page.getByText("No times: event order").waitFor()
   expect((await page.locator(".child .bar").first().boundingBox()).width).toBeGreaterThan(100)
 })
+
+it("says in a saved page that subagents may be missing, when a spawn gave no child", async () => {
+  const item = { type: "delegation", id: "call-1", tool: "spawnAgent", status: "completed" }
+  const frames = [
+    { method: "thread/started", params: { thread: { id: "root" } } },
+    { method: "item/completed", params: { threadId: "root", item } },
+  ].map((frame) => `${JSON.stringify(frame)}\n`)
+  const textOf = async (lines) =>
+    (await open(pathToFileURL(htmlOf(lines.join(""))).href)).locator("#page").textContent()
+
+  expect(await textOf(frames)).toMatch(/subagents may be missing.*No subagent could be read/)
+  const quiet = await textOf(frames.slice(0, 1))
+  expect(quiet).toContain("No subagents were recorded.")
+  expect(quiet).not.toContain("may be missing")
+})

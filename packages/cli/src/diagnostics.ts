@@ -1,10 +1,8 @@
-import type { DiagnosticCode, Rollcall } from "@agent-rollcall/core"
+import type { Rollcall } from "@agent-rollcall/core"
+import { tellsOfMissingChild } from "@agent-rollcall/core/internal/display"
 import { warn } from "./terminal/output.ts"
 
 const SHOWN = 20
-
-/** These come last, and must not be crowded out by a file's many damaged lines. */
-const OF_MISSING_CHILDREN = new Set<DiagnosticCode>(["unlisted_child", "missing_file", "never_visible"])
 
 /** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
 export function printDiagnostics(rollcall: Rollcall, label: string, note = warn, fileNow = () => label): () => void {
@@ -12,7 +10,8 @@ export function printDiagnostics(rollcall: Rollcall, label: string, note = warn,
   let hidden = 0
   const unsubscribe = rollcall.onDiagnostic(({ code, file, line, message }) => {
     if (code === "store_failed") return // The command ends with it.
-    if (++counts[OF_MISSING_CHILDREN.has(code) ? "ofChildren" : "others"] > SHOWN) hidden++
+    // A missing child is told of last, and must not be crowded out by a file's many damaged lines.
+    if (++counts[tellsOfMissingChild(code) ? "ofChildren" : "others"] > SHOWN) hidden++
     else note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)
   })
   return () => {

@@ -1,4 +1,4 @@
-import { type EndCause, isOpen, type Status, type Subagent, type WaitReason } from "../model.ts"
+import { type DiagnosticCode, type EndCause, isOpen, type Status, type Subagent, type WaitReason } from "../model.ts"
 import { safeLine } from "./sanitise.ts"
 
 export const STATUSES = {
@@ -82,3 +82,6 @@ export function formatDuration(milliseconds: number): string {
   const [count, large, small] = seconds < 3600 ? [seconds, "m", "s"] : [Math.floor(seconds / 60), "h", "m"]
   return `${Math.floor(count / 60)}${large}${String(count % 60).padStart(2, "0")}${small}`
 }
+
+export const tellsOfMissingChild = (code: DiagnosticCode): boolean =>
+  code === "unlisted_child" || code === "missing_file" || code === "never_visible"

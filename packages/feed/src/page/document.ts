@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto"
-import type { Rollcall, Subagent } from "@agent-rollcall/core"
+import type { DiagnosticCode, Rollcall, Subagent } from "@agent-rollcall/core"
+import { tellsOfMissingChild } from "@agent-rollcall/core/internal/display"
 import { History, subscribeSink } from "../server/history.ts"
 import { script, style } from "./bundle.js"
-import { DATA_ID, type RecordedChild } from "./recorded.ts"
+import { DATA_ID, LACKING, type RecordedChild } from "./recorded.ts"
 
 /** Options of `PageRecorder.html`. */
 export interface PageFileOptions {
@@ -66,29 +67,33 @@ export const livePage = (): { html: string; contentSecurityPolicy: string } => (
   contentSecurityPolicy: policy("connect-src 'self'", "frame-ancestors 'none'"),
 })
 
-function fileOf(title: string, children: ReadonlyArray<RecordedChild>): string {
+function fileOf(title: string, children: ReadonlyArray<RecordedChild>, mayLackSome: boolean): string {
   // With no "<" in it, no text can end the element or open a comment.
   const json = JSON.stringify(children).replaceAll("<", "\\u003c")
   return documentOf(
     title,
     `\n<meta http-equiv="Content-Security-Policy" content="${policy()}">`,
-    `\n<script type="application/json" id="${DATA_ID}">${json}</script>`,
+    `\n<script type="application/json" id="${DATA_ID}"${mayLackSome ? ` ${LACKING}` : ""}>${json}</script>`,
   )
 }
 
 /** Records what children do from now on, to write the timeline page as one file that needs no server. */
 export function recordPage(rollcall: Rollcall): PageRecorder {
   const history = new History()
-  const subscriptions = [subscribeSink(rollcall, history), rollcall.onItem((event) => history.addItem(event))]
+  const warned = new Set<DiagnosticCode>()
+  const subscriptions = [
+    subscribeSink(rollcall, history),
+    rollcall.onItem((event) => history.addItem(event)),
+    rollcall.onDiagnostic(({ code }) => void warned.add(code)),
+  ]
   return {
-    html: ({ title = TITLE, include = () => true } = {}) =>
-      fileOf(
-        title,
-        history
-          .children()
-          .filter(({ subagent }) => include(subagent))
-          .map(({ subagent, runs }) => ({ subagent, runs, ...history.items(subagent.id) })),
-      ),
+    html({ title = TITLE, include = () => true } = {}) {
+      const all = history.children()
+      const children = all
+        .filter(({ subagent }) => include(subagent))
+        .map(({ subagent, runs }) => ({ subagent, runs, ...history.items(subagent.id) }))
+      return fileOf(title, children, all.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild))
+    },
     close: () => subscriptions.forEach((unsubscribe) => unsubscribe()),
   }
 }

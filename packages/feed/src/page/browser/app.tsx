@@ -20,7 +20,7 @@ const EMPTY = {
   closed: "No subagents were recorded.",
 } satisfies Record<FeedStatus, string>
 
-export function App({ client }: { client: FeedClient }) {
+export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: boolean }) {
   const { status, subagents, canStop } = useFeed(client)
   const [filter, setFilter] = useState(NO_FILTER)
   const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set())
@@ -30,7 +30,10 @@ export function App({ client }: { client: FeedClient }) {
   const aside = useRef<HTMLElement>(null)
 
   const entries = useMemo(() => outlineOf(subagents), [subagents])
-  const totals = useMemo(() => totalsOf(subagents), [subagents])
+  const totals = useMemo(
+    () => ({ ...totalsOf(subagents), ...(mayLackSome && { complete: false }) }),
+    [subagents, mayLackSome],
+  )
   const { rows, matchCount } = useMemo(() => rowsOf(entries, filter, collapsed), [entries, filter, collapsed])
   const selected = useMemo(() => entries.find(({ key }) => key === selectedKey), [entries, selectedKey])
 
@@ -80,7 +83,7 @@ export function App({ client }: { client: FeedClient }) {
 
   return (
     <>
-      <Header status={status} totals={totals} />
+      <Header status={status} totals={totals} mayLackSome={mayLackSome} />
       <Filters
         filter={filter}
         totals={totals}
@@ -90,7 +93,7 @@ export function App({ client }: { client: FeedClient }) {
       />
       <main>
         {subagents.length === 0 ? (
-          <p class="empty">{EMPTY[status]}</p>
+          <p class="empty">{mayLackSome ? "No subagent could be read." : EMPTY[status]}</p>
         ) : (
           <Tree
             scroller={tree}

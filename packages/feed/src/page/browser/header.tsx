@@ -21,7 +21,15 @@ const CONNECTIONS = {
   closed: { label: "Saved page", advice: null },
 } satisfies Record<FeedStatus, { label: string; advice: string | null }>
 
-export const Header = ({ status, totals }: { status: FeedStatus; totals: Totals }) => (
+const LACKING = "Part of the input could not be read, so subagents may be missing from this page."
+
+interface HeaderProps {
+  readonly status: FeedStatus
+  readonly totals: Totals
+  readonly mayLackSome: boolean
+}
+
+export const Header = ({ status, totals, mayLackSome }: HeaderProps) => (
   <header>
     <div class="masthead">
       <h1>{lineOf(document.title)}</h1>
@@ -34,7 +42,7 @@ export const Header = ({ status, totals }: { status: FeedStatus; totals: Totals 
       </p>
     </div>
     <p class="advice" role="alert">
-      {CONNECTIONS[status].advice}
+      {mayLackSome ? LACKING : CONNECTIONS[status].advice}
     </p>
   </header>
 )
