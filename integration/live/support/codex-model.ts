@@ -9,7 +9,7 @@ export type MultiAgentVersion = "v1" | "v2"
 
 type Action =
   | { readonly text: string }
-  | { readonly spawn: ReadonlyArray<string> }
+  | { readonly spawn: ReadonlyArray<string>; readonly fork?: boolean }
   /** Codex returns from a wait as soon as one of them ends. */
   | { readonly wait: ReadonlyArray<string> }
   | { readonly followUp: string }
@@ -17,11 +17,33 @@ type Action =
   | { readonly reload: string }
   /** `escalate` makes Codex ask for approval, under the policy `on-request`. */
   | { readonly shell: string; readonly escalate?: boolean }
+  /** Reaches a child that is at work, and gives no new work to one of version 2 that is not. */
+  | { readonly tell: string }
+  /** Any other call, as the fields of its item. */
+  | { readonly call: object }
   | { readonly http: number }
+  /** The stream ends with an error of this code. */
+  | { readonly fail: string }
   | { readonly hang: true }
 
-/** `after` holds the answer back, for so many milliseconds or until its promise resolves. */
-type Step = Action & { readonly after?: number | (() => Promise<unknown>) }
+/** So many milliseconds, or until the promise resolves. */
+type Delay = number | (() => Promise<unknown>)
+
+type Step = Action & {
+  /** Holds the whole answer back. */
+  readonly after?: Delay
+  /** The answer begins with reasoning that takes this long. */
+  readonly reasons?: Delay
+  /** The answer begins with a remark that takes this long. */
+  readonly remarks?: Delay
+  /** The input tokens to report, or null for an answer with no usage. */
+  readonly spends?: number | null
+}
+
+const pass = (delay: Delay = 0) => (typeof delay === "function" ? delay() : sleep(delay, null, { ref: false }))
+
+/** Time for Codex to hang up between two items of an answer. */
+const BETWEEN_ITEMS_MS = 300
 
 /** By agent name, in lower case. A root is `root`, unless its prompt begins with `Task NAME:`. */
 export type Scripts = Readonly<Record<string, ReadonlyArray<Step>>>
@@ -77,7 +99,8 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     if ("spawn" in step) {
       return step.spawn.map((name) => {
         const message = `Task ${name}: do the work.`
-        return collab("spawn_agent", isV1 ? { message } : { message, task_name: name, fork_turns: "none" })
+        const ofV2 = { task_name: name, fork_turns: step.fork ? "all" : "none" }
+        return collab("spawn_agent", { message, ...(isV1 ? { fork_context: step.fork } : ofV2) })
       })
     }
     if ("wait" in step) {
@@ -88,6 +111,11 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
       const target = await targetOf(step.followUp, request)
       return [collab(isV1 ? "send_input" : "followup_task", { target, message: "Do some more." })]
     }
+    if ("tell" in step) {
+      const target = await targetOf(step.tell, request)
+      return [collab(isV1 ? "send_input" : "send_message", { target, message: "Mind the tests." })]
+    }
+    if ("call" in step) return [step.call]
     if ("reload" in step) {
       return [isV1 ? collab("resume_agent", { id: threadIdOf(step.reload) }) : collab("list_agents", {})]
     }
@@ -106,7 +134,7 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     response.on("close", () => request.outcome === "open" && (request.outcome = "aborted"))
 
     const step = scripts[agent.name]?.[agent.nextStep] ?? { text: `${agent.name} is done.` }
-    await (typeof step.after === "function" ? step.after() : sleep(step.after ?? 0, null, { ref: false }))
+    await pass(step.after)
     const calls = await callsOf(step, request)
     // Codex hung up first, so its next request gets the same step.
     if (request.outcome !== "open") return
@@ -122,7 +150,24 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     const id = `resp_${serial}`
     response.writeHead(200, { "content-type": "text/event-stream" })
     send("response.created", { response: { id } })
+    if (step.reasons !== undefined || step.remarks !== undefined) {
+      const content = [{ type: "output_text", text: "Looking." }]
+      const item =
+        step.remarks === undefined
+          ? { type: "reasoning", id: `rs_${serial}`, summary: [] }
+          : { type: "message", role: "assistant", id: `remark_${serial}`, phase: "commentary", content }
+      send("response.output_item.added", { item })
+      await pass(step.reasons ?? step.remarks)
+      send("response.output_item.done", { item })
+      await pass(BETWEEN_ITEMS_MS)
+      if (request.outcome !== "open") return
+    }
     if ("hang" in step) return
+    if ("fail" in step) {
+      request.outcome = "answered"
+      send("response.failed", { response: { id, error: { code: step.fail, message: `Scripted ${step.fail}` } } })
+      return response.end()
+    }
     if ("text" in step) {
       const { text } = step
       const item = { type: "message", role: "assistant", id: `msg_${serial}`, phase: "final_answer" }
@@ -136,10 +181,10 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
       })
     }
     // Each answer has figures of its own, so that one counted twice shows.
-    const [input, output] = [1000 + 100 * serial, 50 + serial]
+    const [input, output] = [step.spends ?? 1000 + 100 * serial, 50 + serial]
     Object.assign(request, { outcome: "answered", inputTokens: input, outputTokens: output })
     const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output }
-    send("response.completed", { response: { id, usage } })
+    send("response.completed", { response: { id, ...(step.spends !== null && { usage }) } })
     return response.end()
   }
 
