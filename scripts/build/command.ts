@@ -20,6 +20,9 @@ const COMMON = {
   logLevel: "silent",
 } as const satisfies BuildOptions
 
+/** zstddec is an ES module, which Node cannot `require` before 20.19. */
+const isBundled = (name: string) => name === "effect" || name.startsWith("@effect/") || name === "zstddec"
+
 const importModuleOutside: Plugin = {
   name: "import-module-outside",
   setup: ({ onResolve }) =>
@@ -48,7 +51,7 @@ export const buildCommand = async ({ dependencies }: Library): Promise<Array<Out
     build({
       ...COMMON,
       entryPoints: [`${SOURCE}/main.ts`],
-      external: dependencies.map(([name]) => name).filter((name) => name !== "effect" && !name.startsWith("@effect/")),
+      external: dependencies.map(([name]) => name).filter((name) => !isBundled(name)),
       plugins: [importModuleOutside, stringWidthOnFirstUse],
       // V8 would check each such literal as it parses the file, also in code that never runs.
       supported: { "dynamic-import": false, "regexp-set-notation": false, "regexp-unicode-property-escapes": false },

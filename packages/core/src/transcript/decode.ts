@@ -1,6 +1,8 @@
 import { Interface } from "node:readline"
+import type { Compression } from "./bomb.ts"
 import { UnreadableInput } from "./error.ts"
 import { gunzip, gunzipWhole } from "./gzip.ts"
+import { unzstd } from "./zstd.ts"
 
 /** A file's content: its text, its bytes, or a stream of either. */
 export type ReplaySource = AsyncIterable<Uint8Array | string> | Uint8Array | string
@@ -12,18 +14,24 @@ const SNIFFED_BYTES = 512
 
 /** What an input's first bytes, in hex, give away. */
 const UNSUPPORTED: ReadonlyArray<readonly [head: RegExp, message: string]> = [
-  [/^28b52ffd/, "The input is compressed with zstd; decompress it first."],
   [/^504b0304/, "The input is a zip archive; unpack it first."],
   [/^(fffe0000|0000feff)/, "The input is UTF-32; convert it to UTF-8."],
 ]
 
-function formOf(bytes: Uint8Array, unpacked: boolean): "gzip" | "utf-8" | "utf-16le" | "utf-16be" {
+/** zstd may begin with a frame that is to be skipped. */
+const compressionOf = (hex: string): Compression | undefined =>
+  hex.startsWith("1f8b") ? "gzip" : /^(28b52ffd|5.2a4d18)/.test(hex) ? "zstd" : undefined
+
+/** `outer` is the compression that these bytes came out of. */
+function formOf(bytes: Uint8Array, outer?: Compression): Compression | "utf-8" | "utf-16le" | "utf-16be" {
   const hex = Buffer.from(bytes.subarray(0, HEAD_BYTES)).toString("hex")
   const refusal = UNSUPPORTED.find(([pattern]) => pattern.test(hex))
   if (refusal) throw new UnreadableInput("unsupported_format", refusal[1])
-  if (hex.startsWith("1f8b")) {
-    if (!unpacked) return "gzip"
-    throw new UnreadableInput("unsupported_format", "The input is compressed with gzip twice; decompress it first.")
+  const compression = compressionOf(hex)
+  if (compression !== undefined) {
+    if (outer === undefined) return compression
+    const both = outer === compression ? `${outer} twice` : `${compression} and then ${outer}`
+    throw new UnreadableInput("unsupported_format", `The input is compressed with ${both}; decompress it first.`)
   }
   if (/^(fffe|(?!00)..00(?!00)..00)/.test(hex)) return "utf-16le"
   if (/^(feff|00(?!00)..00(?!00))/.test(hex)) return "utf-16be"
@@ -36,16 +44,20 @@ function formOf(bytes: Uint8Array, unpacked: boolean): "gzip" | "utf-8" | "utf-1
   return "utf-8"
 }
 
-function decodeBytes(bytes: Uint8Array, unpacked: boolean): Chunk {
-  const form = formOf(bytes, unpacked)
-  if (form === "gzip") return decodeBytes(gunzipWhole(bytes), true)
+function decodeBytes(bytes: Uint8Array, outer?: Compression): Chunk {
+  const form = formOf(bytes, outer)
+  if (form === "gzip") return decodeBytes(gunzipWhole(bytes), form)
+  // Its decoder cannot be loaded synchronously.
+  if (form === "zstd") {
+    throw new UnreadableInput("unsupported_format", "The input is compressed with zstd; decompress it first.")
+  }
   return form === "utf-8" ? bytes : new TextDecoder(form).decode(bytes)
 }
 
 /** `decode` for an input that is all in memory. */
 export function decodeWhole(source: Chunk): Chunk {
-  if (typeof source !== "string") return decodeBytes(source, false)
-  if (/^[^\n{]+\.(?:jsonl?|ndjson)(?:\.gz)?$/.test(source)) {
+  if (typeof source !== "string") return decodeBytes(source)
+  if (/^[^\n{]+\.(?:jsonl?|ndjson)(?:\.gz|\.zst)?$/.test(source)) {
     throw new UnreadableInput("unrecognised", "This looks like a path. Pass its content: createReadStream(path).")
   }
   return source
@@ -69,7 +81,10 @@ async function* withWholeHead(source: AsyncIterable<Chunk> | Iterable<Chunk>): A
   if (head?.length) yield head
 }
 
-async function* decodeChunks(source: AsyncIterable<Chunk> | Iterable<Chunk>, unpacked: boolean): AsyncGenerator<Chunk> {
+async function* decodeChunks(
+  source: AsyncIterable<Chunk> | Iterable<Chunk>,
+  outer?: Compression,
+): AsyncGenerator<Chunk> {
   const rest = withWholeHead(source)
   async function* from(first: Chunk) {
     yield first
@@ -78,9 +93,10 @@ async function* decodeChunks(source: AsyncIterable<Chunk> | Iterable<Chunk>, unp
   try {
     const { done, value: first } = await rest.next()
     if (done) return
-    const form = typeof first === "string" ? "utf-8" : formOf(first, unpacked)
+    const form = typeof first === "string" ? "utf-8" : formOf(first, outer)
     if (form === "utf-8") return yield* from(first)
-    if (form === "gzip") return yield* decodeChunks(gunzip(from(first)), true)
+    if (form === "gzip") return yield* decodeChunks(gunzip(from(first)), form)
+    if (form === "zstd") return yield* decodeChunks(unzstd(from(first)), form)
     const decoder = new TextDecoder(form)
     for await (const chunk of from(first)) {
       yield typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true })
@@ -90,7 +106,7 @@ async function* decodeChunks(source: AsyncIterable<Chunk> | Iterable<Chunk>, unp
   }
 }
 
-/** Gives the source as chunks of text or of UTF-8, from gzip and UTF-16 too, and refuses what is not text. */
+/** Gives the source as chunks of text or of UTF-8, from gzip, zstd and UTF-16 too, and refuses what is not text. */
 export async function* decode(source: ReplaySource): AsyncGenerator<Chunk> {
   if (typeof source === "string") return yield decodeWhole(source)
   if (source instanceof Interface) {
@@ -98,5 +114,5 @@ export async function* decode(source: ReplaySource): AsyncGenerator<Chunk> {
     for await (const line of source) yield `${line}\n`
     return
   }
-  yield* decodeChunks(source instanceof Uint8Array ? [source] : source, false)
+  yield* decodeChunks(source instanceof Uint8Array ? [source] : source)
 }

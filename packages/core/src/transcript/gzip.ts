@@ -1,23 +1,14 @@
 import { pipeline, Readable } from "node:stream"
 import { constants, createGunzip, gunzipSync } from "node:zlib"
+import { allowance, bomb } from "./bomb.ts"
 import { UnreadableInput } from "./error.ts"
 
-const FREE_MIB = 16
-const MAX_RATIO = 250
 /** A file that is cut short gives what it has. */
 const options = { finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 64 * 1024 }
 
-const allowance = (packedBytes: number) => FREE_MIB * 1024 * 1024 + MAX_RATIO * packedBytes
-
-const bomb = () =>
-  new UnreadableInput(
-    "unsupported_format",
-    `The gzip data grows past the limit of ${FREE_MIB} MiB plus ${MAX_RATIO} times its size; if you trust it, decompress it first.`,
-  )
-
 function explained(error: unknown): unknown {
   if (!(error instanceof Error && "code" in error)) return error
-  if (error.code === "ERR_BUFFER_TOO_LARGE") return bomb()
+  if (error.code === "ERR_BUFFER_TOO_LARGE") return bomb("gzip")
   if (!String(error.code).startsWith("Z_")) return error
   return new UnreadableInput("unsupported_format", `The gzip data is damaged: ${error.message}.`)
 }
@@ -41,7 +32,7 @@ export async function* gunzip(chunks: AsyncIterable<Uint8Array | string>): Async
   try {
     for await (const chunk of unpacked) {
       size += chunk.length
-      if (size > allowance(unpacked.bytesWritten)) throw bomb()
+      if (size > allowance(unpacked.bytesWritten)) throw bomb("gzip")
       yield chunk
     }
   } catch (error) {
