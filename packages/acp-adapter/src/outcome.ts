@@ -1,6 +1,6 @@
 // What a stop reason and its usage mean.
 
-import { isRecord, type Outcome, type Tokens } from "@agent-rollcall/core/adapter"
+import { fieldsOf, type Outcome, textOf, type Tokens } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { Usage } from "./wire.ts"
 
@@ -11,29 +11,37 @@ const FAILURES = new Map([
   ["error", "It failed, and the agent did not say why."],
 ])
 
+export const messageIn = (error: unknown): string | undefined => textOf(error) || textOf(fieldsOf(error).message)
+
 export function outcomeOf(stopReason: string, error: unknown): Outcome {
   if (stopReason === "end_turn") return { status: "completed" }
   if (stopReason === "cancelled") return { status: "interrupted" }
-  const message = isRecord(error) && typeof error.message === "string" ? error.message : undefined
   const failure = FAILURES.get(stopReason)
-  if (failure !== undefined) return { status: "failed", error: message || failure }
+  if (failure !== undefined) return { status: "failed", error: messageIn(error) || failure }
   return { status: "unknown", error: `It stopped for a reason that Rollcall does not know: ${stopReason}` }
 }
 
 const checkUsage = shapeChecker(Usage)
 
+interface Figure {
+  readonly tokens: Tokens
+  /** False if the total holds tokens that none of its parts does. */
+  readonly isWhole: boolean
+}
+
 /** ACP leaves open whether input holds the cached tokens, and output the thoughts. The total tells. */
-export function tokensIn(value: unknown): Tokens | undefined {
+export function figureIn(value: unknown): Figure | undefined {
   const usage = value ? checkUsage(value) : undefined
   if (usage === undefined || usage instanceof WrongShape) return undefined
   const cachedInputTokens = usage.cachedReadTokens ?? 0
   const cached = cachedInputTokens + (usage.cachedWriteTokens ?? 0)
   const thoughts = usage.thoughtTokens ?? 0
   const rest = usage.totalTokens - usage.inputTokens - usage.outputTokens
-  return {
+  const tokens = {
     inputTokens: usage.inputTokens + (rest === cached || rest === cached + thoughts ? cached : 0),
     cachedInputTokens,
     outputTokens:
       usage.outputTokens + (rest === cached + thoughts || (rest !== cached && rest === thoughts) ? thoughts : 0),
   }
+  return { tokens, isWhole: tokens.inputTokens + tokens.outputTokens >= usage.totalTokens }
 }

@@ -3,7 +3,7 @@
 import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
 import { type Context, isRoot, keyOf, type Memories, nextNumber, parentOf, runKeyOf, take } from "./context.ts"
 import { flush, forgetWords, lastWords } from "./messages.ts"
-import { outcomeOf, tokensIn } from "./outcome.ts"
+import { figureIn, outcomeOf } from "./outcome.ts"
 
 /** Only a session that can be prompted gets these. */
 const SIGNS_OF_A_ROOT = new Set(["available_commands_update"])
@@ -84,7 +84,7 @@ export function onPromptResponse(
   if (key === undefined || key === runKeyOf(context)) closeTurn(context)
   const run = key === undefined ? undefined : { key, sorts: false }
   const signals = flush(context)
-  const tokens = tokensIn(usage)
+  const tokens = figureIn(usage)?.tokens
   // v1 says both that this is the turn's and that it is the session's. The highest is a lower bound either way.
   if (tokens) signals.push({ type: "call", id, messageId: "prompt", tokens, exact: false })
   return [...signals, { type: "report", id, run, ...outcomeOf(stopReason, error), draft: lastWords(context) }]

@@ -2,17 +2,27 @@
 // Either may lag or be missing, and neither names a run. So each channel counts its changes between work and rest, and
 // one that is behind only echoes the other. An odd count is work.
 
-import type { Signal } from "@agent-rollcall/core/adapter"
+import type { ReportSignal, Signal } from "@agent-rollcall/core/adapter"
 import { type Context, isRoot, keyOf, parentOf } from "./context.ts"
 import { dropWaitingCancel } from "./control.ts"
 import { flush, forgetWords, lastWords } from "./messages.ts"
-import { outcomeOf, tokensIn } from "./outcome.ts"
+import { messageIn, outcomeOf } from "./outcome.ts"
 import { beginTurn, closeTurn, isInTurn } from "./roots.ts"
+import { spent, unseenSpend } from "./spend.ts"
 import type { State } from "./wire.ts"
 
 export type Channel = "own" | "mirror"
 
 export const tellsOwnState = ({ shared, id }: Context): boolean => shared.get(keyOf("own", id)) !== undefined
+
+export const hasToldState = (context: Context): boolean =>
+  tellsOwnState(context) || context.shared.get(keyOf("mirror", context.id)) !== undefined
+
+/** Whether it has worked, and has then said on its own channel that it rests. Its mirror may run ahead of its words. */
+export function hasToldRest({ shared, id }: Context): boolean {
+  const changes = Number(shared.get(keyOf("own", id)) ?? 0)
+  return changes > 0 && changes % 2 === 0
+}
 
 /** Null for an echo. */
 function count({ shared, id }: Context, channel: Channel, isWork: boolean): { run: number; isChange: boolean } | null {
@@ -39,25 +49,24 @@ export function beginRun(context: Context, number: number): Array<Signal> {
   return [...earlier, { type: "active", id }, { type: "run", id, run: { key, sorts: false }, rootTurnId }]
 }
 
-function spent({ usage }: State, { shared, local, id }: Context, run: number): Array<Signal> {
-  const tokens = tokensIn(usage)
-  if (tokens === undefined) return []
-  const key = keyOf("countedUpTo", id)
-  // A run that began on an earlier connection may have ended unseen, and this figure be of the next.
-  const exact = Number(shared.get(key) ?? 0) >= run - 1 && local.get(keyOf("begunHere", id)) === String(run)
-  if (exact) shared.set(key, String(run))
-  return [{ type: "call", id, messageId: `run-${run}`, tokens, exact }]
+/** The end may come first with no message, and again with one. That replaces the words which stood in for it. */
+function reportOf(stopReason: string, { error }: State, context: Context, run: number): ReportSignal {
+  const { shared, id } = context
+  const report: ReportSignal = { type: "report", id, ...outcomeOf(stopReason, error), draft: lastWords(context) }
+  const key = keyOf("explained", id)
+  if (!messageIn(error) || shared.get(key) === String(run)) return report
+  shared.set(key, String(run))
+  return { ...report, replacesError: true }
 }
 
 function onIdle(state: State, context: Context, run: number): Array<Signal> {
   const { id } = context
   const signals = [...flush(context), ...spent(state, context, run)]
-  const draft = lastWords(context)
   if (state.stopReason && !state.background?.length) dropWaitingCancel(context)
   signals.push(
     state.stopReason
-      ? { type: "report", id, ...outcomeOf(state.stopReason, state.error), draft }
-      : { type: "hint", id, source: "idle", status: "completed", draft },
+      ? reportOf(state.stopReason, state, context, run)
+      : { type: "hint", id, source: "idle", status: "completed", draft: lastWords(context) },
   )
   // A root's turn is over when it says so, whatever it left running.
   if (isRoot(context)) closeTurn(context)
@@ -70,7 +79,7 @@ export function onState(state: State, channel: Channel, context: Context): Array
   const restKey = keyOf("rest", id)
   if (state.state === "unknown") {
     local.set(restKey, "unknown")
-    return [...flush(context), { type: "hint", id, source: "lost_sight", status: "unknown" }]
+    return [...flush(context), { type: "hint", id, source: "lost_sight", status: "unknown" }, unseenSpend(context)]
   }
   const isWork = state.state === "running" || state.state === "requires_action"
   // A state from a later version tells nothing that can be relied on.
@@ -79,8 +88,9 @@ export function onState(state: State, channel: Channel, context: Context): Array
   if (counted === null) return []
   const { run, isChange } = counted
   if (!isWork) {
-    // A repeat of the idle before a prompt is not that prompt's end.
-    if (!isChange && isRoot(context)) return []
+    // A repeat of the idle before a prompt is not that prompt's end. Until then, it may tell more of the last one's.
+    const tellsMore = local.get(restKey) === "idle" && Boolean(state.stopReason)
+    if (!isChange && isRoot(context) && !tellsMore) return run === 0 && state.stopReason ? [unseenSpend(context)] : []
     // Only a report would correct `unknown`, so a bare idle first brings the run back in sight.
     const wasLost = local.get(restKey) === "unknown" && isChange && !state.stopReason
     local.set(restKey, "idle")

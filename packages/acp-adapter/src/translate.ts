@@ -25,8 +25,9 @@ import {
   seesApp,
 } from "./roots.ts"
 import { spawnsIn } from "./spawns.ts"
+import { unseenSpend } from "./spend.ts"
 import { tellsOwnState } from "./states.ts"
-import { isRetold, UPDATES } from "./updates.ts"
+import { isRetold, OF_A_CHILD, UPDATES } from "./updates.ts"
 import { Notification } from "./wire.ts"
 
 const NOTHING: Translation = { threadId: null, signals: [] }
@@ -50,10 +51,11 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   // A bare registration may come out of its place, so it says nothing of who its parent is.
   const isBare = kind === "subagent_update" && !fieldsOf(update).state && relayedIn(update) === undefined
   const root = isBare ? [] : inferredRoot(context, kind)
-  if (kind !== "subagent_update" && isRetold(context)) return { threadId: id, signals: root }
+  if (!OF_A_CHILD.has(kind) && isRetold(context)) return { threadId: id, signals: root }
   const signals = UPDATES.get(kind)?.(update, context) ?? []
-  if (signals instanceof WrongShape) return { threadId: id, ...skippedFrame(kind, signals), signals: root }
-  return { threadId: id, signals: [...root, ...signals], spawns: spawnsIn(params) }
+  const spawns = spawnsIn(params)
+  if (signals instanceof WrongShape) return { threadId: id, ...skippedFrame(kind, signals), signals: root, spawns }
+  return { threadId: id, signals: [...root, ...signals], spawns }
 }
 
 function onResponse(frame: Fields, rpcId: RpcId, memories: Memories): Translation {
@@ -91,9 +93,10 @@ function translate(frame: unknown, memories: Memories): Translation {
 function onPrompt(rpcId: RpcId, context: Context): Array<Signal> {
   const root = namedRoot(context)
   if (!isRoot(context)) return []
-  // In v2 a prompt may join the work that is going on.
-  const begun = isInTurn(context) && tellsOwnState(context) ? [] : beginTurn(context)
-  if (begun.length > 0) context.local.set(keyOf("turn", rpcId), runKeyOf(context) ?? "")
+  // In v2 a prompt may join the work that is going on. An agent may then drop its model call, as Codex does.
+  if (isInTurn(context) && tellsOwnState(context)) return [...root, unseenSpend(context)]
+  const begun = beginTurn(context)
+  context.local.set(keyOf("turn", rpcId), runKeyOf(context) ?? "")
   return [...root, ...begun]
 }
 
@@ -113,7 +116,8 @@ function sent(frame: unknown, memories: Memories): Array<Signal> {
     local.set(keyOf("load", rpcId), "")
     local.set(keyOf("loading", id), String(nextNumber(local, "loads")))
   }
-  return namedRoot(context)
+  // Nothing tells what the session has spent before.
+  return [...namedRoot(context), unseenSpend(context)]
 }
 
 export const openTranslator = (memories: Memories): Translator => ({

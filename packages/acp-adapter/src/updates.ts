@@ -4,12 +4,17 @@ import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core
 import { shapeHandler, type WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
+import { spawnCallIn, stateInDraft } from "./draft.ts"
 import { flush, onChunk, onMessage } from "./messages.ts"
 import { onRelayed, relayedIn } from "./relayed.ts"
 import { beginTurn, isInTurn, seesApp } from "./roots.ts"
-import { onState, tellsOwnState } from "./states.ts"
+import { unseenSpend } from "./spend.ts"
+import { hasToldRest, hasToldState, onState, tellsOwnState } from "./states.ts"
 import { onToolCall, onToolChunk } from "./tools.ts"
-import { Chunk, Message, State, SubagentUpdate, ToolCall, ToolChunk, UsageUpdate } from "./wire.ts"
+import { Chunk, DraftUpdate, Message, State, SubagentUpdate, ToolCall, ToolChunk, UsageUpdate } from "./wire.ts"
+
+/** The updates in which a parent tells of a child. */
+export const OF_A_CHILD = new Set(["subagent_update", "subagent_spawned", "subagent_state_update"])
 
 type Handler = (update: unknown, context: Context) => Array<Signal> | WrongShape
 
@@ -47,26 +52,46 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
 const impliedTurn = (context: Context): Array<Signal> =>
   !isRoot(context) || isInTurn(context) || seesApp(context) || tellsOwnState(context) ? [] : beginTurn(context)
 
+function onAnnouncement(update: SubagentUpdate, parent: Context): Array<Signal> {
+  const isNew = parentOf({ ...parent, id: update.sessionId }) === undefined
+  return [...(isNew ? impliedTurn(parent) : []), ...onSubagent(update, parent)]
+}
+
+const onDraft: Handler = shapeHandler(DraftUpdate, (update, parent: Context): Array<Signal> => {
+  const { subagentSessionId: id, name: title, task: prompt, capabilities } = update
+  // No state says that it began: it works from its first mention. A spawn that comes late or twice reopens nothing.
+  const first = hasToldState({ ...parent, id }) ? undefined : { state: "running" }
+  const state = stateInDraft(update)
+  return [
+    { type: "describe", id, prompt, spawnCallId: spawnCallIn(update) },
+    ...onAnnouncement({ sessionId: id, title, capabilities, state: first }, parent),
+    ...(state ? onSubagent({ sessionId: id, state }, parent) : []),
+  ]
+})
+
 /** The model is at work. */
 function working(context: Context): Array<Signal> {
   if (isRoot(context)) return impliedTurn(context)
   return isAtRest(context) ? [] : [{ type: "output", id: context.id }]
 }
 
+/** What the model writes between runs is in no run's figure. */
+const writing = (context: Context): Array<Signal> =>
+  isAtRest(context) && hasToldRest(context) ? [unseenSpend(context)] : working(context)
+
 export const modelOptionIn = ({ configOptions }: Fields): Fields | undefined =>
   Array.isArray(configOptions) ? configOptions.map(fieldsOf).find(({ category }) => category === "model") : undefined
 
-const thought: Handler = (_update, context) => [...working(context), ...flush(context)]
+const thought: Handler = (_update, context) => [...writing(context), ...flush(context)]
 
 export const UPDATES = new Map<string, Handler>(
   Object.entries<Handler>({
-    subagent_update: shapeHandler(SubagentUpdate, (update, context: Context) => {
-      const isNew = parentOf({ ...context, id: update.sessionId }) === undefined
-      return [...(isNew ? impliedTurn(context) : []), ...onSubagent(update, context)]
-    }),
+    subagent_update: shapeHandler(SubagentUpdate, onAnnouncement),
+    subagent_spawned: onDraft,
+    subagent_state_update: onDraft,
     state_update: shapeHandler(State, (state, context: Context) => onState(state, "own", context)),
     agent_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => [
-      ...working(context),
+      ...writing(context),
       ...onChunk("agent", chunk, context),
     ]),
     agent_message: shapeHandler(Message, (message, context: Context) => [
@@ -85,6 +110,9 @@ export const UPDATES = new Map<string, Handler>(
     usage_update: shapeHandler(UsageUpdate, ({ used }, { id }: Context): Array<Signal> => [
       { type: "output", id, contextTokens: used, passive: true },
     ]),
+    // ACP does not say whether a run's figure holds the call that writes the summary.
+    compaction_update: (_update, context) => [unseenSpend(context)],
+    compaction_summary_chunk: (_update, context) => [unseenSpend(context)],
     config_option_update: (update, { id }) => [
       { type: "describe", id, model: textOf(modelOptionIn(fieldsOf(update))?.currentValue) },
     ],

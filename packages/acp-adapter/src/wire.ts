@@ -32,15 +32,29 @@ export const Notification = Schema.Struct({
   update: Schema.Struct({ sessionUpdate: Schema.String }),
 })
 
+const Capabilities = nullish(Schema.Struct({ cancel: nullish(Schema.Object) }))
+
 export const SubagentUpdate = Schema.Struct({
   sessionId: Schema.NonEmptyString,
   title: Text,
   description: Text,
-  capabilities: nullish(Schema.Struct({ cancel: nullish(Schema.Object) })),
+  capabilities: Capabilities,
   state: nullish(State),
   _meta: Schema.optional(Schema.Unknown),
 })
 export type SubagentUpdate = typeof SubagentUpdate.Type
+
+/** `subagent_spawned` and `subagent_state_update`, of the earlier draft. */
+export const DraftUpdate = Schema.Struct({
+  subagentSessionId: Schema.NonEmptyString,
+  name: Text,
+  task: Text,
+  state: Text,
+  error: Schema.optional(Schema.Unknown),
+  capabilities: Capabilities,
+  _meta: Schema.optional(Schema.Unknown),
+})
+export type DraftUpdate = typeof DraftUpdate.Type
 
 const Told = Schema.NullOr(Schema.String)
 

@@ -85,6 +85,8 @@ export interface ReportSignal extends SignalInRun<"report">, Outcome {
   readonly resultFollows?: boolean | undefined
   /** The thread has background work, so a `linger` may follow. */
   readonly mayLinger?: boolean | undefined
+  /** If the run has already ended in this way, its error only stood in for this one. */
+  readonly replacesError?: boolean | undefined
 }
 
 /** Something suggests that a run ended. */

@@ -6,8 +6,10 @@ import { Threads } from "./threads.ts"
 
 async function shakeHands(peer: Peer, options: AcpProcessOptions): Promise<Fields> {
   const { protocolVersion = 1, clientInfo = { name: "agent-rollcall", version: "1" }, capabilities = {} } = options
+  // Cursor shows its children only to a client that asks in `_meta`.
+  const _meta = { subagents: true, ...fieldsOf(capabilities._meta) }
   // An agent that is offered v2 may still choose v1, and then reads these.
-  const v1 = { clientInfo, clientCapabilities: { subagents: {}, ...capabilities } }
+  const v1 = { clientInfo, clientCapabilities: { subagents: {}, ...capabilities, _meta } }
   const v2 = protocolVersion === 2 && { info: clientInfo, capabilities }
   const agent = fieldsOf(await peer.request("initialize", { protocolVersion, ...v1, ...v2 }))
   if (agent.protocolVersion === 1 || agent.protocolVersion === protocolVersion) return agent

@@ -48,10 +48,10 @@ export function onActive(life: Life, moment: Moment, remembered: number): Decisi
 }
 
 /** Later frames of an ended run may fill in its text, if they agree on how it ended. */
-function supply(life: Life, said: Said): Life {
+function supply(life: Life, said: Said, replacesError = false): Life {
   if (life.end?.status !== said.status) return life
   const result = life.result ?? said.result
-  const error = life.error ?? said.error
+  const error = replacesError ? (said.error ?? life.error) : (life.error ?? said.error)
   const draft = life.draft ?? said.draft
   return result === life.result && error === life.error && draft === life.draft
     ? life
@@ -63,11 +63,11 @@ const agreeing = (held: Held | null, status: EndStatus): Held | null => (held?.s
 export function onReport(
   life: Life,
   said: Said,
-  { resultFollows = false, mayLinger = false, cause }: Pick<ReportSignal, "resultFollows" | "mayLinger" | "cause">,
+  { resultFollows = false, mayLinger = false, replacesError, cause }: Omit<ReportSignal, "type" | "id" | "status">,
   moment: Moment,
 ): Decision {
   if (life.hasLingered && said.status === "completed") return [life, "repeat"]
-  if (!allows(life, "report")) return [supply(life, said), "already_ended"]
+  if (!allows(life, "report")) return [supply(life, said, replacesError), "already_ended"]
   const held = agreeing(life.held, said.status)
   const wasSame = life.end?.status === said.status
   const result = said.result ?? held?.result ?? (wasSame ? life.result : null)
