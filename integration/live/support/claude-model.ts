@@ -12,8 +12,18 @@ export type Block =
   | { readonly type: "text"; readonly text: string }
   | { readonly type: "tool_use"; readonly name: string; readonly input: object }
 
-/** `hang` begins a reply and never ends it. `refuse` is an HTTP 400, for every later request too, since Claude retries. */
-export type Reply = ReadonlyArray<Block> | "hang" | "refuse"
+/**
+ * `hang` begins a reply and never ends it, and `cut` begins one and drops the connection. `overloaded` is an HTTP 529.
+ * `refuse` is an HTTP 400, for every later request too, since Claude retries.
+ */
+export type Reply = ReadonlyArray<Block> | Sized | "hang" | "cut" | "overloaded" | "refuse"
+
+/** A reply to a request of this size. Any other request has 1,000 input tokens. */
+interface Sized {
+  readonly inputTokens: number
+  readonly blocks: ReadonlyArray<Block>
+}
+
 export type Step = Reply | (() => Reply | Promise<Reply>)
 export type Scripts = Readonly<Record<string, ReadonlyArray<Step>>>
 
@@ -60,14 +70,17 @@ function refuse(response: ServerResponse, status: number, type: string): void {
   response.end(JSON.stringify({ type: "error", error: { type, message: "The scripted model refuses." } }))
 }
 
-function stream(response: ServerResponse, id: string, model: string, reply: Exclude<Reply, "refuse">): void {
+function stream(response: ServerResponse, id: string, model: string, reply: Exclude<Reply, "refuse" | "overloaded">): void {
   const send = (type: string, data: object) =>
     response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`)
   response.writeHead(200, { "content-type": "text/event-stream" })
-  const usage = { input_tokens: 1000, output_tokens: 1 }
+  const isSized = typeof reply === "object" && "blocks" in reply
+  const usage = { input_tokens: isSized ? reply.inputTokens : 1000, output_tokens: 1 }
   send("message_start", { message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage } })
   if (reply === "hang") return
-  for (const [index, block] of reply.entries()) {
+  if (reply === "cut") return void response.write("", () => response.destroy())
+  const blocks = isSized ? reply.blocks : reply
+  for (const [index, block] of blocks.entries()) {
     const [opening, delta] =
       block.type === "text"
         ? [say(""), { type: "text_delta", text: block.text }]
@@ -79,7 +92,7 @@ function stream(response: ServerResponse, id: string, model: string, reply: Excl
     send("content_block_delta", { index, delta })
     send("content_block_stop", { index })
   }
-  const reason = reply.some(({ type }) => type === "tool_use") ? "tool_use" : "end_turn"
+  const reason = blocks.some(({ type }) => type === "tool_use") ? "tool_use" : "end_turn"
   send("message_delta", { delta: { stop_reason: reason, stop_sequence: null }, usage: { output_tokens: 20 } })
   send("message_stop", {})
   response.end()
@@ -102,6 +115,7 @@ export async function startClaudeModel(scripts: Scripts): Promise<ClaudeModel> {
     const reply = typeof step === "function" ? await step() : step
     if (response.destroyed) return
     if (reply === "refuse") refuse(response, 400, "invalid_request_error")
+    else if (reply === "overloaded") refuse(response, 529, "overloaded_error")
     else stream(response, id, model, reply)
   }
 
