@@ -70,7 +70,12 @@ function refuse(response: ServerResponse, status: number, type: string): void {
   response.end(JSON.stringify({ type: "error", error: { type, message: "The scripted model refuses." } }))
 }
 
-function stream(response: ServerResponse, id: string, model: string, reply: Exclude<Reply, "refuse" | "overloaded">): void {
+function stream(
+  response: ServerResponse,
+  id: string,
+  model: string,
+  reply: Exclude<Reply, "refuse" | "overloaded">,
+): void {
   const send = (type: string, data: object) =>
     response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`)
   response.writeHead(200, { "content-type": "text/event-stream" })

@@ -23,8 +23,22 @@ type Fact =
   | "launching"
   /** By task: the thread whose work a shell, or another task that is no agent, is. */
   | "owner"
-  /** By task: its description, in versions with no run ids. */
+  /** By task: its description. */
   | "title"
+  /** By task: the child that began it, which the list names only while that child works. */
+  | "parent"
+  /** By task: the key of the latest run that was seen to start. */
+  | "latestRun"
+  /** By task: the error that its latest message was. */
+  | "lastError"
+  /** By task: the report that it handed back in this run. */
+  | "handback"
+  /** By task: the call that did so. */
+  | "handbackCall"
+  /** By task: it is paused. */
+  | "paused"
+  /** By name: a teammate's task. By the root: the latest such task that no call has claimed. */
+  | "teammate"
   /** By task: it runs in the background. */
   | "background"
   /** By task: it is a workflow. */

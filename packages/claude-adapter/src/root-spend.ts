@@ -52,3 +52,8 @@ export const bookTurn = (ids: Identities, key: string, { tokens, costUsd, isComp
       gap: gap ?? (!isCompleted ? "call_abandoned" : isShort ? "partly_reported" : null),
     }
   })
+
+export function hasSpent(ids: Identities): boolean {
+  const { closed, open }: Books = JSON.parse(ids.get("books", ids.root) ?? JSON.stringify(BLANK))
+  return closed.inputTokens + open.inputTokens > 0
+}

@@ -2,13 +2,14 @@
 
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
 import { shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { API_ERROR, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { afterBackgroundEnd } from "./next-turn.ts"
 import { beginRun, endedRun, latestRun } from "./wakes.ts"
 import * as Wire from "./wire.ts"
 import { endCrew, readCrew } from "./workflows.ts"
 
-const AGENT_TYPES = new Set(["local_agent", "remote_agent", "in_process_teammate", "local_workflow"])
+export const AGENT_TYPES = new Set(["local_agent", "remote_agent", "in_process_teammate", "local_workflow"])
 
 export const END_STATUS = new Map<string, EndStatus>([
   ["completed", "completed"],
@@ -42,7 +43,9 @@ export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Contex
   ids.delete("description", callId)
   if (task.task_type === "local_workflow") ids.set("workflow", id)
   if (task.is_backgrounded) ids.set("background", id)
-  if (!task.run_id) ids.set("title", id, task.description ?? "")
+  if (task.task_type === "in_process_teammate" && !callId) ids.set("teammate", ids.root, id)
+  if (knownParent && knownParent !== ids.root) ids.set("parent", id, knownParent)
+  ids.set("title", id, task.description ?? "")
   const details = { ...detailsOf(task), prompt: task.prompt, spawnCallId: callId }
   const parentId = knownParent ?? ((task.spawn_depth ?? 1) <= 1 ? ids.root : undefined)
   const began = beginRun(task, ids)
@@ -63,20 +66,52 @@ export const readUpdated = shapeHandler(Wire.TaskUpdated, (task, { ids }: Contex
   const { task_id: id, patch } = task
   if (patch.is_backgrounded) ids.set("background", id)
   const status = END_STATUS.get(patch.status ?? "")
-  if (status === undefined) return []
-  return [{ type: "hint", id, run: latestRun(task, ids), source: "status_patch", status, error: patch.error }]
+  if (status === undefined) return readPause(id, patch.status, ids)
+  ids.delete("paused", id)
+  const outcome = status === "completed" ? outcomeOfCompleted(id, {}, ids) : { status, error: patch.error }
+  return [{ type: "hint", id, run: latestRun(task, ids), source: "status_patch", ...outcome }]
 })
 
-/** Old versions, and forked skills, put a title in `summary`. The result then comes with the tool's result. */
+/** A paused task has not ended. It waits for someone to let it go on. */
+function readPause(id: string, status: string | null | undefined, ids: Identities): Array<Signal> {
+  if (status === "paused") {
+    ids.set("paused", id)
+    return [{ type: "active", id, waitingOn: "input" }]
+  }
+  if (status !== "running" || ids.get("paused", id) === undefined) return []
+  ids.delete("paused", id)
+  return [{ type: "active", id }]
+}
+
+/** `summary` is a title in old versions, for forked skills, and after an empty reply. */
+function isTitle(
+  { task_id: id, summary, ambient, report_message_uuids: sources }: Wire.TaskNotification,
+  ids: Identities,
+) {
+  if (Array.isArray(sources) && sources.length > 0) return false
+  return ambient || summary === ids.get("title", id) || /^Agent ".*" (?:completed|finished)$/.test(summary ?? "")
+}
+
 function outcomeOf(task: Wire.TaskNotification, status: EndStatus, ids: Identities): Outcome {
   const { summary } = task
   if (status !== "completed") return { status, error: status === "failed" ? summary : undefined }
-  const isTitle =
-    task.ambient ||
-    summary === ids.get("title", task.task_id) ||
-    /^Agent ".*" (?:completed|finished)$/.test(summary ?? "")
-  if (isTitle) return { status }
-  return task.run_id ? { status, result: summary } : { status, draft: summary }
+  const text = isTitle(task, ids) ? undefined : summary
+  const isSynthetic = !task.usage?.total_tokens && API_ERROR.test(text ?? "")
+  const outcome = outcomeOfCompleted(task.task_id, { text, isSynthetic }, ids)
+  return task.run_id || !text || outcome.result !== text ? outcome : { status, draft: text }
+}
+
+/** Only this line tells of a child that an earlier process left unfinished. It wakes nobody. */
+function readUnfinished(task: Wire.TaskNotification, status: EndStatus, ids: Identities): Array<Signal> {
+  const { task_id: id, task_type: type, summary } = task
+  if (id.startsWith("__orphan_summary__") || !(type ? AGENT_TYPES.has(type) : ids.get("title", id) !== undefined))
+    return []
+  const name = /^[^"]*"(.*)" /.exec(summary ?? "")?.[1]
+  return [
+    ...endCrew(id, status, ids),
+    { type: "report", id, ...outcomeOf(task, status, ids) },
+    { type: "register", id, parentId: ids.get("parent", id) ?? ids.root, ...detailsOf({ ...task, description: name }) },
+  ]
 }
 
 export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
@@ -87,15 +122,19 @@ export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids
     return wakesRoot ? afterBackgroundEnd(status, ids) : []
   }
   if (status === undefined) return new WrongShape("status is not completed, failed or stopped.")
+  ids.delete("paused", id)
+  if (task.reason === "unfinished_at_resume") return readUnfinished(task, status, ids)
   const run = endedRun(task, status, ids)
   const outcome = outcomeOf(task, status, ids)
   const isForeground = ids.get("background", id) === undefined
+  // Where a title stands for the result, the call's return brings that. With run ids, only a forked skill's does.
+  const lacksResult = outcome.status === "completed" && Boolean(task.summary) && !outcome.result && !outcome.draft
   const report: Signal = {
     type: "report",
     id,
     run,
     ...outcome,
-    resultFollows: status === "completed" && isForeground && Boolean(task.summary) && !outcome.result && !outcome.draft,
+    resultFollows: lacksResult && isForeground && Boolean(!task.run_id || task.ambient),
     mayLinger: ids.getAll("lingerers", ids.root).includes(id),
   }
   const wake = isForeground ? [] : afterBackgroundEnd(status, ids)
@@ -106,14 +145,18 @@ export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids
 
 function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
   const { task_id: id, run_id: key } = task
-  const parentId = task.parent_task_id ?? ids.root
+  const parentId = task.parent_task_id ?? ids.get("parent", id) ?? ids.root
+  const isAfterGap = ids.get("inDoubt", ids.root) !== undefined
+  // A parent that began in a gap may never show. Its child is then better listed under the root than hidden.
+  if (task.parent_task_id && !isAfterGap) ids.set("parent", id, task.parent_task_id)
   ids.set("background", id)
   if (!isAgent(task, ids)) {
     if (task.task_type && !isOtherTask(task, ids)) ids.set("owner", id, parentId)
     return []
   }
   // After a gap, its `task_started` has been and gone.
-  if (ids.get("inDoubt", ids.root) !== undefined) ids.delete("launching", task.description)
+  if (isAfterGap) ids.delete("launching", task.description)
+  if (task.description && ids.get("title", id) === undefined) ids.set("title", id, task.description)
   // `task_started` is about to tell more. And a version with no run ids lists no parents.
   if (!key || ids.get("launching", task.description) !== undefined) return []
   const run: RunKey = { key, sorts: true }
@@ -130,7 +173,7 @@ function readAfterGap(tasks: ReadonlyArray<Wire.ListedTask>, waiting: ReadonlySe
   ids.delete("inDoubt", ids.root)
   const live = new Set([ids.root, ...waiting, ...tasks.map((task) => task.task_id)])
   const working = tasks.filter((task) => isAgent(task, ids) && !waiting.has(task.task_id))
-  const gone = inDoubt.filter((id) => !live.has(id))
+  const gone = inDoubt.filter((id) => !live.has(id) && ids.get("paused", id) === undefined)
   return [
     ...working.map(({ task_id: id }): Signal => ({ type: "output", id })),
     ...gone.flatMap((id) => endCrew(id, "unknown", ids)),

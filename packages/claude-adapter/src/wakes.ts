@@ -2,6 +2,7 @@
 // told apart by counting: the nth notification of a call ends the run that the nth `task_started` began.
 
 import type { EndStatus, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import { noteRun } from "./endings.ts"
 import type { Identities } from "./identities.ts"
 import type { TaskLine, TaskNotification, TaskStarted } from "./wire.ts"
 
@@ -19,9 +20,9 @@ export function latestRun(task: TaskLine, ids: Identities): RunKey | undefined {
 export function beginRun(task: TaskStarted, ids: Identities): Array<Signal> {
   const { task_id: id, uuid } = task
   const first = ids.runOfTask(task)
-  if (!isCall(first, task) || !uuid) return first ? [{ type: "run", id, run: first }] : []
-  const nth = ids.ordinal("starts", first.key, uuid)
-  const run = nthRun(first.key, nth)
+  if (first === undefined) return []
+  const run = uuid && isCall(first, task) ? nthRun(first.key, ids.ordinal("starts", first.key, uuid)) : first
+  noteRun(id, run.key, ids)
   const early = ids.get("earlyEnd", run.key)
   const status = (["completed", "failed", "interrupted"] as const).find((known) => known === early)
   return [status === undefined ? { type: "run", id, run } : { type: "report", id, run, status }]

@@ -18,6 +18,7 @@ export const ListedTask = Schema.Struct({
   description: Text,
   subagent_type: Text,
   parent_task_id: Text,
+  ambient: Flag,
 })
 export type ListedTask = typeof ListedTask.Type
 
@@ -72,6 +73,10 @@ export const TaskNotification = Schema.Struct({
   ...TaskLine.fields,
   status: Schema.String,
   summary: Text,
+  /** The messages that `summary` was taken from. */
+  report_message_uuids: Anything,
+  reason: Text,
+  task_type: Text,
   ambient: Flag,
   uuid: Text,
   usage: TaskUsage,
@@ -106,8 +111,10 @@ export const Message = Schema.Struct({
     model: Text,
     content: Schema.Union(Schema.Array(Block), Schema.String),
     usage: nullish(Usage),
+    stop_reason: Anything,
   }),
   uuid: Text,
+  error: Anything,
   tool_use_result: Anything,
   parent_tool_use_id: Anything,
   subagent_type: Anything,
