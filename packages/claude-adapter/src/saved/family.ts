@@ -2,6 +2,7 @@
 
 import {
   type Details,
+  type Fields,
   fieldsOf,
   type HintSource,
   type Outcome,
@@ -9,9 +10,14 @@ import {
   type SavedFile,
   type Signal,
   textOf,
+  type Tokens,
 } from "@agent-rollcall/core/adapter"
+import { contentText } from "../messages.ts"
 import { workflowRunOf } from "./files.ts"
-import { countOf, nthRun } from "./rows.ts"
+import { isChore, looksLikeWarmUp } from "./housekeeping.ts"
+import { countOf, nthRun, timeOf } from "./rows.ts"
+import { type Call, HeardRuns, type Word } from "./runs.ts"
+import { assignmentIn, Teammates } from "./teammates.ts"
 import { Transcript } from "./transcript.ts"
 
 export interface Launch extends Details {
@@ -19,24 +25,52 @@ export interface Launch extends Details {
   readonly spawnCallId: string
 }
 
+export interface OpenCall extends Call {
+  readonly tool: string | undefined
+  /** For an Agent call. */
+  readonly launch?: Launch | undefined
+}
+
+/** Whose row is being read, and its time. */
+export interface Caller {
+  readonly family: Family
+  readonly parentId: string
+  readonly at: number | undefined
+}
+
+/** A caller's word of an end, and what it tells of that run. */
+export interface Ending extends Word {
+  readonly outcome: Outcome
+  /** With none, it is a report. */
+  readonly source?: HintSource | undefined
+  readonly toolCalls?: number | undefined
+  readonly contextTokens?: number | undefined
+  readonly lastRequest?: Tokens | undefined
+}
+
 const WORKFLOW_PREAMBLE = /^\[Workflow harness[^\n]*\n/
 
 export class Family {
   readonly root: string
+  readonly teammates = new Teammates()
+  /** Whether any caller's own request had a usage. */
+  isMetered = false
   readonly #files: ReadonlySet<string>
   readonly #transcripts = new Map<string, Transcript>()
   readonly #placed = new Set<string>()
   /** By call: the child that it ran. */
   readonly #children = new Map<string, string>()
-  /** By call: the Agent calls that have not returned. */
-  readonly #launches = new Map<string, Launch>()
+  /** The calls that have not returned. */
+  readonly #calls = new Map<string, OpenCall>()
+  /** The children whose files were read before the root's, and that are the root's unless another claims them. */
+  readonly #waiting = new Set<string>()
+  /** The files that are listed only if a call turns out to have run them. */
+  readonly #warmUps = new Map<string, { readonly prompt: string | undefined; readonly at: number | undefined }>()
   /** The prompts of children with no meta file, whose calls are yet to be found. */
   readonly #unmatched = new Map<string, string>()
   /** By workflow run: its agents, and its task once that is known. */
   readonly #crews = new Map<string, { readonly agents: Array<string>; taskId?: string }>()
-  /** The runs of each child, as its caller counts them. */
-  readonly #runs = new Map<string, { readonly count: number; readonly hasEnded: boolean }>()
-  readonly #notices = new Set<string>()
+  readonly #runs = new Map<string, HeardRuns>()
   /** The root's file is read last. Until then, another child's file may yet claim a child. */
   #awaitsRoot: boolean
 
@@ -44,6 +78,9 @@ export class Family {
     this.root = root
     this.#files = new Set(files.map(({ id }) => id))
     this.#awaitsRoot = this.#files.has(root)
+    // A caller's file may be read before its child's.
+    for (const { id, parentId, companion } of files)
+      if (parentId !== null && !isChore(id, companion)) this.transcriptOf(id)
   }
 
   isPlaced(id: string): boolean {
@@ -57,6 +94,7 @@ export class Family {
   place(id: string, place: Details & { readonly parentId: string }): Array<Signal> {
     this.#placed.add(id)
     this.#unmatched.delete(id)
+    this.#warmUps.delete(id)
     if (place.spawnCallId) this.#children.set(place.spawnCallId, id)
     return [{ type: "register", id, ...place }]
   }
@@ -67,18 +105,28 @@ export class Family {
     return crew
   }
 
+  /** The parts of a file that is split share one. */
   transcriptOf(id: string): Transcript {
-    const transcript = new Transcript(id)
+    const transcript = this.#transcripts.get(id) ?? new Transcript(id)
     this.#transcripts.set(id, transcript)
     return transcript
   }
 
+  hasOwnRequests(id: string): boolean {
+    return (this.#transcripts.get(id)?.requests.count ?? 0) > 0
+  }
+
   /** Places a child by its meta file, its folder, or else its prompt. */
-  introduce({ id, path, companion }: SavedFile, firstWords: string | undefined): Array<Signal> {
+  introduce(file: SavedFile, first: Fields): Array<Signal> {
+    const { id, path, companion } = file
     const meta = fieldsOf(companion)
     const runId = workflowRunOf(path)
+    const firstWords = first.type === "user" ? textOf(contentText(fieldsOf(first.message).content)) : undefined
+    const assignment = assignmentIn(firstWords ?? "")
     const isFramed = firstWords !== undefined && WORKFLOW_PREAMBLE.test(firstWords)
-    const prompt = isFramed ? firstWords.replace(WORKFLOW_PREAMBLE, "").replace(/^ {2}/gm, "") : firstWords
+    const prompt = isFramed
+      ? firstWords.replace(WORKFLOW_PREAMBLE, "").replace(/^ {2}/gm, "")
+      : (assignment ?? firstWords)
     const spawnCallId = textOf(meta.toolUseId)
     const details = { name: textOf(meta.description), role: textOf(meta.agentType), prompt, spawnCallId }
     const described: Signal = { type: "describe", id, ...details }
@@ -87,6 +135,8 @@ export class Family {
       agents.push(id)
       return taskId === undefined ? [described] : this.place(id, { parentId: taskId, ...details })
     }
+    const isTeammate = meta.taskKind === "in_process_teammate" || assignment !== undefined
+    if (isTeammate && !this.isPlaced(id)) this.teammates.addFile(file, prompt)
     const named = textOf(meta.parentAgentId)
     const depth = countOf(meta.spawnDepth)
     if (named !== undefined || depth === 1) {
@@ -94,39 +144,72 @@ export class Family {
       const isShown = named && (this.#files.has(named) || this.isPlaced(named) || (this.#awaitsRoot && depth === 2))
       return this.place(id, { parentId: isShown ? named : this.root, ...details })
     }
-    const launch = [...this.#launches.values()].find((call) =>
-      spawnCallId ? call.spawnCallId === spawnCallId : call.prompt === prompt && !this.#children.has(call.spawnCallId),
-    )
+    if (this.isPlaced(id) || this.#waiting.has(id)) return [described]
+    if (isTeammate) return [described, ...this.#leaveToRoot(id)]
+    const mayBeWarmUp = companion === undefined && looksLikeWarmUp(first)
+    if (mayBeWarmUp) this.#warmUps.set(id, { prompt, at: timeOf(first) })
+    const launch = [...this.#calls.values()].find(({ id: callId, at, launch }) => {
+      if (spawnCallId !== undefined) return callId === spawnCallId
+      const isMatch = prompt !== undefined && launch?.prompt === prompt && !this.#children.has(callId)
+      return isMatch && (!mayBeWarmUp || (timeOf(first) ?? -Infinity) >= (at ?? Infinity))
+    })?.launch
     if (launch !== undefined) return [described, ...this.place(id, launch)]
-    if (this.isPlaced(id)) return [described]
+    if (mayBeWarmUp) return [described]
     if (spawnCallId !== undefined) this.#children.set(spawnCallId, id)
     else if (prompt !== undefined) this.#unmatched.set(id, prompt)
-    return this.#awaitsRoot ? [described] : [described, { type: "register", id, parentId: this.root }]
+    return [described, ...this.#leaveToRoot(id)]
+  }
+
+  #leaveToRoot(id: string): Array<Signal> {
+    if (!this.#awaitsRoot) return [{ type: "register", id, parentId: this.root }]
+    this.#waiting.add(id)
+    return []
   }
 
   /** Whoever no other child has claimed is the root's. */
   reachRoot(): Array<Signal> {
     if (!this.#awaitsRoot) return []
     this.#awaitsRoot = false
-    const inCrews = new Set([...this.#crews.values()].flatMap(({ agents }) => agents))
-    return [...this.#transcripts.keys()]
-      .filter((id) => !this.isPlaced(id) && !inCrews.has(id))
-      .map((id) => ({ type: "register", id, parentId: this.root }))
+    return [...this.#waiting].flatMap((id) => (this.isPlaced(id) ? [] : this.#leaveToRoot(id)))
   }
 
-  launch(launch: Launch): Array<Signal> {
-    this.#launches.set(launch.spawnCallId, launch)
+  /** With no root's file to name it, only its work tells a child that has no prompt from a warm-up. */
+  noteToolCall(id: string): Array<Signal> {
+    const file = this.#warmUps.get(id)
+    if (file === undefined || file.prompt !== undefined || this.#files.has(this.root)) return []
+    return this.place(id, { parentId: this.root })
+  }
+
+  /** Claude warms up as it starts, so a file that began while a call was open is that call's child. */
+  beganDuring({ at: from }: Call, until: number | undefined): string | undefined {
+    if (from === undefined || until === undefined) return undefined
+    return [...this.#warmUps].find(
+      ([, { prompt, at }]) => !prompt && at !== undefined && from <= at && at <= until,
+    )?.[0]
+  }
+
+  open(call: OpenCall): Array<Signal> {
+    this.#calls.set(call.id, call)
+    const { launch } = call
+    if (launch === undefined) return []
     const id =
-      this.childOf(launch.spawnCallId) ??
-      [...this.#unmatched].find(([id, prompt]) => prompt === launch.prompt && id !== launch.parentId)?.[0]
+      this.childOf(call.id) ??
+      [...this.#unmatched].find(([id, prompt]) => prompt === launch.prompt && id !== launch.parentId)?.[0] ??
+      [...this.#warmUps].find(
+        ([, { prompt, at }]) => prompt && prompt === launch.prompt && (at ?? -Infinity) >= (call.at ?? Infinity),
+      )?.[0]
     return id === undefined ? [] : this.place(id, launch)
   }
 
+  callOf(callId: string | undefined): OpenCall | undefined {
+    return callId === undefined ? undefined : this.#calls.get(callId)
+  }
+
   /** The call has returned. */
-  takeLaunch(callId: string): Launch | undefined {
-    const launch = this.#launches.get(callId)
-    this.#launches.delete(callId)
-    return launch
+  close(callId: string): OpenCall | undefined {
+    const call = this.#calls.get(callId)
+    this.#calls.delete(callId)
+    return call
   }
 
   launchWorkflow(taskId: string, runId: string): Array<Signal> {
@@ -139,31 +222,57 @@ export class Family {
     return [...this.#crews.values()].find((crew) => crew.taskId === taskId)?.agents ?? []
   }
 
-  isNewNotice(key: string): boolean {
-    return !this.#notices.has(key) && Boolean(this.#notices.add(key))
+  #runsOf(id: string): HeardRuns {
+    const runs = this.#runs.get(id) ?? new HeardRuns()
+    this.#runs.set(id, runs)
+    return runs
+  }
+
+  runOfCall(id: string, callId: string): RunKey {
+    return nthRun(this.#runsOf(id).runOf(callId) ?? 1)
   }
 
   /** A caller's word that a run began. */
-  begin(id: string): Array<Signal> {
-    const count = (this.#runs.get(id)?.count ?? 0) + 1
-    this.#runs.set(id, { count, hasEnded: false })
-    return this.#transcripts.has(id) ? [] : [{ type: "run", id, run: nthRun(count) }]
+  begin(id: string, call: Call): Array<Signal> {
+    const runs = this.#runsOf(id)
+    if (!runs.begin(call)) return []
+    const own = this.#transcripts.get(id)
+    const isPastFile = own === undefined || (runs.count > own.runs && (call.at ?? -Infinity) > own.latestAt)
+    if (!isPastFile) return []
+    own?.hear({ run: runs.count })
+    return [{ type: "run", id, run: nthRun(runs.count) }, ...(own?.news() ?? [])]
   }
 
-  /** The run that a caller's word of an end is about. Undefined if the child's own file has gone on since. */
-  endedRun(id: string, at: number | undefined): RunKey | undefined {
-    const own = this.#transcripts.get(id)
-    if (own !== undefined && own.runs > 0) return (at ?? Infinity) >= own.latestAt ? nthRun(own.runs) : undefined
-    const before = this.#runs.get(id) ?? { count: 1, hasEnded: false }
-    // Its background work can wake a child unasked, and only the second end shows it.
-    const count = before.count + (before.hasEnded ? 1 : 0)
-    this.#runs.set(id, { count, hasEnded: true })
-    return nthRun(count)
+  /** False for a copy of a message that was read before. */
+  isNew(id: string, word: Word): boolean {
+    return this.#runsOf(id).isNew(word)
   }
 
   /** A caller's word of an end. It closes only a run that the child's own file leaves open. */
-  end(id: string, run: RunKey | undefined, outcome: Outcome, source?: HintSource): Array<Signal> {
-    if (run === undefined || this.#transcripts.get(id)?.end !== undefined) return []
-    return [source ? { type: "hint", id, run, source, ...outcome } : { type: "report", id, run, ...outcome }]
+  end(id: string, ending: Ending): Array<Signal> {
+    const { at, source, toolCalls, contextTokens, lastRequest: tokens } = ending
+    const heard = this.#runsOf(id).end(ending)
+    const own = this.#transcripts.get(id)
+    if (tokens !== undefined) own?.requests.amend(tokens)
+    own?.unseen.hearToolCalls(toolCalls ?? 0)
+    const isInFile = own !== undefined && own.runs > 0 && !own.isBehind
+    if (isInFile && (at ?? Infinity) < own.latestAt) {
+      // The file has gone on since, and may not show that an earlier run was cut short.
+      own.unseen.hasLostCall ||= ending.outcome.status !== "completed"
+      return own.news()
+    }
+    const count = isInFile ? own.runs : heard
+    const run = nthRun(count)
+    const outcome = isInFile ? own.correct(ending.outcome) : ending.outcome
+    own?.hear({ run: count, end: outcome.status, at })
+    const signals = own?.news() ?? []
+    if (toolCalls || contextTokens) signals.push({ type: "output", id, run, passive: true, toolCalls, contextTokens })
+    // The last request alone. The tally of the child's own file replaces it.
+    if (tokens?.inputTokens) signals.push({ type: "call", id, run, messageId: null, tokens, exact: false })
+    if (isInFile && own.end !== undefined) return signals
+    return [
+      ...signals,
+      source ? { type: "hint", id, run, source, ...outcome } : { type: "report", id, run, ...outcome },
+    ]
   }
 }

@@ -3,10 +3,13 @@
 import { basename, dirname, join } from "node:path"
 import { type Fields, fieldsOf, type SavedSessions, type SavedThread, textOf } from "@agent-rollcall/core/adapter"
 import { contentText } from "../messages.ts"
+import { isChore, looksLikeWarmUp } from "./housekeeping.ts"
 import { timeOf } from "./rows.ts"
 
 const SESSION_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.jsonl/
 const CHILD_FILE = /^agent-([\w-]+)\.jsonl/
+/** The versions that give these ids make no warm-ups. */
+const LONG_ID = /^a[\da-f]{16}$/
 const TITLE_LENGTH = 200
 
 export const home: SavedSessions["home"] = (env, userHome) => env.CLAUDE_CONFIG_DIR || join(userHome, ".claude")
@@ -28,13 +31,20 @@ export function identify(head: ReadonlyArray<unknown>, path: string | null): Sav
   const sessionId = textOf(first?.sessionId)
   if (first === undefined || sessionId === undefined) return undefined
   const name = basename(path ?? "")
-  const childId = textOf(first.agentId) ?? CHILD_FILE.exec(name)?.[1]
+  const namedId = CHILD_FILE.exec(name)?.[1]
+  const childId = textOf(first.agentId) ?? namedId
   const about = {
     startedAt: timeOf(first) ?? null,
     cwd: textOf(first.cwd) ?? null,
     title: rows.map(titleOf).find(Boolean) ?? null,
   }
-  if (childId !== undefined && first.isSidechain !== false) return { id: childId, parentId: sessionId, ...about }
+  // A chore's file may begin with copies of its parent's rows.
+  const choreId = [namedId, childId].find((id) => id !== undefined && isChore(id))
+  if (choreId !== undefined) return { id: choreId, parentId: sessionId, isInternal: true, ...about }
+  if (childId !== undefined && first.isSidechain !== false) {
+    const isInternal = !LONG_ID.test(childId) && looksLikeWarmUp(first)
+    return { id: childId, parentId: sessionId, ...(isInternal && { isInternal }), ...about }
+  }
   // A session that was carried on under a new id may begin with rows of the old one.
   return { id: SESSION_FILE.exec(name)?.[1] ?? sessionId, parentId: null, ...about }
 }

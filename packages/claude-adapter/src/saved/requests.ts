@@ -27,10 +27,20 @@ export class Requests {
     const known = this.#byId.get(id)
     if (isFinal) this.#unfinished.delete(id)
     else if (known === undefined) this.#unfinished.add(id)
-    const before = known ?? NONE
-    if (known !== undefined && tokens.outputTokens <= before.outputTokens) return
-    this.#byId.set(id, tokens)
+    if (known !== undefined && tokens.outputTokens <= known.outputTokens) return
     this.latest = tokens
+    this.#count(id, tokens)
+  }
+
+  /** A caller is told the final figure of a run's last request, which is known by its input. */
+  amend(tokens: Tokens): void {
+    const id = [...this.#unfinished].findLast((each) => this.#byId.get(each)?.inputTokens === tokens.inputTokens)
+    if (id !== undefined && tokens.outputTokens > (this.#byId.get(id)?.outputTokens ?? 0)) this.#count(id, tokens)
+  }
+
+  #count(id: string, tokens: Tokens): void {
+    const before = this.#byId.get(id) ?? NONE
+    this.#byId.set(id, tokens)
     this.total = {
       inputTokens: this.total.inputTokens + tokens.inputTokens - before.inputTokens,
       cachedInputTokens: this.total.cachedInputTokens + tokens.cachedInputTokens - before.cachedInputTokens,

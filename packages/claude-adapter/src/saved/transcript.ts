@@ -13,59 +13,119 @@ import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import type { Reading } from "../identities.ts"
 import { blocksOf, itemsIn, STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
+import { type Handback, handbackIn, isLastReason, type Reply, replyAfter, wasCut } from "./replies.ts"
 import { Requests } from "./requests.ts"
 import { nthRun } from "./rows.ts"
+import { Unseen } from "./unseen.ts"
 
 const checkMessage = shapeChecker(Message)
 
 const HOOK_FEEDBACK = /^(?:Subagent)?Stop hook feedback/
+const CUT_OFF = /^Your response above was cut off mid-stream/
+const HANDBACK_REFUSED = /"success":\s*false/
+const OUT_OF_TOKENS = "Its last model call ran out of output tokens, so its answer is cut off."
+
+interface Heard {
+  readonly run: number
+  readonly end?: EndStatus | undefined
+  readonly at?: number | undefined
+}
 
 export class Transcript {
   readonly id: string
   readonly requests = new Requests()
+  readonly unseen = new Unseen()
   runs = 0
   /** How the latest run ended. */
   end: EndStatus | undefined
   /** The time of the latest message. */
   latestAt = -Infinity
-  #hasLostCall = false
-  #hasModel = false
+  #reply: Reply = "none"
+  #handback: Handback | undefined
+  /** The latest run that its caller spoke of. */
+  #heard: Heard = { run: 0 }
+  #attemptsBeforeRun = 0
+  /** A file that is split may repeat rows. */
+  readonly #rows = new Set<string>()
+  #told: TallySignal | undefined
 
   constructor(id: string) {
     this.id = id
   }
 
+  /** Its caller tells of a run that the file does not have. */
+  get isBehind(): boolean {
+    return this.#heard.run > this.runs
+  }
+
   get tally(): TallySignal {
-    const { total: tokens, count: steps, areFinal } = this.requests
-    const isCutShort = this.#hasLostCall || this.end !== "completed"
-    const gap = isCutShort ? "call_abandoned" : steps === 0 ? "not_reported" : areFinal ? null : "partly_reported"
-    return { type: "tally", id: this.id, tokens, steps, costUsd: null, incompleteReason: gap }
+    const { total: tokens, count: steps } = this.requests
+    return { type: "tally", id: this.id, tokens, steps, costUsd: null, incompleteReason: this.#whyIncomplete() }
+  }
+
+  #whyIncomplete(): TallySignal["incompleteReason"] {
+    const { requests, unseen } = this
+    if (unseen.hasLostCall) return "call_abandoned"
+    const heardEnd = this.#heard.run >= this.runs ? this.#heard.end : undefined
+    if (heardEnd !== undefined && heardEnd !== "completed" && this.end === undefined) return "call_abandoned"
+    if (this.#reply !== "answer") {
+      return heardEnd === "completed" || this.#reply === "maybe_answer" ? "partly_reported" : "call_abandoned"
+    }
+    if (unseen.attempts > requests.count) return "call_abandoned"
+    return requests.areFinal && !unseen.hasHiddenCall && !this.isBehind ? null : "partly_reported"
+  }
+
+  /** The tally, if it has changed. With no request in the file, what its caller was told stands. */
+  news(): Array<Signal> {
+    const { tally } = this
+    const isSame = tally.tokens === this.#told?.tokens && tally.incompleteReason === this.#told.incompleteReason
+    if (isSame || tally.steps === 0) return []
+    this.#told = tally
+    return [tally]
+  }
+
+  /** Its caller's word that a run began, or how it ended. */
+  hear(heard: Heard): void {
+    const { run, end } = this.#heard
+    if (heard.run > run || (heard.run === run && end === undefined)) this.#heard = heard
+  }
+
+  /** A caller's word of the latest run, with what the file knows better. */
+  correct(outcome: Outcome): Outcome {
+    if (outcome.status !== "completed" || this.isBehind) return outcome
+    if (this.#reply === "out_of_tokens") return { status: "failed", error: OUT_OF_TOKENS }
+    return { ...outcome, result: outcome.result ?? this.#handback?.report }
   }
 
   read(row: Fields, at: number | undefined): Reading {
-    if (row.type === "system" && row.subtype === "api_error") this.#hasLostCall = true
-    if (row.type !== "user" && row.type !== "assistant") return []
+    this.unseen.noteRow(row)
+    if (row.type !== "user" && row.type !== "assistant") return this.news()
     const line = checkMessage(row)
     if (line instanceof WrongShape) {
-      this.#hasLostCall ||= row.type === "assistant"
+      this.unseen.hasLostCall ||= row.type === "assistant"
       return line
     }
+    const key = line.uuid && [line.uuid, textOf(row.timestamp)].join()
+    if (key && this.#rows.has(key)) return []
+    if (key) this.#rows.add(key)
+    this.unseen.noteMessage(line, row)
     this.latestAt = Math.max(this.latestAt, at ?? -Infinity)
-    return row.type === "user" ? this.#readUser(line, row) : this.#readAssistant(line, row)
+    const signals = row.type === "user" ? this.#readUser(line, row) : this.#readAssistant(line, row)
+    return [...signals, ...this.news()]
   }
 
   #begin(): Array<Signal> {
-    if (this.runs > 0 && this.end === undefined) return []
-    this.end = undefined
-    const run: Signal = { type: "run", id: this.id, run: nthRun(++this.runs) }
-    return this.runs === 1 ? [run] : [run, this.tally]
+    this.end = this.#handback = undefined
+    this.#reply = "none"
+    this.#attemptsBeforeRun = this.unseen.attempts
+    return [{ type: "run", id: this.id, run: nthRun(++this.runs) }]
   }
 
   #finish(outcome: Outcome): Array<Signal> {
     if (this.end !== undefined) return []
     this.end = outcome.status
-    this.#hasLostCall ||= outcome.status !== "completed"
-    return [{ type: "report", id: this.id, run: nthRun(this.runs), ...outcome }]
+    this.unseen.hasLostCall ||= outcome.status !== "completed"
+    return [...this.news(), { type: "report", id: this.id, run: nthRun(this.runs), ...outcome }]
   }
 
   #items(line: Message, role: "user" | "assistant"): Array<Signal> {
@@ -74,39 +134,80 @@ export class Transcript {
   }
 
   #readUser(line: Message, row: Fields): Array<Signal> {
-    if (blocksOf(line).some(({ type }) => type === "tool_result")) return this.#items(line, "user")
+    if (blocksOf(line).some(({ type }) => type === "tool_result")) {
+      return [...this.#items(line, "user"), ...this.#readHandback(line)]
+    }
     const text = contentText(line.message.content)
     if (this.runs > 0 && STOPPED_CALL.test(text)) {
       return [...this.#items(line, "user"), ...this.#finish({ status: "interrupted" })]
     }
-    // A hook that keeps a child from ending carries its run on.
-    if (HOOK_FEEDBACK.test(text)) {
+    const isNote = row.isMeta === true && row.origin === undefined
+    const isRedone = isNote && CUT_OFF.test(text)
+    this.unseen.hasLostCall ||= isRedone
+    // A hook that keeps a child from ending carries its run on, and so does an answer that broke off.
+    if (isRedone || HOOK_FEEDBACK.test(text)) {
       this.end = undefined
+      this.#reply = "work"
       return []
     }
-    if (row.isMeta === true && row.origin === undefined) return []
-    return [...this.#begin(), ...this.#items(line, "user")]
+    if (isNote || (row.isCompactSummary === true && this.runs > 0)) return []
+    return [...this.#beginAtPrompt(row), ...this.#items(line, "user")]
+  }
+
+  #beginAtPrompt(row: Fields): Array<Signal> {
+    if (this.runs === 0 || this.end !== undefined) return this.#begin()
+    if (this.#reply === "maybe_answer") return [...this.#finish({ status: "completed" }), ...this.#begin()]
+    // The versions that save their attempts hand a child at work its messages as attachments.
+    const isResumed = row.origin !== undefined && this.unseen.attempts > this.#attemptsBeforeRun
+    const hasEnded = this.#heard.run === this.runs && (this.#heard.at ?? Infinity) < this.latestAt
+    if (!isResumed && !hasEnded) return []
+    this.unseen.hasLostCall = true
+    return this.#begin()
+  }
+
+  #readHandback(line: Message): Array<Signal> {
+    const handback = this.#handback
+    const receipt = handback && blocksOf(line).find(({ tool_use_id: callId }) => callId === handback.callId)
+    if (handback === undefined || receipt === undefined) return []
+    if (!receipt.is_error && !HANDBACK_REFUSED.test(contentText(receipt.content))) {
+      return this.#finish({ status: "completed", result: handback.report })
+    }
+    if (this.end === undefined) this.#handback = undefined
+    this.#reply = "work"
+    return []
+  }
+
+  /** A synthetic message carries the text of an API error. No model wrote it. */
+  #readSynthetic(line: Message, row: Fields): Array<Signal> {
+    if (row.isApiErrorMessage !== true && textOf(row.error) === undefined) return []
+    this.unseen.hasLostCall = true
+    // A stream that broke after a whole tool call: the run goes on with that call's result.
+    if (fieldsOf(row.message).stop_reason === "tool_use") return []
+    const began = this.runs === 0 ? this.#begin() : []
+    const error = contentText(line.message.content)
+    return [...began, ...this.#items(line, "assistant"), ...this.#finish({ status: "failed", error })]
   }
 
   #readAssistant(line: Message, row: Fields): Array<Signal> {
-    const { model, usage, content } = line.message
-    if (model === "<synthetic>") {
-      if (row.isApiErrorMessage !== true) return []
-      return [...this.#items(line, "assistant"), ...this.#finish({ status: "failed", error: contentText(content) })]
-    }
+    const { model, usage } = line.message
+    if (model === "<synthetic>") return this.#readSynthetic(line, row)
     const requestId = line.message.id ?? textOf(row.requestId) ?? line.uuid ?? ""
     const stopReason = textOf(fieldsOf(row.message).stop_reason)
-    const signals = this.requests.has(requestId) ? [] : this.#begin()
-    if (!this.#hasModel) signals.push({ type: "describe", id: this.id, model })
-    this.#hasModel = true
+    const isNew = !this.requests.has(requestId)
+    // A child may say a last word after its handback.
+    const isBetweenRuns = this.runs === 0 || (this.end !== undefined && this.#handback === undefined)
+    const signals = isNew && isBetweenRuns ? this.#begin() : []
+    if (this.requests.count === 0) signals.push({ type: "describe", id: this.id, model })
     signals.push(...this.#items(line, "assistant"))
-    this.requests.add(requestId, tokensOf(usage ?? {}), Boolean(usage) && stopReason !== undefined)
-    const isLast = stopReason === "end_turn" || stopReason === "stop_sequence"
-    // Every block bears the stop reason, and thinking comes before the answer.
-    const isAnswer = isLast && blocksOf(line).some(({ type }) => type === "text")
+    const tokens = tokensOf(usage ?? {})
+    this.requests.add(requestId, tokens, stopReason !== undefined && tokens.inputTokens > 0 && !wasCut(row))
+    this.#reply = replyAfter(isNew ? "none" : this.#reply, line, stopReason)
+    if (this.end === undefined) this.#handback = handbackIn(line) ?? this.#handback
+    if (!isLastReason(stopReason)) return signals
     const { inputTokens, outputTokens } = this.requests.latest
-    const ended = isAnswer ? this.#finish({ status: "completed" }) : []
-    const size: Signal = { type: "output", id: this.id, passive: true, contextTokens: inputTokens + outputTokens }
-    return isLast ? [...signals, size, this.tally, ...ended] : [...signals, this.tally]
+    signals.push({ type: "output", id: this.id, passive: true, contextTokens: inputTokens + outputTokens })
+    // Every block bears the stop reason, and thinking comes before the answer.
+    const isAnswer = blocksOf(line).some(({ type }) => type === "text")
+    return isAnswer ? [...signals, ...this.#finish({ status: "completed" })] : signals
   }
 }

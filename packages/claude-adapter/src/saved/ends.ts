@@ -1,0 +1,105 @@
+// How a caller learns that a background child has ended: by a message to it, or by a call of its own.
+
+import { type EndStatus, type Fields, fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { END_STATUS } from "../tasks.ts"
+import type { Caller, Ending } from "./family.ts"
+import { between, messageIn, type Notice, noticesIn } from "./notices.ts"
+import { outcomeOfCompleted, reportIn } from "./reports.ts"
+import { timeOf } from "./rows.ts"
+import { teammateEndsIn } from "./teammates.ts"
+
+const HANDBACK = /^<agent-message from="([^"]+)"[^>]*>\n\[Subagent hand-back\]/
+
+/** A workflow's agents end with it, and its figures are theirs. */
+function endTask(id: string, ending: Ending, { family, at }: Caller): Array<Signal> {
+  const crew = family.crewOf(id)
+  if (crew.length === 0) return family.end(id, ending)
+  const withIt: Ending =
+    ending.outcome.status === "completed"
+      ? { at, outcome: { status: "completed" }, source: "idle" }
+      : { at, outcome: { status: "interrupted" }, source: "unloaded" }
+  const own = { ...ending, toolCalls: undefined, contextTokens: undefined }
+  return [...crew.flatMap((agent) => family.end(agent, withIt)), ...family.end(id, own)]
+}
+
+const cutShort = (status: EndStatus, error: string | undefined): Outcome =>
+  status === "failed" ? { status, error } : { status }
+
+function readNotice(notice: Notice, isDelivered: boolean, caller: Caller): Array<Signal> {
+  const { family, parentId, at } = caller
+  const { id, callId, name, key, toolCalls, contextTokens } = notice
+  const status = END_STATUS.get(notice.status)
+  const launch = family.callOf(callId)?.launch
+  if (status === undefined || !(notice.isOfAgent || launch !== undefined || family.isPlaced(id))) return []
+  // The root's queue also holds the notices for its children, so only a call or a delivery shows whose child this is.
+  const place = launch ?? (isDelivered ? { parentId, name, spawnCallId: callId } : undefined)
+  const placed = place === undefined || family.isPlaced(id) ? [] : family.place(id, place)
+  const word = { at, key, isDelivered, isOncePerRun: true }
+  if (!family.isNew(id, word)) return placed
+  // A workflow's result is its script's, which needs no model.
+  const isMetered = family.isMetered && notice.isOfAgent
+  const outcome =
+    status === "completed"
+      ? outcomeOfCompleted({ said: notice.result, tokens: contextTokens, isMetered })
+      : cutShort(status, notice.summary)
+  return [...placed, ...endTask(id, { ...word, outcome, toolCalls, contextTokens }, caller)]
+}
+
+function readHandback(text: string, isDelivered: boolean, { family, at }: Caller): Array<Signal> {
+  const id = HANDBACK.exec(text)?.[1]
+  if (id === undefined) return []
+  const result = reportIn(text)
+  const word = { at, key: `handback:${result}`, isDelivered }
+  return family.isNew(id, word) ? family.end(id, { ...word, outcome: { status: "completed", result } }) : []
+}
+
+function readTeammates(text: string, isDelivered: boolean, { family, at }: Caller): Array<Signal> {
+  return teammateEndsIn(text).flatMap(({ name, outcome, timestamp, isIdle }) => {
+    const id = family.teammates.idOf(name)
+    const word = { at: timeOf({ timestamp }) ?? at, key: [isIdle, timestamp].join(), isDelivered, isOncePerRun: isIdle }
+    return id !== undefined && family.isNew(id, word) ? family.end(id, { ...word, outcome }) : []
+  })
+}
+
+export function readMessages(row: Fields, caller: Caller): Array<Signal> {
+  const text = messageIn(row)
+  if (text === "") return []
+  const isDelivered = row.type !== "queue-operation"
+  return [
+    ...noticesIn(row).flatMap((notice) => readNotice(notice, isDelivered, caller)),
+    ...readHandback(text, isDelivered, caller),
+    ...readTeammates(text, isDelivered, caller),
+  ]
+}
+
+/** A shell's id is never placed. A child whose call is not in the files shows by its type. */
+function readTask({ task_id, task_type, description }: Fields, outcome: Outcome, caller: Caller): Array<Signal> {
+  const { family, parentId, at } = caller
+  const id = textOf(task_id)
+  if (id === undefined || !(family.isPlaced(id) || task_type === "local_agent")) return []
+  const placed = family.isPlaced(id) ? [] : family.place(id, { parentId, name: textOf(description) })
+  return [...placed, ...endTask(id, { at, outcome }, caller)]
+}
+
+/** A child's file keeps only the text of a result. The output in it may quote any tag. */
+function taskIn(text: string): Fields {
+  const [head = ""] = text.split("<output>", 1)
+  const [task_id, task_type, status] = ["task_id", "task_type", "status"].map((tag) => between(head, tag))
+  const error = between(text.slice(text.lastIndexOf("</output>") + 1), "error")
+  return { task_id, task_type, status, error, output: between(text, "output", true)?.trim() }
+}
+
+export function readTaskOutput(text: string, result: Fields, caller: Caller): Array<Signal> {
+  const task = result.task === undefined ? taskIn(text) : fieldsOf(result.task)
+  const status = END_STATUS.get(textOf(task.status) ?? "")
+  if (status === undefined) return []
+  const said = textOf(task.result) ?? textOf(task.output)
+  const outcome =
+    status === "completed"
+      ? outcomeOfCompleted({ said, tokens: undefined, isMetered: false })
+      : cutShort(status, textOf(task.error) ?? said)
+  return readTask(task, outcome, caller)
+}
+
+export const readTaskStop = (result: Fields, caller: Caller): Array<Signal> =>
+  readTask(result, { status: "interrupted" }, caller)

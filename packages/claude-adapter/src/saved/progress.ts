@@ -1,0 +1,34 @@
+// Some versions copy a child's messages into its caller's file, as `progress` rows.
+
+import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { itemsIn, tokensOf } from "../messages.ts"
+import { Message } from "../wire.ts"
+import { readCalls } from "./calls.ts"
+import type { Caller } from "./family.ts"
+
+const checkMessage = shapeChecker(Message)
+
+export function readProgress(row: Fields, caller: Caller): Array<Signal> {
+  const { family, parentId, at } = caller
+  const { type, agentId, prompt, message } = fieldsOf(row.data)
+  const [id, callId] = [textOf(agentId), textOf(row.parentToolUseID)]
+  if ((type !== "agent_progress" && type !== "skill_progress") || id === undefined || callId === undefined) return []
+  const call = family.callOf(callId)
+  const signals = family.begin(id, call ?? { id: callId, at })
+  const launch = call?.launch ?? { parentId, spawnCallId: callId, prompt: textOf(prompt) }
+  if (family.childOf(callId) !== id || !family.isPlaced(id)) signals.push(...family.place(id, launch))
+  const copy = fieldsOf(message)
+  // Its own file has the same messages, and more.
+  if (family.hasOwnRequests(id) || (copy.type !== "user" && copy.type !== "assistant")) return signals
+  const line = checkMessage(copy)
+  if (line instanceof WrongShape) return signals
+  const run = family.runOfCall(id, callId)
+  const { id: messageId = null, model, usage } = line.message
+  signals.push(...itemsIn(line, copy.type).map((item): Signal => ({ type: "output", id, run, item })))
+  if (usage && model !== "<synthetic>") {
+    signals.push({ type: "describe", id, model })
+    signals.push({ type: "call", id, run, messageId, tokens: tokensOf(usage), exact: false })
+  }
+  return [...signals, ...readCalls(copy, { ...caller, parentId: id })]
+}

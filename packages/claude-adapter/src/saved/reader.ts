@@ -1,0 +1,79 @@
+// Turns the rows of one file into signals.
+
+import {
+  type Fields,
+  fieldsOf,
+  isRecord,
+  type RowReader,
+  type SavedFile,
+  type Signal,
+  type Translation,
+} from "@agent-rollcall/core/adapter"
+import { skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { spawnsIn } from "../spawns.ts"
+import { readCalls } from "./calls.ts"
+import type { Family } from "./family.ts"
+import { Fork } from "./fork.ts"
+import { isChore } from "./housekeeping.ts"
+import { readProgress } from "./progress.ts"
+import { isQuiet, isQuietInRoot, timeOf } from "./rows.ts"
+
+const TELLING = new Set<unknown>(["user", "assistant", "system", "queue-operation", "progress"])
+
+const isTelling = (row: Fields): boolean => TELLING.has(row.type) || fieldsOf(row.attachment).type === "queued_command"
+
+const isToolCall = (signal: Signal): boolean => signal.type === "output" && signal.item?.kind === "tool_call"
+
+function readAsCaller(row: Fields, family: Family, parentId: string, at: number | undefined): Array<Signal> {
+  return (row.type === "progress" ? readProgress : readCalls)(row, { family, parentId, at })
+}
+
+function rootReader(threadId: string, family: Family): (row: Fields) => Translation {
+  return (row) => {
+    if (!isTelling(row)) return { threadId, signals: [], spawns: spawnsIn(row) }
+    // The oldest versions mix children's rows, with no ids, into the root's file.
+    if (row.isSidechain === true) return { threadId, signals: [] }
+    const at = timeOf(row)
+    const signals = [...family.reachRoot(), ...readAsCaller(row, family, threadId, at)]
+    return { threadId, at, signals, spawns: spawnsIn(row) }
+  }
+}
+
+function childReader(file: SavedFile, threadId: string, family: Family): (row: Fields) => Translation {
+  const transcript = family.transcriptOf(threadId)
+  const fork = new Fork()
+  let isFirst = true
+  return (line) => {
+    const row = fork.ownPartOf(line)
+    if (row === undefined) return { threadId, signals: [] }
+    const isTold = isTelling(row)
+    if (!isTold && row.type !== "api-request") return { threadId, signals: [], spawns: spawnsIn(row) }
+    const at = timeOf(row)
+    const own = transcript.read(row, at)
+    if (own instanceof WrongShape)
+      return { threadId, at, ...skippedFrame(String(row.type), own), signals: transcript.news() }
+    if (!isTold) return own.length === 0 ? { threadId, signals: own } : { threadId, at, signals: own }
+    const signals = [...own, ...(isFirst ? family.introduce({ ...file, id: threadId }, row) : [])]
+    isFirst = false
+    if (own.some(isToolCall)) signals.push(...family.noteToolCall(threadId))
+    signals.push(...readAsCaller(row, family, threadId, at))
+    return { threadId, at, signals, spawns: spawnsIn(row) }
+  }
+}
+
+export function readerOf(file: SavedFile, family: Family): RowReader {
+  const isRoot = file.parentId === null
+  const threadId = isRoot ? file.id : family.teammates.listedIdOf(file)
+  const nothing = { threadId, signals: [] }
+  const read = isRoot
+    ? rootReader(threadId, family)
+    : isChore(file.id, file.companion)
+      ? () => nothing
+      : childReader(file, threadId, family)
+  const isSkipped = isRoot ? isQuietInRoot : isQuiet
+  return {
+    opening: [{ type: "root", id: family.root }],
+    skim: (text) => (isSkipped(text) ? nothing : undefined),
+    translate: (row) => (isRecord(row) ? read(row) : { ...nothing, problem: "This line is JSON, but not an object." }),
+  }
+}

@@ -1,0 +1,71 @@
+// The runs of one child, as its callers count them. One end is told several times, in several ways and in any order.
+
+/** A caller's tool call. */
+export interface Call {
+  readonly id: string
+  readonly at: number | undefined
+}
+
+/** What tells of an end. */
+export interface Word {
+  readonly at: number | undefined
+  /** For a message, which is saved when it is queued and again when it is delivered: what its copies share. */
+  readonly key?: string | undefined
+  readonly isDelivered?: boolean | undefined
+  /** Each run has at most one such word, so a second one is about another run. */
+  readonly isOncePerRun?: boolean | undefined
+}
+
+export class HeardRuns {
+  count = 0
+  #hasEnded = false
+  #hasLastWord = false
+  /** The end that told of the latest run, while no call has been found to have begun it. */
+  #unclaimed: Word | undefined
+  readonly #byCall = new Map<string, number>()
+  /** By key: the times of its copies. */
+  readonly #copies = new Map<string, Record<"queued" | "delivered", Set<number | undefined>>>()
+
+  runOf(callId: string): number | undefined {
+    return this.#byCall.get(callId)
+  }
+
+  /** False if that run is known already. A quick child's notice can be saved ahead of the receipt for its call. */
+  begin({ id, at }: Call): boolean {
+    if (this.#byCall.has(id)) return false
+    const endedAt = this.#unclaimed?.at
+    const isOver =
+      this.#unclaimed !== undefined &&
+      (at === undefined || endedAt === undefined ? this.#byCall.size === 0 : endedAt >= at)
+    this.#unclaimed = undefined
+    if (!isOver) this.#open()
+    this.#byCall.set(id, this.count)
+    return !isOver
+  }
+
+  /** Two runs can end in the very same words, which are new only if a run is there for them to end. */
+  isNew({ key, at, isDelivered }: Word): boolean {
+    if (key === undefined) return true
+    const copies = this.#copies.get(key) ?? { queued: new Set(), delivered: new Set() }
+    this.#copies.set(key, copies)
+    const told = Math.max(copies.queued.size, copies.delivered.size)
+    const { size } = copies[isDelivered ? "delivered" : "queued"].add(at)
+    return told === 0 || (size > told && !this.#hasEnded)
+  }
+
+  /** Gives the run that has ended. Its background work can wake a child unasked, and only the second end shows it. */
+  end(word: Word): number {
+    if (this.count === 0 || (word.isOncePerRun && this.#hasLastWord)) {
+      this.#open()
+      this.#unclaimed = word
+    }
+    this.#hasEnded = true
+    this.#hasLastWord ||= word.isOncePerRun === true
+    return this.count
+  }
+
+  #open(): void {
+    this.count++
+    this.#hasEnded = this.#hasLastWord = false
+  }
+}
