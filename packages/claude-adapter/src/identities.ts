@@ -35,6 +35,8 @@ type Fact =
   | "handback"
   /** By task: the call that did so. */
   | "handbackCall"
+  /** By task: it is no activity of the session. */
+  | "ambient"
   /** By task: it is paused. */
   | "paused"
   /** By name: a teammate's task. By the root: the latest such task that no call has claimed. */
@@ -65,6 +67,12 @@ type Fact =
   | "mayWake"
   /** What the root has spent. */
   | "books"
+  /** The conversation began before this adapter saw it. */
+  | "resumed"
+  /** Claude's totals have started again since the last result. */
+  | "reset"
+  /** The root has had a child, whose spend is in Claude's totals too. */
+  | "hasChildren"
   /** The latest messages and results that are in the books. */
   | "booked"
 

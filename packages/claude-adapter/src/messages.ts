@@ -58,6 +58,7 @@ export const readAssistant = shapeHandler(Message, (line, context: Context): Rea
       continue
     }
     ids.set("caller", callId, id)
+    ids.set("hasChildren", ids.root)
     const description = isRecord(input) ? input.description : undefined
     if (typeof description !== "string") continue
     if (ids.get("child", callId) === undefined) ids.set("launching", description)
@@ -68,7 +69,8 @@ export const readAssistant = shapeHandler(Message, (line, context: Context): Rea
   if (id !== ids.root) noteMessage(id, line, line.error ? contentText(line.message.content) : "", ids)
   // A synthetic message carries the text of an API error. No model wrote it.
   if (model === "<synthetic>") return signals
-  if (id === ids.root) return usage && messageId ? bookMessage(ids, messageId, tokensOf(usage)) : signals
+  if (id === ids.root)
+    return usage && messageId ? bookMessage(ids, messageId, tokensOf(usage), model ?? undefined) : signals
   signals.push({ type: "describe", id, model })
   // Output tokens are still the opening placeholder, and not every message is forwarded.
   if (usage) signals.push({ type: "call", id, messageId: messageId ?? null, tokens: tokensOf(usage), exact: false })

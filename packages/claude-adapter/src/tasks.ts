@@ -30,6 +30,14 @@ const detailsOf = (task: Wire.ListedTask) => ({
   role: task.task_type === "local_workflow" ? "workflow" : task.subagent_type,
 })
 
+/** The flag may change while a task runs. */
+function ambienceOf({ task_id: id, ambient }: Wire.ListedTask, ids: Identities): { isAmbient?: boolean } {
+  if (ambient) ids.set("ambient", id)
+  else if (ids.get("ambient", id) === undefined) return {}
+  else ids.delete("ambient", id)
+  return { isAmbient: Boolean(ambient) }
+}
+
 export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Context): Reading => {
   const { task_id: id, tool_use_id: callId } = task
   const knownParent = task.parent_task_id ?? ids.get("caller", callId)
@@ -39,6 +47,7 @@ export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Contex
     ids.set("turn", id, ids.get("turn", ids.root))
     return []
   }
+  ids.set("hasChildren", ids.root)
   ids.delete("launching", task.description)
   ids.delete("description", callId)
   if (task.task_type === "local_workflow") ids.set("workflow", id)
@@ -46,7 +55,7 @@ export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Contex
   if (task.task_type === "in_process_teammate" && !callId) ids.set("teammate", ids.root, id)
   if (knownParent && knownParent !== ids.root) ids.set("parent", id, knownParent)
   ids.set("title", id, task.description ?? "")
-  const details = { ...detailsOf(task), prompt: task.prompt, spawnCallId: callId }
+  const details = { ...detailsOf(task), ...ambienceOf(task, ids), prompt: task.prompt, spawnCallId: callId }
   const parentId = knownParent ?? ((task.spawn_depth ?? 1) <= 1 ? ids.root : undefined)
   const began = beginRun(task, ids)
   return [...began, parentId ? { type: "register", id, parentId, ...details } : { type: "describe", id, ...details }]
@@ -116,6 +125,7 @@ function readUnfinished(task: Wire.TaskNotification, status: EndStatus, ids: Ide
 
 export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
   const { task_id: id, usage } = task
+  if (task.reason) ids.set("resumed", ids.root)
   const status = END_STATUS.get(task.status)
   if (isOtherTask(task, ids)) {
     const wakesRoot = status !== undefined && ids.get("background", id) && ids.get("owner", id) === ids.root
@@ -137,7 +147,7 @@ export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids
     resultFollows: lacksResult && isForeground && Boolean(!task.run_id || task.ambient),
     mayLinger: ids.getAll("lingerers", ids.root).includes(id),
   }
-  const wake = isForeground ? [] : afterBackgroundEnd(status, ids)
+  const wake = isForeground || task.ambient ? [] : afterBackgroundEnd(status, ids)
   if (ids.get("crew", id) !== undefined) return [...endCrew(id, status, ids), report, ...wake]
   const sizes = { toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }
   return [report, { type: "output", id, run, passive: true, ...sizes }, ...wake]
@@ -154,15 +164,19 @@ function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
     if (task.task_type && !isOtherTask(task, ids)) ids.set("owner", id, parentId)
     return []
   }
+  ids.set("hasChildren", ids.root)
   // After a gap, its `task_started` has been and gone.
   if (isAfterGap) ids.delete("launching", task.description)
   if (task.description && ids.get("title", id) === undefined) ids.set("title", id, task.description)
   // `task_started` is about to tell more. And a version with no run ids lists no parents.
-  if (!key || ids.get("launching", task.description) !== undefined) return []
+  const ambience = ambienceOf(task, ids)
+  if (!key || ids.get("launching", task.description) !== undefined) {
+    return ambience.isAmbient === undefined ? [] : [{ type: "describe", id, ...ambience }]
+  }
   const run: RunKey = { key, sorts: true }
   return [
     { type: "output", id, run, passive: true },
-    { type: "register", id, parentId, ...detailsOf(task) },
+    { type: "register", id, parentId, ...detailsOf(task), ...ambience },
   ]
 }
 

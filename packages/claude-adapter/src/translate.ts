@@ -3,23 +3,23 @@ import {
   fieldsOf,
   isRecord,
   type Memory,
-  type Outcome,
   type Signal,
   textOf,
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
-import { readAssistant, tokensOf } from "./messages.ts"
-import { afterTurn, atTurnStart, notePrompt } from "./next-turn.ts"
+import { readAssistant } from "./messages.ts"
+import { notePrompt } from "./next-turn.ts"
 import { afterPrompt, atFirstSight, followPrompts } from "./prompts.ts"
 import { readUser } from "./returns.ts"
-import { bookTurn } from "./root-spend.ts"
 import { spawnsIn } from "./spawns.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
+import { readInit, readResult } from "./turns.ts"
+import { readUnseenSpend } from "./unseen-spend.ts"
 import * as Wire from "./wire.ts"
 
 const readRetry = shapeHandler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry }, context: Context): Reading => {
@@ -47,43 +47,10 @@ function answered(requestId: string | undefined, ids: Identities): Array<Signal>
   return id === undefined || requestId === undefined ? [] : [{ type: "unwait", id, requestId }]
 }
 
-const checkUsage = shapeChecker(Wire.Usage)
-
-function spentIn(line: typeof Wire.Result.Type, { status }: Outcome, ids: Identities): Array<Signal> {
-  const usage = checkUsage(line.usage)
-  const cost = line.total_cost_usd
-  const tokens = usage instanceof WrongShape ? undefined : tokensOf(usage)
-  const costUsd = typeof cost === "number" && Number.isFinite(cost) && cost >= 0 ? cost : undefined
-  const key = textOf(line.uuid) ?? JSON.stringify([tokens, costUsd])
-  return bookTurn(ids, key, { tokens, costUsd, isCompleted: status === "completed" })
-}
-
-const readResult = shapeHandler(Wire.Result, (line, { ids }: Context): Reading => {
-  const { is_error, result, terminal_reason, errors, origin } = line
-  const wasAborted = terminal_reason?.startsWith("aborted") ?? false
-  const outcome: Outcome = wasAborted
-    ? { status: "interrupted" }
-    : is_error
-      ? { status: "failed", error: result ?? errors?.join("\n") }
-      : { status: "completed", result }
-  const wasWoken = fieldsOf(origin).kind === "task-notification"
-  const report: Signal = { type: "report", id: ids.root, ...outcome }
-  return [...spentIn(line, outcome, ids), report, ...afterTurn({ wasAborted, wasWoken }, ids)]
-})
-
 function readPromptState(frame: unknown, { ids }: Context): Reading {
   const { command_uuid: id, state } = fieldsOf(frame)
   if (typeof id === "string") notePrompt(id, state === "queued", ids)
   return []
-}
-
-/** `init` opens every turn of the root, and nothing else names the turn. */
-function readInit(frame: unknown, { ids }: Context): Reading {
-  const id = ids.root
-  const key = textOf(fieldsOf(frame).uuid)
-  if (key === undefined || key !== ids.get("turn", id)) atTurnStart(ids)
-  ids.set("turn", id, key)
-  return [key === undefined ? { type: "active", id } : { type: "run", id, run: { key, sorts: false } }]
 }
 
 const READERS = new Map<string, (frame: unknown, context: Context) => Reading>([
@@ -168,14 +135,19 @@ export function openTranslator({ shared, local }: Memories): Translator {
     const sessionId = textOf(frame.session_id)
     const wasUnnamed = ids.root === ""
     const entered = sessionId === undefined || sessionId === session ? undefined : enter(sessionId)
-    if (frame.type === "conversation_reset") local.set("cleared", ids.root)
+    if (frame.type === "conversation_reset") {
+      local.set("cleared", ids.root)
+      if (ids.addRecent("booked", ids.root, textOf(frame.uuid) ?? `reset:${sessionId}`)) ids.set("reset", ids.root)
+    }
     const isRequest = frame.type === "control_request"
     const isOfThread = sessionId !== undefined || isRequest || frame.type === "control_cancel_request"
     const kind = kindOf(frame)
     const reader = READERS.get(kind)
     const threadId = isOfThread || reader !== undefined ? ownerOf(frame, ids) : ""
     if (threadId === "") return { threadId: null, signals: [], isRequest, spawns: spawnsIn(frame) }
-    const reading = reader?.(frame, { ids, threadId }) ?? []
+    const context = { ids, threadId }
+    const unseen = readUnseenSpend(frame, context)
+    const reading = reader?.(frame, context) ?? []
     const { signals, problem } =
       reading instanceof WrongShape ? skippedFrame(kind, reading) : { signals: reading, problem: undefined }
     // Only its `task_started` tells that a task is a shell, and whose.
@@ -188,7 +160,10 @@ export function openTranslator({ shared, local }: Memories): Translator {
       problem,
       spawns: spawnsIn(frame),
       at: timeOf(frame),
-      signals: opening.length + following.length === 0 ? signals : [...opening, ...signals, ...following],
+      signals:
+        opening.length + unseen.length + following.length === 0
+          ? signals
+          : [...opening, ...unseen, ...signals, ...following],
     }
   }
 

@@ -157,6 +157,11 @@ export const Result = Schema.Struct({
   // A figure of the wrong shape must not hide the end of the turn.
   usage: Anything,
   total_cost_usd: Anything,
+  modelUsage: Anything,
+  model_usage_since_last_result: Anything,
+  session_id: Anything,
+  stop_reason: Anything,
+  deferred_tool_use: Anything,
   uuid: Anything,
   errors: nullish(Schema.Array(Schema.Unknown)),
 })

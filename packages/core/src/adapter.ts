@@ -17,6 +17,7 @@ export type {
 export type { RowReader, SavedFile, SavedSessions, SavedThread } from "./saved.ts"
 export type {
   ActiveSignal,
+  BillReading,
   CallSignal,
   DescribeSignal,
   Details,

@@ -25,6 +25,8 @@ export interface Details {
   readonly model?: string | null | undefined
   readonly prompt?: string | null | undefined
   readonly spawnCallId?: string | null | undefined
+  /** Its work does not keep its tree from settling. Of this field, the latest value counts. */
+  readonly isAmbient?: boolean | undefined
 }
 
 export type { HintSource }
@@ -163,6 +165,17 @@ export interface GapSignal extends SignalBase<"gap"> {
   readonly reason: "call_abandoned" | "partly_reported"
 }
 
+/** One reading of a provider's running total of dollars. */
+export interface BillReading {
+  /** Tells this reading from a repeat. */
+  readonly key: string
+  /** Tells this running total from another of the same thread. */
+  readonly counter: string
+  readonly totalUsd: number
+  /** What was spent since the reading before, if the provider says. */
+  readonly addedUsd?: number | undefined
+}
+
 /** The whole spend of a thread, from one who keeps its books. It replaces every other figure. */
 export interface TallySignal extends SignalBase<"tally"> {
   readonly tokens: Tokens
@@ -171,6 +184,13 @@ export interface TallySignal extends SignalBase<"tally"> {
   readonly costUsd: number | null
   /** Null if the figure is exact, should the run end now. */
   readonly incompleteReason: IncompleteReason | null
+  /**
+   * It covers only the part of the thread's life that `key` names. A part whose first tally is zero adds to those before
+   * it. `follows` says that there was an earlier part, without which usage is incomplete.
+   */
+  readonly part?: { readonly key: string; readonly follows?: boolean | undefined } | undefined
+  /** With `part`, in place of `costUsd`: the cost is summed from these, however often the total starts again. */
+  readonly bill?: BillReading | undefined
 }
 
 /** All that an adapter can say. It never decides a status. */

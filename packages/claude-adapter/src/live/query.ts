@@ -1,6 +1,13 @@
 // The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
 
-import type { AttachOptions, Connection, FrameTag, Rollcall, SendRequest } from "@agent-rollcall/core"
+import {
+  type AttachOptions,
+  type Connection,
+  type FrameTag,
+  isOpen,
+  type Rollcall,
+  type SendRequest,
+} from "@agent-rollcall/core"
 import { Intake, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import { secretsIn } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
@@ -146,11 +153,15 @@ export function wrapQuery<Query extends QueryLike>(
     }
   }
 
+  /** An ambient child may be open in a tree that has settled. */
+  const hasWork = (id: string): boolean =>
+    !rollcall.isSettled(id) || rollcall.list({ rootId: id }).some(({ status }) => isOpen(status))
+
   /** A Stop that is awaited inside the app's loop would otherwise never see the ends that it waits for. */
   async function readAhead(): Promise<void> {
     if (isReadingAhead) return
     isReadingAhead = true
-    while (!hasEnded && rootId !== null && !rollcall.isSettled(rootId)) {
+    while (!hasEnded && rootId !== null && hasWork(rootId)) {
       const next = read()
       ahead.push(next)
       await next.catch(() => {})

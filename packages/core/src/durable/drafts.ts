@@ -154,7 +154,7 @@ export class Drafts {
   finish({ root, changes, waiters }: Draft): void {
     this.#drafts.delete(root)
     this.#changeCount -= changes.length
-    if (--root.busyCount === 0) this.#state.calmed.push(root)
+    if (--root.busyCount === root.ambientCount) this.#state.calmed.push(root)
     for (const resolve of waiters) resolve()
   }
 

@@ -7,7 +7,7 @@ import { isStale, lifeWith, type Moment } from "./life.ts"
 import { isMereProgress, onOlderOutput, onOutput, onWait } from "./output.ts"
 import type { CutOffCause } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
-import { onCall, onTotal, spendWith, withGap, withReportedRun, withUnreportedRun } from "./spend.ts"
+import { onCall, onTotal, spendWith, withGap, withOldTally, withReportedRun, withUnreportedRun } from "./spend.ts"
 import {
   isEndKnown,
   onActive,
@@ -22,6 +22,7 @@ import {
   type Said,
 } from "./status.ts"
 import { decided, type Step, withLife } from "./step.ts"
+import { onTally } from "./tally.ts"
 import { DETAIL_FIELDS, type Thread, threadWith } from "./thread.ts"
 import { withFlag, withoutWaits } from "./work.ts"
 
@@ -63,7 +64,8 @@ function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits
         life.key === null || isEndKnown(life)
           ? thread
           : threadWith(thread, { spend: withUnreportedRun(thread.spend, life.key, limits.rememberedIds) })
-      const opened = withLife(left, openRun(life, run.key, moment, limits.rememberedIds))
+      const renewed = threadWith(left, { spend: withOldTally(left.spend) })
+      const opened = withLife(renewed, openRun(life, run.key, moment, limits.rememberedIds))
       const step = inCurrentRun(opened, input, true, moment, limits)
       return input.type === "report" ? step : { thread: step.thread, reason: "new_run", item: step.item }
     }
@@ -98,7 +100,7 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
   switch (input.type) {
     case "register":
     case "describe":
-      return { thread: withDetails(thread, input, limits), reason: "described" }
+      return { thread: withAmbience(withDetails(thread, input, limits), input), reason: "described" }
     case "run": {
       const [next, reason] = onWork(life, isNewKey, moment)
       const rootTurnId = input.rootTurnId ?? next.rootTurnId
@@ -156,13 +158,8 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
       return { thread: threadWith(thread, { spend: withGap(thread.spend, input.reason) }), reason: "unseen_spend" }
     case "stop":
       return decided(thread, onStop(life, input.isAsked))
-    case "tally": {
-      const { tokens, steps, costUsd, incompleteReason } = input
-      // A file that is read again goes through its earlier sums.
-      if (steps <= (thread.spend.tally?.steps ?? -1) && isStale(life, moment)) return { thread, reason: "stale" }
-      const tally = { tokens, steps, costUsd, incompleteReason }
-      return { thread: threadWith(thread, { spend: spendWith(thread.spend, { tally }) }), reason: "counted" }
-    }
+    case "tally":
+      return onTally(thread, input, moment, limits)
     case "tick":
       return decided(thread, onTick(life, input.now, limits.graceMs))
     case "end":
@@ -183,6 +180,11 @@ function withDetails(thread: Thread, offered: Details, { textBytes }: Limits): T
   }
   return threadWith(thread, { details })
 }
+
+const withAmbience = (thread: Thread, { isAmbient }: Details): Thread =>
+  typeof isAmbient !== "boolean" || isAmbient === (thread.isAmbient ?? false)
+    ? thread
+    : threadWith(thread, { isAmbient })
 
 const saidBy = ({ status, result, draft, error }: Outcome, { textBytes }: Limits): Said => ({
   status,

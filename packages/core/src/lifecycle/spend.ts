@@ -28,7 +28,7 @@ export interface Spend {
   readonly unreportedRuns?: ReadonlyArray<string> | undefined
   /** A hole that no later figure can fill. */
   readonly gap: IncompleteReason | null
-  readonly tally?: Omit<TallySignal, "type" | "id"> | undefined
+  readonly tally?: Omit<TallySignal, "type" | "id" | "part" | "bill"> | undefined
 }
 
 export const noTokens: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
@@ -79,6 +79,12 @@ export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>
   spend.gap === null ? spendWith(spend, { gap }) : spend
 
 export const outdated = (spend: Spend): Spend => (spend.isCurrent ? spendWith(spend, { isCurrent: false }) : spend)
+
+/** A tally knows nothing of a later run. */
+export const withOldTally = (spend: Spend): Spend =>
+  spend.tally?.incompleteReason === null
+    ? spendWith(spend, { tally: { ...spend.tally, incompleteReason: "partly_reported" } })
+    : spend
 
 export const withWork = (spend: Spend, wire: number | null): Spend =>
   wire === null || wire <= (spend.workedAt ?? -Infinity)

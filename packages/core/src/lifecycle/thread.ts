@@ -2,6 +2,7 @@ import type { WakeReason } from "../model.ts"
 import type { RunSignal } from "../signal.ts"
 import { initialLife, type Life } from "./life.ts"
 import { initialSpend, type Spend } from "./spend.ts"
+import type { Books } from "./tally.ts"
 import { initialWork, type Work } from "./work.ts"
 
 export const DETAIL_FIELDS = ["name", "nickname", "role", "model", "prompt", "spawnCallId"] as const
@@ -17,6 +18,9 @@ export interface Thread {
   /** For a child of the app's: who does its current run. */
   readonly tier?: RunSignal["tier"]
   readonly willWake?: WakeReason | undefined
+  readonly isAmbient?: boolean | undefined
+  /** For a thread that is tallied in parts. */
+  readonly books?: Books | undefined
   readonly contextTokens: number | null
   /** The latest items and requests, so that a repeat is told from a new one. */
   readonly seen: ReadonlyArray<string>
@@ -40,6 +44,8 @@ export function threadWith(thread: Thread, changes: Partial<Thread>): Thread {
     details: thread.details,
     tier: thread.tier,
     willWake: thread.willWake,
+    isAmbient: thread.isAmbient,
+    books: thread.books,
     contextTokens: thread.contextTokens,
     seen: thread.seen,
   } satisfies Record<keyof Thread, unknown>

@@ -75,6 +75,8 @@ export interface Root {
   readonly threads: Set<Node>
   readonly children: Array<Node>
   busyCount: number
+  /** How many of those do not keep it from settling. */
+  ambientCount: number
   /** It came back after `forget`, without the children that it had. */
   isPartial: boolean
   /** Its threads that spawned a child which is not listed. */
@@ -104,6 +106,8 @@ export interface Node {
   isBusy: boolean
   /** A store says that another host keeps it open. That counts in `busyCount` too. */
   isElsewhere: boolean
+  /** Whether it counts in `ambientCount` as well. */
+  isAmbient: boolean
   /** Loaded from a snapshot, and named by no frame since. */
   isRestored: boolean
   marks: Marks | undefined
@@ -164,6 +168,7 @@ export const makeNode = (scope: Scope, id: string, thread: Thread = initialThrea
   waitlist: null,
   isBusy: false,
   isElsewhere: false,
+  isAmbient: false,
   isRestored: false,
   marks: undefined,
   replayed: undefined,
@@ -206,6 +211,11 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): Link => ({
 export const isRoot = (node: Node): boolean => node.root !== null && node.shown === null
 
 export const isUnsettled = (node: Node): boolean => node.isBusy || node.isElsewhere
+
+/** An ambient child holds up only a wait for that very child. */
+export const holdsUpTree = (node: Node): boolean => isUnsettled(node) && !node.isAmbient
+
+export const isAtWork = (root: Root): boolean => root.busyCount > root.ambientCount
 
 /** The root thread that a visible thread descends from. */
 export function topOf(node: Node): Node {

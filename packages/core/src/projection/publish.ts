@@ -5,7 +5,7 @@ import { type Identity, openingRecordOf, recordOf, statusOf } from "../lifecycle
 import { usageOf } from "../lifecycle/spend.ts"
 import { type Thread, threadWith } from "../lifecycle/thread.ts"
 import { isOpen, type Item, type ItemEvent, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
-import { identityOf, isAppOwned, isRoot, isUnsettled, type Node, type Root, type Shown } from "./nodes.ts"
+import { identityOf, isAppOwned, isAtWork, isRoot, isUnsettled, type Node, type Root, type Shown } from "./nodes.ts"
 import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
 
@@ -38,14 +38,19 @@ export function countBusy(state: State, node: Node): void {
 /** Keeps the root's count of what has not settled. */
 export function setUnsettled(state: State, node: Node, isBusy: boolean, isElsewhere: boolean): void {
   const { root } = node
-  if (root === null || (isBusy === node.isBusy && isElsewhere === node.isElsewhere)) return
+  const isAmbient = (isBusy || isElsewhere) && node.thread.isAmbient === true
+  if (root === null || (isBusy === node.isBusy && isElsewhere === node.isElsewhere && isAmbient === node.isAmbient))
+    return
   const change = Number(isBusy || isElsewhere) - Number(isUnsettled(node))
+  const ambientChange = Number(isAmbient) - Number(node.isAmbient)
   node.isBusy = isBusy
   node.isElsewhere = isElsewhere
+  node.isAmbient = isAmbient
   root.busyCount += change
-  if (change >= 0 || state.waiters.size === 0) return
+  root.ambientCount += ambientChange
+  if ((change >= 0 && ambientChange <= 0) || state.waiters.size === 0) return
   state.calmed.push(node)
-  if (root.busyCount === 0) state.calmed.push(root)
+  if (!isAtWork(root)) state.calmed.push(root)
 }
 
 /** A `push` to an empty list makes room for 17, and most parents have one child or few. */

@@ -13,6 +13,19 @@ const Strings = Schema.Array(Schema.String)
 const Memory = Schema.Array(Schema.Tuple(Schema.String, Schema.String))
 const Held = EndCause.pipe(Schema.filter(isHeld))
 
+const Books = Schema.Struct({
+  parts: Strings,
+  carried: Schema.NullOr(Schema.Struct({ tokens: Tokens, steps: Schema.Number })),
+  gap: Schema.NullOr(IncompleteReason),
+  bill: Schema.optional(
+    Schema.Struct({
+      latest: Schema.Struct({ key: Schema.String, counter: Schema.String, totalUsd: Schema.Number }),
+      offsetUsd: Schema.Number,
+      wire: Figure,
+    }),
+  ),
+})
+
 export const SavedThread = Schema.Struct({
   life: Schema.Struct({
     phase: Schema.Literal("pending", "working", "lingering", "inferred", "reported"),
@@ -64,6 +77,8 @@ export const SavedThread = Schema.Struct({
   details: Schema.Struct({ name: Text, nickname: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
   tier: Schema.optional(Schema.Struct({ provider: Schema.String, model: Text })),
   willWake: Schema.optional(Schema.Literal("goal", "timer")),
+  isAmbient: Schema.optional(Schema.Boolean),
+  books: Schema.optional(Books),
   contextTokens: Figure,
   seen: Strings,
 }) satisfies { readonly Type: Thread }

@@ -1,6 +1,6 @@
 import { UnknownId } from "../errors.ts"
 import type { Subagent } from "../model.ts"
-import { isUnsettled, type Node, type Root } from "./nodes.ts"
+import { holdsUpTree, isAtWork, type Node, type Root } from "./nodes.ts"
 import type { State } from "./state.ts"
 
 /** Waits on one busy thing at a time, so that an end elsewhere costs it nothing. */
@@ -34,8 +34,7 @@ export function settled(state: State, id: string, signal?: AbortSignal): Promise
   })
 }
 
-const isBusy = (blocker: Node | Root): boolean =>
-  "busyCount" in blocker ? blocker.busyCount > 0 : isUnsettled(blocker)
+const isBusy = (blocker: Node | Root): boolean => ("busyCount" in blocker ? isAtWork(blocker) : holdsUpTree(blocker))
 
 /** Runs before any listener, since one may forget the tree that a waiter is to be given. */
 export function wakeWaiters({ calmed, waiters }: State): void {

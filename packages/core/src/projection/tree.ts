@@ -1,7 +1,7 @@
 import type { Filter } from "../api.ts"
 import { addTokens, noTokens } from "../lifecycle/spend.ts"
 import type { Status, Subagent, Usage } from "../model.ts"
-import { isUnsettled, type Node, type Root } from "./nodes.ts"
+import { holdsUpTree, isAtWork, isUnsettled, type Node, type Root } from "./nodes.ts"
 
 const recordsOf = (nodes: Iterable<Node>): Array<Subagent> => {
   const records: Array<Subagent> = []
@@ -24,7 +24,14 @@ export class Tree {
   }
 
   rootNamed(id: string): Root {
-    const root = this.roots.get(id) ?? { id, threads: new Set(), children: [], busyCount: 0, isPartial: false }
+    const root = this.roots.get(id) ?? {
+      id,
+      threads: new Set(),
+      children: [],
+      busyCount: 0,
+      ambientCount: 0,
+      isPartial: false,
+    }
     this.roots.set(id, root)
     return root
   }
@@ -83,10 +90,12 @@ export class Tree {
 
   /** What keeps a tree from being settled. A root counts its busy threads, so it stands for them all. */
   blockersOf(id: string): Array<Node | Root> {
-    if (this.children.has(id)) return this.nodesUnder(id).filter(isUnsettled)
+    const child = this.children.get(id)
+    if (child !== undefined)
+      return this.nodesUnder(id).filter((node) => (node === child ? isUnsettled : holdsUpTree)(node))
     const root = this.roots.get(id)
-    const own = root !== undefined && root.busyCount > 0 ? [root] : []
-    return root?.mount === undefined ? own : [...own, ...this.nodesUnder(id).filter(isUnsettled)]
+    const own = root !== undefined && isAtWork(root) ? [root] : []
+    return root?.mount === undefined ? own : [...own, ...this.nodesUnder(id).filter(holdsUpTree)]
   }
 
   isSettled(id: string): boolean {

@@ -41,6 +41,12 @@ const isGap = isKeyOf<IncompleteReason>({
 })
 const isTier: Check = (tier) => isRecord(tier) && isText(tier.provider) && (tier.model === null || isText(tier.model))
 const isSign: Check = (sign) => isRecord(sign) && isText(sign.id) && isText(sign.state)
+const isBill: Check = (bill) =>
+  isRecord(bill) &&
+  isText(bill.key) &&
+  isText(bill.counter) &&
+  Number.isFinite(bill.totalUsd) &&
+  (bill.addedUsd === undefined || Number.isFinite(bill.addedUsd))
 const isTokens: Check = (tokens) =>
   isRecord(tokens) && isCount(tokens.inputTokens) && isCount(tokens.cachedInputTokens) && isCount(tokens.outputTokens)
 
@@ -84,7 +90,9 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isReason(reason), "reason") ??
     unless(isAbsentOr(isText, callId), "callId"),
   unwait: () => undefined,
-  tally: ({ tokens, steps, costUsd, incompleteReason }) =>
+  tally: ({ tokens, steps, costUsd, incompleteReason, part, bill }) =>
+    unless(part === undefined || (isRecord(part) && isText(part.key)), "part") ??
+    unless(bill === undefined || isBill(bill), "bill") ??
     inTokens(tokens, "tokens") ??
     unless(isCount(steps), "steps") ??
     unless(costUsd === null || Number.isFinite(costUsd), "costUsd") ??
