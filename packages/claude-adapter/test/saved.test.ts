@@ -30,12 +30,12 @@ function edit(folder: string, pattern: RegExp, change: (text: string) => string)
   return folder
 }
 
-async function read(path: string) {
+async function read(path: string, codes: Array<string> = []) {
   const rollcall = createRollcall()
   const diagnostics: Array<unknown> = []
   rollcall.onDiagnostic((diagnostic) => diagnostics.push(diagnostic))
   await replayPath(rollcall, path, { adapters: [claude] })
-  expect(diagnostics).toEqual([])
+  expect(diagnostics).toMatchObject(codes.map((code) => ({ code })))
   return rollcall.list()
 }
 
@@ -74,7 +74,7 @@ it.each([
   ["fail-foreground", failed],
   ["sigkill-background", { name: "Job a", status: "unknown" }],
 ])("takes what the root's file alone knows of %s", async (sample, expected) => {
-  expect(await read(copyOf(sample, /subagents/))).toMatchObject([expected])
+  expect(await read(copyOf(sample, /subagents/), ["missing_file"])).toMatchObject([expected])
 })
 
 it.each(Object.keys(WHOLE))("makes no event when %s is read again", async (sample) => {
@@ -92,7 +92,7 @@ it("shows a grandchild whose file is alone", async () => {
 })
 
 it("takes a grandchild from the text of its caller's file", async () => {
-  const [, grandchild] = await read(copyOf("nested", /agent-abb1/))
+  const [, grandchild] = await read(copyOf("nested", /agent-abb1/), ["missing_file"])
   expect(grandchild).toMatchObject({ id: "abb114b6b34582b1c", status: "completed", result: "Report from g." })
 })
 

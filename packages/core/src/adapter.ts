@@ -14,7 +14,7 @@ export type {
   ScenarioWriter,
   Stage,
 } from "./scenario.ts"
-export type { RowReader, SavedFile, SavedSessions, SavedThread } from "./saved.ts"
+export type { PathClues, RowReader, SavedFile, SavedSessions, SavedThread } from "./saved.ts"
 export type {
   ActiveSignal,
   BillReading,

@@ -1,7 +1,7 @@
 // What an adapter tells the core about the sessions that its provider saves. The core does all the I/O.
 
 import type { Environment } from "./secrets/names.ts"
-import type { Signal } from "./signal.ts"
+import type { RegisterSignal, Signal } from "./signal.ts"
 import type { Memory, Translation } from "./translation.ts"
 
 /** What a saved file is, as its first rows and its path tell. */
@@ -33,6 +33,16 @@ export interface RowReader {
   readonly translate: (row: unknown) => Translation
   /** As `Translator.skim`: a shortcut past `JSON.parse` for rows that say little. */
   readonly skim?: (text: string) => Translation | undefined
+  /** As `SavedThread.isInternal`, where only the rows can tell. It is asked once they have been read. */
+  readonly isInternal?: () => boolean
+}
+
+/** What a path alone tells of the thread that is saved there. */
+export interface PathClues {
+  readonly id?: string | undefined
+  /** Any ancestor. Null if it is no child's. */
+  readonly parentId?: string | null | undefined
+  readonly startedBetween?: readonly [earliest: number, latest: number] | undefined
 }
 
 /** How to find and read the sessions that a provider saves. The core does all the I/O. */
@@ -45,6 +55,20 @@ export interface SavedSessions {
   readonly identify: (head: ReadonlyArray<unknown>, path: string | null) => SavedThread | undefined
   /** The folders in which the files of this thread's descendants may lie, at any depth. */
   readonly familyFolders: (path: string, thread: SavedThread) => ReadonlyArray<string>
+  /** More of the session may lie in any folder of `among`, in a folder or file that has this `name`. */
+  readonly elsewhere?: (
+    path: string,
+    thread: SavedThread,
+  ) => { readonly among: string; readonly name: string } | undefined
+  /**
+   * Files of one thread that have one name are read as one, in the order of `at`, and a row that several hold counts
+   * once. Without this, they are read in turn, and a row is known by its text.
+   */
+  readonly placeOf?: (row: unknown) => { readonly id: string | undefined; readonly at: number | undefined }
+  /** For a file or folder that cannot be read. Without clues, it may belong to any session near it. */
+  readonly cluesIn?: (path: string) => PathClues | undefined
+  /** Whether the provider saves a file for this child, so that one which is not found is missing. */
+  readonly hasOwnFile?: (child: RegisterSignal) => boolean
   /** A small JSON file that says more about this one. */
   readonly companionOf?: (path: string, thread: SavedThread) => string | undefined
   /**

@@ -1,7 +1,14 @@
 // Where Claude saves its sessions, and whose file is whose.
 
 import { basename, dirname, join } from "node:path"
-import { type Fields, fieldsOf, type SavedSessions, type SavedThread, textOf } from "@agent-rollcall/core/adapter"
+import {
+  type Fields,
+  fieldsOf,
+  type PathClues,
+  type SavedSessions,
+  type SavedThread,
+  textOf,
+} from "@agent-rollcall/core/adapter"
 import { contentText } from "../messages.ts"
 import { isChore, looksLikeWarmUp } from "./housekeeping.ts"
 import { timeOf } from "./rows.ts"
@@ -10,6 +17,13 @@ const SESSION_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.jsonl/
 const CHILD_FILE = /^agent-([\w-]+)\.jsonl/
 /** The versions that give these ids make no warm-ups. */
 const LONG_ID = /^a[\da-f]{16}$/
+const UUID = String.raw`[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}`
+const SLASH = String.raw`[\\/]`
+const NAME = String.raw`[^\\/]+`
+const PROJECT_OF = new RegExp(`^(.*${SLASH}projects)${SLASH}${NAME}${SLASH}${NAME}(?:${SLASH}subagents${SLASH}.+)?$`)
+const OF_SUBAGENTS = new RegExp(`^.*${SLASH}(${UUID})(?:${SLASH}subagents(?:${SLASH}.+)?)?$`)
+/** A project's memory, and a session's tool results. */
+const BESIDE_SESSIONS = new RegExp(`${SLASH}projects${SLASH}${NAME}${SLASH}(?:memory|${UUID})(?:${SLASH}|$)`)
 const TITLE_LENGTH = 200
 
 export const home: SavedSessions["home"] = (env, userHome) => env.CLAUDE_CONFIG_DIR || join(userHome, ".claude")
@@ -54,6 +68,30 @@ export function familyFolders(path: string, { id, parentId }: SavedThread): Read
   const project = dirname(path)
   // Older versions keep children beside the session. Elsewhere, that folder could be anything.
   return [basename(dirname(project)) === "projects" ? project : join(project, id, "subagents")]
+}
+
+/** A session that enters a worktree goes on under that folder's project. */
+export const elsewhere: SavedSessions["elsewhere"] = (path, { id, parentId }) => {
+  const name = parentId ?? id
+  const among = PROJECT_OF.exec(path)?.[1]
+  return among === undefined ? undefined : { among, name }
+}
+
+export const placeOf: SavedSessions["placeOf"] = (row) => ({
+  id: textOf(fieldsOf(row).uuid),
+  at: timeOf(fieldsOf(row)),
+})
+
+export function cluesIn(path: string): PathClues | undefined {
+  const name = basename(path)
+  const rootId = SESSION_FILE.exec(name)?.[1]
+  if (rootId !== undefined) return { id: rootId, parentId: null }
+  const id = CHILD_FILE.exec(name)?.[1]
+  const sessionId = OF_SUBAGENTS.exec(path)?.[1]
+  if (sessionId === undefined)
+    return id !== undefined ? { id } : BESIDE_SESSIONS.test(path) ? { parentId: null } : undefined
+  const isLoose = basename(dirname(path)) === "subagents" && !name.endsWith(".json")
+  return { id: id ?? (isLoose ? name.split(".")[0] : undefined), parentId: name.endsWith(".json") ? null : sessionId }
 }
 
 export const companionOf = (path: string, { id, parentId }: SavedThread): string | undefined =>

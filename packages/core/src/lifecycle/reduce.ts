@@ -7,7 +7,16 @@ import { isStale, lifeWith, type Moment } from "./life.ts"
 import { isMereProgress, onOlderOutput, onOutput, onWait } from "./output.ts"
 import type { CutOffCause } from "./rules.ts"
 import { countOlderRun, openRun, placeOf } from "./runs.ts"
-import { onCall, onTotal, spendWith, withGap, withOldTally, withReportedRun, withUnreportedRun } from "./spend.ts"
+import {
+  onCall,
+  onGap,
+  onTotal,
+  spendWith,
+  withGap,
+  withOldTally,
+  withReportedRun,
+  withUnreportedRun,
+} from "./spend.ts"
 import {
   isEndKnown,
   onActive,
@@ -153,9 +162,10 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
         reason: "counted",
       }
     }
-    case "gap":
-      if (thread.spend.gap !== null) return { thread, reason: "unseen_spend" }
-      return { thread: threadWith(thread, { spend: withGap(thread.spend, input.reason) }), reason: "unseen_spend" }
+    case "gap": {
+      const spend = onGap(thread.spend, input.reason)
+      return { thread: spend === thread.spend ? thread : threadWith(thread, { spend }), reason: "unseen_spend" }
+    }
     case "stop":
       return decided(thread, onStop(life, input.isAsked))
     case "tally":

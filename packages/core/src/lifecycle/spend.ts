@@ -78,6 +78,13 @@ const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens
 export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>
   spend.gap === null ? spendWith(spend, { gap }) : spend
 
+/** A tally that came before it does not show this spend either. */
+export function onGap(spend: Spend, gap: IncompleteReason): Spend {
+  const { tally } = spend
+  const next = withGap(spend, gap)
+  return tally?.incompleteReason === null ? spendWith(next, { tally: { ...tally, incompleteReason: gap } }) : next
+}
+
 export const outdated = (spend: Spend): Spend => (spend.isCurrent ? spendWith(spend, { isCurrent: false }) : spend)
 
 /** A tally knows nothing of a later run. */

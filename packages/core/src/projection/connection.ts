@@ -54,6 +54,7 @@ function tagOf(state: State, link: Link, translation: Translation, last: Node | 
 interface Internals {
   readonly leaveThread: (threadId: string) => void
   readonly accountForSpawns: Spawns["account"]
+  readonly markLacking: (threadId: string) => void
   readonly replayVerdict: (verdict: StopVerdict, line: number) => void
 }
 
@@ -66,6 +67,10 @@ export const leaveThread = (connection: Connection, threadId: string): void =>
 /** For an input that has come to its end for now, while its connection stays open. */
 export const accountForSpawns = (connection: Connection, which: "returned" | "all"): void =>
   internals.get(connection)?.accountForSpawns(which)
+
+/** The thread may have children that are not listed, so the usage of its subtree is a lower bound. */
+export const markLacking = (connection: Connection, threadId: string): void =>
+  internals.get(connection)?.markLacking(threadId)
 
 export const replayVerdict = (connection: Connection, verdict: StopVerdict, line: number): void =>
   internals.get(connection)?.replayVerdict(verdict, line)
@@ -296,6 +301,10 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     accountForSpawns(which) {
       spawns?.account(which)
       state.outbox.flush()
+    },
+    markLacking(threadId) {
+      const node = link.scope.nodes.get(threadId)
+      if (node?.root) (node.root.lackingChildren ??= new Set()).add(node)
     },
     replayVerdict(verdict, line) {
       const node = link.scope.nodes.get(verdict.threadId)

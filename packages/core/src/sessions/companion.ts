@@ -26,13 +26,18 @@ async function readCompanion(path: string): Promise<unknown> {
   throw new UnreadableInput("unrecognised", "This is not a JSON object, and is skipped.")
 }
 
-export async function withCompanion(file: ThreadFile, onProblem: (problem: PathProblem) => void): Promise<SavedFile> {
-  const { path, thread, saved } = file
-  const beside = saved.companionOf?.(path, thread)
-  const companion =
-    beside &&
-    (await readCompanion(beside).catch((error: unknown) => {
+/** Describes a thread by its first part, and by the first companion that one of its parts has. */
+export async function withCompanion(
+  parts: readonly [ThreadFile, ...Array<ThreadFile>],
+  onProblem: (problem: PathProblem) => void,
+): Promise<SavedFile> {
+  let companion: unknown
+  for (const { path, thread, saved } of parts) {
+    const beside = saved.companionOf?.(path, thread)
+    if (!beside) continue
+    companion ??= await readCompanion(beside).catch((error: unknown) => {
       if (!isMissing(error)) onProblem(problemWith(beside, error))
-    }))
-  return { ...thread, path, companion }
+    })
+  }
+  return { ...parts[0].thread, path: parts[0].path, companion }
 }

@@ -1,5 +1,6 @@
 // Which files belong together.
 
+import { nameOf } from "./forms.ts"
 import type { Identity } from "./head.ts"
 import type { SessionFilter } from "./options.ts"
 
@@ -35,10 +36,19 @@ function lineages(files: ReadonlyArray<ThreadFile>): (file: ThreadFile) => Array
   }
 }
 
-export function descendantsOf(ancestors: ReadonlyArray<ThreadFile>, others: ReadonlyArray<ThreadFile>) {
+/** The same for all parts of a thread that is split over folders, and for a file before and after it is compressed. */
+export const partsKeyOf = (file: ThreadFile) => keyOf(file, `${file.thread.id}\n${nameOf(file.path)}`)
+
+/** The descendants of `ancestors`, and their own other parts. */
+export function relativesOf(ancestors: ReadonlyArray<ThreadFile>, others: ReadonlyArray<ThreadFile>) {
+  if (others.length === 0) return []
+  const own = new Set(ancestors.map(partsKeyOf))
   const wanted = new Set(ancestors.map((file) => keyOf(file, file.thread.id)))
   const lineageOf = lineages(others)
-  return others.filter((file) => lineageOf(file).some((id, index) => index > 0 && wanted.has(keyOf(file, id))))
+  return others.filter(
+    (file) =>
+      own.has(partsKeyOf(file)) || lineageOf(file).some((id, index) => index > 0 && wanted.has(keyOf(file, id))),
+  )
 }
 
 const startOf = ({ thread, modifiedAt }: ThreadFile) => thread.startedAt ?? modifiedAt
@@ -55,12 +65,22 @@ export function familiesOf(files: ReadonlyArray<ThreadFile>): Array<Family> {
     const group = groups.get(keyOf(file, rootId)) ?? { rootId, top: file, files: [], updatedAt: 0 }
     groups.set(keyOf(file, rootId), group)
     group.files.push(file)
-    group.top = file
+    if (group.top.thread.id !== file.thread.id || nameOf(group.top.path) !== nameOf(file.path)) group.top = file
     group.updatedAt = Math.max(group.updatedAt, file.modifiedAt)
   }
   return Array.from(groups, ([key, group]) => ({ key, ...group, startedAt: group.top.thread.startedAt })).toSorted(
     (a, b) => startOf(a.top) - startOf(b.top),
   )
+}
+
+/** A family's files by `partsKeyOf`, in the order in which they are to be read. */
+export function partsIn({ files }: Family): Map<string, [ThreadFile, ...Array<ThreadFile>]> {
+  const groups = new Map<string, [ThreadFile, ...Array<ThreadFile>]>()
+  for (const file of files) {
+    const key = partsKeyOf(file)
+    if (groups.get(key)?.push(file) === undefined) groups.set(key, [file])
+  }
+  return groups
 }
 
 export const passes = (family: Family, { root = "", since = -Infinity, until = Infinity }: SessionFilter) =>

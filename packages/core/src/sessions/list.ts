@@ -6,6 +6,7 @@ import { familiesOf, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
 import type { SearchOptions } from "./options.ts"
 import { makeSearch } from "./search.ts"
+import { suspectsIn, UNKNOWN_FORMAT } from "./suspects.ts"
 
 /** The options of `listSessions`. */
 export interface ListSessionsOptions extends SearchOptions {
@@ -40,6 +41,11 @@ export async function listSessions(options: ListSessionsOptions): Promise<Array<
   const search = makeSearch({ ...options, lineBytes: defaultLimits.lineBytes, wantsTitle: true })
   const { threads, others } = await search.within(folders)
   for (const { kind } of others) if (typeof kind === "object") options.onProblem?.(kind)
+  for (const adapter of adapters.filter(({ name }) => (provider ?? name) === name)) {
+    for (const { path, problem } of suspectsIn({ others, strays: [] }, adapter)) {
+      if (problem === undefined) options.onProblem?.({ path, message: UNKNOWN_FORMAT })
+    }
+  }
   return familiesOf(threads)
     .filter((family) => family.top.thread.parentId === null && passes(family, options))
     .map(({ rootId, top: { adapter, path, thread }, files, startedAt, updatedAt }) => ({

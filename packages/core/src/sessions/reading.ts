@@ -1,12 +1,9 @@
 import type { Rollcall } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
-import type { SavedFile } from "../saved.ts"
-import { decode } from "../transcript/decode.ts"
-import { withCompanion } from "./companion.ts"
 import { chunksOf, problemWith } from "./disk.ts"
-import type { Family, ThreadFile } from "./family.ts"
 import type { PathProblem, ReplayPathOptions } from "./options.ts"
-import { playSession, type SessionHooks } from "./session.ts"
+import type { SessionHooks } from "./session.ts"
+import { type Suspects, UNKNOWN_FORMAT } from "./suspects.ts"
 
 /** One call of `replayPath`: its pace, its counts and its problems. */
 export class Reading implements SessionHooks {
@@ -20,6 +17,7 @@ export class Reading implements SessionHooks {
   lines = 0
   totalBytes = 0
   #bytes = 0
+  readonly #told = new Set<string>()
 
   constructor(rollcall: Rollcall, options: ReplayPathOptions) {
     this.rollcall = rollcall
@@ -37,6 +35,9 @@ export class Reading implements SessionHooks {
     this.options.onProblem?.(problem)
   }
 
+  /** True the first time for each path. */
+  readonly isNews = (path: string): boolean => !this.#told.has(path) && Boolean(this.#told.add(path))
+
   /** A file's bytes, no faster than the store and `onProgress` take them. */
   async *chunks(path: string, cursor?: { offset: number }): AsyncGenerator<Uint8Array> {
     for await (const chunk of chunksOf(path, cursor)) {
@@ -53,27 +54,16 @@ export class Reading implements SessionHooks {
     await read().catch((error: unknown) => this.onProblem(problemWith(path, error)))
   }
 
-  async open({ top, files }: Family) {
-    const described = new Map<ThreadFile, SavedFile>()
-    for (const file of files) described.set(file, await withCompanion(file, this.onProblem))
-    this.sessions++
-    return { described, player: playSession(this.rollcall, top, [...described.values()], this) }
-  }
-
-  async whole(family: Family): Promise<void> {
-    const { described, player } = await this.open(family)
-    try {
-      for (const [{ path }, file] of described) {
-        this.files++
-        await this.attempt(path, async () => {
-          const rows = player.begin(file)
-          for await (const chunk of decode(this.chunks(path))) rows.write(chunk)
-          rows.end()
-        })
+  /** Tells of the files in an unknown format that were asked for, and that no session has claimed. */
+  tellOfUnclaimed(suspects: Suspects): void {
+    for (const adapter of this.options.adapters) {
+      if ((this.options.provider ?? adapter.name) !== adapter.name) continue
+      for (const { path, problem, isAskedFor } of suspects(adapter)) {
+        if (!isAskedFor || problem !== undefined || this.problems.has(path) || !this.isNews(path)) continue
+        const connection = this.rollcall.attach(adapter, { file: () => path })
+        connection.warn("unlisted_child", UNKNOWN_FORMAT)
+        connection.end()
       }
-    } finally {
-      if (this.options.keepOpen) player.leaveOpen()
-      else player.end()
     }
   }
 }

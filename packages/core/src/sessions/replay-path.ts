@@ -7,12 +7,14 @@ import { UnreadableInput } from "../transcript/error.ts"
 import { replayRecording } from "../transcript/replay.ts"
 import { chunksOf } from "./disk.ts"
 import { familiesOf, passes } from "./family.ts"
+import { readWhole, type Survey } from "./family-reading.ts"
 import { follow } from "./follow.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
 import { Reading } from "./reading.ts"
 import { replayFile } from "./replay.ts"
 import { type Found, makeSearch } from "./search.ts"
+import { narrowed, suspectsOf } from "./suspects.ts"
 
 /** What `replayPath` read, and what it could not. */
 export interface PathSummary {
@@ -72,19 +74,25 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
     return { sessions: 1, files: 1, lines, problems: [] }
   }
 
-  const search = makeSearch({ ...options, lineBytes: rollcall.limits.lineBytes, onProblem: reading.onProblem })
-  const wanted = ({ threads }: Found) => familiesOf(threads).filter((family) => passes(family, options))
+  const search = makeSearch({ ...options, lineBytes: rollcall.limits.lineBytes })
+  async function survey(): Promise<Survey & { readonly found: Found }> {
+    const found = narrowed(await search.at(path), options)
+    const families = familiesOf(found.threads).filter((family) => passes(family, options))
+    const ids = new Set(found.threads.map(({ thread }) => thread.id))
+    return { found, families, hasFile: (id) => ids.has(id), suspects: suspectsOf(found) }
+  }
   try {
-    const found = await search.at(path)
-    const families = wanted(found)
+    const first = await survey()
+    const { found, families } = first
     const all = [...families.flatMap(({ files }) => files), ...found.others]
     reading.totalBytes = all.reduce((sum, { bytes }) => sum + bytes, 0)
     if (options.follow) {
       for (const { kind } of found.others) if (typeof kind === "object") reading.onProblem(kind)
-      await follow(reading, families, async () => wanted(await search.at(path)))
+      await follow(reading, first, survey)
     } else {
-      for (const family of families) await reading.whole(family)
+      for (const family of families) await readWhole(reading, family, first)
       await readOthers(reading, found)
+      reading.tellOfUnclaimed(first.suspects)
       if (found.threads.length + reading.files === 0) {
         const of = options.provider === undefined ? "" : ` of ${options.provider}`
         throw new UnreadableInput("empty", `This folder has no saved session or recording${of} that can be read.`)

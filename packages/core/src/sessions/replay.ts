@@ -6,6 +6,7 @@ import { UnreadableInput } from "../transcript/error.ts"
 import { hasStore } from "../transcript/marking.ts"
 import { piecesOf, replayRecording, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
 import { checkAdapters, readHead } from "./head.ts"
+import { splitRows } from "./rows.ts"
 import { playSession } from "./session.ts"
 
 type Chunk = Uint8Array | string
@@ -56,7 +57,8 @@ export async function replayFile(
     const file = { ...head.thread, path: null, companion: undefined }
     const player = playSession(rollcall, head, [file], { onRow: () => lines++ })
     try {
-      const rows = player.begin(file)
+      const { play } = player.begin(file)
+      const rows = splitRows(rollcall.limits.lineBytes, (text, line) => play(null, text, line))
       for await (const chunk of whole()) {
         for (const piece of piecesOf(chunk)) {
           rows.write(piece)
@@ -64,6 +66,7 @@ export async function replayFile(
         }
       }
       rows.end()
+      player.audit()
     } finally {
       if (options.keepOpen) player.leaveOpen()
       else player.end()

@@ -1,18 +1,31 @@
 import type { Connection, Rollcall } from "../api.ts"
 import { lineTooLong } from "../limits.ts"
 import { BoundedMemory } from "../projection/memory.ts"
-import { accountForSpawns, type ConnectOptions } from "../projection/connection.ts"
+import { accountForSpawns, type ConnectOptions, markLacking } from "../projection/connection.ts"
 import type { RowReader, SavedFile } from "../saved.ts"
 import type { Signal } from "../signal.ts"
-import type { LineSplitter } from "../transcript/lines.ts"
 import { FrameHash, hasStore } from "../transcript/marking.ts"
 import type { Adapter } from "../translation.ts"
+import { Census, type Finding, type Surroundings } from "./census.ts"
 import type { Identity } from "./head.ts"
-import { splitRows } from "./rows.ts"
+
+export interface ThreadPlayer {
+  /** `text` is null for a row past the limit. */
+  readonly play: (path: string | null, text: string | null, line: number) => void
+  /** Some of its rows cannot be read, and they may hold any spend or child. */
+  readonly loseRows: () => void
+}
+
+interface Source {
+  readonly id: string | undefined
+  readonly path: string | null
+  readonly reader: RowReader | undefined
+}
 
 export interface SessionPlayer {
-  /** Starts on one file. Its bytes go into what this returns. */
-  readonly begin: (file: SavedFile) => LineSplitter
+  readonly begin: (file: SavedFile) => ThreadPlayer
+  /** Tells, once each, of the children that have no file and the files that gave no child. */
+  readonly audit: (surroundings?: Surroundings) => void
   /** Says that what was read so far is all the past. Time moves on to the present. */
   readonly keepTime: (signals: ReadonlyArray<Signal>) => void
   /** Ends the open children as lost. A row that comes later opens a new connection. */
@@ -36,7 +49,9 @@ export function playSession(
 ): SessionPlayer {
   const { adapterMemory, lineBytes } = rollcall.limits
   const readerFor = saved.open(new BoundedMemory(adapterMemory), files)
-  let current: { readonly id: string; readonly path: string | null; readonly reader: RowReader } | undefined
+  const census = new Census(saved)
+  let current: Source | undefined
+  let lineNow = 0
   let connection: Connection | undefined
   let now: number | undefined
   let hash: FrameHash | undefined
@@ -46,9 +61,14 @@ export function playSession(
     name: adapter.name,
     detect: () => true,
     open: () => ({
-      translate: (row) => current?.reader.translate(row) ?? { threadId: null, signals: [] },
+      translate(row) {
+        if (current?.reader === undefined) return { threadId: null, signals: [] }
+        const translation = current.reader.translate(row)
+        census.take(translation, current, lineNow)
+        return translation
+      },
       // A reader looks only at the start of a row, so a torn one must go the slow way to be noticed.
-      skim: (text) => (text.endsWith("}") ? current?.reader.skim?.(text) : undefined),
+      skim: (text) => (text.endsWith("}") ? current?.reader?.skim?.(text) : undefined),
     }),
   }
 
@@ -63,31 +83,51 @@ export function playSession(
     watches: isFollowed,
   }
 
-  function turnTo(source: NonNullable<typeof current>): Connection {
+  function turnTo(source: Source): Connection {
     if (current !== source && source.path !== null) onFile?.(source.path)
     current = source
     return (connection ??= rollcall.attach(dispatcher, options))
   }
 
+  function tell({ code, message, path, line, lackingId }: Finding): void {
+    current = { id: undefined, path, reader: undefined }
+    connection ??= rollcall.attach(dispatcher, options)
+    if (lackingId !== undefined) markLacking(connection, lackingId)
+    connection.warn(code, message, line)
+  }
+
   return {
     begin(file) {
-      const source = { id: file.id, path: file.path, reader: readerFor(file) }
+      const reader = readerFor(file)
+      let source = { id: file.id, path: file.path, reader }
       const rowHash = hasStore(rollcall) ? new FrameHash() : undefined
-      const { opening } = source.reader
+      const { opening } = reader
       hash = rowHash && opening.length > 0 ? new FrameHash().add(JSON.stringify(opening)) : undefined
+      census.addFile(file, reader)
       turnTo(source).signal(opening)
       let isFirstRow = true
-      return splitRows(lineBytes, (text, line) => {
-        onRow()
-        hash = rowHash?.add(text)
-        length += text?.length ?? 1
-        if (text === null) turnTo(source).warn("line_too_long", lineTooLong(lineBytes), line)
-        else turnTo(source).push(text, line)
-        // After the first row, which may name the true root.
-        if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
-        isFirstRow = false
-      })
+      return {
+        play(path, text, line) {
+          if (path !== source.path) source = { ...source, path }
+          onRow()
+          hash = rowHash?.add(text)
+          length += text?.length ?? 1
+          lineNow = line
+          if (text === null) turnTo(source).warn("line_too_long", lineTooLong(lineBytes), line)
+          else turnTo(source).push(text, line)
+          // After the first row, which may name the true root.
+          if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
+          isFirstRow = false
+        },
+        loseRows() {
+          hash = rowHash && new FrameHash().add(`${file.id} lost rows after ${rowHash.value()}`)
+          census.loseRows()
+          turnTo(source).signal([{ type: "gap", id: file.id, reason: "partly_reported" }])
+          markLacking(turnTo(source), file.id)
+        },
+      }
     },
+    audit: (surroundings) => census.findings(surroundings).forEach(tell),
     keepTime(signals) {
       current = hash = undefined
       // No report will follow these hints, so their grace is taken to be over.

@@ -6,7 +6,11 @@ import type { PathProblem } from "./options.ts"
 const JSON_FILE = /\.(?:jsonl?|ndjson)(?:\.(?:gz|zst|txt))?$/i
 const NEVER_SEARCHED = new Set(["node_modules", ".git"])
 
-export type Walk = (folder: string) => Generator<string>
+export interface Walk {
+  readonly under: (folder: string) => Generator<string>
+  /** Looks into each folder of `among` for entries with one of these names, and any extension. */
+  readonly named: (among: string, names: ReadonlySet<string>) => Generator<string>
+}
 
 /** Gives the JSON files under a folder. Over all calls it enters no folder twice. A missing folder is empty. */
 export function makeWalk(onProblem: (problem: PathProblem) => void): Walk {
@@ -30,20 +34,38 @@ export function makeWalk(onProblem: (problem: PathProblem) => void): Walk {
   function* enter(folder: string, real: string): Generator<string> {
     if (entered.has(real)) return
     entered.add(real)
+    yield* visitAll(folder, real)
+  }
+
+  function* visitAll(folder: string, real: string, isWanted?: (name: string) => boolean): Generator<string> {
     for (const entry of readdirSync(folder, { withFileTypes: true }).toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
       try {
-        yield* visit(folder, entry, real)
+        if (isWanted?.(entry.name) ?? true) yield* visit(folder, entry, real)
       } catch (error) {
         if (!isMissing(error) || JSON_FILE.test(entry.name)) onProblem(problemWith(join(folder, entry.name), error))
       }
     }
   }
 
-  return function* (folder) {
+  function* guarded(folder: string, search: (real: string) => Iterable<string>): Generator<string> {
     try {
-      yield* enter(folder, realpathSync.native(folder))
+      yield* search(realpathSync.native(folder))
     } catch (error) {
       if (!isMissing(error)) onProblem(problemWith(folder, error))
     }
+  }
+
+  return {
+    under: (folder) => guarded(folder, (real) => enter(folder, real)),
+    named: (among, names) =>
+      guarded(among, function* (realAmong) {
+        if (entered.has(realAmong)) return
+        const isWanted = (name: string) => names.has(name.split(".", 1)[0] ?? name)
+        for (const folder of readdirSync(among)
+          .toSorted()
+          .map((name) => join(among, name))) {
+          yield* guarded(folder, (real) => (entered.has(real) ? [] : visitAll(folder, real, isWanted)))
+        }
+      }),
   }
 }

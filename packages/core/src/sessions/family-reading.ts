@@ -1,0 +1,73 @@
+import type { SavedFile } from "../saved.ts"
+import type { Adapter } from "../translation.ts"
+import { withCompanion } from "./companion.ts"
+import { type Family, partsIn } from "./family.ts"
+import { Parts } from "./parts.ts"
+import type { Reading } from "./reading.ts"
+import { playSession, type SessionPlayer } from "./session.ts"
+import type { Suspects } from "./suspects.ts"
+
+/** What one search of a path found. */
+export interface Survey {
+  readonly families: ReadonlyArray<Family>
+  readonly hasFile: (id: string) => boolean
+  readonly suspects: Suspects
+}
+
+/** The reading of one session's files. */
+export class FamilyReading {
+  readonly player: SessionPlayer
+  readonly #reading: Reading
+  readonly #adapter: Adapter
+  readonly #described: ReadonlyMap<string, SavedFile>
+  readonly #threads = new Map<string, { readonly id: string; readonly parts: Parts }>()
+
+  private constructor(reading: Reading, { top }: Family, described: ReadonlyMap<string, SavedFile>) {
+    this.player = playSession(reading.rollcall, top, [...described.values()], reading)
+    this.#reading = reading
+    this.#adapter = top.adapter
+    this.#described = described
+  }
+
+  static async open(reading: Reading, family: Family): Promise<FamilyReading> {
+    const described = new Map<string, SavedFile>()
+    for (const [key, files] of partsIn(family)) described.set(key, await withCompanion(files, reading.onProblem))
+    reading.sessions++
+    return new FamilyReading(reading, family, described)
+  }
+
+  /** Reads what is new. */
+  async read(family: Family): Promise<void> {
+    for (const [key, files] of partsIn(family)) {
+      let thread = this.#threads.get(key)
+      if (thread === undefined) {
+        const file = this.#described.get(key) ?? (await withCompanion(files, this.#reading.onProblem))
+        thread = { id: file.id, parts: new Parts(this.#reading, this.player.begin(file)) }
+        this.#threads.set(key, thread)
+      }
+      await thread.parts.read(files)
+    }
+  }
+
+  /** Tells of what the session lacks. */
+  audit(survey: Survey): void {
+    const { isNews, onProblem } = this.#reading
+    const suspects = survey.suspects(this.#adapter)
+    if (suspects.length > 0) {
+      const partlyRead = new Set(suspects.map(({ id }) => id))
+      for (const { id, parts } of this.#threads.values()) if (partlyRead.has(id)) parts.loseRows()
+    }
+    this.player.audit({ hasFile: survey.hasFile, suspects, isNews, onProblem })
+  }
+}
+
+export async function readWhole(reading: Reading, family: Family, survey: Survey): Promise<void> {
+  const session = await FamilyReading.open(reading, family)
+  try {
+    await session.read(family)
+    session.audit(survey)
+  } finally {
+    if (reading.options.keepOpen) session.player.leaveOpen()
+    else session.player.end()
+  }
+}
