@@ -132,7 +132,7 @@ export class Session {
     if (OPENS_A_ROOT.has(method)) return this.#requestRoot(method, params, rootId)
     // A review may run in a thread of its own.
     const onResult = (result: unknown): void => {
-      const [review, reviewed] = [textOf(fieldsOf(result).reviewThreadId), textOf(params.threadId)]
+      const [review, reviewed] = [textOf(fieldsOf(result).reviewThreadId), textOf(fieldsOf(params).threadId)]
       if (review && reviewed && review !== reviewed) noteHelper(this.#asker, review, reviewed)
     }
     return this.#caughtUp.pass(method, () => this.peer.rpc.request(method, params, { onResult }))
