@@ -226,3 +226,12 @@ it("fails a child whose last call ran out of output tokens, and no child that we
   await expectChildren([...cut, ...told], [{ status: "failed", error: expect.stringContaining("output tokens") }])
   await expectChildren([...cut, ...by("a1", answers("Whole.")), ...told], [{ status: "completed", result: "Whole." }])
 })
+
+it("ends a stopped child whose last tool answers after the notice", () => {
+  const stopped = [
+    ...by("a1", calls("t", "Bash")),
+    ...root(queued(notice("a1", "killed"))),
+    ...by("a1", returns("t", "x")),
+  ]
+  return expectChildren([...started, ...ONLY_PROMPT, ...stopped], [{ status: "interrupted" }])
+})

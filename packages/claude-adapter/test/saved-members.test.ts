@@ -46,7 +46,9 @@ describe("Claude's own chores", () => {
 
   it("are told from a child whose prompt is Warmup", async () => {
     await expectChildren([...chores, ...child("Warmup")], [exact])
-    await expectChildren([...chores, ...child("Warmup").slice(0, -1)], [exact])
+    const stopped = root(returns("c1", "[Request interrupted by user for tool use]", "Error", true))
+    const entries = [...chores, ...child("Warmup").slice(0, 2), ...stopped]
+    await expectChildren(entries, [{ id: "a1", status: "interrupted" }])
   })
 
   it("are told from a child whose prompt was not saved", async () => {

@@ -9,6 +9,7 @@ import {
   launched,
   nested,
   notice,
+  readAsItGrows,
   reply,
   returns,
   root,
@@ -67,8 +68,17 @@ it("counts a grandchild's last request at its final figure", () => {
 const whole = [...started, ...by("a1", user("Sort it."), answers("Sorted."))]
 const partial = { status: "completed", usage: { inputTokens: 100, complete: false } }
 
-it("is incomplete when its caller counts more tool calls than its file has", () =>
-  expectChildren([...whole, ...done("<usage><tool_uses>2</tool_uses></usage>")], [partial]))
+it("is incomplete when its caller counts more tool calls than its file has", () => {
+  expect(readAsItGrows([...whole, ...done("<usage><tool_uses>2</tool_uses></usage>")]).list()).toMatchObject([partial])
+})
+
+it("is incomplete when its file lacks its first run", async () => {
+  const again = root(spawns("c2", "More."), launched("c2", "a1"))
+  const entries = [...started, ...done(), ...again, ...by("a1", user("More."), answers("Sorted."))]
+  const rollcall = createRollcall()
+  await replayPath(rollcall, save(entries), { adapters: [claude] })
+  expect(rollcall.list()).toMatchObject([partial])
+})
 
 it("is incomplete when its file has lost its head", () =>
   expectChildren([...started, ...by("a1", { ...answers("Sorted."), parentUuid: "gone" }), ...done()], [partial]))

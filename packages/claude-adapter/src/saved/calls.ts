@@ -6,13 +6,13 @@ import { isAgentTool } from "../identities.ts"
 import { STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { Usage } from "../wire.ts"
 import { readMessages, readTaskOutput, readTaskStop } from "./ends.ts"
-import type { Caller, Launch } from "./family.ts"
+import type { Caller, Launch, OpenCall } from "./family.ts"
 import { outcomeOfCompleted, reportIn } from "./reports.ts"
 import { countOf } from "./rows.ts"
 import type { Call } from "./runs.ts"
 
 interface Returned {
-  readonly call: Call
+  readonly call: OpenCall
   readonly launch: Launch
   readonly text: string
   /** The row's `toolUseResult`. A child's file keeps only the text. */
@@ -47,15 +47,15 @@ function readFailure({ call, launch, text }: Returned, row: Fields, { family, at
   if (id === undefined) return []
   const wasStopped = STOPPED_CALL.test(text) || row.toolDenialKind === "interrupted"
   const outcome: Outcome = wasStopped ? { status: "interrupted" } : { status: "failed", error: text }
-  const began = [...family.begin(id, call), ...family.place(id, launch)]
-  return [...began, ...family.end(id, { at, outcome, source: "call_returned" })]
+  const began = [...family.lives.begin(id, call), ...family.place(id, launch)]
+  return [...began, ...family.lives.end(id, { at, outcome, source: "call_returned" })]
 }
 
 function readReturn({ call, launch, text, result }: Returned, { family, at }: Caller): Array<Signal> {
   const named = textOf(result.agentId) ?? lastMatch(AGENT_ID, text)
   const id = named ?? family.childOf(call.id) ?? family.beganDuring(call, at) ?? call.id
   const details = { role: launch.role ?? textOf(result.agentType), model: textOf(result.resolvedModel) }
-  const began = [...family.begin(id, call), ...family.place(id, { ...launch, ...details })]
+  const began = [...family.lives.begin(id, call), ...family.place(id, { ...launch, ...details })]
   const status = textOf(result.status) ?? (text.startsWith(LAUNCHED) ? "async_launched" : "completed")
   if (status !== "completed" && status !== "forked") return began
   const said = textOf(result.result) ?? (result.content === undefined ? reportIn(text) : contentText(result.content))
@@ -65,19 +65,19 @@ function readReturn({ call, launch, text, result }: Returned, { family, at }: Ca
   const tokens = lastRequest?.inputTokens || contextTokens
   const outcome = outcomeOfCompleted({ said, tokens, isMetered: family.isMetered })
   const sizes = { toolCalls: countOf(result.totalToolUseCount), contextTokens, lastRequest }
-  return [...began, ...family.end(id, { at, outcome, source: "call_returned", ...sizes })]
+  return [...began, ...family.lives.end(id, { at, outcome, source: "call_returned", ...sizes })]
 }
 
 function readTeammate({ call, launch, result }: Returned, { family }: Caller): Array<Signal> {
   const address = textOf(result.agent_id) ?? textOf(result.teammate_id) ?? call.id
   const name = textOf(result.name) ?? address.replace(/@.*/, "")
   const id = family.childOf(call.id) ?? family.teammates.claim(name, textOf(launch.prompt), address)
-  return [...family.begin(id, call), ...family.place(id, { ...launch, model: textOf(result.model) })]
+  return [...family.lives.begin(id, call), ...family.place(id, { ...launch, model: textOf(result.model) })]
 }
 
 function readWorkflow(taskId: string, call: Call, result: Fields, { family, parentId }: Caller): Array<Signal> {
   const place = { parentId, spawnCallId: call.id, name: textOf(result.summary), role: "workflow" }
-  const began = [...family.begin(taskId, call), ...family.place(taskId, place)]
+  const began = [...family.lives.begin(taskId, call), ...family.place(taskId, place)]
   return [...began, ...family.launchWorkflow(taskId, textOf(result.runId) ?? taskId)]
 }
 
@@ -100,7 +100,7 @@ function readResult(block: Fields, row: Fields, given: Fields | undefined, calle
   if (tool === "TaskOutput" || "retrieval_status" in result)
     return readTaskOutput(contentText(block.content), result, caller)
   const resumed = resumedBy(result)
-  if (resumed !== undefined) return family.begin(resumed, call)
+  if (resumed !== undefined) return family.lives.begin(resumed, call)
   const taskId = result.taskType === "local_workflow" ? textOf(result.taskId) : undefined
   if (taskId !== undefined) return readWorkflow(taskId, call, result, caller)
   // A forked skill runs a child with no Agent call.

@@ -2,7 +2,8 @@
 
 import { type EndStatus, type Fields, fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { END_STATUS } from "../tasks.ts"
-import type { Caller, Ending } from "./family.ts"
+import type { Caller } from "./family.ts"
+import type { Ending } from "./lives.ts"
 import { between, messageIn, type Notice, noticesIn } from "./notices.ts"
 import { outcomeOfCompleted, reportIn } from "./reports.ts"
 import { timeOf } from "./rows.ts"
@@ -13,13 +14,13 @@ const HANDBACK = /^<agent-message from="([^"]+)"[^>]*>\n\[Subagent hand-back\]/
 /** A workflow's agents end with it, and its figures are theirs. */
 function endTask(id: string, ending: Ending, { family, at }: Caller): Array<Signal> {
   const crew = family.crewOf(id)
-  if (crew.length === 0) return family.end(id, ending)
+  if (crew.length === 0) return family.lives.end(id, ending)
   const withIt: Ending =
     ending.outcome.status === "completed"
       ? { at, outcome: { status: "completed" }, source: "idle" }
       : { at, outcome: { status: "interrupted" }, source: "unloaded" }
   const own = { ...ending, toolCalls: undefined, contextTokens: undefined }
-  return [...crew.flatMap((agent) => family.end(agent, withIt)), ...family.end(id, own)]
+  return [...crew.flatMap((agent) => family.lives.end(agent, withIt)), ...family.lives.end(id, own)]
 }
 
 const cutShort = (status: EndStatus, error: string | undefined): Outcome =>
@@ -35,7 +36,7 @@ function readNotice(notice: Notice, isDelivered: boolean, caller: Caller): Array
   const place = launch ?? (isDelivered ? { parentId, name, spawnCallId: callId } : undefined)
   const placed = place === undefined || family.isPlaced(id) ? [] : family.place(id, place)
   const word = { at, key, isDelivered, isOncePerRun: true }
-  if (!family.isNew(id, word)) return placed
+  if (!family.lives.isNew(id, word)) return placed
   // A workflow's result is its script's, which needs no model.
   const isMetered = family.isMetered && notice.isOfAgent
   const outcome =
@@ -50,14 +51,14 @@ function readHandback(text: string, isDelivered: boolean, { family, at }: Caller
   if (id === undefined) return []
   const result = reportIn(text)
   const word = { at, key: `handback:${result}`, isDelivered }
-  return family.isNew(id, word) ? family.end(id, { ...word, outcome: { status: "completed", result } }) : []
+  return family.lives.isNew(id, word) ? family.lives.end(id, { ...word, outcome: { status: "completed", result } }) : []
 }
 
 function readTeammates(text: string, isDelivered: boolean, { family, at }: Caller): Array<Signal> {
   return teammateEndsIn(text).flatMap(({ name, outcome, timestamp, isIdle }) => {
     const id = family.teammates.idOf(name)
     const word = { at: timeOf({ timestamp }) ?? at, key: [isIdle, timestamp].join(), isDelivered, isOncePerRun: isIdle }
-    return id !== undefined && family.isNew(id, word) ? family.end(id, { ...word, outcome }) : []
+    return id !== undefined && family.lives.isNew(id, word) ? family.lives.end(id, { ...word, outcome }) : []
   })
 }
 

@@ -1,24 +1,13 @@
-// What the files of one session know together: who is whose child, and whose own file has the last word.
+// What the files of one session know together: who is whose child.
 
-import {
-  type Details,
-  type Fields,
-  fieldsOf,
-  type HintSource,
-  type Outcome,
-  type RunKey,
-  type SavedFile,
-  type Signal,
-  textOf,
-  type Tokens,
-} from "@agent-rollcall/core/adapter"
+import { type Details, type Fields, fieldsOf, type SavedFile, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { contentText } from "../messages.ts"
 import { workflowRunOf } from "./files.ts"
 import { isChore, looksLikeWarmUp } from "./housekeeping.ts"
-import { countOf, nthRun, timeOf } from "./rows.ts"
-import { type Call, HeardRuns, type Word } from "./runs.ts"
+import { Lives } from "./lives.ts"
+import { countOf, timeOf } from "./rows.ts"
+import type { Call } from "./runs.ts"
 import { assignmentIn, Teammates } from "./teammates.ts"
-import { Transcript } from "./transcript.ts"
 
 export interface Launch extends Details {
   readonly parentId: string
@@ -26,7 +15,7 @@ export interface Launch extends Details {
 }
 
 export interface OpenCall extends Call {
-  readonly tool: string | undefined
+  readonly tool?: string | undefined
   /** For an Agent call. */
   readonly launch?: Launch | undefined
 }
@@ -38,25 +27,15 @@ export interface Caller {
   readonly at: number | undefined
 }
 
-/** A caller's word of an end, and what it tells of that run. */
-export interface Ending extends Word {
-  readonly outcome: Outcome
-  /** With none, it is a report. */
-  readonly source?: HintSource | undefined
-  readonly toolCalls?: number | undefined
-  readonly contextTokens?: number | undefined
-  readonly lastRequest?: Tokens | undefined
-}
-
 const WORKFLOW_PREAMBLE = /^\[Workflow harness[^\n]*\n/
 
 export class Family {
   readonly root: string
+  readonly lives = new Lives()
   readonly teammates = new Teammates()
   /** Whether any caller's own request had a usage. */
   isMetered = false
   readonly #files: ReadonlySet<string>
-  readonly #transcripts = new Map<string, Transcript>()
   readonly #placed = new Set<string>()
   /** By call: the child that it ran. */
   readonly #children = new Map<string, string>()
@@ -70,7 +49,6 @@ export class Family {
   readonly #unmatched = new Map<string, string>()
   /** By workflow run: its agents, and its task once that is known. */
   readonly #crews = new Map<string, { readonly agents: Array<string>; taskId?: string }>()
-  readonly #runs = new Map<string, HeardRuns>()
   /** The root's file is read last. Until then, another child's file may yet claim a child. */
   #awaitsRoot: boolean
 
@@ -80,11 +58,15 @@ export class Family {
     this.#awaitsRoot = this.#files.has(root)
     // A caller's file may be read before its child's.
     for (const { id, parentId, companion } of files)
-      if (parentId !== null && !isChore(id, companion)) this.transcriptOf(id)
+      if (parentId !== null && !isChore(id, companion)) this.lives.transcriptOf(id)
   }
 
   isPlaced(id: string): boolean {
     return this.#placed.has(id)
+  }
+
+  isWarmUp(id: string): boolean {
+    return this.#warmUps.has(id)
   }
 
   childOf(callId: string): string | undefined {
@@ -103,17 +85,6 @@ export class Family {
     const crew = this.#crews.get(runId) ?? { agents: [] }
     this.#crews.set(runId, crew)
     return crew
-  }
-
-  /** The parts of a file that is split share one. */
-  transcriptOf(id: string): Transcript {
-    const transcript = this.#transcripts.get(id) ?? new Transcript(id)
-    this.#transcripts.set(id, transcript)
-    return transcript
-  }
-
-  hasOwnRequests(id: string): boolean {
-    return (this.#transcripts.get(id)?.requests.count ?? 0) > 0
   }
 
   /** Places a child by its meta file, its folder, or else its prompt. */
@@ -146,15 +117,14 @@ export class Family {
     }
     if (this.isPlaced(id) || this.#waiting.has(id)) return [described]
     if (isTeammate) return [described, ...this.#leaveToRoot(id)]
-    const mayBeWarmUp = companion === undefined && looksLikeWarmUp(first)
-    if (mayBeWarmUp) this.#warmUps.set(id, { prompt, at: timeOf(first) })
-    const launch = [...this.#calls.values()].find(({ id: callId, at, launch }) => {
-      if (spawnCallId !== undefined) return callId === spawnCallId
-      const isMatch = prompt !== undefined && launch?.prompt === prompt && !this.#children.has(callId)
-      return isMatch && (!mayBeWarmUp || (timeOf(first) ?? -Infinity) >= (at ?? Infinity))
-    })?.launch
+    if (companion === undefined && looksLikeWarmUp(first)) {
+      this.#warmUps.set(id, { prompt, at: timeOf(first) })
+      return [described]
+    }
+    const launch = [...this.#calls.values()].find(({ id: callId, launch }) =>
+      spawnCallId ? callId === spawnCallId : prompt && launch?.prompt === prompt && !this.#children.has(callId),
+    )?.launch
     if (launch !== undefined) return [described, ...this.place(id, launch)]
-    if (mayBeWarmUp) return [described]
     if (spawnCallId !== undefined) this.#children.set(spawnCallId, id)
     else if (prompt !== undefined) this.#unmatched.set(id, prompt)
     return [described, ...this.#leaveToRoot(id)]
@@ -181,11 +151,11 @@ export class Family {
   }
 
   /** Claude warms up as it starts, so a file that began while a call was open is that call's child. */
-  beganDuring({ at: from }: Call, until: number | undefined): string | undefined {
-    if (from === undefined || until === undefined) return undefined
-    return [...this.#warmUps].find(
-      ([, { prompt, at }]) => !prompt && at !== undefined && from <= at && at <= until,
-    )?.[0]
+  beganDuring({ at: from = Infinity, launch }: OpenCall, until = -Infinity): string | undefined {
+    for (const [id, { prompt, at = NaN }] of this.#warmUps) {
+      if (from <= at && at <= until && (prompt === undefined || prompt === launch?.prompt)) return id
+    }
+    return undefined
   }
 
   open(call: OpenCall): Array<Signal> {
@@ -194,10 +164,7 @@ export class Family {
     if (launch === undefined) return []
     const id =
       this.childOf(call.id) ??
-      [...this.#unmatched].find(([id, prompt]) => prompt === launch.prompt && id !== launch.parentId)?.[0] ??
-      [...this.#warmUps].find(
-        ([, { prompt, at }]) => prompt && prompt === launch.prompt && (at ?? -Infinity) >= (call.at ?? Infinity),
-      )?.[0]
+      [...this.#unmatched].find(([id, prompt]) => prompt === launch.prompt && id !== launch.parentId)?.[0]
     return id === undefined ? [] : this.place(id, launch)
   }
 
@@ -220,59 +187,5 @@ export class Family {
 
   crewOf(taskId: string): ReadonlyArray<string> {
     return [...this.#crews.values()].find((crew) => crew.taskId === taskId)?.agents ?? []
-  }
-
-  #runsOf(id: string): HeardRuns {
-    const runs = this.#runs.get(id) ?? new HeardRuns()
-    this.#runs.set(id, runs)
-    return runs
-  }
-
-  runOfCall(id: string, callId: string): RunKey {
-    return nthRun(this.#runsOf(id).runOf(callId) ?? 1)
-  }
-
-  /** A caller's word that a run began. */
-  begin(id: string, call: Call): Array<Signal> {
-    const runs = this.#runsOf(id)
-    if (!runs.begin(call)) return []
-    const own = this.#transcripts.get(id)
-    const isPastFile = own === undefined || (runs.count > own.runs && (call.at ?? -Infinity) > own.latestAt)
-    if (!isPastFile) return []
-    own?.hear({ run: runs.count })
-    return [{ type: "run", id, run: nthRun(runs.count) }, ...(own?.news() ?? [])]
-  }
-
-  /** False for a copy of a message that was read before. */
-  isNew(id: string, word: Word): boolean {
-    return this.#runsOf(id).isNew(word)
-  }
-
-  /** A caller's word of an end. It closes only a run that the child's own file leaves open. */
-  end(id: string, ending: Ending): Array<Signal> {
-    const { at, source, toolCalls, contextTokens, lastRequest: tokens } = ending
-    const heard = this.#runsOf(id).end(ending)
-    const own = this.#transcripts.get(id)
-    if (tokens !== undefined) own?.requests.amend(tokens)
-    own?.unseen.hearToolCalls(toolCalls ?? 0)
-    const isInFile = own !== undefined && own.runs > 0 && !own.isBehind
-    if (isInFile && (at ?? Infinity) < own.latestAt) {
-      // The file has gone on since, and may not show that an earlier run was cut short.
-      own.unseen.hasLostCall ||= ending.outcome.status !== "completed"
-      return own.news()
-    }
-    const count = isInFile ? own.runs : heard
-    const run = nthRun(count)
-    const outcome = isInFile ? own.correct(ending.outcome) : ending.outcome
-    own?.hear({ run: count, end: outcome.status, at })
-    const signals = own?.news() ?? []
-    if (toolCalls || contextTokens) signals.push({ type: "output", id, run, passive: true, toolCalls, contextTokens })
-    // The last request alone. The tally of the child's own file replaces it.
-    if (tokens?.inputTokens) signals.push({ type: "call", id, run, messageId: null, tokens, exact: false })
-    if (isInFile && own.end !== undefined) return signals
-    return [
-      ...signals,
-      source ? { type: "hint", id, run, source, ...outcome } : { type: "report", id, run, ...outcome },
-    ]
   }
 }

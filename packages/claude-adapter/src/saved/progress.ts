@@ -15,15 +15,15 @@ export function readProgress(row: Fields, caller: Caller): Array<Signal> {
   const [id, callId] = [textOf(agentId), textOf(row.parentToolUseID)]
   if ((type !== "agent_progress" && type !== "skill_progress") || id === undefined || callId === undefined) return []
   const call = family.callOf(callId)
-  const signals = family.begin(id, call ?? { id: callId, at })
+  const signals = family.lives.begin(id, call ?? { id: callId, at })
   const launch = call?.launch ?? { parentId, spawnCallId: callId, prompt: textOf(prompt) }
   if (family.childOf(callId) !== id || !family.isPlaced(id)) signals.push(...family.place(id, launch))
   const copy = fieldsOf(message)
   // Its own file has the same messages, and more.
-  if (family.hasOwnRequests(id) || (copy.type !== "user" && copy.type !== "assistant")) return signals
+  if (family.lives.hasOwnRequests(id) || (copy.type !== "user" && copy.type !== "assistant")) return signals
   const line = checkMessage(copy)
   if (line instanceof WrongShape) return signals
-  const run = family.runOfCall(id, callId)
+  const run = family.lives.runOfCall(id, callId)
   const { id: messageId = null, model, usage } = line.message
   signals.push(...itemsIn(line, copy.type).map((item): Signal => ({ type: "output", id, run, item })))
   if (usage && model !== "<synthetic>") {

@@ -40,7 +40,7 @@ function rootReader(threadId: string, family: Family): (row: Fields) => Translat
 }
 
 function childReader(file: SavedFile, threadId: string, family: Family): (row: Fields) => Translation {
-  const transcript = family.transcriptOf(threadId)
+  const transcript = family.lives.transcriptOf(threadId)
   const fork = new Fork()
   let isFirst = true
   return (line) => {

@@ -26,6 +26,11 @@ export class HeardRuns {
   /** By key: the times of its copies. */
   readonly #copies = new Map<string, Record<"queued" | "delivered", Set<number | undefined>>>()
 
+  /** How many runs were begun by a call. */
+  get calls(): number {
+    return this.#byCall.size
+  }
+
   runOf(callId: string): number | undefined {
     return this.#byCall.get(callId)
   }

@@ -36,16 +36,18 @@ export class Transcript {
   readonly requests = new Requests()
   readonly unseen = new Unseen()
   runs = 0
+  /** How many runs its callers began. A file with fewer has lost some. */
+  runsCalled = 0
   /** How the latest run ended. */
   end: EndStatus | undefined
-  /** The time of the latest message. */
+  /** The time of the latest prompt or reply. A tool's result can trail the end of its run. */
   latestAt = -Infinity
   #reply: Reply = "none"
   #handback: Handback | undefined
   /** The latest run that its caller spoke of. */
   #heard: Heard = { run: 0 }
   #attemptsBeforeRun = 0
-  /** A file that is split may repeat rows. */
+  /** A row that is saved twice must not begin a run twice. */
   readonly #rows = new Set<string>()
   #told: TallySignal | undefined
 
@@ -72,7 +74,8 @@ export class Transcript {
       return heardEnd === "completed" || this.#reply === "maybe_answer" ? "partly_reported" : "call_abandoned"
     }
     if (unseen.attempts > requests.count) return "call_abandoned"
-    return requests.areFinal && !unseen.hasHiddenCall && !this.isBehind ? null : "partly_reported"
+    const lacksRuns = this.isBehind || this.runsCalled > this.runs
+    return requests.areFinal && !unseen.hasHiddenCall && !lacksRuns ? null : "partly_reported"
   }
 
   /** The tally, if it has changed. With no request in the file, what its caller was told stands. */
@@ -109,6 +112,9 @@ export class Transcript {
     if (key && this.#rows.has(key)) return []
     if (key) this.#rows.add(key)
     this.unseen.noteMessage(line, row)
+    if (blocksOf(line).some(({ type }) => type === "tool_result")) {
+      return [...this.#items(line, "user"), ...this.#readHandback(line), ...this.news()]
+    }
     this.latestAt = Math.max(this.latestAt, at ?? -Infinity)
     const signals = row.type === "user" ? this.#readUser(line, row) : this.#readAssistant(line, row)
     return [...signals, ...this.news()]
@@ -134,9 +140,6 @@ export class Transcript {
   }
 
   #readUser(line: Message, row: Fields): Array<Signal> {
-    if (blocksOf(line).some(({ type }) => type === "tool_result")) {
-      return [...this.#items(line, "user"), ...this.#readHandback(line)]
-    }
     const text = contentText(line.message.content)
     if (this.runs > 0 && STOPPED_CALL.test(text)) {
       return [...this.#items(line, "user"), ...this.#finish({ status: "interrupted" })]
@@ -207,7 +210,7 @@ export class Transcript {
     const { inputTokens, outputTokens } = this.requests.latest
     signals.push({ type: "output", id: this.id, passive: true, contextTokens: inputTokens + outputTokens })
     // Every block bears the stop reason, and thinking comes before the answer.
-    const isAnswer = blocksOf(line).some(({ type }) => type === "text")
+    const isAnswer = !wasCut(row) && blocksOf(line).some(({ type }) => type === "text")
     return isAnswer ? [...signals, ...this.#finish({ status: "completed" })] : signals
   }
 }

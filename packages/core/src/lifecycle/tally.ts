@@ -64,7 +64,9 @@ export function onTally(thread: Thread, signal: TallySignal, moment: Moment, lim
   const { tokens, steps, costUsd, incompleteReason, part } = signal
   const allSteps = steps + (part === undefined ? 0 : (thread.books?.carried?.steps ?? 0))
   // A file that is read again goes through its earlier sums.
-  if (allSteps <= (thread.spend.tally?.steps ?? -1) && isStale(thread.life, moment)) return { thread, reason: "stale" }
+  const known = thread.spend.tally
+  const isNoHigher = known !== undefined && allSteps <= known.steps && tokens.outputTokens <= known.tokens.outputTokens
+  if (isNoHigher && isStale(thread.life, moment)) return { thread, reason: "stale" }
   if (part !== undefined) return onPart(thread, signal, part.key, moment, limits)
   const tally = { tokens, steps, costUsd, incompleteReason }
   return { thread: threadWith(thread, { spend: spendWith(thread.spend, { tally }) }), reason: "counted" }
