@@ -1,12 +1,12 @@
 // What the files of the real binary show when a child spends unseen, or its process is killed.
 
-import { claude } from "@agent-rollcall/claude-adapter"
+import { claude, spawnClaude } from "@agent-rollcall/claude-adapter"
 import { createRollcall, replayPath } from "@agent-rollcall/core"
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
-import { expect, it } from "vitest"
+import { expect, it, onTestFinished } from "vitest"
 import { agent, type ClaudeSandbox, promptFor, say, shell, use } from "../support/claude.ts"
-import { connect } from "./harness.ts"
+import { connect, scene } from "./harness.ts"
 
 function rootFileOf({ options }: ClaudeSandbox): string {
   const projects = join(options.env.CLAUDE_CONFIG_DIR ?? "", "projects")
@@ -24,14 +24,17 @@ const work = [shell("true", "foreground")]
 
 it("calls usage complete only for the child whose every model call is in its file", async () => {
   const names = ["plain", "compacted", "retried", "searching", "silent"]
-  const { client, sandbox, model, child } = await connect({
+  const { rollcall, sandbox, model, child } = await scene({
     main: [names.map((name) => agent(name, name === "plain" || name === "compacted" ? "foreground" : "background"))],
     plain: [work, [say("done")]],
-    compacted: [work, work, { inputTokens: 190_000, blocks: work }, [say("<summary>It ran true.</summary>")]],
+    compacted: [work, work, { inputTokens: 150_000, blocks: work }, [say("<summary>It ran true.</summary>")]],
     retried: [work, "cut", [say("done")]],
     searching: [[use("WebSearch", { query: "roll call" })], [say("done")]],
     silent: [work, [], []],
   })
+  const env = { ...sandbox.options.env, CLAUDE_CODE_AUTO_COMPACT_WINDOW: "100000" }
+  const client = await spawnClaude(rollcall, { ...sandbox.options, env, onRequest: () => "allow" })
+  onTestFinished(client.close)
   const thread = await client.start()
   await thread.send(promptFor("main"))
   await thread.settled()

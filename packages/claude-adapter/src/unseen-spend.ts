@@ -5,13 +5,13 @@ import type { Context } from "./identities.ts"
 import { bookGap } from "./root-spend.ts"
 
 /** These tools ask a model themselves. */
-const MODEL_TOOLS = new Set<unknown>(["WebSearch", "WebFetch"])
+export const MODEL_TOOLS = new Set<unknown>(["WebSearch", "WebFetch"])
 const ABANDONING = new Set<unknown>(["api_retry", "model_refusal_fallback"])
 
 const listOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
 
 /** A step of the server's own, such as a compaction or an advisor, is not in the sums beside it. */
-const hasSideStep = (usage: unknown): boolean =>
+export const hasSideStep = (usage: unknown): boolean =>
   listOf(fieldsOf(usage).iterations).some((step) => (fieldsOf(step).type ?? "message") !== "message")
 
 function gapIn(frame: Fields): "call_abandoned" | "partly_reported" | undefined {

@@ -171,3 +171,6 @@ describe("a teammate", () => {
       [{ id: idOf("cy"), status: "interrupted" }],
     ))
 })
+
+it("hides a warm-up in silence, whatever its id", () =>
+  expectChildren([...root(user("Hello.")), ...by("a0123456789abcdef", user("Warmup"), answers("Ready."))], []))

@@ -72,12 +72,16 @@ it("is incomplete when its caller counts more tool calls than its file has", () 
   expect(readAsItGrows([...whole, ...done("<usage><tool_uses>2</tool_uses></usage>")]).list()).toMatchObject([partial])
 })
 
-it("is incomplete when its file lacks its first run", async () => {
-  const again = root(spawns("c2", "More."), launched("c2", "a1"))
-  const entries = [...started, ...done(), ...again, ...by("a1", user("More."), answers("Sorted."))]
+it.each([
+  ["lacks its first run", [...started, ...done(), ...root(spawns("c2", "More."), launched("c2", "a1"))]],
+  [
+    "does not show that a run was killed",
+    [...started, ...by("a1", user("Sort it."), ...uses("Read")), ...root(user(notice("a1", "stopped")))],
+  ],
+])("is incomplete when its file %s", async (_, before) => {
   const rollcall = createRollcall()
-  await replayPath(rollcall, save(entries), { adapters: [claude] })
-  expect(rollcall.list()).toMatchObject([partial])
+  await replayPath(rollcall, save([...before, ...by("a1", user("More."), answers("Sorted."))]), { adapters: [claude] })
+  expect(rollcall.list()).toMatchObject([{ status: "completed", usage: { complete: false } }])
 })
 
 it("is incomplete when its file has lost its head", () =>

@@ -15,6 +15,14 @@ export interface Ending extends Word {
   readonly lastRequest?: Tokens | undefined
 }
 
+/** A tally from a row that is older than the child's end counts as stale, and a gap does not. */
+function lateNews(own: Transcript): Array<Signal> {
+  const news = own.news()
+  const { id, incompleteReason: why } = own.tally
+  const reason = why === "call_abandoned" ? why : "partly_reported"
+  return news.length === 0 || why === null ? news : [...news, { type: "gap", id, reason }]
+}
+
 export class Lives {
   readonly #transcripts = new Map<string, Transcript>()
   readonly #runs = new Map<string, HeardRuns>()
@@ -46,7 +54,7 @@ export class Lives {
     const own = this.#transcripts.get(id)
     const isPastFile = own === undefined || (runs.count > own.runs && (call.at ?? -Infinity) > own.latestAt)
     if (own !== undefined) own.runsCalled = runs.calls
-    if (!isPastFile) return own.news()
+    if (!isPastFile) return lateNews(own)
     own?.hear({ run: runs.count })
     return [{ type: "run", id, run: nthRun(runs.count) }, ...(own?.news() ?? [])]
   }
@@ -67,7 +75,7 @@ export class Lives {
     if (isInFile && (at ?? Infinity) < own.latestAt) {
       // The file has gone on since, and may not show that an earlier run was cut short.
       own.unseen.hasLostCall ||= ending.outcome.status !== "completed"
-      return own.news()
+      return lateNews(own)
     }
     const count = isInFile ? own.runs : heard
     const run = nthRun(count)

@@ -62,7 +62,7 @@ function parse(text: string): Array<Notice> {
     key: [callId, status, result?.length, between(tail, "usage")].join(),
   }
   // A summary quotes a title, or a shell's command.
-  const ids = [...head.replace(/<summary>[^]*<\/summary>/, "").matchAll(ID)].map(([, id = ""]) => id)
+  const ids = [...(head.split("<summary>", 1)[0] ?? "").matchAll(ID)].map(([, id = ""]) => id)
   return ids.filter((id) => !id.startsWith(MARKER)).map((id) => ({ id, ...told }))
 }
 

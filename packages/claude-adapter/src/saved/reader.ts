@@ -73,6 +73,7 @@ export function readerOf(file: SavedFile, family: Family): RowReader {
   const isSkipped = isRoot ? isQuietInRoot : isQuiet
   return {
     opening: [{ type: "root", id: family.root }],
+    isInternal: () => threadId !== file.id || family.isWarmUp(threadId),
     skim: (text) => (isSkipped(text) ? nothing : undefined),
     translate: (row) => (isRecord(row) ? read(row) : { ...nothing, problem: "This line is JSON, but not an object." }),
   }

@@ -1,12 +1,11 @@
 // What a caller was told that a child said. Claude wraps it, and sometimes puts other words in its place.
 
 import type { Outcome } from "@agent-rollcall/core/adapter"
+import { API_ERROR, HANDBACK_STUB } from "../endings.ts"
 
 const FRAMED = /The report follows:\n((?: {2}.*(?:\n|$)|\n)*)/
 const TRAILER = /(?:^|\n)agentId: [\w-]+[^\n]*(?:\n<usage>[^<]*<\/usage>)?\s*$/
-const STAND_IN =
-  /^(?:\((?:Subagent|Agent) completed but returned no output\.?\)|This agent's report was delivered to you )/
-const API_ERROR = /^(?:API Error: |Prompt is too long$)/
+const NO_OUTPUT = /^\((?:Subagent|Agent) completed but returned no output\.?\)/
 
 /** The report inside the text of a result or of a hand-back. */
 export const reportIn = (text: string): string =>
@@ -22,7 +21,7 @@ export interface Completion {
 
 /** Some versions call a child completed whose last message was an API error. No model wrote that, so it has no tokens. */
 export function outcomeOfCompleted({ said, tokens, isMetered }: Completion): Outcome {
-  if (!said || STAND_IN.test(said)) return { status: "completed" }
+  if (!said || NO_OUTPUT.test(said) || HANDBACK_STUB.test(said)) return { status: "completed" }
   const isError = (tokens === 0 && isMetered) || (!tokens && API_ERROR.test(said))
   return isError ? { status: "failed", error: said } : { status: "completed", result: said }
 }

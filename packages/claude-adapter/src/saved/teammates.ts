@@ -3,11 +3,18 @@
 import { fieldsOf, type Outcome, parseJson, type SavedFile, textOf } from "@agent-rollcall/core/adapter"
 
 const NAME_IN_ID = /^a(.+)-[\da-f]{16}$/
-const MESSAGE = /^<teammate-message teammate_id="([^"]*)"[^>]*>\n?([^]*?)\n?<\/teammate-message>/gm
+const OPENING = /^\s*<teammate-message teammate_id="([^"]*)"[^>]*>/
+
+function messagesIn(text: string): Array<readonly [from: string, body: string]> {
+  if (!text.startsWith("<teammate-message")) return []
+  return text.split("</teammate-message>").flatMap((part) => {
+    const [opening, from] = OPENING.exec(part) ?? []
+    return opening === undefined || from === undefined ? [] : [[from, part.slice(opening.length).trim()] as const]
+  })
+}
 
 /** The text of a teammate's first prompt. Undefined for any other child's. */
-export const assignmentIn = (prompt: string): string | undefined =>
-  prompt.startsWith("<teammate-message") ? [...prompt.matchAll(MESSAGE)][0]?.[2] : undefined
+export const assignmentIn = (prompt: string): string | undefined => messagesIn(prompt)[0]?.[1]
 
 export interface TeammateEnd {
   readonly name: string
@@ -19,8 +26,7 @@ export interface TeammateEnd {
 
 /** A teammate says that it is idle after each run, and that it agrees to shut down after its last. */
 export function teammateEndsIn(text: string): Array<TeammateEnd> {
-  if (!text.startsWith("<teammate-message")) return []
-  return [...text.matchAll(MESSAGE)].flatMap(([, name = "", body = ""]): Array<TeammateEnd> => {
+  return messagesIn(text).flatMap(([name, body]): Array<TeammateEnd> => {
     const { type, idleReason, failureReason, timestamp } = fieldsOf(parseJson(body))
     if (type !== "idle_notification" && type !== "shutdown_approved") return []
     const outcome: Outcome =

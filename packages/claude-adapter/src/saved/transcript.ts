@@ -10,6 +10,7 @@ import {
   textOf,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { OUT_OF_TOKENS } from "../endings.ts"
 import type { Reading } from "../identities.ts"
 import { blocksOf, itemsIn, STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
@@ -23,7 +24,6 @@ const checkMessage = shapeChecker(Message)
 const HOOK_FEEDBACK = /^(?:Subagent)?Stop hook feedback/
 const CUT_OFF = /^Your response above was cut off mid-stream/
 const HANDBACK_REFUSED = /"success":\s*false/
-const OUT_OF_TOKENS = "Its last model call ran out of output tokens, so its answer is cut off."
 
 interface Heard {
   readonly run: number

@@ -1,16 +1,10 @@
 // The signs in a child's file that it spent more than its rows show.
 
-import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, textOf } from "@agent-rollcall/core/adapter"
 import { blocksOf } from "../messages.ts"
+import { hasSideStep, MODEL_TOOLS } from "../unseen-spend.ts"
 import type { Message } from "../wire.ts"
 import { beginsUnprompted } from "./housekeeping.ts"
-
-/** These tools ask a model themselves, and no row has that call. */
-const MODEL_TOOLS = new Set(["WebSearch", "WebFetch"])
-
-/** A request's usage leaves out the passes that are not its own, such as an advisor's or a compaction by the server. */
-const hasOtherPasses = ({ message: { usage } }: Message): boolean =>
-  Array.isArray(usage?.iterations) && usage.iterations.some((pass) => (fieldsOf(pass).type ?? "message") !== "message")
 
 export class Unseen {
   /** A model call failed or was cut short. */
@@ -48,7 +42,7 @@ export class Unseen {
     const isHeadless = row.type === "assistant" ? !beginsUnprompted(row) : row.origin !== undefined
     this.#hasHiddenCall ||= !this.#hasMessage && isHeadless && textOf(row.parentUuid) !== undefined
     this.#hasMessage = true
-    this.#hasHiddenCall ||= row.isCompactSummary === true || hasOtherPasses(line)
+    this.#hasHiddenCall ||= row.isCompactSummary === true || hasSideStep(line.message.usage)
     for (const { type, id, name, tool_use_id: callId, is_error: isError } of blocksOf(line)) {
       if (type === "tool_use" && id) this.#tools.set(id, name ?? "")
       if (type !== "tool_result" || !callId) continue

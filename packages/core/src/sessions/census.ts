@@ -64,8 +64,10 @@ export class Census {
     this.take({ threadId: id, signals: reader.opening }, file, undefined)
   }
 
-  take({ signals, at }: Translation, from: Place, line: number | undefined): void {
+  take({ threadId, signals, at }: Translation, from: Place, line: number | undefined): void {
     if (at !== undefined && at > this.#latest) this.#latest = at
+    // A file that comes late may speak for a child that was listed under another id.
+    if (threadId !== null && threadId !== from.id) this.#fileless.delete(threadId)
     for (const signal of signals) {
       if (signal.type !== "register") continue
       const { id, parentId } = signal
