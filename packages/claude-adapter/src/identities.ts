@@ -65,6 +65,16 @@ type Fact =
   | "notices"
   /** The root may have been told of such an end, or may be woken for it. */
   | "mayWake"
+  /** The timers that may wake the root. */
+  | "timers"
+  /** By call: what it asks of a timer. */
+  | "timerCall"
+  /** The kind of timer whose turn is about to begin. */
+  | "firing"
+  /** The tree was stopped, and the app has sent no prompt since. */
+  | "gateShut"
+  /** The gate has refused the present turn. */
+  | "held"
   /** What the root has spent. */
   | "books"
   /** The conversation began before this adapter saw it. */
@@ -167,6 +177,8 @@ export interface Context {
   readonly ids: Identities
   /** The thread whose frame this is. */
   readonly threadId: string
+  /** Whether the app was seen to send a prompt that no turn has taken. */
+  readonly isPrompted: () => boolean
 }
 
 export type Reading = ReadonlyArray<Signal> | WrongShape

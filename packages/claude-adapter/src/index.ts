@@ -6,7 +6,6 @@ export {
   type ClaudeThreadOptions,
   spawnClaude,
 } from "./live/client.ts"
-export type { HookVerdict } from "./live/gate.ts"
 export {
   type PermissionContext,
   type QueryHelpers,
@@ -15,3 +14,4 @@ export {
   wrapQuery,
   type WrapQueryOptions,
 } from "./live/query.ts"
+export type { HookVerdict } from "./live/verdict.ts"

@@ -5,6 +5,7 @@ import { shapeHandler } from "@agent-rollcall/core/adapter/effect"
 import { noteCall, noteMessage } from "./endings.ts"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
 import { bookMessage } from "./root-spend.ts"
+import { noteTimerCall } from "./timers.ts"
 import { type Block, Message, type Usage } from "./wire.ts"
 
 export const STOPPED_CALL = /^(?:\[Request interrupted|The user doesn't want to)/
@@ -55,6 +56,7 @@ export const readAssistant = shapeHandler(Message, (line, context: Context): Rea
     if (!isAgentTool(name)) {
       if (id === ids.root) ids.addRecent("rootCalls", id, callId)
       else noteCall(id, block, ids)
+      noteTimerCall(block, ids)
       continue
     }
     ids.set("caller", callId, id)

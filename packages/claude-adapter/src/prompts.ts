@@ -11,6 +11,8 @@ const UNNAMED = "-"
 
 const owedIn = (local: Memory): Array<string> => local.get(OWED)?.split("\n") ?? []
 
+export const isPromptOwed = (local: Memory): boolean => local.get(OWED) !== undefined
+
 function setOwed(local: Memory, owed: ReadonlyArray<string>): void {
   if (owed.length > 0) local.set(OWED, owed.join("\n"))
   else local.delete(OWED)

@@ -1,6 +1,6 @@
 // `user` lines: what a child was told, and what a caller was told of a child.
 
-import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, isRecord, type Signal } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { API_ERROR, noteFailedCall, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Reading } from "./identities.ts"
@@ -9,6 +9,7 @@ import { afterToolResult } from "./next-turn.ts"
 import { hasSpent } from "./root-spend.ts"
 import { readTaskTool } from "./task-tools.ts"
 import { readIdleTeammates, readTeammateSpawned } from "./teammates.ts"
+import { readTimerResult } from "./timers.ts"
 import { AgentResult, Message, type Usage } from "./wire.ts"
 
 /** A server tool adds input during a request, which then cannot be matched to its own forwarded message. */
@@ -78,6 +79,12 @@ function readPrompt(line: Message, { ids, threadId: id }: Context): Array<Signal
   return [{ type: "register", id, parentId, ...details, spawnCallId: callId }]
 }
 
+const readOtherResult = (callId: string, details: Fields, context: Context): Array<Signal> => [
+  ...readTaskTool(details, context),
+  ...readTeammateSpawned(callId, details, context),
+  ...readTimerResult(callId, details, context.ids),
+]
+
 const checkAgentResult = shapeChecker(AgentResult)
 
 export const readUser = shapeHandler(Message, (line, context: Context): Reading => {
@@ -95,9 +102,7 @@ export const readUser = shapeHandler(Message, (line, context: Context): Reading 
       noteFailedCall(context.threadId, callId, context.ids)
       signals.push(...readFailedCall(callId, content, context))
     } else if (blocks.length === 1 && result !== null) signals.push(...readAgentResult(callId, result, context))
-    else if (blocks.length === 1 && isRecord(details)) {
-      signals.push(...readTaskTool(details, context), ...readTeammateSpawned(callId, details, context))
-    }
+    else signals.push(...readOtherResult(callId, blocks.length === 1 ? fieldsOf(details) : {}, context))
   }
   return signals
 })

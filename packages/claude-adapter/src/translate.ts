@@ -11,14 +11,16 @@ import {
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
+import { hasEscaped, isHeld, readGateNote } from "./held-turns.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
 import { readAssistant } from "./messages.ts"
 import { notePrompt } from "./next-turn.ts"
-import { afterPrompt, atFirstSight, followPrompts } from "./prompts.ts"
+import { afterPrompt, atFirstSight, followPrompts, isPromptOwed } from "./prompts.ts"
 import { readUser } from "./returns.ts"
 import { spawnsIn } from "./spawns.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
-import { readInit, readResult } from "./turns.ts"
+import { noteFiring } from "./timers.ts"
+import { openTurn, readInit, readResult } from "./turns.ts"
 import { readUnseenSpend } from "./unseen-spend.ts"
 import * as Wire from "./wire.ts"
 
@@ -50,6 +52,7 @@ function answered(requestId: string | undefined, ids: Identities): Array<Signal>
 function readPromptState(frame: unknown, { ids }: Context): Reading {
   const { command_uuid: id, state } = fieldsOf(frame)
   if (typeof id === "string") notePrompt(id, state === "queued", ids)
+  noteFiring(fieldsOf(frame), ids)
   return []
 }
 
@@ -90,11 +93,6 @@ function ownerOf(frame: Fields, ids: Identities): string {
   return ids.get("child", callId) ?? (isRootsTool ? ids.root : callId)
 }
 
-function timeOf(frame: Fields): number | undefined {
-  const text = textOf(frame.written_at) ?? textOf(frame.timestamp)
-  return text === undefined ? undefined : Date.parse(text)
-}
-
 const DELTA = new RegExp(
   String.raw`^\{"type":"stream_event","event":\{"type":"content_block_delta","index":(?:0|[1-9]\d*),` +
     String.raw`"delta":\{"type":"\w+","\w+":${JSON_STRING}\}\},"session_id":"([\w-]+)","parent_tool_use_id":null` +
@@ -118,11 +116,16 @@ export function openTranslator({ shared, local }: Memories): Translator {
   // After a restore this is the saved connection's root, until a frame shows which conversation this one carries.
   let ids = new Identities(shared, local.get("root") ?? "")
   let session: string | undefined
+  const isPrompted = (): boolean => isPromptOwed(local)
 
   /** `/clear` changes the session id, and the root stays. */
   function enter(sessionId: string): Signal {
     const known = shared.get(`session:${sessionId}`)
-    if (session === undefined) ids = new Identities(shared, known ?? local.get("cleared") ?? sessionId)
+    if (session === undefined) {
+      ids = new Identities(shared, known ?? local.get("cleared") ?? sessionId)
+      // That was another connection's gate.
+      ids.delete("gateShut", ids.root)
+    }
     if (known === undefined) local.delete("cleared")
     session = sessionId
     shared.set(`session:${sessionId}`, ids.root)
@@ -145,7 +148,9 @@ export function openTranslator({ shared, local }: Memories): Translator {
     const reader = READERS.get(kind)
     const threadId = isOfThread || reader !== undefined ? ownerOf(frame, ids) : ""
     if (threadId === "") return { threadId: null, signals: [], isRequest, spawns: spawnsIn(frame) }
-    const context = { ids, threadId }
+    const context = { ids, threadId, isPrompted }
+    const escaped = threadId === ids.root && hasEscaped(frame, ids) ? openTurn(ids.get("turn", ids.root), ids) : []
+    const isOfHeldTurn = (kind === "system/init" || kind === "result") && isHeld(ids)
     const unseen = readUnseenSpend(frame, context)
     const reading = reader?.(frame, context) ?? []
     const { signals, problem } =
@@ -153,17 +158,14 @@ export function openTranslator({ shared, local }: Memories): Translator {
     // Only its `task_started` tells that a task is a shell, and whose.
     const owner = kind === "system/task_started" ? ownerOf(frame, ids) : threadId
     const opening = entered === undefined ? [] : [entered, ...(wasUnnamed ? atFirstSight(ids.root, local) : [])]
-    const following = problem === undefined ? followPrompts(kind, frame, ids.root, local) : []
+    const following = problem === undefined && !isOfHeldTurn ? followPrompts(kind, frame, ids.root, local) : []
     return {
       threadId: owner,
       isRequest,
       problem,
       spawns: spawnsIn(frame),
-      at: timeOf(frame),
-      signals:
-        opening.length + unseen.length + following.length === 0
-          ? signals
-          : [...opening, ...unseen, ...signals, ...following],
+      at: Wire.timeOf(frame),
+      signals: [...opening, ...escaped, ...unseen, ...signals, ...following],
     }
   }
 
@@ -171,6 +173,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     translate,
     sent(frame) {
       const { type, request, response } = fieldsOf(frame)
+      if (type === "rollcall_gate") return readGateNote(fieldsOf(frame), ids)
       if (type === "user") return afterPrompt(fieldsOf(frame), ids.root, local)
       if (type === "control_request" && isRecord(request) && request.subtype === "initialize")
         noteInitialize(request, local)

@@ -11,10 +11,12 @@ import {
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { OUT_OF_TOKENS } from "./endings.ts"
+import { isHeld } from "./held-turns.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart } from "./next-turn.ts"
 import { bookTurn, bookTurnStart, inputOf } from "./root-spend.ts"
+import { timersAtTurnStart } from "./timers.ts"
 import * as Wire from "./wire.ts"
 
 type Result = typeof Wire.Result.Type
@@ -70,17 +72,29 @@ function outcomeOf({ is_error, result, errors, terminal_reason: reason, ...line 
 export const readResult = shapeHandler(Wire.Result, (line, { ids }: Context): Reading => {
   const wasAborted = line.terminal_reason?.startsWith("aborted") ?? false
   const wasWoken = fieldsOf(line.origin).kind === "task-notification"
-  const spent = spentIn(line, wasAborted || Boolean(line.is_error), true, ids)
-  return [...spent, { type: "report", id: ids.root, ...outcomeOf(line) }, ...afterTurn({ wasAborted, wasWoken }, ids)]
+  const wasHeld = isHeld(ids)
+  ids.delete("held", ids.root)
+  const spent = spentIn(line, !wasHeld && (wasAborted || Boolean(line.is_error)), !wasHeld, ids)
+  const report: Array<Signal> = wasHeld ? [] : [{ type: "report", id: ids.root, ...outcomeOf(line) }]
+  return [...spent, ...report, ...afterTurn({ wasAborted, wasWoken }, ids)]
 })
 
-/** `init` opens every turn of the root, and nothing else names the turn. */
-export function readInit(frame: unknown, { ids }: Context): Reading {
+export function openTurn(key: string | undefined, ids: Identities): Array<Signal> {
   const id = ids.root
-  const key = textOf(fieldsOf(frame).uuid)
-  if (key === undefined || key !== ids.get("turn", id)) atTurnStart(ids)
-  ids.set("turn", id, key)
+  ids.delete("held", id)
   if (key === undefined) return [{ type: "active", id }]
   // The books come first, so that a store's are carried over as the last turn left them.
   return [...bookTurnStart(ids, key), { type: "run", id, run: { key, sorts: false } }]
+}
+
+/** `init` opens every turn of the root, and nothing else names the turn. */
+export function readInit(frame: unknown, { ids, isPrompted }: Context): Reading {
+  const id = ids.root
+  const key = textOf(fieldsOf(frame).uuid)
+  const isNew = key === undefined || key !== ids.get("turn", id)
+  const isExplained = isPrompted() || ids.count("notices", id) > 0
+  const wake = isNew ? timersAtTurnStart(Wire.timeOf(fieldsOf(frame)), isExplained, ids) : []
+  if (isNew) atTurnStart(ids)
+  ids.set("turn", id, key)
+  return isHeld(ids) ? wake : [...openTurn(key, ids), ...wake]
 }

@@ -1,5 +1,6 @@
 // The fields of Claude Code's frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
+import { type Fields, textOf } from "@agent-rollcall/core/adapter"
 import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
 import * as Schema from "effect/Schema"
 
@@ -165,3 +166,8 @@ export const Result = Schema.Struct({
   uuid: Anything,
   errors: nullish(Schema.Array(Schema.Unknown)),
 })
+
+export function timeOf(frame: Fields): number | undefined {
+  const text = textOf(frame.written_at) ?? textOf(frame.timestamp)
+  return text === undefined ? undefined : Date.parse(text)
+}

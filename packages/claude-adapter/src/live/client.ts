@@ -3,6 +3,7 @@ import {
   type AgentClient,
   type AgentThread,
   type ClientOptions,
+  type Connection,
   ConnectionClosed,
   type Fields,
   type ProcessOptions,
@@ -11,6 +12,8 @@ import {
 } from "@agent-rollcall/core"
 import { createThread } from "@agent-rollcall/core/adapter"
 import { Conversation, withGateHook } from "./conversation.ts"
+import { listEarlierChildren, tellOfMissing } from "./earlier-children.ts"
+import { findSession, projectsOf } from "./projects.ts"
 import { openSession, type Session } from "./session.ts"
 
 /** The options of `spawnClaude`. */
@@ -65,8 +68,18 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
     // Joined to its flag, a value that begins with a dash is still a value.
     const chosen = [`${flag}=${sessionId}`, ...(model === undefined ? [] : [`--model=${model}`])]
     const args = [...PROTOCOL, ...chosen, ...(options.args ?? []), ...(given.args ?? [])]
-    const conversation = new Conversation(sessionId)
-    const session = await openSession(rollcall, conversation, { ...options, cwd, rootId, args })
+    const isResumed = flag === "--resume"
+    const conversation = new Conversation(sessionId, isResumed)
+    const projects = projectsOf(options.env ?? process.env)
+    const path = isResumed ? await findSession(projects, sessionId) : undefined
+    // Before the process starts, since it writes to these files, and may at once speak of a child in them.
+    async function readFiles(connection: Connection): Promise<void> {
+      if (path === undefined) return
+      const { threadId } = conversation
+      connection.declareRoot(threadId, rootId)
+      await listEarlierChildren(rollcall, path, { ...options, connection, threadId })
+    }
+    const session = await openSession(rollcall, conversation, { ...options, cwd, rootId, args }, readFiles)
     closers.set(session, session.close)
     void session.closed.then(() => closers.delete(session))
     try {
@@ -81,6 +94,13 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
       const driver = conversation.driver(session, rootId)
       const thread = { ...(await createThread(rollcall, session.connection, driver)), pid: session.pid }
       closers.set(session, thread.close)
+      if (isResumed) conversation.tellOfTimers(session.connection)
+      if (isResumed && path === undefined) {
+        tellOfMissing(
+          { connection: session.connection, threadId: thread.threadId },
+          `no file of this session is in ${projects}.`,
+        )
+      }
       return thread
     } catch (error) {
       await session.close()

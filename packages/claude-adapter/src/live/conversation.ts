@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto"
 import type { Connection } from "@agent-rollcall/core"
 import { type Adapter, type Fields, fieldsOf, type ThreadDriver } from "@agent-rollcall/core/adapter"
 import { Identities } from "../identities.ts"
+import { changeTimers, WAKEUP, wakeOf } from "../timers.ts"
 import { expectSession } from "../translate.ts"
 import { Gate } from "./gate.ts"
 import type { Session, Wiring } from "./session.ts"
@@ -25,9 +26,11 @@ export class Conversation implements Wiring {
   /** Older versions do not say what becomes of a prompt. */
   #tellsOfPrompts = false
   #rootId: string
-  #shells: () => ReadonlyArray<string> = () => []
+  #ids: Identities | undefined
 
-  constructor(sessionId: string) {
+  constructor(sessionId: string, isResumed: boolean) {
+    this.#gate.isInPlace = true
+    this.#gate.holdsUnknownTimers = isResumed
     const { adapter } = this.#gate
     this.#rootId = sessionId
     this.adapter = {
@@ -36,8 +39,10 @@ export class Conversation implements Wiring {
         const id = (this.#rootId = expectSession(memory, sessionId))
         const ids = new Identities(memory.shared, id)
         // These ended with the process that ran this conversation before.
-        for (const fact of ["shells", "queued", "notices"] as const) ids.delete(fact, id)
-        this.#shells = () => ids.getAll("shells", id)
+        for (const fact of ["shells", "queued", "notices", "firing", "held"] as const) ids.delete(fact, id)
+        changeTimers(ids, (timers) => timers.filter((timer) => timer.id !== WAKEUP || timer.isStopped))
+        if (isResumed) ids.set("resumed", id)
+        this.#ids = ids
         const translator = adapter.open(memory)
         // Its prompts are followed here, where `send` must leave the queue before its turn is ended.
         const sent = (frame: unknown) => (fieldsOf(frame).type === "user" ? [] : (translator.sent?.(frame) ?? []))
@@ -46,8 +51,24 @@ export class Conversation implements Wiring {
     }
   }
 
-  readonly serve = ({ subtype, callback_id: id }: Fields): Promise<unknown> | undefined =>
-    subtype === "hook_callback" && id === GATE_HOOK ? this.#gate.pass() : undefined
+  /** The provider's id of the root. */
+  get threadId(): string {
+    return this.#rootId
+  }
+
+  readonly onAttached = (connection: Connection): void => {
+    this.#gate.tell = (note) => connection.sent(note)
+  }
+
+  /** Claude sets its cron jobs again when it resumes. */
+  tellOfTimers(connection: Connection): void {
+    if (this.#ids !== undefined) connection.signal([wakeOf(this.#ids)])
+  }
+
+  readonly serve = ({ subtype, callback_id: id, input }: Fields): Promise<unknown> | undefined =>
+    subtype === "hook_callback" && id === GATE_HOOK
+      ? this.#gate.pass(fieldsOf(input), this.#gate.sourceOf(fieldsOf(input)))
+      : undefined
 
   readonly afterFrame = (frame: Fields, connection: Connection): void => {
     const { type, state, command_uuid: promptId, capabilities } = frame
@@ -88,7 +109,8 @@ export class Conversation implements Wiring {
       interrupt: () => request("interrupt"),
       release: () => {
         // A shell keeps no tree from settling, but it would keep Claude from exiting.
-        for (const id of this.#shells()) request("stop_task", { task_id: id }).catch(() => {})
+        for (const id of this.#ids?.getAll("shells", this.#rootId) ?? [])
+          request("stop_task", { task_id: id }).catch(() => {})
         return close()
       },
     }

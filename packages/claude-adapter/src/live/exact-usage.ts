@@ -2,16 +2,15 @@
 
 import { createReadStream } from "node:fs"
 import { readdir } from "node:fs/promises"
-import { homedir } from "node:os"
 import { basename, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
 import type { Connection } from "@agent-rollcall/core"
 import { type Fields, fieldsOf, type TallySignal, textOf } from "@agent-rollcall/core/adapter"
 import { splitLines } from "@agent-rollcall/core/internal"
-import { home } from "../saved/files.ts"
 import { Fork } from "../saved/fork.ts"
 import { countOf, isQuiet } from "../saved/rows.ts"
 import { Transcript } from "../saved/transcript.ts"
+import { projectsOf } from "./projects.ts"
 
 const WAITS_MS = [50, 100, 200, 400, 800, 1600]
 
@@ -66,7 +65,7 @@ export class ExactUsage {
 
   constructor(connection: Connection, env: Readonly<Record<string, string | undefined>>, lineBytes: number) {
     this.#connection = connection
-    this.#projects = join(home(env, env.HOME ?? homedir()), "projects")
+    this.#projects = projectsOf(env)
     this.#lineBytes = lineBytes
   }
 

@@ -1,19 +1,32 @@
-// Claude tells the root of each child that was stopped, in a new turn, and an interrupt that is sent when that turn
-// shows may come after its model request. A `UserPromptSubmit` hook holds the turn before that request, so a root that
-// has been stopped is interrupted there.
+// Claude begins turns by itself: to tell the root of a child that was stopped, and when a timer fires. An interrupt that
+// is sent when such a turn shows may come after its model request. A `UserPromptSubmit` hook holds the turn before that
+// request, so a root that has been stopped is refused there.
 
-import type { Adapter } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Fields, textOf } from "@agent-rollcall/core/adapter"
 import { claude } from "../adapter.ts"
 import { control } from "../control.ts"
-
-/** What a `UserPromptSubmit` hook answers. An empty object lets the turn go on. */
-export type HookVerdict = { readonly decision: "block"; readonly reason: string } | Record<string, never>
+import type { GateNote } from "../held-turns.ts"
+import { Identities } from "../identities.ts"
+import { type Timer, timersIn, WAKEUP } from "../timers.ts"
+import type { HookVerdict } from "./verdict.ts"
 
 const BLOCK: HookVerdict = { decision: "block", reason: "This conversation was stopped." }
+const NOTICE = /^\s*(?:<task-notification>|Another Claude session sent a message)/
+const TIMER_SOURCES = new Set<unknown>(["loop_wakeup", "schedule_wakeup"])
+
+export const isNotice = ({ prompt, source }: Fields): boolean =>
+  source === "system" || NOTICE.test(textOf(prompt) ?? "")
 
 export class Gate {
   #interrupt: (() => Promise<unknown>) | undefined
+  #ids: (() => Identities) | undefined
   #isShut = false
+  /** Whether Claude is known to ask. Until then, a Stop cannot promise that no timer will wake the root. */
+  isInPlace = false
+  /** A resumed Claude sets its cron jobs again, and whether they were stopped may not be known. They wait for a prompt. */
+  holdsUnknownTimers = false
+  /** Set it to the connection's `sent`. */
+  tell: (note: GateNote) => void = () => {}
 
   /** Attach this in place of `claude`. A Stop of the whole tree then shuts the gate. */
   readonly adapter: Adapter = {
@@ -21,25 +34,59 @@ export class Gate {
     control: (context) => {
       const inner = control(context)
       this.#interrupt = () => context.request("interrupt", { cancel_queued: true })
+      this.#ids = () => new Identities(context.shared, context.local.get("root") ?? "")
       return {
         ...inner,
         stop: (thread, scope) => {
-          if (thread.parentId === null && scope.turnId === undefined) this.#isShut = true
+          if (thread.parentId === null && scope.turnId === undefined) this.#shut()
           return inner.stop(thread, scope)
         },
       }
     },
   }
 
-  /** The app has a new prompt. */
-  open(): void {
-    this.#isShut = false
+  #shut(): void {
+    this.#isShut = true
+    if (this.isInPlace) this.tell({ type: "rollcall_gate", subtype: "shut" })
   }
 
-  /** The hook's answer. Blocking is the last resort, since Claude reports a blocked turn as completed. */
-  async pass(): Promise<HookVerdict> {
-    if (!this.#isShut) return {}
-    await this.#interrupt?.().catch(() => {})
+  /** The app has a new prompt. The timers that were stopped stay so. */
+  open(): void {
+    const ids = this.#ids?.()
+    if (ids?.get("gateShut", ids.root) !== undefined) this.tell({ type: "rollcall_gate", subtype: "opened" })
+    this.#isShut = this.holdsUnknownTimers = false
+  }
+
+  #timers(): ReadonlyArray<Timer> {
+    return this.#ids === undefined ? [] : timersIn(this.#ids())
+  }
+
+  /** The kind of timer that began this turn, if Claude has said so. */
+  sourceOf({ source }: Fields): string | undefined {
+    const ids = this.#ids?.()
+    return TIMER_SOURCES.has(source) ? textOf(source) : ids?.get("firing", ids.root)
+  }
+
+  /** The same, by its prompt, for a hook that may run ahead of the frames. */
+  guessSourceOf({ prompt }: Fields): string | undefined {
+    const timer = this.#timers().find((each) => each.prompt === prompt && (each.dueAt ?? 0) <= Date.now())
+    return timer && (timer.id === WAKEUP ? "loop_wakeup" : "schedule_wakeup")
+  }
+
+  #isStopped(source: string, prompt: unknown): boolean {
+    const ofKind = this.#timers().filter(({ id }) => (id === WAKEUP) === (source === "loop_wakeup"))
+    // Claude may have expanded the prompt.
+    const named = ofKind.filter((timer) => timer.prompt === prompt)
+    const suspects = named.length > 0 ? named : ofKind
+    return suspects.length === 0 ? this.holdsUnknownTimers : suspects.every(({ isStopped }) => isStopped)
+  }
+
+  /** The hook's answer to a turn, which a timer of the kind `source` may have begun. */
+  async pass(input: Fields, source: string | undefined): Promise<HookVerdict> {
+    if (!this.#isShut && (source === undefined || !this.#isStopped(source, input.prompt))) return {}
+    // A prompt of the app's is a real turn, which must be seen to end as interrupted. Claude calls a blocked one completed.
+    if (source !== undefined || isNotice(input)) this.tell({ type: "rollcall_gate", subtype: "held" })
+    if (source === undefined) await this.#interrupt?.().catch(() => {})
     return BLOCK
   }
 }

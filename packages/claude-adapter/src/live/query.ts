@@ -1,5 +1,6 @@
 // The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
 
+import { setImmediate as nextTick } from "node:timers/promises"
 import {
   type AttachOptions,
   type Connection,
@@ -8,10 +9,11 @@ import {
   type Rollcall,
   type SendRequest,
 } from "@agent-rollcall/core"
-import { Intake, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { fieldsOf, Intake, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import { secretsIn } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
-import { Gate, type HookVerdict } from "./gate.ts"
+import { Gate, isNotice } from "./gate.ts"
+import type { HookVerdict } from "./verdict.ts"
 
 /** What Rollcall uses of the SDK's `Query`. */
 export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, void> {
@@ -55,6 +57,8 @@ export const tagOf = (message: object): FrameTag | undefined => tags.get(message
 
 function helpersFor(connection: Connection, gate: Gate, hasEnded: () => boolean): QueryHelpers {
   let asked = 0
+  /** The app was seen to send a prompt that the hook has yet to get. */
+  let isPrompted = false
   return {
     showWaiting: (canUseTool) => async (tool, input, context) => {
       const { signal, toolUseID, agentID } = context
@@ -72,13 +76,20 @@ function helpersFor(connection: Connection, gate: Gate, hasEnded: () => boolean)
     async *showPrompts(prompts) {
       for await (const prompt of prompts) {
         if (!hasEnded()) connection.sent(prompt)
+        isPrompted = true
         yield prompt
       }
     },
-    stayStopped(input) {
-      const prompt = isRecord(input) ? input.prompt : undefined
-      if (typeof prompt !== "string" || !prompt.trimStart().startsWith("<task-notification>")) gate.open()
-      return gate.pass()
+    async stayStopped(given) {
+      gate.isInPlace = true
+      // The SDK calls a hook ahead of the messages that came before it.
+      await nextTick()
+      const input = fieldsOf(given)
+      const source = gate.sourceOf(input) ?? (isPrompted ? undefined : gate.guessSourceOf(input))
+      if (source !== undefined || isNotice(input)) return gate.pass(input, source)
+      isPrompted = false
+      gate.open()
+      return {}
     },
   }
 }
@@ -102,6 +113,7 @@ export function wrapQuery<Query extends QueryLike>(
     return query.interrupt({ cancelQueued: params.cancel_queued === true })
   }
   const connection = rollcall.attach(gate.adapter, { ...options, request })
+  gate.tell = (note) => void (hasEnded || connection.sent(note))
   const intake = new Intake(rollcall.clock, connection)
   const env = options.env ?? process.env
   const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined

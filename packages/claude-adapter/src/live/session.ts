@@ -39,6 +39,7 @@ export interface Session {
 /** What a thread adds to its process. */
 export interface Wiring {
   readonly adapter: Adapter
+  readonly onAttached: (connection: Connection) => void
   /** Answers a request that is Rollcall's own business. Undefined leaves it to the app. */
   readonly serve: (request: Fields) => Promise<unknown> | undefined
   readonly afterFrame: (frame: Fields, connection: Connection) => void
@@ -48,11 +49,13 @@ const REQUEST_ID = /^rollcall_(\d+)$/
 
 export async function openSession(
   rollcall: Rollcall,
-  { adapter, serve, afterFrame }: Wiring,
+  { adapter, onAttached, serve, afterFrame }: Wiring,
   options: ClientOptions & ProcessOptions & { readonly exactUsage?: boolean | undefined },
+  beforeStart?: (connection: Connection) => Promise<void>,
 ): Promise<Session> {
   const { env, onRequest, onFrame, requestTimeoutMs, exactUsage = true } = options
   const connection = rollcall.attach(adapter, { ...options, request })
+  onAttached(connection)
   const intake = new Intake(rollcall.clock, connection)
   const calls = new Calls("claude", intake.clock, requestTimeoutMs)
   const answers = new Answers(rollcall, connection, (asked) => {
@@ -119,6 +122,7 @@ export async function openSession(
   }
 
   try {
+    if (beforeStart !== undefined) await beforeStart(connection)
     child = await startProcess(rollcall, connection, { ...options, provider: "claude", intake, onLine })
   } catch (error) {
     connection.end("process_exited")

@@ -55,6 +55,18 @@ export function applyInput(state: State, link: Link, node: Node, input: Input, s
   if (input.type === "register") register(state, node, input.parentId, source)
 }
 
+function noteTimer(link: Link, root: Node, isSet: boolean): void {
+  if (isSet) (link.timed ??= new Set()).add(root)
+  else link.timed?.delete(root)
+}
+
+/** A timer ends with the process that holds it. */
+export function endTimers(state: State, link: Link, source: Source): void {
+  for (const root of link.timed ?? []) {
+    if (root.home === link) step(state, link, root, { type: "wake", id: root.id, by: null }, source)
+  }
+}
+
 /** `rootId` is the app's own name for the roots of this connection. Gives the last signal's thread. */
 export function applySignals(
   state: State,
@@ -72,6 +84,7 @@ export function applySignals(
       continue
     }
     if (signal.type !== "describe") node.isRestored = false
+    if (signal.type === "wake") noteTimer(link, node, signal.by === "timer")
     const returning = link.scope.hasForgottenRoot ? recall(state, link, node, signal, source) : NOBODY
     applyInput(state, link, node, signal, source)
     for (const { child, registration } of returning) applyInput(state, link, child, registration, source)

@@ -6,7 +6,7 @@ import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
 import { listenIn, type StopVerdict } from "../tap.ts"
 import type { Adapter, Translation } from "../translation.ts"
-import { applySignals, applyVerdict, cutOff, dropLink, tick } from "./apply.ts"
+import { applySignals, applyVerdict, cutOff, dropLink, endTimers, tick } from "./apply.ts"
 import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./control.ts"
 import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
@@ -285,6 +285,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       const isLeftToNextHost = link.isWatching && state.isClosed && state.ledger !== null
       const end = { cause, detail: detail ? mask(detail) : null, at, mark: options.mark?.() }
       link.end = isLeftToNextHost ? null : end
+      if (cause === "process_exited") endTimers(state, link, { wire: null, at, now, line: null, mark: end.mark })
       if (link.end !== null) cutOff(state, link, link.unsettled, link.end)
       spawns?.account("all")
       dropLink(state, link)

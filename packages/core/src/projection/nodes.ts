@@ -58,6 +58,8 @@ export interface Link {
   readonly cutEarlier: Map<Node, boolean>
   /** Hides secrets in what its provider says. */
   mask: (text: string) => string
+  /** The roots of which it has said that a timer will wake them. */
+  timed?: Set<Node>
   /** How many Stops wait for its frames. */
   stopCount: number
   /** Sets its timer anew, after a grace was begun from outside the connection. */
