@@ -55,6 +55,19 @@ describe("a notice", () => {
   it("does not end a second run by the late delivery of the first's", () =>
     expectChildren([...started, ...root(queued(done), ...resumes("c2"), user(done))], [{ status: "unknown", run: 2 }]))
 
+  it("is about the run of the call that it names, when a child is told late", () => {
+    const killed = user(notice("a1", "killed", "<tool-use-id>c1</tool-use-id>"))
+    const resuming = returns("c2", JSON.stringify({ message: "Resuming agent a1", pin: { id: "a1" } }))
+    const entries = [
+      ...started,
+      ...by("a1", user("Sort it."), user("[Request interrupted by user]")),
+      ...root(calls("c2", "SendMessage"), resuming),
+      ...by("a1", user("Again."), answers("Sorted.")),
+      ...root(killed),
+    ]
+    return expectChildren(nested(entries), [MID, { ...sorted, run: 2, usage: { complete: false } }])
+  })
+
   it.each([
     ["stopped", "interrupted"],
     ["failed", "failed"],

@@ -17,6 +17,7 @@ import {
   save,
   spawns,
   text,
+  timeAt,
   use,
   user,
   without,
@@ -174,3 +175,9 @@ describe("a teammate", () => {
 
 it("hides a warm-up in silence, whatever its id", () =>
   expectChildren([...root(user("Hello.")), ...by("a0123456789abcdef", user("Warmup"), answers("Ready."))], []))
+
+it("starts a child with no meta file at its call, and not with the session", () =>
+  expectChildren(
+    [...root(user("Hello."), answers("Hi."), spawns("c1")), ...by("a1", user("Sort it."), answers("Sorted."))],
+    [{ id: "a1", startedAt: expect.toSatisfy((at) => at >= Date.parse(timeAt(2))) }],
+  ))

@@ -48,7 +48,7 @@ function readFailure({ call, launch, text }: Returned, row: Fields, { family, at
   const wasStopped = STOPPED_CALL.test(text) || row.toolDenialKind === "interrupted"
   const outcome: Outcome = wasStopped ? { status: "interrupted" } : { status: "failed", error: text }
   const began = [...family.lives.begin(id, call), ...family.place(id, launch)]
-  return [...began, ...family.lives.end(id, { at, outcome, source: "call_returned" })]
+  return [...began, ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned" })]
 }
 
 function readReturn({ call, launch, text, result }: Returned, { family, at }: Caller): Array<Signal> {
@@ -65,7 +65,7 @@ function readReturn({ call, launch, text, result }: Returned, { family, at }: Ca
   const tokens = lastRequest?.inputTokens || contextTokens
   const outcome = outcomeOfCompleted({ said, tokens, isMetered: family.isMetered })
   const sizes = { toolCalls: countOf(result.totalToolUseCount), contextTokens, lastRequest }
-  return [...began, ...family.lives.end(id, { at, outcome, source: "call_returned", ...sizes })]
+  return [...began, ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned", ...sizes })]
 }
 
 function readTeammate({ call, launch, result }: Returned, { family }: Caller): Array<Signal> {

@@ -35,7 +35,7 @@ function readNotice(notice: Notice, isDelivered: boolean, caller: Caller): Array
   // The root's queue also holds the notices for its children, so only a call or a delivery shows whose child this is.
   const place = launch ?? (isDelivered ? { parentId, name, spawnCallId: callId } : undefined)
   const placed = place === undefined || family.isPlaced(id) ? [] : family.place(id, place)
-  const word = { at, key, isDelivered, isOncePerRun: true }
+  const word = { at, key, callId, isDelivered, isOncePerRun: true }
   if (!family.lives.isNew(id, word)) return placed
   // A workflow's result is its script's, which needs no model.
   const isMetered = family.isMetered && notice.isOfAgent

@@ -59,7 +59,7 @@ export class Lives {
     return [{ type: "run", id, run: nthRun(runs.count) }, ...(own?.news() ?? [])]
   }
 
-  /** False for a copy of a message that was read before. */
+  /** False for a copy of a message that was read before, and for one about an earlier run. */
   isNew(id: string, word: Word): boolean {
     return this.#runsOf(id).isNew(word)
   }

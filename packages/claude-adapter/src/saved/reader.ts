@@ -34,8 +34,7 @@ function rootReader(threadId: string, family: Family): (row: Fields) => Translat
     // The oldest versions mix children's rows, with no ids, into the root's file.
     if (row.isSidechain === true) return { threadId, signals: [] }
     const at = timeOf(row)
-    const signals = [...family.reachRoot(), ...readAsCaller(row, family, threadId, at)]
-    return { threadId, at, signals, spawns: spawnsIn(row) }
+    return { threadId, at, signals: readAsCaller(row, family, threadId, at), spawns: spawnsIn(row) }
   }
 }
 
@@ -72,7 +71,8 @@ export function readerOf(file: SavedFile, family: Family): RowReader {
       : childReader(file, threadId, family)
   const isSkipped = isRoot ? isQuietInRoot : isQuiet
   return {
-    opening: [{ type: "root", id: family.root }],
+    // Not with the root's first row, whose time would pass for each child's start.
+    opening: [{ type: "root", id: family.root }, ...(isRoot ? family.reachRoot() : [])],
     isInternal: () => threadId !== file.id || family.isWarmUp(threadId),
     skim: (text) => (isSkipped(text) ? nothing : undefined),
     translate: (row) => (isRecord(row) ? read(row) : { ...nothing, problem: "This line is JSON, but not an object." }),

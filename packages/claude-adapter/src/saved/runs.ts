@@ -9,6 +9,8 @@ export interface Call {
 /** What tells of an end. */
 export interface Word {
   readonly at: number | undefined
+  /** The call that began the run, where the word names it. */
+  readonly callId?: string | undefined
   /** For a message, which is saved when it is queued and again when it is delivered: what its copies share. */
   readonly key?: string | undefined
   readonly isDelivered?: boolean | undefined
@@ -22,6 +24,8 @@ export class HeardRuns {
   #hasLastWord = false
   /** The end that told of the latest run, while no call has been found to have begun it. */
   #unclaimed: Word | undefined
+  /** The runs whose call or notice has told how they ended. */
+  readonly #told = new Set<number>()
   readonly #byCall = new Map<string, number>()
   /** By key: the times of its copies. */
   readonly #copies = new Map<string, Record<"queued" | "delivered", Set<number | undefined>>>()
@@ -48,14 +52,19 @@ export class HeardRuns {
     return !isOver
   }
 
-  /** Two runs can end in the very same words, which are new only if a run is there for them to end. */
-  isNew({ key, at, isDelivered }: Word): boolean {
+  /** Whether it is news of the latest run. Two runs can end in the same words, if a run is there for them to end. */
+  isNew({ key, at, isDelivered, callId }: Word): boolean {
     if (key === undefined) return true
     const copies = this.#copies.get(key) ?? { queued: new Set(), delivered: new Set() }
     this.#copies.set(key, copies)
     const told = Math.max(copies.queued.size, copies.delivered.size)
     const { size } = copies[isDelivered ? "delivered" : "queued"].add(at)
-    return told === 0 || (size > told && !this.#hasEnded)
+    if (told > 0 && (size <= told || this.#hasEnded)) return false
+    // A child's file has only the delivery of a notice, which can come after the call that resumes its child.
+    const run = this.#byCall.get(callId ?? "") ?? this.count
+    if (run === this.count || this.#told.has(run)) return true
+    this.#told.add(run)
+    return false
   }
 
   /** Gives the run that has ended. Its background work can wake a child unasked, and only the second end shows it. */
@@ -66,6 +75,7 @@ export class HeardRuns {
     }
     this.#hasEnded = true
     this.#hasLastWord ||= word.isOncePerRun === true
+    if (word.isOncePerRun || word.callId !== undefined) this.#told.add(this.count)
     return this.count
   }
 
