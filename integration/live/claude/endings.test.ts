@@ -46,16 +46,3 @@ it("does not call a turn completed whose tool call a hook deferred", async () =>
   const thread = await client.start({ params: { hooks: { PreToolUse: [{ hookCallbackIds: ["mine"] }] } } })
   expect(await thread.send(promptFor("main"))).toMatchObject({ status: "interrupted", usage: { complete: true } })
 })
-
-it("keeps the last turn when Claude would tell a stopped root of its child", async () => {
-  const { client, model } = await connect({
-    main: [[agent("helper", "background")], [say("started")]],
-    helper: ["hang"],
-  })
-  const thread = await client.start()
-  const turn = await thread.send(promptFor("main"))
-  await expect.poll(model.open).toEqual(["helper"])
-  await thread.stop()
-  await thread.close()
-  expect(await thread.settled()).toMatchObject({ id: turn.id, status: "completed", result: "started" })
-})

@@ -1,12 +1,12 @@
-// What the gate has done, told as frames that the app sends, so that a recording replays alike. Claude prints a turn
-// that the gate refused like any other. It is passed over here, so that it does not take the place of the last real one.
+// What the gate has done, told as frames that the app sends, so that a recording replays alike. Claude prints a
+// timer's turn that the gate refused like any other. It is passed over, and does not take the place of the last real one.
 
 import { type Fields, fieldsOf, type Signal } from "@agent-rollcall/core/adapter"
 import type { Identities } from "./identities.ts"
 import { changeTimers } from "./timers.ts"
 
 export interface GateNote {
-  readonly type: "rollcall_gate"
+  readonly type: "rollcall_note"
   readonly subtype: "shut" | "opened" | "held"
 }
 

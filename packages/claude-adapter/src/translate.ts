@@ -173,7 +173,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     translate,
     sent(frame) {
       const { type, request, response } = fieldsOf(frame)
-      if (type === "rollcall_gate") return readGateNote(fieldsOf(frame), ids)
+      if (type === "rollcall_note") return readGateNote(fieldsOf(frame), ids)
       if (type === "user") return afterPrompt(fieldsOf(frame), ids.root, local)
       if (type === "control_request" && isRecord(request) && request.subtype === "initialize")
         noteInitialize(request, local)

@@ -47,13 +47,13 @@ export class Gate {
 
   #shut(): void {
     this.#isShut = true
-    if (this.isInPlace) this.tell({ type: "rollcall_gate", subtype: "shut" })
+    if (this.isInPlace) this.tell({ type: "rollcall_note", subtype: "shut" })
   }
 
   /** The app has a new prompt. The timers that were stopped stay so. */
   open(): void {
     const ids = this.#ids?.()
-    if (ids?.get("gateShut", ids.root) !== undefined) this.tell({ type: "rollcall_gate", subtype: "opened" })
+    if (ids?.get("gateShut", ids.root) !== undefined) this.tell({ type: "rollcall_note", subtype: "opened" })
     this.#isShut = this.holdsUnknownTimers = false
   }
 
@@ -84,9 +84,9 @@ export class Gate {
   /** The hook's answer to a turn, which a timer of the kind `source` may have begun. */
   async pass(input: Fields, source: string | undefined): Promise<HookVerdict> {
     if (!this.#isShut && (source === undefined || !this.#isStopped(source, input.prompt))) return {}
-    // A prompt of the app's is a real turn, which must be seen to end as interrupted. Claude calls a blocked one completed.
-    if (source !== undefined || isNotice(input)) this.tell({ type: "rollcall_gate", subtype: "held" })
+    // Claude reports a blocked turn as completed. A timer's is passed over, and any other is interrupted first.
     if (source === undefined) await this.#interrupt?.().catch(() => {})
+    else this.tell({ type: "rollcall_note", subtype: "held" })
     return BLOCK
   }
 }

@@ -21,10 +21,14 @@ export interface Script {
   exit?: Exit
 }
 
+/** What a client told its adapter, and never sent. */
+const isNote = (frame: unknown): boolean => isRecord(frame) && frame.type === "rollcall_note"
+
 function split(entries: ReadonlyArray<NumberedEntry>): Array<Script> {
   const scripts: Array<Script> = []
   const open = new Map<number | undefined, Script>()
   for (const entry of entries) {
+    if (entry.kind === "outbound" && isNote(entry.frame)) continue
     let script = open.get(entry.connection)
     if (entry.kind === "inbound" || entry.kind === "outbound") {
       if (script === undefined) scripts.push((script = { steps: [] }))
