@@ -84,6 +84,24 @@ describe.each([CODEX, CLAUDE])("$sample", ({ sample, root, child, grandchild }) 
     await expect.poll(() => diagnostics, PATIENTLY).toMatchObject([{ code: "missing_file" }])
   })
 
+  test(
+    "following says nothing of a file that is half written, and names one that stays bad",
+    { timeout: 30_000 },
+    async () => {
+      const { home, fileOf } = copyHome(sample)
+      const text = fs.readFileSync(fileOf(grandchild), "utf8")
+      write(fileOf(grandchild), text.slice(0, 40))
+      const { rollcall, diagnostics, problems } = followed(home)
+      await expect.poll(() => rollcall.list(), PATIENTLY).toHaveLength(2)
+      fs.appendFileSync(fileOf(grandchild), text.slice(40))
+      const path = write(join(dirname(fileOf(root)), "late.jsonl"), damagedZstd())
+      fs.utimesSync(path, 1000, 1000)
+      await expect.poll(() => rollcall.get(grandchild)?.usage.inputTokens, PATIENTLY).toBeGreaterThan(0)
+      await expect.poll(() => problems, PATIENTLY).toMatchObject([{ path }])
+      expect(diagnostics).toEqual([])
+    },
+  )
+
   test("the list of sessions names a child's file in a new format", async () => {
     const { home, fileOf } = copyHome(sample)
     const path = write(fileOf(grandchild), NEW_FORMAT)

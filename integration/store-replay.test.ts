@@ -12,6 +12,7 @@ import { opencode } from "@agent-rollcall/opencode-adapter"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { declareSoleUserOfSqlite } from "@agent-rollcall/store-sql/internal/sole-user"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
+import { zstd } from "../packages/core/test/transcript/zstd-frames.ts"
 import { codex as frames, jsonl } from "../packages/cli/test/support.ts"
 import { databases } from "../packages/store-sql/test/databases.ts"
 import { audit } from "./store/audit.ts"
@@ -83,10 +84,11 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     },
   )
 
-  test.each(RESUMED)("%s is the same in a folder, by pipe, gzipped, with CRLF, or cut short", async (path) => {
+  test.each(RESUMED)("%s is the same in a folder, by pipe, compressed, with CRLF, or cut short", async (path) => {
     const { take } = newStore()
     const [bytes, folder] = [readFileSync(path), scratch()]
     writeFileSync(join(folder, "copy.jsonl.gz"), gzipSync(bytes))
+    writeFileSync(join(folder, "copy.jsonl.zst"), zstd(bytes))
     const first = await take(path)
     expect(byId(first.subagents)).toEqual(await inMemory(path))
     const windows = Buffer.from(bytes.toString().replaceAll("\n", "\r\n"), "utf16le")
@@ -215,7 +217,7 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
       const digest = createHash("sha256").update(asStored(bytes)).digest("hex")
       await store.markReplayed(digest, [unmarking.list()[0].rootId])
     })
-    for (const form of [RESUMED[0], folder, piped(bytes), piped(gzipSync(bytes))])
+    for (const form of [RESUMED[0], folder, piped(bytes), piped(gzipSync(bytes)), piped(zstd(bytes))])
       expect(await take(form)).toEqual(first)
 
     const more = jsonl([

@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, write
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
+import { zstd } from "../packages/core/test/transcript/zstd-frames.ts"
 import { readManifest, ROOT } from "./checkout.ts"
 import { type Example, extractExamples } from "./examples/extract.ts"
 import { compileExamples, copyRecordings, runExample } from "./examples/project.ts"
@@ -73,6 +74,22 @@ const checkStore = async (project: string): Promise<void> => {
   deepEqual(JSON.parse(stored), expected.subagents)
 }
 
+/** The decoder is loaded only on first use: by the command from its bundle, and by the library from its dependency. */
+const checkZstd = async (project: string): Promise<void> => {
+  writeFileSync(join(project, "packed.jsonl.zst"), zstd(readFileSync(join(ROOT, RECORDING))))
+  const replay = async (path: string) =>
+    JSON.parse(await run(join(project, "node_modules/.bin/rollcall"), ["replay", path, "--json"], project))
+  const expected = await replay(RECORDING)
+  deepEqual(await replay("packed.jsonl.zst"), expected)
+  const read = `import { createRollcall, replayPath } from "${manifest.name}"
+    import { codex } from "${manifest.name}/codex"
+    const rollcall = createRollcall()
+    await replayPath(rollcall, "packed.jsonl.zst", { adapters: [codex] })
+    console.log(JSON.stringify(rollcall.list()))`
+  const listed = await run(process.execPath, ["--input-type=module", "--eval", read], project)
+  deepEqual(JSON.parse(listed), expected.subagents)
+}
+
 /** Only one subpath may need the optional peer. */
 const checkSubpathsLoad = async (project: string): Promise<void> => {
   const hasPeer = existsSync(join(project, "node_modules", OTEL_API))
@@ -91,6 +108,7 @@ const checkExamples = async (project: string, chosen: ReadonlyArray<Example>, sk
 const checkEverything = async (project: string): Promise<void> => {
   await checkCommand(project)
   await checkStore(project)
+  await checkZstd(project)
   await checkSubpathsLoad(project)
   await checkExamples(project, plainExamples, false)
   await checkExamples(project, effectExamples, true)

@@ -5,7 +5,13 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"
-import { createRollcall, type Diagnostic, replayPath, type ReplayPathOptions } from "@agent-rollcall/core"
+import {
+  createRollcall,
+  type Diagnostic,
+  type PathProblem,
+  replayPath,
+  type ReplayPathOptions,
+} from "@agent-rollcall/core"
 import { onTestFinished } from "vitest"
 import { zstd } from "../../packages/core/test/transcript/zstd-frames.ts"
 import { ROOT } from "../../scripts/checkout.ts"
@@ -54,10 +60,12 @@ export async function read(path: string, options: Partial<ReplayPathOptions> = {
 export function followed(path: string) {
   const watched = watch()
   const leave = new AbortController()
-  const summary = replayPath(watched.rollcall, path, { adapters, follow: true, signal: leave.signal })
+  const problems: Array<PathProblem> = []
+  const onProblem = (problem: PathProblem) => void problems.push(problem)
+  const summary = replayPath(watched.rollcall, path, { adapters, follow: true, signal: leave.signal, onProblem })
   const stop = () => (leave.abort(), summary)
   onTestFinished(async () => void (await stop()))
-  return { ...watched, stop }
+  return { ...watched, problems, stop }
 }
 
 export const CODEX = {

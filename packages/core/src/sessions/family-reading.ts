@@ -4,14 +4,15 @@ import { withCompanion } from "./companion.ts"
 import { type Family, partsIn } from "./family.ts"
 import { Parts } from "./parts.ts"
 import type { Reading } from "./reading.ts"
+import type { Found } from "./search.ts"
 import { playSession, type SessionPlayer } from "./session.ts"
 import type { Suspects } from "./suspects.ts"
 
 /** What one search of a path found. */
 export interface Survey {
+  readonly found: Found
   readonly families: ReadonlyArray<Family>
   readonly hasFile: (id: string) => boolean
-  readonly suspects: Suspects
 }
 
 /** The reading of one session's files. */
@@ -50,9 +51,9 @@ export class FamilyReading {
   }
 
   /** Tells of what the session lacks. */
-  audit(survey: Survey): void {
+  audit(survey: Survey, suspectsFor: Suspects): void {
     const { isNews, onProblem } = this.#reading
-    const suspects = survey.suspects(this.#adapter)
+    const suspects = suspectsFor(this.#adapter)
     if (suspects.length > 0) {
       const partlyRead = new Set(suspects.map(({ id }) => id))
       for (const { id, parts } of this.#threads.values()) if (partlyRead.has(id)) parts.loseRows()
@@ -61,11 +62,11 @@ export class FamilyReading {
   }
 }
 
-export async function readWhole(reading: Reading, family: Family, survey: Survey): Promise<void> {
+export async function readWhole(reading: Reading, family: Family, survey: Survey, suspects: Suspects): Promise<void> {
   const session = await FamilyReading.open(reading, family)
   try {
     await session.read(family)
-    session.audit(survey)
+    session.audit(survey, suspects)
   } finally {
     if (reading.options.keepOpen) session.player.leaveOpen()
     else session.player.end()

@@ -7,6 +7,7 @@ import { hasStore } from "../transcript/marking.ts"
 import type { Family } from "./family.ts"
 import { FamilyReading, type Survey } from "./family-reading.ts"
 import type { Reading } from "./reading.ts"
+import { type Suspects, suspectsOf } from "./suspects.ts"
 
 const POLL_MS = 200
 /** A large home is searched less often, so that searching takes about a tenth of the time. */
@@ -21,6 +22,7 @@ export async function follow(reading: Reading, first: Survey, search: () => Prom
   const { rollcall, options } = reading
   const sessions = new Map<string, FamilyReading>()
   const isQuiet = (writtenAt: number) => rollcall.clock.now() - writtenAt > QUIET_MS
+  const hasPaused = (writtenAt = -Infinity) => rollcall.clock.now() - writtenAt > PAUSE_MS
 
   /** A session may be resumed long after the process that ran some of its children died. */
   function lostChildren({ files }: Family): Array<Signal> {
@@ -32,22 +34,27 @@ export async function follow(reading: Reading, first: Survey, search: () => Prom
     })
   }
 
-  async function catchUp(family: Family, survey: Survey): Promise<void> {
+  async function catchUp(family: Family, survey: Survey, suspects: Suspects): Promise<void> {
     const session = sessions.get(family.key) ?? (await FamilyReading.open(reading, family))
     sessions.set(family.key, session)
     await session.read(family)
     const { player } = session
     const isOver = isQuiet(family.updatedAt)
     if (!isOver) player.keepTime(lostChildren(family))
-    if (rollcall.clock.now() - family.updatedAt > PAUSE_MS) session.audit(survey)
+    if (hasPaused(family.updatedAt)) session.audit(survey, suspects)
     if (isOver) player.end()
   }
 
   try {
     let searchMs = 0
     for (let survey = first; ;) {
-      for (const family of survey.families) await catchUp(family, survey)
-      reading.tellOfUnclaimed(survey.suspects)
+      // A file that is being written may not say yet whose it is.
+      const others = survey.found.others.filter(({ modifiedAt }) => hasPaused(modifiedAt))
+      const strays = survey.found.strays.filter(({ modifiedAt }) => hasPaused(modifiedAt))
+      const suspects = suspectsOf({ others, strays })
+      for (const { kind } of others) if (typeof kind === "object") reading.onProblem(kind)
+      for (const family of survey.families) await catchUp(family, survey, suspects)
+      reading.tellOfUnclaimed(suspects)
       await sleep(Math.max(POLL_MS, searchMs * REST_PER_SEARCH), undefined, { signal: options.signal })
       const began = performance.now()
       survey = await search()

@@ -75,11 +75,11 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
   }
 
   const search = makeSearch({ ...options, lineBytes: rollcall.limits.lineBytes })
-  async function survey(): Promise<Survey & { readonly found: Found }> {
+  async function survey(): Promise<Survey> {
     const found = narrowed(await search.at(path), options)
     const families = familiesOf(found.threads).filter((family) => passes(family, options))
     const ids = new Set(found.threads.map(({ thread }) => thread.id))
-    return { found, families, hasFile: (id) => ids.has(id), suspects: suspectsOf(found) }
+    return { found, families, hasFile: (id) => ids.has(id) }
   }
   try {
     const first = await survey()
@@ -90,9 +90,10 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
       for (const { kind } of found.others) if (typeof kind === "object") reading.onProblem(kind)
       await follow(reading, first, survey)
     } else {
-      for (const family of families) await readWhole(reading, family, first)
+      const suspects = suspectsOf(found)
+      for (const family of families) await readWhole(reading, family, first, suspects)
       await readOthers(reading, found)
-      reading.tellOfUnclaimed(first.suspects)
+      reading.tellOfUnclaimed(suspects)
       if (found.threads.length + reading.files === 0) {
         const of = options.provider === undefined ? "" : ` of ${options.provider}`
         throw new UnreadableInput("empty", `This folder has no saved session or recording${of} that can be read.`)

@@ -30,7 +30,7 @@ export function suspectsIn({ others, strays }: Omit<Found, "threads">, adapter: 
   return [...others.flatMap((file) => suspect(file, true)), ...strays.flatMap((file) => suspect(file, false))]
 }
 
-export function suspectsOf(found: Found): Suspects {
+export function suspectsOf(found: Omit<Found, "threads">): Suspects {
   const known = new Map<Adapter, ReadonlyArray<Suspect>>()
   return (adapter) => {
     const suspects = known.get(adapter) ?? suspectsIn(found, adapter)
