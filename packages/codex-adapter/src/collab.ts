@@ -31,6 +31,7 @@ function actorsCall({ threadId, isDone }: ItemContext, call: Call): Array<Signal
     passive: true,
     item,
     activity: now,
+    dropsDraft: item.kind === "tool_call" && name !== "spawnAgent",
   })
   const started = about({ kind: "tool_call", id, name, input }, activity)
   return isDone ? [started, about({ kind: "tool_result", id, output, isError }, activity && null)] : [started]

@@ -1,20 +1,22 @@
 // What a thread says and does, as provider-neutral items.
 
 import type { OutputSignal, Signal } from "@agent-rollcall/core/adapter"
-import { shapeHandler } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { printJson } from "@agent-rollcall/core/internal"
 import { type ItemContext, readActivity, readCollabCall } from "./collab.ts"
 import { type Reading, runOf } from "./context.ts"
+import { noteEditing } from "./requests.ts"
 import { AgentMessage, ToolItem, UserMessage } from "./wire.ts"
 
 type ItemReader = (item: unknown, context: ItemContext) => Reading
 
-const output = (context: ItemContext, { item, activity }: Pick<OutputSignal, "item" | "activity">): Signal => ({
+const output = (context: ItemContext, { item, activity }: Pick<OutputSignal, "item" | "activity">): OutputSignal => ({
   type: "output",
   id: context.threadId,
   run: runOf(context.turnId),
   item,
   activity,
+  dropsDraft: item?.kind === "tool_call",
 })
 
 const readAgentMessage = shapeHandler(AgentMessage, ({ id, text }, context: ItemContext) => [
@@ -37,16 +39,23 @@ function outputOf({ aggregatedOutput, result, contentItems, error }: ToolItem): 
   return typeof value === "string" ? value : printJson(value)
 }
 
-const hasFailed = ({ status, exitCode, success }: ToolItem): boolean =>
-  status === "failed" || status === "declined" || success === false || Boolean(exitCode)
+const hasFailed = ({ status, exitCode, success, failure }: ToolItem): boolean =>
+  status === "failed" || status === "declined" || success === false || Boolean(exitCode || failure)
 
-const tool = (describe: (item: ToolItem) => { name: string; input: unknown; activity: string }): ItemReader =>
+interface Described {
+  readonly name: string
+  readonly input: unknown
+  readonly activity: string
+  readonly output?: string
+}
+
+const tool = (describe: (item: ToolItem, context: ItemContext) => Described): ItemReader =>
   shapeHandler(ToolItem, (item, context: ItemContext) => {
     const { id } = item
-    const { name, input, activity } = describe(item)
+    const { name, input, activity, output: given } = describe(item, context)
     const call = output(context, { item: { kind: "tool_call", id, name, input }, activity })
     if (!context.isDone) return [call]
-    const result = { kind: "tool_result", id, output: outputOf(item), isError: hasFailed(item) } as const
+    const result = { kind: "tool_result", id, output: given ?? outputOf(item), isError: hasFailed(item) } as const
     // The call is given again, in case its start was missed.
     return [call, output(context, { item: result, activity: null })]
   })
@@ -56,26 +65,47 @@ const readNamedTool = tool((item) => {
   return { name, input: item.arguments, activity: `Calling ${name}` }
 })
 
+const readFileChange = tool(({ id, changes }, context) => {
+  const paths = changes?.map(({ path }) => path).join(", ") ?? ""
+  noteEditing(context, context.threadId, id, context.isDone ? undefined : paths)
+  return { name: "fileChange", input: { changes }, activity: `Editing ${paths}` }
+})
+
+/** Its `result` is the whole image, which is left out. */
+const readImageGeneration = tool(({ revisedPrompt, savedPath, failure }) => ({
+  name: "imageGeneration",
+  input: { prompt: revisedPrompt },
+  activity: "Generating an image",
+  output: failure ? printJson(failure) : (savedPath ?? ""),
+}))
+
+const readCompactionAsTool = tool(() => ({ name: "contextCompaction", input: {}, activity: "Compacting its context" }))
+
+/** Codex does this by itself: it is no answer of the model that a figure must follow, and changes no result. */
+const readCompaction: ItemReader = (item, context) => {
+  const reading = readCompactionAsTool(item, context)
+  return reading instanceof WrongShape
+    ? reading
+    : reading.map((signal) => ({ ...signal, isCounted: true, dropsDraft: false }))
+}
+
 export const ITEM_READERS = new Map<string, ItemReader>([
   ["subAgentActivity", readActivity],
   ["collabAgentToolCall", readCollabCall],
   ["agentMessage", readAgentMessage],
+  ["plan", readAgentMessage],
   ["userMessage", readUserMessage],
   ["reasoning", (_, context) => [output(context, { activity: context.isDone ? null : "Thinking" })]],
   [
     "commandExecution",
     tool(({ command, cwd }) => ({ name: "shell", input: { command, cwd }, activity: `Running ${command ?? ""}` })),
   ],
-  [
-    "fileChange",
-    tool(({ changes }) => ({
-      name: "fileChange",
-      input: { changes },
-      activity: `Editing ${changes?.map(({ path }) => path).join(", ") ?? ""}`,
-    })),
-  ],
+  ["fileChange", readFileChange],
   ["mcpToolCall", readNamedTool],
   ["dynamicToolCall", readNamedTool],
   ["webSearch", tool(({ query }) => ({ name: "webSearch", input: { query }, activity: `Searching ${query ?? ""}` }))],
   ["imageView", tool(({ path }) => ({ name: "imageView", input: { path }, activity: `Viewing ${path ?? ""}` }))],
+  ["imageGeneration", readImageGeneration],
+  ["sleep", tool(({ durationMs }) => ({ name: "sleep", input: { durationMs }, activity: "Sleeping" }))],
+  ["contextCompaction", readCompaction],
 ])

@@ -1,17 +1,49 @@
 // The requests in which a thread waits for its client.
 
-import { type Fields, isRecord, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, isRecord, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { type Context, runOf } from "./context.ts"
+import type { ThreadStatus } from "./wire.ts"
 
 export function waitReasonOf(method: string): "approval" | "input" | undefined {
   if (method.endsWith("Approval")) return "approval"
   return method.endsWith("requestUserInput") || method.endsWith("elicitation/request") ? "input" : undefined
 }
 
-export function summaryOf({ command, reason, message, questions }: Fields): string | undefined {
+/** A file approval names only its item, so the paths are kept while that is open. */
+export function noteEditing({ local }: Context, threadId: string, itemId: string, paths: string | undefined): void {
+  if (paths) local.set(`editing:${threadId}:${itemId}`, paths)
+  else local.delete(`editing:${threadId}:${itemId}`)
+}
+
+export function summaryOf(params: Fields, local: Memory): string | undefined {
+  const { threadId, itemId, fileChanges, command, reason, message, questions } = params
+  const paths =
+    local.get(`editing:${textOf(threadId)}:${textOf(itemId)}`) ?? Object.keys(fieldsOf(fileChanges)).join(", ")
+  if (paths) return textOf(reason) ? `Edit ${paths} (${textOf(reason)})` : `Edit ${paths}`
   const [first] = Array.isArray(questions) ? questions : []
   const question = isRecord(first) ? first.question : undefined
   return textOf(Array.isArray(command) ? command.join(" ") : command) ?? textOf(reason) ?? textOf(message ?? question)
+}
+
+const ON_INPUT = "waitingOnUserInput"
+
+/** Codex flags a thread as waiting for any question, though it does not block. The flag comes before the question. */
+export function blocking(id: string, status: ThreadStatus, { local }: Context): ThreadStatus {
+  const flags = status.activeFlags ?? []
+  if (!flags.includes(ON_INPUT)) {
+    local.delete(`question:${id}`)
+    return status
+  }
+  const question = local.get(`question:${id}`)
+  if (question === "aside") return { ...status, activeFlags: flags.filter((flag) => flag !== ON_INPUT) }
+  if (question === undefined) local.set(`question:${id}`, flags.length === 1 ? "flagged" : "among-others")
+  return status
+}
+
+function askAside(id: string, { local }: Context): Array<Signal> {
+  const question = local.get(`question:${id}`)
+  if (question !== "blocking") local.set(`question:${id}`, "aside")
+  return question === "flagged" ? [{ type: "active", id }] : []
 }
 
 export function readRequest(
@@ -23,11 +55,12 @@ export function readRequest(
 ): Array<Signal> {
   const reason = waitReasonOf(method)
   if (reason === undefined) return []
+  if (params.isBlocking === false) return askAside(id, context)
+  if (reason === "input") context.local.set(`question:${id}`, "blocking")
   context.local.set(`request:${requestId}`, id)
   const callId = textOf(params.itemId) ?? textOf(params.callId)
-  return [
-    { type: "wait", id, run: runOf(textOf(params.turnId)), requestId, reason, callId, summary: summaryOf(params) },
-  ]
+  const summary = summaryOf(params, context.local)
+  return [{ type: "wait", id, run: runOf(textOf(params.turnId)), requestId, reason, callId, summary }]
 }
 
 export function answered(requestId: string, { local }: Context): Array<Signal> {

@@ -12,7 +12,7 @@ function originOf({ source, parentThreadId }: Thread) {
   const subAgent = isRecord(source) ? (source.subAgent ?? source.subagent) : undefined
   const checked = isRecord(subAgent) ? checkSpawn(subAgent.thread_spawn) : undefined
   const spawn = checked instanceof WrongShape ? undefined : checked
-  if (subAgent !== undefined && spawn === undefined) return undefined
+  if ((subAgent !== undefined && spawn === undefined) || (isRecord(source) && source.internal)) return undefined
   return { spawn, parentId: parentThreadId ?? spawn?.parent_thread_id }
 }
 

@@ -11,16 +11,19 @@ import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rol
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { mayBeBacklog, noteNotified } from "./backlog.ts"
 import { type Context, type Reading, runOf } from "./context.ts"
-import { isExecEvent, translateExec } from "./exec/events.ts"
+import { isExecError, isExecEvent, translateExec } from "./exec/events.ts"
 import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
 import { noteLoaded, noteWhetherLoaded } from "./loading.ts"
-import { answered, readRequest, resolved } from "./requests.ts"
+import { answered, blocking, readRequest, resolved } from "./requests.ts"
 import { spawnsInItem } from "./spawns.ts"
 import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
 import { afterRequest, afterResponse, afterTurnNotice, noteRoots } from "./turn-requests.ts"
 import { readError, turnCompleted, turnStarted } from "./turns.ts"
-import { noteVersion, readUsage } from "./usage.ts"
+import { unseenInFrame, unseenInRequest } from "./unseen/frames.ts"
+import { noteResent } from "./unseen/live-calls.ts"
+import { noteHistory, readUsage } from "./usage.ts"
+import { noteVersion } from "./version.ts"
 import { noteHeard } from "./watch.ts"
 import * as Wire from "./wire.ts"
 
@@ -58,6 +61,7 @@ const NOTIFICATIONS = new Map<string, Reader>([
     shapeHandler(Wire.WithThread, ({ thread }, context: Context) => {
       noteVersion(context, thread.cliVersion)
       noteParent(context, thread)
+      noteHistory(context, thread)
       const signals = readThread(thread, true)
       noteRoots(context, signals)
       return signals
@@ -69,7 +73,9 @@ const NOTIFICATIONS = new Map<string, Reader>([
       noteHeard(context, "status", threadId)
       context.local.delete(`refusals:${threadId}`)
       if (status.type !== "notLoaded" && noteLoaded(context, threadId) && status.type === "idle") return []
-      return status.type === "active" && mayBeBacklog(context, threadId) ? [] : readStatus(threadId, status)
+      return status.type === "active" && mayBeBacklog(context, threadId)
+        ? []
+        : readStatus(threadId, blocking(threadId, status, context))
     }),
   ],
   ["thread/closed", readUnload],
@@ -102,6 +108,8 @@ function readResponse(frame: Fields, context: Context): Translation {
     if (thread === undefined || thread instanceof WrongShape) return []
     noteParent(context, thread)
     noteWhetherLoaded(context, thread)
+    if (!isList) noteHistory(context, thread)
+    noteResent(context, thread)
     // A list shows the whole history, of which this connection runs few.
     return readThread(thread, false).filter(({ type }) => !isList || type !== "root")
   })
@@ -121,7 +129,7 @@ function timeOf(frame: Fields, params: Fields): number | undefined {
 function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const { method, id } = frame
-  if (method === undefined && isExecEvent(frame))
+  if (method === undefined && (isExecEvent(frame) || isExecError(frame, context)))
     return { ...translateExec(frame, context), spawns: spawnsInItem(Object.values(frame).find(isRecord)) }
   if (typeof method !== "string") return readResponse(frame, context)
   const params = fieldsOf(frame.params)
@@ -136,16 +144,16 @@ function translate(frame: unknown, context: Context): Translation {
     return { threadId, at, signals, isRequest: true }
   }
   const reading = NOTIFICATIONS.get(method)?.(params, context) ?? []
-  return reading instanceof WrongShape
-    ? { threadId, at, ...skippedFrame(method, reading) }
-    : { threadId, at, signals: reading, spawns: spawnsInItem(params.item) }
+  if (reading instanceof WrongShape) return { threadId, at, ...skippedFrame(method, reading) }
+  const gap = threadId === null ? undefined : unseenInFrame(method, params, threadId, at, context)
+  return { threadId, at, signals: gap ? [gap, ...reading] : reading, spawns: spawnsInItem(params.item) }
 }
 
 function sent(frame: unknown, context: Context): Array<Signal> {
   if (!isRecord(frame) || !isRequestId(frame.id)) return []
   if (!("method" in frame)) return answered(String(frame.id), context)
   noteSent(frame, context)
-  return afterRequest(frame, context)
+  return [...unseenInRequest(frame), ...afterRequest(frame, context)]
 }
 
 const DELTA = new RegExp(

@@ -20,7 +20,8 @@ export const errorText = ({ message, additionalDetails }: TurnError): string =>
   additionalDetails ? `${unwrapped(message)} (${additionalDetails})` : unwrapped(message)
 
 function finalMessage({ items }: Turn): { readonly id: unknown; readonly text: string } | undefined {
-  const last = items?.findLast((item) => isRecord(item) && item.type === "agentMessage")
+  const lastOf = (type: string) => items?.findLast((item) => isRecord(item) && item.type === type && item.text !== "")
+  const last = lastOf("agentMessage") ?? lastOf("plan")
   return isRecord(last) && typeof last.text === "string" ? { id: last.id, text: last.text } : undefined
 }
 

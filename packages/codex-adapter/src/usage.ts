@@ -1,26 +1,30 @@
-// In old versions a forked child's total begins with its parent's. It shows in one of two ways: a first total that
-// is more than its last call, or a first total that is a copy of one that the parent reported.
+// A fork's total may begin with its origin's: in old versions, with legacy history, and after `thread/fork`. It shows
+// as a first total that is more than its last call, or that is a copy of one that the origin reported.
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { subtractTokens } from "@agent-rollcall/core/internal"
-import { type Context } from "./context.ts"
+import { noTokens, subtractTokens } from "@agent-rollcall/core/internal"
+import { type Context, predates } from "./context.ts"
+import { isRecent } from "./version.ts"
 import { noteHeard } from "./watch.ts"
-import type { TokenCounts, UsageUpdated } from "./wire.ts"
+import type { Thread, TokenCounts, UsageUpdated } from "./wire.ts"
 
-/** The oldest minor version in which forked children were seen to count from zero. */
-const COUNTS_FROM_ZERO_SINCE = 177
-
-export function noteVersion({ local }: Context, text: string | null | undefined): void {
-  const [, major, minor] = /(?:^|\/)(\d+)\.(\d+)\.\d+/.exec(text ?? "") ?? []
-  if (major === undefined) return
-  if (Number(major) > 0 || Number(minor) >= COUNTS_FROM_ZERO_SINCE) local.set("counts-from-zero", "yes")
-  else local.delete("counts-from-zero")
+export function noteHistory({ local }: Context, { id, forkedFromId, parentThreadId, historyMode }: Thread): void {
+  const isLegacy = historyMode === "legacy"
+  if (isLegacy) local.set("legacy-history", "yes")
+  if (forkedFromId && (isLegacy || !parentThreadId)) local.set(`inherits:${id}`, "yes")
+  else if (historyMode && local.get("legacy-history") !== undefined) local.set(`inherits:${id}`, "no")
 }
 
-const mayInherit = ({ local }: Context): boolean => local.get("counts-from-zero") === undefined
+const mayHaveHeirs = (context: Context): boolean =>
+  !isRecent(context) || context.local.get("legacy-history") !== undefined
+
+function mayInherit(context: Context, threadId: string): boolean {
+  const known = isRecent(context) ? context.local.get(`inherits:${threadId}`) : undefined
+  return known === undefined ? mayHaveHeirs(context) : known === "yes"
+}
 
 export function noteSpawner(context: Context, threadId: string): void {
-  if (mayInherit(context)) context.shared.set(`spawner:${threadId}`, "yes")
+  if (mayHaveHeirs(context)) context.shared.set(`spawner:${threadId}`, "yes")
 }
 
 const tokensOf = ({ inputTokens, cachedInputTokens, outputTokens }: TokenCounts): Tokens => ({
@@ -38,11 +42,13 @@ function inheritedPart({ shared }: Context, threadId: string, total: Tokens, las
 }
 
 /** It names no run: the total that follows a resume can bear the id of a turn that never starts or ends. */
-export function readUsage({ threadId, tokenUsage }: UsageUpdated, context: Context): ReadonlyArray<Signal> {
+export function readUsage({ threadId, turnId, tokenUsage }: UsageUpdated, context: Context): ReadonlyArray<Signal> {
   noteHeard(context, "usage", threadId)
   const tokens = tokensOf(tokenUsage.total)
-  const last = tokenUsage.last ? tokensOf(tokenUsage.last) : undefined
-  const inherited = mayInherit(context) ? inheritedPart(context, threadId, tokens, last ?? tokens) : undefined
-  const contextTokens = last && last.inputTokens + last.outputTokens
-  return [{ type: "total", id: threadId, tokens, inherited, contextTokens }]
+  const call = tokenUsage.last ? tokensOf(tokenUsage.last) : undefined
+  const own = predates(turnId, threadId) ? noTokens : (call ?? tokens)
+  const inherited = mayInherit(context, threadId) ? inheritedPart(context, threadId, tokens, own) : undefined
+  const last = call && { tokens: call, runKey: turnId ?? null }
+  const contextTokens = (call && call.inputTokens + call.outputTokens) || undefined
+  return [{ type: "total", id: threadId, tokens, inherited, last, contextTokens }]
 }

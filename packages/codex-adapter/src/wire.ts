@@ -32,6 +32,8 @@ export const Thread = Schema.Struct({
   agentRole: Text,
   model: Text,
   cliVersion: Text,
+  forkedFromId: Text,
+  historyMode: Text,
   turns: Schema.optional(Schema.Unknown),
 })
 export type Thread = typeof Thread.Type
@@ -113,6 +115,10 @@ export const ToolItem = Schema.Struct({
   tool: Text,
   query: Text,
   path: Text,
+  durationMs: Figure,
+  revisedPrompt: Text,
+  savedPath: Text,
+  failure: Schema.optional(Schema.Unknown),
   success: nullish(Schema.Boolean),
   arguments: Schema.optional(Schema.Unknown),
   result: Schema.optional(Schema.Unknown),

@@ -140,6 +140,8 @@ export interface OutputSignal extends SignalInRun<"output"> {
   readonly passive?: boolean | undefined
   /** The spend of the model call that made this item was reported ahead of it. */
   readonly isCounted?: boolean | undefined
+  /** The thread goes on working, so what it has said so far is not its result. */
+  readonly dropsDraft?: boolean | undefined
 }
 
 /** The thread's cumulative spend. */
@@ -147,6 +149,8 @@ export interface TotalSignal extends SignalInRun<"total"> {
   readonly tokens: Tokens
   /** If this is the thread's first total: the part of it that may come from the thread it was forked from. */
   readonly inherited?: Tokens | undefined
+  /** The latest model call in the total, and the key of its run. Give it if the provider's counter can fall. */
+  readonly last?: { readonly tokens: Tokens; readonly runKey: string | null } | undefined
   readonly contextTokens?: number | undefined
 }
 
@@ -160,7 +164,7 @@ export interface CallSignal extends SignalInRun<"call"> {
   readonly exact: boolean
 }
 
-/** The thread spent something that no `total` or `call` will show, so its usage stays a lower bound. */
+/** The thread spent something that no `total`, `call` or `tally` will show, so its usage stays a lower bound. */
 export interface GapSignal extends SignalBase<"gap"> {
   readonly reason: "call_abandoned" | "partly_reported"
 }

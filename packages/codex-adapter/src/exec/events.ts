@@ -16,6 +16,10 @@ const UNTOLD = "The output of codex exec --json does not say how this child ende
 
 export const isExecEvent = ({ type }: Fields): boolean => typeof type === "string" && EVENT.test(type)
 
+/** A call that failed, and may be tried again. Other providers have lines of this shape too. */
+export const isExecError = ({ type }: Fields, { local }: Context): boolean =>
+  type === "error" && local.get("exec:thread") !== undefined
+
 const childrenIn = (local: Memory): Array<string> => local.get("exec:children")?.split(" ") ?? []
 
 function readCall(item: Fields, isDone: boolean, threadId: string, context: Context): Reading {
@@ -63,6 +67,8 @@ function read(event: Fields, id: string, context: Context): Reading {
       const spend = usage instanceof WrongShape ? [] : usage
       return [...spend, ...outOfSight(local), { type: "report", id, status: "completed" }]
     }
+    case "error":
+      return [{ type: "gap", id, reason: "call_abandoned" }]
     case "turn.failed": {
       const message = textOf(fieldsOf(event.error).message)
       return [...outOfSight(local), { type: "report", id, status: "failed", error: message && unwrapped(message) }]

@@ -9,6 +9,7 @@ import {
   Intake,
   isRecord,
   JsonRpc,
+  type Memory,
   parseJson,
   type RpcMessage,
   textOf,
@@ -44,6 +45,7 @@ export class Peer {
   readonly #answers: Answers
   /** Undefined if the server is this client's alone. */
   readonly #ownership: Ownership | undefined
+  readonly #local: Memory
   #isAnswerAside = false
 
   constructor(
@@ -52,7 +54,9 @@ export class Peer {
     options: CodexOptions,
     { write, mask }: Transport,
     ownership: Ownership | undefined,
+    local: Memory,
   ) {
+    this.#local = local
     this.#ownership = ownership
     this.#connection = connection
     this.#options = options
@@ -110,7 +114,7 @@ export class Peer {
     }
     if (id === undefined) return
     const kind = waitReasonOf(method) ?? "other"
-    const asked = { provider: "codex", kind, summary: summaryOf(fields) ?? null, method, params } as const
+    const asked = { provider: "codex", kind, summary: summaryOf(fields, this.#local) ?? null, method, params } as const
     // The login is the whole server's, and the first answer counts: a refusal would fail the app that holds it.
     const mayRefuse = this.#ownership === undefined || !method.startsWith("account/")
     const ask = (rootId: string | null): void =>

@@ -62,7 +62,7 @@ export class Session {
           isOpeningRoot: () => this.#rootsOpening > 0,
         })
       : undefined
-    this.peer = new Peer(rollcall, this.connection, options, transport, this.#ownership)
+    this.peer = new Peer(rollcall, this.connection, options, transport, this.#ownership, local)
     this.#connected = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
     this.#caughtUp = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
   }

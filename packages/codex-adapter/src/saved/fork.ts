@@ -1,12 +1,10 @@
-// A forked thread's file begins with a copy of the history that it was forked from.
+// A forked thread's file begins with a copy of the history that it was forked from. Its own history begins at
+// the ordinal that it names, or else at the first turn that is no older than the thread.
 
 import { type Fields, fieldsOf, type Signal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
-import { subtractTokens } from "@agent-rollcall/core/internal"
-import { keyOf } from "../context.ts"
+import { noTokens, sameTokens, subtractTokens } from "@agent-rollcall/core/internal"
+import { keyOf, predates } from "../context.ts"
 import { type Counts, timeOf } from "./rows.ts"
-
-/** The part of a UUIDv7 that is its time. */
-const TIME_DIGITS = 13
 
 /** Copies are all written, and stamped, as the file is made. */
 const COPYING_MS = 1000
@@ -22,6 +20,9 @@ export class Fork {
   #firstOwnOrdinal: number | undefined
   #madeAt: number | undefined
   #isForked = false
+  #namesOrigin = false
+  #hasOriginsMeta = false
+  #hasDatedTurns = false
   #isCopying = false
   #copiedInput: unknown
   #inherited: Tokens | undefined
@@ -34,12 +35,19 @@ export class Fork {
     return this.#isCopying
   }
 
+  /** `codex migrate-rollouts` drops the origin's `session_meta`, and counts all of a child's rows as inherited. */
+  isMigrated(ordinal: unknown): boolean {
+    return !this.#hasOriginsMeta && typeof ordinal === "number" && ordinal < (this.#firstOwnOrdinal ?? 0)
+  }
+
   noteMeta(payload: Fields, at: number | undefined): void {
     const { subagent_history_start_ordinal: ordinal } = payload
     if (typeof ordinal === "number") this.#firstOwnOrdinal ??= ordinal
     this.#madeAt ??= at
+    this.#hasOriginsMeta ||= payload.id !== this.#id
+    this.#namesOrigin ||= Boolean(payload.forked_from_id)
     if (this.#isForked) return
-    this.#isForked = payload.id !== this.#id || typeof ordinal === "number" || Boolean(payload.forked_from_id)
+    this.#isForked = this.#hasOriginsMeta || this.#namesOrigin || typeof ordinal === "number"
     this.#isCopying = this.#isForked
   }
 
@@ -52,27 +60,35 @@ export class Fork {
     return this.#isCopying
   }
 
-  /** With no ordinals, the thread's own history begins at the first turn that is no older than the thread. */
   #isOwn({ ordinal, timestamp }: Fields, payload: Fields): boolean {
-    if (this.#firstOwnOrdinal !== undefined && typeof ordinal === "number") return ordinal >= this.#firstOwnOrdinal
-    if (payload.thread_id === this.#id) return true
-    const turnId = textOf(payload.turn_id)
-    if (keyOf(this.#id).sorts && turnId !== undefined && keyOf(turnId).sorts) {
-      return turnId.slice(0, TIME_DIGITS) >= this.#id.slice(0, TIME_DIGITS)
+    const hasOrdinals = this.#firstOwnOrdinal !== undefined && typeof ordinal === "number"
+    if (hasOrdinals && !this.isMigrated(ordinal)) return ordinal >= (this.#firstOwnOrdinal ?? 0)
+    // Migration gives copied items this thread's id.
+    if (!hasOrdinals && payload.thread_id === this.#id) return true
+    const isOlder = predates(textOf(payload.turn_id), this.#id)
+    if (isOlder !== undefined) {
+      this.#hasDatedTurns = true
+      return !isOlder
     }
+    if (hasOrdinals && this.#hasDatedTurns) return false
+    if (hasOrdinals && !this.#namesOrigin && !keyOf(this.#id).sorts) return true
     return (timeOf(timestamp) ?? 0) > (this.#madeAt ?? Infinity) + COPYING_MS
   }
 
-  /** In old versions a fork's total begins with its origin's: that is its first total, less its first call. */
-  spend(counts: Counts, lastCounts: Counts | null | undefined): Array<Signal> {
+  /** A fork's total may begin with its origin's: that is its first total, less its first call. */
+  spend(counts: Counts, lastCounts: Counts | null | undefined, runKey: string | null): Array<Signal> {
     const total = tokensOf(counts)
-    const last = lastCounts ? tokensOf(lastCounts) : undefined
+    const call = lastCounts ? tokensOf(lastCounts) : undefined
     if (this.#isForked && this.#inherited === undefined) {
       const isRepeat = total.inputTokens === this.#copiedInput
-      this.#inherited = isRepeat ? total : subtractTokens(total, last ?? total)
+      this.#inherited = isRepeat ? total : subtractTokens(total, call ?? total)
       if (isRepeat) return []
+    } else if (this.#inherited && call && sameTokens(total, call) && !sameTokens(total, this.#inherited)) {
+      // The counter has started again, without the inheritance.
+      this.#inherited = noTokens
     }
     const tokens = this.#inherited ? subtractTokens(total, this.#inherited) : total
-    return [{ type: "total", id: this.#id, tokens, contextTokens: last && last.inputTokens + last.outputTokens }]
+    const contextTokens = (call && call.inputTokens + call.outputTokens) || undefined
+    return [{ type: "total", id: this.#id, tokens, last: call && { tokens: call, runKey }, contextTokens }]
   }
 }

@@ -5,10 +5,12 @@ import { unloaded } from "../threads.ts"
 import type { Children } from "./children.ts"
 import { objectIn, textIn } from "./rows.ts"
 
-export function legacyReader(id: string, children: Children): (payload: Fields) => Array<Signal> {
+export type LegacyReader = (payload: Fields) => Array<Signal>
+
+export function legacyReader(id: string, children: Children): LegacyReader {
   const openCalls = new Map<string, { readonly name: string; readonly input: Fields }>()
   let texts = 0
-  const output = (item: Item): Signal => ({ type: "output", id, item })
+  const output = (item: Item): Signal => ({ type: "output", id, item, dropsDraft: item.kind === "tool_call" })
   const said = (role: "user" | "assistant", text: string, itemId?: unknown): Signal =>
     output({ kind: "text", id: textOf(itemId) ?? `text-${++texts}`, role, text })
 

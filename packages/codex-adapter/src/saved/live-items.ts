@@ -64,6 +64,10 @@ function respelled(item: Fields): Fields {
         : item
     case "DynamicToolCall":
       return { ...item, contentItems: item.content_items }
+    case "ImageGeneration":
+      return { ...item, revisedPrompt: item.revised_prompt, savedPath: item.saved_path }
+    case "Sleep":
+      return { ...item, durationMs: item.duration_ms }
     case "ImageView":
       return { ...item, path: pathOf(item.path) }
     default:
@@ -71,7 +75,13 @@ function respelled(item: Fields): Fields {
   }
 }
 
+const TYPE_OF_EXTENSION = new Map<unknown, string>([
+  ["clock.sleep", "sleep"],
+  ["image_gen.generation", "imageGeneration"],
+  ["web.search", "webSearch"],
+])
+
 export const liveItem = (item: Fields & { readonly type: string }): Fields & { readonly type: string } => ({
   ...respelled(item),
-  type: item.type.charAt(0).toLowerCase() + item.type.slice(1),
+  type: TYPE_OF_EXTENSION.get(item.kind) ?? item.type.charAt(0).toLowerCase() + item.type.slice(1),
 })

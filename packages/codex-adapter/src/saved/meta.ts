@@ -22,7 +22,7 @@ export interface Meta {
 }
 
 export function metaOf(id: string, payload: Fields): Meta {
-  const { subagent } = fieldsOf(payload.source)
+  const { subagent, internal } = fieldsOf(payload.source)
   const origin = fieldsOf(subagent).thread_spawn
   const spawn = fieldsOf(origin)
   const field = (name: string) => textOf(payload[name]) ?? textOf(spawn[name])
@@ -31,7 +31,7 @@ export function metaOf(id: string, payload: Fields): Meta {
     parentId: field("parent_thread_id") ?? null,
     sessionId: field("session_id"),
     depth: spawn.depth,
-    isInternal: subagent !== undefined && origin === undefined,
+    isInternal: Boolean(internal) || (subagent !== undefined && origin === undefined),
     details: {
       name: nameInPath(field("agent_path")),
       nickname: field("agent_nickname"),

@@ -6,7 +6,6 @@ import {
   isRecord,
   type RowReader,
   type RunKey,
-  type Signal,
   textOf,
   type Translation,
 } from "@agent-rollcall/core/adapter"
@@ -15,9 +14,11 @@ import { type Reading, runOf } from "../context.ts"
 import { ITEM_READERS } from "../items.ts"
 import { SavedSpawns } from "../spawns.ts"
 import { errorText } from "../turns.ts"
+import { unreported } from "../unseen/gaps.ts"
+import { SavedCalls } from "../unseen/saved-calls.ts"
 import { Children } from "./children.ts"
 import { Fork } from "./fork.ts"
-import { legacyReader } from "./legacy.ts"
+import { type LegacyReader, legacyReader } from "./legacy.ts"
 import { liveItem } from "./live-items.ts"
 import { type Family, lineage, type Meta, metaOf } from "./meta.ts"
 import { ItemCompleted, timeOf, TokenCount, TurnEvent, UsageRecord } from "./rows.ts"
@@ -29,16 +30,19 @@ interface Rollout {
   readonly fork: Fork
   readonly children: Children
   readonly spawns: SavedSpawns
+  readonly calls: SavedCalls
+  readonly legacy: LegacyReader
   /** For the item readers. Nothing in it outlasts the file. */
   readonly scratch: Map<string, string>
   readonly followUps: Set<unknown>
   meta?: Meta
-  legacy?: ((payload: Fields) => Array<Signal>) | undefined
+  /** Which items are saved as such. Migration makes items of messages, but not of most tool calls. */
+  items: "all" | "messages" | "none"
+  /** The time of the row that is being read. */
+  at?: number | undefined
   run?: RunKey | undefined
   turns: number
   hasModel?: boolean
-  /** This turn has usage records, which each `token_count` only repeats. */
-  hasRecords?: boolean
   /** Older versions save a failure as an event of its own, before a plain `task_complete`. */
   error?: string | undefined
 }
@@ -46,13 +50,14 @@ interface Rollout {
 const turnStarted = shapeHandler(TurnEvent, (event, rollout: Rollout): Reading => {
   rollout.run = runOf(event.turn_id) ?? { key: `turn-${++rollout.turns}`, sorts: false }
   rollout.error = undefined
-  rollout.hasRecords = false
+  rollout.calls.turnStarted()
   return [{ type: "run", id: rollout.id, run: rollout.run, rootTurnId: event.root_turn_id }]
 })
 
-const tokenCount = shapeHandler(TokenCount, ({ info }, { fork }: Rollout) =>
-  info ? fork.spend(info.total_token_usage, info.last_token_usage) : [],
-)
+const tokenCount = shapeHandler(TokenCount, ({ info }, { fork, calls, run, at }: Rollout): Reading => {
+  const gaps = calls.counted(at, info?.total_token_usage)
+  return info ? [...gaps, ...fork.spend(info.total_token_usage, info.last_token_usage, run?.key ?? null)] : gaps
+})
 
 const turnEnded = (isAborted: boolean) =>
   shapeHandler(TurnEvent, (event, rollout: Rollout): Reading => {
@@ -62,20 +67,37 @@ const turnEnded = (isAborted: boolean) =>
     // A review ends under another turn id than it began with.
     const run = rollout.run ?? runOf(event.turn_id)
     rollout.run = rollout.error = undefined
-    return [{ type: "report", id: rollout.id, run, status, result: status === "completed" ? result : null, error }]
+    return [
+      ...rollout.calls.turnEnded(),
+      { type: "report", id: rollout.id, run, status, result: status === "completed" ? result : null, error },
+    ]
   })
+
+const MIGRATED_ITEM_ID = /^item-\d+$/
 
 const itemCompleted = shapeHandler(ItemCompleted, (event, rollout: Rollout): Reading => {
   const { id: threadId, scratch, children } = rollout
   if ((event.thread_id ?? threadId) !== threadId) return []
   const saved: Fields = event.item
   const item = liveItem(event.item)
+  if (item.type === "userMessage" && rollout.items !== "none") {
+    rollout.items = MIGRATED_ITEM_ID.test(textOf(item.id) ?? "") ? "messages" : "all"
+  }
   // A command may end after its turn, and so names the turn itself.
   const context = { shared: scratch, local: scratch, threadId, turnId: event.turn_id, isDone: true }
   const reading = ITEM_READERS.get(item.type)?.(item, context) ?? []
   if (reading instanceof WrongShape) return new WrongShape(`item.${reading.problem}`)
-  return [...children.item(saved, rollout.followUps.delete(saved.id)), ...children.sift(reading)]
+  const gaps = rollout.calls.item(item.type, rollout.at)
+  return [...gaps, ...children.item(saved, rollout.followUps.delete(saved.id)), ...children.sift(reading)]
 })
+
+/** Legacy history saves some items as events of their own. */
+const asItem =
+  (type: string, idOf: (event: Fields, rollout: Rollout) => unknown) => (event: Fields, rollout: Rollout) =>
+    itemCompleted({ item: { ...event, type, id: idOf(event, rollout) } }, rollout)
+
+const userMessage = (event: Fields, { items, legacy, calls, at }: Rollout): Reading =>
+  items === "none" ? [...calls.item("userMessage", at), ...legacy(event)] : []
 
 const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>([
   ["task_started", turnStarted],
@@ -84,13 +106,19 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
   ["turn_complete", turnEnded(false)],
   ["turn_aborted", turnEnded(true)],
   ["item_completed", itemCompleted],
-  ["user_message", (payload, { legacy }) => legacy?.(payload) ?? []],
-  ["token_count", (payload, rollout) => (rollout.hasRecords ? [] : tokenCount(payload, rollout))],
+  ["sub_agent_activity", asItem("SubAgentActivity", (event) => event.event_id)],
+  ["image_generation_end", asItem("ImageGeneration", (event) => event.call_id)],
+  ["context_compacted", asItem("ContextCompaction", (_, { at }) => `compaction-${at}`)],
+  ["user_message", userMessage],
+  [
+    "token_count",
+    (payload, rollout) => (rollout.calls.hasRecords ? rollout.calls.counted(rollout.at) : tokenCount(payload, rollout)),
+  ],
   [
     "error",
     ({ message }, rollout) => {
       if (typeof message === "string") rollout.error = errorText({ message })
-      return []
+      return rollout.calls.failed()
     },
   ],
 ])
@@ -98,31 +126,41 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
 /** It is written before a tool runs, so it has the call that an interrupted turn never counts. */
 const usageRecord = shapeHandler(UsageRecord, (record, rollout: Rollout): Reading => {
   if ((record.thread_id ?? rollout.id) !== rollout.id) return []
-  rollout.hasRecords = true
-  return rollout.fork.spend(record.thread_token_usage, record.usage)
+  rollout.calls.recorded()
+  return rollout.fork.spend(record.thread_token_usage, record.usage, rollout.run?.key ?? null)
 })
 
-function responseItem(payload: Fields, { children, followUps, legacy }: Rollout): Reading {
-  if (payload.type === "agent_message") return children.answer(payload)
-  if (payload.type === "message" && payload.role === "user") return children.notification(payload)
+function responseItem(payload: Fields, { children, followUps, calls, items, legacy, at }: Rollout): Reading {
+  const { type, role } = payload
+  if (type === "agent_message") return [...calls.mail(), ...children.answer(payload)]
+  if (type === "message" && role !== "assistant") return role === "user" ? children.notification(payload) : []
+  calls.response(textOf(type) ?? "", at)
   if (payload.name === "followup_task") followUps.add(payload.call_id)
-  return legacy?.(payload) ?? []
+  return items === "none" || (items === "messages" && type !== "message") ? legacy(payload) : []
 }
 
 function sessionMeta(payload: Fields, at: number | undefined, rollout: Rollout): Reading {
   rollout.fork.noteMeta(payload, at)
   if (rollout.meta !== undefined) return []
-  rollout.meta = metaOf(rollout.id, payload)
-  if (payload.history_mode !== "paginated") rollout.legacy = legacyReader(rollout.id, rollout.children)
-  return rollout.meta.isInternal ? [] : lineage(rollout.meta, rollout.family)
+  const { isInternal, parentId } = (rollout.meta = metaOf(rollout.id, payload))
+  if (payload.history_mode !== "paginated") rollout.items = "none"
+  if (!isInternal) return [...lineage(rollout.meta, rollout.family), ...rollout.calls.opened(payload)]
+  // What it spent for its parent is in nobody's figure.
+  return parentId !== null && rollout.family.has(parentId) ? [unreported(parentId)] : []
 }
 
 function read(row: Fields, payload: Fields, at: number | undefined, rollout: Rollout): Reading {
   if (row.type === "session_meta") return sessionMeta(payload, at, rollout)
   if (rollout.meta?.isInternal || rollout.fork.isCopy(row, payload)) return []
+  // A child of version 2 has no user message by which to tell.
+  if (payload.type === "task_started" && rollout.items !== "none") {
+    rollout.items = rollout.fork.isMigrated(row.ordinal) ? "messages" : "all"
+  }
   switch (row.type) {
     case "event_msg":
-      return EVENTS.get(payload.type)?.(payload, rollout) ?? []
+      return EVENTS.get(payload.type)?.(payload, rollout) ?? rollout.calls.event(payload)
+    case "compacted":
+      return rollout.calls.compacted(textOf(payload.message) !== undefined)
     case "response_item":
       return responseItem(payload, rollout)
     case "token_usage_record":
@@ -140,27 +178,36 @@ function translate(row: unknown, rollout: Rollout): Translation {
   const threadId = rollout.id
   if (!isRecord(row)) return { threadId, signals: [], problem: "This line is JSON, but not an object." }
   const payload = fieldsOf(row.payload)
-  const at = timeOf(row.timestamp)
+  const at = (rollout.at = timeOf(row.timestamp))
   const reading = read(row, payload, at, rollout)
   const spawns = rollout.meta?.isInternal || rollout.fork.isCopying ? undefined : rollout.spawns.in(payload)
   if (!(reading instanceof WrongShape)) return { threadId, at, signals: reading, spawns }
   return { threadId, at, ...skippedFrame(textOf(payload.type) ?? String(row.type), reading) }
 }
 
-function skim(text: string, { id, legacy, fork, spawns, hasRecords, hasModel }: Rollout): Translation | undefined {
-  const match = fork.isCopying || spawns.isAwaited(text) ? null : (legacy ? SILENT_IN_LEGACY : SILENT).exec(text)
+function skim(text: string, { id, meta, items, fork, spawns, calls, hasModel }: Rollout): Translation | undefined {
+  const match =
+    fork.isCopying || spawns.isAwaited(text) ? null : (items === "all" ? SILENT : SILENT_IN_LEGACY).exec(text)
   if (match === null) return undefined
-  const [, stamp, turnContext, count] = match
-  const isNeeded = (turnContext !== undefined && !hasModel) || (count !== undefined && !hasRecords)
-  return isNeeded ? undefined : { threadId: id, at: timeOf(stamp), signals: [] }
+  const [, stamp, turnContext, count, response, summary] = match
+  if ((turnContext !== undefined && !hasModel) || (count !== undefined && !calls.hasRecords)) return undefined
+  const at = timeOf(stamp)
+  if (response !== undefined) calls.response(response, at)
+  const isCompaction = summary !== undefined && !meta?.isInternal
+  const signals = count !== undefined ? calls.counted(at) : isCompaction ? calls.compacted(summary !== '"') : []
+  return { threadId: id, at, signals }
 }
 
 export function openRollout(id: string, family: Family): RowReader {
+  const children = new Children(family)
   const rollout: Rollout = {
     id,
     family,
     fork: new Fork(id),
-    children: new Children(family),
+    children,
+    calls: new SavedCalls(id),
+    legacy: legacyReader(id, children),
+    items: "all",
     spawns: new SavedSpawns(),
     scratch: new Map(),
     followUps: new Set(),

@@ -17,7 +17,7 @@ export const isMereProgress = (life: Life, signal: OutputSignal): boolean =>
   signal.activity === undefined &&
   life.phase === "working" &&
   life.held === null &&
-  !(signal.retrying || signal.contextTokens || signal.toolCalls) &&
+  !(signal.retrying || signal.dropsDraft || signal.contextTokens || signal.toolCalls) &&
   (signal.run === undefined || signal.run.key === life.key)
 
 /** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
@@ -67,6 +67,7 @@ export function onOutput(
   if (isFromModel && life.phase !== "reported" && !signal.isCounted) spend = withWork(spend, moment.wire)
   if (signal.retrying) spend = withGap(spend, "call_abandoned")
   if (isFromModel && item.kind === "text") life = lifeWith(life, { draft: boundText(item.text, limits.textBytes) })
+  if (signal.dropsDraft && life.draft !== null && life.end === null) life = lifeWith(life, { draft: null })
   if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens
   if (signal.toolCalls && signal.toolCalls > work.callsReported)
     work = workWith(work, { callsReported: signal.toolCalls })

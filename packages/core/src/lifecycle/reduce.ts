@@ -48,7 +48,8 @@ export function reduce(thread: Thread, input: Input, moment: Moment, limits: Lim
   }
   const step = "run" in input && input.run !== undefined ? inRun(thread, input, input.run, moment, limits) : null
   const { thread: next, reason, item } = step ?? inCurrentRun(thread, input, false, moment, limits)
-  return { thread: input.type === "describe" ? next : withStart(next, moment), reason, item }
+  const isTimeless = input.type === "describe" || input.type === "gap"
+  return { thread: isTimeless ? next : withStart(next, moment), reason, item }
 }
 
 function withStart(thread: Thread, { at }: Moment): Thread {
@@ -153,7 +154,7 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
     case "call": {
       const spend =
         input.type === "total"
-          ? onTotal(thread.spend, input, moment.wire)
+          ? onTotal(thread.spend, input, moment.wire, life.key)
           : onCall(thread.spend, input, moment.wire, limits.rememberedIds)
       if (spend === thread.spend) return { thread, reason: "repeat" }
       const context = input.type === "total" ? input.contextTokens : undefined

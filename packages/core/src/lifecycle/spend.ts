@@ -1,9 +1,11 @@
 // Rule 7: usage is never overstated.
 
 import type { IncompleteReason, Tokens, Usage } from "../model.ts"
-import type { CallSignal, TallySignal, TotalSignal } from "../signal.ts"
+import type { CallSignal, GapSignal, TallySignal, TotalSignal } from "../signal.ts"
 import { appendBounded } from "./bounded.ts"
+import { type Counter, readCounter } from "./counter.ts"
 import type { Life } from "./life.ts"
+import { addTokens, exceeds, maxTokens, noTokens, subtractTokens } from "./tokens.ts"
 
 interface CountedCall {
   readonly id: string | null
@@ -14,6 +16,8 @@ interface CountedCall {
 export interface Spend {
   /** The highest cumulative total, with what was inherited still in it. */
   readonly total: Tokens | null
+  /** Where the provider's own counter stands, if its totals name their latest call. */
+  readonly counter?: Counter | undefined
   readonly inherited: Tokens
   readonly sumOfCalls: Tokens
   readonly calls: ReadonlyArray<CountedCall>
@@ -28,10 +32,10 @@ export interface Spend {
   readonly unreportedRuns?: ReadonlyArray<string> | undefined
   /** A hole that no later figure can fill. */
   readonly gap: IncompleteReason | null
+  /** A hole that an adapter told of. Unlike the others, it outlasts a tally. */
+  readonly unseen?: GapSignal["reason"] | undefined
   readonly tally?: Omit<TallySignal, "type" | "id" | "part" | "bill"> | undefined
 }
-
-export const noTokens: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
 
 export const initialSpend: Spend = {
   total: null,
@@ -48,6 +52,7 @@ export const initialSpend: Spend = {
 export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
   const copy = {
     total: spend.total,
+    counter: spend.counter,
     inherited: spend.inherited,
     sumOfCalls: spend.sumOfCalls,
     calls: spend.calls,
@@ -57,33 +62,17 @@ export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
     workedAt: spend.workedAt,
     unreportedRuns: spend.unreportedRuns,
     gap: spend.gap,
+    unseen: spend.unseen,
     tally: spend.tally,
   } satisfies Record<keyof Spend, unknown>
   return Object.assign(copy, changes)
 }
 
-const fieldwise =
-  (combine: (a: number, b: number) => number) =>
-  (a: Tokens, b: Tokens): Tokens => ({
-    inputTokens: combine(a.inputTokens, b.inputTokens),
-    cachedInputTokens: combine(a.cachedInputTokens, b.cachedInputTokens),
-    outputTokens: combine(a.outputTokens, b.outputTokens),
-  })
-
-export const addTokens = fieldwise((a, b) => a + b)
-export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
-export const maxTokens = fieldwise(Math.max)
-const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens || a.outputTokens > b.outputTokens
-
 export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>
   spend.gap === null ? spendWith(spend, { gap }) : spend
 
-/** A tally that came before it does not show this spend either. */
-export function onGap(spend: Spend, gap: IncompleteReason): Spend {
-  const { tally } = spend
-  const next = withGap(spend, gap)
-  return tally?.incompleteReason === null ? spendWith(next, { tally: { ...tally, incompleteReason: gap } }) : next
-}
+export const onGap = (spend: Spend, reason: GapSignal["reason"]): Spend =>
+  spend.unseen === undefined ? spendWith(spend, { gap: spend.gap ?? reason, unseen: reason }) : spend
 
 export const outdated = (spend: Spend): Spend => (spend.isCurrent ? spendWith(spend, { isCurrent: false }) : spend)
 
@@ -113,16 +102,17 @@ export const withReportedRun = (spend: Spend, key: string): Spend =>
 const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
   id !== null && !exceeds(tokens, noTokens)
 
-export function onTotal(
-  spend: Spend,
-  { tokens, inherited: offered = noTokens }: TotalSignal,
-  wire: number | null,
-): Spend {
-  if (spend.total !== null && !exceeds(tokens, spend.total)) return spend
-  const inherited = spend.total === null ? offered : spend.inherited
+export function onTotal(before: Spend, signal: TotalSignal, wire: number | null, runKey: string | null): Spend {
+  const { counter, total: tokens, isInDoubt } = readCounter(before, signal, wire, runKey)
+  const spend = isInDoubt ? withGap(before, "partly_reported") : before
+  if (spend.total !== null && !exceeds(tokens, spend.total)) {
+    return counter === spend.counter ? spend : spendWith(spend, { counter })
+  }
+  const inherited = spend.total === null ? (signal.inherited ?? noTokens) : spend.inherited
   const grew = exceeds(tokens, spend.total ?? inherited)
   return spendWith(exceeds(inherited, noTokens) ? withGap(spend, "inherited_estimated") : spend, {
     total: maxTokens(tokens, spend.total ?? noTokens),
+    counter,
     inherited,
     steps: spend.steps + (grew ? 1 : 0),
     isCurrent: grew && (wire === null || wire >= (spend.workedAt ?? wire)),
@@ -165,7 +155,7 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
 function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | null {
   if (end === null) return "still_open"
   if (phase === "inferred") return "end_not_seen"
-  if (spend.tally !== undefined) return spend.tally.incompleteReason
+  if (spend.tally !== undefined) return spend.tally.incompleteReason ?? spend.unseen ?? null
   if (end.status !== "completed") return "call_abandoned"
   if (spend.steps === 0) return "not_reported"
   if (spend.gap === null && spend.unreportedRuns?.length) return "end_not_seen"

@@ -7,9 +7,10 @@ import type { TallySignal } from "../signal.ts"
 import { type Bill, onBill, sumOf } from "./bill.ts"
 import { appendBounded } from "./bounded.ts"
 import { isStale, type Moment } from "./life.ts"
-import { addTokens, maxTokens, noTokens, spendWith } from "./spend.ts"
+import { spendWith } from "./spend.ts"
 import type { Step } from "./step.ts"
 import { type Thread, threadWith } from "./thread.ts"
+import { addTokens, maxTokens, noTokens } from "./tokens.ts"
 
 export interface Books {
   /** The latest comes last. */

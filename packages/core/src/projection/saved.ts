@@ -56,6 +56,9 @@ export const SavedThread = Schema.Struct({
   }),
   spend: Schema.Struct({
     total: Schema.NullOr(Tokens),
+    counter: Schema.optional(
+      Schema.Struct({ reading: Tokens, at: Figure, runKey: Text, first: Tokens, carried: Tokens }),
+    ),
     inherited: Tokens,
     sumOfCalls: Tokens,
     calls: Schema.Array(Schema.Struct({ id: Text, tokens: Tokens, wire: Figure })),
@@ -65,6 +68,7 @@ export const SavedThread = Schema.Struct({
     workedAt: Schema.optional(Schema.Number),
     unreportedRuns: Schema.optional(Strings),
     gap: Schema.NullOr(IncompleteReason),
+    unseen: Schema.optional(Schema.Literal("call_abandoned", "partly_reported")),
     tally: Schema.optional(
       Schema.Struct({
         tokens: Tokens,

@@ -1,5 +1,5 @@
 import type { Filter } from "../api.ts"
-import { addTokens, noTokens } from "../lifecycle/spend.ts"
+import { addTokens, noTokens } from "../lifecycle/tokens.ts"
 import type { Status, Subagent, Usage } from "../model.ts"
 import { holdsUpTree, isAtWork, isUnsettled, type Node, type Root } from "./nodes.ts"
 

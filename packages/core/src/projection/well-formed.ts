@@ -70,6 +70,11 @@ function inTokens(tokens: unknown, name: string): Fault {
   return isRecord(tokens) ? `${name}.${COUNTS.find((count) => !isCount(tokens[count]))}` : name
 }
 
+const inLast = (last: unknown): Fault =>
+  isRecord(last)
+    ? (inTokens(last.tokens, "last.tokens") ?? unless(last.runKey === null || isText(last.runKey), "last.runKey"))
+    : unless(last === undefined, "last")
+
 const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
   root: () => undefined,
   register: (signal) => unless(isText(signal.parentId), "parentId") ?? inTexts(signal, DETAIL_FIELDS),
@@ -102,9 +107,10 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isAbsentOr(isText, activity), "activity") ??
     unless(isAbsentOr(isCount, toolCalls), "toolCalls") ??
     unless(isAbsentOr(isCount, contextTokens), "contextTokens"),
-  total: ({ tokens, inherited, contextTokens }) =>
+  total: ({ tokens, inherited, last, contextTokens }) =>
     inTokens(tokens, "tokens") ??
     (inherited === undefined ? undefined : inTokens(inherited, "inherited")) ??
+    inLast(last) ??
     unless(isAbsentOr(isCount, contextTokens), "contextTokens"),
   call: ({ tokens, messageId }) =>
     inTokens(tokens, "tokens") ?? unless(messageId === null || isText(messageId), "messageId"),

@@ -1,0 +1,184 @@
+// Follows a thread's model calls on the wire, to notice one that ends with no figure. Codex gives no error for it.
+
+import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import type { Context } from "../context.ts"
+import { isRecent } from "../version.ts"
+import type { Thread } from "../wire.ts"
+import { abandoned, dropsCall, type Phase, unreported } from "./gaps.ts"
+
+/** Snapshots hold this, so only add to it. */
+interface Calls {
+  phase: Phase
+  turnId?: string | undefined
+  /** The time of the latest frame. One from before it is a repeat. */
+  at?: number | undefined
+  /** When the last call or tool ended. */
+  since?: number | undefined
+  /** The turn's first and latest user message. */
+  promptId?: string | undefined
+  messageId?: string | undefined
+  /** The latest item in which the model reasons or writes, and whether that is still open. */
+  thoughtId?: string | undefined
+  isThinking?: boolean | undefined
+  /** A message of version 2 waits. Codex drops the call for it after the next reasoning or remark. */
+  hasMail?: boolean | undefined
+  compaction?: { readonly id: string | undefined; state: "begun" | "counted" | "over" } | undefined
+  total?: string | undefined
+  totalAt?: number | undefined
+  /** Its history was asked for, with which Codex sends the total again. */
+  isResent?: boolean | undefined
+}
+
+function load({ local }: Context, id: string): Calls | undefined {
+  const text = local.get(`calls:${id}`)
+  return text === undefined ? undefined : JSON.parse(text)
+}
+
+const save = ({ local }: Context, id: string, calls: Calls): void => local.set(`calls:${id}`, JSON.stringify(calls))
+
+export function noteResent(context: Context, { id, turns }: Thread): void {
+  const calls = Array.isArray(turns) && turns.length > 0 ? load(context, id) : undefined
+  if (calls !== undefined) save(context, id, { ...calls, isResent: true })
+}
+
+interface Frame {
+  readonly id: string
+  readonly params: Fields
+  readonly at: number | undefined
+  readonly context: Context
+}
+
+type Follower = (calls: Calls, frame: Frame) => Signal | undefined
+
+const turnStarted: Follower = (calls, { params }) => {
+  const turnId = textOf(fieldsOf(params.turn).id)
+  if (turnId === calls.turnId) return undefined
+  Object.assign(calls, { phase: "opening", turnId })
+  calls.promptId = calls.isThinking = calls.hasMail = calls.isResent = undefined
+  return undefined
+}
+
+const turnCompleted: Follower = (calls, { params }) => {
+  if (fieldsOf(params.turn).id === calls.turnId) calls.phase = "ended"
+  return undefined
+}
+
+/** A recent version sends its total once for each call that got an answer, so the same total tells of a lost one. */
+const usageUpdated: Follower = (calls, { id, params, at, context }) => {
+  const { inputTokens, outputTokens } = fieldsOf(fieldsOf(params.tokenUsage).total)
+  const { phase, compaction, total, totalAt, isResent } = calls
+  Object.assign(calls, { total: `${inputTokens}/${outputTokens}`, totalAt: at, isResent: undefined })
+  const isNew = calls.total !== total
+  if (compaction !== undefined && compaction.state !== "over") {
+    if (isNew && (total !== undefined || phase !== "opening")) compaction.state = "counted"
+    return undefined
+  }
+  if (phase === "ended") return undefined
+  if (isNew) {
+    if (phase !== "opening") calls.phase = "between"
+    calls.since = at
+    calls.isThinking = calls.hasMail = undefined
+    return undefined
+  }
+  const isLater = at !== undefined && totalAt !== undefined && at > totalAt
+  return isLater && !isResent && params.turnId === calls.turnId && isRecent(context) ? abandoned(id) : undefined
+}
+
+function userMessage(calls: Calls, itemId: string | undefined, { id, at }: Frame): Signal | undefined {
+  if (itemId === calls.promptId || itemId === calls.messageId) return undefined
+  const isDropped = dropsCall(calls.phase, calls.since, at)
+  if (calls.phase === "opening") Object.assign(calls, { phase: "prompted", promptId: itemId })
+  Object.assign(calls, { messageId: itemId, since: at })
+  return isDropped ? abandoned(id) : undefined
+}
+
+/** In version 2 only the sender shows a message. Before a thread's first total, no repeat of that tells of the drop. */
+function deliver(calls: Calls): void {
+  if (calls.isThinking || (calls.total === undefined && calls.phase !== "ended")) calls.hasMail = true
+}
+
+function activity(calls: Calls, item: Fields, { context }: Frame): void {
+  if (item.kind === "completed") return deliver(calls)
+  const receiverId = item.kind === "interacted" ? textOf(item.agentThreadId) : undefined
+  const receiver = receiverId === undefined ? undefined : load(context, receiverId)
+  if (receiverId === undefined || receiver === undefined) return
+  deliver(receiver)
+  save(context, receiverId, receiver)
+}
+
+const itemStarted: Follower = (calls, frame) => {
+  const item = fieldsOf(frame.params.item)
+  const itemId = textOf(item.id)
+  switch (item.type) {
+    case "userMessage":
+      return userMessage(calls, itemId, frame)
+    case "reasoning":
+    case "agentMessage":
+      if (itemId !== calls.thoughtId) Object.assign(calls, { phase: "answering", thoughtId: itemId, isThinking: true })
+      return undefined
+    case "contextCompaction":
+      if (itemId !== calls.compaction?.id) calls.compaction = { id: itemId, state: "begun" }
+      return undefined
+    case "subAgentActivity":
+      return void activity(calls, item, frame)
+    default:
+      return undefined
+  }
+}
+
+const itemCompleted: Follower = (calls, frame) => {
+  const item = fieldsOf(frame.params.item)
+  const itemId = textOf(item.id)
+  switch (item.type) {
+    case "userMessage":
+      return userMessage(calls, itemId, frame)
+    case "reasoning":
+    case "agentMessage": {
+      calls.isThinking = undefined
+      const isCutHere = calls.hasMail && (item.type === "reasoning" || item.phase === "commentary")
+      return isCutHere ? abandoned(frame.id) : undefined
+    }
+    case "contextCompaction": {
+      // A compaction that OpenAI's server does is left out of the total.
+      const state = calls.compaction?.id === itemId ? calls.compaction?.state : undefined
+      Object.assign(calls, { compaction: { id: itemId, state: "over" }, since: frame.at })
+      return state === "counted" || state === "over" ? undefined : unreported(frame.id)
+    }
+    default:
+      if (item.kind !== "completed") calls.since = frame.at
+      return undefined
+  }
+}
+
+const FOLLOWERS = new Map([
+  ["turn/started", turnStarted],
+  ["turn/completed", turnCompleted],
+  ["thread/tokenUsage/updated", usageUpdated],
+  ["item/started", itemStarted],
+  ["item/completed", itemCompleted],
+])
+
+export function followCalls(
+  method: string,
+  params: Fields,
+  id: string,
+  at: number | undefined,
+  context: Context,
+): Signal | undefined {
+  const follow = FOLLOWERS.get(method)
+  if (follow === undefined) return undefined
+  const calls = load(context, id) ?? { phase: "opening" }
+  if (at !== undefined && at < (calls.at ?? at)) return undefined
+  // A child's end bears the turn that spawned it, and reaches whichever is running.
+  const isOfTurn = method.startsWith("item/") && fieldsOf(params.item).kind !== "completed"
+  const turnId = isOfTurn ? textOf(params.turnId) : undefined
+  if (turnId !== undefined && turnId !== calls.turnId) {
+    // An item may trail its turn. One of a later turn shows that the start of that was missed.
+    if (turnId < (calls.turnId ?? "")) return undefined
+    turnStarted(calls, { id, params: { turn: { id: turnId } }, at, context })
+  } else if (turnId !== undefined && calls.phase === "ended") return undefined
+  calls.at = at ?? calls.at
+  const gap = follow(calls, { id, params, at, context })
+  save(context, id, calls)
+  return gap
+}
