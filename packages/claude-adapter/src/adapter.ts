@@ -1,6 +1,6 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
 import { control } from "./control.ts"
-import { API_ERROR, HANDBACK_STUB } from "./endings.ts"
+import { API_ERROR, HANDBACK_STUB, NO_OUTPUT } from "./endings.ts"
 import { STOPPED_CALL } from "./messages.ts"
 import { saved } from "./saved/sessions.ts"
 import { detect, openTranslator } from "./translate.ts"
@@ -13,5 +13,5 @@ export const claude: Adapter = {
   open: openTranslator,
   control,
   saved,
-  phrases: [STOPPED_CALL, STOPPED_WITH_WORKFLOW, API_ERROR, HANDBACK_STUB],
+  phrases: [STOPPED_CALL, STOPPED_WITH_WORKFLOW, API_ERROR, HANDBACK_STUB, NO_OUTPUT],
 }

@@ -9,6 +9,8 @@ export const OUT_OF_TOKENS = "The model ran out of output tokens, so its answer 
 /** The whole of an answer that Claude wrote in the model's place. */
 export const API_ERROR = /^(?:API Error\b|Prompt is too long\b)/
 export const HANDBACK_STUB = /^This agent's report was delivered to you as a message/
+export const NO_OUTPUT = /^\((?:Subagent|Agent) completed but returned no output\.?\)/
+export const HANDBACK_REFUSED = /"success":\s*false/
 
 function errorIn({ error, message }: Message, text: string): string | undefined {
   if (message.model === "<synthetic>") return error ? text || textOf(error) : undefined
@@ -29,8 +31,14 @@ export function noteCall(id: string, { name, id: callId, input }: Block, ids: Id
   ids.set("handbackCall", id, callId)
 }
 
-export function noteFailedCall(id: string, callId: string, ids: Identities): void {
-  if (ids.get("handbackCall", id) === callId) ids.delete("handback", id)
+/** A report that was refused is none. */
+export function noteReceipt(
+  id: string,
+  { tool_use_id: callId, is_error: isError }: Block,
+  text: () => string,
+  ids: Identities,
+): void {
+  if (ids.get("handbackCall", id) === callId && (isError || HANDBACK_REFUSED.test(text()))) ids.delete("handback", id)
 }
 
 /** What an earlier run said is not this one's. */
@@ -54,5 +62,6 @@ export function outcomeOfCompleted(id: string, { text, isSynthetic }: Completion
   if (report !== undefined) return { status: "completed", result: report }
   const error = ids.get("lastError", id) ?? (isSynthetic ? textOf(text) : undefined)
   if (error !== undefined) return { status: "failed", error }
-  return { status: "completed", result: HANDBACK_STUB.test(text ?? "") ? undefined : text }
+  const isStandIn = [HANDBACK_STUB, NO_OUTPUT].some((phrase) => phrase.test(text ?? ""))
+  return { status: "completed", result: isStandIn ? undefined : text }
 }

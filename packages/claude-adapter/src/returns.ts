@@ -2,12 +2,12 @@
 
 import { type Fields, fieldsOf, isRecord, type Signal } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
-import { API_ERROR, noteFailedCall, outcomeOfCompleted } from "./endings.ts"
+import { API_ERROR, noteReceipt, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Reading } from "./identities.ts"
 import { blocksOf, contentText, itemsOf, STOPPED_CALL, tokensOf } from "./messages.ts"
 import { afterToolResult } from "./next-turn.ts"
 import { hasSpent } from "./root-spend.ts"
-import { readTaskTool } from "./task-tools.ts"
+import { readNotices, readTaskTool } from "./told-ends.ts"
 import { readIdleTeammates, readTeammateSpawned } from "./teammates.ts"
 import { readTimerResult } from "./timers.ts"
 import { AgentResult, Message, type Usage } from "./wire.ts"
@@ -88,20 +88,25 @@ const readOtherResult = (callId: string, details: Fields, context: Context): Arr
 const checkAgentResult = shapeChecker(AgentResult)
 
 export const readUser = shapeHandler(Message, (line, context: Context): Reading => {
-  const signals = [...readPrompt(line, context), ...itemsOf(line, "user", context), ...readIdleTeammates(line, context)]
+  const signals = [
+    ...readPrompt(line, context),
+    ...itemsOf(line, "user", context),
+    ...readIdleTeammates(line, context),
+    ...readNotices(line, context),
+  ]
   const { tool_use_result: details } = line
   const result = isRecord(details) && "agentId" in details && "status" in details ? checkAgentResult(details) : null
   if (result instanceof WrongShape) return new WrongShape(`tool_use_result.${result.problem}`)
   const blocks = blocksOf(line).filter(({ type }) => type === "tool_result")
   if (blocks.length > 0 && context.threadId === context.ids.root) afterToolResult(context.ids)
-  for (const { tool_use_id: callId, is_error: isError, content } of blocks) {
+  for (const block of blocks) {
+    const { tool_use_id: callId, is_error: isError, content } = block
     if (!callId) continue
+    noteReceipt(context.threadId, block, () => contentText(content), context.ids)
     // No `task_started` is to come for a call that has returned.
     context.ids.delete("launching", context.ids.get("description", callId))
-    if (isError) {
-      noteFailedCall(context.threadId, callId, context.ids)
-      signals.push(...readFailedCall(callId, content, context))
-    } else if (blocks.length === 1 && result !== null) signals.push(...readAgentResult(callId, result, context))
+    if (isError) signals.push(...readFailedCall(callId, content, context))
+    else if (blocks.length === 1 && result !== null) signals.push(...readAgentResult(callId, result, context))
     else signals.push(...readOtherResult(callId, blocks.length === 1 ? fieldsOf(details) : {}, context))
   }
   return signals

@@ -116,6 +116,7 @@ export const Message = Schema.Struct({
   }),
   uuid: Text,
   error: Anything,
+  origin: Anything,
   tool_use_result: Anything,
   parent_tool_use_id: Anything,
   subagent_type: Anything,

@@ -134,3 +134,19 @@ test("a teammate is listed once, and is done when it says that it is idle", () =
   expect(diagnostics).toEqual([])
   expect(playAll(spawn, spawned).diagnostics).toMatchObject([{ code: "unlisted_child" }])
 })
+
+test("a notice's text ends a child that has no task lines, before or after its receipt, and no other", () => {
+  const tags =
+    '<task-id>a</task-id><status>completed</status><summary>Agent "Job" finished</summary><result>Fine.</result>'
+  const notice = { type: "user", message: { content: `<task-notification>${tags}</task-notification>` } }
+  const receipt = returns({ status: "async_launched", agentId: "a" })
+  const done = { status: "completed", result: "Fine.", run: 1 }
+  expect([play(spawn, receipt, notice).child(), play(spawn, notice, receipt).child()]).toMatchObject([done, done])
+  expect(play(spawn, started("a"), receipt, notice).child().status).toBe("running")
+})
+
+test("Claude's words for an empty reply are no result", () => {
+  const content = [text("(Subagent completed but returned no output.)")]
+  const { child } = playAll(spawn, returns({ status: "completed", agentId: "a", content }))
+  expect(child()).toMatchObject({ status: "completed", result: null })
+})

@@ -1,11 +1,10 @@
 // What a caller was told that a child said. Claude wraps it, and sometimes puts other words in its place.
 
 import type { Outcome } from "@agent-rollcall/core/adapter"
-import { API_ERROR, HANDBACK_STUB } from "../endings.ts"
+import { API_ERROR, HANDBACK_STUB, NO_OUTPUT } from "../endings.ts"
 
 const FRAMED = /The report follows:\n((?: {2}.*(?:\n|$)|\n)*)/
 const TRAILER = /(?:^|\n)agentId: [\w-]+[^\n]*(?:\n<usage>[^<]*<\/usage>)?\s*$/
-const NO_OUTPUT = /^\((?:Subagent|Agent) completed but returned no output\.?\)/
 
 /** The report inside the text of a result or of a hand-back. */
 export const reportIn = (text: string): string =>

@@ -10,7 +10,7 @@ import {
   textOf,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
-import { OUT_OF_TOKENS } from "../endings.ts"
+import { OUT_OF_TOKENS, HANDBACK_REFUSED } from "../endings.ts"
 import type { Reading } from "../identities.ts"
 import { blocksOf, itemsIn, STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
@@ -23,7 +23,6 @@ const checkMessage = shapeChecker(Message)
 
 const HOOK_FEEDBACK = /^(?:Subagent)?Stop hook feedback/
 const CUT_OFF = /^Your response above was cut off mid-stream/
-const HANDBACK_REFUSED = /"success":\s*false/
 
 interface Heard {
   readonly run: number
