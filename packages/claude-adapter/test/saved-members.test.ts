@@ -1,4 +1,4 @@
-import { listSessions } from "@agent-rollcall/core"
+import { createRollcall, listSessions, replayPath } from "@agent-rollcall/core"
 import { describe, expect, it } from "vitest"
 import { claude } from "../src/index.ts"
 import {
@@ -102,6 +102,16 @@ describe("progress rows", () => {
     const child = { status: "completed", run: 1, result: "Sorted.", ...spent(500, 14) }
     await expectChildren(entries, [child])
     await expectChildren(without("a1", entries), [child])
+  })
+
+  it("give a diagnostic when a message has the wrong shape", async () => {
+    const rollcall = createRollcall()
+    const codes: Array<string> = []
+    rollcall.onDiagnostic(({ code }) => codes.push(code))
+    const wrong = progress({ type: "assistant", message: { content: [], usage: { input_tokens: "200" } } })
+    await replayPath(rollcall, save(root(spawns("c1"), wrong)), { adapters: [claude] })
+    expect(codes).toContain("invalid_frame")
+    expect(rollcall.list()).toMatchObject([{ id: "a1" }])
   })
 
   it("list a child whose call never returned, in its second run", () => {

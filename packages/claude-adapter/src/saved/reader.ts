@@ -24,8 +24,9 @@ const isTelling = (row: Fields): boolean => TELLING.has(row.type) || fieldsOf(ro
 
 const isToolCall = (signal: Signal): boolean => signal.type === "output" && signal.item?.kind === "tool_call"
 
-function readAsCaller(row: Fields, family: Family, parentId: string, at: number | undefined): Array<Signal> {
-  return (row.type === "progress" ? readProgress : readCalls)(row, { family, parentId, at })
+function readAsCaller(row: Fields, family: Family, parentId: string, at: number | undefined) {
+  const caller = { family, parentId, at }
+  return row.type === "progress" ? readProgress(row, caller) : { signals: readCalls(row, caller) }
 }
 
 function rootReader(threadId: string, family: Family): (row: Fields) => Translation {
@@ -34,7 +35,7 @@ function rootReader(threadId: string, family: Family): (row: Fields) => Translat
     // The oldest versions mix children's rows, with no ids, into the root's file.
     if (row.isSidechain === true) return { threadId, signals: [] }
     const at = timeOf(row)
-    return { threadId, at, signals: readAsCaller(row, family, threadId, at), spawns: spawnsIn(row) }
+    return { threadId, at, ...readAsCaller(row, family, threadId, at), spawns: spawnsIn(row) }
   }
 }
 
@@ -55,8 +56,8 @@ function childReader(file: SavedFile, threadId: string, family: Family): (row: F
     const signals = [...own, ...(isFirst ? family.introduce({ ...file, id: threadId }, row) : [])]
     isFirst = false
     if (own.some(isToolCall)) signals.push(...family.noteToolCall(threadId))
-    signals.push(...readAsCaller(row, family, threadId, at))
-    return { threadId, at, signals, spawns: spawnsIn(row) }
+    const told = readAsCaller(row, family, threadId, at)
+    return { threadId, at, ...told, signals: [...signals, ...told.signals], spawns: spawnsIn(row) }
   }
 }
 
