@@ -8,7 +8,8 @@ import { setTimeout as sleep } from "node:timers/promises"
 export type MultiAgentVersion = "v1" | "v2"
 
 type Action =
-  | { readonly text: string }
+  /** With `isCutOff`, the model runs out of output tokens after it. */
+  | { readonly text: string; readonly isCutOff?: true }
   | { readonly spawn: ReadonlyArray<string>; readonly fork?: boolean }
   /** Codex returns from a wait as soon as one of them ends. */
   | { readonly wait: ReadonlyArray<string> }
@@ -184,7 +185,10 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     const [input, output] = [step.spends ?? 1000 + 100 * serial, 50 + serial]
     Object.assign(request, { outcome: "answered", inputTokens: input, outputTokens: output })
     const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output }
-    send("response.completed", { response: { id, ...(step.spends !== null && { usage }) } })
+    const cutOff = "isCutOff" in step && { incomplete_details: { reason: "max_output_tokens" } }
+    send(cutOff ? "response.incomplete" : "response.completed", {
+      response: { id, ...cutOff, ...(step.spends !== null && { usage }) },
+    })
     return response.end()
   }
 

@@ -9,6 +9,8 @@ export function noteWhetherLoaded({ local }: Context, { id, status }: Thread): v
   else if (status) local.delete(`not-loaded:${id}`)
 }
 
+export const mayBeLoaded = ({ local }: Context, id: string): boolean => local.get(`not-loaded:${id}`) === undefined
+
 /** For a notification that shows the thread as loaded. True if it is the first to do so. */
 export function noteLoaded({ local }: Context, id: string): boolean {
   const key = `not-loaded:${id}`

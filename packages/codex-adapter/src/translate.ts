@@ -12,6 +12,7 @@ import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { mayBeBacklog, noteNotified } from "./backlog.ts"
 import { type Context, type Reading, runOf } from "./context.ts"
 import { isExecError, isExecEvent, translateExec } from "./exec/events.ts"
+import { goalAfterTurnNotice, goalEnded, readGoal } from "./goals.ts"
 import { noteSent, readPaired } from "./history.ts"
 import { ITEM_READERS } from "./items.ts"
 import { noteLoaded, noteWhetherLoaded } from "./loading.ts"
@@ -43,7 +44,9 @@ const readTurnChange = (read: (id: string, turn: Wire.Turn) => Reading): Reader 
     noteNotified(context, threadId, turn)
     noteLoaded(context, threadId)
     const reading = read(threadId, turn)
-    return reading instanceof WrongShape ? reading : [...reading, ...afterTurnNotice(threadId, turn, context)]
+    return reading instanceof WrongShape
+      ? reading
+      : [...reading, ...afterTurnNotice(threadId, turn, context), ...goalAfterTurnNotice(context, threadId, turn)]
   })
 
 const progress = (id: string, turnId: string | null | undefined): Array<Signal> => [
@@ -77,6 +80,11 @@ const NOTIFICATIONS = new Map<string, Reader>([
         ? []
         : readStatus(threadId, blocking(threadId, status, context))
     }),
+  ],
+  ["thread/goal/updated", (params, context) => readGoal(context, fieldsOf(params).goal, !fieldsOf(params).turnId)],
+  [
+    "thread/goal/cleared",
+    shapeHandler(Wire.OfThread, ({ threadId }, context: Context) => goalEnded(context, threadId)),
   ],
   ["thread/closed", readUnload],
   ["thread/archived", readUnload],
@@ -115,7 +123,7 @@ function readResponse(frame: Fields, context: Context): Translation {
   })
   noteRoots(context, signals)
   const paired = [...readPaired(frame.id, result, context), ...afterResponse(frame, context)]
-  return { threadId: null, signals: [...signals, ...paired] }
+  return { threadId: null, signals: [...signals, ...paired, ...readGoal(context, result.goal, false)] }
 }
 
 /** Old versions stamp only items and turns, the latter in seconds. */

@@ -4,6 +4,7 @@
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { latestTurnOf } from "./backlog.ts"
 import type { Context } from "./context.ts"
+import { expectGoalTurn } from "./goals.ts"
 import type { Turn } from "./wire.ts"
 
 const STARTS_A_TURN = new Set<unknown>(["turn/start", "review/start", "thread/compact/start"])
@@ -15,11 +16,14 @@ export function noteRoots({ local }: Context, signals: ReadonlyArray<Signal>): v
     if (type === "root") local.set(SOLE_ROOT, (local.get(SOLE_ROOT) ?? id) === id ? id : "")
 }
 
-export function afterRequest({ id: requestId, method, params }: Fields, { local }: Context): Array<Signal> {
-  const id = STARTS_A_TURN.has(method) ? textOf(fieldsOf(params).threadId) : undefined
-  if (id === undefined) {
+export function afterRequest({ id: requestId, method, params }: Fields, context: Context): Array<Signal> {
+  const { local } = context
+  const { threadId, status } = fieldsOf(params)
+  const id = textOf(threadId)
+  if (id === undefined || !STARTS_A_TURN.has(method)) {
     local.delete(`turn-request:${requestId}`)
-    return []
+    const setsGoal = method === "thread/goal/set" && (status ?? "active") === "active"
+    return setsGoal && id !== undefined ? [expectGoalTurn(context, id)] : []
   }
   local.set(`turn-request:${requestId}`, id)
   local.set(`unshown:${id}`, String(method))

@@ -1,5 +1,6 @@
 import type { Clock } from "./clock.ts"
 import type { Fields } from "./fields.ts"
+import type { WakeReason } from "./model.ts"
 import type { Signal } from "./signal.ts"
 import type { Memory } from "./translation.ts"
 
@@ -15,6 +16,8 @@ export interface ThreadRef {
   readonly runKey: string | null
   /** True also for a thread whose end was only inferred. */
   readonly mayBeOpen: boolean
+  /** Set while it will begin another turn by itself. A Stop of more than one turn waits for a `wake` that ends that. */
+  readonly willWake?: WakeReason | undefined
 }
 
 /** How far the present Stop reaches. */
@@ -44,6 +47,8 @@ export interface Control {
   readonly sparesOtherTurns?: (() => boolean) | undefined
   /** Called before a Stop ends: registers the working descendants that the provider never announced. */
   readonly sweep?: ((thread: ThreadRef, scope: StopScope) => Promise<void>) | undefined
+  /** Called with the children that a Stop finds finished: ends what they left running. Stop does not wait for it. */
+  readonly cleanUp?: ((children: ReadonlyArray<ThreadRef>) => Promise<void>) | undefined
   /** Called when a child becomes visible: fetches the details that its frames lack. */
   readonly describe?: ((child: ThreadRef) => Promise<void>) | undefined
   /** Reads the state of one root's tree back after a reconnect. `known` has parents first. */

@@ -74,6 +74,10 @@ export const resumeThread = (request: SendRequest, threadId: string): Promise<Th
 export const interrupt = (request: SendRequest, threadId: string, turnId = ""): Promise<unknown> =>
   request("turn/interrupt", { threadId, turnId })
 
+/** An interrupt leaves commands running. This is refused without the experimental API, and for a thread not loaded. */
+export const endCommands = (request: SendRequest, threadId: string): Promise<unknown> =>
+  request("thread/backgroundTerminals/clean", { threadId }).catch(() => {})
+
 /** Oldest first, back to the turn `since`, or all of them. Undefined if Codex keeps none, as for an ephemeral thread. */
 export async function fetchTurns(
   { request, local }: Asker,

@@ -1,8 +1,10 @@
-import type { Control, ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
+import { type Control, type ControlContext, fieldsOf, type Signal, type ThreadRef } from "@agent-rollcall/core/adapter"
+import { goalEnded, isGoalTurnDue } from "../goals.ts"
 import { isRunning } from "../history.ts"
+import { mayBeLoaded } from "../loading.ts"
 import { readThread } from "../threads.ts"
 import { turnStarted } from "../turns.ts"
-import { fetchThread, fetchTurns, interrupt, mapFew } from "./ask.ts"
+import { endCommands, fetchThread, fetchTurns, interrupt, mapFew } from "./ask.ts"
 import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
 import { ReadBack, type Subject } from "./read-back.ts"
 
@@ -32,13 +34,13 @@ async function readBack(context: ControlContext, findMore: () => Promise<Readonl
   await tellEach(context, inOrder, (thread) => thread.conclude())
 }
 
-function catchUp(context: ControlContext, root: ThreadRef, children: ReadonlyArray<ThreadRef>): Promise<void> {
+async function catchUp(context: ControlContext, root: ThreadRef, children: ReadonlyArray<ThreadRef>): Promise<void> {
   const known = new Map([root, ...children].map((thread) => [thread.id, thread]))
   for (const { id, parentId } of known.values()) context.local.set(`parent:${id}`, parentId ?? "")
   // Thread ids and turn ids are both UUIDv7, and so sort by time.
   const since = root.runKey
   const taken = new Set<string>()
-  return readBack(context, async () => {
+  await readBack(context, async () => {
     const saved = new Map((await savedUnder(context, root.id)).map((thread) => [thread.id, thread]))
     const loaded = new Set(await listLoaded(context))
     const found = await descendantsAmong(context, root.id, [...saved.keys(), ...loaded].sort())
@@ -49,6 +51,19 @@ function catchUp(context: ControlContext, root: ThreadRef, children: ReadonlyArr
       return { id, known: known.get(id), isRecent, isLoaded: loaded.has(id), listed: saved.get(id) }
     })
   })
+  // The turns that were read back have taken the place of the one that its goal is about to begin.
+  if (isGoalTurnDue(context, root.id)) context.signal([{ type: "expect", id: root.id }])
+}
+
+/** A paused goal begins no turn, not even on a resume, and the app can make it active again. */
+async function pauseGoal(context: ControlContext, threadId: string): Promise<void> {
+  const { request, signal } = context
+  await request("thread/goal/set", { threadId, status: "paused" }).catch(async (error) => {
+    // It may have been cleared out of sight.
+    const { goal } = fieldsOf(await request("thread/goal/get", { threadId }).catch(() => undefined))
+    if (goal !== null) throw error
+  })
+  signal(goalEnded(context, threadId))
 }
 
 /** Codex announces a child when the spawning call returns, which an interrupted call never does. */
@@ -84,19 +99,32 @@ export function openControl(context: ControlContext): Control {
     return running === undefined
   }
 
+  async function endRun({ id, parentId, runKey }: ThreadRef, turnId: string | undefined): Promise<void> {
+    try {
+      // Frames may lie unread, so a Stop of one turn names the run, which spares a later one.
+      await interrupt(request, id, turnId === undefined ? undefined : (runKey ?? undefined))
+    } catch (error) {
+      // It may have finished first. If it has gone on to work for another turn, its commands are that turn's.
+      if (turnId === undefined) await endCommands(request, id)
+      throw error
+    }
+    // A root's commands may belong to its other turns.
+    if (parentId !== null || turnId === undefined) await endCommands(request, id)
+  }
+
   return {
     async stop(thread, { turnId }) {
       const { id, parentId, runKey } = thread
       lookingUp.delete(id)
       const isGuessed = turnId !== undefined && runKey === null && parentId !== null && readings > 0
       if (isGuessed && !(await remainsGuessed(thread))) return false
-      // Frames may lie unread, so a Stop of one turn names the run, which spares a later one.
-      await interrupt(request, id, turnId === undefined ? undefined : (runKey ?? undefined))
-      // A root's commands may belong to its other turns.
-      if (parentId === null && turnId !== undefined) return true
-      // An interrupt leaves commands running. Without the experimental API, this is refused.
-      await request("thread/backgroundTerminals/clean", { threadId: id }).catch(() => {})
+      const pausing = turnId === undefined && thread.willWake !== undefined && pauseGoal(context, id)
+      await Promise.all([pausing, endRun(thread, turnId)])
       return true
+    },
+    async cleanUp(children) {
+      const loaded = children.filter(({ id }) => mayBeLoaded(context, id))
+      await mapFew(loaded, ({ id }) => endCommands(request, id))
     },
     async describe({ id, parentId }) {
       shared.set(`shown:${id}`, "yes")

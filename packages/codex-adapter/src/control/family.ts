@@ -1,6 +1,6 @@
 // Finds the descendants of a thread, announced or not.
 
-import type { Memory } from "@agent-rollcall/core/adapter"
+import type { Fields, Memory } from "@agent-rollcall/core/adapter"
 import { noteParent } from "../threads.ts"
 import type { Thread } from "../wire.ts"
 import { type Asker, fetchThread, listAll, mapFew, threadsIn, unlessRefused } from "./ask.ts"
@@ -51,10 +51,12 @@ export async function descendantsAmong(asker: Asker, top: string, ids: ReadonlyA
 export const loadedUnder = async (asker: Asker, top: string): Promise<Array<string>> =>
   descendantsAmong(asker, top, await listLoaded(asker))
 
-/** The saved descendants, loaded or not. Empty without the experimental API. */
+/** The saved descendants, loaded, archived or neither. Empty without the experimental API. */
 export async function savedUnder(asker: Asker, top: string): Promise<Array<Thread>> {
-  const listed = await listAll(asker.request, "thread/list", { ancestorThreadId: top }).catch(unlessRefused)
-  const threads = threadsIn(listed ?? [])
+  const list = async (filter: Fields) =>
+    (await listAll(asker.request, "thread/list", { ancestorThreadId: top, ...filter }).catch(unlessRefused)) ?? []
+  // In this order, so that one which is archived meanwhile is in the second.
+  const threads = threadsIn([...(await list({})), ...(await list({ archived: true }))])
   for (const thread of threads) noteParent(asker, thread)
   return threads
 }

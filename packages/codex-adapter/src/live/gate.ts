@@ -11,6 +11,10 @@ export class Gate {
     this.#calls = new Calls("codex", clock, timeoutMs)
   }
 
+  get isShut(): boolean {
+    return this.#held !== null
+  }
+
   async pass<A>(method: string, send: () => Promise<A>): Promise<A> {
     const held = this.#held
     if (held !== null) await this.#calls.start(method, (id) => held.push(id))

@@ -10,7 +10,7 @@ import {
 } from "@agent-rollcall/core"
 import { type Adapter, type Fields, fieldsOf, createThread, type Memory, textOf } from "@agent-rollcall/core/adapter"
 import { codex } from "../adapter.ts"
-import { type Asker, interrupt } from "../control/ask.ts"
+import { type Asker, endCommands, interrupt, mapFew } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"
 import { noteHelper } from "../threads.ts"
 import { Gate } from "./gate.ts"
@@ -19,6 +19,9 @@ import { Ownership, withOwnRoots } from "./ownership.ts"
 import { Peer, type Transport } from "./peer.ts"
 
 const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
+
+/** Codex need not answer for a client to close. */
+const CLEAN_UP_MS = 1000
 
 const threadIn = (result: unknown): Fields => fieldsOf(fieldsOf(result).thread)
 
@@ -100,9 +103,8 @@ export class Session {
   client(pid: number | null, hangUp: () => Promise<unknown>): CodexClient {
     let closing: Promise<void> | undefined
     const close = async (): Promise<void> => {
-      const rootIds = new Set([...this.#roots.values()].map(({ rootId }) => rootId))
-      const isBusy = (id: string): boolean => !this.hasEnded && !this.#rollcall.isSettled(id)
-      await Promise.allSettled([...rootIds].map(async (id) => isBusy(id) && this.#rollcall.stop(id)))
+      await Promise.allSettled([...this.#roots].map(([threadId, { rootId }]) => this.#stopIfBusy(threadId, rootId)))
+      await this.#endAllCommands()
       await hangUp()
     }
     return {
@@ -118,6 +120,31 @@ export class Session {
       },
       close: () => (closing ??= close()),
     }
+  }
+
+  async #stopIfBusy(threadId: string, rootId: string): Promise<void> {
+    if (this.hasEnded) return
+    if (!this.#rollcall.isSettled(rootId) || this.connection.turn(threadId)?.willWake) await this.#rollcall.stop(rootId)
+  }
+
+  /** A tree that has settled may have left commands running, and a server that is shared outlives this client. */
+  async #endAllCommands(): Promise<void> {
+    if (this.hasEnded || this.#ownership === undefined || this.#connected.isShut) return
+    await this.#briefly(Promise.all([...this.#roots.keys()].map((threadId) => this.#endCommandsUnder(threadId))))
+  }
+
+  async #briefly(cleaning: Promise<unknown>): Promise<void> {
+    let cancel = (): void => {}
+    const overdue = new Promise<void>((resolve) => (cancel = this.#rollcall.clock.after(CLEAN_UP_MS, resolve)))
+    await this.peer.intake.untilPaused(Promise.race([cleaning, overdue]))
+    cancel()
+  }
+
+  /** Gives the loaded threads of the tree. */
+  async #endCommandsUnder(rootId: string): Promise<ReadonlyArray<string>> {
+    const threadIds = [rootId, ...(await loadedUnder(this.#asker, rootId).catch(() => []))]
+    await this.#briefly(mapFew(threadIds, (threadId) => endCommands(this.#asker.request, threadId)))
+    return threadIds
   }
 
   #control(method: string, params: Fields): Promise<unknown> {
@@ -161,11 +188,16 @@ export class Session {
         "its answer shows no root thread. A child is reached through its root.",
       )
     }
+    let beginning: Promise<unknown> | undefined
     return createThread(this.#rollcall, this.connection, {
       threadId,
       rootId,
-      beginTurn: (prompt, setQueued) => this.#beginTurn(threadId, prompt, setQueued),
-      interrupt: () => interrupt((name, fields) => this.#request(name, fields), threadId),
+      beginTurn: (prompt, setQueued) => (beginning = this.#beginTurn(threadId, prompt, setQueued)),
+      interrupt: async () => {
+        // One that overtook the prompt would find no turn to end.
+        await beginning?.catch(() => {})
+        await interrupt((name, fields) => this.#request(name, fields), threadId)
+      },
       request: (name, fields) => this.#request(name, { threadId, ...fields }),
       release: () => this.#release(threadId),
       assertOpen: () => {
@@ -201,7 +233,7 @@ export class Session {
   /** Codex unloads a thread some time after its last subscriber has left. */
   async #unsubscribe(rootId: string): Promise<void> {
     const { request } = this.#asker
-    const children = await loadedUnder(this.#asker, rootId).catch(() => [])
-    await Promise.allSettled([rootId, ...children].map((threadId) => request("thread/unsubscribe", { threadId })))
+    const threadIds = await this.#endCommandsUnder(rootId)
+    await Promise.allSettled(threadIds.map((threadId) => request("thread/unsubscribe", { threadId })))
   }
 }

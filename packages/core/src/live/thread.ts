@@ -108,7 +108,7 @@ export async function createThread(
 
   async function close(): Promise<void> {
     // Whatever a Stop could not do, the provider's release or exit does.
-    if (!rollcall.isSettled(id)) await rollcall.stop(id).catch(() => {})
+    if (!rollcall.isSettled(id) || connection.turn(threadId)?.willWake) await rollcall.stop(id).catch(() => {})
     closedBy = new ConnectionClosed("This thread was closed. Resume it to go on.")
     try {
       await driver.release()

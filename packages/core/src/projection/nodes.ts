@@ -245,11 +245,12 @@ export function identityOf({ scope }: Node, { record }: Shown): Identity {
   return { id, parentId, rootId, provider: scope.provider, origin }
 }
 
-export const refOf = ({ id, parentId, thread: { life } }: Node): ThreadRef => ({
+export const refOf = ({ id, parentId, thread: { life, willWake } }: Node): ThreadRef => ({
   id,
   parentId,
   runKey: life.key,
   mayBeOpen: life.phase !== "reported",
+  ...(willWake && { willWake }),
 })
 
 /** The provider name of the connection through which the app reports children of its own. */

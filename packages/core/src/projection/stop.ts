@@ -1,6 +1,7 @@
 // Stop: ask the target at once, ask each open descendant once for each run, and wait for their ends.
 
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
+import type { ThreadRef } from "../control.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
 import { isEnding } from "../lifecycle/status.ts"
 import { applyVerdict } from "./apply.ts"
@@ -8,11 +9,14 @@ import { isAppOwned, isRoot, type Link, type Node, publicIdOf, refOf } from "./n
 import { publish } from "./publish.ts"
 import { type Reach, reachOf } from "./reach.ts"
 import { reportFailure, type State } from "./state.ts"
+import { rootWithUnnamedTurn, untilNamed } from "./unnamed-turn.ts"
 
 interface Ask {
   /** The run that was asked. A thread that begins another is asked again. */
   readonly mark: string
   readonly run: number
+  /** Whether it was known by then to wake by itself. */
+  readonly knewOfWake: boolean
   readonly cancelDeadline: () => void
   error: string | null
   /** It could not be asked, or its deadline has passed: nobody waits for it any more. */
@@ -40,6 +44,7 @@ class Stopping {
   readonly #admits: Reach["admits"]
   readonly #asks = new Map<Node, Ask>()
   readonly #awaited = new Set<Node>()
+  readonly #cleanedUp = new Set<Node>()
   readonly #cleanups: Array<() => void> = []
   /** Whoever was at work may have spawned a child that its provider never announced. */
   #isSweepDue = true
@@ -65,6 +70,7 @@ class Stopping {
       state.clock.after(state.limits.stopOneMs / 3, () => this.#sweep()),
     )
     state.outbox.holding(() => this.#askAll())
+    this.#cleanUpAfterFinished()
     this.#finishIfDone()
   }
 
@@ -75,6 +81,24 @@ class Stopping {
       const isInDoubt = isUnconfirmed(node) || (isRoot(node) && this.#turnId === undefined)
       if (isInDoubt && !isOpen(node) && this.#isInScope(node)) this.#ask(node)
       this.#consider(node)
+    }
+  }
+
+  /** A finished child is not asked to stop, but its commands may still run. */
+  #cleanUpAfterFinished(): void {
+    const byLink = new Map<Link, Array<ThreadRef>>()
+    for (const node of this.#members) {
+      const { home } = node
+      if (!home?.control?.cleanUp || this.#asks.has(node) || this.#cleanedUp.has(node)) continue
+      if (isRoot(node) || isOpen(node) || !this.#isInScope(node)) continue
+      this.#cleanedUp.add(node)
+      const children = byLink.get(home) ?? []
+      byLink.set(home, children)
+      children.push(refOf(node))
+    }
+    for (const [link, children] of byLink) {
+      const cleaning = (async () => link.control?.cleanUp?.(children))()
+      cleaning.catch((error) => reportFailure(this.#state, link, "end what finished children left running", error))
     }
   }
 
@@ -91,6 +115,11 @@ class Stopping {
     return this.#turnId === undefined || this.#turnId === (isRoot(node) ? life.key : life.rootTurnId)
   }
 
+  /** A Stop of one turn leaves the later ones alone. */
+  #willWake(node: Node): boolean {
+    return this.#turnId === undefined && node.thread.willWake !== undefined
+  }
+
   #onMoved(node: Node): void {
     if (this.#admits(node)) this.#members.add(node)
     if (!this.#members.has(node) || this.#resolve === null) return
@@ -103,7 +132,9 @@ class Stopping {
   #consider(node: Node): void {
     const isWanted = (node.isBusy || (isUnconfirmed(node) && this.#asks.has(node))) && this.#isInScope(node)
     if (isWanted && isOpen(node) && isDueAgain(node, this.#asks.get(node))) this.#ask(node)
-    if (isWanted && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
+    const willWake = this.#willWake(node)
+    if (willWake && !this.#asks.get(node)?.knewOfWake) this.#ask(node)
+    if ((isWanted || willWake) && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
     else if (this.#awaited.delete(node)) this.#isSweepDue = true
   }
 
@@ -111,7 +142,8 @@ class Stopping {
     const state = this.#state
     const link = node.home
     const control = link?.control
-    this.#asks.get(node)?.cancelDeadline()
+    const earlier = this.#asks.get(node)
+    earlier?.cancelDeadline()
     // A child of the app's has a deadline of its own, and must first stop what works under it.
     const cancelDeadline = state.clock.after(isAppOwned(node) ? state.limits.stopAllMs : state.limits.stopOneMs, () => {
       ask.isOver = true
@@ -119,7 +151,10 @@ class Stopping {
       this.#endUnconfirmed([node])
       this.#onMoved(node)
     })
-    const ask: Ask = { mark: markOf(node), run: node.thread.life.run, cancelDeadline, error: null, isOver: false }
+    // One that has ended is asked again only about its waking, and was at work all the same.
+    const mark = earlier !== undefined && !isOpen(node) ? earlier.mark : markOf(node)
+    const knewOfWake = this.#willWake(node)
+    const ask: Ask = { mark, run: node.thread.life.run, knewOfWake, cancelDeadline, error: null, isOver: false }
     this.#asks.set(node, ask)
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
     if (!control) return refuse(ask, "Its connection has no `request` function.")
@@ -222,14 +257,16 @@ class Stopping {
     for (const cleanup of this.#cleanups) cleanup()
     for (const { cancelDeadline } of this.#asks.values()) cancelDeadline()
     lastStep?.()
+    this.#cleanUpAfterFinished()
     const confirmed: Array<string> = []
     const unconfirmed: Array<Unconfirmed> = []
     for (const [node, ask] of this.#asks) {
       const wasAtRest = isRoot(node) && ask.mark === markOf(node) && !isOpen(node) && !isUnconfirmed(node)
-      if (wasAtRest) continue
+      if (wasAtRest && !this.#willWake(node)) continue
       // One that has gone on to work for another turn has left the run that was asked.
       const hasMovedOn = !this.#isInScope(node) && node.thread.life.run > ask.run
-      const reason = hasMovedOn ? null : doubtAbout(node, ask)
+      const doubt = hasMovedOn || wasAtRest ? null : doubtAbout(node, ask)
+      const reason = doubt ?? (this.#willWake(node) ? doubtAboutWake(ask) : null)
       if (reason === null) confirmed.push(idOf(node))
       else unconfirmed.push({ id: idOf(node), reason })
     }
@@ -252,6 +289,8 @@ function doubtAbout(node: Node, ask: Ask): string | null {
   if (cause === "lost_sight") return "Its provider lost sight of it."
   return cause === undefined || cause === "stop_unconfirmed" ? (ask.error ?? "It did not end in time.") : null
 }
+
+const doubtAboutWake = ({ error }: Ask): string => `It will still wake by itself.${error === null ? "" : ` ${error}`}`
 
 function turnToStop(id: string, roots: ReadonlyArray<Node>, { turnId }: StopOptions): string {
   if (!roots.every(isRoot)) throw new StopRefused(`Only a root has turns, and ${JSON.stringify(id)} is a child.`)
@@ -283,9 +322,12 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   if (![undefined, "tree", "turn"].includes(options.scope)) {
     throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)
   }
-  const reach = reachOf(tree, id, options.includeAppOwned ?? false)
-  const { targets } = reach
+  const findReach = (): Reach => reachOf(tree, id, options.includeAppOwned ?? false)
   const isOneTurn = options.scope === "turn" || options.turnId !== undefined
+  const unnamed = isOneTurn ? rootWithUnnamedTurn(findReach(), options.turnId) : undefined
+  if (unnamed !== undefined) await untilNamed(state, unnamed)
+  const reach = findReach()
+  const { targets } = reach
   const turnId = isOneTurn ? turnToStop(id, targets, options) : undefined
   const open = [...reach.members].filter(isOpen)
   if (open.length > 0 && !open.some(({ home }) => home?.control)) {
