@@ -5,6 +5,7 @@ import { isRecord } from "@agent-rollcall/core/adapter"
 import { parseObject } from "@agent-rollcall/core/internal"
 import { show, showDifferences } from "./compare.ts"
 import type { Ids } from "./ids.ts"
+import { isOptional, isOptionalField } from "./optional.ts"
 import { answeredIdOf, nameOf, requestIdOf } from "./requests.ts"
 import type { Exit, Script, Step } from "./script.ts"
 
@@ -55,7 +56,7 @@ export class Performance implements Listener {
     const sent = parseObject(text) ?? text
     for (const step of this.#expected) {
       const { differences, accept } = ids.compare(step.frame, sent, ignored)
-      if (differences.length > 0) continue
+      if (!differences.every(isOptionalField)) continue
       accept()
       this.#expected.delete(step)
       this.#left.delete(step)
@@ -65,6 +66,7 @@ export class Performance implements Listener {
     const message = this.#explain(sent)
     if (isRecord(sent) && "method" in sent && "id" in sent) {
       this.#stage.line.write(JSON.stringify({ jsonrpc: sent.jsonrpc, id: sent.id, error: { code: -32600, message } }))
+      if (isOptional(sent)) return
     }
     this.#stray(message)
   }
