@@ -12,6 +12,8 @@ interface Call {
 export interface Step {
   readonly say?: string
   readonly calls?: ReadonlyArray<Call> | (() => ReadonlyArray<Call>)
+  /** The model runs out of output tokens, or its connection breaks, after `say`. */
+  readonly ends?: "length" | "broken"
   /** An HTTP status to answer with. */
   readonly fail?: number
   /** The answer waits for this. */
@@ -60,9 +62,13 @@ export async function startScriptedModel(socketPath: string, scripts: Scripts) {
     }))
     const chunks = [
       { choices: [{ index: 0, delta: { role: "assistant", content: step.say, tool_calls: calls } }] },
-      { choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }], usage: USAGE },
+      { choices: [{ index: 0, delta: {}, finish_reason: step.ends ?? (calls ? "tool_calls" : "stop") }], usage: USAGE },
     ]
     response.writeHead(200, { "content-type": "text/event-stream" })
+    if (step.ends === "broken") {
+      response.write(`data: ${JSON.stringify(chunks[0])}\n\n`)
+      return void setTimeout(() => response.destroy(), 300)
+    }
     response.end(
       [...chunks.map((chunk) => JSON.stringify(chunk)), "[DONE]"].map((data) => `data: ${data}\n\n`).join(""),
     )

@@ -87,6 +87,8 @@ export interface ReportSignal extends SignalInRun<"report">, Outcome {
   readonly resultFollows?: boolean | undefined
   /** The thread has background work, so a `linger` may follow. */
   readonly mayLinger?: boolean | undefined
+  /** The run ended with no text, so what it said along the way is no result. */
+  readonly dropsDraft?: boolean | undefined
   /** If the run has already ended in this way, its error only stood in for this one. */
   readonly replacesError?: boolean | undefined
 }

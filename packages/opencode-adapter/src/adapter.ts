@@ -1,8 +1,9 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
 import { openControl } from "./control.ts"
 import { REFUSAL } from "./parts.ts"
+import { NO_TITLE } from "./spend.ts"
 import { STOPPED_CALL } from "./tasks.ts"
-import { detect, NO_TITLE, sent, translate } from "./translate.ts"
+import { detect, sent, translate } from "./translate.ts"
 
 /** Reads the events of `opencode serve`. A frame is the `data` of one server-sent event. */
 export const opencode: Adapter = {

@@ -18,6 +18,8 @@ interface Step {
   readonly at: number
   readonly isOpen: boolean
   readonly hasTools?: boolean
+  /** It was seen from its start, and has written no text. */
+  readonly isWordless?: boolean | undefined
   /** The error of a tool that the user refused. OpenCode goes no further after that, unless it is set to. */
   readonly refusal?: string | undefined
 }
@@ -45,6 +47,11 @@ export interface SessionFacts {
   readonly wasBusy?: boolean
   /** OpenCode asks a model for a title, and does not report what that spends. */
   readonly wasUntitled?: boolean
+  readonly createdAt?: number
+  /** The input tokens of the steps that were seen. */
+  readonly counted?: number
+  /** How far the session's own sum, as of `at`, is ahead of those steps. */
+  readonly shortfall?: { readonly inputTokens: number; readonly at: number } | undefined
 }
 
 export interface MessageFacts {

@@ -2,6 +2,7 @@
 
 import { fieldsOf, type Memory, type Signal } from "@agent-rollcall/core/adapter"
 import { type Context, latestRun, messages, note, owedCall, runOfMessage } from "./memory.ts"
+import { readStepStart } from "./spend.ts"
 import { readTask } from "./tasks.ts"
 import type { Part, ToolState } from "./wire.ts"
 
@@ -16,6 +17,9 @@ function readText({ sessionID: id, messageID, id: partId, text, time }: Part, sh
   // Only a model's text has times.
   const kind = messages.get(shared, messageID)?.kind ?? (time ? "step" : "prompt")
   if (!text || (time && !time.end) || kind === "summary") return [{ type: "output", id, run, activity: null }]
+  const latest = latestRun(shared, id)
+  if (latest?.step?.id === messageID && text.trim())
+    note(shared, id, { run: { ...latest, step: { ...latest.step, isWordless: false } } })
   const role = kind === "prompt" ? "user" : "assistant"
   return [
     {
@@ -61,6 +65,7 @@ function readTool(part: Part, state: ToolState, context: Context): Array<Signal>
 
 export function readPart(part: Part, context: Context): Array<Signal> {
   const { type, state, sessionID, messageID } = part
+  if (type === "step-start") return readStepStart(context.shared, part)
   const isOfMissedStep = messages.get(context.shared, messageID) === undefined
   const owed = isOfMissedStep ? [owedCall(sessionID, messageID)] : []
   // The latest run has ended, so this is no word of its. A catch-up gives it again, in its own run.

@@ -1,24 +1,20 @@
 // Where a run begins and ends. Its last step tells how it ends, and idle only tells when.
 
-import type { Memory, Signal, Tokens } from "@agent-rollcall/core/adapter"
+import type { Memory, Signal } from "@agent-rollcall/core/adapter"
 import { type Ending, latestRun, messages, note, owedCall, type Run, runKey, sessions } from "./memory.ts"
+import { isCopied, missedSteps, spendOfStep } from "./spend.ts"
 import type * as Wire from "./wire.ts"
 
 const GOES_ON = new Set(["tool-calls", "unknown"])
 /** The ending is kept in memory until the session is idle. */
 const LONGEST_ERROR = 4096
 
+const OUT_OF_TOKENS: Ending = { status: "failed", error: "It reached its limit of output tokens." }
+
 function endingOf({ name, data }: Wire.Fault): Ending {
   if (name === "MessageAbortedError") return { status: "interrupted" }
+  if (name === "MessageOutputLengthError") return OUT_OF_TOKENS
   return { status: "failed", error: (data?.message || name).slice(0, LONGEST_ERROR) }
-}
-
-function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Tokens {
-  const cachedInputTokens = cache?.read ?? 0
-  const inputTokens = (input ?? 0) + cachedInputTokens + (cache?.write ?? 0)
-  // Only the total shows whether `output` already holds the reasoning.
-  const holdsReasoning = total === inputTokens + (output ?? 0)
-  return { inputTokens, cachedInputTokens, outputTokens: (output ?? 0) + (holdsReasoning ? 0 : (reasoning ?? 0)) }
 }
 
 const isOver = (run: Run): boolean => Boolean(run.isIdle || run.ending || run.step?.refusal)
@@ -41,6 +37,7 @@ function placePrompt(shared: Memory, sessionId: string, promptId: string, at: nu
   const joins =
     isLatest && run !== undefined && !wasMissed && !isOver(run) && !wasCalledSince(shared, sessionId, run, at)
   const key = joins ? run.key : promptId
+  if (run === undefined) note(shared, sessionId, { counted: 0 })
   if (isLatest && key === promptId) note(shared, sessionId, { run: { key, since: at } })
   messages.set(shared, promptId, { runKey: key, kind: "prompt", isDone: false })
   return key
@@ -56,22 +53,10 @@ function endingOfStep(message: Wire.Message, hasTools: boolean): Ending | undefi
   if (message.structured !== undefined) return { status: "completed" }
   // Some models say `stop` although they called a tool.
   if (!message.finish || GOES_ON.has(message.finish) || hasTools || message.summary === true) return undefined
+  if (message.finish === "length") return OUT_OF_TOKENS
   return message.finish === "error" || message.finish === "content-filter"
     ? { status: "failed", error: `The model finished with "${message.finish}".` }
     : { status: "completed" }
-}
-
-function spendOf(shared: Memory, { sessionID: id, id: messageId, tokens, error }: Wire.Message, key: string): Signal[] {
-  const facts = sessions.get(shared, id)
-  const run = runKey(key, facts?.run)
-  const spent = tokensOf(tokens ?? {})
-  const contextTokens = spent.inputTokens
-  // With a key, it would open a second run if the first ended before it was named.
-  if (contextTokens === 0 && error) return [{ type: "output", id, passive: true, retrying: true }]
-  return [
-    { type: "call", id, run, messageId, tokens: spent, exact: contextTokens > 0 && !facts?.wasUntitled },
-    { type: "output", id, run, passive: true, contextTokens },
-  ]
 }
 
 function readStep(message: Wire.Message, promptId: string, shared: Memory): Array<Signal> {
@@ -82,15 +67,22 @@ function readStep(message: Wire.Message, promptId: string, shared: Memory): Arra
   // The repeat of a step's start is no sign of work after an error.
   if (!isDone && seen !== undefined && (seen.isDone || latestRun(shared, id)?.fault)) return []
   messages.set(shared, message.id, { runKey: key, kind: message.summary === true ? "summary" : "step", isDone })
+  const owed = isCopied(shared, message) ? [] : [owedCall(id, message.id)]
   const signals: Array<Signal> = [
     { type: "describe", id, model: message.modelID },
-    ...(isDone ? spendOf(shared, message, key) : [begun(shared, id, key), owedCall(id, message.id)]),
+    ...(isDone ? spendOfStep(shared, message, key, seen?.isDone === true) : [begun(shared, id, key), ...owed]),
   ]
   const run = latestRun(shared, id)
   if (run?.key !== key || time.created < (run.step?.at ?? 0)) return signals
 
   const before = run.step?.id === message.id ? run.step : undefined
-  const step = { ...before, id: message.id, at: time.created, isOpen: !isDone }
+  const step = {
+    ...before,
+    id: message.id,
+    at: time.created,
+    isOpen: !isDone,
+    isWordless: before ? before.isWordless : !isDone,
+  }
   const ending = isDone ? endingOfStep(message, step.hasTools === true) : undefined
   note(shared, id, { run: before ? { ...run, step, ending } : { key, since: run.since, step, ending } })
   return ending ? [...signals, { type: "hint", id, run: runKey(key, run), source: "status_patch", ...ending }] : signals
@@ -144,6 +136,7 @@ export function readIdle(id: string, shared: Memory): Array<Signal> {
   // After an error, the first idle comes before the step has closed. A prompt sent then would be lost.
   const isReport = ending !== undefined && !step?.isOpen
   note(shared, id, { run: { ...latest, isIdle: true, ending: isReport ? ending : undefined } })
-  if (isReport) return [{ type: "report", id, run, ...ending }]
+  if (isReport)
+    return [...missedSteps(shared, id), { type: "report", id, run, ...ending, dropsDraft: step?.isWordless }]
   return [{ type: "hint", id, run, source: "idle", ...(ending ?? { status: "interrupted" }) }]
 }

@@ -6,19 +6,16 @@ import { readPart } from "./parts.ts"
 import { ANSWERS, REQUESTS, summaryOf } from "./requests.ts"
 import { readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
 import { spawnsIn } from "./spawns.ts"
+import { noteSessionSpend } from "./spend.ts"
 import * as Wire from "./wire.ts"
-
-export const NO_TITLE = /^New session - /
 
 type Reader = (properties: unknown, context: Context) => ReadonlyArray<Signal> | WrongShape
 
 const readSession: Reader = shapeHandler(Wire.SessionChanged, ({ info }, { shared }: Context): Array<Signal> => {
   const { id, parentID, title, agent, directory } = info
   if (directory) note(shared, id, { directory })
-  if (!parentID) {
-    if (NO_TITLE.test(title ?? "")) note(shared, id, { wasUntitled: true })
-    return [{ type: "root", id }]
-  }
+  noteSessionSpend(shared, info)
+  if (!parentID) return [{ type: "root", id }]
   const name = title?.replace(/ \(@[^()]+ subagent\)$/, "")
   return [{ type: "register", id, parentId: parentID, name, role: agent }]
 })

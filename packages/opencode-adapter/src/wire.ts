@@ -9,9 +9,6 @@ const Count = nullish(WireCount)
 const Time = nullish(Schema.NonNegative)
 const Anything = Schema.optional(Schema.Unknown)
 
-const Session = Schema.Struct({ id: Id, parentID: Text, title: Text, agent: Text, directory: Text })
-export type Session = typeof Session.Type
-
 const Fault = Schema.Struct({ name: Schema.String, data: nullish(Schema.Struct({ message: Text })) })
 export type Fault = typeof Fault.Type
 
@@ -23,6 +20,17 @@ const Tokens = Schema.Struct({
   cache: nullish(Schema.Struct({ read: Count, write: Count })),
 })
 export type Tokens = typeof Tokens.Type
+
+const Session = Schema.Struct({
+  id: Id,
+  parentID: Text,
+  title: Text,
+  agent: Text,
+  directory: Text,
+  tokens: nullish(Tokens),
+  time: nullish(Schema.Struct({ created: Time, updated: Time })),
+})
+export type Session = typeof Session.Type
 
 export const Message = Schema.Struct({
   id: Id,

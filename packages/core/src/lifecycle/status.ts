@@ -63,7 +63,13 @@ const agreeing = (held: Held | null, status: EndStatus): Held | null => (held?.s
 export function onReport(
   life: Life,
   said: Said,
-  { resultFollows = false, mayLinger = false, replacesError, cause }: Omit<ReportSignal, "type" | "id" | "status">,
+  {
+    resultFollows = false,
+    mayLinger = false,
+    replacesError,
+    dropsDraft,
+    cause,
+  }: Omit<ReportSignal, "type" | "id" | "status">,
   moment: Moment,
 ): Decision {
   if (life.hasLingered && said.status === "completed") return [life, "repeat"]
@@ -77,7 +83,7 @@ export function onReport(
   const ended = move(life, "report", {
     end: { status: said.status, cause: cause ?? "reported" },
     result,
-    draft: said.draft ?? life.draft,
+    draft: said.draft ?? (dropsDraft ? null : life.draft),
     error: said.error ?? held?.error ?? null,
     grace: mayLinger && said.status === "completed" ? { since: moment.now } : null,
     endedAt: moment.at,

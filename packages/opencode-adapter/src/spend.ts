@@ -1,0 +1,73 @@
+// A session's spend: one figure for each step, and the signs that it spent more than its steps show.
+
+import type { Memory, Signal, Tokens } from "@agent-rollcall/core/adapter"
+import { note, runKey, sessions } from "./memory.ts"
+import type * as Wire from "./wire.ts"
+
+export const NO_TITLE = /^New session - /
+
+function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Tokens {
+  const cachedInputTokens = cache?.read ?? 0
+  const inputTokens = (input ?? 0) + cachedInputTokens + (cache?.write ?? 0)
+  // Only the total shows whether `output` already holds the reasoning.
+  const holdsReasoning = total === inputTokens + (output ?? 0)
+  return { inputTokens, cachedInputTokens, outputTokens: (output ?? 0) + (holdsReasoning ? 0 : (reasoning ?? 0)) }
+}
+
+/** A session bears the sum of its steps. They may still be read back, so it is only checked when a run ends. */
+export function noteSessionSpend(shared: Memory, { id, parentID, title, tokens, time }: Wire.Session): void {
+  const { run, counted = 0, shortfall } = sessions.get(shared, id) ?? {}
+  const { inputTokens } = tokensOf(tokens ?? {})
+  // Once a root has worked, nothing tells whether its title was a model's.
+  const mayBeUntitled = NO_TITLE.test(title ?? "") || (run === undefined && inputTokens > 0)
+  if (!parentID && mayBeUntitled) note(shared, id, { wasUntitled: true })
+  if (time?.created) note(shared, id, { createdAt: time.created })
+  const at = time?.updated
+  if (at && inputTokens > counted && shortfall === undefined) {
+    note(shared, id, { shortfall: { inputTokens: inputTokens - counted, at } })
+  }
+}
+
+/** Only a step from before the session's sum can make up for what that sum showed to be missing. */
+function countStep(shared: Memory, { sessionID: id, time }: Wire.Message, inputTokens: number): void {
+  const { counted, shortfall } = sessions.get(shared, id) ?? {}
+  if (counted === undefined) return
+  note(shared, id, { counted: counted + inputTokens })
+  if (shortfall === undefined || time.created > shortfall.at) return
+  const left = shortfall.inputTokens - inputTokens
+  note(shared, id, { shortfall: left > 0 ? { ...shortfall, inputTokens: left } : undefined })
+}
+
+/** For the end of a run: whether, before its last step, the session had spent more than the steps that were seen. */
+export function missedSteps(shared: Memory, id: string): Array<Signal> {
+  const { run, counted, shortfall } = sessions.get(shared, id) ?? {}
+  if (shortfall === undefined || counted === undefined || run?.step === undefined) return []
+  return shortfall.at <= run.step.at ? [{ type: "gap", id, reason: "partly_reported" }] : []
+}
+
+export function spendOfStep(shared: Memory, message: Wire.Message, key: string, isRepeat: boolean): Array<Signal> {
+  const { sessionID: id, id: messageId, tokens, error } = message
+  const facts = sessions.get(shared, id)
+  const run = runKey(key, facts?.run)
+  const spent = tokensOf(tokens ?? {})
+  const contextTokens = spent.inputTokens
+  if (!isRepeat) countStep(shared, message, contextTokens)
+  if (isCopied(shared, message)) return []
+  // With a key, it would open a second run if the first ended before it was named.
+  if (contextTokens === 0 && error) return [{ type: "output", id, passive: true, retrying: true }]
+  return [
+    { type: "call", id, run, messageId, tokens: spent, exact: contextTokens > 0 && !facts?.wasUntitled },
+    { type: "output", id, run, passive: true, contextTokens },
+  ]
+}
+
+/** A fork begins with copies of another session's steps, which keep their times and their tokens. */
+export const isCopied = (shared: Memory, { sessionID, time }: Wire.Message): boolean =>
+  time.created < (sessions.get(shared, sessionID)?.createdAt ?? 0)
+
+/** Each try of a step that got an answer begins with a part of its own. Only the last one's tokens are kept. */
+export function readStepStart(shared: Memory, { sessionID: id, messageID, id: partId }: Wire.Part): Array<Signal> {
+  const first = shared.get(`step-start:${messageID}`) ?? partId
+  shared.set(`step-start:${messageID}`, first)
+  return first === partId ? [] : [{ type: "gap", id, reason: "call_abandoned" }]
+}
