@@ -8,6 +8,7 @@ import { ConnectionClosed } from "./live/errors.ts"
 import type { Usage } from "./model.ts"
 import { connect } from "./projection/connection.ts"
 import { forget } from "./projection/forgotten.ts"
+import { mayLackChildren } from "./projection/lacking.ts"
 import { rootUnder } from "./projection/membership.ts"
 import { settled } from "./projection/settled.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
@@ -53,11 +54,7 @@ function rollcallOver(state: State): Rollcall {
       const id = tree.currentId(given)
       const root = tree.rootOf(id)
       if (root === undefined) return UNKNOWN_USAGE
-      const { lackingChildren: lacking } = root
-      const isPartial =
-        id === root.id
-          ? root.isPartial || lacking !== undefined
-          : lacking !== undefined && tree.nodesUnder(id).some((node) => lacking.has(node))
+      const isPartial = (id === root.id && root.isPartial) || mayLackChildren(state, id)
       return tree.subtreeUsage(id, isPartial || Boolean(state.ledger?.drafts.has(root)))
     },
     isSettled: (id) => tree.isSettled(tree.currentId(id)),

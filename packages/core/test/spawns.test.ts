@@ -77,6 +77,18 @@ test("the sum over a tree that lacks a child is not complete, and other subtrees
   expect(reasons).toEqual(["partly_reported", "partly_reported", null])
 })
 
+test("that sum stays incomplete through a snapshot, until the call's child is listed", async () => {
+  const { rollcall, spawn, wait } = setup()
+  spawn("c1")
+  await wait()
+  const restored = createRollcall()
+  restored.restore(JSON.parse(JSON.stringify(rollcall.snapshot())))
+  expect(restored.subtreeUsage("root").complete).toBe(false)
+  const child = [register("a", "root", { spawnCallId: "c1" }), run("a"), call("a", "m", tokens(10)), report("a")]
+  restored.attach(adapter).signal(child)
+  expect(restored.subtreeUsage("root")).toMatchObject({ complete: true, inputTokens: 10 })
+})
+
 test("no more calls are kept than threads may wait", () => {
   const { told, sign } = setup({ limits: { pendingThreads: 3 } })
   for (const id of ["c1", "c2", "c3", "c4"]) sign(id, "called")

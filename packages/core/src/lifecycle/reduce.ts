@@ -32,12 +32,13 @@ import {
 } from "./status.ts"
 import { decided, type Step, withLife } from "./step.ts"
 import { onTally } from "./tally.ts"
-import { DETAIL_FIELDS, type Thread, threadWith } from "./thread.ts"
+import { DETAIL_FIELDS, type Thread, threadWith, withLacks } from "./thread.ts"
 import { withFlag, withoutWaits } from "./work.ts"
 
 /** Signals, and the inputs that come from outside an adapter. */
 export type Input =
   | Exclude<Signal, RootSignal>
+  | { readonly type: "describe"; readonly lacks: string }
   | { readonly type: "stop"; readonly isAsked: boolean }
   | { readonly type: "tick"; readonly now: number }
   | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
@@ -110,6 +111,7 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
   switch (input.type) {
     case "register":
     case "describe":
+      if ("lacks" in input) return { thread: withLacks(thread, input.lacks), reason: "described" }
       return { thread: withAmbience(withDetails(thread, input, limits), input), reason: "described" }
     case "run": {
       const [next, reason] = onWork(life, isNewKey, moment)

@@ -21,6 +21,8 @@ export interface Thread {
   readonly isAmbient?: boolean | undefined
   /** For a thread that is tallied in parts. */
   readonly books?: Books | undefined
+  /** Its spawning calls that gave no child. An empty id stands for children of which nothing is known. */
+  readonly lacks?: ReadonlyArray<string> | undefined
   readonly contextTokens: number | null
   /** The latest items and requests, so that a repeat is told from a new one. */
   readonly seen: ReadonlyArray<string>
@@ -46,8 +48,17 @@ export function threadWith(thread: Thread, changes: Partial<Thread>): Thread {
     willWake: thread.willWake,
     isAmbient: thread.isAmbient,
     books: thread.books,
+    lacks: thread.lacks,
     contextTokens: thread.contextTokens,
     seen: thread.seen,
   } satisfies Record<keyof Thread, unknown>
   return Object.assign(copy, changes)
+}
+
+const LACKS_KEPT = 16
+
+export function withLacks(thread: Thread, callId: string): Thread {
+  const { lacks = [] } = thread
+  if (lacks.includes(callId) || lacks.includes("")) return thread
+  return threadWith(thread, { lacks: callId !== "" && lacks.length < LACKS_KEPT ? [...lacks, callId] : [""] })
 }

@@ -43,7 +43,7 @@ export function step(state: State, link: Link, node: Node, input: Input, source:
   if (thread !== before || source.mark || (node.isElsewhere && input.type !== "describe")) state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
-  if (thread.life !== before.life || node.link !== owner) account(state, node, owner)
+  if (thread.life !== before.life || (node.link !== owner && !("lacks" in input))) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
   if (input.type !== "register" && !isIdleTick) trace(state, node, input.type, reason, source.line)

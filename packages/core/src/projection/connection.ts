@@ -9,6 +9,7 @@ import type { Adapter, Translation } from "../translation.ts"
 import { applySignals, applyVerdict, cutOff, dropLink, endTimers, tick } from "./apply.ts"
 import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./control.ts"
 import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
+import { noteLacking } from "./lacking.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { BoundedMemory } from "./memory.ts"
 import { isRoot, type Link, makeLink, type Node } from "./nodes.ts"
@@ -301,11 +302,11 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     },
     accountForSpawns(which) {
       spawns?.account(which)
-      state.outbox.flush()
+      publish(state, null)
     },
     markLacking(threadId) {
-      const node = link.scope.nodes.get(threadId)
-      if (node?.root) (node.root.lackingChildren ??= new Set()).add(node)
+      noteLacking(state, link, link.scope.nodes.get(threadId))
+      publish(state, null)
     },
     replayVerdict(verdict, line) {
       const node = link.scope.nodes.get(verdict.threadId)

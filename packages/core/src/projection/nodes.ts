@@ -81,8 +81,6 @@ export interface Root {
   ambientCount: number
   /** It came back after `forget`, without the children that it had. */
   isPartial: boolean
-  /** Its threads that spawned a child which is not listed. */
-  lackingChildren?: Set<Node>
   /** The subagent under which its children are listed, in that one's tree. */
   mount?: Node
 }

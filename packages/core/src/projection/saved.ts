@@ -83,6 +83,7 @@ export const SavedThread = Schema.Struct({
   willWake: Schema.optional(Schema.Literal("goal", "timer")),
   isAmbient: Schema.optional(Schema.Boolean),
   books: Schema.optional(Books),
+  lacks: Schema.optional(Strings),
   contextTokens: Figure,
   seen: Strings,
 }) satisfies { readonly Type: Thread }

@@ -3,8 +3,10 @@
 
 import type { Signal } from "../signal.ts"
 import type { SpawnSign, Translation } from "../translation.ts"
+import { noteLacking } from "./lacking.ts"
 import { BoundedMemory } from "./memory.ts"
 import type { Link, Node } from "./nodes.ts"
+import { publish } from "./publish.ts"
 import { diagnose, type State } from "./state.ts"
 
 interface Call {
@@ -71,7 +73,7 @@ export class Spawns {
   /** A registration may come late, so a call that has returned is given one grace. */
   #setAlarm(): void {
     if (!this.#isLive || this.#cancelAlarm !== undefined) return
-    const { clock, limits, outbox } = this.#state
+    const { clock, limits } = this.#state
     let first = Infinity
     for (const { returnedAt } of this.#open.values()) first = Math.min(first, returnedAt ?? first)
     if (first === Infinity) return
@@ -80,7 +82,7 @@ export class Spawns {
       const due = Math.max(first, clock.now() - limits.graceMs)
       this.#report(({ returnedAt }) => returnedAt !== null && returnedAt <= due)
       this.#setAlarm()
-      outbox.flush()
+      publish(this.#state, null)
     })
   }
 
@@ -122,7 +124,7 @@ export class Spawns {
   #tell(id: string, { callerId, line, file, returnedAt }: Call): void {
     const { scope, mask } = this.#link
     const caller = callerId === null ? undefined : scope.nodes.get(callerId)
-    if (caller?.root) (caller.root.lackingChildren ??= new Set()).add(caller)
+    noteLacking(this.#state, this.#link, caller, id)
     const named = JSON.stringify(mask(id).slice(0, QUOTED_LENGTH))
     const message =
       returnedAt === null
