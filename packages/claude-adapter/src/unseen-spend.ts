@@ -1,4 +1,4 @@
-// The signs that the root made a model call which its turn's `result` leaves out, or only estimates.
+// The signs of a model call that a thread's figures leave out, or only estimate.
 
 import { type Fields, fieldsOf, type Signal } from "@agent-rollcall/core/adapter"
 import type { Context } from "./identities.ts"
@@ -22,6 +22,7 @@ function gapIn(frame: Fields): "call_abandoned" | "partly_reported" | undefined 
     const isCompaction = subtype === "compact_boundary" || (subtype === "status" && frame.status === "compacting")
     return isCompaction ? "partly_reported" : undefined
   }
+  if (type === "tool_progress") return frame.subagent_retry ? "call_abandoned" : undefined
   if (type === "result") return hasSideStep(frame.usage) ? "partly_reported" : undefined
   if (type !== "assistant") return undefined
   if (frame.aborted === true || listOf(frame.supersedes).length > 0) return "call_abandoned"
@@ -31,8 +32,9 @@ function gapIn(frame: Fields): "call_abandoned" | "partly_reported" | undefined 
     : undefined
 }
 
-/** A child's figures on the wire are a lower bound in any case. */
-export function readUnseenSpend(frame: Fields, { ids, threadId }: Context): Array<Signal> {
-  const gap = threadId === ids.root ? gapIn(frame) : undefined
-  return gap === undefined ? [] : bookGap(ids, gap)
+/** A child's gap outlasts the figure that its file gives later. */
+export function readUnseenSpend(frame: Fields, { ids, threadId: id }: Context): Array<Signal> {
+  const reason = gapIn(frame)
+  if (reason === undefined) return []
+  return id === ids.root ? bookGap(ids, reason) : [{ type: "gap", id, reason }]
 }

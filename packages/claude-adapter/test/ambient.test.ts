@@ -1,6 +1,7 @@
 import { createRollcall } from "@agent-rollcall/core"
+import { fileURLToPath } from "node:url"
 import { expect, test } from "vitest"
-import { claude, wrapQuery } from "../src/index.ts"
+import { claude, spawnClaude, wrapQuery } from "../src/index.ts"
 import { ended, init, list, result, started } from "./frames.ts"
 
 const FRAMES = [init(), started("a", { ambient: true }), result()]
@@ -49,4 +50,16 @@ test("so does a Stop that is awaited inside a query's loop", async () => {
   const query = Object.assign(messages(), { interrupt: async () => {}, stopTask: async () => {} })
   for await (const { type } of wrapQuery(rollcall, query)) if (type === "result") await rollcall.stop("s")
   expect(rollcall.get("a")).toMatchObject({ status: "interrupted", cause: "reported" })
+})
+
+test("closing a settled thread asks its ambient child to stop", async () => {
+  const rollcall = createRollcall({ limits: { stopOneMs: 50 } })
+  const client = await spawnClaude(rollcall, {
+    bin: fileURLToPath(new URL("fake-claude.mjs", import.meta.url)),
+    env: { PATH: process.env.PATH },
+  })
+  await (await client.start()).send(JSON.stringify(FRAMES))
+  await client.close()
+  // This stand-in ignores the request.
+  expect(rollcall.get("a")?.cause).toBe("stop_unconfirmed")
 })

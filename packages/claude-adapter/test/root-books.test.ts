@@ -1,7 +1,7 @@
 import { createRollcall, type Rollcall } from "@agent-rollcall/core"
 import { expect, test } from "vitest"
 import { claude } from "../src/index.ts"
-import { init, result } from "./frames.ts"
+import { ended, init, result, started } from "./frames.ts"
 
 let serial = 0
 const message = (more = {}, content: Array<object> = []) => ({
@@ -115,4 +115,14 @@ test("a turn whose tool call was deferred has not completed, and its usage is wh
     error: expect.stringContaining("Bash"),
     usage: { complete: true },
   })
+})
+
+test("a child's retry outlasts the tally of its file", () => {
+  const rollcall = createRollcall()
+  const connection = rollcall.attach(claude)
+  const retry = { type: "tool_progress", tool_name: "Agent", subagent_retry: { agent_id: "a", attempt: 1 } }
+  for (const frame of [started("a"), retry, ended("a")]) connection.push({ session_id: "s", ...frame })
+  const tokens = { inputTokens: 100, cachedInputTokens: 0, outputTokens: 10 }
+  connection.signal([{ type: "tally", id: "a", tokens, steps: 1, costUsd: null, incompleteReason: null }])
+  expect(rollcall.get("a")?.usage).toMatchObject({ inputTokens: 100, incompleteReason: "call_abandoned" })
 })

@@ -1,5 +1,6 @@
 import { createRollcall } from "@agent-rollcall/core"
 import { expect, test } from "vitest"
+import { claude } from "../src/index.ts"
 import { Gate } from "../src/live/gate.ts"
 import { init, result } from "./frames.ts"
 
@@ -100,4 +101,11 @@ test("a refused turn that reaches the model after all is shown", async () => {
   await fire("loop_wakeup", "Look.")
   push(init("escaped"), { type: "assistant", message: { content: "Hello." } })
   expect(latest()).toMatchObject({ id: "escaped", status: "running" })
+})
+
+test("with no hook to refuse its turn, a Stop does not claim that the root stays stopped", async () => {
+  const rollcall = createRollcall({ limits: { stopOneMs: 20 } })
+  const connection = rollcall.attach(claude, { request: async () => {} })
+  for (const frame of turn(...wakeup())) connection.push({ ...frame, session_id: "s" })
+  expect((await rollcall.stop("s")).unconfirmed).toMatchObject([{ id: "s" }])
 })

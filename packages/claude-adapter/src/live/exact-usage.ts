@@ -19,7 +19,6 @@ interface Watch {
   /** Rises with each start and end, so that a read for an earlier one is dropped. */
   epoch: number
   messageId?: string | undefined
-  wasRetried?: boolean
   tally?: TallySignal
 }
 
@@ -72,7 +71,7 @@ export class ExactUsage {
   /** Call it after the connection has had the frame. */
   see(frame: Fields): void {
     const { type, subtype, task_id: taskId, session_id: sessionId } = frame
-    if (type === "assistant" || type === "tool_progress") return this.#noteWork(frame)
+    if (type === "assistant") return this.#noteWork(frame)
     if (type !== "system" || typeof taskId !== "string" || typeof sessionId !== "string") return
     if (subtype === "task_started" && frame.task_type === "local_agent") this.#advance(taskId, true)
     if (subtype === "task_notification" && this.#watches.has(taskId)) {
@@ -93,8 +92,6 @@ export class ExactUsage {
   }
 
   #noteWork(frame: Fields): void {
-    const retried = this.#watches.get(textOf(fieldsOf(frame.subagent_retry).agent_id) ?? "")
-    if (retried !== undefined) retried.wasRetried = true
     const watch = this.#watches.get(textOf(frame.agent_id) ?? "")
     const { id, model } = fieldsOf(frame.message)
     if (watch !== undefined && model !== "<synthetic>") watch.messageId = textOf(id) ?? watch.messageId
@@ -124,7 +121,7 @@ export class ExactUsage {
       const transcript = await this.#read(id, end.sessionId).catch(() => undefined)
       if (watch.epoch !== epoch) return
       if (transcript !== undefined && isUpToDate(transcript, watch, end)) {
-        watch.tally = { ...transcript.tally, ...(watch.wasRetried && { incompleteReason: "call_abandoned" }) }
+        watch.tally = transcript.tally
         return this.#connection.signal([watch.tally])
       }
       if (isLast) return

@@ -107,8 +107,10 @@ export async function createThread(
   }
 
   async function close(): Promise<void> {
+    // An ambient child may be open in a tree that has settled.
+    const hasWork = !rollcall.isSettled(id) || rollcall.list({ rootId: id }).some(({ status }) => isOpen(status))
     // Whatever a Stop could not do, the provider's release or exit does.
-    if (!rollcall.isSettled(id) || connection.turn(threadId)?.willWake) await rollcall.stop(id).catch(() => {})
+    if (hasWork || connection.turn(threadId)?.willWake) await rollcall.stop(id).catch(() => {})
     closedBy = new ConnectionClosed("This thread was closed. Resume it to go on.")
     try {
       await driver.release()
