@@ -6,6 +6,7 @@ import { readThread } from "../threads.ts"
 import { turnStarted } from "../turns.ts"
 import { endCommands, fetchThread, fetchTurns, interrupt, mapFew } from "./ask.ts"
 import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
+import { unseenInHistory } from "./missed-spend.ts"
 import { ReadBack, type Subject } from "./read-back.ts"
 
 /** In one go, unless a store fills up on the way. */
@@ -22,7 +23,11 @@ async function tellEach<A>(
 }
 
 /** A thread that is not yet followed may spawn unannounced, so `findMore` is asked until it finds no more. */
-async function readBack(context: ControlContext, findMore: () => Promise<ReadonlyArray<Subject>>): Promise<void> {
+async function readBack(
+  context: ControlContext,
+  findMore: () => Promise<ReadonlyArray<Subject>>,
+  { isThorough = true } = {},
+): Promise<void> {
   const all: Array<ReadBack> = []
   for (let found = await findMore(); found.length > 0; found = await findMore()) {
     const round = found.map((subject) => new ReadBack(context, subject))
@@ -30,6 +35,8 @@ async function readBack(context: ControlContext, findMore: () => Promise<Readonl
     await mapFew(round, (thread) => thread.follow())
     for (const thread of round) all.push(thread)
   }
+  const missed = isThorough ? all.flatMap((thread) => thread.missed ?? []) : []
+  await tellEach(context, await unseenInHistory(context, missed), (gap) => [gap])
   const inOrder = all.toSorted((a, b) => a.rank - b.rank)
   await tellEach(context, inOrder, (thread) => thread.conclude())
 }
@@ -69,12 +76,16 @@ async function pauseGoal(context: ControlContext, threadId: string): Promise<voi
 /** Codex announces a child when the spawning call returns, which an interrupted call never does. */
 function sweep(context: ControlContext, top: ThreadRef): Promise<void> {
   const taken = new Set<string>()
-  return readBack(context, async () => {
-    const loaded = await loadedUnder(context, top.id)
-    const hidden = loaded.filter((id) => !taken.has(id) && context.shared.get(`shown:${id}`) === undefined)
-    for (const id of hidden) taken.add(id)
-    return hidden.map((id) => ({ id, known: undefined, isRecent: false, isLoaded: true }))
-  })
+  return readBack(
+    context,
+    async () => {
+      const loaded = await loadedUnder(context, top.id)
+      const hidden = loaded.filter((id) => !taken.has(id) && context.shared.get(`shown:${id}`) === undefined)
+      for (const id of hidden) taken.add(id)
+      return hidden.map((id) => ({ id, known: undefined, isRecent: false, isLoaded: true }))
+    },
+    { isThorough: false },
+  )
 }
 
 export function openControl(context: ControlContext): Control {

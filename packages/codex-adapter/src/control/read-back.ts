@@ -11,6 +11,7 @@ import { turnStarted } from "../turns.ts"
 import { watch } from "../watch.ts"
 import type { Thread, Turn } from "../wire.ts"
 import { fetchThread, fetchTurns, resumeThread, unlessRefused } from "./ask.ts"
+import type { Missed } from "./missed-spend.ts"
 
 export interface Subject {
   readonly id: string
@@ -43,6 +44,15 @@ export class ReadBack {
   get rank(): number {
     const { known } = this.#subject
     return this.isWorking ? 0 : known === undefined ? 1 : known.mayBeOpen ? 3 : 2
+  }
+
+  /** Undefined if all its turns were seen to their ends. */
+  get missed(): Missed | undefined {
+    const { id, known } = this.#subject
+    const last = this.#turns?.at(-1)
+    if (last === undefined || (known?.runKey === last.id && !known.mayBeOpen)) return undefined
+    const since = known?.runKey ?? null
+    return { id, since, hasAllTurns: since !== null || known?.parentId !== null }
   }
 
   async look(): Promise<ReadonlyArray<Signal>> {

@@ -3,7 +3,7 @@
 
 import { type Fields, fieldsOf, type Signal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
 import { noTokens, sameTokens, subtractTokens } from "@agent-rollcall/core/internal"
-import { keyOf, predates } from "../context.ts"
+import { predates } from "../context.ts"
 import { type Counts, timeOf } from "./rows.ts"
 
 /** Copies are all written, and stamped, as the file is made. */
@@ -19,10 +19,10 @@ export class Fork {
   readonly #id: string
   #firstOwnOrdinal: number | undefined
   #madeAt: number | undefined
-  #isForked = false
+  #mayBeForked = false
   #namesOrigin = false
   #hasOriginsMeta = false
-  #hasDatedTurns = false
+  #hasOlderTurns = false
   #isCopying = false
   #copiedInput: unknown
   #inherited: Tokens | undefined
@@ -46,9 +46,9 @@ export class Fork {
     this.#madeAt ??= at
     this.#hasOriginsMeta ||= payload.id !== this.#id
     this.#namesOrigin ||= Boolean(payload.forked_from_id)
-    if (this.#isForked) return
-    this.#isForked = this.#hasOriginsMeta || this.#namesOrigin || typeof ordinal === "number"
-    this.#isCopying = this.#isForked
+    if (this.#mayBeForked) return
+    this.#mayBeForked = this.#hasOriginsMeta || this.#namesOrigin || typeof ordinal === "number"
+    this.#isCopying = this.#mayBeForked
   }
 
   /** Given each row in turn. */
@@ -65,13 +65,12 @@ export class Fork {
     if (hasOrdinals && !this.isMigrated(ordinal)) return ordinal >= (this.#firstOwnOrdinal ?? 0)
     // Migration gives copied items this thread's id.
     if (!hasOrdinals && payload.thread_id === this.#id) return true
-    const isOlder = predates(textOf(payload.turn_id), this.#id)
-    if (isOlder !== undefined) {
-      this.#hasDatedTurns = true
-      return !isOlder
-    }
-    if (hasOrdinals && this.#hasDatedTurns) return false
-    if (hasOrdinals && !this.#namesOrigin && !keyOf(this.#id).sorts) return true
+    const turnId = textOf(payload.turn_id)
+    const isOlder = predates(turnId, this.#id)
+    if (isOlder) this.#hasOlderTurns = true
+    if (isOlder !== undefined) return !isOlder
+    if (hasOrdinals && this.#hasOlderTurns) return false
+    if (hasOrdinals && !this.#namesOrigin && turnId !== undefined) return true
     return (timeOf(timestamp) ?? 0) > (this.#madeAt ?? Infinity) + COPYING_MS
   }
 
@@ -79,7 +78,8 @@ export class Fork {
   spend(counts: Counts, lastCounts: Counts | null | undefined, runKey: string | null): Array<Signal> {
     const total = tokensOf(counts)
     const call = lastCounts ? tokensOf(lastCounts) : undefined
-    if (this.#isForked && this.#inherited === undefined) {
+    const isForked = this.#namesOrigin || this.#hasOriginsMeta || this.#hasOlderTurns
+    if (isForked && this.#inherited === undefined) {
       const isRepeat = total.inputTokens === this.#copiedInput
       this.#inherited = isRepeat ? total : subtractTokens(total, call ?? total)
       if (isRepeat) return []

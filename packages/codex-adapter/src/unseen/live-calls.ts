@@ -54,7 +54,7 @@ const turnStarted: Follower = (calls, { params }) => {
   const turnId = textOf(fieldsOf(params.turn).id)
   if (turnId === calls.turnId) return undefined
   Object.assign(calls, { phase: "opening", turnId })
-  calls.promptId = calls.isThinking = calls.hasMail = calls.isResent = undefined
+  calls.promptId = calls.isThinking = calls.hasMail = calls.isResent = calls.compaction = undefined
   return undefined
 }
 
@@ -67,8 +67,10 @@ const turnCompleted: Follower = (calls, { params }) => {
 const usageUpdated: Follower = (calls, { id, params, at, context }) => {
   const { inputTokens, outputTokens } = fieldsOf(fieldsOf(params.tokenUsage).total)
   const { phase, compaction, total, totalAt, isResent } = calls
-  Object.assign(calls, { total: `${inputTokens}/${outputTokens}`, totalAt: at, isResent: undefined })
+  calls.total = `${inputTokens}/${outputTokens}`
   const isNew = calls.total !== total
+  if (!isNew && at === totalAt) return undefined
+  Object.assign(calls, { totalAt: at, isResent: undefined })
   if (compaction !== undefined && compaction.state !== "over") {
     if (isNew && (total !== undefined || phase !== "opening")) compaction.state = "counted"
     return undefined
