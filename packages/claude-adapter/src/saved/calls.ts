@@ -59,8 +59,8 @@ function readReturn({ call, launch, text, result }: Returned, { family, at }: Ca
   const status = textOf(result.status) ?? (text.startsWith(LAUNCHED) ? "async_launched" : "completed")
   if (status !== "completed" && status !== "forked") return began
   const said = textOf(result.result) ?? (result.content === undefined ? reportIn(text) : contentText(result.content))
-  const usage = checkUsage(result.usage)
-  const lastRequest = usage instanceof WrongShape ? undefined : tokensOf(usage)
+  const usage = result.usage === undefined ? undefined : checkUsage(result.usage)
+  const lastRequest = usage === undefined || usage instanceof WrongShape ? undefined : tokensOf(usage)
   const contextTokens = countOf(result.totalTokens ?? Number(lastMatch(SIZE, text)))
   const tokens = lastRequest?.inputTokens || contextTokens
   const outcome = outcomeOfCompleted({ said, tokens, isMetered: family.isMetered })

@@ -8,8 +8,9 @@ import { UnreadableInput } from "../transcript/error.ts"
 import type { PathProblem } from "./options.ts"
 
 const BUSY_MS = 15
+/** Small, for a reader that wants only the head. */
 const FIRST_CHUNK_BYTES = 8 * 1024
-const CHUNK_BYTES = 256 * 1024
+export const CHUNK_BYTES = 256 * 1024
 
 let breathedAt = 0
 let spare: Buffer | undefined
@@ -22,13 +23,16 @@ export async function breathe(): Promise<void> {
 }
 
 /** A file's bytes from `cursor` on, which it moves. A chunk is good only until the next is asked for. */
-export async function* chunksOf(path: string, cursor = { offset: 0 }): AsyncGenerator<Uint8Array> {
+export async function* chunksOf(
+  path: string,
+  cursor = { offset: 0 },
+  firstBytes = FIRST_CHUNK_BYTES,
+): AsyncGenerator<Uint8Array> {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK)
   const buffer = spare ?? Buffer.allocUnsafe(CHUNK_BYTES)
   spare = undefined
   try {
-    // Small at first, for a reader that wants only the head.
-    for (let wanted = FIRST_CHUNK_BYTES; ; wanted = Math.min(wanted * 4, CHUNK_BYTES)) {
+    for (let wanted = firstBytes; ; wanted = Math.min(wanted * 4, CHUNK_BYTES)) {
       const length = readSync(descriptor, buffer, 0, wanted, cursor.offset)
       if (length === 0) return
       cursor.offset += length

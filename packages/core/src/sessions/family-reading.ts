@@ -20,21 +20,15 @@ export class FamilyReading {
   readonly player: SessionPlayer
   readonly #reading: Reading
   readonly #adapter: Adapter
-  readonly #described: ReadonlyMap<string, SavedFile>
+  readonly #described = new Map<string, SavedFile>()
   readonly #threads = new Map<string, { readonly id: string; readonly parts: Parts }>()
 
-  private constructor(reading: Reading, { top }: Family, described: ReadonlyMap<string, SavedFile>) {
-    this.player = playSession(reading.rollcall, top, [...described.values()], reading)
+  constructor(reading: Reading, family: Family) {
+    for (const [key, files] of partsIn(family)) this.#described.set(key, withCompanion(files, reading.onProblem))
+    this.player = playSession(reading.rollcall, family.top, [...this.#described.values()], reading)
     this.#reading = reading
-    this.#adapter = top.adapter
-    this.#described = described
-  }
-
-  static async open(reading: Reading, family: Family): Promise<FamilyReading> {
-    const described = new Map<string, SavedFile>()
-    for (const [key, files] of partsIn(family)) described.set(key, await withCompanion(files, reading.onProblem))
+    this.#adapter = family.top.adapter
     reading.sessions++
-    return new FamilyReading(reading, family, described)
   }
 
   /** Reads what is new. */
@@ -42,7 +36,7 @@ export class FamilyReading {
     for (const [key, files] of partsIn(family)) {
       let thread = this.#threads.get(key)
       if (thread === undefined) {
-        const file = this.#described.get(key) ?? (await withCompanion(files, this.#reading.onProblem))
+        const file = this.#described.get(key) ?? withCompanion(files, this.#reading.onProblem)
         thread = { id: file.id, parts: new Parts(this.#reading, this.player.begin(file)) }
         this.#threads.set(key, thread)
       }
@@ -63,7 +57,7 @@ export class FamilyReading {
 }
 
 export async function readWhole(reading: Reading, family: Family, survey: Survey, suspects: Suspects): Promise<void> {
-  const session = await FamilyReading.open(reading, family)
+  const session = new FamilyReading(reading, family)
   try {
     await session.read(family)
     session.audit(survey, suspects)

@@ -35,7 +35,7 @@ export async function follow(reading: Reading, first: Survey, search: () => Prom
   }
 
   async function catchUp(family: Family, survey: Survey, suspects: Suspects): Promise<void> {
-    const session = sessions.get(family.key) ?? (await FamilyReading.open(reading, family))
+    const session = sessions.get(family.key) ?? new FamilyReading(reading, family)
     sessions.set(family.key, session)
     await session.read(family)
     const { player } = session

@@ -1,6 +1,6 @@
 import type { Rollcall } from "../api.ts"
 import { roomIn } from "../durable/pace.ts"
-import { chunksOf, problemWith } from "./disk.ts"
+import { CHUNK_BYTES, chunksOf, problemWith } from "./disk.ts"
 import type { PathProblem, ReplayPathOptions } from "./options.ts"
 import type { SessionHooks } from "./session.ts"
 import { type Suspects, UNKNOWN_FORMAT } from "./suspects.ts"
@@ -40,7 +40,7 @@ export class Reading implements SessionHooks {
 
   /** A file's bytes, no faster than the store and `onProgress` take them. */
   async *chunks(path: string, cursor?: { offset: number }): AsyncGenerator<Uint8Array> {
-    for await (const chunk of chunksOf(path, cursor)) {
+    for await (const chunk of chunksOf(path, cursor, CHUNK_BYTES)) {
       this.options.signal?.throwIfAborted()
       this.#bytes += chunk.length
       yield chunk

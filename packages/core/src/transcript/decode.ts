@@ -9,6 +9,7 @@ export type ReplaySource = AsyncIterable<Uint8Array | string> | Uint8Array | str
 
 type Chunk = Uint8Array | string
 
+const [OPEN_BRACE, QUOTE] = [0x7b, 0x22]
 const HEAD_BYTES = 4
 const SNIFFED_BYTES = 512
 
@@ -24,6 +25,7 @@ const compressionOf = (hex: string): Compression | undefined =>
 
 /** `outer` is the compression that these bytes came out of. */
 function formOf(bytes: Uint8Array, outer?: Compression): Compression | "utf-8" | "utf-16le" | "utf-16be" {
+  if (bytes[0] === OPEN_BRACE && bytes[1] === QUOTE) return "utf-8"
   const hex = Buffer.from(bytes.subarray(0, HEAD_BYTES)).toString("hex")
   const refusal = UNSUPPORTED.find(([pattern]) => pattern.test(hex))
   if (refusal) throw new UnreadableInput("unsupported_format", refusal[1])
