@@ -18,7 +18,10 @@ export function tokensOf(usage: Usage): Tokens {
 
 export function contentText(content: unknown): string {
   if (!Array.isArray(content)) return typeof content === "string" ? content : ""
-  return content.flatMap((part) => (isRecord(part) && typeof part.text === "string" ? part.text : [])).join("\n")
+  return content
+    .map((part) => (isRecord(part) ? part.text : undefined))
+    .filter((text) => typeof text === "string")
+    .join("\n")
 }
 
 export const blocksOf = ({ message: { content } }: Message): ReadonlyArray<Block> =>
@@ -39,9 +42,9 @@ function itemOf(block: Block, role: "user" | "assistant", textId: string): Item 
 }
 
 export const itemsIn = (line: Message, role: "user" | "assistant"): Array<Item> =>
-  blocksOf(line).flatMap(
-    (block, index) => itemOf(block, role, `${line.uuid ?? `${line.message.id}:${block.text?.length}`}:${index}`) ?? [],
-  )
+  blocksOf(line)
+    .map((block, index) => itemOf(block, role, `${line.uuid ?? `${line.message.id}:${block.text?.length}`}:${index}`))
+    .filter((item) => item !== undefined)
 
 /** The root's own words are the app's business. */
 export function itemsOf(line: Message, role: "user" | "assistant", { ids, threadId: id }: Context): Array<Signal> {

@@ -22,7 +22,7 @@ function signOf(block: Fields): SpawnSign | undefined {
 export function spawnsIn({ message, toolUseResult }: Fields): Array<SpawnSign> | undefined {
   const { content } = fieldsOf(message)
   if (Array.isArray(content)) {
-    const signs = content.flatMap((block) => signOf(fieldsOf(block)) ?? [])
+    const signs = content.map((block) => signOf(fieldsOf(block))).filter((sign) => sign !== undefined)
     return signs.length === 0 ? undefined : signs
   }
   const id = textOf(fieldsOf(toolUseResult).agentId)

@@ -24,7 +24,12 @@ const isTelling = (row: Fields): boolean => TELLING.has(row.type) || fieldsOf(ro
 
 const isToolCall = (signal: Signal): boolean => signal.type === "output" && signal.item?.kind === "tool_call"
 
-function readAsCaller(row: Fields, family: Family, parentId: string, at: number | undefined) {
+function readAsCaller(
+  row: Fields,
+  family: Family,
+  parentId: string,
+  at: number | undefined,
+): Pick<Translation, "signals" | "problem"> {
   const caller = { family, parentId, at }
   return row.type === "progress" ? readProgress(row, caller) : { signals: readCalls(row, caller) }
 }
@@ -35,7 +40,8 @@ function rootReader(threadId: string, family: Family): (row: Fields) => Translat
     // The oldest versions mix children's rows, with no ids, into the root's file.
     if (row.isSidechain === true) return { threadId, signals: [] }
     const at = timeOf(row)
-    return { threadId, at, ...readAsCaller(row, family, threadId, at), spawns: spawnsIn(row) }
+    const { signals, problem } = readAsCaller(row, family, threadId, at)
+    return { threadId, at, signals, problem, spawns: spawnsIn(row) }
   }
 }
 
@@ -53,11 +59,13 @@ function childReader(file: SavedFile, threadId: string, family: Family): (row: F
     if (own instanceof WrongShape)
       return { threadId, at, ...skippedFrame(String(row.type), own), signals: transcript.news() }
     if (!isTold) return own.length === 0 ? { threadId, signals: own } : { threadId, at, signals: own }
-    const signals = [...own, ...(isFirst ? family.introduce({ ...file, id: threadId }, row) : [])]
+    const signals = [...own]
+    if (isFirst) signals.push(...family.introduce({ ...file, id: threadId }, row))
     isFirst = false
     if (own.some(isToolCall)) signals.push(...family.noteToolCall(threadId))
     const told = readAsCaller(row, family, threadId, at)
-    return { threadId, at, ...told, signals: [...signals, ...told.signals], spawns: spawnsIn(row) }
+    signals.push(...told.signals)
+    return { threadId, at, signals, problem: told.problem, spawns: spawnsIn(row) }
   }
 }
 

@@ -25,6 +25,7 @@ export class Children {
   }
 
   sift(signals: ReadonlyArray<Signal>): Array<Signal> {
+    if (!signals.some(({ type }) => type === "hint")) return [...signals]
     return signals.flatMap((signal) => {
       if (signal.type !== "hint") return signal
       if (this.#family.has(signal.id)) return []

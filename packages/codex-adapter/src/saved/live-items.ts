@@ -41,6 +41,7 @@ function pathOf(place: unknown): unknown {
   }
 }
 
+/** Always a new object. */
 function respelled(item: Fields): Fields {
   switch (item.type) {
     case "AgentMessage":
@@ -61,7 +62,7 @@ function respelled(item: Fields): Fields {
     case "FileChange":
       return isRecord(item.changes)
         ? { ...item, changes: Object.entries(item.changes).map(([path, change]) => ({ ...fieldsOf(change), path })) }
-        : item
+        : { ...item }
     case "DynamicToolCall":
       return { ...item, contentItems: item.content_items }
     case "ImageGeneration":
@@ -71,7 +72,7 @@ function respelled(item: Fields): Fields {
     case "ImageView":
       return { ...item, path: pathOf(item.path) }
     default:
-      return item
+      return { ...item }
   }
 }
 
@@ -81,7 +82,7 @@ const TYPE_OF_EXTENSION = new Map<unknown, string>([
   ["web.search", "webSearch"],
 ])
 
-export const liveItem = (item: Fields & { readonly type: string }): Fields & { readonly type: string } => ({
-  ...respelled(item),
-  type: TYPE_OF_EXTENSION.get(item.kind) ?? item.type.charAt(0).toLowerCase() + item.type.slice(1),
-})
+export const liveItem = (item: Fields & { readonly type: string }): Fields & { readonly type: string } =>
+  Object.assign(respelled(item), {
+    type: TYPE_OF_EXTENSION.get(item.kind) ?? item.type.charAt(0).toLowerCase() + item.type.slice(1),
+  })
