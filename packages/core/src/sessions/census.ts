@@ -89,6 +89,7 @@ export class Census {
 
   /** Gives each only once. */
   findings(around: Surroundings | undefined): Array<Finding> {
+    if (this.#fileless.size + this.#unlisted.size + (around?.suspects.length ?? 0) === 0) return []
     return [...this.#missingFiles(around), ...this.#unlistedFiles(), ...(around ? this.#unreadFiles(around) : [])]
   }
 

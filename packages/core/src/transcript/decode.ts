@@ -83,24 +83,29 @@ async function* withWholeHead(source: AsyncIterable<Chunk> | Iterable<Chunk>): A
   if (head?.length) yield head
 }
 
+// Not a closure: each generator function that is made gives its generators a new shape, which slows all who read them.
+async function* chain(first: Chunk, rest: AsyncIterable<Chunk>): AsyncGenerator<Chunk> {
+  yield first
+  yield* rest
+}
+
 async function* decodeChunks(
   source: AsyncIterable<Chunk> | Iterable<Chunk>,
   outer?: Compression,
 ): AsyncGenerator<Chunk> {
   const rest = withWholeHead(source)
-  async function* from(first: Chunk) {
-    yield first
-    yield* rest
-  }
   try {
     const { done, value: first } = await rest.next()
     if (done) return
     const form = typeof first === "string" ? "utf-8" : formOf(first, outer)
-    if (form === "utf-8") return yield* from(first)
-    if (form === "gzip") return yield* decodeChunks(gunzip(from(first)), form)
-    if (form === "zstd") return yield* decodeChunks(unzstd(from(first)), form)
+    if (form === "utf-8") {
+      yield first
+      return yield* rest
+    }
+    if (form === "gzip") return yield* decodeChunks(gunzip(chain(first, rest)), form)
+    if (form === "zstd") return yield* decodeChunks(unzstd(chain(first, rest)), form)
     const decoder = new TextDecoder(form)
-    for await (const chunk of from(first)) {
+    for await (const chunk of chain(first, rest)) {
       yield typeof chunk === "string" ? chunk : decoder.decode(chunk, { stream: true })
     }
   } finally {
@@ -108,13 +113,14 @@ async function* decodeChunks(
   }
 }
 
-/** Gives the source as chunks of text or of UTF-8, from gzip, zstd and UTF-16 too, and refuses what is not text. */
-export async function* decode(source: ReplaySource): AsyncGenerator<Chunk> {
+async function* textOf(source: string | Interface): AsyncGenerator<Chunk> {
   if (typeof source === "string") return yield decodeWhole(source)
-  if (source instanceof Interface) {
-    // readline takes the line ends off.
-    for await (const line of source) yield `${line}\n`
-    return
-  }
-  yield* decodeChunks(source instanceof Uint8Array ? [source] : source)
+  // readline takes the line ends off.
+  for await (const line of source) yield `${line}\n`
 }
+
+/** Gives the source as chunks of text or of UTF-8, from gzip, zstd and UTF-16 too, and refuses what is not text. */
+export const decode = (source: ReplaySource): AsyncGenerator<Chunk> =>
+  typeof source === "string" || source instanceof Interface
+    ? textOf(source)
+    : decodeChunks(source instanceof Uint8Array ? [source] : source)
