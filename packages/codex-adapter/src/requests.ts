@@ -29,6 +29,7 @@ const ON_INPUT = "waitingOnUserInput"
 
 /** Codex flags a thread as waiting for any question, though it does not block. The flag comes before the question. */
 export function blocking(id: string, status: ThreadStatus, { local }: Context): ThreadStatus {
+  if (status.type !== "active") return status
   const flags = status.activeFlags ?? []
   if (!flags.includes(ON_INPUT)) {
     local.delete(`question:${id}`)

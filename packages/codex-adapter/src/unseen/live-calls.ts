@@ -147,10 +147,18 @@ const itemCompleted: Follower = (calls, frame) => {
       return state === "counted" || state === "over" ? undefined : unreported(frame.id)
     }
     default:
-      if (item.kind !== "completed") calls.since = frame.at
+      calls.since = frame.at
       return undefined
   }
 }
+
+const TELLING_STARTS = new Set<unknown>([
+  "userMessage",
+  "reasoning",
+  "agentMessage",
+  "contextCompaction",
+  "subAgentActivity",
+])
 
 const FOLLOWERS = new Map([
   ["turn/started", turnStarted],
@@ -169,10 +177,14 @@ export function followCalls(
 ): Signal | undefined {
   const follow = FOLLOWERS.get(method)
   if (follow === undefined) return undefined
+  const { type, kind } = fieldsOf(params.item)
+  // Most frames are of tools, whose start changes nothing here.
+  if (follow === itemStarted && (kind === "started" || !TELLING_STARTS.has(type))) return undefined
+  if (follow === itemCompleted && kind === "completed") return undefined
   const calls = load(context, id) ?? { phase: "opening" }
   if (at !== undefined && at < (calls.at ?? at)) return undefined
   // A child's end bears the turn that spawned it, and reaches whichever is running.
-  const isOfTurn = method.startsWith("item/") && fieldsOf(params.item).kind !== "completed"
+  const isOfTurn = method.startsWith("item/") && kind !== "completed"
   const turnId = isOfTurn ? textOf(params.turnId) : undefined
   if (turnId !== undefined && turnId !== calls.turnId) {
     // An item may trail its turn. One of a later turn shows that the start of that was missed.
