@@ -17,6 +17,7 @@ import {
 import { backoff } from "@agent-rollcall/core/internal"
 import { OVERLOADED } from "../control/ask.ts"
 import { summaryOf, waitReasonOf } from "../requests.ts"
+import { FailingTurns } from "./failing-turns.ts"
 import type { CodexOptions } from "./options.ts"
 import type { Ownership } from "./ownership.ts"
 import { replyTo } from "./replies.ts"
@@ -39,6 +40,7 @@ export interface Transport {
 export class Peer {
   readonly rpc: JsonRpc
   readonly intake: Intake
+  readonly failingTurns: FailingTurns
   readonly #connection: Connection
   readonly #options: CodexOptions
   readonly #show: (frame: unknown, tag: FrameTag) => void
@@ -63,6 +65,7 @@ export class Peer {
     this.#show = guardOnFrame(connection, options.onFrame)
     this.#answers = new Answers(rollcall, connection, options.onRequest)
     this.intake = new Intake(rollcall.clock, connection)
+    this.failingTurns = new FailingTurns(this.intake.clock)
     this.rpc = new JsonRpc({
       provider: "codex",
       clock: this.intake.clock,
@@ -89,6 +92,7 @@ export class Peer {
   }
 
   withdrawRequests(): void {
+    this.failingTurns.releaseAll()
     this.#ownership?.withdrawAll()
     this.#answers.withdrawAll()
   }
@@ -100,6 +104,8 @@ export class Peer {
     if (!isRecord(frame)) return void this.#connection.push(line, number)
     this.#isAnswerAside = false
     const message = this.rpc.take(frame)
+    // Before the tree, whose listeners may send the next prompt.
+    if (message !== undefined) this.failingTurns.hear(message.method, fieldsOf(message.params))
     const tag = this.#isAnswerAside ? OF_CONNECTION : this.#connection.push(frame, number)
     if (message !== undefined) this.#serve(message, tag)
     this.#ownership?.reconsider()

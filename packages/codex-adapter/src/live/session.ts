@@ -210,6 +210,8 @@ export class Session {
   async #beginTurn(threadId: string, text: string, setQueued: (isQueued: boolean) => void): Promise<void> {
     // The end of an earlier turn, found while catching up, is not this one's.
     setQueued(true)
+    const failing = this.peer.failingTurns.untilOver(threadId)
+    if (failing !== undefined) await failing
     await this.#caughtUp.pass("turn/start", async () => setQueued(false))
     const turnId = () => this.connection.turn(threadId)?.id
     const before = turnId()
