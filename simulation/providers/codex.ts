@@ -159,7 +159,10 @@ class CodexVoice implements Voice {
         return { result: { turn: this.#savedTurn(agent.run) } }
       case "thread/read":
         return { result: { thread: this.#thread(agent) }, news }
+      case "thread/items/list":
+        return { result: { data: [] } }
       case "thread/list": {
+        if (params.archived) return { result: { data: [] } }
         const under = world.agents.filter((other) => other !== agent && other.isUnder(agent))
         const data = under.map((other) => this.#thread(other))
         return { result: { data }, news: under.map((other) => registers(other, "perhaps")) }

@@ -4,10 +4,12 @@
 import { type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
 import type { Difference } from "./compare.ts"
 
+const METHODS = new Set<unknown>(["thread/backgroundTerminals/clean", "thread/loaded/list", "thread/items/list"])
+
 export function isOptional({ method, params }: Fields): boolean {
   const { archived, ancestorThreadId } = fieldsOf(params)
   if (method === "thread/list") return archived === true && ancestorThreadId !== undefined
-  return method === "thread/backgroundTerminals/clean" || method === "thread/loaded/list"
+  return METHODS.has(method)
 }
 
 /** The same goes for the capability by which an ACP client asks Cursor for its children. */
