@@ -104,3 +104,8 @@ test("a replay loads no installed package, such as those of the store, the feed 
   })
   expect(String(output)).toContain("2 subagents")
 })
+
+// The build escapes strings, but not regular expressions or raw templates.
+test("the bundle is ASCII, since one other character slows the reading of all of it", () => {
+  expect(readFileSync(join(ROOT, "dist/bin/main.js"), "utf8").match(/.{0,20}[^\p{ASCII}]+/gu)).toBeNull()
+})

@@ -1,8 +1,9 @@
 import stringWidth from "string-width"
 import type { Colour, Style } from "./style.ts"
 
+const SYMBOLS = "·…≥─│├└┊✓✗●○◐■⊘→←"
 /** ASCII and the symbols of the views: one column each, with no need to look for graphemes. */
-const NARROW = /^[ -~·…≥─│├└┊✓✗●○◐■⊘→←]*$/
+const NARROW = new RegExp(`^[ -~${SYMBOLS}]*$`)
 
 let segmenter: Intl.Segmenter | undefined
 

@@ -5,7 +5,7 @@ import type { PlainText } from "./plain.ts"
 import { findingOf } from "./values.ts"
 
 /** What a patch or a numbered listing puts before a line. */
-export const MARGIN = String.raw`(?: {0,8}\d{1,7}[→\t]|[+-])?`
+export const MARGIN = String.raw`(?: {0,8}\d{1,7}[\u2192\t]|[+-])?`
 
 const HEADER = /(?<=: {1,32})[|>][+\d-]{0,2}(?: {1,32}#[^\n"]{0,80}| {0,32})\r?\n/y
 const INDENT = new RegExp(`${MARGIN} *`, "y")
