@@ -15,6 +15,8 @@ export interface Missed {
   readonly since: string | null
   /** Whether the ends of those turns were read too. */
   readonly hasAllTurns: boolean
+  /** False for a version from before history modes, which cannot list items. */
+  readonly mayListItems: boolean
 }
 
 interface Entry {
@@ -32,7 +34,8 @@ function entryOf(value: unknown): Entry {
 }
 
 /** Newest first. Empty if Codex keeps no list of them. */
-async function fetchItems({ request }: Asker, { id: threadId, since }: Missed): Promise<Array<Entry>> {
+async function fetchItems({ request }: Asker, { id: threadId, since, mayListItems }: Missed): Promise<Array<Entry>> {
+  if (!mayListItems) return []
   const isMissed = ({ turnId }: Entry): boolean => turnId >= (since ?? "")
   let count = 0
   const isEnough = (page: ReadonlyArray<unknown>): boolean =>

@@ -52,7 +52,12 @@ export class ReadBack {
     const last = this.#turns?.at(-1)
     if (last === undefined || (known?.runKey === last.id && !known.mayBeOpen)) return undefined
     const since = known?.runKey ?? null
-    return { id, since, hasAllTurns: since !== null || known?.parentId !== null }
+    return {
+      id,
+      since,
+      hasAllTurns: since !== null || known?.parentId !== null,
+      mayListItems: Boolean(this.#thread?.historyMode),
+    }
   }
 
   async look(): Promise<ReadonlyArray<Signal>> {
