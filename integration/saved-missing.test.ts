@@ -49,12 +49,20 @@ describe.each([CODEX, CLAUDE])("$sample", ({ sample, root, child, grandchild }) 
     }
   })
 
+  test("keeps a grandchild in its session when its parent's file is missing", async () => {
+    const { home, fileOf } = copyHome(sample)
+    fs.rmSync(fileOf(child))
+    expect((await read(fileOf(root))).subagents.map(({ id }) => id)).toEqual([child, grandchild])
+    const env = { CODEX_HOME: home, CLAUDE_CONFIG_DIR: home }
+    expect(await listSessions({ adapters, env })).toMatchObject([{ id: root, subagents: 1 }])
+  })
+
   test("the command prints that, and succeeds", async () => {
     const { fileOf } = copyHome(sample)
     fs.rmSync(fileOf(grandchild))
     expect(await command(["replay", fileOf(root)])).toMatchObject({
       code: 0,
-      stderr: expect.stringMatching(`:\\d+: No file was found for the subagent "${grandchild}"`),
+      stderr: expect.stringMatching(`:\\d+: The file of the subagent "${grandchild}" is missing`),
     })
   })
 

@@ -44,6 +44,8 @@ export function parseFilters(given: Flags<(typeof FILTER_FLAGS)[number]>): Filte
   return { root: given.root, status: given.status?.split(",").map(parseStatus), since, until }
 }
 
+export const isNarrowed = (filters: Filters): boolean => Object.values(filters).some((value) => value !== undefined)
+
 /** A child with no times is not known to lie outside a period, and stays. */
 export const matching =
   ({ root = "", status, since = -Infinity, until = Infinity }: Filters) =>

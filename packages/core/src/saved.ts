@@ -10,6 +10,8 @@ export interface SavedThread {
   readonly id: string
   /** Any ancestor, so that the files of one session can be grouped. Null for a root. */
   readonly parentId: string | null
+  /** The parent of that ancestor, which keeps this file in its session when that one's file is missing. */
+  readonly grandparentId?: string | undefined
   /** The provider started it for itself, as for a review, so it is no subagent. */
   readonly isInternal?: boolean | undefined
   readonly startedAt: number | null

@@ -1,7 +1,7 @@
 import type { Subagent } from "@agent-rollcall/core"
 import type { QueryOptions, StoreReader } from "@agent-rollcall/store-sql"
 import { usageFailure } from "../failure.ts"
-import { matching, parseFilters } from "../filters.ts"
+import { isNarrowed, matching, parseFilters } from "../filters.ts"
 import { withReader } from "../store/open.ts"
 import { print } from "../terminal/output.ts"
 import { safeJson } from "../terminal/sanitise.ts"
@@ -51,6 +51,9 @@ export async function run(flags: FlagsOf<"show">): Promise<void> {
     const rootId = await wholeId(reader, filters.root)
     if (format === "events") return printEvents(reader, rootId, isWanted)
     const subagents = await candidates(reader, { rootId, provider, status: filters.status })
-    await print(renderRecords(subagents.filter(isWanted), format === "json"))
+    const isFiltered = provider !== undefined || isNarrowed(filters)
+    await print(
+      renderRecords(subagents.filter(isWanted), format === "json", { ifNone: isFiltered ? "match" : "stored" }),
+    )
   })
 }

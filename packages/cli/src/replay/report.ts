@@ -1,8 +1,8 @@
 // Reads inputs to their end, and prints what was asked for.
 
-import type { Rollcall } from "@agent-rollcall/core"
+import type { DiagnosticCode, Rollcall } from "@agent-rollcall/core"
 import { AlreadyReported } from "../failure.ts"
-import { matching } from "../filters.ts"
+import { isNarrowed, matching } from "../filters.ts"
 import { outliveReader, print } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import type { Flags } from "../usage/flags.ts"
@@ -31,12 +31,17 @@ export async function report(destination: Destination, paths: ReadonlyArray<stri
   const view = chooseView(rollcall, options)
   const page =
     html === undefined ? undefined : (await import("./page-file.ts")).pageFile(rollcall, html, overwrite, paths)
-  let wasWarned = false
-  rollcall.onDiagnostic(() => void (wasWarned = true))
+  const warned = new Set<DiagnosticCode>()
+  rollcall.onDiagnostic(({ code }) => void warned.add(code))
   const { isWhole } = await replayInputs(destination, paths, options, view)
   const isWanted = matching(filters)
-  const mayLackSome = wasWarned || !isWhole
-  await print(view?.finish() ?? renderRecords((await destination.subagents()).filter(isWanted), json, mayLackSome))
+  async function records(): Promise<Iterable<string>> {
+    const all = await destination.subagents()
+    const isUnread = all.length === 0 && (warned.size > 0 || !isWhole)
+    const ifNone = isUnread ? "read" : isNarrowed(filters) ? "match" : "exist"
+    return renderRecords(all.filter(isWanted), json, { ifNone, lacksSome: warned.has("unlisted_child") })
+  }
+  await print(view?.finish() ?? (await records()))
   await page?.write(isWanted)
   if (!isWhole) throw new AlreadyReported()
 }

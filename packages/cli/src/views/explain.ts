@@ -1,5 +1,5 @@
 import type { Rollcall, Trace } from "@agent-rollcall/core"
-import { safeLine, STATUSES } from "@agent-rollcall/core/internal/display"
+import { safeLine, STATUSES, WHY_A_LOWER_BOUND } from "@agent-rollcall/core/internal/display"
 import type { Style } from "../terminal/style.ts"
 import { collectFor } from "./collect.ts"
 import { heading, verdict } from "./heading.ts"
@@ -70,6 +70,8 @@ export function explainView(rollcall: Rollcall, query: string, style: Style): Vi
       yield* renderSteps(byThread.get(found.id) ?? [], style)
       yield ""
       yield subagent ? verdict(subagent, style) : "Not a subagent: it is a root, or was never registered under one."
+      const reason = subagent?.usage.incompleteReason
+      if (reason) yield style.paint("dim", `Its usage is a lower bound: ${WHY_A_LOWER_BOUND[reason]}.`)
     },
   }
 }

@@ -3,14 +3,26 @@ import { styleOf } from "../terminal/style.ts"
 import { renderJson } from "./json.ts"
 import { renderTree } from "./tree.ts"
 
-const NONE_READ = "No subagent could be read, but there may be some. See the warnings."
+/** What an empty list means. */
+const NONE = {
+  exist: "No subagents.",
+  read: "No subagent could be read, but there may be some. See the warnings.",
+  match: "No subagents match.",
+  stored: "No subagents are stored.",
+}
 
-/** Records as JSON, or as a tree for people. `mayLackSome`: not all of the input was understood. */
+interface Knowledge {
+  readonly ifNone?: keyof typeof NONE
+  /** Some subagents are known to be missing from the list. */
+  readonly lacksSome?: boolean
+}
+
+/** Records as JSON, or as a tree for people. */
 export function renderRecords(
   subagents: ReadonlyArray<Subagent>,
   json: boolean,
-  mayLackSome = false,
+  { ifNone = "exist", lacksSome = false }: Knowledge = {},
 ): Iterable<string> {
   if (json) return renderJson(subagents)
-  return mayLackSome && subagents.length === 0 ? [NONE_READ] : renderTree(subagents, styleOf(process.stdout))
+  return subagents.length === 0 ? [NONE[ifNone]] : renderTree(subagents, styleOf(process.stdout), lacksSome)
 }

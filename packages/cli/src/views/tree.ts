@@ -105,20 +105,21 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
   if (detailsBelow && row.detail !== "") yield fit([[row.underBranch, "dim"], detail], style)
 }
 
-export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
+export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style, lacksSome = false): Generator<string> {
   const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<Span> => {
     const count = subagents.filter(({ status }) => status === name).length
     return count === 0 ? [] : [[`${count} ${name}`, colour]]
   })
   const input = subagents.reduce((sum, { usage }) => sum + usage.inputTokens, 0)
   const output = subagents.reduce((sum, { usage }) => sum + usage.outputTokens, 0)
-  const complete = subagents.every(({ usage }) => usage.complete)
+  const complete = !lacksSome && subagents.every(({ usage }) => usage.complete)
   const tokens = `${formatTokens(input, complete)} tokens in, ${formatTokens(output, complete)} out`
   yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens]], " · ", style)
 
   const legend: Array<Span> = []
   if (subagents.some(({ inferred }) => inferred)) legend.push(["* inferred, not reported", "dim"])
   if (!complete) legend.push(["≥ more may have been spent", "dim"])
+  if (lacksSome) legend.push(["subagents may be missing: see the warnings", "yellow"])
   yield* flow(legend, "   ", style)
 }
 
@@ -140,8 +141,8 @@ export function* renderRoots(subagents: ReadonlyArray<Subagent>, style: Style, n
 }
 
 /** The lines of the tree, none wider than the terminal. `subagents` has parents before their children. */
-export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style): Generator<string> {
+export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, lacksSome = false): Generator<string> {
   if (subagents.length === 0) return yield fit([["No subagents."]], style)
   yield* renderRoots(subagents, style)
-  yield* renderTotals(subagents, style)
+  yield* renderTotals(subagents, style, lacksSome)
 }

@@ -52,10 +52,11 @@ export function identify(head: ReadonlyArray<unknown>): SavedThread | undefined 
   const payload = fieldsOf(row?.payload)
   const id = textOf(payload.id)
   if (id === undefined) return undefined
-  const { parentId, isInternal } = metaOf(id, payload)
+  const { parentId, sessionId, depth, isInternal } = metaOf(id, payload)
   return {
     id,
     parentId,
+    ...(depth === 2 && sessionId !== undefined && { grandparentId: sessionId }),
     ...(isInternal && { isInternal }),
     startedAt: timeOf(payload.timestamp) ?? timeOf(row?.timestamp) ?? null,
     cwd: textOf(payload.cwd) ?? null,

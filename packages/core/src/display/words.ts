@@ -1,4 +1,12 @@
-import { type DiagnosticCode, type EndCause, isOpen, type Status, type Subagent, type WaitReason } from "../model.ts"
+import {
+  type DiagnosticCode,
+  type EndCause,
+  type IncompleteReason,
+  isOpen,
+  type Status,
+  type Subagent,
+  type WaitReason,
+} from "../model.ts"
 import { safeLine } from "./sanitise.ts"
 
 export const STATUSES = {
@@ -85,3 +93,12 @@ export function formatDuration(milliseconds: number): string {
 
 export const tellsOfMissingChild = (code: DiagnosticCode): boolean =>
   code === "unlisted_child" || code === "missing_file" || code === "never_visible"
+
+export const WHY_A_LOWER_BOUND = {
+  still_open: "it is still at work",
+  end_not_seen: "its end was inferred, so the last figure may be missing",
+  call_abandoned: "a model call failed, was cut short or was dropped, and providers report nothing for those",
+  not_reported: "the provider gave no figure",
+  partly_reported: "the provider gave figures for only some calls, or provisional ones",
+  inherited_estimated: "the provider's total began with the parent's, and that part was taken off",
+} satisfies Record<IncompleteReason, string>

@@ -104,7 +104,7 @@ export class Census {
         around === undefined
           ? `A stream is read without the file of the subagent ${quoted(id)}, ${WITHOUT_FILE}`
           : unread === undefined
-            ? `No file was found for the subagent ${quoted(id)}, ${WITHOUT_FILE}`
+            ? `The file of the subagent ${quoted(id)} is missing or empty, ${WITHOUT_FILE}`
             : `The file of the subagent ${quoted(id)} cannot be read, ${WITHOUT_FILE}`
       yield { code: "missing_file", message, ...place }
     }

@@ -27,6 +27,11 @@ const keyOf = ({ adapter }: Identity, id: string) => `${adapter.name}\n${id}`
 /** Gives the ids from a file's own thread up to its topmost ancestor. */
 function lineages(files: ReadonlyArray<ThreadFile>): (file: ThreadFile) => Array<string> {
   const parents = new Map(files.map((file) => [keyOf(file, file.thread.id), file.thread.parentId]))
+  for (const file of files) {
+    const { parentId, grandparentId } = file.thread
+    if (parentId === null || grandparentId === undefined) continue
+    if (!parents.has(keyOf(file, parentId))) parents.set(keyOf(file, parentId), grandparentId)
+  }
   return (file) => {
     const ids = new Set([file.thread.id])
     for (let id = file.thread.parentId; id !== null && !ids.has(id); id = parents.get(keyOf(file, id)) ?? null) {

@@ -1,4 +1,4 @@
-import type { EndCause, IncompleteReason } from "@agent-rollcall/core"
+import type { EndCause } from "@agent-rollcall/core"
 
 export const WHY_IT_ENDED = {
   reported: "Its own end was reported.",
@@ -21,12 +21,3 @@ export const WHY_IT_ENDED = {
   connection_lost: "The connection was lost, or the recording ends. It may still be at work.",
   host_restarted: "The app that ran it went away, and left it open in the store.",
 } satisfies Record<EndCause, string>
-
-export const WHY_A_LOWER_BOUND = {
-  still_open: "it is still at work",
-  end_not_seen: "its end was inferred, so the last figure may be missing",
-  call_abandoned: "a model call failed or was cut short, and providers report nothing for those",
-  not_reported: "the provider gave no figure",
-  partly_reported: "the provider gave figures for only some calls, or provisional ones",
-  inherited_estimated: "the provider's total began with the parent's, and that part was taken off",
-} satisfies Record<IncompleteReason, string>
