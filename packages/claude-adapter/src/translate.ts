@@ -11,6 +11,7 @@ import {
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
+import { missingChildCounts, missingOwnCounts } from "./counts.ts"
 import { hasEscaped, isHeld, readGateNote } from "./held-turns.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
 import { readAssistant } from "./messages.ts"
@@ -162,7 +163,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     return {
       threadId: owner,
       isRequest,
-      problem,
+      problem: problem ?? missingOwnCounts(frame) ?? missingChildCounts(frame.tool_use_result),
       spawns: spawnsIn(frame),
       at: Wire.timeOf(frame),
       signals: [...opening, ...escaped, ...unseen, ...signals, ...following],

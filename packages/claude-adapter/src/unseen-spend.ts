@@ -1,6 +1,7 @@
 // The signs of a model call that a thread's figures leave out, or only estimate.
 
 import { type Fields, fieldsOf, type Signal } from "@agent-rollcall/core/adapter"
+import { missingOwnCounts } from "./counts.ts"
 import type { Context } from "./identities.ts"
 import { bookGap } from "./root-spend.ts"
 
@@ -34,7 +35,7 @@ function gapIn(frame: Fields): "call_abandoned" | "partly_reported" | undefined 
 
 /** A child's gap outlasts the figure that its file gives later. */
 export function readUnseenSpend(frame: Fields, { ids, threadId: id }: Context): Array<Signal> {
-  const reason = gapIn(frame)
+  const reason = gapIn(frame) ?? (missingOwnCounts(frame) === undefined ? undefined : "partly_reported")
   if (reason === undefined) return []
   return id === ids.root ? bookGap(ids, reason) : [{ type: "gap", id, reason }]
 }

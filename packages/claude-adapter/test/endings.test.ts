@@ -12,7 +12,13 @@ function playAll(...frames: Array<object>) {
 const says = (id: string | undefined, block: object, message = {}, more = {}) => ({
   type: "assistant",
   agent_id: id,
-  message: { id: JSON.stringify(block), model: "m", content: [block], usage: { input_tokens: 9 }, ...message },
+  message: {
+    id: JSON.stringify(block),
+    model: "m",
+    content: [block],
+    usage: { input_tokens: 9, output_tokens: 0 },
+    ...message,
+  },
   ...more,
 })
 const text = (words: string) => ({ type: "text", text: words })

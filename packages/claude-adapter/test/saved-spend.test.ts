@@ -43,7 +43,11 @@ it.each([
   ["a fetch", uses("WebFetch"), "partly_reported"],
   ["an advisor's pass", [withPass("advisor_message")], "partly_reported"],
   ["a placeholder", [withMessage(calls("t", "Read"), { stop_reason: null })], "partly_reported"],
-  ["a usage of zeros", [withMessage(calls("t", "Read"), { usage: { input_tokens: 0 } })], "partly_reported"],
+  [
+    "a usage of zeros",
+    [withMessage(calls("t", "Read"), { usage: { input_tokens: 0, output_tokens: 0 } })],
+    "partly_reported",
+  ],
   ["a stream that broke", [{ ...calls("t", "Read"), requestRef: "r1" }], "partly_reported"],
   ["a result whose call is missing", [returns("t", "x")], "partly_reported"],
   ["an API error", [system("api_error")], "call_abandoned"],

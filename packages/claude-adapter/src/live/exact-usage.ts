@@ -120,7 +120,12 @@ export class ExactUsage {
       const isLast = wait === undefined || signal.aborted
       const transcript = await this.#read(id, end.sessionId).catch(() => undefined)
       if (watch.epoch !== epoch) return
-      if (transcript !== undefined && isUpToDate(transcript, watch, end)) {
+      const isCurrent = transcript !== undefined && isUpToDate(transcript, watch, end)
+      const missing = transcript?.unseen.missingCounts
+      if (missing !== undefined && (isCurrent || isLast)) {
+        this.#connection.warn("invalid_frame", `In the saved file of ${id}: ${missing}`)
+      }
+      if (isCurrent) {
         watch.tally = transcript.tally
         return this.#connection.signal([watch.tally])
       }

@@ -2,6 +2,7 @@
 
 import { type Fields, fieldsOf, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { missingOwnCounts } from "../counts.ts"
 import { itemsIn, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
 import { readCalls } from "./calls.ts"
@@ -31,5 +32,5 @@ export function readProgress(row: Fields, caller: Caller): Pick<Translation, "si
     signals.push({ type: "describe", id, model })
     signals.push({ type: "call", id, run, messageId, tokens: tokensOf(usage), exact: false })
   }
-  return { signals: [...signals, ...readCalls(copy, { ...caller, parentId: id })] }
+  return { signals: [...signals, ...readCalls(copy, { ...caller, parentId: id })], problem: missingOwnCounts(copy) }
 }

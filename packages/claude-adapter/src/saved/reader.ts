@@ -10,6 +10,7 @@ import {
   type Translation,
 } from "@agent-rollcall/core/adapter"
 import { skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { missingChildCounts, missingOwnCounts } from "../counts.ts"
 import { spawnsIn } from "../spawns.ts"
 import { readCalls } from "./calls.ts"
 import type { Family } from "./family.ts"
@@ -31,7 +32,8 @@ function readAsCaller(
   at: number | undefined,
 ): Pick<Translation, "signals" | "problem"> {
   const caller = { family, parentId, at }
-  return row.type === "progress" ? readProgress(row, caller) : { signals: readCalls(row, caller) }
+  if (row.type === "progress") return readProgress(row, caller)
+  return { signals: readCalls(row, caller), problem: missingChildCounts(row.toolUseResult) }
 }
 
 function rootReader(threadId: string, family: Family): (row: Fields) => Translation {
@@ -65,7 +67,7 @@ function childReader(file: SavedFile, threadId: string, family: Family): (row: F
     if (own.some(isToolCall)) signals.push(...family.noteToolCall(threadId))
     const told = readAsCaller(row, family, threadId, at)
     signals.push(...told.signals)
-    return { threadId, at, signals, problem: told.problem, spawns: spawnsIn(row) }
+    return { threadId, at, signals, problem: told.problem ?? missingOwnCounts(row), spawns: spawnsIn(row) }
   }
 }
 

@@ -74,7 +74,8 @@ export class Transcript {
     }
     if (unseen.attempts > requests.count) return "call_abandoned"
     const lacksRuns = this.isBehind || this.runsCalled > this.runs
-    return requests.areFinal && !unseen.hasHiddenCall && !lacksRuns ? null : "partly_reported"
+    const isCounted = requests.areFinal && unseen.missingCounts === undefined
+    return isCounted && !unseen.hasHiddenCall && !lacksRuns ? null : "partly_reported"
   }
 
   /** The tally, if it has changed. With no request in the file, what its caller was told stands. */

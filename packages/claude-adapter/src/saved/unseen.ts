@@ -1,6 +1,7 @@
 // The signs in a child's file that it spent more than its rows show.
 
 import { type Fields, textOf } from "@agent-rollcall/core/adapter"
+import { missingOwnCounts } from "../counts.ts"
 import { blocksOf } from "../messages.ts"
 import { hasSideStep, MODEL_TOOLS } from "../unseen-spend.ts"
 import type { Message } from "../wire.ts"
@@ -9,6 +10,8 @@ import { beginsUnprompted } from "./housekeeping.ts"
 export class Unseen {
   /** A model call failed or was cut short. */
   hasLostCall = false
+  /** What the first usage that lacks a count lacks. */
+  missingCounts: string | undefined
   #hasHiddenCall = false
   #hasMessage = false
   /** Each attempt at a request has a row, in the versions that save them. A retry leaves no other trace. */
@@ -42,6 +45,7 @@ export class Unseen {
     const isHeadless = row.type === "assistant" ? !beginsUnprompted(row) : row.origin !== undefined
     this.#hasHiddenCall ||= !this.#hasMessage && isHeadless && textOf(row.parentUuid) !== undefined
     this.#hasMessage = true
+    this.missingCounts ??= missingOwnCounts(row)
     this.#hasHiddenCall ||= row.isCompactSummary === true || hasSideStep(line.message.usage)
     for (const { type, id, name, tool_use_id: callId, is_error: isError } of blocksOf(line)) {
       if (type === "tool_use" && id) this.#tools.set(id, name ?? "")
