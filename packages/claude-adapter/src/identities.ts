@@ -73,7 +73,7 @@ type Fact =
   | "firing"
   /** The tree was stopped, and the app has sent no prompt since. */
   | "gateShut"
-  /** The gate has refused the present turn. */
+  /** The present turn asks no model, as when the gate has refused it. */
   | "held"
   /** What the root has spent. */
   | "books"

@@ -65,6 +65,8 @@ export const bookMessage = (
 export const bookGap = (ids: Identities, gap: Gap): Array<Signal> =>
   booksIn(ids).gap === null ? enter(ids, `${gap}:${ids.get("turn", ids.root)}`, () => ({ gap })) : []
 
+export const isResultOwed = (ids: Identities): boolean => Boolean(booksIn(ids).owedResults)
+
 export function hasSpent(ids: Identities): boolean {
   const { closed, open } = booksIn(ids)
   return closed.inputTokens + open.inputTokens > 0

@@ -12,7 +12,7 @@ import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/ada
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
 import { missingChildCounts, missingOwnCounts } from "./counts.ts"
-import { hasEscaped, isHeld, readGateNote } from "./held-turns.ts"
+import { hasEscaped, isHeld, isHeldResult, notePromptTaken, readGateNote } from "./held-turns.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
 import { readAssistant } from "./messages.ts"
 import { notePrompt } from "./next-turn.ts"
@@ -54,6 +54,7 @@ function readPromptState(frame: unknown, { ids }: Context): Reading {
   const { command_uuid: id, state } = fieldsOf(frame)
   if (typeof id === "string") notePrompt(id, state === "queued", ids)
   noteFiring(fieldsOf(frame), ids)
+  notePromptTaken(fieldsOf(frame), ids)
   return []
 }
 
@@ -151,7 +152,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     if (threadId === "") return { threadId: null, signals: [], isRequest, spawns: spawnsIn(frame) }
     const context = { ids, threadId, isPrompted }
     const escaped = threadId === ids.root && hasEscaped(frame, ids) ? openTurn(ids.get("turn", ids.root), ids) : []
-    const isOfHeldTurn = (kind === "system/init" || kind === "result") && isHeld(ids)
+    const isOfHeldTurn = kind === "result" ? isHeldResult(frame, ids) : kind === "system/init" && isHeld(ids)
     const unseen = readUnseenSpend(frame, context)
     const reading = reader?.(frame, context) ?? []
     const { signals, problem } =

@@ -11,7 +11,7 @@ import {
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
 import { OUT_OF_TOKENS } from "./endings.ts"
-import { isHeld } from "./held-turns.ts"
+import { awaitHeld, endHeld, isHeld, isHeldResult } from "./held-turns.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart } from "./next-turn.ts"
@@ -72,10 +72,9 @@ function outcomeOf({ is_error, result, errors, terminal_reason: reason, ...line 
 export const readResult = shapeHandler(Wire.Result, (line, { ids }: Context): Reading => {
   const wasAborted = line.terminal_reason?.startsWith("aborted") ?? false
   const wasWoken = fieldsOf(line.origin).kind === "task-notification"
-  const wasHeld = isHeld(ids)
-  ids.delete("held", ids.root)
+  const wasHeld = isHeldResult(line, ids)
   const spent = spentIn(line, !wasHeld && (wasAborted || Boolean(line.is_error)), !wasHeld, ids)
-  const report: Array<Signal> = wasHeld ? [] : [{ type: "report", id: ids.root, ...outcomeOf(line) }]
+  const report: Array<Signal> = wasHeld ? endHeld(ids) : [{ type: "report", id: ids.root, ...outcomeOf(line) }]
   return [...spent, ...report, ...afterTurn({ wasAborted, wasWoken }, ids)]
 })
 
@@ -96,5 +95,5 @@ export function readInit(frame: unknown, { ids, isPrompted }: Context): Reading 
   const wake = isNew ? timersAtTurnStart(Wire.timeOf(fieldsOf(frame)), isExplained, ids) : []
   if (isNew) atTurnStart(ids)
   ids.set("turn", id, key)
-  return isHeld(ids) ? wake : [...openTurn(key, ids), ...wake]
+  return isHeld(ids) ? [...awaitHeld(ids), ...wake] : [...openTurn(key, ids), ...wake]
 }

@@ -156,6 +156,7 @@ export const Result = Schema.Struct({
   result: Text,
   terminal_reason: Text,
   origin: Anything,
+  num_turns: Anything,
   // A figure of the wrong shape must not hide the end of the turn.
   usage: Anything,
   total_cost_usd: Anything,

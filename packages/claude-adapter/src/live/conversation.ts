@@ -25,12 +25,14 @@ export class Conversation implements Wiring {
   readonly #unstarted = new Map<unknown, (isQueued: boolean) => void>()
   /** Older versions do not say what becomes of a prompt. */
   #tellsOfPrompts = false
+  /** A resumed Claude has neither begun a turn nor asked the hook. */
+  #isResuming: boolean
   #rootId: string
   #ids: Identities | undefined
 
   constructor(sessionId: string, isResumed: boolean) {
     this.#gate.isInPlace = true
-    this.#gate.holdsUnknownTimers = isResumed
+    this.#gate.holdsUnknownTimers = this.#isResuming = isResumed
     const { adapter } = this.#gate
     this.#rootId = sessionId
     this.adapter = {
@@ -70,7 +72,19 @@ export class Conversation implements Wiring {
       ? this.#gate.pass(fieldsOf(input), this.#gate.sourceOf(fieldsOf(input)))
       : undefined
 
+  /** A resumed Claude files the ends of its earlier tasks in a turn that asks neither the hook nor the model. */
+  #passOverFiling({ type, subtype, state, request }: Fields): void {
+    if (!this.#isResuming) return
+    const isFiling = type === "system" && subtype === "task_notification"
+    if (isFiling) this.#gate.tell({ type: "rollcall_note", subtype: "held_notice" })
+    if (isFiling || subtype === "init" || state === "started" || fieldsOf(request).callback_id === GATE_HOOK) {
+      this.#isResuming = false
+    }
+  }
+
   readonly afterFrame = (frame: Fields, connection: Connection): void => {
+    this.#passOverFiling(frame)
+    this.#gate.afterFrame(frame, connection)
     const { type, state, command_uuid: promptId, capabilities } = frame
     // A resumed Claude may run a turn of its own, which ends before it has said a word of the first prompt.
     if (!this.#tellsOfPrompts && Array.isArray(capabilities) && capabilities.includes("msg_lifecycle_v1")) {

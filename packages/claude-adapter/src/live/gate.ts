@@ -2,10 +2,12 @@
 // is sent when such a turn shows may come after its model request. A `UserPromptSubmit` hook holds the turn before that
 // request, so a root that has been stopped is refused there.
 
+import type { Connection } from "@agent-rollcall/core"
 import { type Adapter, type Fields, textOf } from "@agent-rollcall/core/adapter"
+import { isStopping } from "@agent-rollcall/core/internal"
 import { claude } from "../adapter.ts"
 import { control } from "../control.ts"
-import type { GateNote } from "../held-turns.ts"
+import { type GateNote, isNoticeHeld } from "../held-turns.ts"
 import { Identities } from "../identities.ts"
 import { type Timer, timersIn, WAKEUP } from "../timers.ts"
 import type { HookVerdict } from "./verdict.ts"
@@ -81,12 +83,26 @@ export class Gate {
     return suspects.length === 0 ? this.holdsUnknownTimers : suspects.every(({ isStopped }) => isStopped)
   }
 
+  #isNoticeHeld(): boolean {
+    return this.#ids !== undefined && isNoticeHeld(this.#ids())
+  }
+
+  /** A Stop interrupts each turn that shows while it goes on. It cannot see one that is passed over. */
+  afterFrame({ type, subtype }: Fields, connection: Connection): void {
+    if (type !== "system" || subtype !== "init" || !this.#isNoticeHeld() || !isStopping(connection)) return
+    this.#interrupt?.().catch(() => {})
+  }
+
   /** The hook's answer to a turn, which a timer of the kind `source` may have begun. */
   async pass(input: Fields, source: string | undefined): Promise<HookVerdict> {
-    if (!this.#isShut && (source === undefined || !this.#isStopped(source, input.prompt))) return {}
-    // Claude reports a blocked turn as completed. A timer's is passed over, and any other is interrupted first.
+    if (!this.#isShut && (source === undefined || !this.#isStopped(source, input.prompt))) {
+      if (this.#isNoticeHeld()) this.tell({ type: "rollcall_note", subtype: "passed" })
+      return {}
+    }
+    if (source !== undefined) this.tell({ type: "rollcall_note", subtype: "held" })
+    else if (isNotice(input)) this.tell({ type: "rollcall_note", subtype: "held_notice" })
+    // Claude reports a blocked turn as completed, which a prompt of the app's is not. The interrupt also empties the queue.
     if (source === undefined) await this.#interrupt?.().catch(() => {})
-    else this.tell({ type: "rollcall_note", subtype: "held" })
     return BLOCK
   }
 }

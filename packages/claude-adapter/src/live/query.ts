@@ -145,6 +145,7 @@ export function wrapQuery<Query extends QueryLike>(
     if (isRecord(message)) {
       tags.set(message, tag)
       usage?.see(message)
+      gate.afterFrame(message, connection)
     }
     rootId ??= tag.rootId
   }

@@ -56,6 +56,7 @@ interface Internals {
   readonly leaveThread: (threadId: string) => void
   readonly accountForSpawns: Spawns["account"]
   readonly markLacking: (threadId: string) => void
+  readonly isStopping: () => boolean
   readonly replayVerdict: (verdict: StopVerdict, line: number) => void
 }
 
@@ -72,6 +73,9 @@ export const accountForSpawns = (connection: Connection, which: "returned" | "al
 /** The thread may have children that are not listed, so the usage of its subtree is a lower bound. */
 export const markLacking = (connection: Connection, threadId: string): void =>
   internals.get(connection)?.markLacking(threadId)
+
+/** Whether a Stop that reaches this connection is under way. */
+export const isStopping = (connection: Connection): boolean => internals.get(connection)?.isStopping() ?? false
 
 export const replayVerdict = (connection: Connection, verdict: StopVerdict, line: number): void =>
   internals.get(connection)?.replayVerdict(verdict, line)
@@ -308,6 +312,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       noteLacking(state, link, link.scope.nodes.get(threadId))
       publish(state, null)
     },
+    isStopping: () => link.stopCount > 0,
     replayVerdict(verdict, line) {
       const node = link.scope.nodes.get(verdict.threadId)
       if (node === undefined || hasEnded) return
