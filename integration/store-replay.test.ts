@@ -106,6 +106,14 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     expect(byId((await take(bytes)).subagents)).toEqual(await inMemory(path))
   })
 
+  test("frames that come before their root are marked once", async () => {
+    const { database, take } = newStore()
+    const marks = () => query(database, `SELECT sum(length(marks)) AS length FROM ${database.tablePrefix}marks`)
+    const input = Buffer.from(jsonl([frames.end("a"), frames.end("root"), frames.root(), frames.spawn("root", "a")]))
+    const first = [await take(input), await marks()]
+    expect([await take(input), await marks()]).toEqual(first)
+  })
+
   test("a folder that has gained a file adds only that", async () => {
     const { take } = newStore()
     const folder = scratch()

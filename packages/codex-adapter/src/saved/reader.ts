@@ -145,8 +145,9 @@ function sessionMeta(payload: Fields, at: number | undefined, rollout: Rollout):
   const { isInternal, parentId } = (rollout.meta = metaOf(rollout.id, payload))
   if (payload.history_mode !== "paginated") rollout.items = "none"
   if (!isInternal) return [...lineage(rollout.meta, rollout.family), ...rollout.calls.opened(payload)]
-  // What it spent for its parent is in nobody's figure.
-  return parentId !== null && rollout.family.has(parentId) ? [unreported(parentId)] : []
+  if (parentId === null || !rollout.family.has(parentId)) return []
+  // What it spent for its parent is in nobody's figure. The root comes first, so that a store loads it before that counts.
+  return [...lineage(rollout.meta, rollout.family).slice(0, 1), unreported(parentId)]
 }
 
 function read(row: Fields, payload: Fields, at: number | undefined, rollout: Rollout): Reading {

@@ -89,6 +89,14 @@ export class Marks {
     this.retelling = undefined
   }
 
+  /** A thread may have taken frames before its root was known, which the store turns out to have. */
+  loadStored(hashes: ReadonlyArray<number>): void {
+    this.load(hashes)
+    if (this.#offered > 0 || this.#unsaved.length === 0) return
+    const stored = new Set(hashes)
+    this.#unsaved = this.#unsaved.filter((hash) => !stored.has(hash))
+  }
+
   /** For a batch, which may be refused. */
   offer(): ReadonlyArray<number> {
     this.#offered = this.#unsaved.length

@@ -83,7 +83,7 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
 }
 
 function loadMarks(node: Node | undefined, { marks = [] }: StoredRow): void {
-  if (node !== undefined && marks.length > 0) (node.marks ??= new Marks()).load(marks)
+  if (node !== undefined && marks.length > 0) (node.marks ??= new Marks()).loadStored(marks)
 }
 
 const parentNamedBy = ({ scope, parentId }: Node): Node | undefined => scope.nodes.get(parentId ?? "")
