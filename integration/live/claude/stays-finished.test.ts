@@ -21,7 +21,7 @@ async function watch(rollcall: Rollcall, { options }: ClaudeSandbox) {
 /** A finished turn, whose background children are then stopped. */
 async function stopped(names: ReadonlyArray<string>) {
   const { rollcall, sandbox, model } = await scene({
-    main: [[CRON], names.map((name) => agent(name, "background")), [say("Done.")]],
+    main: [[CRON, ...names.map((name) => agent(name, "background"))], [say("Done.")]],
     ...Object.fromEntries(names.map((name) => [name, ["hang" as const]])),
   })
   const { client, seen } = await watch(rollcall, sandbox)
@@ -54,6 +54,17 @@ it.each(["the same", "a new"])("shows no turn when %s Rollcall resumes a stopped
   expect(await resumed.settled()).toMatchObject(isSame ? finished : { id: null, status: "pending" })
   expect(model.requests).toHaveLength(requests)
   expect(await resumed.send("Are you there?")).toMatchObject({ result: "Noted.", usage: { complete: isSame } })
+})
+
+it.each([[[]], [["a"]]])("ends no turn when it closes a root that was resumed after a Stop of %j", async (names) => {
+  const { sandbox, thread } = await stopped(names)
+  await thread.close()
+  const { client, seen } = await watch(createRollcall(), sandbox)
+  const resumed = await client.resume(thread.threadId)
+  await expect.poll(() => seen.results).toBe(names.length)
+  expect(await resumed.settled()).toMatchObject({ id: null, status: "pending" })
+  await client.close()
+  expect(seen.turns.filter(({ status }) => status !== "pending")).toEqual([])
 })
 
 it("shows only the turn of a prompt that is sent as soon as a stopped tree is resumed", async () => {

@@ -7,7 +7,7 @@ import type { Signal } from "../signal.ts"
 import type { StopVerdict } from "../tap.ts"
 import { NOBODY, recall } from "./forgotten.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
-import { asListed, type CutOff, leaveLink, type Link, type Node } from "./nodes.ts"
+import { asListed, type CutOff, isRoot, leaveLink, type Link, type Node } from "./nodes.ts"
 import { commit, publishItem } from "./publish.ts"
 import { releaseIfUnused, type Source, type State, trace } from "./state.ts"
 
@@ -111,11 +111,21 @@ export function tick(state: State, link: Link, now: number): void {
   commit(state, now)
 }
 
+/** A root may be spoken of, as for its timers, and have no turn to end. */
+function isTurnless(node: Node): boolean {
+  const { life, spend } = node.thread
+  const isIdle = life.phase === "pending" && life.key === null && life.grace === null
+  return isRoot(node) && isIdle && (spend.tally ?? spend).steps === 0
+}
+
 /** Children that end together do so as they are listed, an order that a snapshot keeps. */
 export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause, detail, at, mark }: CutOff): void {
   const source = { wire: link.latestWire, at, now: at, line: null, mark }
   const again = [...link.cutEarlier.keys()].filter((node) => wasCutTooEarly(link, node, mark))
-  for (const node of asListed([...nodes, ...again])) step(state, link, node, { type: "end", cause, detail }, source)
+  for (const node of asListed([...nodes, ...again])) {
+    if (cause === "process_exited" && isTurnless(node)) leaveLink(node)
+    else step(state, link, node, { type: "end", cause, detail }, source)
+  }
 }
 
 /** The one way in which a Stop changes a thread, so that a recording can do the same. */
