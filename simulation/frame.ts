@@ -11,6 +11,8 @@ export interface Hint {
 export interface Facts {
   /** It shows the agent's parent: `surely`, or in passing, where a reader may wait for more. */
   readonly parent?: "surely" | "perhaps"
+  /** It shows the call that spawns the agent, by this id, and not the agent. */
+  readonly spawnCall?: string
   /** It bears the run's key. */
   readonly names?: boolean
   /** The run is at work. */

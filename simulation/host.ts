@@ -118,6 +118,11 @@ export class Host {
     const isHidden = (agent: Agent): boolean =>
       agent.depth > 1 && knowledge.of(agent).parent !== null && this.rollcall.get(agent.id) === undefined
     if (code === "never_visible" && this.agents.some(isHidden)) return
+    const isOnlyCalled = (agent: Agent): boolean => {
+      const { spawnCall, isTiedToSpawnCall } = knowledge.of(agent)
+      return spawnCall !== undefined && message.includes(`"${spawnCall}"`) && !isTiedToSpawnCall
+    }
+    if (code === "unlisted_child" && this.agents.some(isOnlyCalled)) return
     if (code === "request_failed" && this.servers.some(({ hasFailedRequest }) => hasFailedRequest)) return
     this.#context.fail("no diagnostic without a reason", `${code}: ${message}`)
   }

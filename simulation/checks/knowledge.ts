@@ -7,6 +7,10 @@ import type { Agent, Call } from "../truth.ts"
 export class Known {
   /** How well its parent was shown. */
   parent: "surely" | "perhaps" | null = null
+  /** The id of the call that spawned it, once that was shown. */
+  spawnCall: string | undefined
+  /** Its first run was registered. A later run names the call that resumed it, not the one that spawned it. */
+  isTiedToSpawnCall = false
   /** No frame that tells of its state was lost or out of order, so the frames tell its state exactly. */
   isWhole = true
   /** Some frame of any kind was lost or out of order. */
@@ -83,6 +87,8 @@ export class Knowledge {
       const known = this.of(news.agent)
       known.passed = null
       if (news.parent !== undefined && known.parent !== "surely") known.parent = news.parent
+      known.spawnCall ??= news.spawnCall
+      known.isTiedToSpawnCall ||= news.parent === "surely" && (news.run ?? 1) === 1
       if (news.announces !== undefined) known.announced.add(news.announces)
       if (news.run === null) continue
       if (news.text) known.texts.set(news.run, news.text === true ? 0 : (known.texts.get(news.run) ?? 0) + 1)

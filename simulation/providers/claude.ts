@@ -5,6 +5,7 @@ import { type Agent, type Call, idOf } from "../truth.ts"
 import type { Params, Provider, Reply, Stage, Voice } from "./provider.ts"
 
 type Task = Parameters<typeof Frames.taskStarted>[0]
+type Tool = ReturnType<typeof shellCall> | ReturnType<typeof Frames.agentCall>
 type TaskEnd = Parameters<typeof Frames.taskUpdated>[1]
 
 const SIZES = { contextTokens: 1000, toolUses: 1 }
@@ -67,7 +68,8 @@ class ClaudeVoice implements Voice {
     const task = taskOf(agent)
     const isSpawn = run.number === 1
     const call = isSpawn ? Frames.agentCall(task) : { id: `toolu_${run.serial}`, name: "SendMessage", input: {} }
-    if (run.cause !== null) this.#callTool(parent, run.cause, call)
+    const spawning = isSpawn ? [{ agent, run: null, spawnCall: call.id }] : []
+    if (run.cause !== null) this.#callTool(parent, run.cause, call, ...spawning)
     if (run.isBackground) this.#list(agent)
     this.#keyed(agent, Frames.taskStarted(task, this.#stamp()), { began: true, parent: "surely" })
     if (!run.isBackground) return this.#hear(agent, Frames.text(task.prompt), undefined, registers(agent, "perhaps"))
@@ -221,17 +223,17 @@ class ClaudeVoice implements Voice {
     this.#stage.send({ value, news })
   }
 
-  #callTool(agent: Agent, call: Call, tool: ReturnType<typeof shellCall> | ReturnType<typeof Frames.agentCall>): void {
-    this.#say(agent, call, Frames.toolUse(tool))
+  #callTool(agent: Agent, call: Call, tool: Tool, ...more: Array<News>): void {
+    this.#say(agent, call, Frames.toolUse(tool), ...more)
     if (agent.parent === null) return
     const progress = { ...SIZES, activity: "Working", toolName: tool.name }
     this.#keyed(agent, Frames.taskProgress(taskOf(agent), progress, this.#stamp()), { shows: call, isLive: true })
   }
 
-  #say(agent: Agent, call: Call, block: object): void {
+  #say(agent: Agent, call: Call, block: object, ...more: Array<News>): void {
     if (!isForwarded(agent)) return
     const value = Frames.assistant(speakerOf(agent), { id: String(call.serial), block, tokens: call }, this.#stamp())
-    this.#send(value, about(agent, { shows: call, countsInput: [call] }))
+    this.#send(value, about(agent, { shows: call, countsInput: [call] }), ...more)
   }
 
   #hear(agent: Agent, block: object, details?: unknown, ...more: Array<News>): void {
