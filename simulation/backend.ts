@@ -82,6 +82,8 @@ export abstract class Backend {
     log?.(`    -> ${method} ${JSON.stringify(params)}`)
     const target = this.voice.stopTarget(method, params)
     if (target !== undefined) this.#onStopAsked(target)
+    const lookedUp = this.voice.lookupTarget?.(method, params)
+    if (lookedUp !== undefined) context.knowledge.of(lookedUp).lookedUpAt = time.now()
     if (!this.line.isUp) return perished()
     const manner = target === undefined ? "obeys" : random.weighted(MANNERS)
     if (target !== undefined) {

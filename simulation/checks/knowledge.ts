@@ -48,6 +48,7 @@ export class Known {
   /** Since the latest cut-off, there was evidence of work that began after it. */
   isLiveAgain = false
   wasAskedToStop = false
+  lookedUpAt = -Infinity
   /** It was once shown as ended before its report came. */
   wasInferred = false
   /** The record that passed the checks, while nothing has been learned since. */

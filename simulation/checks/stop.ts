@@ -87,7 +87,9 @@ export class StopCheck {
     if (waited >= PROMISED.stopOneMs) context.knowledge.of(agent).hurriedRun = run
     if (cause !== "stop_unconfirmed") return
     if (waited < PROMISED.stopOneMs) context.fail("Stop waits for its deadline", agent.name)
-    if (waited < PROMISED.stopAllMs && !stopping?.asked.has(agent))
+    // A Stop of one turn first asks whose a run is, and interrupts none that may be another turn's.
+    const wasLookedUp = stopping?.turn !== undefined && context.knowledge.of(agent).lookedUpAt >= stopping.since
+    if (waited < PROMISED.stopAllMs && !stopping?.asked.has(agent) && !wasLookedUp)
       context.fail("Stop gives up only on those asked", agent.name)
     context.knowledge.cutOff(agent, "stop_unconfirmed")
   }

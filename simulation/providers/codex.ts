@@ -130,6 +130,10 @@ class CodexVoice implements Voice {
     return method === "turn/interrupt" ? this.#stage.world.find(params.threadId) : undefined
   }
 
+  lookupTarget(method: string, { threadId, limit }: Params): Agent | undefined {
+    return method === "thread/turns/list" && limit === 1 ? this.#stage.world.find(threadId) : undefined
+  }
+
   refusesStop(target: Agent, { turnId }: Params): boolean {
     return turnId !== "" && !(target.isWorking && turnId === idOf(target.run.serial))
   }

@@ -32,6 +32,8 @@ export interface Voice extends Witness {
   stranger(root: Agent): void
   /** Whom a request asks to stop, if it is of that kind. */
   stopTarget(method: string, params: Params): Agent | undefined
+  /** Whose latest run a request looks up, if it is of that kind. */
+  lookupTarget?(method: string, params: Params): Agent | undefined
   /** Whether a request to stop names a run that is not at work, and so must be refused. */
   refusesStop?(target: Agent, params: Params): boolean
   /** Answers any other request, from the truth. */

@@ -1,5 +1,6 @@
 // An app that keeps its own connection, passes `request`, and pushes no response.
 
+import { setImmediate } from "node:timers/promises"
 import { createRollcall, manualClock, type SubagentEvent } from "@agent-rollcall/core"
 import { expect, test } from "vitest"
 import { codex } from "../src/index.ts"
@@ -178,15 +179,15 @@ test("a Stop of one turn names each run, and leaves a child alone until catching
   expect(interrupts).toEqual(begun.map(({ params }) => [params.threadId, params.turn.id]))
 })
 
-test.each([
-  ["an earlier turn's", "earlier-turn", ["root"]],
-  ["this turn's", "root-turn", ["root", "unseen"]],
-])("a Stop of one turn asks whose a child is that its sweep finds: %s", async (_, rootTurnId, stopped) => {
+/** A root at work, whose Stop of one turn sweeps up a child. `lookUp` answers for the latest run of a thread. */
+function sweeping(lookUp, onSweep = () => {}) {
   const rollcall = createRollcall()
   const interrupted = []
-  async function request(method, { threadId }) {
-    if (method === "thread/turns/list") return { data: [{ id: "unseen-turn", status: "inProgress", rootTurnId }] }
-    if (method === "thread/loaded/list") return { data: ["unseen"] }
+  const end = (threadId, id = `${threadId}-turn`) =>
+    connection.push({ method: "turn/completed", params: { threadId, turn: { id, status: "interrupted" } } })
+  async function request(method, { threadId, turnId }) {
+    if (method === "thread/turns/list") return { data: [await lookUp(threadId)] }
+    if (method === "thread/loaded/list") return { data: (await onSweep()) ?? ["unseen"] }
     if (method === "thread/read") {
       const result = { thread: { id: threadId, parentThreadId: "root", status: { type: "active", activeFlags: [] } } }
       connection.push({ id: 1, result })
@@ -194,13 +195,18 @@ test.each([
     }
     if (method !== "turn/interrupt") return { thread: { id: threadId } }
     interrupted.push(threadId)
-    connection.push({
-      method: "turn/completed",
-      params: { threadId, turn: { id: `${threadId}-turn`, status: "interrupted" } },
-    })
+    end(threadId, turnId)
   }
   const connection = rollcall.attach(codex, { request })
   for (const frame of [rootStarted(), turn("started", "root")]) connection.push(frame)
+  return { rollcall, connection, interrupted }
+}
+
+test.each([
+  ["an earlier turn's", "earlier-turn", ["root"]],
+  ["this turn's", "root-turn", ["root", "unseen"]],
+])("a Stop of one turn asks whose a child is that its sweep finds: %s", async (_, rootTurnId, stopped) => {
+  const { rollcall, interrupted } = sweeping(() => ({ id: "unseen-turn", status: "inProgress", rootTurnId }))
 
   expect(await rollcall.stop("root", { scope: "turn" })).toEqual({ confirmed: stopped, unconfirmed: [] })
   expect(interrupted).toEqual(stopped)
@@ -208,4 +214,34 @@ test.each([
     rootTurnId,
     status: stopped.includes("unseen") ? "interrupted" : "running",
   })
+})
+
+test("a Stop of one turn sends no interrupt to a child whose run turns out to be over", async () => {
+  const failed = { id: "unseen-turn", status: "failed", rootTurnId: "root-turn" }
+  const { rollcall, connection, interrupted } = sweeping((threadId) => {
+    void setImmediate().then(() => connection.push({ method: "turn/completed", params: { threadId, turn: failed } }))
+    return failed
+  })
+  expect(await rollcall.stop("root", { scope: "turn" })).toEqual({ confirmed: ["root", "unseen"], unconfirmed: [] })
+  expect(interrupted).toEqual(["root"])
+  expect(rollcall.get("unseen")).toMatchObject({ status: "failed", cause: "reported" })
+})
+
+test("a Stop of one turn names a child that it stopped, though the child then works for another turn", async () => {
+  let hasResumed = false
+  const { rollcall, connection, interrupted } = sweeping(
+    () => ({ id: "later-run", status: "inProgress", rootTurnId: "later-turn" }),
+    async () => {
+      await Promise.resolve()
+      if (!hasResumed) connection.push(status("known", "active"))
+      hasResumed = true
+      await setImmediate()
+      return []
+    },
+  )
+  for (const frame of [spawned("known"), turn("started", "known")]) connection.push(frame)
+
+  expect(await rollcall.stop("root", { scope: "turn" })).toEqual({ confirmed: ["root", "known"], unconfirmed: [] })
+  expect(interrupted).toEqual(["root", "known"])
+  expect(rollcall.get("known")).toMatchObject({ run: 2, rootTurnId: "later-turn", status: "running" })
 })

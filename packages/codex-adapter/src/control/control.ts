@@ -100,14 +100,15 @@ export function openControl(context: ControlContext): Control {
   }
 
   /** A child that is read back shows before its run, so its turn is a guess. Once the run is seen, Stop decides anew. */
-  async function remainsGuessed(child: ThreadRef): Promise<boolean> {
+  async function lookUpRun(child: ThreadRef): Promise<"seen" | "over" | "unknown"> {
     lookingUp.set(child.id, child)
     const turns = await fetchTurns(context, child.id, "latest").catch(() => undefined)
-    if (lookingUp.get(child.id) !== child) return false
+    if (lookingUp.get(child.id) !== child) return "seen"
     lookingUp.delete(child.id)
     const running = turns?.findLast(isRunning)
-    if (running !== undefined) signal([turnStarted(child.id, running)])
-    return running === undefined
+    if (running === undefined) return turns?.length ? "over" : "unknown"
+    signal([turnStarted(child.id, running)])
+    return "seen"
   }
 
   async function endRun({ id, parentId, runKey }: ThreadRef, turnId: string | undefined): Promise<void> {
@@ -128,7 +129,10 @@ export function openControl(context: ControlContext): Control {
       const { id, parentId, runKey } = thread
       lookingUp.delete(id)
       const isGuessed = turnId !== undefined && runKey === null && parentId !== null && readings > 0
-      if (isGuessed && !(await remainsGuessed(thread))) return false
+      const run = isGuessed ? await lookUpRun(thread) : "unknown"
+      if (run === "seen") return false
+      // An interrupt that names no run could now only hit a later one. Stop asks that one when it shows.
+      if (run === "over") return true
       const pausing = turnId === undefined && thread.willWake !== undefined && pauseGoal(context, id)
       await Promise.all([pausing, endRun(thread, turnId)])
       return true

@@ -15,6 +15,8 @@ interface Ask {
   /** The run that was asked. A thread that begins another is asked again. */
   readonly mark: string
   readonly run: number
+  /** The last ask of an earlier run, which stands if this one turns out to be for another turn. */
+  readonly ofEarlierRun: Ask | undefined
   /** Whether it was known by then to wake by itself. */
   readonly knewOfWake: boolean
   readonly cancelDeadline: () => void
@@ -154,7 +156,9 @@ class Stopping {
     // One that has ended is asked again only about its waking, and was at work all the same.
     const mark = earlier !== undefined && !isOpen(node) ? earlier.mark : markOf(node)
     const knewOfWake = this.#willWake(node)
-    const ask: Ask = { mark, run: node.thread.life.run, knewOfWake, cancelDeadline, error: null, isOver: false }
+    const { run } = node.thread.life
+    const ofEarlierRun = earlier?.run === run ? earlier.ofEarlierRun : earlier
+    const ask: Ask = { mark, run, ofEarlierRun, knewOfWake, cancelDeadline, error: null, isOver: false }
     this.#asks.set(node, ask)
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
     if (!control) return refuse(ask, "Its connection has no `request` function.")
@@ -171,12 +175,17 @@ class Stopping {
         if (wasAsked !== false || this.#asks.get(node) !== ask) return
         refuse(ask, "Its provider cannot stop it.")
         // It was taken for this turn's, and its provider knew better.
-        if (!this.#isInScope(node)) this.#asks.delete(node)
+        if (!this.#isInScope(node)) this.#withdraw(node, ask)
         if (isOpen(node)) noteAsked(false)
         this.#onMoved(node)
       },
       (error) => (ask.error = link.mask(messageOf(error))),
     )
+  }
+
+  #withdraw(node: Node, { ofEarlierRun }: Ask): void {
+    if (ofEarlierRun === undefined) this.#asks.delete(node)
+    else this.#asks.set(node, ofEarlierRun)
   }
 
   #endUnconfirmed(nodes: ReadonlyArray<Node>): void {
