@@ -8,6 +8,7 @@ const REQUIRED = ["input_tokens", "output_tokens"]
 /** What to warn of, if this usage lacks a count. */
 export function missingCounts(usage: unknown): string | undefined {
   if (!isRecord(usage)) return undefined
+  if (typeof usage.input_tokens === "number" && typeof usage.output_tokens === "number") return undefined
   const missing = REQUIRED.filter((name) => usage[name] === undefined || usage[name] === null)
   return missing.length === 0 ? undefined : `A usage has no ${missing.join(" or ")}, so its figure is a lower bound.`
 }

@@ -22,8 +22,12 @@ function signOf(block: Fields): SpawnSign | undefined {
 export function spawnsIn({ message, toolUseResult }: Fields): Array<SpawnSign> | undefined {
   const { content } = fieldsOf(message)
   if (Array.isArray(content)) {
-    const signs = content.map((block) => signOf(fieldsOf(block))).filter((sign) => sign !== undefined)
-    return signs.length === 0 ? undefined : signs
+    let signs: Array<SpawnSign> | undefined
+    for (const block of content) {
+      const sign = signOf(fieldsOf(block))
+      if (sign !== undefined) (signs ??= []).push(sign)
+    }
+    return signs
   }
   const id = textOf(fieldsOf(toolUseResult).agentId)
   return id === undefined

@@ -38,7 +38,9 @@ function ofStruct({ propertySignatures, indexSignatures }: AST.TypeLiteral): Gua
     if (!isRecord(value)) return false
     const struct: Readonly<Record<PropertyKey, unknown>> = value
     for (const { name, isOptional, guard } of fields) {
-      if (!(Object.hasOwn(struct, name) ? guard(struct[name]) : isOptional)) return false
+      // An optional field that fits is not looked up twice.
+      const fits = guard(struct[name])
+      if (isOptional ? !fits && Object.hasOwn(struct, name) : !fits || !Object.hasOwn(struct, name)) return false
     }
     return true
   }

@@ -1,6 +1,6 @@
 // Follows a thread's model calls on the wire, to notice one that ends with no figure. Codex gives no error for it.
 
-import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import type { Context } from "../context.ts"
 import { isRecent } from "../version.ts"
 import type { Thread } from "../wire.ts"
@@ -29,12 +29,27 @@ interface Calls {
   isResent?: boolean | undefined
 }
 
+const CACHED_THREADS = 1000
+
+/** By connection and thread: what was last saved, which spares most frames a parse. */
+const caches = new WeakMap<
+  Memory,
+  Map<string, { readonly key: string; readonly text: string; readonly calls: Calls }>
+>()
+
 function load({ local }: Context, id: string): Calls | undefined {
-  const text = local.get(`calls:${id}`)
-  return text === undefined ? undefined : JSON.parse(text)
+  const cached = caches.get(local)?.get(id)
+  const text = local.get(cached?.key ?? `calls:${id}`)
+  return text === undefined ? undefined : text === cached?.text ? cached.calls : JSON.parse(text)
 }
 
-const save = ({ local }: Context, id: string, calls: Calls): void => local.set(`calls:${id}`, JSON.stringify(calls))
+function save({ local }: Context, id: string, calls: Calls): void {
+  let cache = caches.get(local)
+  if (cache === undefined || cache.size >= CACHED_THREADS) caches.set(local, (cache = new Map()))
+  const entry = { key: cache.get(id)?.key ?? `calls:${id}`, text: JSON.stringify(calls), calls }
+  cache.set(id, entry)
+  local.set(entry.key, entry.text)
+}
 
 export function noteResent(context: Context, { id, turns }: Thread): void {
   const calls = Array.isArray(turns) && turns.length > 0 ? load(context, id) : undefined

@@ -140,7 +140,7 @@ export function playSession(
     leaveOpen: () => connection && accountForSpawns(connection, "all"),
     end() {
       // Only the length of this mark matters.
-      hash ??= new FrameHash()
+      if (hasStore(rollcall)) hash ??= new FrameHash()
       connection?.end()
       connection = undefined
       now = undefined
