@@ -1,6 +1,13 @@
 import { deepStrictEqual } from "node:assert"
 import { openReader } from "@agent-rollcall/store-sql"
 import { expect } from "vitest"
+import { postgres, postgresUrl, sqlite } from "../../packages/store-sql/test/databases.ts"
+
+/** A commit that a killed host had sent may still land. Until then, its transaction holds the writers' lock. */
+function lastCommit(database) {
+  if (database.db !== postgresUrl) return sqlite.query(database, "PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE; COMMIT")
+  return postgres.query(database, `BEGIN; LOCK TABLE ${database.tablePrefix}meta IN EXCLUSIVE MODE; COMMIT`)
+}
 
 async function readLog(reader) {
   const log = []
@@ -12,6 +19,7 @@ const byId = (subagents) => new Map(subagents.map((subagent) => [subagent.id, su
 
 /** Checks what must hold of a store at any moment when nobody writes, and gives its content. */
 export async function audit(database, delivered) {
+  await lastCommit(database)
   const reader = await openReader(database)
   const log = await readLog(reader)
   const { subagents } = await reader.view().finally(reader.close)
