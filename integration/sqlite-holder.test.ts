@@ -153,7 +153,8 @@ describe("a host", () => {
     expect(() => new Libsql(db).exec("BEGIN IMMEDIATE")).toThrow("locked")
     app.kill("SIGKILL")
     await eventually(() => isRunning(holder)).toBe(false)
-    new Libsql(db).exec("BEGIN IMMEDIATE; ROLLBACK")
+    // A process loses its title a moment before its locks.
+    await sqlite.query({ db }, "PRAGMA busy_timeout = 30000; BEGIN IMMEDIATE; ROLLBACK")
     expect(await statusIn(db)).toBe("running")
   })
 
