@@ -112,7 +112,7 @@ export interface SubscribeOptions {
   readonly rootId?: string | undefined
   /** Called at once with the present state, and again after `restore`. The events that follow have no gap and no repeat. */
   readonly onView?: ((view: View) => void) | undefined
-  /** Called when `forget` has freed a root. */
+  /** Called when `forget` has freed a root. With a store, again after any of its events that were still to be committed. */
   readonly onForgotten?: ((rootId: string) => void) | undefined
 }
 

@@ -231,6 +231,17 @@ describe.each(databases)("hosts on $name", ({ fresh, query }) => {
     expect(rollcall.subtreeUsage("root")).toMatchObject({ inputTokens: 106, complete: true })
   })
 
+  it("a subscriber's last word of a forgotten root is that it is forgotten", async () => {
+    const { rollcall, push, write } = await testHost(fresh())
+    await write(root(), spawn("a"))
+    const heard = []
+    rollcall.subscribe(({ type }) => heard.push(type), { onForgotten: (rootId) => heard.push(`forgot ${rootId}`) })
+    push(report("a"))
+    rollcall.forget("root")
+    await rollcall.flush()
+    expect(heard).toEqual(["forgot root", "ended", "forgot root"])
+  })
+
   it("a retry after a lost reply takes nothing for another root's", async () => {
     const { faults, errors, diagnostics, store, write } = await testHost(fresh())
     faults.commit = (commit) => (errors.length < 1 ? Effect.andThen(commit, failWith("connection_lost")) : commit)

@@ -117,6 +117,7 @@ export class Ledger implements Journal {
       }
       for (const event of others) if (event.seq >= firstSeq) this.#deliverOthers(event)
       if (news !== undefined) this.#following.reconcile(others, this.#next.events)
+      this.#forgetAgain(events)
     })
     for (const { resolve } of waiters) resolve()
   }
@@ -236,6 +237,13 @@ export class Ledger implements Journal {
 
   #rename(node: Node): void {
     rename(this.#state, node, [this.#next.events, ...this.drafts.all().map(({ changes }) => changes)])
+  }
+
+  /** Events that were committed after their root was forgotten must not bring it back for a subscriber. */
+  #forgetAgain(delivered: ReadonlyArray<Change>): void {
+    const { tree, outbox } = this.#state
+    const rootIds = new Set(delivered.map(({ event }) => event.subagent.rootId))
+    for (const rootId of rootIds) if (!tree.roots.has(rootId)) outbox.forgotten.send(rootId)
   }
 
   #deliverOthers(event: SubagentEvent): void {
