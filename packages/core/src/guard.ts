@@ -38,9 +38,7 @@ function ofStruct({ propertySignatures, indexSignatures }: AST.TypeLiteral): Gua
     if (!isRecord(value)) return false
     const struct: Readonly<Record<PropertyKey, unknown>> = value
     for (const { name, isOptional, guard } of fields) {
-      // An optional field that fits is not looked up twice.
-      const fits = guard(struct[name])
-      if (isOptional ? !fits && Object.hasOwn(struct, name) : !fits || !Object.hasOwn(struct, name)) return false
+      if (!(Object.hasOwn(struct, name) ? guard(struct[name]) : isOptional)) return false
     }
     return true
   }

@@ -43,7 +43,6 @@ export class Spawns {
   }
 
   take({ threadId, signals, spawns }: Translation, line: number | null, file: string | undefined): void {
-    if (spawns === undefined && this.#open.size === 0) return
     for (const sign of spawns ?? []) this.#note(sign, signals, { callerId: threadId, line, file, returnedAt: null })
     if (this.#open.size === 0) return
     for (const signal of signals) {
