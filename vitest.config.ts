@@ -18,7 +18,7 @@ export default defineConfig({
       {
         test: {
           name: "library",
-          include: ["packages/*/test/**/*.test.ts", "{fuzz,mutation,simulation}/*.test.ts"],
+          include: ["packages/*/test/**/*.test.ts", "checks/*/*.test.ts"],
           exclude: [...exclude, "packages/cli/**"],
           globalSetup: "scripts/test-setup-page.ts",
           ...common,

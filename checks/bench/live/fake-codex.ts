@@ -39,6 +39,6 @@ export function withFakeCodex<A>(plan: Plan, use: (fake: FakeCodex) => Promise<A
       ROOT_THREAD: codexWorkload.childId(ROOT),
       ROOT_TURN: uuid(2, ROOT + 1),
     }
-    return use({ plan, frames, file, options: { bin: pathOf("bench/live/fake-app-server.mjs"), cwd, env } })
+    return use({ plan, frames, file, options: { bin: pathOf("checks/bench/live/fake-app-server.mjs"), cwd, env } })
   })
 }

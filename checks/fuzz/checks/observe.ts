@@ -1,8 +1,8 @@
 import { createRollcall, isOpen, type Limits, manualClock, type Rollcall, UnreadableInput } from "@agent-rollcall/core"
 import type { Diagnostic, Subagent } from "@agent-rollcall/core"
 import * as Schema from "effect/Schema"
-import { ItemEvent, SubagentEvent } from "../../packages/core/src/schemas.ts"
-import { orderFaults } from "../../packages/testkit/src/conformance/event-order.ts"
+import { ItemEvent, SubagentEvent } from "../../../packages/core/src/schemas.ts"
+import { orderFaults } from "../../../packages/testkit/src/conformance/event-order.ts"
 import { expectSame, Fault, show } from "./fault.ts"
 
 /** Gives an input to a Rollcall, in one of the ways that must all agree, and ends its connections. */

@@ -3,7 +3,7 @@
 import { ConnectionClosed, type ConnectionEnd, type FrameTag } from "@agent-rollcall/core"
 import { fieldsOf } from "@agent-rollcall/core/adapter"
 import type { CodexClient } from "@agent-rollcall/codex-adapter"
-import { Session } from "../../packages/codex-adapter/src/live/session.ts"
+import { Session } from "../../../packages/codex-adapter/src/live/session.ts"
 import { Backend } from "../backend.ts"
 import { Knowledge } from "../checks/knowledge.ts"
 import type { Context } from "../context.ts"

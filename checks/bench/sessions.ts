@@ -38,7 +38,7 @@ export async function sessionsBenchmark(): Promise<boolean> {
     console.log(`  ${SESSIONS} sessions, ${gigabytes.toFixed(2)} GB; medians of ${ROUNDS} runs`)
     const rounds = []
     for (let round = 0; round < ROUNDS; round++) {
-      const loop = await measure([pathOf("bench/support/baseline-folder.mjs"), whole])
+      const loop = await measure([pathOf("checks/bench/support/baseline-folder.mjs"), whole])
       rounds.push({ loop, large: await replay(whole, SESSIONS), small: await replay(tenth, SESSIONS / 10) })
     }
     const loop = median(rounds.map((round) => round.loop.seconds))

@@ -9,7 +9,8 @@ export interface UndoneFix extends Mutation {
   readonly breaks: string
 }
 
-export const pathOf = ({ file }: UndoneFix): string => fileURLToPath(new URL(`../../packages/${file}`, import.meta.url))
+export const pathOf = ({ file }: UndoneFix): string =>
+  fileURLToPath(new URL(`../../../packages/${file}`, import.meta.url))
 
 /** Its file's text, without the fix. */
 export const undone = (fix: UndoneFix): string => apply(fix, readFileSync(pathOf(fix), "utf8"))

@@ -2,7 +2,7 @@
 
 import { basename, normalize } from "node:path"
 import { createVitest, type TestCase } from "vitest/node"
-import { ROOT } from "../scripts/checkout.ts"
+import { ROOT } from "../../scripts/checkout.ts"
 import { apply, type Mutation, pathOf } from "./mutation.ts"
 
 export interface Suite {
@@ -16,7 +16,7 @@ export const TESTS: Suite = {
   testTimeout: 5000,
 }
 
-export const SIMULATOR: Suite = { include: ["simulation/quick.test.ts"], testTimeout: 120_000 }
+export const SIMULATOR: Suite = { include: ["checks/simulation/quick.test.ts"], testTimeout: 120_000 }
 
 /** Gives the first test that fails and why, or null. It rejects if the tests could not run, which shows nothing about them. */
 export type FirstFailure = (mutation?: Mutation) => Promise<string | null>

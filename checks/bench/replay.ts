@@ -24,7 +24,7 @@ async function race(file: string, { name, goal, rounds, check }: Contest): Promi
   const loops: Array<number> = []
   const replays: Array<number> = []
   for (let round = 0; round < rounds; round++) {
-    const loop = await measure([pathOf("bench/support/baseline.mjs"), file])
+    const loop = await measure([pathOf("checks/bench/support/baseline.mjs"), file])
     assert.ok(Number(loop.stdout) >= LINES)
     loops.push(loop.seconds)
     const replay = await measure([pathOf("dist/bin/rollcall.js"), "replay", "--json", file])

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import { launchChromium } from "../integration/browser/support/chromium.ts"
-import { createStage, type Stage } from "../integration/browser/support/stage.ts"
-import { buildPage } from "../scripts/build/page.ts"
+import { launchChromium } from "../../integration/browser/support/chromium.ts"
+import { createStage, type Stage } from "../../integration/browser/support/stage.ts"
+import { buildPage } from "../../scripts/build/page.ts"
 import { check } from "./support/check.ts"
 import { median, pathOf } from "./support/measure.ts"
 
@@ -52,7 +52,7 @@ export async function pageBenchmark(): Promise<boolean> {
     populate(stage)
     const stopEvents = startEvents(stage)
     const page = await browser.newPage({ viewport: { width: 1440, height: 900 } })
-    await page.addInitScript({ path: pathOf("bench/support/page-probe.js") })
+    await page.addInitScript({ path: pathOf("checks/bench/support/page-probe.js") })
     const loads = []
     for (let load = 0; load < LOADS; load++) {
       await page.goto(server.url)

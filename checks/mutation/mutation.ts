@@ -13,7 +13,7 @@ export interface Mutation {
 }
 
 export const pathOf = ({ file }: Mutation): string =>
-  fileURLToPath(new URL(`../packages/core/src/${file}`, import.meta.url))
+  fileURLToPath(new URL(`../../packages/core/src/${file}`, import.meta.url))
 
 export function apply(mutation: Mutation, source = readFileSync(pathOf(mutation), "utf8")): string {
   const { name, file, from, to } = mutation

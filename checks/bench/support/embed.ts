@@ -13,7 +13,7 @@ export interface Embedded {
 
 /** Replays a file, or chunks through a pipe, in a fresh process that embeds the library. */
 export async function embed(input: { readonly file: string } | Iterable<string>): Promise<Embedded> {
-  const args = ["--expose-gc", pathOf("bench/support/embedded.mjs")]
+  const args = ["--expose-gc", pathOf("checks/bench/support/embedded.mjs")]
   const { stdout, peakMiB } = await ("file" in input ? measure([...args, input.file]) : measure(args, input))
   return { ...JSON.parse(stdout), peakMiB }
 }

@@ -12,7 +12,7 @@ export interface Measurement {
   readonly stdout: string
 }
 
-export const pathOf = (fromRoot: string) => fileURLToPath(new URL(`../../${fromRoot}`, import.meta.url))
+export const pathOf = (fromRoot: string) => fileURLToPath(new URL(`../../../${fromRoot}`, import.meta.url))
 
 /** A module as users run it. tsx adds a call to every closure in the sources. */
 export const built = (name: string) => import(pathToFileURL(pathOf(`dist/${name}/index.js`)).href)
@@ -20,7 +20,7 @@ export const built = (name: string) => import(pathToFileURL(pathOf(`dist/${name}
 /** Runs Node as a whole process, start-up included. Anything on stderr is a failure. */
 export async function measure(args: ReadonlyArray<string>, stdin: Iterable<string> = []): Promise<Measurement> {
   const start = performance.now()
-  const child = spawn(process.execPath, ["--require", pathOf("bench/support/report-peak.cjs"), ...args], {
+  const child = spawn(process.execPath, ["--require", pathOf("checks/bench/support/report-peak.cjs"), ...args], {
     // Reading a file of certificates adds the same time to every process, which would flatter each ratio.
     env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined },
     stdio: ["pipe", "pipe", "pipe", "pipe"],

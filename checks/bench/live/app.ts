@@ -20,7 +20,7 @@ export interface AppRun {
 
 /** Runs one of the two apps as a process, and throws unless its events told the right story. */
 export async function runApp(api: "plain" | "effect", way: Way, fake: FakeCodex): Promise<AppRun> {
-  const { seconds, stdout } = await measure([pathOf(`bench/live/${api}-app.mjs`), way, JSON.stringify(fake)])
+  const { seconds, stdout } = await measure([pathOf(`checks/bench/live/${api}-app.mjs`), way, JSON.stringify(fake)])
   const { subagents, ...seen }: AppRun & { subagents: Array<Subagent> } = JSON.parse(stdout)
   checkAnswer(codexWorkload, fake.plan, subagents)
   return { ...seen, seconds }

@@ -24,7 +24,7 @@ async function secondsUntil(condition: () => boolean): Promise<number> {
 
 async function withServer(load: Load, use: (url: string, run: () => Promise<Served>) => Promise<boolean>) {
   const execArgv = [...process.execArgv, "--expose-gc"]
-  const server = fork(pathOf("bench/support/feed-server.ts"), [JSON.stringify(load)], { execArgv })
+  const server = fork(pathOf("checks/bench/support/feed-server.ts"), [JSON.stringify(load)], { execArgv })
   const died = once(server, "exit").then(() => Promise.reject(new Error("The feed's server ended early.")))
   const next = async () => (await Promise.race([once(server, "message"), died]))[0]
   try {

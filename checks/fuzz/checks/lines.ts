@@ -1,6 +1,6 @@
 import { UnreadableInput } from "@agent-rollcall/core"
-import { splitFrames } from "../../packages/core/src/transcript/frames.ts"
-import { splitLines } from "../../packages/core/src/transcript/lines.ts"
+import { splitFrames } from "../../../packages/core/src/transcript/frames.ts"
+import { splitLines } from "../../../packages/core/src/transcript/lines.ts"
 import { bytesOf, type Lines } from "../input.ts"
 import { cut, throughOneBuffer } from "../mutate/bytes.ts"
 import type { Random } from "../random.ts"

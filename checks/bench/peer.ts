@@ -1,5 +1,5 @@
 import assert from "node:assert/strict"
-import { ensureLiveInstalled } from "../integration/live/support/install.ts"
+import { ensureLiveInstalled } from "../../integration/live/support/install.ts"
 import { runApp } from "./live/app.ts"
 import { runCodexAcp } from "./live/codex-acp.ts"
 import { describe, type FakeCodex, withFakeCodex, withoutDeltas } from "./live/fake-codex.ts"
