@@ -7,7 +7,7 @@ import { pathToFileURL } from "node:url"
 import { Project, SyntaxKind } from "ts-morph"
 import { describe, expect, it } from "vitest"
 import { defaultLimits } from "../packages/core/src/limits.ts"
-import { DEFAULT_REQUEST_TIMEOUT_MS } from "../packages/core/src/live/calls.ts"
+import { DEFAULT_REQUEST_TIMEOUT_MS } from "../packages/node/src/live/calls.ts"
 import { settingsFrom } from "../packages/delegation/src/settings.ts"
 import { DEFAULT_WAIT_MS } from "../packages/delegation/src/tools/schemas.ts"
 import { defaultFeedLimits } from "../packages/feed/src/server/limits.ts"
@@ -78,7 +78,7 @@ describe("the manual lists once", () => {
     const defaults = {
       ...defaultLimits,
       requestTimeoutMs: DEFAULT_REQUEST_TIMEOUT_MS,
-      ...defaultsIn("core/src/live/reconnect.ts"),
+      ...defaultsIn("node/src/live/reconnect.ts"),
       leaseMs: DEFAULT_LEASE_MS,
       retryMs: DEFAULT_RETRY_MS,
       ...defaultsIn("store-sql/src/sql/reads.ts"),
@@ -98,7 +98,7 @@ describe("the manual lists once", () => {
   })
 
   it.each([
-    ["UnreadableInput", "core/src/transcript/error.ts"],
+    ["UnreadableInput", "node/src/transcript/error.ts"],
     ["StoreFailed", "store-sql/src/errors.ts"],
     ["SpawnRefused", "delegation/src/errors.ts"],
   ])("each reason of %s", (error, path) => {

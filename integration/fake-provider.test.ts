@@ -3,7 +3,7 @@ import { spawnClaude } from "@agent-rollcall/claude-adapter"
 import { connectCodex, spawnCodex } from "@agent-rollcall/codex-adapter"
 import { createRollcall } from "@agent-rollcall/core"
 import { ClientStrayed, fakeProvider } from "@agent-rollcall/testkit"
-import { FakeProvider } from "@agent-rollcall/testkit/effect"
+import { FakeProvider } from "@agent-rollcall/effect3/testkit"
 import { Effect } from "effect"
 import { describe, expect, test } from "vitest"
 

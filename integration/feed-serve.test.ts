@@ -1,6 +1,6 @@
-import { Subagents } from "@agent-rollcall/core/effect"
+import { Subagents } from "@agent-rollcall/effect3"
 import { ListenFailed, serveFeed } from "@agent-rollcall/feed"
-import { Feed, FeedServer } from "@agent-rollcall/feed/effect"
+import { Feed, FeedServer } from "@agent-rollcall/effect3/feed"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { execFile } from "node:child_process"

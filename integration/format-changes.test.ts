@@ -1,6 +1,7 @@
 // A provider's next version may rename anything. Children may then go unread, but never in silence.
 
-import { createRollcall, replay } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { replay } from "@agent-rollcall/node"
 import { acp } from "@agent-rollcall/acp-adapter"
 import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"

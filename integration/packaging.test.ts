@@ -17,7 +17,7 @@ describe("the root package.json", () => {
       dependencies: { ...root.dependencies, effect: "3.0.0", unused: "1.0.0" },
     }
     expect(facadeEdits(drifted, readLibrary())).toEqual([
-      `exports: set "./codex/effect": "./dist/codex-adapter/effect.js"`,
+      `exports: set "./codex/effect": "./dist/effect3/codex.js"`,
       `exports: remove "./internal", which no library workspace lists`,
       `dependencies: set "effect": "${root.dependencies.effect}"`,
       `dependencies: remove "unused", which no library workspace lists`,

@@ -1,7 +1,7 @@
 import * as fs from "node:fs"
-import { listSessions, replay } from "@agent-rollcall/core"
+import { listSessions, replay } from "@agent-rollcall/node"
 import { describe, expect, test } from "vitest"
-import { damagedZstd, zstd } from "../packages/core/test/transcript/zstd-frames.ts"
+import { damagedZstd, zstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import {
   adapters,
   CLAUDE,

@@ -3,10 +3,11 @@
 import * as fs from "node:fs"
 import { dirname, join } from "node:path"
 import { claude } from "@agent-rollcall/claude-adapter"
-import { type Adapter, listSessions, type PathProblem, replay } from "@agent-rollcall/core"
+import type { Adapter } from "@agent-rollcall/core"
+import { listSessions, type PathProblem, replay } from "@agent-rollcall/node"
 import { describe, expect, test } from "vitest"
 import { rollcall as command } from "../packages/cli/test/support.ts"
-import { damagedZstd, zstdBomb } from "../packages/core/test/transcript/zstd-frames.ts"
+import { damagedZstd, zstdBomb } from "../packages/node/test/transcript/zstd-frames.ts"
 import {
   adapters,
   CLAUDE,

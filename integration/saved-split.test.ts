@@ -2,9 +2,9 @@
 
 import * as fs from "node:fs"
 import { dirname, relative } from "node:path"
-import { listSessions } from "@agent-rollcall/core"
+import { listSessions } from "@agent-rollcall/node"
 import { expect, test } from "vitest"
-import { damagedZstd } from "../packages/core/test/transcript/zstd-frames.ts"
+import { damagedZstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import { adapters, CLAUDE, copyHome, followed, PATIENTLY, read, rowsOf, write } from "./support/saved-home.ts"
 
 const inWorktree = (path: string) => path.replace("-demo-project", "-demo-project--claude-worktrees-side")

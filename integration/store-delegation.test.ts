@@ -1,7 +1,7 @@
 // The app's own children, on a store that is away, shared or restarted.
 
 import { setTimeout as sleep } from "node:timers/promises"
-import { createThread } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/node/adapter"
 import { createDelegation, threadRunner } from "@agent-rollcall/delegation"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { databases } from "../packages/store-sql/test/databases.ts"

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { codex } from "@agent-rollcall/codex-adapter"
-import { replay } from "@agent-rollcall/core"
+import { replay } from "@agent-rollcall/node"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { expect, onTestFinished, test } from "vitest"
 

@@ -1,11 +1,12 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { gzipSync } from "node:zlib"
-import { parseEntries } from "@agent-rollcall/core/internal"
+import { parseEntries } from "@agent-rollcall/node/internal"
 import { describe, expect, test } from "vitest"
 import { adapters } from "../packages/cli/src/providers.ts"
 import { systemClock } from "../packages/core/src/clock.ts"
-import { createRollcall, replay } from "../packages/core/src/index.ts"
+import { createRollcall } from "../packages/core/src/index.ts"
+import { replay } from "@agent-rollcall/node"
 import { ROOT } from "../scripts/checkout.ts"
 
 const utf16 = (text) => Buffer.from(text, "utf16le")

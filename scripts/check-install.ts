@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, write
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
-import { zstd } from "../packages/core/test/transcript/zstd-frames.ts"
+import { zstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import { readManifest, ROOT } from "./checkout.ts"
 import { type Example, extractExamples } from "./examples/extract.ts"
 import { compileExamples, copyRecordings, runExample } from "./examples/project.ts"

@@ -5,15 +5,10 @@ import { tmpdir } from "node:os"
 import { dirname, join } from "node:path"
 import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"
-import {
-  createRollcall,
-  type Diagnostic,
-  type PathProblem,
-  replayPath,
-  type ReplayPathOptions,
-} from "@agent-rollcall/core"
+import { createRollcall, type Diagnostic } from "@agent-rollcall/core"
+import { type PathProblem, replayPath, type ReplayPathOptions } from "@agent-rollcall/node"
 import { onTestFinished } from "vitest"
-import { zstd } from "../../packages/core/test/transcript/zstd-frames.ts"
+import { zstd } from "../../packages/node/test/transcript/zstd-frames.ts"
 import { ROOT } from "../../scripts/checkout.ts"
 
 export const adapters = [codex, claude]

@@ -1,5 +1,13 @@
-import { createRollcall, isOpen, type Limits, manualClock, type Rollcall, UnreadableInput } from "@agent-rollcall/core"
-import type { Diagnostic, Subagent } from "@agent-rollcall/core"
+import {
+  createRollcall,
+  type Diagnostic,
+  isOpen,
+  type Limits,
+  manualClock,
+  type Rollcall,
+  type Subagent,
+} from "@agent-rollcall/core"
+import { UnreadableInput } from "@agent-rollcall/node"
 import * as Schema from "effect/Schema"
 import { ItemEvent, SubagentEvent } from "../../../packages/core/src/schemas.ts"
 import { orderFaults } from "../../../packages/testkit/src/conformance/event-order.ts"

@@ -81,7 +81,7 @@ export const UNDONE: ReadonlyArray<UndoneFix> = [
   },
   {
     name: "A client reads on while the store is full",
-    file: "core/src/live/intake.ts",
+    file: "node/src/live/intake.ts",
     from: "const room = this.#room()",
     to: "const room = undefined",
     breaks: "a client with backpressure never overflows the store",

@@ -1,4 +1,5 @@
-import type { AgentRequest, Item } from "@agent-rollcall/core"
+import type { AgentRequest } from "@agent-rollcall/node"
+import type { Item } from "@agent-rollcall/core"
 import { existsSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it } from "vitest"

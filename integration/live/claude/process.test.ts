@@ -1,5 +1,5 @@
-import { Claude } from "@agent-rollcall/claude-adapter/effect"
-import { Subagents } from "@agent-rollcall/core/effect"
+import { Claude } from "@agent-rollcall/effect3/claude"
+import { Subagents } from "@agent-rollcall/effect3"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { expect, it } from "vitest"

@@ -1,4 +1,5 @@
-import { createRollcall, replayPath, type Rollcall } from "@agent-rollcall/core"
+import { createRollcall, type Rollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { claude, type ClaudeProcessOptions, spawnClaude } from "@agent-rollcall/claude-adapter"
 import { createRecorder, fakeProvider } from "@agent-rollcall/testkit"
 import { join } from "node:path"

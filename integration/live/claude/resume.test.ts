@@ -1,4 +1,5 @@
-import { createRollcall, type Diagnostic, replayPath, type Rollcall } from "@agent-rollcall/core"
+import { createRollcall, type Diagnostic, type Rollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { claude, spawnClaude } from "@agent-rollcall/claude-adapter"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { join } from "node:path"

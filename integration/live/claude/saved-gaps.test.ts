@@ -1,7 +1,8 @@
 // What the files of the real binary show when a child spends unseen, or its process is killed.
 
 import { claude, spawnClaude } from "@agent-rollcall/claude-adapter"
-import { createRollcall, replayPath } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { readdirSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"

@@ -1,5 +1,6 @@
 import { claude, spawnClaude } from "@agent-rollcall/claude-adapter"
-import { createRollcall, type Item, replayPath, type Rollcall } from "@agent-rollcall/core"
+import { createRollcall, type Item, type Rollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { expect, it, onTestFinished } from "vitest"
 import { agent, promptFor, say, shell, use } from "../support/claude.ts"
 import { connect, scene } from "./harness.ts"

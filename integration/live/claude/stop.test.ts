@@ -1,4 +1,4 @@
-import type { AgentRequest } from "@agent-rollcall/core"
+import type { AgentRequest } from "@agent-rollcall/node"
 import { setTimeout as sleep } from "node:timers/promises"
 import { expect, it } from "vitest"
 import { agent, promptFor, say, shell, type Step, use } from "../support/claude.ts"

@@ -1,7 +1,7 @@
 import { readdirSync, utimesSync } from "node:fs"
 import { join } from "node:path"
 import { codex } from "@agent-rollcall/codex-adapter"
-import { listSessions, replayPath } from "@agent-rollcall/core"
+import { listSessions, replayPath } from "@agent-rollcall/node"
 import { expect, onTestFinished, test } from "vitest"
 import { setUp, VERSIONS } from "./harness.ts"
 

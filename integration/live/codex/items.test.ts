@@ -1,5 +1,6 @@
 import { join } from "node:path"
-import type { AgentRequest, Item } from "@agent-rollcall/core"
+import type { AgentRequest } from "@agent-rollcall/node"
+import type { Item } from "@agent-rollcall/core"
 import { expect, test } from "vitest"
 import { latch, setUp } from "./harness.ts"
 import { configure, readSaved, turnBy, withFeature } from "./spend.ts"

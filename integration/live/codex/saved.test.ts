@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { codex } from "@agent-rollcall/codex-adapter"
-import { type Item, replayPath, type Rollcall } from "@agent-rollcall/core"
+import type { Item, Rollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { expect, test } from "vitest"
 import { latch, setUp, VERSIONS } from "./harness.ts"
 

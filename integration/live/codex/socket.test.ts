@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import { codex, type CodexWebSocketOptions, connectCodex } from "@agent-rollcall/codex-adapter"
-import { type AgentRequest, createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
+import type { AgentRequest } from "@agent-rollcall/node"
+import { createRollcall, type Rollcall, type Subagent } from "@agent-rollcall/core"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
 import { listeningCodex, TOKEN } from "../support/codex-socket.ts"
 import type { MultiAgentVersion, Scripts } from "../support/codex.ts"

@@ -3,7 +3,8 @@
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { codex } from "@agent-rollcall/codex-adapter"
-import { type AgentThread, createRollcall, type Item, replayPath, type Rollcall, type Turn } from "@agent-rollcall/core"
+import { type AgentThread, replayPath } from "@agent-rollcall/node"
+import { createRollcall, type Item, type Rollcall, type Turn } from "@agent-rollcall/core"
 import { expect } from "vitest"
 import type { ScriptedCodex } from "../support/codex.ts"
 

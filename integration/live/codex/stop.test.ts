@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises"
-import { Codex } from "@agent-rollcall/codex-adapter/effect"
-import { Subagents } from "@agent-rollcall/core/effect"
+import { Codex } from "@agent-rollcall/effect3/codex"
+import { Subagents } from "@agent-rollcall/effect3"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { describe, expect, test } from "vitest"

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs"
-import { createRollcall, replay } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { replay } from "@agent-rollcall/node"
 import { opencode } from "@agent-rollcall/opencode-adapter"
 import { createRecorder } from "@agent-rollcall/testkit"
 import { expect, test } from "vitest"

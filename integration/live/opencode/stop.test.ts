@@ -1,4 +1,4 @@
-import type { AgentRequest } from "@agent-rollcall/core"
+import type { AgentRequest } from "@agent-rollcall/node"
 import { expect, test } from "vitest"
 import { hang, spendOf, task } from "../support/opencode-model.ts"
 import { latch, serve } from "./harness.ts"

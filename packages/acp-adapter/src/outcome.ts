@@ -1,7 +1,7 @@
 // What a stop reason and its usage mean.
 
 import { fieldsOf, type Outcome, textOf, type Tokens } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { Usage } from "./wire.ts"
 
 const FAILURES = new Map([

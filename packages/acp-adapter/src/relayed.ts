@@ -3,7 +3,7 @@
 
 import { type CancelCause, type EndCause, type EndStatus, isOpen } from "@agent-rollcall/core"
 import { fieldsOf, type HintSource, type Outcome, type Signal } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, keyOf } from "./context.ts"
 import { flush } from "./messages.ts"
 import { beginRun } from "./states.ts"

@@ -1,10 +1,12 @@
 // What the agent asks of the app. Only a permission and a question block a session on a person.
 
-import { type Fields, fieldsOf, type RpcId, type Signal, textOf, type WaitReason } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type Signal, textOf, type WaitReason } from "@agent-rollcall/core/adapter"
 import { type Context, keyOf, type Memories, runKeyOf, take } from "./context.ts"
 import { flush } from "./messages.ts"
 
-export const isRpcId = (id: unknown): id is RpcId => typeof id === "string" || typeof id === "number"
+export type RequestId = string | number
+
+export const isRpcId = (id: unknown): id is RequestId => typeof id === "string" || typeof id === "number"
 
 export function waitReasonOf(method: string): Extract<WaitReason, "approval" | "input"> | undefined {
   return method === "session/request_permission" ? "approval" : method === "elicitation/create" ? "input" : undefined
@@ -21,7 +23,7 @@ export function summaryOf(params: Fields): string | null {
   return candidates.map(textOf).find(Boolean) ?? null
 }
 
-export function onRequest(rpcId: RpcId, method: string, params: Fields, context: Context): Array<Signal> {
+export function onRequest(rpcId: RequestId, method: string, params: Fields, context: Context): Array<Signal> {
   const { local, id } = context
   const reason = waitReasonOf(method)
   if (reason === undefined) return []

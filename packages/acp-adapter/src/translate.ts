@@ -4,16 +4,15 @@ import {
   type Fields,
   fieldsOf,
   isRecord,
-  type RpcId,
   type Signal,
   textOf,
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, isRoot, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
 import { relayedIn } from "./relayed.ts"
-import { isRpcId, onRequest, onRequestOver } from "./requests.ts"
+import { isRpcId, onRequest, onRequestOver, type RequestId } from "./requests.ts"
 import {
   beginTurn,
   inferredRoot,
@@ -58,7 +57,7 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   return { threadId: id, signals: [...root, ...signals], spawns }
 }
 
-function onResponse(frame: Fields, rpcId: RpcId, memories: Memories): Translation {
+function onResponse(frame: Fields, rpcId: RequestId, memories: Memories): Translation {
   const { local } = memories
   const result = fieldsOf(frame.result)
   const asked = take(local, keyOf("request", rpcId))
@@ -90,7 +89,7 @@ function translate(frame: unknown, memories: Memories): Translation {
   return { threadId, signals, isRequest: true }
 }
 
-function onPrompt(rpcId: RpcId, context: Context): Array<Signal> {
+function onPrompt(rpcId: RequestId, context: Context): Array<Signal> {
   const root = namedRoot(context)
   if (!isRoot(context)) return []
   // In v2 a prompt may join the work that is going on. An agent may then drop its model call, as Codex does.

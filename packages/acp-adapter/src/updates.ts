@@ -1,7 +1,7 @@
 // Each kind of `session/update`.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { shapeHandler, type WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, type WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
 import { spawnCallIn, stateInDraft } from "./draft.ts"

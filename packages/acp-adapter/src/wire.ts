@@ -1,6 +1,6 @@
 // The fields of ACP v1 and v2 that are read. States, stop reasons and content types are open sets, so they are strings.
 
-import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
+import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as Schema from "effect/Schema"
 

@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url"
-import { type AgentRequest, createRollcall } from "@agent-rollcall/core"
+import type { AgentRequest } from "@agent-rollcall/node"
+import { createRollcall } from "@agent-rollcall/core"
 import { expect, onTestFinished, test } from "vitest"
 import { type AcpProcessOptions, spawnAcp } from "../src/index.ts"
 

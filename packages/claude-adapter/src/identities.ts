@@ -1,7 +1,7 @@
 // What the adapter remembers of one conversation, so that a frame that names a call can be tied to a child.
 
 import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
-import type { WrongShape } from "@agent-rollcall/core/adapter/effect"
+import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 import type { TaskLine } from "./wire.ts"
 
 type Fact =

@@ -1,7 +1,7 @@
 // Messages and their blocks, and `assistant` lines: what a thread said, did and spent.
 
 import { isRecord, type Item, type Signal, type Tokens } from "@agent-rollcall/core/adapter"
-import { shapeHandler } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler } from "@agent-rollcall/core/internal/shapes"
 import { noteCall, noteMessage } from "./endings.ts"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
 import { bookMessage } from "./root-spend.ts"

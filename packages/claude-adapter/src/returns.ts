@@ -1,7 +1,7 @@
 // `user` lines: what a child was told, and what a caller was told of a child.
 
 import { type Fields, fieldsOf, isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { API_ERROR, noteReceipt, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Reading } from "./identities.ts"
 import { blocksOf, contentText, itemsOf, STOPPED_CALL, tokensOf } from "./messages.ts"

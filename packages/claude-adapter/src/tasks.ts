@@ -1,7 +1,7 @@
 // The `system/task_*` lines and the background list: the part of the wire that is to be trusted on status.
 
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
-import { shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { API_ERROR, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { afterBackgroundEnd } from "./next-turn.ts"

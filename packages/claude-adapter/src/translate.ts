@@ -8,7 +8,7 @@ import {
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { noteInitialize } from "./control.ts"
 import { missingChildCounts, missingOwnCounts } from "./counts.ts"

@@ -9,7 +9,7 @@ import {
   textOf,
   type Tokens,
 } from "@agent-rollcall/core/adapter"
-import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { OUT_OF_TOKENS } from "./endings.ts"
 import { awaitHeld, endHeld, isHeld, isHeldResult } from "./held-turns.ts"
 import type { Context, Identities, Reading } from "./identities.ts"

@@ -1,7 +1,7 @@
 // The fields of Claude Code's frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
 import { type Fields, textOf } from "@agent-rollcall/core/adapter"
-import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
+import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString

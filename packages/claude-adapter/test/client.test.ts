@@ -1,10 +1,10 @@
 import { createRollcall, type Diagnostic, manualClock, type RollcallOptions } from "@agent-rollcall/core"
-import { Subagents } from "@agent-rollcall/core/effect"
+import { Subagents } from "@agent-rollcall/effect3"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { fileURLToPath } from "node:url"
 import { expect, it, onTestFinished } from "vitest"
-import { Claude } from "../src/effect.ts"
+import { Claude } from "@agent-rollcall/effect3/claude"
 import { type ClaudeProcessOptions, spawnClaude } from "../src/index.ts"
 import { asks, ended, init, result, started } from "./frames.ts"
 

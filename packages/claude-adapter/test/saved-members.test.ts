@@ -1,4 +1,5 @@
-import { createRollcall, listSessions, replayPath } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { listSessions, replayPath } from "@agent-rollcall/node"
 import { describe, expect, it } from "vitest"
 import { claude } from "../src/index.ts"
 import {

@@ -1,6 +1,7 @@
 // Writes saved sessions in the forms of versions that cannot be run here, and reads them at once or as they grow.
 
-import { createRollcall, replayPath, type Rollcall } from "@agent-rollcall/core"
+import { createRollcall, type Rollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import type { Fields, RowReader, SavedFile } from "@agent-rollcall/core/adapter"
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"

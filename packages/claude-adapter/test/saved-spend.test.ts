@@ -1,4 +1,5 @@
-import { createRollcall, replayPath, type Turn } from "@agent-rollcall/core"
+import { createRollcall, type Turn } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { expect, it } from "vitest"
 import { claude } from "../src/index.ts"
 import {

@@ -1,4 +1,5 @@
-import { createRollcall, replayPath } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"

@@ -1,5 +1,5 @@
 import type { Rollcall } from "@agent-rollcall/core"
-import { tellsOfMissingChild } from "@agent-rollcall/core/internal/display"
+import { tellsOfMissingChild } from "@agent-rollcall/feed/internal/display"
 import { warn } from "./terminal/output.ts"
 
 const SHOWN = 20

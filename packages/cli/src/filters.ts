@@ -1,5 +1,6 @@
-import type { SessionFilter, Status, Subagent } from "@agent-rollcall/core"
-import { STATUSES } from "@agent-rollcall/core/internal/display"
+import type { SessionFilter } from "@agent-rollcall/node"
+import type { Status, Subagent } from "@agent-rollcall/core"
+import { STATUSES } from "@agent-rollcall/feed/internal/display"
 import { usageFailure } from "./failure.ts"
 import { anyOf } from "./phrases.ts"
 import type { FILTER_FLAGS } from "./usage/commands.ts"

@@ -1,4 +1,4 @@
-import { chunksOf } from "@agent-rollcall/core/internal"
+import { chunksOf } from "@agent-rollcall/node/internal"
 import { statSync } from "node:fs"
 import { open } from "node:fs/promises"
 import { CommandFailure, messageOf } from "./failure.ts"

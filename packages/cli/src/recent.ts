@@ -1,4 +1,5 @@
-import { createRollcall, listSessions, replayPath, type SavedSession } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { listSessions, replayPath, type SavedSession } from "@agent-rollcall/node"
 import { homedir } from "node:os"
 import { matching } from "./filters.ts"
 import { anyOf } from "./phrases.ts"

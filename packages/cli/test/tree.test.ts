@@ -1,4 +1,4 @@
-import { formatCount, formatDuration } from "@agent-rollcall/core/internal/display"
+import { formatCount, formatDuration } from "@agent-rollcall/feed/internal/display"
 import stringWidth from "string-width"
 import { expect, test } from "vitest"
 import { codex, jsonl, linesOf, NESTED, rollcall } from "./support.ts"

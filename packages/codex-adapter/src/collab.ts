@@ -1,7 +1,7 @@
 // The items in which one thread speaks of another, in both multi-agent versions.
 
 import { type EndStatus, isRecord, type Item, type Signal } from "@agent-rollcall/core/adapter"
-import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, nameInPath, runOf } from "./context.ts"
 import { unloaded } from "./threads.ts"
 import { noteSpawner } from "./usage.ts"

@@ -1,5 +1,5 @@
 import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
-import type { WrongShape } from "@agent-rollcall/core/adapter/effect"
+import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 
 export interface Context {
   readonly shared: Memory

@@ -1,7 +1,7 @@
 // What responses tell of the past. Each signal names its turn, so that a late one cannot undo a newer notification.
 
 import { type Fields, isRecord, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { noteRead, noteResumed } from "./backlog.ts"
 import { type Context, keyOf } from "./context.ts"
 import { turnCompleted, turnStarted } from "./turns.ts"

@@ -1,7 +1,7 @@
 // What a thread says and does, as provider-neutral items.
 
 import type { OutputSignal, Signal } from "@agent-rollcall/core/adapter"
-import { shapeHandler, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { printJson } from "@agent-rollcall/core/internal"
 import { type ItemContext, readActivity, readCollabCall } from "./collab.ts"
 import { type Reading, runOf } from "./context.ts"

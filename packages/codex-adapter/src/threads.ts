@@ -1,7 +1,7 @@
 // What Codex says of a thread as a whole: who its parent is, and its status.
 
 import { type Details, isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, nameInPath } from "./context.ts"
 import { type Thread, ThreadSpawn, type ThreadStatus } from "./wire.ts"
 

@@ -7,7 +7,7 @@ import {
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { mayBeBacklog, noteNotified } from "./backlog.ts"
 import { type Context, type Reading, runOf } from "./context.ts"

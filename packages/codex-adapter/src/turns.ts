@@ -1,5 +1,5 @@
 import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { keyOf, type Reading, runOf } from "./context.ts"
 import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
 

@@ -1,6 +1,6 @@
 // The fields of `codex app-server` frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
-import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
+import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString

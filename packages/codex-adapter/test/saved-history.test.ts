@@ -3,7 +3,8 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { createRollcall, replayPath } from "@agent-rollcall/core"
+import { createRollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { expect, onTestFinished, test } from "vitest"
 import { codex } from "../src/index.ts"
 

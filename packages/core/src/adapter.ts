@@ -44,20 +44,5 @@ export type {
 } from "./signal.ts"
 export type { Adapter, Memory, SpawnSign, Translation, Translator } from "./translation.ts"
 
-// The parts of a live client.
-export { Answers, type Asked } from "./live/answers.ts"
-export { Calls, DEFAULT_REQUEST_TIMEOUT_MS, type OpenCall } from "./live/calls.ts"
-export { Intake } from "./live/intake.ts"
-export {
-  JsonRpc,
-  type JsonRpcOptions,
-  type RpcId,
-  type RpcMessage,
-  type RpcReply,
-  type RpcRequestOptions,
-} from "./live/json-rpc.ts"
-export { guardOnFrame } from "./live/on-frame.ts"
-export { type ProviderProcess, startProcess, type StartProcessOptions } from "./live/provider-process.ts"
-export { type Link, Reconnector } from "./live/reconnect.ts"
+export { guardOnFrame } from "./on-frame.ts"
 export { secretMasker } from "./secrets/mask.ts"
-export { createThread, type ThreadDriver } from "./live/thread.ts"

@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.ts"
 import type { SendRequest } from "./control.ts"
 import type { Limits } from "./limits.ts"
-import type { ProcessExit } from "./live/errors.ts"
+import type { ProcessExit } from "./errors.ts"
 import type { Environment } from "./secrets/names.ts"
 import type {
   Diagnostic,

@@ -32,3 +32,74 @@ export function messageOf(error: unknown): string {
     return "a value that cannot be shown as text"
   }
 }
+
+// What can go wrong between Rollcall and a provider. Each message says what to do, and holds no secret.
+
+/** How a provider's process ended. */
+export interface ProcessExit {
+  readonly code: number | null
+  readonly signal: string | null
+  /** Whether the app had asked it to go. */
+  readonly wasClosed: boolean
+  /** The last of its stderr, with secrets masked. */
+  readonly stderr: string
+}
+
+/** The provider's binary could not be started, or its server could not be reached. */
+export class ProviderUnavailable extends Error {
+  readonly _tag = "ProviderUnavailable"
+  override readonly name = "ProviderUnavailable"
+}
+
+/** The provider refused the token. */
+export class Unauthorized extends Error {
+  readonly _tag = "Unauthorized"
+  override readonly name = "Unauthorized"
+}
+
+/** The provider answered a request with an error. */
+export class RequestRejected extends Error {
+  readonly _tag = "RequestRejected"
+  override readonly name = "RequestRejected"
+  readonly method: string
+  readonly code: number | null
+
+  constructor(provider: string, method: string, reason: string, code: number | null = null) {
+    super(`${provider} rejected ${method}: ${reason}`)
+    this.method = method
+    this.code = code
+  }
+}
+
+/** The provider did not answer a request in time. */
+export class RequestTimeout extends Error {
+  readonly _tag = "RequestTimeout"
+  override readonly name = "RequestTimeout"
+  readonly method: string
+
+  constructor(provider: string, method: string, ms: number) {
+    super(`${provider} did not answer ${method} within ${ms} ms. Check that it runs, or raise requestTimeoutMs.`)
+    this.method = method
+  }
+}
+
+/** The process exited, or the connection was closed or lost for good. */
+export class ConnectionClosed extends Error {
+  readonly _tag = "ConnectionClosed"
+  override readonly name = "ConnectionClosed"
+  readonly exit: ProcessExit | null
+
+  constructor(message: string, exit: ProcessExit | null = null) {
+    super(message)
+    this.exit = exit
+  }
+}
+
+/** All that a live client can fail with. */
+export type ProviderError = ProviderUnavailable | Unauthorized | RequestRejected | RequestTimeout | ConnectionClosed
+
+const CLASSES = [ProviderUnavailable, Unauthorized, RequestRejected, RequestTimeout, ConnectionClosed]
+
+/** Whether something that was thrown is a `ProviderError`. */
+export const isProviderError = (error: unknown): error is ProviderError =>
+  CLASSES.some((errorClass) => error instanceof errorClass)

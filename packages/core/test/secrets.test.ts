@@ -2,9 +2,10 @@ import * as fc from "effect/FastCheck"
 import * as Schema from "effect/Schema"
 import { describe, expect, test } from "vitest"
 import { secretMasker } from "../src/adapter.ts"
-import { shapeChecker } from "../src/decode.ts"
+import { shapeChecker } from "../src/shapes.ts"
 import { messageOf } from "../src/errors.ts"
-import { createRollcall, replay } from "../src/index.ts"
+import { createRollcall } from "../src/index.ts"
+import { replay } from "@agent-rollcall/node"
 
 const VALUE = "Zq7Wx9Kp2Lm4Nb6Vc8Rt1Ys3"
 const KNOWN = 'kn"own\\ /é%41-9f8e7d6c5b4a'

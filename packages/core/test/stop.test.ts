@@ -2,7 +2,7 @@ import { describe, expect, it } from "@effect/vitest"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
 import * as TestClock from "effect/TestClock"
-import { Subagents } from "../src/effect.ts"
+import { Subagents } from "@agent-rollcall/effect3"
 import { StopRefused, UnknownId } from "../src/index.ts"
 import { ignore, interrupted, provider, spawn, stoppable } from "./fake-provider.ts"
 import {

@@ -1,13 +1,7 @@
 // Runs a child's instructions on a thread of any provider.
 
-import {
-  type AgentClient,
-  type AgentThread,
-  ConnectionClosed,
-  type Rollcall,
-  type ThreadOptions,
-  type Turn,
-} from "@agent-rollcall/core"
+import type { AgentClient, AgentThread, ThreadOptions } from "@agent-rollcall/node"
+import { ConnectionClosed, type Rollcall, type Turn } from "@agent-rollcall/core"
 import type { Runner, WorkContext } from "./api.ts"
 import { RunnerMeter } from "./runner-meter.ts"
 

@@ -1,5 +1,5 @@
 import { createRollcall } from "@agent-rollcall/core"
-import { createThread } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/node/adapter"
 import { expect, onTestFinished, test, vi } from "vitest"
 import { createDelegation, threadRunner } from "../src/index.ts"
 

@@ -1,5 +1,5 @@
 import { fieldsOf, isRecord, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
-import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { eventOf, sessionOf, timeOf } from "./events.ts"
 import { type Context, latestRun, note, runKey, runOfMessage } from "./memory.ts"
 import { readPart } from "./parts.ts"

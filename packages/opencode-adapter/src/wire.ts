@@ -1,6 +1,6 @@
 // The parts of OpenCode's events that Rollcall reads. Unknown fields pass.
 
-import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
+import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 
 const Id = Schema.NonEmptyString

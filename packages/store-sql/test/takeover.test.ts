@@ -1,7 +1,7 @@
 // Several hosts and one root: leases, taking over, watching, and pruning.
 
 import { setTimeout as sleep } from "node:timers/promises"
-import { createThread } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/node/adapter"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"

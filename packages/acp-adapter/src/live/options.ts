@@ -1,13 +1,7 @@
 // The public types of a live ACP client. They show no Effect type.
 
-import type {
-  ClientInfo,
-  ClientOptions,
-  ConnectedClient,
-  Fields,
-  ProcessOptions,
-  ThreadOptions,
-} from "@agent-rollcall/core"
+import type { ClientInfo, ClientOptions, ConnectedClient, ProcessOptions, ThreadOptions } from "@agent-rollcall/node"
+import type { Fields } from "@agent-rollcall/core"
 
 /** The options of `spawnAcp`. */
 export interface AcpProcessOptions extends ClientOptions, ProcessOptions {

@@ -1,19 +1,8 @@
 // The conversation with one agent: frames in and out, and requests both ways.
 
 import type { Connection, ConnectionClosed, FrameTag, Rollcall } from "@agent-rollcall/core"
-import {
-  Answers,
-  type Fields,
-  fieldsOf,
-  guardOnFrame,
-  Intake,
-  isRecord,
-  JsonRpc,
-  parseJson,
-  type RpcId,
-  type RpcMessage,
-  secretMasker,
-} from "@agent-rollcall/core/adapter"
+import { Answers, Intake, JsonRpc, type RpcId, type RpcMessage } from "@agent-rollcall/node/adapter"
+import { type Fields, fieldsOf, guardOnFrame, isRecord, parseJson, secretMasker } from "@agent-rollcall/core/adapter"
 import { acp } from "../adapter.ts"
 import { isRpcId, summaryOf, waitReasonOf } from "../requests.ts"
 import type { AcpProcessOptions } from "./options.ts"

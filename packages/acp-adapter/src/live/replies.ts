@@ -1,7 +1,8 @@
 // What yes and no look like for each request of an agent.
 
-import type { Answer } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, type RpcReply } from "@agent-rollcall/core/adapter"
+import type { Answer } from "@agent-rollcall/node"
+import { type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
+import type { RpcReply } from "@agent-rollcall/node/adapter"
 import { waitReasonOf } from "../requests.ts"
 
 const METHOD_NOT_FOUND = -32601

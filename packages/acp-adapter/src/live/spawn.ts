@@ -1,5 +1,6 @@
 import { ConnectionClosed, ProviderUnavailable, type Rollcall } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, messageOf, type ProviderProcess, startProcess } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, messageOf } from "@agent-rollcall/core/adapter"
+import { type ProviderProcess, startProcess } from "@agent-rollcall/node/adapter"
 import type { AcpClient, AcpProcessOptions } from "./options.ts"
 import { Peer } from "./peer.ts"
 import { Threads } from "./threads.ts"

@@ -1,8 +1,10 @@
 // A client's roots: opening, prompting and closing sessions.
 
 import { resolve } from "node:path"
-import { type AgentThread, ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, createThread, textOf } from "@agent-rollcall/core/adapter"
+import type { AgentThread } from "@agent-rollcall/node"
+import { ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
+import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/node/adapter"
 import { modelOptionIn } from "../updates.ts"
 import type { AcpThreadOptions } from "./options.ts"
 import type { Peer } from "./peer.ts"

@@ -1,16 +1,7 @@
 import { randomUUID } from "node:crypto"
-import {
-  type AgentClient,
-  type AgentThread,
-  type ClientOptions,
-  type Connection,
-  ConnectionClosed,
-  type Fields,
-  type ProcessOptions,
-  type Rollcall,
-  type ThreadOptions,
-} from "@agent-rollcall/core"
-import { createThread } from "@agent-rollcall/core/adapter"
+import type { AgentClient, AgentThread, ClientOptions, ProcessOptions, ThreadOptions } from "@agent-rollcall/node"
+import { type Connection, ConnectionClosed, type Fields, type Rollcall } from "@agent-rollcall/core"
+import { createThread } from "@agent-rollcall/node/adapter"
 import { Conversation, withGateHook } from "./conversation.ts"
 import { listEarlierChildren, tellOfMissing } from "./earlier-children.ts"
 import { findSession, projectsOf } from "./projects.ts"

@@ -2,7 +2,8 @@
 
 import { randomUUID } from "node:crypto"
 import type { Connection } from "@agent-rollcall/core"
-import { type Adapter, type Fields, fieldsOf, type ThreadDriver } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
+import type { ThreadDriver } from "@agent-rollcall/node/adapter"
 import { Identities } from "../identities.ts"
 import { changeTimers, WAKEUP, wakeOf } from "../timers.ts"
 import { expectSession } from "../translate.ts"

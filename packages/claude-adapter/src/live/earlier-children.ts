@@ -5,10 +5,10 @@ import {
   type Connection,
   createRollcall,
   isOpen,
-  replayPath,
   type Rollcall,
   type Subagent,
 } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
 import { type HintSource, messageOf, type Signal } from "@agent-rollcall/core/adapter"
 import { markLacking } from "@agent-rollcall/core/internal"
 import { claude } from "../adapter.ts"

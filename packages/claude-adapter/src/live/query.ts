@@ -9,7 +9,8 @@ import {
   type Rollcall,
   type SendRequest,
 } from "@agent-rollcall/core"
-import { fieldsOf, Intake, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { fieldsOf, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { Intake } from "@agent-rollcall/node/adapter"
 import { secretsIn } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
 import { Gate, isNotice } from "./gate.ts"

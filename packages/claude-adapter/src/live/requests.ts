@@ -1,7 +1,8 @@
 // Claude's control requests, as the app sees them, and the app's answers in Claude's terms.
 
-import type { Answer } from "@agent-rollcall/core"
-import { type Asked, type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
+import type { Answer } from "@agent-rollcall/node"
+import type { Asked } from "@agent-rollcall/node/adapter"
+import { type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
 
 export type Reply =
   | { readonly subtype: "success"; readonly response: unknown }

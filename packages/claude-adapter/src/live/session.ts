@@ -1,27 +1,17 @@
 // One `claude` process: its frames go to the tree, and control requests go both ways.
 
-import {
-  type ClientOptions,
-  type Connection,
-  ConnectionClosed,
-  type ProcessOptions,
-  RequestRejected,
-  type Rollcall,
-} from "@agent-rollcall/core"
+import type { ClientOptions, ProcessOptions } from "@agent-rollcall/node"
+import { type Connection, ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
 import {
   type Adapter,
-  Answers,
-  Calls,
   type Fields,
   fieldsOf,
   guardOnFrame,
-  Intake,
   isRecord,
   parseJson,
-  type ProviderProcess,
   secretMasker,
-  startProcess,
 } from "@agent-rollcall/core/adapter"
+import { Answers, Calls, Intake, type ProviderProcess, startProcess } from "@agent-rollcall/node/adapter"
 import { ExactUsage } from "./exact-usage.ts"
 import { askedBy, replyTo } from "./requests.ts"
 

@@ -1,7 +1,7 @@
 // What a caller's file says of its children: the calls that run them, and the results of those calls.
 
 import { type Fields, fieldsOf, type Outcome, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { isAgentTool } from "../identities.ts"
 import { STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
 import { Usage } from "../wire.ts"

@@ -1,7 +1,7 @@
 // Some versions copy a child's messages into its caller's file, as `progress` rows.
 
 import { type Fields, fieldsOf, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
-import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { missingOwnCounts } from "../counts.ts"
 import { itemsIn, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"

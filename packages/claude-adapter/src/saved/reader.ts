@@ -9,7 +9,7 @@ import {
   type Signal,
   type Translation,
 } from "@agent-rollcall/core/adapter"
-import { skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { missingChildCounts, missingOwnCounts } from "../counts.ts"
 import { spawnsIn } from "../spawns.ts"
 import { readCalls } from "./calls.ts"

@@ -9,7 +9,7 @@ import {
   type TallySignal,
   textOf,
 } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { OUT_OF_TOKENS, HANDBACK_REFUSED } from "../endings.ts"
 import type { Reading } from "../identities.ts"
 import { blocksOf, itemsIn, STOPPED_CALL, contentText, tokensOf } from "../messages.ts"

@@ -1,4 +1,4 @@
-import { safeLine } from "@agent-rollcall/core/internal/display"
+import { safeLine } from "@agent-rollcall/feed/internal/display"
 import { usageFailure } from "../failure.ts"
 import { parseFilters } from "../filters.ts"
 import { anyOf } from "../phrases.ts"

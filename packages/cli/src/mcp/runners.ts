@@ -1,4 +1,5 @@
-import type { AgentClient, Rollcall } from "@agent-rollcall/core"
+import type { AgentClient } from "@agent-rollcall/node"
+import type { Rollcall } from "@agent-rollcall/core"
 import { threadRunner, type WorkContext } from "@agent-rollcall/delegation"
 import * as Schema from "effect/Schema"
 import { resolve } from "node:path"

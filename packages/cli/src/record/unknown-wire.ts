@@ -1,4 +1,4 @@
-import { parseObject, recognises } from "@agent-rollcall/core/internal"
+import { parseObject, recognises } from "@agent-rollcall/node/internal"
 import { adapters } from "../providers.ts"
 import { warn } from "../terminal/output.ts"
 

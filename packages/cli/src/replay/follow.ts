@@ -1,4 +1,5 @@
-import { type PathProblem, replayPath, type Rollcall } from "@agent-rollcall/core"
+import { type PathProblem, replayPath } from "@agent-rollcall/node"
+import type { Rollcall } from "@agent-rollcall/core"
 import { printDiagnostics } from "../diagnostics.ts"
 import { CommandFailure, messageOf, Stopped } from "../failure.ts"
 import { watchSignals } from "../signals.ts"

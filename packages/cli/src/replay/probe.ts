@@ -1,5 +1,6 @@
-import { createRollcall, replayPath } from "@agent-rollcall/core"
-import { isSavedPath } from "@agent-rollcall/core/internal"
+import { createRollcall } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
+import { isSavedPath } from "@agent-rollcall/node/internal"
 import { stat } from "node:fs/promises"
 import { STDIN } from "../input.ts"
 import type { Reading } from "./input.ts"

@@ -1,6 +1,7 @@
 // One prompt, from the provider's start to its last process.
 
-import { type AgentClient, type AgentThread, createRollcall, isProviderError } from "@agent-rollcall/core"
+import type { AgentClient, AgentThread } from "@agent-rollcall/node"
+import { createRollcall, isProviderError } from "@agent-rollcall/core"
 import { resolve } from "node:path"
 import { printDiagnostics } from "../diagnostics.ts"
 import { AlreadyReported, CommandFailure, Stopped } from "../failure.ts"

@@ -1,7 +1,7 @@
 // The last words of a run.
 
 import type { Rollcall, StopResult, Subagent, Turn } from "@agent-rollcall/core"
-import { nameOf, safeLine, safeLines } from "@agent-rollcall/core/internal/display"
+import { nameOf, safeLine, safeLines } from "@agent-rollcall/feed/internal/display"
 
 const KEPT = 400
 

@@ -1,4 +1,4 @@
-import { safeLine } from "@agent-rollcall/core/internal/display"
+import { safeLine } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure, hasCode, messageOf } from "../failure.ts"
 import { withoutPasswords } from "./sanitise.ts"
 

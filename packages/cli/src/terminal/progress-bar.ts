@@ -1,4 +1,4 @@
-import type { ReadProgress } from "@agent-rollcall/core"
+import type { ReadProgress } from "@agent-rollcall/node"
 
 const QUIET_MS = 500
 const FRAME_MS = 100

@@ -1,5 +1,5 @@
 import type { Rollcall, Trace } from "@agent-rollcall/core"
-import { safeLine, STATUSES, WHY_A_LOWER_BOUND } from "@agent-rollcall/core/internal/display"
+import { safeLine, STATUSES, WHY_A_LOWER_BOUND } from "@agent-rollcall/feed/internal/display"
 import type { Style } from "../terminal/style.ts"
 import { collectFor } from "./collect.ts"
 import { heading, verdict } from "./heading.ts"

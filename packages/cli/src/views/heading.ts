@@ -1,5 +1,5 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { detailOf, nameOf, safeLine, STATUSES, statusOf } from "@agent-rollcall/core/internal/display"
+import { detailOf, nameOf, safeLine, STATUSES, statusOf } from "@agent-rollcall/feed/internal/display"
 import type { Style } from "../terminal/style.ts"
 
 /** Which child a page is about. */

@@ -1,4 +1,4 @@
-import { safeLine } from "@agent-rollcall/core/internal/display"
+import { safeLine } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure } from "../failure.ts"
 
 interface Named {

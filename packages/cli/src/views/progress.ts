@@ -1,5 +1,5 @@
 import type { Rollcall } from "@agent-rollcall/core"
-import { detailOf, nameOf, STATUSES, statusOf } from "@agent-rollcall/core/internal/display"
+import { detailOf, nameOf, STATUSES, statusOf } from "@agent-rollcall/feed/internal/display"
 import type { Style } from "../terminal/style.ts"
 import { clip } from "../terminal/width.ts"
 import type { View } from "./view.ts"

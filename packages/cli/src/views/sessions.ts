@@ -1,5 +1,5 @@
-import type { SavedSession } from "@agent-rollcall/core"
-import { safeLine } from "@agent-rollcall/core/internal/display"
+import type { SavedSession } from "@agent-rollcall/node"
+import { safeLine } from "@agent-rollcall/feed/internal/display"
 import { subagentCount } from "../phrases.ts"
 import type { Style } from "../terminal/style.ts"
 import { fit } from "../terminal/width.ts"

@@ -1,5 +1,5 @@
 import type { Item, ItemEvent, Rollcall, Subagent } from "@agent-rollcall/core"
-import { safeLine, safeLines } from "@agent-rollcall/core/internal/display"
+import { safeLine, safeLines } from "@agent-rollcall/feed/internal/display"
 import { safeJson } from "../terminal/sanitise.ts"
 import type { Colour, Style } from "../terminal/style.ts"
 import { collectFor } from "./collect.ts"

@@ -10,7 +10,7 @@ import {
   shortId,
   STATUSES,
   statusOf,
-} from "@agent-rollcall/core/internal/display"
+} from "@agent-rollcall/feed/internal/display"
 import { subagentCount } from "../phrases.ts"
 import type { Style } from "../terminal/style.ts"
 import { clip, fit, flow, pad, type Span, widthOf } from "../terminal/width.ts"

@@ -2,7 +2,7 @@
 
 import { isProviderError, RequestRejected } from "@agent-rollcall/core"
 import { type ControlContext, type Fields, isRecord, type SendRequest, textOf } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { turnsIn } from "../history.ts"
 import { Thread, type Turn } from "../wire.ts"
 

@@ -1,7 +1,7 @@
 // The output of `codex exec --json`. It shows one thread, and its children only as that thread heard of them.
 
 import { type Fields, fieldsOf, type Memory, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
-import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { hearsayOf, readCollabCall } from "../collab.ts"
 import type { Context, Reading } from "../context.ts"
 import { tokensOf } from "../saved/fork.ts"

@@ -1,5 +1,6 @@
 import { ConnectionClosed, ProviderUnavailable, type Rollcall, Unauthorized } from "@agent-rollcall/core"
-import { DEFAULT_REQUEST_TIMEOUT_MS, messageOf, Reconnector, secretMasker } from "@agent-rollcall/core/adapter"
+import { DEFAULT_REQUEST_TIMEOUT_MS, Reconnector } from "@agent-rollcall/node/adapter"
+import { messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import type { CodexClient, CodexWebSocketOptions } from "./options.ts"
 import { Session } from "./session.ts"
 import { openSocket, type Socket } from "./socket.ts"

@@ -1,5 +1,5 @@
 import type { Clock, ProviderError } from "@agent-rollcall/core"
-import { Calls } from "@agent-rollcall/core/adapter"
+import { Calls } from "@agent-rollcall/node/adapter"
 
 /** Holds requests back while a connection is being made again, each no longer than its deadline. */
 export class Gate {

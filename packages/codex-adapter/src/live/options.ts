@@ -4,11 +4,11 @@ import type {
   ClientInfo,
   ClientOptions,
   ConnectedClient,
-  Fields,
   ProcessOptions,
   ReconnectOptions,
   ThreadOptions,
-} from "@agent-rollcall/core"
+} from "@agent-rollcall/node"
+import type { Fields } from "@agent-rollcall/core"
 
 /** What both ways of reaching Codex take. */
 export interface CodexOptions extends ClientOptions {

@@ -3,7 +3,7 @@
 
 import type { Clock, Connection } from "@agent-rollcall/core"
 import { messageOf, type Translator } from "@agent-rollcall/core/adapter"
-import { backoff } from "@agent-rollcall/core/internal"
+import { backoff } from "@agent-rollcall/node/internal"
 import type { Asker } from "../control/ask.ts"
 import { learnParent } from "../control/family.ts"
 import { originatorOf } from "../threads.ts"

@@ -1,20 +1,17 @@
 // The conversation with one app-server, whatever carries it: frames in and out, requests both ways, and the handshake.
 
 import type { Connection, FrameTag, RequestRejected, Rollcall } from "@agent-rollcall/core"
+import { Answers, Intake, JsonRpc, type RpcMessage } from "@agent-rollcall/node/adapter"
 import {
-  Answers,
   type Fields,
   fieldsOf,
   guardOnFrame,
-  Intake,
   isRecord,
-  JsonRpc,
   type Memory,
   parseJson,
-  type RpcMessage,
   textOf,
 } from "@agent-rollcall/core/adapter"
-import { backoff } from "@agent-rollcall/core/internal"
+import { backoff } from "@agent-rollcall/node/internal"
 import { OVERLOADED } from "../control/ask.ts"
 import { summaryOf, waitReasonOf } from "../requests.ts"
 import { FailingTurns } from "./failing-turns.ts"

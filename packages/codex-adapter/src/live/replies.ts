@@ -1,7 +1,8 @@
 // What Codex asks of its client, and what yes and no look like for each kind of request.
 
-import type { Answer } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, type RpcReply } from "@agent-rollcall/core/adapter"
+import type { Answer } from "@agent-rollcall/node"
+import { type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
+import type { RpcReply } from "@agent-rollcall/node/adapter"
 
 interface Replies {
   /** Absent where a yes is no answer. */

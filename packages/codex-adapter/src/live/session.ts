@@ -1,14 +1,15 @@
 // A client's roots, and their fate when the transport drops, comes back or ends.
 
+import type { AgentThread } from "@agent-rollcall/node"
 import {
-  type AgentThread,
   type Connection,
   ConnectionClosed,
   type ConnectionEnd,
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { type Adapter, type Fields, fieldsOf, createThread, type Memory, textOf } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
+import { createThread } from "@agent-rollcall/node/adapter"
 import { codex } from "../adapter.ts"
 import { type Asker, endCommands, interrupt, mapFew } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"

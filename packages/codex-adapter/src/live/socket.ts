@@ -1,7 +1,8 @@
 // One WebSocket, from its opening to its end. A socket that goes silent is ended.
 
 import { type Clock, ProviderUnavailable, RequestTimeout, Unauthorized } from "@agent-rollcall/core"
-import { type Intake, type Link, messageOf } from "@agent-rollcall/core/adapter"
+import type { Intake, Link } from "@agent-rollcall/node/adapter"
+import { messageOf } from "@agent-rollcall/core/adapter"
 import type { WebSocket } from "ws"
 
 export interface SocketOptions {

@@ -1,5 +1,6 @@
 import { ConnectionClosed, type Rollcall } from "@agent-rollcall/core"
-import { messageOf, type ProviderProcess, secretMasker, startProcess } from "@agent-rollcall/core/adapter"
+import { messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { type ProviderProcess, startProcess } from "@agent-rollcall/node/adapter"
 import type { CodexClient, CodexProcessOptions } from "./options.ts"
 import { Session } from "./session.ts"
 

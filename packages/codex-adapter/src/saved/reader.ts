@@ -9,7 +9,7 @@ import {
   textOf,
   type Translation,
 } from "@agent-rollcall/core/adapter"
-import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/adapter/effect"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Reading, runOf } from "../context.ts"
 import { ITEM_READERS } from "../items.ts"
 import { SavedSpawns } from "../spawns.ts"

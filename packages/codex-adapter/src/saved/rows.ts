@@ -1,7 +1,7 @@
 // The fields of a rollout's rows that Rollcall reads.
 
 import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
-import { nullish, WireCount } from "@agent-rollcall/core/adapter/effect"
+import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 import { TurnError } from "../wire.ts"
 

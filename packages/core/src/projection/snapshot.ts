@@ -1,6 +1,6 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { describeIssue } from "../decode.ts"
+import { describeIssue } from "../shapes.ts"
 import { InvalidSnapshot } from "../errors.ts"
 import type { Subagent } from "../model.ts"
 import { account, cutOff, dropLink } from "./apply.ts"

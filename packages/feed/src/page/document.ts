@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto"
 import type { DiagnosticCode, Rollcall, Subagent } from "@agent-rollcall/core"
-import { tellsOfMissingChild } from "@agent-rollcall/core/internal/display"
+import { tellsOfMissingChild } from "../display/index.ts"
 import { History, subscribeSink } from "../server/history.ts"
 import { script, style } from "./bundle.js"
 import { DATA_ID, LACKING, type RecordedChild } from "./recorded.ts"

@@ -1,5 +1,6 @@
 import { ConnectionClosed, type Rollcall } from "@agent-rollcall/core"
-import { type Link, messageOf, Reconnector } from "@agent-rollcall/core/adapter"
+import { type Link, Reconnector } from "@agent-rollcall/node/adapter"
+import { messageOf } from "@agent-rollcall/core/adapter"
 import { Http } from "./http.ts"
 import type { OpenCodeClient, OpenCodeHttpOptions } from "./options.ts"
 import { Session } from "./session.ts"

@@ -10,15 +10,8 @@ import {
   RequestTimeout,
   Unauthorized,
 } from "@agent-rollcall/core"
-import {
-  DEFAULT_REQUEST_TIMEOUT_MS,
-  type Fields,
-  fieldsOf,
-  messageOf,
-  parseJson,
-  secretMasker,
-  textOf,
-} from "@agent-rollcall/core/adapter"
+import { DEFAULT_REQUEST_TIMEOUT_MS } from "@agent-rollcall/node/adapter"
+import { type Fields, fieldsOf, messageOf, parseJson, secretMasker, textOf } from "@agent-rollcall/core/adapter"
 import type { OpenCodeHttpOptions } from "./options.ts"
 
 const ROUTE = /^(GET|POST|PUT|PATCH|DELETE) (\/[^\s?#]*)$/

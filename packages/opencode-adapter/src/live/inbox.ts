@@ -1,7 +1,8 @@
 // The stream shows every session of the server. Only this client's own reach the tree, so that it never stops, or
 // answers for, someone else's.
 
-import type { ClientOptions, Connection, FrameTag } from "@agent-rollcall/core"
+import type { ClientOptions } from "@agent-rollcall/node"
+import type { Connection, FrameTag } from "@agent-rollcall/core"
 import { fieldsOf, guardOnFrame, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { type Event, eventOf, sessionOf } from "../events.ts"
 

@@ -1,6 +1,7 @@
 // The public types of a live OpenCode client. They show no Effect type.
 
-import type { ClientOptions, ConnectedClient, Fields, ReconnectOptions, ThreadOptions } from "@agent-rollcall/core"
+import type { ClientOptions, ConnectedClient, ReconnectOptions, ThreadOptions } from "@agent-rollcall/node"
+import type { Fields } from "@agent-rollcall/core"
 
 /** The options of `connectOpenCode`. OpenCode sends a heartbeat every 10 s, so keep `silenceMs` above that. */
 export interface OpenCodeHttpOptions extends ClientOptions, ReconnectOptions {

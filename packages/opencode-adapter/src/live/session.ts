@@ -1,23 +1,9 @@
 // A client's roots, and their fate when the stream drops, comes back or ends.
 
-import {
-  type AgentThread,
-  type Connection,
-  ConnectionClosed,
-  RequestRejected,
-  type Rollcall,
-} from "@agent-rollcall/core"
-import {
-  type Adapter,
-  Answers,
-  Calls,
-  type Fields,
-  fieldsOf,
-  Intake,
-  type Link,
-  createThread,
-  textOf,
-} from "@agent-rollcall/core/adapter"
+import type { AgentThread } from "@agent-rollcall/node"
+import { type Connection, ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
+import { type Adapter, type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { Answers, Calls, createThread, Intake, type Link } from "@agent-rollcall/node/adapter"
 import { opencode } from "../adapter.ts"
 import { openControl, sessionPath } from "../control.ts"
 import { type Event, sessionOf, sessionShown } from "../events.ts"

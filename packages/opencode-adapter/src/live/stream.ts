@@ -1,7 +1,8 @@
 // One subscription to the server's events.
 
 import { ConnectionClosed, ProviderUnavailable, RequestTimeout, type Rollcall } from "@agent-rollcall/core"
-import { type Intake, type Link, messageOf } from "@agent-rollcall/core/adapter"
+import type { Intake, Link } from "@agent-rollcall/node/adapter"
+import { messageOf } from "@agent-rollcall/core/adapter"
 import { createParser } from "eventsource-parser"
 import type { Http } from "./http.ts"
 

@@ -3,7 +3,7 @@
 import { setTimeout as sleep } from "node:timers/promises"
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
-import { Store, StoreReader } from "../../src/effect.ts"
+import { Store, StoreReader } from "@agent-rollcall/effect3/store-sql"
 import { openReader, openRollcall } from "../../src/index.ts"
 import { sqlite } from "../databases.ts"
 import { batchOf, child, failure, openAs, refusal, run } from "../sql/support.ts"

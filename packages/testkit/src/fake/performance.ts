@@ -2,7 +2,7 @@
 // before it.
 
 import { isRecord } from "@agent-rollcall/core/adapter"
-import { parseObject } from "@agent-rollcall/core/internal"
+import { parseObject } from "@agent-rollcall/node/internal"
 import { show, showDifferences } from "./compare.ts"
 import type { Ids } from "./ids.ts"
 import { isOptional, isOptionalField } from "./optional.ts"

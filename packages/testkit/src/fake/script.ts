@@ -1,6 +1,6 @@
-import { UnreadableInput } from "@agent-rollcall/core"
+import { UnreadableInput } from "@agent-rollcall/node"
 import { isRecord } from "@agent-rollcall/core/adapter"
-import { type NumberedEntry, parseEntries } from "@agent-rollcall/core/internal"
+import { type NumberedEntry, parseEntries } from "@agent-rollcall/node/internal"
 import { answeredIdOf } from "./requests.ts"
 
 export interface Step {

@@ -8,7 +8,7 @@ import {
   type Subagent,
   type SubagentEvent,
 } from "@agent-rollcall/core"
-import { createPlayer } from "@agent-rollcall/core/internal"
+import { createPlayer } from "@agent-rollcall/node/internal"
 import type { Step } from "./steps.ts"
 
 /** All that a Rollcall told its listeners. */

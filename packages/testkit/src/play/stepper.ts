@@ -12,7 +12,7 @@ import {
   type Subagent,
 } from "@agent-rollcall/core"
 import { isRecord } from "@agent-rollcall/core/adapter"
-import { createPlayer } from "@agent-rollcall/core/internal"
+import { createPlayer } from "@agent-rollcall/node/internal"
 import { meaningsOf } from "./meanings.ts"
 import { readOwnSteps } from "./own-steps.ts"
 import { type PlayLog, makeLog } from "./play.ts"

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs"
 import { basename } from "node:path"
 import { fileURLToPath } from "node:url"
-import { type NumberedEntry, parseEntries } from "@agent-rollcall/core/internal"
+import { type NumberedEntry, parseEntries } from "@agent-rollcall/node/internal"
 
 /** A recording's path, file URL or text, or its lines: frames, as text or parsed. */
 export type RecordingSource = string | URL | ReadonlyArray<unknown>

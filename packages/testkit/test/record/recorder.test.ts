@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
-import { createRollcall, manualClock, replay } from "@agent-rollcall/core"
+import { createRollcall, manualClock } from "@agent-rollcall/core"
+import { replay } from "@agent-rollcall/node"
 import { describe, expect, test, vi } from "vitest"
 import { createRecorder } from "../../src/record/recorder.ts"
 import { folder, newPath, toy, written } from "./recording.ts"

@@ -1,4 +1,4 @@
-import { isOpen, nameOf } from "@agent-rollcall/core/internal/display"
+import { isOpen, nameOf } from "../../display/index.ts"
 import { useMemo, useRef, useState } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { type Entry, type Filter, outlineOf, type Root, rowsOf, subtreeOf, totalsOf } from "../outline.ts"

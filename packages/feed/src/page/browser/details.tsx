@@ -1,5 +1,5 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { formatTokens, nameOf, WAITS, WHY_A_LOWER_BOUND } from "@agent-rollcall/core/internal/display"
+import { formatTokens, nameOf, WAITS, WHY_A_LOWER_BOUND } from "../../display/index.ts"
 import type { ComponentChildren } from "preact"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { WHY_IT_ENDED } from "../explanations.ts"

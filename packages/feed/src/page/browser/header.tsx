@@ -1,5 +1,5 @@
 import type { Status } from "@agent-rollcall/core"
-import { formatTokens, STATUSES } from "@agent-rollcall/core/internal/display"
+import { formatTokens, STATUSES } from "../../display/index.ts"
 import { useEffect, useRef } from "preact/hooks"
 import type { FeedStatus } from "../../client/api.ts"
 import type { Filter, Totals } from "../outline.ts"

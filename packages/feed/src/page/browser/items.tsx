@@ -1,5 +1,5 @@
 import type { Item, Subagent } from "@agent-rollcall/core"
-import { isOpen, WAITS } from "@agent-rollcall/core/internal/display"
+import { isOpen, WAITS } from "../../display/index.ts"
 import { useMemo } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { useItems } from "./hooks.ts"

@@ -1,5 +1,5 @@
 import type { Status } from "@agent-rollcall/core"
-import { safeLine, safeLines, STATUSES } from "@agent-rollcall/core/internal/display"
+import { safeLine, safeLines, STATUSES } from "../../display/index.ts"
 import type { ComponentChildren } from "preact"
 import { useMemo, useState } from "preact/hooks"
 

@@ -1,0 +1,12 @@
+// For the other packages of this workspace. It is not published.
+
+export { backoff } from "./live/backoff.ts"
+export { chunksOf } from "./sessions/disk.ts"
+export { replayFile } from "./sessions/replay.ts"
+export { isSavedPath } from "./sessions/replay-path.ts"
+export { recognises } from "./transcript/detect.ts"
+export { type NumberedEntry, parseEntries } from "./transcript/entries.ts"
+export { type Entry, RECORDING_VERSION } from "./transcript/envelope.ts"
+export { parseObject } from "./transcript/json.ts"
+export { splitLines } from "./transcript/lines.ts"
+export { createPlayer } from "./transcript/player.ts"

@@ -1,0 +1,181 @@
+// A provider as a child process that speaks in lines. It gets a process group of its own, so that the terminal's
+// Ctrl-C reaches the app and not the provider, and so that a binary under a wrapper dies with the wrapper.
+
+import { type ChildProcess, spawn } from "node:child_process"
+import { once } from "node:events"
+import { existsSync, statSync } from "node:fs"
+import { basename, resolve as resolvePath } from "node:path"
+import { setImmediate as nextPoll, setTimeout as sleep } from "node:timers/promises"
+import { messageOf, secretMasker } from "@agent-rollcall/core/adapter"
+import { type LineHandlers, splitLines } from "../transcript/lines.ts"
+import { ConnectionClosed, type Environment, type ProcessExit, ProviderUnavailable } from "@agent-rollcall/core"
+import { endWithHost } from "./host-exit.ts"
+
+const STDERR_TAIL = 4096
+/** How long output may trail the exit, and how long each way of asking the process to go is given. */
+const DRAIN_MS = 250
+const PATIENCE_MS = 1500
+
+/** How a provider's binary is run. */
+export interface ProcessOptions {
+  /** The binary's name or path. */
+  readonly bin?: string | undefined
+  /** What the app's users call `bin`, such as a flag, for the error that says that it was not found. */
+  readonly binSetting?: string | undefined
+  /** Added to the arguments that Rollcall needs. */
+  readonly args?: ReadonlyArray<string> | undefined
+  readonly cwd?: string | undefined
+  /** The whole environment. The default is this process's own. */
+  readonly env?: Environment | undefined
+}
+
+export interface LineProcess {
+  readonly pid: number
+  /** Writes one line. After the exit it does nothing. */
+  readonly write: (line: string) => void
+  /** Resolves after the last line has been given. It never rejects. */
+  readonly exited: Promise<ProcessExit>
+  /** Closes stdin, then sends SIGTERM, then SIGKILL, until the process is gone. */
+  readonly close: () => Promise<ProcessExit>
+  /** The pipe that the process closed while it lived on, for which it was ended. */
+  readonly brokenPipe: () => Pipe | undefined
+}
+
+type Pipe = "stdin" | "stdout"
+
+function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): void {
+  try {
+    if (process.platform !== "win32") process.kill(-pid, signal)
+    else if (child.exitCode === null)
+      spawn("taskkill", ["/pid", String(pid), "/t", "/f"]).on("error", () => child.kill())
+  } catch {
+    // Nothing is left of the group.
+  }
+}
+
+function tailOf(stderr: string, env: Environment): string {
+  // A text that was cut may begin with the end of a secret, which nothing would recognise.
+  const whole = stderr.length < 2 * STDERR_TAIL ? stderr : stderr.replace(/^\S{0,2048}/, "")
+  return secretMasker(env)(whole).slice(-STDERR_TAIL).trim()
+}
+
+function whyNotStarted(provider: string, options: ProcessOptions, error: unknown): ProviderUnavailable {
+  const { bin = provider, binSetting = "`bin`", cwd } = options
+  const code = error instanceof Error && "code" in error ? error.code : undefined
+  const reason =
+    cwd !== undefined && !(existsSync(cwd) && statSync(cwd).isDirectory())
+      ? `the folder ${cwd} does not exist.`
+      : code === "ENOENT"
+        ? `${bin} was not found. Install it, or give its path as ${binSetting}.`
+        : code === "EACCES"
+          ? `${bin} is not an executable file.`
+          : messageOf(error)
+  return new ProviderUnavailable(`Could not start ${provider}: ${reason}`, { cause: error })
+}
+
+export async function spawnLines(
+  provider: string,
+  options: ProcessOptions,
+  lineBytes: number,
+  handlers: LineHandlers & {
+    /** No more is read until what it returns has resolved. See `Connection.room`. */
+    readonly pace?: () => Promise<void> | undefined
+  },
+): Promise<LineProcess> {
+  const { bin = provider, args = [], cwd, env = process.env } = options
+  const started = (async () => {
+    // Left alone, a relative path would be looked for under `cwd`.
+    const file = basename(bin) === bin ? bin : resolvePath(bin)
+    const isWindows = process.platform === "win32"
+    // Windows does not read a script's first line.
+    const [program, first] = isWindows && /\.[cm]?js$/.test(file) ? [process.execPath, [file]] : [file, []]
+    const child = spawn(program, [...first, ...args], { cwd, env, detached: !isWindows, windowsHide: true })
+    await once(child, "spawn")
+    return child
+  })()
+  const child = await started.catch((error) => Promise.reject(whyNotStarted(provider, options, error)))
+  const { pid } = child
+  if (pid === undefined) throw whyNotStarted(provider, options, "it has no process id.")
+
+  const lines = splitLines(lineBytes, handlers)
+  let stderr = ""
+  child.stdout.on("data", (chunk: Buffer) => {
+    lines.write(chunk)
+    // What a process left in the pipe at its exit is read at once.
+    const room = child.exitCode === null && child.signalCode === null ? handlers.pace?.() : undefined
+    if (room === undefined) return
+    child.stdout.pause()
+    void room.then(() => child.stdout.resume())
+  })
+  // Twice the tail is kept, so that a secret that straddles its start is still masked.
+  child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr = (stderr + text).slice(-2 * STDERR_TAIL)))
+  // A broken pipe leads to an exit, which is reported once, below.
+  for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {})
+
+  const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
+  const forgetHost = endWithHost(pid, () => signalGroup(child, pid, "SIGTERM"))
+  const drained = new Promise((resolve) => child.once("close", resolve))
+  let wasClosed = false
+  const exited = new Promise<Pick<ProcessExit, "code" | "signal">>((resolve) =>
+    child.once("exit", (code, signal) => resolve({ code, signal })),
+  ).then(async (status) => {
+    killGroup()
+    child.stdout.resume()
+    forgetHost()
+    // A process that left the group may hold the pipes open for ever.
+    await Promise.race([drained, sleep(DRAIN_MS, null, { ref: false })])
+    // In a busy host, the timer may have come before the pipes were read.
+    await nextPoll()
+    for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy()
+    lines.end()
+    return { ...status, wasClosed, stderr: tailOf(stderr, env) }
+  })
+
+  const hasExited = (): boolean => child.exitCode !== null || child.signalCode !== null
+  const end = async (): Promise<ProcessExit> => {
+    for (const ask of [() => child.stdin.end(), () => signalGroup(child, pid, "SIGTERM")]) {
+      if (hasExited()) return exited
+      ask()
+      const exit = await Promise.race([exited, sleep(PATIENCE_MS, null, { ref: false })])
+      if (exit !== null) return exit
+    }
+    killGroup()
+    return exited
+  }
+
+  let brokenPipe: Pipe | undefined
+  // A process that cannot be heard, or cannot be told to stop, must not work on.
+  const onBroken = async (pipe: Pipe): Promise<void> => {
+    // The pipes of a process that exits close a moment before that is known.
+    await sleep(DRAIN_MS, null, { ref: false })
+    await nextPoll()
+    if (hasExited() || wasClosed || brokenPipe !== undefined) return
+    brokenPipe = pipe
+    await end()
+  }
+  child.stdout.once("close", () => void onBroken("stdout"))
+  child.stdin.once("error", () => void onBroken("stdin"))
+
+  const close = (): Promise<ProcessExit> => {
+    wasClosed ||= !hasExited() && brokenPipe === undefined
+    return end()
+  }
+
+  return {
+    pid,
+    exited,
+    close,
+    brokenPipe: () => brokenPipe,
+    write: (line) => void (child.stdin.writable && child.stdin.write(`${line}\n`)),
+  }
+}
+
+export function exitError(provider: string, exit: ProcessExit, brokenPipe?: Pipe): ConnectionClosed {
+  if (exit.wasClosed) return new ConnectionClosed(`The connection to ${provider} was closed by the app.`, exit)
+  const how = exit.signal === null ? `exited with code ${exit.code}` : `was killed by ${exit.signal}`
+  const why = brokenPipe === undefined ? "" : `closed its ${brokenPipe} while it ran, so it was told to go, and `
+  return new ConnectionClosed(
+    `${provider} ${why}${how}.${exit.stderr === "" ? "" : ` Its stderr ends:\n${exit.stderr}`}`,
+    exit,
+  )
+}

@@ -1,0 +1,107 @@
+import { createReadStream, statSync } from "node:fs"
+import { defaultLimits, type Rollcall } from "@agent-rollcall/core"
+import { decode } from "../transcript/decode.ts"
+import { digestsIn, knownLinesOf } from "../transcript/digests.ts"
+import { UnreadableInput } from "../transcript/error.ts"
+import { replayRecording } from "../transcript/replay.ts"
+import { chunksOf } from "./disk.ts"
+import { familiesOf, passes } from "./family.ts"
+import { readWhole, type Survey } from "./family-reading.ts"
+import { follow } from "./follow.ts"
+import { checkAdapters, readHead } from "./head.ts"
+import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
+import { Reading } from "./reading.ts"
+import { replayFile } from "./replay.ts"
+import { type Found, makeSearch } from "./search.ts"
+import { narrowed, suspectsOf } from "./suspects.ts"
+
+/** What `replayPath` read, and what it could not. */
+export interface PathSummary {
+  /** Saved sessions and recordings. */
+  readonly sessions: number
+  readonly files: number
+  /** The lines that were not blank. */
+  readonly lines: number
+  readonly problems: ReadonlyArray<PathProblem>
+}
+
+/** Whether a path is a folder or a saved file of the provider, and so more than a stream of bytes. It never rejects. */
+export async function isSavedPath(path: string, options: Pick<SearchOptions, "adapters" | "provider">) {
+  try {
+    const stats = statSync(path)
+    if (!stats.isFile()) return stats.isDirectory()
+    const head = await readHead(decode(chunksOf(path)), path, { ...options, lineBytes: defaultLimits.lineBytes })
+    return typeof head === "object" && (options.provider ?? head.adapter.name) === head.adapter.name
+  } catch {
+    return false
+  }
+}
+
+async function readOthers(reading: Reading, { threads, others }: Found): Promise<void> {
+  const digests = await digestsIn(reading.rollcall)
+  for (const { path, kind } of others) {
+    if (typeof kind === "object") reading.onProblem(kind)
+    // Providers leave files with no conversation in them among their sessions.
+    else if (kind === "recording" || (kind !== "empty" && (kind === "not_json" || threads.length === 0))) {
+      reading.onFile?.(path)
+      await reading.attempt(path, async () => {
+        const knownLines = await knownLinesOf(chunksOf(path), digests)
+        const { lines } = await replayRecording(reading.rollcall, reading.chunks(path), reading.options, knownLines)
+        reading.lines += lines
+        reading.sessions++
+        reading.files++
+      })
+    }
+  }
+}
+
+/**
+ * Reads a provider's home, a folder, a saved file with the files of its descendants, or a recording. It never writes.
+ * A file in a folder that cannot be read is a problem, and the others still count. It rejects if `path` itself is
+ * missing or holds nothing to read.
+ */
+export async function replayPath(rollcall: Rollcall, path: string, options: ReplayPathOptions): Promise<PathSummary> {
+  checkAdapters("replayPath", options)
+  const reading = new Reading(rollcall, options)
+  if (!(await isSavedPath(path, options))) {
+    const stats = statSync(path)
+    if (options.follow) throw new UnreadableInput("unrecognised", "Only a folder or a saved session can be followed.")
+    reading.totalBytes = stats.size
+    options.onFile?.(path)
+    const source = stats.isFile() ? reading.chunks(path) : createReadStream(path, { signal: options.signal })
+    const { lines } = await replayFile(rollcall, source, options, stats.isFile() ? () => chunksOf(path) : undefined)
+    return { sessions: 1, files: 1, lines, problems: [] }
+  }
+
+  const search = makeSearch({ ...options, lineBytes: rollcall.limits.lineBytes })
+  async function survey(): Promise<Survey> {
+    const found = narrowed(await search.at(path), options)
+    const families = familiesOf(found.threads).filter((family) => passes(family, options))
+    const ids = new Set(found.threads.map(({ thread }) => thread.id))
+    return { found, families, hasFile: (id) => ids.has(id) }
+  }
+  try {
+    const first = await survey()
+    const { found, families } = first
+    const all = [...families.flatMap(({ files }) => files), ...found.others]
+    reading.totalBytes = all.reduce((sum, { bytes }) => sum + bytes, 0)
+    if (options.follow) {
+      for (const { kind } of found.others) if (typeof kind === "object") reading.onProblem(kind)
+      await follow(reading, first, survey)
+    } else {
+      const suspects = suspectsOf(found)
+      for (const family of families) await readWhole(reading, family, first, suspects)
+      await readOthers(reading, found)
+      reading.tellOfUnclaimed(suspects)
+      if (found.threads.length + reading.files === 0) {
+        const of = options.provider === undefined ? "" : ` of ${options.provider}`
+        throw new UnreadableInput("empty", `This folder has no saved session or recording${of} that can be read.`)
+      }
+    }
+  } catch (error) {
+    if (!(options.follow && options.signal?.aborted)) throw error
+  }
+  await rollcall.flush()
+  const { sessions, files, lines, problems } = reading
+  return { sessions, files, lines, problems: [...problems.values()] }
+}

@@ -1,0 +1,79 @@
+import type { Rollcall } from "@agent-rollcall/core"
+import { roomIn } from "@agent-rollcall/core/internal"
+import { decode, type ReplaySource } from "../transcript/decode.ts"
+import { type Reread, withKnownLines } from "../transcript/digests.ts"
+import { UnreadableInput } from "../transcript/error.ts"
+import { hasStore } from "../transcript/marking.ts"
+import { piecesOf, replayRecording, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
+import { checkAdapters, readHead } from "./head.ts"
+import { splitRows } from "./rows.ts"
+import { playSession } from "./session.ts"
+
+type Chunk = Uint8Array | string
+
+/**
+ * Streams one file's content into `rollcall`: Rollcall's own recording, bare frames, T3 Code's envelope, or one file of
+ * a saved session, whose relatives only `replayPath` can find. A string is the text, not a path. Rejects with
+ * `UnreadableInput`, having changed nothing, if the input is empty, unrecognised or of a newer format.
+ */
+export async function replay(rollcall: Rollcall, source: ReplaySource, options: ReplayOptions): Promise<ReplaySummary> {
+  return replayFile(rollcall, source, options, undefined)
+}
+
+/** `replay`, which need not hold back an input that it can `reread`. */
+export async function replayFile(
+  rollcall: Rollcall,
+  given: ReplaySource,
+  options: ReplayOptions,
+  reread: Reread | undefined,
+): Promise<ReplaySummary> {
+  checkAdapters("replay", options)
+  const { source, knownLines } = hasStore(rollcall)
+    ? await withKnownLines(rollcall, given, reread)
+    : { source: given, knownLines: 0 }
+  const decoded = decode(source)
+  const held: Array<Chunk> = []
+
+  async function* peek(): AsyncGenerator<Chunk> {
+    for (let next = await decoded.next(); !next.done; next = await decoded.next()) {
+      held.push(typeof next.value === "string" ? next.value : Buffer.from(next.value))
+      yield next.value
+    }
+  }
+
+  async function* whole(): AsyncGenerator<Chunk> {
+    yield* held.splice(0)
+    yield* decoded
+  }
+
+  try {
+    const head = await readHead(peek(), null, { ...options, lineBytes: rollcall.limits.lineBytes })
+    if (typeof head === "string") return await replayRecording(rollcall, whole(), options, knownLines)
+    const provider = head.adapter.name
+    if (options.provider !== undefined && options.provider !== provider) {
+      throw new UnreadableInput("unrecognised", `This is a session of ${provider}, not of ${options.provider}.`)
+    }
+    let lines = 0
+    const file = { ...head.thread, path: null, companion: undefined }
+    const player = playSession(rollcall, head, [file], { onRow: () => lines++ })
+    try {
+      const { play } = player.begin(file)
+      const rows = splitRows(rollcall.limits.lineBytes, (text, line) => play(null, text, line))
+      for await (const chunk of whole()) {
+        for (const piece of piecesOf(chunk)) {
+          rows.write(piece)
+          await roomIn(rollcall)
+        }
+      }
+      rows.end()
+      player.audit()
+    } finally {
+      if (options.keepOpen) player.leaveOpen()
+      else player.end()
+    }
+    await rollcall.flush()
+    return { provider, lines }
+  } finally {
+    await decoded.return(undefined)
+  }
+}

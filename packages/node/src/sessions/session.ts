@@ -1,0 +1,151 @@
+import type { Adapter, Connection, Rollcall } from "@agent-rollcall/core"
+import {
+  accountForSpawns,
+  BoundedMemory,
+  type ConnectOptions,
+  lineTooLong,
+  markLacking,
+} from "@agent-rollcall/core/internal"
+import type { RowReader, SavedFile, Signal } from "@agent-rollcall/core/adapter"
+import { FrameHash, hasStore } from "../transcript/marking.ts"
+import { Census, type Finding, type Surroundings } from "./census.ts"
+import type { Identity } from "./head.ts"
+
+export interface ThreadPlayer {
+  /** `text` is null for a row past the limit. */
+  readonly play: (path: string | null, text: string | null, line: number) => void
+  /** Some of its rows cannot be read, and they may hold any spend or child. */
+  readonly loseRows: () => void
+}
+
+interface Source {
+  readonly id: string | undefined
+  readonly path: string | null
+  readonly reader: RowReader | undefined
+}
+
+export interface SessionPlayer {
+  readonly begin: (file: SavedFile) => ThreadPlayer
+  /** Tells, once each, of the children that have no file and the files that gave no child. */
+  readonly audit: (surroundings?: Surroundings) => void
+  /** Says that what was read so far is all the past. Time moves on to the present. */
+  readonly keepTime: (signals: ReadonlyArray<Signal>) => void
+  /** Ends the open children as lost. A row that comes later opens a new connection. */
+  readonly end: () => void
+  /** In place of `end`, for a session whose children stay open. */
+  readonly leaveOpen: () => void
+}
+
+export interface SessionHooks {
+  readonly onRow: () => void
+  readonly onFile?: ((path: string) => void) | undefined
+  readonly isFollowed?: boolean | undefined
+}
+
+/** Gives the files of one session to one connection, so that all else works as it does live. */
+export function playSession(
+  rollcall: Rollcall,
+  { adapter, saved }: Identity,
+  files: ReadonlyArray<SavedFile>,
+  { onRow, onFile, isFollowed }: SessionHooks,
+): SessionPlayer {
+  const { adapterMemory, lineBytes } = rollcall.limits
+  const readerFor = saved.open(new BoundedMemory(adapterMemory), files)
+  const census = new Census(saved)
+  let current: Source | undefined
+  let lineNow = 0
+  let connection: Connection | undefined
+  let now: number | undefined
+  let hash: FrameHash | undefined
+  let length = 0
+
+  const dispatcher: Adapter = {
+    name: adapter.name,
+    detect: () => true,
+    open: () => ({
+      translate(row) {
+        if (current?.reader === undefined) return { threadId: null, signals: [] }
+        const translation = current.reader.translate(row)
+        census.take(translation, current, lineNow)
+        return translation
+      },
+      // A reader looks only at the start of a row, so a torn one must go the slow way to be noticed.
+      skim: (text) => (text.endsWith("}") ? current?.reader?.skim?.(text) : undefined),
+    }),
+  }
+
+  /** A child's file that came without its ancestors' must still have a root to be shown under. */
+  const isOrphan = (file: SavedFile): file is SavedFile & { readonly parentId: string } =>
+    file === files.at(-1) && file.parentId !== null && rollcall.get(file.id) === undefined
+
+  const options: ConnectOptions = {
+    file: () => current?.path ?? undefined,
+    time: () => now,
+    mark: hasStore(rollcall) ? () => hash && { hash: hash.value(), length, threadId: current?.id } : undefined,
+    watches: isFollowed,
+  }
+
+  function turnTo(source: Source): Connection {
+    if (current !== source && source.path !== null) onFile?.(source.path)
+    current = source
+    return (connection ??= rollcall.attach(dispatcher, options))
+  }
+
+  function tell({ code, message, path, line, lackingId }: Finding): void {
+    current = { id: undefined, path, reader: undefined }
+    connection ??= rollcall.attach(dispatcher, options)
+    if (lackingId !== undefined) markLacking(connection, lackingId)
+    connection.warn(code, message, line)
+  }
+
+  return {
+    begin(file) {
+      const reader = readerFor(file)
+      let source = { id: file.id, path: file.path, reader }
+      const rowHash = hasStore(rollcall) ? new FrameHash() : undefined
+      const { opening } = reader
+      hash = rowHash && opening.length > 0 ? new FrameHash().add(JSON.stringify(opening)) : undefined
+      census.addFile(file, reader)
+      turnTo(source).signal(opening)
+      let isFirstRow = true
+      return {
+        play(path, text, line) {
+          if (path !== source.path) source = { ...source, path }
+          onRow()
+          hash = rowHash?.add(text)
+          length += text?.length ?? 1
+          lineNow = line
+          if (text === null) turnTo(source).warn("line_too_long", lineTooLong(lineBytes), line)
+          else turnTo(source).push(text, line)
+          // After the first row, which may name the true root.
+          if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
+          isFirstRow = false
+        },
+        loseRows() {
+          hash = rowHash && new FrameHash().add(`${file.id} lost rows after ${rowHash.value()}`)
+          census.loseRows()
+          turnTo(source).signal([{ type: "gap", id: file.id, reason: "partly_reported" }])
+          markLacking(turnTo(source), file.id)
+        },
+      }
+    },
+    audit: (surroundings) => census.findings(surroundings).forEach(tell),
+    keepTime(signals) {
+      current = hash = undefined
+      // No report will follow these hints, so their grace is taken to be over.
+      now = rollcall.clock.now() - rollcall.limits.graceMs
+      if (signals.length > 0) connection?.signal(signals)
+      now = rollcall.clock.now()
+      connection?.signal([])
+      if (connection) accountForSpawns(connection, "returned")
+    },
+    leaveOpen: () => connection && accountForSpawns(connection, "all"),
+    end() {
+      // Only the length of this mark matters.
+      if (hasStore(rollcall)) hash ??= new FrameHash()
+      connection?.end()
+      connection = undefined
+      now = undefined
+    },
+  }
+}

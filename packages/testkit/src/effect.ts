@@ -1,1 +1,0 @@
-export { FakeProvider, type FakeService } from "./fake/layer.ts"
