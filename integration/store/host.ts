@@ -25,7 +25,9 @@ function report(message) {
 }
 
 report({ opening: true })
-const rollcall = await openRollcall({ ...options, onError: (error) => report({ error: error._tag }) })
+// A fault that passes is no error: a paused host may hold the lock for longer than the others wait for it.
+const onError = (error) => error.isPassing || report({ error: error._tag })
+const rollcall = await openRollcall({ ...options, onError })
 rollcall.subscribe((event) => report({ event }))
 report({ opened: true })
 
