@@ -8,7 +8,6 @@ const print = (node: Node): string =>
   printer
     .printNode(ts.EmitHint.Unspecified, statementOf(node).compilerNode, node.getSourceFile().compilerNode)
     .replace(/^(export )?(declare )?/, "")
-    .replace(/^ *#private;\n/m, "")
     .replaceAll(/import\("\.[^"]*"\)\./g, "")
 
 function printExport({ name, declarations, members }: Export): string {

@@ -31,7 +31,8 @@ const link = (module: string, emitted: string, entries: ReadonlyArray<Entry>): D
     const path = posix.relative(posix.dirname(outputOf(module)), outputOf(target))
     return `${keyword}"${path.startsWith(".") ? path : `./${path}`}.js"`
   })
-  return { text, modules, importsEffect }
+  // With this marker, a class of one package would not be assignable to the same class of the other.
+  return { text: text.replaceAll(/^ *#private;\n/gm, ""), modules, importsEffect }
 }
 
 /** The declarations that one entry reaches, each with the chain of imports that leads to it. */

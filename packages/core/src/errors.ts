@@ -1,19 +1,30 @@
 // Plain Errors with a `_tag`: both `instanceof` and `Effect.catchTag` work on them, and they show no Effect type.
 
+import { brand } from "./copies.ts"
+
 /** A snapshot could not be restored. Nothing was changed. */
 export class InvalidSnapshot extends Error {
+  static {
+    brand(this, "InvalidSnapshot")
+  }
   readonly _tag = "InvalidSnapshot"
   override readonly name = "InvalidSnapshot"
 }
 
 /** Stop could not do what was asked, and asked nobody. */
 export class StopRefused extends Error {
+  static {
+    brand(this, "StopRefused")
+  }
   readonly _tag = "StopRefused"
   override readonly name = "StopRefused"
 }
 
 /** No root or subagent has this id. */
 export class UnknownId extends Error {
+  static {
+    brand(this, "UnknownId")
+  }
   readonly _tag = "UnknownId"
   override readonly name = "UnknownId"
   readonly id: string
@@ -47,18 +58,27 @@ export interface ProcessExit {
 
 /** The provider's binary could not be started, or its server could not be reached. */
 export class ProviderUnavailable extends Error {
+  static {
+    brand(this, "ProviderUnavailable")
+  }
   readonly _tag = "ProviderUnavailable"
   override readonly name = "ProviderUnavailable"
 }
 
 /** The provider refused the token. */
 export class Unauthorized extends Error {
+  static {
+    brand(this, "Unauthorized")
+  }
   readonly _tag = "Unauthorized"
   override readonly name = "Unauthorized"
 }
 
 /** The provider answered a request with an error. */
 export class RequestRejected extends Error {
+  static {
+    brand(this, "RequestRejected")
+  }
   readonly _tag = "RequestRejected"
   override readonly name = "RequestRejected"
   readonly method: string
@@ -73,6 +93,9 @@ export class RequestRejected extends Error {
 
 /** The provider did not answer a request in time. */
 export class RequestTimeout extends Error {
+  static {
+    brand(this, "RequestTimeout")
+  }
   readonly _tag = "RequestTimeout"
   override readonly name = "RequestTimeout"
   readonly method: string
@@ -85,6 +108,9 @@ export class RequestTimeout extends Error {
 
 /** The process exited, or the connection was closed or lost for good. */
 export class ConnectionClosed extends Error {
+  static {
+    brand(this, "ConnectionClosed")
+  }
   readonly _tag = "ConnectionClosed"
   override readonly name = "ConnectionClosed"
   readonly exit: ProcessExit | null

@@ -1,5 +1,6 @@
 // For the other packages of this workspace. It is not published, but plain declarations reach it, so it shows no Effect type.
 
+export { brand, sharedWeakMap } from "./copies.ts"
 export { inTurn } from "./durable/alternation.ts"
 export type {
   Batch,

@@ -11,7 +11,7 @@ import {
 } from "@agent-rollcall/core"
 import { fieldsOf, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import { Intake } from "@agent-rollcall/node/adapter"
-import { secretsIn } from "@agent-rollcall/core/internal"
+import { secretsIn, sharedWeakMap } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
 import { Gate, isNotice } from "./gate.ts"
 import type { HookVerdict } from "./verdict.ts"
@@ -51,7 +51,7 @@ export interface QueryHelpers {
 
 type Read = IteratorResult<unknown, void>
 
-const tags = new WeakMap<object, FrameTag>()
+const tags = sharedWeakMap<object, FrameTag>("claude-tags")
 
 /** Whose message this is, and the id of its root. Undefined for a message that no wrapped query gave. */
 export const tagOf = (message: object): FrameTag | undefined => tags.get(message)

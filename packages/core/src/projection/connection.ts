@@ -1,4 +1,5 @@
 import type { AttachOptions, Connection } from "../api.ts"
+import { sharedWeakMap } from "../copies.ts"
 import { claimRoots } from "../durable/claims.ts"
 import { type Mark, markFrame } from "../durable/marks.ts"
 import { messageOf } from "../errors.ts"
@@ -60,7 +61,7 @@ interface Internals {
   readonly replayVerdict: (verdict: StopVerdict, line: number) => void
 }
 
-const internals = new WeakMap<Connection, Internals>()
+const internals = sharedWeakMap<Connection, Internals>("connections")
 
 /** For a thread that was closed: its root is open no more, so a store may prune it. */
 export const leaveThread = (connection: Connection, threadId: string): void =>
