@@ -1,0 +1,51 @@
+// Between plain code and Effect: what is thrown as failures, listeners as Streams, and Effect's clock as a plain one.
+
+import type * as Plain from "@agent-rollcall/core"
+import * as Cause from "effect/Cause"
+import * as Clock from "effect/Clock"
+import * as Effect from "effect/Effect"
+import * as Queue from "effect/Queue"
+import * as Stream from "effect/Stream"
+import { Lagged } from "./model.ts"
+
+/** Makes the defects of one class failures, for plain code that throws it. */
+export const failOn =
+  <Expected>(expected: abstract new (...args: never) => Expected) =>
+  <A, E, R>(self: Effect.Effect<A, E, R>): Effect.Effect<A, E | Expected, R> =>
+    Effect.catchDefect(self, (defect) => (defect instanceof expected ? Effect.fail(defect) : Effect.die(defect)))
+
+/** A reader that lags never slows the frames: it gets all that fitted into the buffer, and then fails. */
+export const fromListener = <A>(
+  bufferSize: number,
+  listen: (emit: (value: A) => void) => Plain.Unsubscribe,
+): Stream.Stream<A, Lagged> =>
+  Stream.callback<A, Lagged>(
+    (queue) => {
+      let hasLagged = false
+      const emit = (value: A): void => {
+        if (hasLagged || Queue.offerUnsafe(queue, value)) return
+        hasLagged = true
+        const message = `The reader fell more than ${bufferSize} values behind, and missed some.`
+        Queue.failCauseUnsafe(queue, Cause.fail(new Lagged({ message })))
+      }
+      return Effect.acquireRelease(
+        Effect.sync(() => listen(emit)),
+        (unsubscribe) => Effect.sync(unsubscribe),
+      )
+    },
+    { bufferSize },
+  )
+
+/** Effect's own clock, so that `TestClock` drives every grace and deadline. */
+export const plainClock: Effect.Effect<Plain.Clock> = Effect.gen(function* () {
+  const clock = yield* Clock.Clock
+  const runFork = Effect.runForkWith(yield* Effect.context())
+  return {
+    now: () => clock.currentTimeMillisUnsafe(),
+    after(ms, callback) {
+      // `TestClock` returns from an empty sleep at once, and a timer must not fire while it is being set.
+      const fiber = runFork(Effect.map(ms > 0 ? Effect.sleep(ms) : Effect.yieldNow, () => callback()))
+      return () => fiber.interruptUnsafe()
+    },
+  }
+})
