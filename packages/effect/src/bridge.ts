@@ -6,7 +6,7 @@ import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
 import * as Queue from "effect/Queue"
 import * as Stream from "effect/Stream"
-import { Lagged } from "./model.ts"
+import { Lagged } from "./errors.ts"
 
 /** Makes the defects of one class failures, for plain code that throws it. */
 export const failOn =

@@ -5,6 +5,8 @@ import type * as Plain from "@agent-rollcall/core"
 import * as Schema from "effect/Schema"
 import type * as Types from "effect/Types"
 
+export * from "./errors.ts"
+
 /** Names a Schema for JSON Schema and for messages. It compiles only if the Schema's type equals `A`. */
 const named =
   <A>(identifier: string) =>
@@ -268,6 +270,3 @@ export const StopResult = named<StopResult>("StopResult")(
     unconfirmed: Schema.Array(Schema.Struct({ id: Schema.String, reason: Schema.String })),
   }),
 )
-
-/** The reader of a Stream fell further behind than `limits.bufferedEvents`. */
-export class Lagged extends Schema.TaggedError<Lagged>()("Lagged", { message: Schema.String }) {}

@@ -1,7 +1,5 @@
-// The Effect face.
-
 import { Subagents } from "./index.ts"
-import { failOn } from "./fail-on.ts"
+import { failOn } from "./bridge.ts"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"

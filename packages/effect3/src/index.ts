@@ -1,4 +1,4 @@
-// The Effect face.
+// The Effect 3 API. It is frozen: what is new goes into `packages/effect`.
 
 export {
   Abandoned,
@@ -15,6 +15,6 @@ export {
   WaitReason,
 } from "@agent-rollcall/core/internal/schemas"
 export { type FramesLayer, type FramesOptions, layerFrames } from "./frames.ts"
-export { type Change, Lagged } from "./streams.ts"
+export { type Change, Lagged } from "./bridge.ts"
 export { Subagents, type SubagentsService } from "./subagents.ts"
 export type { ClientService, ConnectedClientService, LayerOptions, ThreadService } from "./client.ts"

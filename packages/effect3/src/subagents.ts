@@ -27,8 +27,7 @@ import {
   UnknownId,
   type Usage,
 } from "@agent-rollcall/core"
-import { failOn } from "./fail-on.ts"
-import { type Change, changesOf, fromListener, type Lagged } from "./streams.ts"
+import { type Change, changesOf, failOn, fromListener, type Lagged } from "./bridge.ts"
 
 /** The Effect face of a `Rollcall`, whose methods say what each of these does. */
 export interface SubagentsService {

@@ -1,10 +1,16 @@
-// Listeners as Streams. A reader that lags never slows the frames: it is told that it missed something.
+// Between plain code and Effect: what is thrown as failures, and listeners as Streams.
 
 import * as Chunk from "effect/Chunk"
 import * as Data from "effect/Data"
 import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import type { Rollcall, SubagentEvent, Unsubscribe, View } from "@agent-rollcall/core"
+
+/** Makes the defects of one class failures, for plain code that throws it. */
+export const failOn =
+  <Expected>(expected: abstract new (...args: never) => Expected) =>
+  <A, E, R>(effect: Effect.Effect<A, E, R>): Effect.Effect<A, E | Expected, R> =>
+    Effect.catchAllDefect(effect, (error) => (error instanceof expected ? Effect.fail(error) : Effect.die(error)))
 
 /** The reader fell further behind than `limits.bufferedEvents`. */
 export class Lagged extends Data.TaggedError("Lagged")<{ readonly message: string }> {}
@@ -15,7 +21,7 @@ export type Change =
   | SubagentEvent
   | { readonly type: "forgotten"; readonly rootId: string }
 
-/** Gives all that fitted into the buffer, and then fails. */
+/** A reader that lags never slows the frames: it gets all that fitted into the buffer, and then fails. */
 export function fromListener<A>(
   limit: number,
   listen: (emit: (value: A) => void) => Unsubscribe,
