@@ -72,3 +72,13 @@ it.each([
 ])("fails when %s, which cannot be imported", (fault, files) => {
   expect(listed().faultsAfter(files, true)).toEqual([`demo: ${fault}, which no subpath exports.`])
 })
+
+it("lists a part of a package by its subpaths alone, and fails when one is not the same", () => {
+  const [whole, part] = [listed(), listed()]
+  const review = () => reviewApi(part.folder, { write: true, into: join(whole.folder, "api"), partOf: "demo" })
+  writeFileSync(join(part.folder, "package.json"), manifest({ ".": "./index.js" }).replace("demo", "demo-core"))
+  expect(review()).toEqual([])
+  expect(readFileSync(join(whole.folder, "api/demo-core.txt"), "utf8")).toMatch(/in demo\.\n\ndemo-core\n$/)
+  writeFileSync(join(part.folder, "open.d.ts"), OPEN.replace("path:", "path?:"))
+  expect(review()).toEqual([expect.stringContaining("demo-core differs from api/demo.txt")])
+})

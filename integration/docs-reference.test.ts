@@ -12,7 +12,7 @@ import { settingsFrom } from "../packages/delegation/src/settings.ts"
 import { DEFAULT_WAIT_MS } from "../packages/delegation/src/tools/schemas.ts"
 import { defaultFeedLimits } from "../packages/feed/src/server/limits.ts"
 import { DEFAULT_LEASE_MS, DEFAULT_RETRY_MS } from "../packages/store-sql/src/options.ts"
-import { readManifest, ROOT } from "../scripts/checkout.ts"
+import { exportedFiles, readManifest, ROOT } from "../scripts/checkout.ts"
 import live from "./live/package.json" with { type: "json" }
 import { headingsOf, type Table, tablesOf } from "./support/markdown.ts"
 
@@ -42,7 +42,9 @@ function defaultsIn(path: string): Record<string, number> {
 }
 
 async function exportedErrors(): Promise<Array<string>> {
-  const files = Object.values(readManifest(ROOT).exports ?? {}).filter((file) => file.endsWith(".js"))
+  const files = exportedFiles(readManifest(ROOT))
+    .map(([, file]) => file)
+    .filter((file) => file.endsWith(".js"))
   const modules = await Promise.all(files.map((file) => import(pathToFileURL(join(ROOT, file)).href)))
   const names = modules
     .flatMap((module) => Object.entries<{ prototype?: unknown }>(module))

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
-import { facadeEdits } from "../scripts/build/facade.ts"
-import { readLibrary } from "../scripts/build/workspaces.ts"
+import { facadeEdits } from "../scripts/build/manifests.ts"
+import { readLibraries } from "../scripts/build/workspaces.ts"
 import { readManifest, ROOT } from "../scripts/checkout.ts"
 import { extractExamples } from "../scripts/examples/extract.ts"
 
@@ -16,8 +16,8 @@ describe("the root package.json", () => {
       exports: { ...exports, "./internal": "./dist/core/internal.js" },
       dependencies: { ...root.dependencies, effect: "3.0.0", unused: "1.0.0" },
     }
-    expect(facadeEdits(drifted, readLibrary())).toEqual([
-      `exports: set "./codex/effect": "./dist/effect3/codex.js"`,
+    expect(facadeEdits(drifted, readLibraries().full)).toEqual([
+      `exports: set "./codex/effect": ${JSON.stringify(root.exports["./codex/effect"])}`,
       `exports: remove "./internal", which no library workspace lists`,
       `dependencies: set "effect": "${root.dependencies.effect}"`,
       `dependencies: remove "unused", which no library workspace lists`,
@@ -43,8 +43,8 @@ describe("finding examples in a page", () => {
       fence("text", "unrelated"),
     ].join("")
     expect(extractExamples("page.md", page)).toMatchObject([
-      { name: "page.md:1", code: "one()\n", runs: true, stdout: "1\n", importsEffect: false },
-      { name: "page.md:13", runs: false, stdout: undefined, importsEffect: true },
+      { name: "page.md:1", code: "one()\n", runs: true, stdout: "1\n", effect: undefined },
+      { name: "page.md:13", runs: false, stdout: undefined, effect: 4 },
     ])
   })
 })

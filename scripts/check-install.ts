@@ -8,7 +8,7 @@ import { zstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import { readManifest, ROOT } from "./checkout.ts"
 import { type Example, extractExamples } from "./examples/extract.ts"
 import { compileExamples, copyRecordings, runExample } from "./examples/project.ts"
-import { npmInstall, pack } from "./pack.ts"
+import { npmInstall, pack } from "./tarballs.ts"
 import { run } from "./run.ts"
 
 const EFFECT_4 = "effect@4.2.1"
@@ -17,8 +17,8 @@ const RECORDING = "recordings/demo/codex-end-before-registration.jsonl"
 
 const manifest = readManifest(ROOT)
 const examples = extractExamples("README.md", readFileSync(join(ROOT, "README.md"), "utf8"))
-const plainExamples = examples.filter(({ importsEffect }) => !importsEffect)
-const effectExamples = examples.filter(({ importsEffect }) => importsEffect)
+const plainExamples = examples.filter(({ effect }) => effect === undefined)
+const effectExamples = examples.filter(({ effect }) => effect === 3)
 const scratch = mkdtempSync(join(tmpdir(), "rollcall-install-"))
 
 const step = async <A>(title: string, work: () => Promise<A>): Promise<A> => {
@@ -119,7 +119,7 @@ try {
     plainExamples.some(({ runs }) => runs),
     "README.md has no example of the plain API to run.",
   )
-  const tarball = await step("npm pack", () => pack(scratch))
+  const { full: tarball } = await step("npm pack", () => pack(scratch))
   await step("publint", () => run(join(ROOT, "node_modules/.bin/publint"), ["run", tarball, "--strict"], ROOT))
   await step("attw", () => run(join(ROOT, "node_modules/.bin/attw"), [tarball, "--profile", "esm-only"], ROOT))
   await step("from the tarball", async () => checkEverything(await install("tarball", [tarball])))

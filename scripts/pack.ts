@@ -1,14 +1,15 @@
-import { join } from "node:path"
-import { readManifest, ROOT } from "./checkout.ts"
-import { run } from "./run.ts"
+// Writes the tarballs of the three packages: npm run pack -- DIR
 
-/** Builds the package, and gives the path of its tarball in `folder`. */
-export const pack = async (folder: string): Promise<string> => {
-  const { name, version } = readManifest(ROOT)
-  await run("npm", ["pack", "--pack-destination", folder], ROOT)
-  return join(folder, `${name}-${version}.tgz`)
+import { resolve } from "node:path"
+import { pack } from "./tarballs.ts"
+
+try {
+  const [folder = ".", ...others] = process.argv.slice(2)
+  if (others.length > 0 || folder.startsWith("-")) throw new Error("Name one folder: npm run pack -- DIR")
+  // npm runs a script in the root, wherever it was called.
+  const tarballs = await pack(resolve(process.env.INIT_CWD ?? ".", folder))
+  console.log(Object.values(tarballs).join("\n"))
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error)
+  process.exitCode = 1
 }
-
-/** Installs what a project lists, and these packages besides. */
-export const npmInstall = (project: string, packages: ReadonlyArray<string> = []): Promise<string> =>
-  run("npm", ["install", "--no-audit", "--no-fund", "--prefer-offline", ...packages], project)

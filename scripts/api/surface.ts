@@ -2,7 +2,7 @@
 
 import { join, relative } from "node:path"
 import { type ExportedDeclarations, Node, Project, type SourceFile, SyntaxKind, ts } from "ts-morph"
-import { readManifest } from "../checkout.ts"
+import { exportedFiles, readManifest } from "../checkout.ts"
 
 export interface Export {
   readonly name: string
@@ -38,17 +38,25 @@ function exportsOf(file: SourceFile): Array<Export> {
   })
 }
 
-/** Each subpath of the `exports` of the package in `folder`. */
-export function readSurface(folder: string): Array<Subpath> {
-  const { name, exports = {} } = readManifest(folder)
-  // Only names are resolved, and only this package's own, so the standard library is not needed.
-  const compilerOptions = { module: ts.ModuleKind.NodeNext, noLib: true, types: [] }
+/** By specifier, the declarations of each subpath of the package in `folder`. A data file has none. */
+function declarationFilesOf(folder: string): Array<readonly [specifier: string, path: string | null]> {
+  const manifest = readManifest(folder)
+  return exportedFiles(manifest).map(([key, file]) => [
+    manifest.name + key.slice(1),
+    file.endsWith(".js") ? join(folder, file.replace(/js$/, "d.ts")) : null,
+  ])
+}
+
+/** Each subpath of the `exports` of the package in `folder`. It may export again what those in `peers` do. */
+export function readSurface(folder: string, peers: ReadonlyArray<string> = []): Array<Subpath> {
+  const paths = Object.fromEntries(
+    peers.flatMap(declarationFilesOf).flatMap(([specifier, path]) => (path === null ? [] : [[specifier, [path]]])),
+  )
+  // Only names are resolved, and only our own, so the standard library is not needed.
+  const compilerOptions = { module: ts.ModuleKind.NodeNext, noLib: true, types: [], paths }
   const project = new Project({ compilerOptions, skipLoadingLibFiles: true })
-  const files = Object.entries(exports).map(([key, path]) => ({
-    specifier: name + key.slice(1),
-    file: path.endsWith(".js") ? project.addSourceFileAtPath(join(folder, path.replace(/js$/, "d.ts"))) : null,
-  }))
-  return files
+  return declarationFilesOf(folder)
+    .map(([specifier, path]) => ({ specifier, file: path === null ? null : project.addSourceFileAtPath(path) }))
     .map(({ specifier, file }) => ({ specifier, exports: file && exportsOf(file) }))
     .toSorted((a, b) => a.specifier.localeCompare(b.specifier, "en"))
 }

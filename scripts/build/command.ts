@@ -1,11 +1,11 @@
 import { join } from "node:path"
 import { build, type BuildOptions, type Plugin } from "esbuild"
 import { ROOT } from "../checkout.ts"
-import { DIST, type Output } from "./dist.ts"
+import type { Output } from "./dist.ts"
 import { noticesFor } from "./notices.ts"
 import type { Library } from "./workspaces.ts"
 
-const BIN = join(DIST, "bin")
+const BIN = join(ROOT, "dist/bin")
 const SOURCE = "packages/cli/src"
 
 // CommonJS starts sooner: it needs no module loader, and leaves the lazy parts of Node's own modules unloaded.

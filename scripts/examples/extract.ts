@@ -7,7 +7,8 @@ export interface Example {
   readonly runs: boolean
   /** The `text` block that directly follows it, if one does. */
   readonly stdout: string | undefined
-  readonly importsEffect: boolean
+  /** The major version of Effect that it is written for, if any. */
+  readonly effect: 3 | 4 | undefined
 }
 
 const FENCE = /^(?<indent> *)(?<ticks>`{3,})(?<info>[^`\n]*)\n(?<body>[^]*?)^ *\k<ticks> *$/gm
@@ -20,6 +21,11 @@ const blocksOf = (markdown: string) =>
     body: body.replace(new RegExp(`^${indent}`, "gm"), ""),
   }))
 
+function effectOf(code: string): Example["effect"] {
+  if (/from ["']agent-rollcall(\/[\w-]+)?\/effect["']/.test(code)) return 3
+  return /from ["'](@?effect|agent-rollcall-effect)["'/]/.test(code) ? 4 : undefined
+}
+
 export const extractExamples = (page: string, text: string): Array<Example> => {
   const markdown = text.replaceAll("\r\n", "\n")
   return blocksOf(markdown).flatMap(({ start, end, words, body }, index, blocks) => {
@@ -31,7 +37,7 @@ export const extractExamples = (page: string, text: string): Array<Example> => {
       code: body,
       runs: !words.includes("no-run"),
       stdout: isOutput ? next.body : undefined,
-      importsEffect: /from ["'](@?effect|agent-rollcall(\/[\w-]+)?\/effect)["'/]/.test(body),
+      effect: effectOf(body),
     }
   })
 }

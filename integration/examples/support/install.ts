@@ -6,7 +6,7 @@ import { basename, join } from "node:path"
 import type { TestProject } from "vitest/node"
 import { ROOT } from "../../../scripts/checkout.ts"
 import { copyRecordings } from "../../../scripts/examples/project.ts"
-import { npmInstall, pack } from "../../../scripts/pack.ts"
+import { npmInstall, pack } from "../../../scripts/tarballs.ts"
 import { ensureLiveInstalled } from "../../live/support/install.ts"
 
 export default async function install({ provide }: TestProject) {

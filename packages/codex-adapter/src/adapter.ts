@@ -1,7 +1,6 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
-import { openControl } from "./control/control.ts"
+import { codex as frames } from "./browser.ts"
 import { saved } from "./saved/sessions.ts"
-import { detect, openTranslator } from "./translate.ts"
 
 /** Reads the frames of `codex app-server` and `codex exec --json`, and saved sessions, in both multi-agent versions. */
-export const codex: Adapter = { name: "codex", detect, open: openTranslator, control: openControl, saved }
+export const codex: Adapter = { ...frames, saved }
