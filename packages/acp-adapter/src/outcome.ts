@@ -1,8 +1,10 @@
-// What a stop reason and its usage mean.
+// What the end of a run tells: how it stopped, and what it spent. ACP gives one figure for each run, and it covers that
+// run's foreground work only.
 
-import { fieldsOf, type Outcome, textOf, type Tokens } from "@agent-rollcall/core/adapter"
+import { fieldsOf, type Outcome, type Signal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { Usage } from "./wire.ts"
+import { type Context, keyOf } from "./context.ts"
+import { type State, Usage } from "./wire.ts"
 
 const FAILURES = new Map([
   ["max_tokens", "It reached its limit of tokens."],
@@ -44,4 +46,19 @@ export function figureIn(value: unknown): Figure | undefined {
       usage.outputTokens + (rest === cached + thoughts || (rest !== cached && rest === thoughts) ? thoughts : 0),
   }
   return { tokens, isWhole: tokens.inputTokens + tokens.outputTokens >= usage.totalTokens }
+}
+
+/** The session may have spent something that is in no run's figure. */
+export const unseenSpend = ({ id }: Context): Signal => ({ type: "gap", id, reason: "partly_reported" })
+
+export function spent({ usage, stopReason }: State, context: Context, run: number): Array<Signal> {
+  const { shared, local, id } = context
+  const figure = figureIn(usage)
+  // A stop reason before any work is of a run that was not seen.
+  if (figure === undefined) return run === 0 && stopReason ? [unseenSpend(context)] : []
+  const key = keyOf("countedUpTo", id)
+  // A run that began on an earlier connection may have ended unseen, and this figure be of the next.
+  const isInStep = Number(shared.get(key) ?? 0) >= run - 1 && local.get(keyOf("begunHere", id)) === String(run)
+  if (isInStep) shared.set(key, String(run))
+  return [{ type: "call", id, messageId: `run-${run}`, tokens: figure.tokens, exact: isInStep && figure.isWhole }]
 }

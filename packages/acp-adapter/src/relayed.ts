@@ -5,7 +5,7 @@ import { type CancelCause, type EndCause, type EndStatus, isOpen } from "@agent-
 import { fieldsOf, type HintSource, type Outcome, type Signal } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, keyOf } from "./context.ts"
-import { flush } from "./messages.ts"
+import { flush } from "./items.ts"
 import { beginRun } from "./states.ts"
 import { Relayed } from "./wire.ts"
 

@@ -2,7 +2,7 @@
 
 import { type Fields, fieldsOf, type Signal, textOf, type WaitReason } from "@agent-rollcall/core/adapter"
 import { type Context, keyOf, type Memories, runKeyOf, take } from "./context.ts"
-import { flush } from "./messages.ts"
+import { flush } from "./items.ts"
 
 export type RequestId = string | number
 

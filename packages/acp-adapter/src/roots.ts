@@ -2,7 +2,7 @@
 
 import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
 import { type Context, isRoot, keyOf, type Memories, nextNumber, parentOf, runKeyOf, take } from "./context.ts"
-import { flush, forgetWords, lastWords } from "./messages.ts"
+import { flush, forgetWords, lastWords } from "./items.ts"
 import { figureIn, outcomeOf } from "./outcome.ts"
 
 /** Only a session that can be prompted gets these. */

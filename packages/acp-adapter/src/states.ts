@@ -5,10 +5,9 @@
 import type { ReportSignal, Signal } from "@agent-rollcall/core/adapter"
 import { type Context, isRoot, keyOf, parentOf } from "./context.ts"
 import { dropWaitingCancel } from "./control.ts"
-import { flush, forgetWords, lastWords } from "./messages.ts"
-import { messageIn, outcomeOf } from "./outcome.ts"
+import { flush, forgetWords, lastWords } from "./items.ts"
+import { messageIn, outcomeOf, spent, unseenSpend } from "./outcome.ts"
 import { beginTurn, closeTurn, isInTurn } from "./roots.ts"
-import { spent, unseenSpend } from "./spend.ts"
 import type { State } from "./wire.ts"
 
 export type Channel = "own" | "mirror"

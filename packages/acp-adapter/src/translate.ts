@@ -5,12 +5,14 @@ import {
   fieldsOf,
   isRecord,
   type Signal,
+  type SpawnSign,
   textOf,
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, isRoot, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
+import { unseenSpend } from "./outcome.ts"
 import { relayedIn } from "./relayed.ts"
 import { isRpcId, onRequest, onRequestOver, type RequestId } from "./requests.ts"
 import {
@@ -23,11 +25,32 @@ import {
   promptedRoot,
   seesApp,
 } from "./roots.ts"
-import { spawnsIn } from "./spawns.ts"
-import { unseenSpend } from "./spend.ts"
 import { tellsOwnState } from "./states.ts"
 import { isRetold, OF_A_CHILD, UPDATES } from "./updates.ts"
 import { Notification } from "./wire.ts"
+
+function isSpawn({ rawInput }: Fields): boolean {
+  const input = fieldsOf(rawInput)
+  return (input.subagent_type ?? input.subagentType) !== undefined && !input.resume && !input.task_id
+}
+
+/** What looks like a spawn. It is loose on purpose, so that it also sees the agents that announce no child. */
+function spawnsIn(params: unknown): Array<SpawnSign> | undefined {
+  const update = fieldsOf(fieldsOf(params).update)
+  const callId = textOf(update.toolCallId)
+  const kind = textOf(update.sessionUpdate) ?? ""
+  if (/sub_?agent/i.test(kind)) {
+    const id = textOf(update.sessionId ?? update.subagentSessionId ?? update.childSessionId) ?? callId ?? kind
+    return [
+      { id, state: "called" },
+      { id, state: "returned" },
+    ]
+  }
+  if (callId === undefined) return undefined
+  // A call that failed or was cancelled may have had a child all the same.
+  const ended: Array<SpawnSign> = update.status === "completed" ? [{ id: callId, state: "returned" }] : []
+  return isSpawn(update) ? [{ id: callId, state: "called" }, ...ended] : ended
+}
 
 const NOTHING: Translation = { threadId: null, signals: [] }
 const checkNotification = shapeChecker(Notification)

@@ -4,13 +4,11 @@ import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core
 import { shapeHandler, type WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
-import { spawnCallIn, stateInDraft } from "./draft.ts"
-import { flush, onChunk, onMessage } from "./messages.ts"
+import { flush, onChunk, onMessage, onToolCall, onToolChunk } from "./items.ts"
+import { unseenSpend } from "./outcome.ts"
 import { onRelayed, relayedIn } from "./relayed.ts"
 import { beginTurn, isInTurn, seesApp } from "./roots.ts"
-import { unseenSpend } from "./spend.ts"
 import { hasToldRest, hasToldState, onState, tellsOwnState } from "./states.ts"
-import { onToolCall, onToolChunk } from "./tools.ts"
 import { Chunk, DraftUpdate, Message, State, SubagentUpdate, ToolCall, ToolChunk, UsageUpdate } from "./wire.ts"
 
 /** The updates in which a parent tells of a child. */
@@ -56,6 +54,20 @@ function onAnnouncement(update: SubagentUpdate, parent: Context): Array<Signal> 
   const isNew = parentOf({ ...parent, id: update.sessionId }) === undefined
   return [...(isNew ? impliedTurn(parent) : []), ...onSubagent(update, parent)]
 }
+
+// The earlier draft of subagents, which some agents still send. It is read as the `subagent_update` that replaced it.
+const STATES = new Map<string, State>([
+  ["completed", { state: "idle", stopReason: "end_turn" }],
+  ["failed", { state: "idle", stopReason: "error" }],
+  ["cancelled", { state: "idle", stopReason: "cancelled" }],
+  ["disconnected", { state: "unknown" }],
+])
+
+const stateInDraft = ({ state, error }: DraftUpdate): State | undefined =>
+  state ? { state, ...STATES.get(state), error } : undefined
+
+/** Only Cursor names it. */
+const spawnCallIn = ({ _meta }: DraftUpdate): string | undefined => textOf(fieldsOf(fieldsOf(_meta).cursor).toolCallId)
 
 const onDraft: Handler = shapeHandler(DraftUpdate, (update, parent: Context): Array<Signal> => {
   const { subagentSessionId: id, name: title, task: prompt, capabilities } = update

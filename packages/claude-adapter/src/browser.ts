@@ -2,8 +2,8 @@ import type { Adapter } from "@agent-rollcall/core/adapter"
 import { control } from "./control.ts"
 import { API_ERROR, HANDBACK_STUB, NO_OUTPUT } from "./endings.ts"
 import { STOPPED_CALL } from "./messages.ts"
+import { STOPPED_WITH_WORKFLOW } from "./tasks.ts"
 import { detect, openTranslator } from "./translate.ts"
-import { STOPPED_WITH_WORKFLOW } from "./workflows.ts"
 
 /** The adapter without its saved sessions, which need Node. */
 export const claude: Adapter = {

@@ -2,7 +2,7 @@
 // running turn takes its notices after its next tool result; any other notice wakes the root, in a turn of its own.
 // No frame says which way a notice went, so this counts them.
 
-import type { EndStatus, Signal } from "@agent-rollcall/core/adapter"
+import { type EndStatus, type Fields, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import type { Identities } from "./identities.ts"
 
 function expectation(ids: Identities): Array<Signal> {
@@ -48,4 +48,65 @@ export function afterQueueCancelled(ids: Identities): Array<Signal> {
 export function notePrompt(promptId: string, isQueued: boolean, ids: Identities): void {
   const others = ids.getAll("queued", ids.root).filter((id) => id !== promptId)
   ids.setAll("queued", ids.root, isQueued ? [...others, promptId] : others)
+}
+
+// The prompts that the app was seen to send. Claude may take seconds to show a prompt's turn, and its tree must not
+// count as settled in between.
+
+/** The ids of the prompts that no turn has taken, oldest first. */
+const OWED = "owedPrompts"
+/** `prompted` from a prompt that was sent between turns, and `working` from the start of a turn until its result. */
+const STAGE = "promptStage"
+const UNNAMED = "-"
+
+const owedIn = (local: Memory): Array<string> => local.get(OWED)?.split("\n") ?? []
+
+export const isPromptOwed = (local: Memory): boolean => local.get(OWED) !== undefined
+
+function setOwed(local: Memory, owed: ReadonlyArray<string>): void {
+  if (owed.length > 0) local.set(OWED, owed.join("\n"))
+  else local.delete(OWED)
+}
+
+/** `root` is empty until a frame has named the conversation. */
+export function afterPrompt(prompt: Fields, root: string, local: Memory): Array<Signal> {
+  if (prompt.shouldQuery === false) return []
+  const stage = local.get(STAGE)
+  // What began no turn after the last one was taken in by it.
+  setOwed(local, [...(stage === undefined ? [] : owedIn(local)), textOf(prompt.uuid) || UNNAMED])
+  local.set(STAGE, stage ?? "prompted")
+  const id = root || textOf(prompt.session_id)
+  return id ? [{ type: "active", id }] : []
+}
+
+/** For the frame that first names the conversation. */
+export const atFirstSight = (id: string, local: Memory): Array<Signal> =>
+  local.get(STAGE) === "prompted" ? [{ type: "active", id }] : []
+
+function afterPromptState({ command_uuid: promptId, state }: Fields, id: string, local: Memory): Array<Signal> {
+  const owed = owedIn(local)
+  const others = owed.filter((other) => other !== promptId)
+  if (state === "queued" || others.length === owed.length) return []
+  setOwed(local, others)
+  if (state === "started") return [{ type: "active", id }]
+  if (state === "completed" || others.length > 0 || local.get(STAGE) !== "prompted") return []
+  // A prompt that is dropped before its turn has no `result`.
+  local.delete(STAGE)
+  return [{ type: "report", id, status: "interrupted" }]
+}
+
+/** These signals follow the frame's own. */
+export function followPrompts(kind: string, frame: Fields, id: string, local: Memory): Array<Signal> {
+  if (kind === "command_lifecycle") return afterPromptState(frame, id, local)
+  if (kind !== "system/init" && kind !== "result") return []
+  // A turn that is refused at once may have no `init`.
+  if (local.get(STAGE) !== "working") setOwed(local, owedIn(local).slice(1))
+  if (kind === "system/init") {
+    local.set(STAGE, "working")
+    return []
+  }
+  local.delete(STAGE)
+  // An interrupt may have emptied the queue, and a Stop must not wait long for a turn that never comes.
+  const isBrief = textOf(frame.terminal_reason)?.startsWith("aborted")
+  return local.get(OWED) === undefined ? [] : [{ type: "expect", id, isBrief }]
 }

@@ -1,16 +1,82 @@
 // `user` lines: what a child was told, and what a caller was told of a child.
 
-import { type Fields, fieldsOf, isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, isRecord, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { API_ERROR, noteReceipt, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Reading } from "./identities.ts"
 import { blocksOf, contentText, itemsOf, STOPPED_CALL, tokensOf } from "./messages.ts"
 import { afterToolResult } from "./next-turn.ts"
-import { hasSpent } from "./root-spend.ts"
-import { readNotices, readTaskTool } from "./told-ends.ts"
-import { readIdleTeammates, readTeammateSpawned } from "./teammates.ts"
+import { noticesIn } from "./notices.ts"
+import { hasSpent } from "./spend.ts"
+import { AGENT_TYPES, END_STATUS } from "./tasks.ts"
 import { readTimerResult } from "./timers.ts"
 import { AgentResult, Message, type Usage } from "./wire.ts"
+
+// A teammate is a task that its caller knows by name. It does not end when its work is done, but says that it is idle.
+
+const NOTICE = /^<teammate-message [^>\n]*>\n(\{.*\})$/gm
+
+/** One that runs in another process has no task, and its call stays unaccounted for. */
+function readTeammateSpawned(callId: string, result: Fields, { ids, threadId }: Context): Array<Signal> {
+  if (result.status !== "teammate_spawned") return []
+  const id = ids.get("child", callId) ?? ids.get("teammate", ids.root)
+  if (id === undefined) return []
+  if (id === ids.get("teammate", ids.root)) ids.delete("teammate", ids.root)
+  ids.set("child", callId, id)
+  ids.set("background", id)
+  ids.set("teammate", textOf(result.name), id)
+  const details = { nickname: textOf(result.name), role: textOf(result.agent_type), prompt: textOf(result.prompt) }
+  return [{ type: "register", id, parentId: threadId, spawnCallId: callId, ...details }]
+}
+
+function readIdleTeammates(line: Message, { ids, threadId }: Context): Array<Signal> {
+  if (threadId !== ids.root) return []
+  return [...contentText(line.message.content).matchAll(NOTICE)].flatMap(([, json = ""]): Array<Signal> => {
+    const { type, from, idleReason: reason, failureReason } = fieldsOf(parseJson(json))
+    const id = type === "idle_notification" ? ids.get("teammate", textOf(from)) : undefined
+    if (id === undefined) return []
+    const status = reason === "failed" || reason === "interrupted" ? reason : "completed"
+    return [{ type: "hint", id, source: "idle", status, error: textOf(failureReason) }]
+  })
+}
+
+// The ends that only a caller is told of, with no task line: in the result of TaskOutput or TaskStop, or in a notice.
+
+function agentIn({ task_id: id, task_type: type }: Fields): string | undefined {
+  return AGENT_TYPES.has(textOf(type) ?? "") ? textOf(id) : undefined
+}
+
+function readTaskTool(result: Fields, { ids }: Context): Array<Signal> {
+  const stopped = typeof result.message === "string" ? agentIn(result) : undefined
+  if (stopped !== undefined) return [{ type: "hint", id: stopped, source: "call_returned", status: "interrupted" }]
+  const task = fieldsOf(result.task)
+  const id = agentIn(task)
+  const status = END_STATUS.get(textOf(task.status) ?? "")
+  if (id === undefined || status === undefined) return []
+  const text = textOf(task.result) ?? textOf(task.output)
+  const outcome =
+    status === "completed"
+      ? outcomeOfCompleted(id, { text, isSynthetic: API_ERROR.test(text ?? "") }, ids)
+      : { status, error: textOf(task.error) }
+  return [{ type: "hint", id, source: "call_returned", ...outcome }]
+}
+
+/** A notice may be delivered after the next run has begun, so it counts only for a child that has no task lines. */
+function readNotices({ message, origin }: Message, { ids }: Context): Array<Signal> {
+  return noticesIn({ type: "user", message, origin }).flatMap(
+    ({ id, isOfAgent, result: text, summary, ...notice }): Array<Signal> => {
+      const status = END_STATUS.get(notice.status)
+      if (status === undefined || ids.get("title", id) !== undefined || ids.get("owner", id) !== undefined) return []
+      if (!isOfAgent && ids.get("background", id) === undefined) return []
+      const isSynthetic = !notice.contextTokens && API_ERROR.test(text ?? "")
+      const error = status === "failed" ? summary : undefined
+      const outcome = status === "completed" ? outcomeOfCompleted(id, { text, isSynthetic }, ids) : { status, error }
+      return [{ type: "report", id, ...outcome }]
+    },
+  )
+}
+
+// The result of a call, and the line as a whole.
 
 /** A server tool adds input during a request, which then cannot be matched to its own forwarded message. */
 const isOnePass = ({ server_tool_use: uses, iterations }: Usage): boolean =>

@@ -2,12 +2,87 @@
 
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
 import { shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { API_ERROR, outcomeOfCompleted } from "./endings.ts"
+import { API_ERROR, noteRun, outcomeOfCompleted } from "./endings.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { afterBackgroundEnd } from "./next-turn.ts"
-import { beginRun, endedRun, latestRun } from "./wakes.ts"
 import * as Wire from "./wire.ts"
-import { endCrew, readCrew } from "./workflows.ts"
+import type { TaskLine, TaskNotification, TaskStarted, WorkflowEntry } from "./wire.ts"
+
+// With no run ids, a child that its background work wakes starts and ends again under the same call. Its runs are
+// told apart by counting: the nth notification of a call ends the run that the nth `task_started` began.
+
+const nthRun = (callId: string, nth: number): RunKey => ({ key: nth <= 1 ? callId : `${callId}#${nth}`, sorts: false })
+
+const isCall = (run: RunKey | undefined, task: TaskLine): run is RunKey =>
+  run !== undefined && run.key === task.tool_use_id
+
+/** The run of a line that is neither a start nor a notification. */
+function latestRun(task: TaskLine, ids: Identities): RunKey | undefined {
+  const run = ids.runOfTask(task)
+  return isCall(run, task) ? nthRun(run.key, ids.count("starts", run.key)) : run
+}
+
+function beginRun(task: TaskStarted, ids: Identities): Array<Signal> {
+  const { task_id: id, uuid } = task
+  const first = ids.runOfTask(task)
+  if (first === undefined) return []
+  const run = uuid && isCall(first, task) ? nthRun(first.key, ids.ordinal("starts", first.key, uuid)) : first
+  noteRun(id, run.key, ids)
+  const early = ids.get("earlyEnd", run.key)
+  const status = (["completed", "failed", "interrupted"] as const).find((known) => known === early)
+  return [status === undefined ? { type: "run", id, run } : { type: "report", id, run, status }]
+}
+
+/** A further notification may only say the same again, so it opens no run. It waits for that run's start. */
+function endedRun(task: TaskNotification, status: EndStatus, ids: Identities): RunKey | undefined {
+  const first = ids.runOfTask(task)
+  if (!isCall(first, task) || !task.uuid) return first
+  const nth = ids.ordinal("ends", first.key, task.uuid)
+  const begun = Math.max(1, ids.count("starts", first.key))
+  if (nth > begun) ids.set("earlyEnd", nthRun(first.key, nth).key, status)
+  return nthRun(first.key, Math.min(nth, begun))
+}
+
+// A workflow's agents have no task lines. They show only in the snapshots that come with its progress.
+
+export const STOPPED_WITH_WORKFLOW = /^Stopped because/
+
+function readAgent(parentId: string, id: string, agent: WorkflowEntry): Array<Signal> {
+  const run = { key: String(agent.attempt ?? 1).padStart(6, "0"), sorts: true }
+  const { state, error, lastToolName: tool } = agent
+  const sizes = { toolCalls: agent.toolCalls, contextTokens: agent.tokens }
+  const signals: Array<Signal> = [{ type: "output", id, run, activity: tool && `Using ${tool}`, ...sizes }]
+  if (state === "done") signals.push({ type: "report", id, run, status: "completed", result: agent.resultPreview })
+  if (state === "error") {
+    const wasStopped = agent.endedWithRun === "stopped" || STOPPED_WITH_WORKFLOW.test(error ?? "")
+    signals.push({ type: "report", id, run, status: wasStopped ? "interrupted" : "failed", error })
+  }
+  const details = { name: agent.label, model: agent.model, prompt: agent.promptPreview }
+  return [...signals, { type: "register", id, parentId, ...details }]
+}
+
+function readCrew(workflowId: string, entries: ReadonlyArray<WorkflowEntry>, ids: Identities): Array<Signal> {
+  const crew = new Set(ids.getAll("crew", workflowId))
+  const signals = entries.flatMap((entry) => {
+    if (entry.type !== "workflow_agent" || !entry.agentId) return []
+    crew.add(entry.agentId)
+    return readAgent(workflowId, entry.agentId, entry)
+  })
+  ids.setAll("crew", workflowId, crew)
+  return signals
+}
+
+/** No snapshot comes after the workflow's end, so an agent that the last one left open would stay so. */
+const endCrew = (workflowId: string, status: EndStatus, ids: Identities): Array<Signal> =>
+  ids
+    .getAll("crew", workflowId)
+    .map((id) =>
+      status === "completed"
+        ? { type: "hint", id, source: "idle", status }
+        : { type: "hint", id, source: "unloaded", status: status === "unknown" ? status : "interrupted" },
+    )
+
+// The lines themselves.
 
 export const AGENT_TYPES = new Set(["local_agent", "remote_agent", "in_process_teammate", "local_workflow"])
 

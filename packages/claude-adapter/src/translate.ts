@@ -8,21 +8,26 @@ import {
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
+import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { noteInitialize } from "./control.ts"
-import { missingChildCounts, missingOwnCounts } from "./counts.ts"
-import { hasEscaped, isHeld, isHeldResult, notePromptTaken, readGateNote } from "./held-turns.ts"
 import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
-import { readAssistant } from "./messages.ts"
-import { notePrompt } from "./next-turn.ts"
-import { afterPrompt, atFirstSight, followPrompts, isPromptOwed } from "./prompts.ts"
+import { readAssistant, spawnsIn } from "./messages.ts"
+import { afterPrompt, atFirstSight, followPrompts, isPromptOwed, notePrompt } from "./next-turn.ts"
 import { readUser } from "./returns.ts"
-import { spawnsIn } from "./spawns.ts"
+import { missingChildCounts, missingOwnCounts, readUnseenSpend } from "./spend.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
 import { noteFiring } from "./timers.ts"
-import { openTurn, readInit, readResult } from "./turns.ts"
-import { readUnseenSpend } from "./unseen-spend.ts"
+import {
+  hasEscaped,
+  isHeld,
+  isHeldResult,
+  notePromptTaken,
+  openTurn,
+  readGateNote,
+  readInit,
+  readResult,
+} from "./turns.ts"
 import * as Wire from "./wire.ts"
 
 const readRetry = shapeHandler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry }, context: Context): Reading => {

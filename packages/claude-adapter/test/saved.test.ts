@@ -6,7 +6,7 @@ import { join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { expect, it, onTestFinished } from "vitest"
 import { claude } from "../src/index.ts"
-import { noticesIn } from "../src/saved/notices.ts"
+import { noticesIn } from "../src/notices.ts"
 import { isQuiet } from "../src/saved/rows.ts"
 
 const SAMPLES = fileURLToPath(new URL("../../../recordings/saved/claude", import.meta.url))

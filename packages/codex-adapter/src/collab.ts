@@ -1,6 +1,16 @@
 // The items in which one thread speaks of another, in both multi-agent versions.
 
-import { type EndStatus, isRecord, type Item, type Signal } from "@agent-rollcall/core/adapter"
+import {
+  type EndStatus,
+  type Fields,
+  fieldsOf,
+  type HintSignal,
+  isRecord,
+  type Item,
+  type Memory,
+  type Signal,
+  textOf,
+} from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, nameInPath, runOf } from "./context.ts"
 import { unloaded } from "./threads.ts"
@@ -125,4 +135,60 @@ export const readCollabCall = shapeHandler(CollabToolCall, (item, context: ItemC
     activity: name === "wait" ? "Waiting for its children" : undefined,
   })
   return context.isDone ? signals.concat(aboutReceivers(item, context)) : signals
+})
+
+// A child's runs as its parent heard of them, for when the child's own word is not at hand.
+
+const isSet = (memory: Memory, key: string): boolean => memory.get(key) !== undefined
+
+export const hasEnded = (memory: Memory, id: string): boolean => isSet(memory, `end:${id}`)
+
+/** Codex sends the parent no notice of an interruption. */
+export const endsWithNotice = (memory: Memory, id: string): boolean =>
+  hasEnded(memory, id) && memory.get(`end:${id}`) !== "interrupted"
+
+/** The latest word on a run stands, except that closing a child which has ended changes nothing. */
+export function hearEnd(memory: Memory, hint: HintSignal): Array<Signal> {
+  const { id, status } = hint
+  const before = memory.get(`end:${id}`)
+  if (before !== undefined && status === "interrupted") return []
+  memory.set(`end:${id}`, status)
+  const isKeyedByCall = isSet(memory, `followed:${id}`)
+  if (hint.run !== undefined) memory.set(`keyed:${id}`, "yes")
+  const heard = isKeyedByCall ? { ...hint, run: undefined } : hint
+  return before === undefined || before === status ? [heard] : [{ type: "active", id }, heard]
+}
+
+/** More work for a child that has ended is a new run. Its turn id is not known, so the call stands for it. */
+export function hearFollowUp(memory: Memory, id: string, callId: string): Array<Signal> {
+  if (!hasEnded(memory, id)) return []
+  const keys = isSet(memory, `keyed:${id}`) ? [callId] : [`before:${callId}`, callId]
+  memory.delete(`end:${id}`)
+  memory.set(`keyed:${id}`, "yes")
+  memory.set(`followed:${id}`, "yes")
+  return keys.map((key) => ({ type: "run", id, run: { key, sorts: false } }))
+}
+
+// A rollout and `codex exec` spell a call differently from `codex app-server`.
+
+const camel = (name: string): string => name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase())
+
+/** Saved as `"running"` or `{ completed: text }`; `codex exec` has the live shape. */
+export function liveState(state: unknown): Fields {
+  if (!isRecord(state)) return { status: state }
+  if ("status" in state) return state
+  const [status, message] = Object.entries(state)[0] ?? []
+  return { status, message }
+}
+
+export const liveCollabCall = (item: Fields): Fields => ({
+  id: item.id,
+  tool: camel(textOf(item.tool) ?? ""),
+  status: item.status,
+  receiverThreadIds: item.receiver_thread_ids,
+  prompt: item.prompt,
+  model: item.model,
+  agentsStates: Object.fromEntries(
+    Object.entries(fieldsOf(item.agents_states)).map(([id, state]) => [id, liveState(state)]),
+  ),
 })

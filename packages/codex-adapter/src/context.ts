@@ -1,3 +1,5 @@
+// What every reader of Codex's frames works with: the connection's memory, turn ids, and the version that is speaking.
+
 import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
 import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 
@@ -25,3 +27,38 @@ export const predates = (turnId: string | null | undefined, threadId: string): b
     : undefined
 
 export const nameInPath = (agentPath: string | null | undefined): string | undefined => agentPath?.split("/").at(-1)
+
+/** The oldest minor version that was seen to count forks from zero, and to send its usage once for each call. */
+const RECENT_SINCE = 177
+
+/** Undefined if the text names no version. */
+export function namesRecent(text: string | null | undefined): boolean | undefined {
+  const [, major, minor] = /(?:^|\/)(\d+)\.(\d+)\.\d+/.exec(text ?? "") ?? []
+  return major === undefined ? undefined : Number(major) > 0 || Number(minor) >= RECENT_SINCE
+}
+
+/** Snapshots hold this key. */
+const KEY = "counts-from-zero"
+
+export function noteVersion({ local }: Context, text: string | null | undefined): void {
+  const isNamedRecent = namesRecent(text)
+  if (isNamedRecent) local.set(KEY, "yes")
+  else if (isNamedRecent === false) local.delete(KEY)
+}
+
+export const isRecent = ({ local }: Context): boolean => local.get(KEY) !== undefined
+
+// Tells the control half whether a notification came while it waited for a response.
+
+type Topic = "status" | "usage"
+
+export const noteHeard = ({ local }: Context, topic: Topic, threadId: string): void =>
+  local.delete(`watch:${topic}:${threadId}`)
+
+/** Returns a function that says whether the thread has told of the topic since. */
+export function watch({ local }: Context, topic: Topic, threadId: string): () => boolean {
+  const key = `watch:${topic}:${threadId}`
+  const mark = local.get(key) ?? crypto.randomUUID()
+  local.set(key, mark)
+  return () => local.get(key) !== mark
+}

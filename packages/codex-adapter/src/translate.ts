@@ -7,25 +7,26 @@ import {
   type Translation,
   type Translator,
 } from "@agent-rollcall/core/adapter"
-import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
-import { mayBeBacklog, noteNotified } from "./backlog.ts"
-import { type Context, type Reading, runOf } from "./context.ts"
-import { isExecError, isExecEvent, translateExec } from "./exec/events.ts"
-import { goalAfterTurnNotice, goalEnded, readGoal } from "./goals.ts"
-import { noteSent, readPaired } from "./history.ts"
+import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
+import { type Context, noteHeard, noteVersion, type Reading, runOf } from "./context.ts"
+import { isExecError, isExecEvent, translateExec } from "./exec.ts"
 import { ITEM_READERS } from "./items.ts"
-import { noteLoaded, noteWhetherLoaded } from "./loading.ts"
+import {
+  afterRequest,
+  afterResponse,
+  afterTurnNotice,
+  goalAfterTurnNotice,
+  goalEnded,
+  noteRoots,
+  readGoal,
+} from "./next-turn.ts"
 import { answered, blocking, readRequest, resolved } from "./requests.ts"
 import { spawnsInItem } from "./spawns.ts"
-import { noteParent, readStatus, readThread, unloaded } from "./threads.ts"
-import { afterRequest, afterResponse, afterTurnNotice, noteRoots } from "./turn-requests.ts"
-import { readError, turnCompleted, turnStarted } from "./turns.ts"
-import { unseenInFrame, unseenInRequest } from "./unseen/frames.ts"
-import { noteResent } from "./unseen/live-calls.ts"
+import { noteLoaded, noteParent, noteWhetherLoaded, readStatus, readThread, unloaded } from "./threads.ts"
+import { mayBeBacklog, noteNotified, noteSent, readError, readPaired, turnCompleted, turnStarted } from "./turns.ts"
+import { noteResent, unseenInFrame, unseenInRequest } from "./unseen.ts"
 import { noteHistory, readUsage } from "./usage.ts"
-import { noteVersion } from "./version.ts"
-import { noteHeard } from "./watch.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (params: unknown, context: Context) => Reading

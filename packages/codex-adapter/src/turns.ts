@@ -1,7 +1,10 @@
-import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { keyOf, type Reading, runOf } from "./context.ts"
-import type { ErrorNotice, Turn, TurnError } from "./wire.ts"
+// A thread's turns: their starts and ends as notifications tell them, and as responses do, in whichever order those
+// come.
+
+import { type Fields, isRecord, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
+import { type Context, keyOf, noteHeard, type Reading, runOf } from "./context.ts"
+import { type ErrorNotice, Turn, type TurnError } from "./wire.ts"
 
 /** Codex passes on the body of an API's error response as it came. */
 export function unwrapped(message: string): string {
@@ -52,4 +55,78 @@ export function readError({ threadId: id, turnId, willRetry, error }: typeof Err
   return willRetry
     ? [{ type: "output", id, run, retrying: true, activity: `Retrying: ${errorText(error)}` }]
     : [{ type: "report", id, run, status: "failed", error: errorText(error) }]
+}
+
+// On a resume, Codex may send notifications that it had held back, of a turn whose end a response has already told.
+// Their `active` names no turn, and would open a run that never ends. A resumed thread announces a real new run with
+// `turn/started` anyway, so its `active` is left out until the notifications have got past that turn.
+
+export const noteResumed = ({ local }: Context, id: string): void => local.set(`resumed:${id}`, "yes")
+
+export const latestTurnOf = ({ local }: Context, id: string): string | undefined => local.get(`latest-turn:${id}`)
+
+/** A response can also be behind the notifications, so only the latest turn that either has shown counts. */
+function note({ local }: Context, id: string, turn: Turn, isRead: boolean): void {
+  const latest = local.get(`latest-turn:${id}`) ?? ""
+  if (turn.id < latest) return
+  if (turn.id > latest) local.set(`latest-turn:${id}`, turn.id)
+  const hasEnded = turn.status !== "inProgress"
+  if (isRead && hasEnded) local.set(`read-as-ended:${id}`, "yes")
+  else if (turn.id > latest || hasEnded) local.delete(`read-as-ended:${id}`)
+}
+
+export function noteRead(context: Context, id: string, latest: Turn | undefined): void {
+  if (latest !== undefined) note(context, id, latest, true)
+}
+
+export function noteNotified(context: Context, id: string, turn: Turn): void {
+  note(context, id, turn, false)
+  // The end of a turn outdates a status that was read before it, as a newer status does.
+  if (turn.status !== "inProgress") noteHeard(context, "status", id)
+}
+
+export const mayBeBacklog = ({ local }: Context, id: string): boolean =>
+  local.get(`read-as-ended:${id}`) !== undefined && local.get(`resumed:${id}`) !== undefined
+
+// What responses tell of the past. Each signal names its turn, so that a late one cannot undo a newer notification.
+
+const checkTurn = shapeChecker(Turn)
+
+export const isRunning = (turn: Turn | undefined): boolean => turn?.status === "inProgress"
+
+export const turnsIn = (list: unknown): Array<Turn> =>
+  (Array.isArray(list) ? list : []).map(checkTurn).flatMap((turn) => (turn instanceof WrongShape ? [] : [turn]))
+
+export function readTurn(id: string, turn: Turn): Array<Signal> {
+  const end = turnCompleted(id, turn)
+  return [turnStarted(id, turn), ...(end instanceof WrongShape ? [] : end)]
+}
+
+/** A turn that was killed reads like one that another process is running, so its end is only a hint. */
+const readUnverified = (id: string, turn: Turn): Array<Signal> =>
+  turn.status === "interrupted" && !turn.completedAt
+    ? [{ type: "hint", id, run: keyOf(turn.id), source: "unloaded", status: "interrupted" }]
+    : readTurn(id, turn)
+
+/** A list of turns does not name its thread, so it is paired with its request. That lets a recording replay a catch-up. */
+export function noteSent({ id, method, params }: Fields, context: Context): void {
+  const { local } = context
+  const named = isRecord(params) ? textOf(params.threadId) : undefined
+  if (method === "thread/resume" && named !== undefined) noteResumed(context, named)
+  const threadId = method === "thread/turns/list" ? named : undefined
+  // The control half reads its own responses, in an order of its choosing.
+  if (threadId !== undefined && local.get(`listing:${threadId}`) === undefined) local.set(`turns-of:${id}`, threadId)
+  else local.delete(`turns-of:${id}`)
+}
+
+export function readPaired(requestId: unknown, { data }: Fields, context: Context): Array<Signal> {
+  const { local } = context
+  const id = typeof requestId === "object" ? undefined : local.get(`turns-of:${requestId}`)
+  if (id === undefined) return []
+  local.delete(`turns-of:${requestId}`)
+  const turns = turnsIn(data).sort((a, b) => (a.id < b.id ? -1 : 1))
+  noteRead(context, id, turns.at(-1))
+  const signals = turns.flatMap((turn) => readUnverified(id, turn))
+  const parentId = local.get(`parent:${id}`)
+  return parentId && turns.length > 0 ? [...signals, { type: "register", id, parentId }] : signals
 }

@@ -3,10 +3,8 @@
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
 import { noTokens, subtractTokens } from "@agent-rollcall/core/internal"
-import { type Context, predates } from "./context.ts"
-import { isRecent } from "./version.ts"
-import { noteHeard } from "./watch.ts"
-import type { Thread, TokenCounts, UsageUpdated } from "./wire.ts"
+import { type Context, isRecent, noteHeard, predates } from "./context.ts"
+import type { Counts, Thread, TokenCounts, UsageUpdated } from "./wire.ts"
 
 export function noteHistory({ local }: Context, { id, forkedFromId, parentThreadId, historyMode }: Thread): void {
   const isLegacy = historyMode === "legacy"
@@ -52,3 +50,9 @@ export function readUsage({ threadId, turnId, tokenUsage }: UsageUpdated, contex
   const contextTokens = (call && call.inputTokens + call.outputTokens) || undefined
   return [{ type: "total", id: threadId, tokens, inherited, last, contextTokens }]
 }
+
+export const tokensOfCounts = (counts: Counts): Tokens => ({
+  inputTokens: counts.input_tokens,
+  cachedInputTokens: counts.cached_input_tokens ?? 0,
+  outputTokens: counts.output_tokens,
+})

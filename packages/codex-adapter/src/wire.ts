@@ -126,3 +126,11 @@ export const ToolItem = Schema.Struct({
   error: Schema.optional(Schema.Unknown),
 })
 export type ToolItem = typeof ToolItem.Type
+
+/** Tokens, as `codex exec` and a rollout spell them. */
+export const Counts = Schema.Struct({
+  input_tokens: WireCount,
+  cached_input_tokens: nullish(WireCount),
+  output_tokens: WireCount,
+})
+export type Counts = typeof Counts.Type

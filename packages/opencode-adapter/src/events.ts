@@ -1,6 +1,7 @@
-// An event, whichever wrapping it comes in.
+// An event, whichever wrapping it comes in: whose it is, when it happened, and whether it waits for an answer.
 
 import { type Fields, fieldsOf, isRecord, textOf } from "@agent-rollcall/core/adapter"
+import type { Asked } from "./wire.ts"
 
 export interface Event {
   readonly type: string
@@ -34,4 +35,17 @@ export function timeOf({ type, properties }: Event): number | undefined {
   const isCreation = type === "message.updated" || type === "session.created"
   const time = isCreation ? (completed ?? created) : properties.time
   return typeof time === "number" ? time : undefined
+}
+
+/** The events that wait for an answer. */
+export const REQUESTS: ReadonlyMap<string, "approval" | "input"> = new Map([
+  ["permission.asked", "approval"],
+  ["question.asked", "input"],
+])
+
+export const ANSWERS = ["permission.replied", "question.replied", "question.rejected"]
+
+export function summaryOf({ permission, patterns, questions }: Asked): string | null {
+  if (!permission) return questions?.map(({ question }) => question).join(" ") || null
+  return patterns?.length ? `${permission}: ${patterns.join(", ")}` : permission
 }

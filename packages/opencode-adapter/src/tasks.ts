@@ -1,6 +1,7 @@
 // What a parent's `task` call tells of its child.
 
-import { fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { fieldsOf, isRecord, type Outcome, type Signal, type SpawnSign, textOf } from "@agent-rollcall/core/adapter"
+import type { Event } from "./events.ts"
 import { type Context, HAS_BACKGROUND_CHILDREN, latestRun, messages, note, sessions } from "./memory.ts"
 import type { Part, ToolState } from "./wire.ts"
 
@@ -49,4 +50,17 @@ export function readTask(part: Part, state: ToolState, { shared, local }: Contex
   const isOfEarlierRun = (state.time?.end ?? Infinity) < (latestRun(shared, id)?.since ?? 0)
   if (outcome === undefined || isOfEarlierRun) return [registration]
   return [registration, { type: "hint", id, source: "call_returned", ...outcome }]
+}
+
+// What looks like a spawn. It is loose on purpose, so that it outlasts a change which the readers miss.
+
+export function spawnsIn({ properties: { part } }: Event): Array<SpawnSign> | undefined {
+  if (!isRecord(part) || part.tool === undefined) return undefined
+  const { status, input } = fieldsOf(part.state)
+  const id = textOf(part.callID) ?? textOf(part.id)
+  // While a call is pending, its input is still being written.
+  if (id === undefined || status === "pending") return undefined
+  if (part.tool !== "task" && fieldsOf(input).subagent_type === undefined) return undefined
+  const called = { id, state: "called" } as const
+  return status === "running" ? [called] : [called, { id, state: status === "error" ? "refused" : "returned" }]
 }

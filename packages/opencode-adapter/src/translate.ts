@@ -1,12 +1,11 @@
 import { fieldsOf, isRecord, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { eventOf, sessionOf, timeOf } from "./events.ts"
+import { ANSWERS, eventOf, REQUESTS, sessionOf, summaryOf, timeOf } from "./events.ts"
 import { type Context, latestRun, note, runKey, runOfMessage } from "./memory.ts"
 import { readPart } from "./parts.ts"
-import { ANSWERS, REQUESTS, summaryOf } from "./requests.ts"
 import { readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
-import { spawnsIn } from "./spawns.ts"
 import { noteSessionSpend } from "./spend.ts"
+import { spawnsIn } from "./tasks.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (properties: unknown, context: Context) => ReadonlyArray<Signal> | WrongShape

@@ -1,14 +1,13 @@
 // The wire understates a child's spend, and the child's file has all of it. Claude writes that file a little late.
 
+import type { Connection } from "@agent-rollcall/core"
+import { type Fields, fieldsOf, type TallySignal, textOf } from "@agent-rollcall/core/adapter"
+import { splitLines } from "@agent-rollcall/node/internal"
 import { createReadStream } from "node:fs"
 import { readdir } from "node:fs/promises"
 import { basename, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
-import type { Connection } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, type TallySignal, textOf } from "@agent-rollcall/core/adapter"
-import { splitLines } from "@agent-rollcall/node/internal"
-import { Fork } from "../saved/fork.ts"
-import { countOf, isQuiet } from "../saved/rows.ts"
+import { countOf, Fork, isQuiet } from "../saved/rows.ts"
 import { Transcript } from "../saved/transcript.ts"
 import { projectsOf } from "./projects.ts"
 

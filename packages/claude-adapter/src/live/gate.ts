@@ -7,9 +7,9 @@ import { type Adapter, type Fields, textOf } from "@agent-rollcall/core/adapter"
 import { isStopping } from "@agent-rollcall/core/internal"
 import { claude } from "../adapter.ts"
 import { control } from "../control.ts"
-import { type GateNote, isNoticeHeld } from "../held-turns.ts"
 import { Identities } from "../identities.ts"
 import { type Timer, timersIn, WAKEUP } from "../timers.ts"
+import { type GateNote, isNoticeHeld } from "../turns.ts"
 import type { HookVerdict } from "./verdict.ts"
 
 const BLOCK: HookVerdict = { decision: "block", reason: "This conversation was stopped." }

@@ -3,13 +3,12 @@
 import { type Fields, fieldsOf, type Outcome, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { isAgentTool } from "../identities.ts"
-import { STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
+import { contentText, STOPPED_CALL, tokensOf } from "../messages.ts"
 import { Usage } from "../wire.ts"
-import { readMessages, readTaskOutput, readTaskStop } from "./ends.ts"
+import { outcomeOfCompleted, readMessages, readTaskOutput, readTaskStop, reportIn } from "./ends.ts"
 import type { Caller, Launch, OpenCall } from "./family.ts"
-import { outcomeOfCompleted, reportIn } from "./reports.ts"
+import type { Call } from "./lives.ts"
 import { countOf } from "./rows.ts"
-import type { Call } from "./runs.ts"
 
 interface Returned {
   readonly call: OpenCall

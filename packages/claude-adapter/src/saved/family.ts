@@ -2,11 +2,9 @@
 
 import { type Details, type Fields, fieldsOf, type SavedFile, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { contentText } from "../messages.ts"
-import { workflowRunOf } from "./files.ts"
-import { isChore, looksLikeWarmUp } from "./housekeeping.ts"
-import { Lives } from "./lives.ts"
+import { isChore, looksLikeWarmUp, workflowRunOf } from "./files.ts"
+import { type Call, Lives } from "./lives.ts"
 import { countOf, timeOf } from "./rows.ts"
-import type { Call } from "./runs.ts"
 import { assignmentIn, Teammates } from "./teammates.ts"
 
 export interface Launch extends Details {

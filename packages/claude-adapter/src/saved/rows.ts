@@ -1,6 +1,8 @@
 // Loose readings of a saved row. Most rows say nothing of a child, so they are not held to a Schema.
 
-import type { Fields, RunKey } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type RunKey, textOf } from "@agent-rollcall/core/adapter"
+import { blocksOf, contentText } from "../messages.ts"
+import type { Message } from "../wire.ts"
 
 export const countOf = (value: unknown): number | undefined =>
   typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined
@@ -25,3 +27,53 @@ export const isQuiet = (text: string): boolean => QUIET.test(text) && text.endsW
 /** Only a child's attempts at a request are counted. */
 export const isQuietInRoot = (text: string): boolean =>
   isQuiet(text) || (text.startsWith('{"type":"api-request",') && text.endsWith("}"))
+
+// What a model's reply says about the end of a run. Each block of a reply has a row of its own.
+
+/** `maybe_answer` has text and no tool call so far. Older versions often save no stop reason. */
+export type Reply = "none" | "work" | "maybe_answer" | "answer" | "out_of_tokens"
+
+/** In auto mode a child reports by a tool call. */
+export interface Handback {
+  readonly callId: string
+  readonly report: string | undefined
+}
+
+export const isLastReason = (stopReason: string | undefined): boolean =>
+  stopReason === "end_turn" || stopReason === "stop_sequence"
+
+/** A stream that broke is saved with a made-up stop reason and the opening usage, and lacks what only its end brings. */
+export const wasCut = (row: Fields): boolean => "requestRef" in row && !("stop_details" in fieldsOf(row.message))
+
+export function handbackIn(line: Message): Handback | undefined {
+  const call = blocksOf(line).find(({ type, name }) => type === "tool_use" && name === "SubagentHandback")
+  return call?.id ? { callId: call.id, report: textOf(fieldsOf(call.input).message) } : undefined
+}
+
+/** `before` is what the earlier rows of the same reply came to. */
+export function replyAfter(before: Reply, line: Message, stopReason: string | undefined): Reply {
+  if (before === "answer" || isLastReason(stopReason) || handbackIn(line) !== undefined) return "answer"
+  if (stopReason === "max_tokens") return "out_of_tokens"
+  const types = blocksOf(line).map(({ type }) => type)
+  if (stopReason !== undefined || types.includes("tool_use")) return "work"
+  return before === "none" && types.includes("text") ? "maybe_answer" : before
+}
+
+// A forked child's file refers to its parent's history, and then copies the parent's message that made the fork.
+
+const PREAMBLE = /^<fork-boilerplate>[^]*?<\/fork-boilerplate>\s*(?:Your directive: )?/
+
+export class Fork {
+  #isCopying = false
+
+  /** Given each row in turn, gives the part that is the child's own. Undefined for a row of its parent's. */
+  ownPartOf(row: Fields): Fields | undefined {
+    this.#isCopying ||= row.type === "fork-context-ref"
+    if (!this.#isCopying) return row
+    if (row.type !== "user") return undefined
+    this.#isCopying = false
+    // The prompt shares its row with a stand-in for the result of the parent's call.
+    const message = fieldsOf(row.message)
+    return { ...row, message: { ...message, content: contentText(message.content).replace(PREAMBLE, "") } }
+  }
+}

@@ -1,9 +1,126 @@
 // Reads the sessions that Claude Code saves under `projects/`.
 
-import type { SavedSessions } from "@agent-rollcall/core/adapter"
-import { Family } from "./family.ts"
-import { cluesIn, companionOf, elsewhere, familyFolders, home, identify, placeOf } from "./files.ts"
-import { readerOf } from "./reader.ts"
+import {
+  type Fields,
+  fieldsOf,
+  isRecord,
+  type RowReader,
+  type SavedFile,
+  type SavedSessions,
+  type Signal,
+  textOf,
+  type Translation,
+} from "@agent-rollcall/core/adapter"
+import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
+import { itemsIn, spawnsIn, tokensOf } from "../messages.ts"
+import { missingChildCounts, missingOwnCounts } from "../spend.ts"
+import { Message } from "../wire.ts"
+import { readCalls } from "./calls.ts"
+import { type Caller, Family } from "./family.ts"
+import { cluesIn, companionOf, elsewhere, familyFolders, home, identify, isChore, placeOf } from "./files.ts"
+import { Fork, isQuiet, isQuietInRoot, timeOf } from "./rows.ts"
+
+// Some versions copy a child's messages into its caller's file, as `progress` rows.
+
+const checkMessage = shapeChecker(Message)
+
+function readProgress(row: Fields, caller: Caller): Pick<Translation, "signals" | "problem"> {
+  const { family, parentId, at } = caller
+  const { type, agentId, prompt, message } = fieldsOf(row.data)
+  const [id, callId] = [textOf(agentId), textOf(row.parentToolUseID)]
+  if ((type !== "agent_progress" && type !== "skill_progress") || id === undefined || callId === undefined)
+    return { signals: [] }
+  const call = family.callOf(callId)
+  const signals = family.lives.begin(id, call ?? { id: callId, at })
+  const launch = call?.launch ?? { parentId, spawnCallId: callId, prompt: textOf(prompt) }
+  if (family.childOf(callId) !== id || !family.isPlaced(id)) signals.push(...family.place(id, launch))
+  const copy = fieldsOf(message)
+  // Its own file has the same messages, and more.
+  if (family.lives.hasOwnRequests(id) || (copy.type !== "user" && copy.type !== "assistant")) return { signals }
+  const line = checkMessage(copy)
+  if (line instanceof WrongShape) return { ...skippedFrame("progress", line), signals }
+  const run = family.lives.runOfCall(id, callId)
+  const { id: messageId = null, model, usage } = line.message
+  signals.push(...itemsIn(line, copy.type).map((item): Signal => ({ type: "output", id, run, item })))
+  if (usage && model !== "<synthetic>") {
+    signals.push({ type: "describe", id, model })
+    signals.push({ type: "call", id, run, messageId, tokens: tokensOf(usage), exact: false })
+  }
+  return { signals: [...signals, ...readCalls(copy, { ...caller, parentId: id })], problem: missingOwnCounts(copy) }
+}
+
+// Turns the rows of one file into signals.
+
+const TELLING = new Set<unknown>(["user", "assistant", "system", "queue-operation", "progress"])
+
+const isTelling = (row: Fields): boolean => TELLING.has(row.type) || fieldsOf(row.attachment).type === "queued_command"
+
+const isToolCall = (signal: Signal): boolean => signal.type === "output" && signal.item?.kind === "tool_call"
+
+function readAsCaller(
+  row: Fields,
+  family: Family,
+  parentId: string,
+  at: number | undefined,
+): Pick<Translation, "signals" | "problem"> {
+  const caller = { family, parentId, at }
+  if (row.type === "progress") return readProgress(row, caller)
+  return { signals: readCalls(row, caller), problem: missingChildCounts(row.toolUseResult) }
+}
+
+function rootReader(threadId: string, family: Family): (row: Fields) => Translation {
+  return (row) => {
+    if (!isTelling(row)) return { threadId, signals: [], spawns: spawnsIn(row) }
+    // The oldest versions mix children's rows, with no ids, into the root's file.
+    if (row.isSidechain === true) return { threadId, signals: [] }
+    const at = timeOf(row)
+    const { signals, problem } = readAsCaller(row, family, threadId, at)
+    return { threadId, at, signals, problem, spawns: spawnsIn(row) }
+  }
+}
+
+function childReader(file: SavedFile, threadId: string, family: Family): (row: Fields) => Translation {
+  const transcript = family.lives.transcriptOf(threadId)
+  const fork = new Fork()
+  let isFirst = true
+  return (line) => {
+    const row = fork.ownPartOf(line)
+    if (row === undefined) return { threadId, signals: [] }
+    const isTold = isTelling(row)
+    if (!isTold && row.type !== "api-request") return { threadId, signals: [], spawns: spawnsIn(row) }
+    const at = timeOf(row)
+    const own = transcript.read(row, at)
+    if (own instanceof WrongShape)
+      return { threadId, at, ...skippedFrame(String(row.type), own), signals: transcript.news() }
+    if (!isTold) return own.length === 0 ? { threadId, signals: own } : { threadId, at, signals: own }
+    const signals = [...own]
+    if (isFirst) signals.push(...family.introduce({ ...file, id: threadId }, row))
+    isFirst = false
+    if (own.some(isToolCall)) signals.push(...family.noteToolCall(threadId))
+    const told = readAsCaller(row, family, threadId, at)
+    signals.push(...told.signals)
+    return { threadId, at, signals, problem: told.problem ?? missingOwnCounts(row), spawns: spawnsIn(row) }
+  }
+}
+
+function readerOf(file: SavedFile, family: Family): RowReader {
+  const isRoot = file.parentId === null
+  const threadId = isRoot ? file.id : family.teammates.listedIdOf(file)
+  const nothing = { threadId, signals: [] }
+  const read = isRoot
+    ? rootReader(threadId, family)
+    : isChore(file.id, file.companion)
+      ? () => nothing
+      : childReader(file, threadId, family)
+  const isSkipped = isRoot ? isQuietInRoot : isQuiet
+  return {
+    // Not with the root's first row, whose time would pass for each child's start.
+    opening: [{ type: "root", id: family.root }, ...(isRoot ? family.reachRoot() : [])],
+    isInternal: () => threadId !== file.id || family.isWarmUp(threadId),
+    skim: (text) => (isSkipped(text) ? nothing : undefined),
+    translate: (row) => (isRecord(row) ? read(row) : { ...nothing, problem: "This line is JSON, but not an object." }),
+  }
+}
 
 export const saved: SavedSessions = {
   home,

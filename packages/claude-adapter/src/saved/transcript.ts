@@ -10,14 +10,12 @@ import {
   textOf,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { OUT_OF_TOKENS, HANDBACK_REFUSED } from "../endings.ts"
+import { HANDBACK_REFUSED, OUT_OF_TOKENS } from "../endings.ts"
 import type { Reading } from "../identities.ts"
-import { blocksOf, itemsIn, STOPPED_CALL, contentText, tokensOf } from "../messages.ts"
+import { blocksOf, contentText, itemsIn, STOPPED_CALL, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
-import { type Handback, handbackIn, isLastReason, type Reply, replyAfter, wasCut } from "./replies.ts"
-import { Requests } from "./requests.ts"
-import { nthRun } from "./rows.ts"
-import { Unseen } from "./unseen.ts"
+import { type Handback, handbackIn, isLastReason, nthRun, type Reply, replyAfter, wasCut } from "./rows.ts"
+import { Requests, Unseen } from "./spend.ts"
 
 const checkMessage = shapeChecker(Message)
 

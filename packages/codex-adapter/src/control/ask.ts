@@ -3,7 +3,7 @@
 import { isProviderError, RequestRejected } from "@agent-rollcall/core"
 import { type ControlContext, type Fields, isRecord, type SendRequest, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { turnsIn } from "../history.ts"
+import { turnsIn } from "../turns.ts"
 import { Thread, type Turn } from "../wire.ts"
 
 export const OVERLOADED = -32001

@@ -1,8 +1,8 @@
 // A total that is read back leaves out what it would have left out live. The items that were missed show most of that.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { abandoned, isReview, unreported } from "../unseen.ts"
 import { type Asker, fetchTurns, listAll, mapFew, unlessRefused } from "./ask.ts"
-import { abandoned, isReview, unreported } from "../unseen/gaps.ts"
 
 /** Items hold whole outputs, so pages are small, and a long history is not read to its start. */
 const PAGE = 50

@@ -4,11 +4,9 @@
 // 3. `conclude` gives the ends. They come last, and by `rank`, so that a tree cannot settle while a part is unread.
 
 import type { ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
-import { noteRead, noteResumed } from "../backlog.ts"
-import { isRunning, readTurn } from "../history.ts"
+import { watch } from "../context.ts"
 import { readStatus, readThread } from "../threads.ts"
-import { turnStarted } from "../turns.ts"
-import { watch } from "../watch.ts"
+import { isRunning, noteRead, noteResumed, readTurn, turnStarted } from "../turns.ts"
 import type { Thread, Turn } from "../wire.ts"
 import { fetchThread, fetchTurns, resumeThread, unlessRefused } from "./ask.ts"
 import type { Missed } from "./missed-spend.ts"

@@ -1,10 +1,8 @@
 // What a parent's file says of its children. A child that has a file of its own speaks for itself.
 
 import { type Fields, fieldsOf, type HintSignal, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { hearsayOf } from "../collab.ts"
+import { endsWithNotice, hearEnd, hearFollowUp, hearsayOf, liveState } from "../collab.ts"
 import { unwrapped } from "../turns.ts"
-import { endsWithNotice, hearEnd, hearFollowUp } from "./heard.ts"
-import { liveState } from "./live-items.ts"
 import type { Family } from "./meta.ts"
 import { objectIn, textIn } from "./rows.ts"
 

@@ -4,16 +4,12 @@
 import { type Fields, fieldsOf, type Signal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
 import { noTokens, sameTokens, subtractTokens } from "@agent-rollcall/core/internal"
 import { predates } from "../context.ts"
-import { type Counts, timeOf } from "./rows.ts"
+import { tokensOfCounts } from "../usage.ts"
+import type { Counts } from "../wire.ts"
+import { timeOf } from "./rows.ts"
 
 /** Copies are all written, and stamped, as the file is made. */
 const COPYING_MS = 1000
-
-export const tokensOf = (counts: Counts): Tokens => ({
-  inputTokens: counts.input_tokens,
-  cachedInputTokens: counts.cached_input_tokens ?? 0,
-  outputTokens: counts.output_tokens,
-})
 
 export class Fork {
   readonly #id: string
@@ -76,8 +72,8 @@ export class Fork {
 
   /** A fork's total may begin with its origin's: that is its first total, less its first call. */
   spend(counts: Counts, lastCounts: Counts | null | undefined, runKey: string | null): Array<Signal> {
-    const total = tokensOf(counts)
-    const call = lastCounts ? tokensOf(lastCounts) : undefined
+    const total = tokensOfCounts(counts)
+    const call = lastCounts ? tokensOfCounts(lastCounts) : undefined
     const isForked = this.#namesOrigin || this.#hasOriginsMeta || this.#hasOlderTurns
     if (isForked && this.#inherited === undefined) {
       const isRepeat = total.inputTokens === this.#copiedInput

@@ -14,15 +14,22 @@ import { type Reading, runOf } from "../context.ts"
 import { ITEM_READERS } from "../items.ts"
 import { SavedSpawns } from "../spawns.ts"
 import { errorText } from "../turns.ts"
-import { unreported } from "../unseen/gaps.ts"
-import { SavedCalls } from "../unseen/saved-calls.ts"
+import { unreported } from "../unseen.ts"
 import { Children } from "./children.ts"
 import { Fork } from "./fork.ts"
 import { type LegacyReader, legacyReader } from "./legacy.ts"
-import { liveItem } from "./live-items.ts"
 import { type Family, lineage, type Meta, metaOf } from "./meta.ts"
-import { ItemCompleted, timeOf, TokenCount, TurnEvent, UsageRecord } from "./rows.ts"
-import { SILENT, SILENT_IN_LEGACY } from "./silent.ts"
+import {
+  ItemCompleted,
+  liveItem,
+  SILENT,
+  SILENT_IN_LEGACY,
+  timeOf,
+  TokenCount,
+  TurnEvent,
+  UsageRecord,
+} from "./rows.ts"
+import { SavedCalls } from "./unseen.ts"
 
 interface Rollout {
   readonly id: string

@@ -1,12 +1,11 @@
 // Puts permissions and questions to the app, and sends its answers.
 
-import type { Answer } from "@agent-rollcall/node"
 import { type Connection, type FrameTag, RequestRejected } from "@agent-rollcall/core"
-import type { Answers } from "@agent-rollcall/node/adapter"
 import { type Fields, fieldsOf, isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import type { Event } from "../events.ts"
-import { ANSWERS, REQUESTS, summaryOf } from "../requests.ts"
+import type { Answer } from "@agent-rollcall/node"
+import type { Answers } from "@agent-rollcall/node/adapter"
+import { ANSWERS, type Event, REQUESTS, summaryOf } from "../events.ts"
 import { Asked } from "../wire.ts"
 
 const checkAsked = shapeChecker(Asked)

@@ -1,10 +1,32 @@
-// Follows a thread's model calls on the wire, to notice one that ends with no figure. Codex gives no error for it.
+// Spend that no figure shows. The gaps and the phases of a turn are shared with saved threads.
 
 import { type Fields, fieldsOf, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import type { Context } from "../context.ts"
-import { isRecent } from "../version.ts"
-import type { Thread } from "../wire.ts"
-import { abandoned, dropsCall, type Phase, unreported } from "./gaps.ts"
+import { type Context, isRecent } from "./context.ts"
+import type { Thread } from "./wire.ts"
+
+export const abandoned = (id: string): Signal => ({ type: "gap", id, reason: "call_abandoned" })
+export const unreported = (id: string): Signal => ({ type: "gap", id, reason: "partly_reported" })
+
+/** A review runs in a thread of its own, whose usage is in nobody's figure. */
+export const isReview = (itemType: unknown): boolean =>
+  itemType === "enteredReviewMode" || itemType === "exitedReviewMode"
+
+/**
+ * Where a turn stands. `opening`: it has no prompt yet. `prompted`: its first call is under way. `answering`: a call has
+ * begun to reason or write, and has no figure yet. `between`: the last call is over, and the next may have begun.
+ */
+export type Phase = "opening" | "prompted" | "answering" | "between" | "ended"
+
+/** A message that waited for a tool is taken up as soon as that returns, before the next call. */
+const TAKEN_UP_WITHIN_MS = 250
+
+/** A user message makes Codex drop the call that is under way. `since`: when the last call or tool ended. */
+export function dropsCall(phase: Phase, since: number | undefined, at: number | undefined): boolean {
+  if (phase !== "between") return phase === "prompted" || phase === "answering"
+  return since === undefined || at === undefined || at - since > TAKEN_UP_WITHIN_MS
+}
+
+// Follows a thread's model calls on the wire, to notice one that ends with no figure. Codex gives no error for it.
 
 /** Snapshots hold this, so only add to it. */
 interface Calls {
@@ -183,7 +205,7 @@ const FOLLOWERS = new Map([
   ["item/completed", itemCompleted],
 ])
 
-export function followCalls(
+function followCalls(
   method: string,
   params: Fields,
   id: string,
@@ -210,4 +232,37 @@ export function followCalls(
   const gap = follow(calls, { id, params, at, context })
   save(context, id, calls)
   return gap
+}
+
+// The frames that show a thread to have spent what its total leaves out.
+
+/** Each has a model work for the thread, outside its turns or beside them. A revert takes spend out of the total. */
+const NOTIFICATIONS = new Set([
+  "item/autoApprovalReview/started",
+  "item/autoApprovalReview/completed",
+  "thread/sample/textDelta",
+  "thread/prediction/updated",
+  "thread/realtime/started",
+  "thread/reverted",
+])
+const REQUESTS = new Set<unknown>(["thread/sample", "thread/guardianReview", "thread/prediction/request"])
+const HOOKS_WITH_A_MODEL = new Set<unknown>(["prompt", "agent"])
+
+export function unseenInFrame(
+  method: string,
+  params: Fields,
+  threadId: string,
+  at: number | undefined,
+  context: Context,
+): Signal | undefined {
+  const isAside =
+    NOTIFICATIONS.has(method) ||
+    isReview(fieldsOf(params.item).type) ||
+    (method === "hook/started" && HOOKS_WITH_A_MODEL.has(fieldsOf(params.run).handlerType))
+  return isAside ? unreported(threadId) : followCalls(method, params, threadId, at, context)
+}
+
+export function unseenInRequest({ method, params }: Fields): Array<Signal> {
+  const threadId = REQUESTS.has(method) ? textOf(fieldsOf(params).threadId) : undefined
+  return threadId === undefined ? [] : [unreported(threadId)]
 }

@@ -2,13 +2,11 @@
 
 import { type Fields, fieldsOf, type Memory, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { hearsayOf, readCollabCall } from "../collab.ts"
-import type { Context, Reading } from "../context.ts"
-import { tokensOf } from "../saved/fork.ts"
-import { hasEnded, hearEnd, hearFollowUp } from "../saved/heard.ts"
-import { liveCollabCall } from "../saved/live-items.ts"
-import { Counts } from "../saved/rows.ts"
-import { unwrapped } from "../turns.ts"
+import { hasEnded, hearEnd, hearFollowUp, hearsayOf, liveCollabCall, readCollabCall } from "./collab.ts"
+import type { Context, Reading } from "./context.ts"
+import { unwrapped } from "./turns.ts"
+import { tokensOfCounts } from "./usage.ts"
+import { Counts } from "./wire.ts"
 
 const EVENT = /^(?:thread\.started|turn\.(?:started|completed|failed)|item\.(?:started|updated|completed))$/
 
@@ -50,7 +48,7 @@ function outOfSight(local: Memory): Array<Signal> {
 }
 
 const readUsage = shapeHandler(Counts, (counts, id: string): Array<Signal> => [
-  { type: "total", id, tokens: tokensOf(counts) },
+  { type: "total", id, tokens: tokensOfCounts(counts) },
 ])
 
 function read(event: Fields, id: string, context: Context): Reading {

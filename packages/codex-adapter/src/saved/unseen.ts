@@ -1,9 +1,9 @@
 // Follows a thread's model calls in its file, to notice spend that no figure shows.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import type { Counts } from "../saved/rows.ts"
-import { namesRecent } from "../version.ts"
-import { abandoned, dropsCall, isReview, type Phase, unreported } from "./gaps.ts"
+import { namesRecent } from "../context.ts"
+import { abandoned, dropsCall, isReview, type Phase, unreported } from "../unseen.ts"
+import type { Counts } from "../wire.ts"
 
 const OF_A_REVIEW = new Set<unknown>(["entered_review_mode", "exited_review_mode", "guardian_assessment"])
 

@@ -1,8 +1,45 @@
-// The root's own spend. Its messages give their input at once, but only a turn's `result` gives the output.
+// What the frames tell of spend: whether a usage is whole, the root's books, and the signs of a call that no figure
+// shows.
 
-import { type Fields, fieldsOf, type Signal, type TallySignal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
+import {
+  type Fields,
+  fieldsOf,
+  isRecord,
+  type Signal,
+  type TallySignal,
+  textOf,
+  type Tokens,
+} from "@agent-rollcall/core/adapter"
 import { addTokens, maxTokens, noTokens } from "@agent-rollcall/core/internal"
-import type { Identities } from "./identities.ts"
+import type { Context, Identities } from "./identities.ts"
+
+// A usage that lacks its input or its output is of a format that Rollcall does not know. The rest of its frame is read,
+// and what it does have is a lower bound. Cache counts are often left out.
+
+const REQUIRED = ["input_tokens", "output_tokens"]
+
+/** What to warn of, if this usage lacks a count. */
+function missingCounts(usage: unknown): string | undefined {
+  if (!isRecord(usage)) return undefined
+  if (typeof usage.input_tokens === "number" && typeof usage.output_tokens === "number") return undefined
+  const missing = REQUIRED.filter((name) => usage[name] === undefined || usage[name] === null)
+  return missing.length === 0 ? undefined : `A usage has no ${missing.join(" or ")}, so its figure is a lower bound.`
+}
+
+/** The same for the thread's own spend in a frame or a row. No model wrote a synthetic message. */
+export function missingOwnCounts({ type, message, usage }: Fields): string | undefined {
+  if (type === "result") return missingCounts(usage)
+  const reply = fieldsOf(message)
+  return type === "assistant" && reply.model !== "<synthetic>" ? missingCounts(reply.usage) : undefined
+}
+
+/** The same for the result of a call that ran a child. */
+export function missingChildCounts(result: unknown): string | undefined {
+  const { agentId, usage } = fieldsOf(result)
+  return agentId === undefined ? undefined : missingCounts(usage)
+}
+
+// The root's own spend. Its messages give their input at once, but only a turn's `result` gives the output.
 
 type Gap = NonNullable<TallySignal["incompleteReason"]>
 
@@ -62,7 +99,7 @@ export const bookMessage = (
   enter(ids, messageId, ({ open, steps }) => ({ open: addTokens(open, tokens), steps: steps + 1, model }))
 
 /** The root spent something that no result will show. */
-export const bookGap = (ids: Identities, gap: Gap): Array<Signal> =>
+const bookGap = (ids: Identities, gap: Gap): Array<Signal> =>
   booksIn(ids).gap === null ? enter(ids, `${gap}:${ids.get("turn", ids.root)}`, () => ({ gap })) : []
 
 export const isResultOwed = (ids: Identities): boolean => Boolean(booksIn(ids).owedResults)
@@ -105,4 +142,41 @@ export function bookTurn(ids: Identities, key: string, turn: TurnSpend): Array<S
     return { ...sums, owedResults, gap: gap ?? (isCutShort ? "call_abandoned" : isShort ? "partly_reported" : null) }
   }
   return enter(ids, key, change, bill)
+}
+
+// The signs of a model call that a thread's figures leave out, or only estimate.
+
+/** These tools ask a model themselves. */
+export const MODEL_TOOLS = new Set<unknown>(["WebSearch", "WebFetch"])
+const ABANDONING = new Set<unknown>(["api_retry", "model_refusal_fallback"])
+
+const listOf = (value: unknown): ReadonlyArray<unknown> => (Array.isArray(value) ? value : [])
+
+/** A step of the server's own, such as a compaction or an advisor, is not in the sums beside it. */
+export const hasSideStep = (usage: unknown): boolean =>
+  listOf(fieldsOf(usage).iterations).some((step) => (fieldsOf(step).type ?? "message") !== "message")
+
+function gapIn(frame: Fields): "call_abandoned" | "partly_reported" | undefined {
+  const { type, subtype } = frame
+  if (type === "system") {
+    if (ABANDONING.has(subtype)) return "call_abandoned"
+    // A compaction that fails has no boundary.
+    const isCompaction = subtype === "compact_boundary" || (subtype === "status" && frame.status === "compacting")
+    return isCompaction ? "partly_reported" : undefined
+  }
+  if (type === "tool_progress") return frame.subagent_retry ? "call_abandoned" : undefined
+  if (type === "result") return hasSideStep(frame.usage) ? "partly_reported" : undefined
+  if (type !== "assistant") return undefined
+  if (frame.aborted === true || listOf(frame.supersedes).length > 0) return "call_abandoned"
+  const { content, usage } = fieldsOf(frame.message)
+  return hasSideStep(usage) || listOf(content).some((block) => MODEL_TOOLS.has(fieldsOf(block).name))
+    ? "partly_reported"
+    : undefined
+}
+
+/** A child's gap outlasts the figure that its file gives later. */
+export function readUnseenSpend(frame: Fields, { ids, threadId: id }: Context): Array<Signal> {
+  const reason = gapIn(frame) ?? (missingOwnCounts(frame) === undefined ? undefined : "partly_reported")
+  if (reason === undefined) return []
+  return id === ids.root ? bookGap(ids, reason) : [{ type: "gap", id, reason }]
 }

@@ -1,7 +1,7 @@
 // The text by which Claude tells a caller that a background task has ended.
 
 import { type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
-import { contentText } from "../messages.ts"
+import { contentText } from "./messages.ts"
 
 export interface Notice {
   readonly id: string
