@@ -25,6 +25,7 @@ it.each([
   ["core/src/lifecycle/a.ts", "node:fs"],
   ["core/src/projection/a.ts", "@agent-rollcall/node"],
   ["core/src/a.ts", "node:path"],
+  ["core/src/projection/a.ts", "../durable/ledger.ts"],
   ["node/src/a.ts", "@agent-rollcall/codex-adapter"],
   ["effect/src/a.ts", "@agent-rollcall/core/internal"],
   ["codex-adapter/src/a.ts", "@agent-rollcall/node"],

@@ -55,7 +55,7 @@ export const UNDONE: ReadonlyArray<UndoneFix> = [
     name: "Stop waits for the stored trees",
     file: "core/src/projection/stop.ts",
     from: "const { tree, stops } = state",
-    to: "const { tree, stops } = state; await state.ledger?.drafts.finished()",
+    to: "const { tree, stops } = state; await state.keeper.afterLoads(() => {})",
     breaks: "Stop reaches the provider at once",
   },
   {

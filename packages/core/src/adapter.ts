@@ -1,8 +1,8 @@
 // What the author of an adapter needs. It shows no Effect type.
 
-export type { Control, ControlContext, SendRequest, StopScope, ThreadRef } from "./control.ts"
+export type { Control, ControlContext, SendRequest, StopScope, ThreadRef } from "./adapter-contract.ts"
 export { messageOf } from "./errors.ts"
-export { type Fields, fieldsOf, parseJson, textOf } from "./fields.ts"
+export { type Fields, fieldsOf, parseJson, textOf } from "./json.ts"
 export { isRecord } from "./json.ts"
 export type { EndStatus, Item, Tokens, WaitReason } from "./model.ts"
 export type {
@@ -14,7 +14,7 @@ export type {
   ScenarioWriter,
   Stage,
 } from "./scenario.ts"
-export type { PathClues, RowReader, SavedFile, SavedSessions, SavedThread } from "./saved.ts"
+export type { PathClues, RowReader, SavedFile, SavedSessions, SavedThread } from "./adapter-contract.ts"
 export type {
   ActiveSignal,
   BillReading,
@@ -24,7 +24,6 @@ export type {
   ExpectSignal,
   GapSignal,
   HintSignal,
-  HintSource,
   LingerSignal,
   Outcome,
   OutputSignal,
@@ -42,7 +41,8 @@ export type {
   WaitSignal,
   WakeSignal,
 } from "./signal.ts"
-export type { Adapter, Memory, SpawnSign, Translation, Translator } from "./translation.ts"
+export type { HintSource } from "./model.ts"
+export type { Adapter, Memory, SpawnSign, Translation, Translator } from "./adapter-contract.ts"
 
-export { guardOnFrame } from "./on-frame.ts"
+export { guardOnFrame } from "./projection/outbox.ts"
 export { secretMasker } from "./secrets/mask.ts"

@@ -1,8 +1,9 @@
+// The types of the plain API.
+
+import type { Adapter, SendRequest } from "./adapter-contract.ts"
 import type { Clock } from "./clock.ts"
-import type { SendRequest } from "./control.ts"
-import type { Limits } from "./limits.ts"
 import type { ProcessExit } from "./errors.ts"
-import type { Environment } from "./secrets/names.ts"
+import type { Limits } from "./limits.ts"
 import type {
   Diagnostic,
   DiagnosticCode,
@@ -16,9 +17,8 @@ import type {
   Usage,
   View,
 } from "./model.ts"
+import type { Environment } from "./secrets/names.ts"
 import type { Signal } from "./signal.ts"
-import type { Tap } from "./tap.ts"
-import type { Adapter } from "./translation.ts"
 
 /** Ends a subscription. A second call does nothing. */
 export type Unsubscribe = () => void
@@ -209,4 +209,43 @@ export interface Rollcall {
   readonly recover: () => ReadonlyArray<Subagent>
   /** Ends every connection as lost, and lets go of listeners and timers. The records stay readable. */
   readonly close: () => void
+}
+
+// ---- How a recorder listens to a connection
+
+/** What a Stop decided about a thread, which no frame shows. */
+export interface StopVerdict {
+  readonly threadId: string
+  /** `refused`: it was taken to be asked, and its provider cannot stop it. */
+  readonly status: "asked" | "refused" | "unconfirmed"
+  readonly detail?: string | undefined
+}
+
+/** One call on a `Connection`. A frame is as it was given: JSON text, its bytes, or the parsed value. */
+export type Traffic =
+  | { readonly kind: "inbound" | "outbound"; readonly frame: unknown }
+  | { readonly kind: "root"; readonly threadId: string; readonly rootId?: string | undefined }
+  | { readonly kind: "signals"; readonly signals: ReadonlyArray<Signal>; readonly stop?: StopVerdict | undefined }
+  | {
+      readonly kind: "end"
+      readonly cause: ConnectionEnd
+      readonly detail?: string | undefined
+      readonly exit?: ExitStatus | undefined
+    }
+
+/** What a `Tap` is told of a connection when it begins. */
+export interface TappedConnection {
+  /** The adapter's name, where it is known. */
+  readonly provider?: string | undefined
+  readonly prefix?: string | undefined
+  readonly rootId?: string | undefined
+  readonly env?: Environment | undefined
+  /** The adapter's `phrases`. */
+  readonly phrases?: ReadonlyArray<RegExp> | undefined
+}
+
+/** Listens to connections, as a recorder does: the `record` option of `attach`. */
+export interface Tap {
+  /** Called for each connection. Its result gets the traffic in order, before the tree does. */
+  readonly open: (connection: TappedConnection) => (traffic: Traffic) => void
 }

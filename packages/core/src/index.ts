@@ -18,7 +18,7 @@ export type {
 } from "./api.ts"
 export { type Clock, type ManualClock, manualClock } from "./clock.ts"
 export { InvalidSnapshot, StopRefused, UnknownId } from "./errors.ts"
-export type { Fields } from "./fields.ts"
+export type { Fields } from "./json.ts"
 export { defaultLimits, type Limits } from "./limits.ts"
 export {
   ConnectionClosed,
@@ -31,7 +31,7 @@ export {
   Unauthorized,
 } from "./errors.ts"
 export type { Environment } from "./secrets/names.ts"
-export type { SendRequest } from "./control.ts"
+export type { SendRequest } from "./adapter-contract.ts"
 export type {
   Abandoned,
   CancelCause,
@@ -59,5 +59,5 @@ export type {
 } from "./model.ts"
 export { isOpen } from "./model.ts"
 export { createRollcall } from "./rollcall.ts"
-export type { StopVerdict, Tap, TappedConnection, Traffic } from "./tap.ts"
-export type { Adapter } from "./translation.ts"
+export type { StopVerdict, Tap, TappedConnection, Traffic } from "./api.ts"
+export type { Adapter } from "./adapter-contract.ts"

@@ -1,7 +1,7 @@
 // For the other packages of this workspace. It is not published, but plain declarations reach it, so it shows no Effect type.
 
-export { brand, sharedWeakMap } from "./copies.ts"
-export { inTurn } from "./durable/alternation.ts"
+// For a store. No other file outside `durable/` imports from it, so a bundle with no store leaves it out.
+export { inTurn } from "./durable/conflicts.ts"
 export type {
   Batch,
   Followed,
@@ -13,23 +13,33 @@ export type {
   ThreadKey,
   ThreadRow,
   Trees,
-  UnnumberedEvent,
   WantedRoot,
 } from "./durable/journal.ts"
+export { createJournaled } from "./durable/journaled.ts"
 export { MARK_BYTES } from "./durable/marks.ts"
 export { recoverRow } from "./durable/rows.ts"
+
+// For live clients and readers of files
+export {
+  accountForSpawns,
+  type ConnectOptions,
+  isStopping,
+  leaveThread,
+  markLacking,
+  replayVerdict,
+} from "./projection/connection.ts"
+export { APP, type Mark } from "./projection/tree.ts"
+export { roomIn } from "./rollcall.ts"
+
+// For adapters
 export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
-export { boundText } from "./lifecycle/bounded.ts"
-export { TEXT_FIELDS } from "./lifecycle/record.ts"
-export { addTokens, maxTokens, noTokens, sameTokens, subtractTokens } from "./lifecycle/tokens.ts"
-export { secretsIn } from "./secrets/names.ts"
-export { isStopping, markLacking } from "./projection/connection.ts"
-export { APP } from "./projection/nodes.ts"
-export { createJournaled } from "./rollcall.ts"
+export { addTokens, maxTokens, sameTokens, subtractTokens } from "./lifecycle/spend.ts"
+export { noTokens } from "./lifecycle/thread.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
-export { lineTooLong } from "./limits.ts"
-export { type ConnectOptions, accountForSpawns, leaveThread, replayVerdict } from "./projection/connection.ts"
-export { roomIn } from "./durable/pace.ts"
-export { BoundedMemory } from "./projection/memory.ts"
+
+// Bounds, secrets, and what several copies of this code share
+export { brand, sharedWeakMap } from "./copies.ts"
+export { TEXT_FIELDS } from "./lifecycle/record.ts"
+export { BoundedMemory, boundText, lineTooLong } from "./limits.ts"
 export { quoteSafely } from "./secrets/mask.ts"
-export { type Mark } from "./durable/marks.ts"
+export { secretsIn } from "./secrets/names.ts"

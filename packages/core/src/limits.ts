@@ -1,3 +1,7 @@
+// The bounds on size and time, and what holds lists, text and memory to them.
+
+import type { Memory } from "./adapter-contract.ts"
+
 /** The bounds on size and time. Each is a whole number. */
 export interface Limits {
   /** The longest line that is read, in bytes. */
@@ -51,4 +55,83 @@ export function resolveLimits(given: Partial<Limits> = {}): Limits {
     }
   }
   return { ...defaultLimits, ...Object.fromEntries(entries) }
+}
+
+export const appendBounded = <A>(list: ReadonlyArray<A>, value: A, limit: number): ReadonlyArray<A> =>
+  (list.length < limit ? list : list.slice(list.length - limit + 1)).concat([value])
+
+const CUT_MARK = "… [cut]"
+const encoder = new TextEncoder()
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true })
+const markBytes = encoder.encode(CUT_MARK).length
+
+/** Empty text counts as none. Cut text is copied, because a slice would keep the whole original alive. */
+export function boundText(text: string | null | undefined, bytes: number): string | null {
+  if (!text) return null
+  if (text.length * 3 <= bytes) return text
+  const room = new Uint8Array(bytes)
+  if (encoder.encodeInto(text, room).read === text.length) return text
+  const { written } = encoder.encodeInto(text, room.subarray(0, Math.max(0, bytes - markBytes)))
+  return decoder.decode(room.subarray(0, written)) + CUT_MARK
+}
+
+export const isCut = (text: string | null): boolean => text !== null && text.endsWith(CUT_MARK)
+
+export type SavedMemory = ReadonlyArray<readonly [key: string, value: string]>
+
+const DELETIONS_AT_ONCE = 1024
+
+/** Two generations: when the young one is full, the old one is dropped. A read makes an entry young again. */
+export class BoundedMemory implements Memory {
+  #young = new Map<string, string>()
+  #old: Map<string, string>
+  // Deleted, but still in `#young`. Each time that a large Map loses a key and gets it back, that key is slower to find.
+  readonly #deleted = new Set<string>()
+  readonly #generation: number
+
+  constructor(limit: number, saved: SavedMemory = []) {
+    this.#generation = Math.ceil(limit / 2)
+    this.#old = new Map(saved)
+  }
+
+  get(key: string): string | undefined {
+    const young = this.#young.get(key)
+    if (young !== undefined) return this.#deleted.has(key) ? undefined : young
+    const old = this.#old.get(key)
+    if (old === undefined) return undefined
+    this.#old.delete(key)
+    this.set(key, old)
+    return old
+  }
+
+  /** An old entry of the same key stays, hidden by this one, since to look for it would double the cost. */
+  set(key: string, value: string): void {
+    this.#deleted.delete(key)
+    this.#young.set(key, value)
+    if (this.#young.size - this.#deleted.size < this.#generation) return
+    this.#purge()
+    this.#old = this.#young
+    this.#young = new Map()
+  }
+
+  delete(key: string): void {
+    this.#old.delete(key)
+    if (this.#young.has(key) && this.#deleted.add(key).size >= DELETIONS_AT_ONCE) this.#purge()
+  }
+
+  clear(): void {
+    this.#young.clear()
+    this.#old.clear()
+    this.#deleted.clear()
+  }
+
+  save(): SavedMemory {
+    const old = [...this.#old].filter(([key]) => !this.#young.has(key))
+    return old.concat([...this.#young].filter(([key]) => !this.#deleted.has(key)))
+  }
+
+  #purge(): void {
+    for (const key of this.#deleted) this.#young.delete(key)
+    this.#deleted.clear()
+  }
 }

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs"
 import { expect, test } from "vitest"
-import { CUT_OFF, HINTS, TRANSITIONS } from "../src/lifecycle/rules.ts"
+import { CUT_OFF, HINTS, TRANSITIONS } from "../src/lifecycle/status.ts"
 
 const manual = readFileSync(new URL("../../../docs/lifecycle.md", import.meta.url), "utf8")
 

@@ -2,8 +2,7 @@ import * as FastCheck from "effect/FastCheck"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import { expect, test } from "vitest"
-import { nullish } from "../src/shapes.ts"
-import { guardOf } from "../src/guard.ts"
+import { guardOf, nullish } from "../src/shapes.ts"
 
 const Pair = Schema.Struct({ a: Schema.String, b: nullish(Schema.NonNegativeInt) })
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { BoundedMemory } from "../src/projection/memory.ts"
+import { BoundedMemory } from "../src/limits.ts"
 
 test("a new value hides an old generation's, in a save and after a delete too", () => {
   const memory = new BoundedMemory(6, [

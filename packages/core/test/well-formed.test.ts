@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { wellFormed } from "../src/projection/well-formed.ts"
+import { wellFormed } from "../src/projection/frames.ts"
 
 const tokens = { inputTokens: 1, cachedInputTokens: 0, outputTokens: 1 }
 const checking = (signal) => () => wellFormed({ threadId: null, signals: [signal] })

@@ -1,18 +1,13 @@
 // Which roots this host has open: those that an attached connection has shown. A claim loads the root's stored tree,
 // since another host may have run it meanwhile, and keeps it from being pruned.
 
-import { reduce } from "../lifecycle/reduce.ts"
-import { applySignals } from "../projection/apply.ts"
-import { findNode, findOrAddNode, makeRoot } from "../projection/membership.ts"
-import { isRoot, type Link, type Node, type Root, topOf } from "../projection/nodes.ts"
-import type { Source, State } from "../projection/state.ts"
-import type { Signal } from "../signal.ts"
+import type { Node, Root, TreeLink } from "../projection/tree.ts"
 
 export class Claims {
   readonly #onClaimed: (thread: Node) => void
   readonly #onClosed: () => void
-  readonly #linkOf = new Map<Node, Link>()
-  readonly #byLink = new Map<Link, Set<Node>>()
+  readonly #linkOf = new Map<Node, TreeLink>()
+  readonly #byLink = new Map<TreeLink, Set<Node>>()
   readonly #byRoot = new Map<Root, Set<Node>>()
   readonly #left = new WeakSet<Node>()
   readonly #closed = new Set<string>()
@@ -28,17 +23,17 @@ export class Claims {
     return this.#closed.size > 0
   }
 
-  isOpen(root: Root): boolean {
+  isClaimed(root: Root): boolean {
     return this.#byRoot.has(root)
   }
 
   /** Whether one of its roots does the work of a child of the app's. */
-  runsDelegatedWork(link: Link): boolean {
+  runsDelegatedWork(link: TreeLink): boolean {
     for (const { root } of this.#byLink.get(link) ?? []) if (root?.mount !== undefined) return true
     return false
   }
 
-  claim(link: Link, thread: Node): void {
+  claim(link: TreeLink, thread: Node): void {
     if (this.#linkOf.has(thread) || thread.root === null || !link.isAttached) return
     this.#left.delete(thread)
     this.#linkOf.set(thread, link)
@@ -53,11 +48,11 @@ export class Claims {
     const { root } = thread
     if (root === null) return
     if (root !== from && deleteFrom(this.#byRoot, from, thread)) addTo(this.#byRoot, root, thread)
-    if (this.isOpen(root)) this.#closed.delete(root.id)
+    if (this.isClaimed(root)) this.#closed.delete(root.id)
     else this.#close(root)
   }
 
-  leave(link: Link): void {
+  leave(link: TreeLink): void {
     for (const thread of this.#byLink.get(link) ?? []) this.#release(thread)
   }
 
@@ -83,7 +78,7 @@ export class Claims {
   /** `root` is undefined if it was forgotten meanwhile. */
   letGo(rootId: string, root: Root | undefined): void {
     this.#kept.delete(rootId)
-    if (root === undefined || !this.isOpen(root)) this.#close({ id: rootId })
+    if (root === undefined || !this.isClaimed(root)) this.#close({ id: rootId })
   }
 
   takeClosed(): Array<string> {
@@ -104,7 +99,7 @@ export class Claims {
     this.#linkOf.delete(thread)
     deleteFrom(this.#byLink, link, thread)
     deleteFrom(this.#byRoot, thread.root, thread)
-    if (!this.isOpen(thread.root)) this.#close(thread.root)
+    if (!this.isClaimed(thread.root)) this.#close(thread.root)
   }
 
   #close({ id }: Pick<Root, "id">): void {
@@ -123,39 +118,4 @@ function deleteFrom<Key>(groups: Map<Key, Set<Node>>, key: Key, thread: Node): b
   const wasThere = group?.delete(thread) ?? false
   if (group?.size === 0) groups.delete(key)
   return wasThere
-}
-
-const changesNothing = ({ limits }: State, { thread }: Node, signal: Signal, source: Source): boolean =>
-  signal.type === "root" || (signal.type !== "register" && reduce(thread, signal, source, limits).thread === thread)
-
-/** Runs before a frame is applied, so that all of it counts as a draft if its tree is yet to be loaded. */
-export function claimRoots(
-  state: State,
-  claims: Claims,
-  link: Link,
-  signals: ReadonlyArray<Signal>,
-  source: Source,
-  rootId: string | undefined,
-): void {
-  for (const signal of signals) {
-    if (signal.type === "root") applySignals(state, link, [signal], source, rootId)
-    const node = findNode(state, link.scope, signal.type === "register" ? signal.parentId : signal.id)
-    if (!node?.root) continue
-    const top = isRoot(node) || !claims.isOpen(node.root) ? topOf(node) : undefined
-    // A provider goes on speaking of a closed thread, as when it unloads it.
-    if (top !== undefined && !(claims.wasLeft(top) && changesNothing(state, node, signal, source))) {
-      claims.claim(link, top)
-    }
-    if (
-      signal.type === "root" &&
-      isRoot(node) &&
-      typeof signal.alias === "string" &&
-      !link.scope.nodes.has(signal.alias)
-    ) {
-      const alias = findOrAddNode(state, link, signal.alias)
-      makeRoot(state, alias, node.root.id)
-      state.ledger?.drafts.alias(alias, node)
-      state.ledger?.note(alias)
-    }
-  }
 }

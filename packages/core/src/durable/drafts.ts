@@ -5,20 +5,29 @@
 import type { Input } from "../lifecycle/reduce.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import type { Subagent } from "../model.ts"
-import type { Link, Node, Root } from "../projection/nodes.ts"
-import type { Source, State } from "../projection/state.ts"
-import type { UnnumberedEvent } from "./journal.ts"
+import type { UnnumberedEvent } from "../projection/keeper.ts"
+import type { State } from "../projection/state.ts"
+import type { Node, Root, Source, TreeLink } from "../projection/tree.ts"
+import type { Claims } from "./claims.ts"
+import type { StoredRow } from "./journal.ts"
+import { type Trail, trailOf } from "./marks.ts"
 
 /** A thread as it was before its first kept input. */
-export interface Base extends Pick<Node, "parentId" | "isBusy" | "isElsewhere" | "link" | "marks" | "replayed"> {
+export interface Base extends Trail, Pick<Node, "parentId" | "isBusy" | "isElsewhere" | "link"> {
   readonly thread: Thread
   record: Subagent | null
+}
+
+export function asItStands(node: Node): Base {
+  const { thread, parentId, isBusy, isElsewhere, link, shown } = node
+  const { marks, replayed } = trailOf(node)
+  return { thread, parentId, isBusy, isElsewhere, link, marks, replayed, record: shown?.record ?? null }
 }
 
 export interface KeptInput {
   readonly node: Node
   readonly base: Base
-  readonly link: Link
+  readonly link: TreeLink
   readonly input: Input
   /** The inputs of one frame share it. */
   readonly source: Source
@@ -39,6 +48,16 @@ export interface Draft {
   /** Items and turns. */
   readonly untold: Array<{ readonly node: Node; readonly tell: () => void }>
   readonly waiters: Array<() => void>
+}
+
+/** What the parts of a ledger know of it. */
+export interface Uncommitted {
+  readonly drafts: Drafts
+  readonly claims: Claims
+  readonly size: number
+  note(node: Node, event?: UnnumberedEvent): void
+  isAhead(node: Node): boolean
+  load(row: StoredRow): Node | undefined
 }
 
 export class Drafts {
@@ -94,19 +113,9 @@ export class Drafts {
   }
 
   /** A thread that has not registered may turn out to be a stored child. */
-  log(link: Link, node: Node, input: Input, source: Source): void {
+  log(link: TreeLink, node: Node, input: Input, source: Source): void {
     if (this.#drafts.size === 0 || (node.root !== null && !this.#drafts.has(node.root))) return
-    const { thread, parentId, isBusy, isElsewhere, shown } = node
-    const base = this.#bases.get(node) ?? {
-      thread,
-      parentId,
-      isBusy,
-      isElsewhere,
-      link: node.link,
-      marks: node.marks?.copy(),
-      replayed: node.replayed,
-      record: shown?.record ?? null,
-    }
+    const base = this.#bases.get(node) ?? { ...asItStands(node), marks: trailOf(node).marks?.copy() }
     this.#bases.set(node, base)
     if (this.#inputs.at(-1)?.source !== source) this.#frameCount++
     this.#inputs.push({ node, base, link, input, source })

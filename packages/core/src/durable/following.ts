@@ -2,23 +2,22 @@
 // into the tree, and told to subscribers in its place among this host's own events.
 
 import { isOpen, type SubagentEvent } from "../model.ts"
-import type { Node, Root } from "../projection/nodes.ts"
 import { setUnsettled } from "../projection/publish.ts"
 import type { State } from "../projection/state.ts"
-import type { Change } from "./drafts.ts"
+import type { Node, Root } from "../projection/tree.ts"
+import type { Change, Uncommitted } from "./drafts.ts"
 import type { Followed, News, Position, StoredRow } from "./journal.ts"
-import type { Ledger } from "./ledger.ts"
 import { nodeOf } from "./rows.ts"
 
 export class Following {
   readonly #state: State
-  readonly #ledger: Ledger
+  readonly #ledger: Uncommitted
   readonly #positions = new Map<string, Position>()
   readonly #loadedAt = new WeakMap<Root, number>()
   /** Given up to another host, perhaps after events that it is too late to deliver. */
   readonly #ceded = new Set<Node>()
 
-  constructor(state: State, ledger: Ledger) {
+  constructor(state: State, ledger: Uncommitted) {
     this.#state = state
     this.#ledger = ledger
   }

@@ -1,6 +1,7 @@
 // What the core and a durable store agree on. The core knows no database.
 
 import type { Subagent, SubagentEvent } from "../model.ts"
+import type { UnnumberedEvent } from "../projection/keeper.ts"
 
 export interface ThreadKey {
   readonly provider: string
@@ -67,9 +68,6 @@ export interface Taken {
   /** The same thread, as another host has written it since this one last saw it. */
   readonly newer?: StoredRow | undefined
 }
-
-/** A store gives each event its `seq` when it commits. */
-export type UnnumberedEvent = Omit<SubagentEvent, "seq">
 
 /** One transaction's worth. Each row is its thread as of the batch's last event. Parents come first. */
 export interface Batch {

@@ -1,18 +1,18 @@
 // The core's side of a journal: what has changed and is not yet committed, and what the store has to tell.
 
 import type { SubagentEvent, View } from "../model.ts"
-import { asListed, type Node } from "../projection/nodes.ts"
+import type { UnnumberedEvent } from "../projection/keeper.ts"
 import { publish } from "../projection/publish.ts"
 import type { State } from "../projection/state.ts"
-import { inTurn } from "./alternation.ts"
+import { asListed, type Node } from "../projection/tree.ts"
 import { Claims } from "./claims.ts"
-import { isBehind } from "./contest.ts"
-import { type Change, type Draft, Drafts } from "./drafts.ts"
+import { inTurn, isBehind, rename } from "./conflicts.ts"
+import { type Change, type Draft, Drafts, type Uncommitted } from "./drafts.ts"
 import { Following } from "./following.ts"
-import type { Batch, Followed, Journal, News, StoredRow, Taken, Trees, UnnumberedEvent, WantedRoot } from "./journal.ts"
-import { loadDrafts } from "./loading.ts"
+import type { Batch, Followed, Journal, News, StoredRow, Taken, Trees, WantedRoot } from "./journal.ts"
+import { trailOf } from "./marks.ts"
 import { Pace } from "./pace.ts"
-import { rename } from "./rename.ts"
+import { loadDrafts } from "./rebase.ts"
 import { loadRow, nodeOf, rowOf, seenVersions, threadIn, variants } from "./rows.ts"
 
 interface Changes {
@@ -29,7 +29,7 @@ interface Out extends Changes {
 
 const noChanges = (): Changes => ({ events: [], nodes: new Set(), waiters: [] })
 
-export class Ledger implements Journal {
+export class Ledger implements Journal, Uncommitted {
   readonly drafts: Drafts
   readonly claims: Claims
   readonly pace: Pace
@@ -105,7 +105,7 @@ export class Ledger implements Journal {
   committed(firstSeq: number, news?: News): void {
     const { events, nodes, waiters } = this.#out ?? noChanges()
     for (const node of nodes) {
-      node.marks?.saved()
+      trailOf(node).marks?.saved()
       seenVersions.delete(node)
     }
     this.#out = null
@@ -236,7 +236,7 @@ export class Ledger implements Journal {
   }
 
   #rename(node: Node): void {
-    rename(this.#state, node, [this.#next.events, ...this.drafts.all().map(({ changes }) => changes)])
+    rename(this.#state, this.drafts, node, [this.#next.events, ...this.drafts.all().map(({ changes }) => changes)])
   }
 
   /** Events that were committed after their root was forgotten must not bring it back for a subscriber. */

@@ -1,26 +1,15 @@
 // How a store tells a frame that it has taken from new work, which may look just the same. Each frame of a replay has
 // a mark, and a thread keeps the marks of the frames that it took. They are committed and pruned with its row.
 
+import type { Translation } from "../adapter-contract.ts"
 import type { Input } from "../lifecycle/reduce.ts"
 import { initialThread, type Thread, threadWith } from "../lifecycle/thread.ts"
-import { isRoot, type Link, type Node } from "../projection/nodes.ts"
+import { isRoot, type Mark, type Node, type TreeLink } from "../projection/tree.ts"
 import type { Signal } from "../signal.ts"
-import type { Translation } from "../translation.ts"
 
 export const MARK_BYTES = 6
 /** Kept among the marks of a thread that is known from more than the saved files of its relatives. */
 const FIRSTHAND = 0
-
-export interface Mark {
-  /** A hash of the frame and of all before it in its file. */
-  readonly hash: number
-  /** How many characters the replay has read. */
-  readonly length: number
-  /** The thread whose file it is, for a saved session. */
-  readonly threadId?: string | undefined
-  /** A store of version 1 took this frame, and kept no mark. */
-  readonly isUnmarkedRepeat?: boolean
-}
 
 export interface FrameMark extends Mark {
   readonly probe?: Signal | undefined
@@ -36,23 +25,46 @@ export interface Replayed {
   readonly uncut?: (Pick<Thread, "life" | "work" | "spend"> & { readonly length: number }) | undefined
 }
 
+/** What replays have left on a thread. */
+export interface Trail {
+  marks: Marks | undefined
+  replayed: Replayed | undefined
+}
+
+const trails = new WeakMap<Node, Trail>()
+
+export function trailOf(node: Node): Trail {
+  let trail = trails.get(node)
+  if (trail === undefined) trails.set(node, (trail = { marks: undefined, replayed: undefined }))
+  return trail
+}
+
+const cuts = new WeakMap<TreeLink, Map<Node, boolean>>()
+
+/** The threads that an earlier replay of the same input cut off, and whether this one has met their last frame. */
+function cutEarlier(link: TreeLink): Map<Node, boolean> {
+  let cut = cuts.get(link)
+  if (cut === undefined) cuts.set(link, (cut = new Map()))
+  return cut
+}
+
 /** A set of hashes, at eight bytes each. */
 export class Marks {
   #sorted = new Float64Array()
   /** One connection never repeats itself, so what it has added is searched only for another. */
   #added: Array<number> = []
-  #adder: Link | null = null
+  #adder: TreeLink | null = null
   #unsaved: Array<number> = []
   #offered = 0
   #isFirsthand = false
   /** The connection that found the thread's own file, and whether what was only heard of it is yet to be dropped. */
-  retelling: { readonly link: Link; isDue: boolean } | undefined
+  retelling: { readonly link: TreeLink; isDue: boolean } | undefined
 
   get isFirsthand(): boolean {
     return this.#isFirsthand
   }
 
-  hasOthers(link: Link): boolean {
+  hasOthers(link: TreeLink): boolean {
     return this.#sorted.length > 0 || this.#adder !== link
   }
 
@@ -61,7 +73,7 @@ export class Marks {
     this.#isFirsthand = true
   }
 
-  has(link: Link, hash: number): boolean {
+  has(link: TreeLink, hash: number): boolean {
     if (link !== this.#adder && this.#added.length > 0) this.load(this.#added.splice(0))
     let [low, high] = [0, this.#sorted.length]
     while (low < high) {
@@ -72,7 +84,7 @@ export class Marks {
     return this.#sorted[low] === hash
   }
 
-  add(link: Link, hash: number): void {
+  add(link: TreeLink, hash: number): void {
     this.#adder = link
     if (this.#added.at(-1) === hash) return
     this.#added.push(hash)
@@ -128,8 +140,11 @@ export const withUncut = (replayed: Replayed | undefined, { life, work, spend }:
   replayed && { last: replayed.last, uncut: { life, work, spend, length } }
 
 /** A shorter input cut it off, so it ends anew as this one ends. */
-export const wasCutTooEarly = (link: Link, node: Node, mark: Mark | undefined): boolean =>
-  link.cutEarlier.get(node) === true && (node.replayed?.uncut?.length ?? Infinity) < (mark?.length ?? 0)
+const wasCutTooEarly = (link: TreeLink, node: Node, mark: Mark | undefined): boolean =>
+  cutEarlier(link).get(node) === true && (trailOf(node).replayed?.uncut?.length ?? Infinity) < (mark?.length ?? 0)
+
+export const cutTooEarly = (link: TreeLink, mark: Mark | undefined): Array<Node> =>
+  [...cutEarlier(link).keys()].filter((node) => wasCutTooEarly(link, node, mark))
 
 /**
  * An adapter may make more of a frame the second time, since it remembers more or finds other files. So the thread
@@ -142,35 +157,39 @@ export function markFrame(mark: Mark, { threadId, signals }: Translation) {
   return { mark: frame, signals: probe === undefined ? signals : [probe, ...signals] }
 }
 
-function isRepeat(link: Link, node: Node, input: Input, mark: FrameMark): boolean {
-  if (node.marks?.retelling?.link === link) return false
+function isRepeat(link: TreeLink, node: Node, input: Input, mark: FrameMark): boolean {
+  const trail = trailOf(node)
+  if (trail.marks?.retelling?.link === link) return false
   if (mark.isUnmarkedRepeat && (isRoot(node) || node.shown?.delivered)) return true
   // A thread that was still hidden at the end of the last replay was not stored, and needs its frames again.
   if (mark.isRepeat && (node.root !== null || input.type === "register")) return true
-  return node.marks?.has(link, mark.hash) ?? false
+  return trail.marks?.has(link, mark.hash) ?? false
 }
 
-function keep(link: Link, node: Node, { hash, threadId = node.id }: Mark): void {
-  node.marks ??= new Marks()
-  node.marks.add(link, hash)
-  const wasSeenLive = node.replayed === undefined && node.thread.life !== initialThread.life
-  if (threadId === node.id || wasSeenLive) node.marks.noteFirsthand()
+function keep(link: TreeLink, node: Node, { hash, threadId = node.id }: Mark): void {
+  const trail = trailOf(node)
+  trail.marks ??= new Marks()
+  trail.marks.add(link, hash)
+  const wasSeenLive = trail.replayed === undefined && node.thread.life !== initialThread.life
+  if (threadId === node.id || wasSeenLive) trail.marks.noteFirsthand()
 }
 
 /**
  * Once a child's own file has turned up, its relatives' rows say other things of it, and so are no repeats. Its runs
  * cannot be matched with those that an earlier replay only heard of.
  */
-function meetOwnFile(link: Link, node: Node): void {
-  const marks = (node.marks ??= new Marks())
+function meetOwnFile(link: TreeLink, node: Node): void {
+  const trail = trailOf(node)
+  const marks = (trail.marks ??= new Marks())
   if (marks.isFirsthand) return
-  marks.retelling = { link, isDue: node.shown !== null && node.replayed !== undefined && marks.hasOthers(link) }
+  marks.retelling = { link, isDue: node.shown !== null && trail.replayed !== undefined && marks.hasOthers(link) }
 }
 
 /** The thread as it was before the end of its input, if this connection reads on in that input. */
-function readOn(link: Link, node: Node): Thread {
-  const uncut = link.cutEarlier.delete(node) ? node.replayed?.uncut : undefined
-  const retelling = node.marks?.retelling
+function readOn(link: TreeLink, node: Node): Thread {
+  const trail = trailOf(node)
+  const uncut = cutEarlier(link).delete(node) ? trail.replayed?.uncut : undefined
+  const retelling = trail.marks?.retelling
   if (retelling?.link === link && retelling.isDue) {
     retelling.isDue = false
     return threadWith(initialThread, { details: node.thread.details })
@@ -182,38 +201,40 @@ function readOn(link: Link, node: Node): Thread {
  * Gives the thread to which a new input applies, or else what to do in its place: `save` a new mark, `adopt` a thread
  * whose last frame this is, or `skip` it.
  */
-export function admit(link: Link, node: Node, input: Input, mark?: FrameMark): Thread | "save" | "adopt" | "skip" {
+export function admit(link: TreeLink, node: Node, input: Input, mark?: FrameMark): Thread | "save" | "adopt" | "skip" {
+  const trail = trailOf(node)
+  if (!link.isMarked && trail.replayed === undefined) return node.thread
   // A Stop's verdict is a line of the recording, and stands however the input goes on.
   if (input.type === "tick" || (input.type === "end" && input.cause !== "stop_unconfirmed")) {
     // It may be left from a draft, whose thread was not the stored one.
     if (link.isMarked && node.link !== link && !wasCutTooEarly(link, node, mark)) return "skip"
     if (mark === undefined) return node.thread
     const thread = readOn(link, node)
-    node.replayed = withUncut(node.replayed, thread, mark.length)
+    trail.replayed = withUncut(trail.replayed, thread, mark.length)
     return thread
   }
   if (mark === undefined) {
-    if (input.type !== "describe") node.replayed = undefined
+    if (input.type !== "describe") trail.replayed = undefined
     return node.thread
   }
   if (input === mark.probe) {
-    mark.isRepeat = node.marks?.has(link, mark.hash) ?? false
+    mark.isRepeat = trail.marks?.has(link, mark.hash) ?? false
     if (mark.isRepeat || mark.isUnmarkedRepeat) return "skip"
     if (mark.threadId === node.id) meetOwnFile(link, node)
     keep(link, node, mark)
     // A draft is done over only where the stored state differs, and a saved root may never get a signal.
-    if (isRoot(node) && node.thread.life.phase === "pending") node.replayed = { last: mark.hash }
+    if (isRoot(node) && node.thread.life.phase === "pending") trail.replayed = { last: mark.hash }
     return "save"
   }
   if (isRepeat(link, node, input, mark)) {
-    const isLast = node.replayed?.last === mark.hash
-    if (node.replayed?.uncut !== undefined) link.cutEarlier.set(node, isLast || (link.cutEarlier.get(node) ?? false))
+    const isLast = trail.replayed?.last === mark.hash
+    if (trail.replayed?.uncut !== undefined) cutEarlier(link).set(node, isLast || (cutEarlier(link).get(node) ?? false))
     // Only a watcher takes over what another host has left open.
     return isLast && (link.isWatching || !node.isElsewhere) ? "adopt" : "skip"
   }
   keep(link, node, mark)
   if (input.type === "describe") return node.thread
   const thread = readOn(link, node)
-  node.replayed = { last: mark.hash }
+  trail.replayed = { last: mark.hash }
   return thread
 }

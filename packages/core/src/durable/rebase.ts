@@ -4,18 +4,80 @@
 import { openingRecordOf } from "../lifecycle/record.ts"
 import { isOpen } from "../model.ts"
 import { account, applyInput, cutOff } from "../projection/apply.ts"
-import { hold, makeRoot, release, revealUnder } from "../projection/membership.ts"
-import { asListed, identityOf, isRoot, leaveLink, type Node, type Root } from "../projection/nodes.ts"
+import { holdForParent, makeRoot, release, revealUnder } from "../projection/membership.ts"
 import { commit, setUnsettled } from "../projection/publish.ts"
-import type { State } from "../projection/state.ts"
-import type { Draft, KeptInput } from "./drafts.ts"
+import { scopeKey, type State } from "../projection/state.ts"
+import { asListed, identityOf, isRoot, leaveLink, type Node, type Root } from "../projection/tree.ts"
+import { asItStands, type Draft, type KeptInput, type Uncommitted } from "./drafts.ts"
 import type { StoredRow } from "./journal.ts"
-import type { Ledger } from "./ledger.ts"
-import { Marks } from "./marks.ts"
-import { nodeOf, seenVersions, stateOf } from "./rows.ts"
+import { Marks, trailOf } from "./marks.ts"
+import { namesakeOf, nodeOf, seenVersions, stateOf } from "./rows.ts"
+
+/** The threads that are not visible, and would be with this row: its own, and those that are registered under it. */
+function hiddenAt(state: State, row: StoredRow): Set<Node> {
+  const scope = state.scopes.get(scopeKey(row.provider, row.prefix))
+  const hidden = new Set(scope?.heldUnder.get(row.id))
+  for (const { id } of hidden) for (const held of scope?.heldUnder.get(id) ?? []) hidden.add(held)
+  const own = namesakeOf(state, row)
+  return own?.root === null ? hidden.add(own) : hidden
+}
+
+/**
+ * Sorts the rows of one load by the drafts that they belong under.
+ * `asked` are the root threads that were loaded. A draft that has since come to want more waits for the next load.
+ */
+export function loadDrafts(
+  state: State,
+  ledger: Uncommitted,
+  asked: ReadonlySet<Node>,
+  rows: ReadonlyArray<StoredRow>,
+): void {
+  const trees = new Map<string, Array<StoredRow>>()
+  const homes = new Map<Node, string>()
+  for (const row of rows) {
+    if (!trees.get(row.rootId)?.push(row)) trees.set(row.rootId, [row])
+    const thread = row.record === null ? namesakeOf(state, row) : undefined
+    if (thread?.root && homes.get(thread) !== thread.root.id) homes.set(thread, row.rootId)
+  }
+
+  const groupOfHome = new Map<string, Group>()
+  const groupOfDraft = new Map<Draft | undefined, Group>()
+  const groupOfHidden = new Map<Node, Group>()
+  for (const draft of ledger.drafts.all()) {
+    const wanted = Array.from(draft.wanted, (thread) => ({ thread, home: homes.get(thread) ?? draft.root.id }))
+    if (!wanted.every(({ thread }) => asked.has(thread) || homes.has(thread))) continue
+    const group: Group = wanted.flatMap(({ home }) => groupOfHome.get(home) ?? [])[0] ?? {
+      drafts: [],
+      rows: [],
+      moves: new Map(),
+    }
+    group.drafts.push(draft)
+    groupOfDraft.set(draft, group)
+    for (const { thread, home } of wanted) {
+      if (home !== draft.root.id) group.moves.set(thread, home)
+      if (groupOfHome.get(home) === group) continue
+      groupOfHome.set(home, group)
+      for (const row of trees.get(home) ?? []) {
+        group.rows.push(row)
+        for (const node of hiddenAt(state, row)) groupOfHidden.set(node, group)
+      }
+    }
+  }
+
+  const inputs = ledger.drafts.inputsBy((node) =>
+    node.root === null ? groupOfHidden.get(node) : groupOfDraft.get(ledger.drafts.of(node)),
+  )
+  let hasNews = false
+  for (const group of new Set(groupOfDraft.values())) {
+    hasNews = rebase(state, ledger, group, inputs.get(group) ?? []) || hasNews
+    for (const { wanted, root } of group.drafts) for (const thread of wanted) ledger.claims.loaded(thread, root)
+  }
+  ledger.drafts.tidy()
+  if (hasNews) state.outbox.restored.send()
+}
 
 /** Drafts that are one tree in the store, and what it has of that. */
-export interface Group {
+interface Group {
   readonly drafts: Array<Draft>
   /** Parents first. */
   readonly rows: Array<StoredRow>
@@ -26,7 +88,7 @@ export interface Group {
 const isUnstored = ({ shown }: Node): boolean => shown?.delivered === null
 
 /** Gives whether the store told anything new. */
-export function rebase(state: State, ledger: Ledger, group: Group, inputs: ReadonlyArray<KeptInput>): boolean {
+function rebase(state: State, ledger: Uncommitted, group: Group, inputs: ReadonlyArray<KeptInput>): boolean {
   const { drafts, rows, moves } = group
   const touched = drafts.flatMap(({ nodes }) => [...nodes])
   const drafted = new Set(touched.filter((node) => isUnstored(node) && !ledger.isAhead(node)))
@@ -35,7 +97,7 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
     const node = nodeOf(state, row)
     stored.add(node)
     if (!node?.root || drafted.has(node)) return true
-    const base = ledger.drafts.baseOf(node) ?? node
+    const base = ledger.drafts.baseOf(node) ?? asItStands(node)
     const isSame = stateOf(base) === row.state
     // A root that was at work before it was shown goes on from what this host saw.
     if (isSame || row.record === null) seenVersions.set(node, row.version ?? 0)
@@ -64,7 +126,7 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
   const loaded = news.flatMap((row) => ledger.load(row) ?? [])
   for (const row of rows) loadMarks(nodeOf(state, row), row)
   for (const node of threads.filter((thread) => !stored.has(thread))) {
-    node.marks?.unsaveAll()
+    trailOf(node).marks?.unsaveAll()
     ledger.note(node)
   }
   for (const node of [...drafts.flatMap(({ wanted }) => [...wanted]), ...touched]) {
@@ -83,18 +145,18 @@ export function rebase(state: State, ledger: Ledger, group: Group, inputs: Reado
 }
 
 function loadMarks(node: Node | undefined, { marks = [] }: StoredRow): void {
-  if (node !== undefined && marks.length > 0) (node.marks ??= new Marks()).loadStored(marks)
+  if (node !== undefined && marks.length > 0) (trailOf(node).marks ??= new Marks()).loadStored(marks)
 }
 
 const parentNamedBy = ({ scope, parentId }: Node): Node | undefined => scope.nodes.get(parentId ?? "")
 
 /** What was pruned while no connection had the root open is still in memory, and its children need their parents. */
-function storeAgain(state: State, ledger: Ledger, root: Root, stored: ReadonlySet<Node | undefined>): void {
+function storeAgain(state: State, ledger: Uncommitted, root: Root, stored: ReadonlySet<Node | undefined>): void {
   if (root.mount !== undefined) return
   for (const node of state.tree.nodesUnder(root.id)) {
     const { shown } = node
     if (shown === null || stored.has(node) || isUnstored(node)) continue
-    node.marks?.unsaveAll()
+    trailOf(node).marks?.unsaveAll()
     const { thread, record } = ledger.drafts.baseOf(node) ?? { thread: node.thread, record: shown.record }
     const subagent = record ?? shown.record
     const hasEnded = !isOpen(subagent.status)
@@ -106,7 +168,7 @@ function storeAgain(state: State, ledger: Ledger, root: Root, stored: ReadonlySe
   }
 }
 
-function undo(state: State, { drafts }: Ledger, node: Node): void {
+function undo(state: State, { drafts }: Uncommitted, node: Node): void {
   const base = drafts.baseOf(node)
   const { shown } = node
   drafts.undone(node)
@@ -114,8 +176,8 @@ function undo(state: State, { drafts }: Ledger, node: Node): void {
     leaveLink(node)
     release(node)
     node.thread = base.thread
-    node.marks = base.marks
-    node.replayed = base.replayed
+    trailOf(node).marks = base.marks
+    trailOf(node).replayed = base.replayed
     node.parentId = base.parentId
     node.earlyItems = null
     if (base.link !== null) account(state, node, base.link)
@@ -134,7 +196,7 @@ function undo(state: State, { drafts }: Ledger, node: Node): void {
     node.shown = node.root = null
     ;(node.home?.waitlist ?? node.scope.leftovers).add(node)
   }
-  if (node.root === null && node.parentId !== null) hold(node, node.parentId)
+  if (node.root === null && node.parentId !== null) holdForParent(node, node.parentId)
 }
 
 /** The store knows a root by the id that it had first, whatever it is called when it is resumed. */

@@ -2,27 +2,33 @@
 
 import * as Schema from "effect/Schema"
 import { recordOf } from "../lifecycle/record.ts"
-import { type Input, reduce } from "../lifecycle/reduce.ts"
+import { reduce } from "../lifecycle/reduce.ts"
+import { inputsOfRecovery } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { defaultLimits } from "../limits.ts"
 import { isOpen, type Subagent } from "../model.ts"
+import type { UnnumberedEvent } from "../projection/keeper.ts"
 import { makeRoot, release } from "../projection/membership.ts"
-import { identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/nodes.ts"
 import { place, setUnsettled } from "../projection/publish.ts"
-import { SavedThread } from "../projection/saved.ts"
+import { ThreadState } from "../projection/snapshot.ts"
 import { scopeFor, scopeKey, type State } from "../projection/state.ts"
-import type { Base } from "./drafts.ts"
-import type { StoredRow, ThreadRow, UnnumberedEvent } from "./journal.ts"
-import { withUncut } from "./marks.ts"
+import { identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/tree.ts"
+import { asItStands, type Base } from "./drafts.ts"
+import type { StoredRow, ThreadRow } from "./journal.ts"
+import { trailOf, withUncut } from "./marks.ts"
 
-const Replayed = Schema.Struct({
+const ReplayedState = Schema.Struct({
   last: Schema.Number,
-  uncut: Schema.optional(Schema.Struct({ ...SavedThread.pick("life", "work", "spend").fields, length: Schema.Number })),
+  uncut: Schema.optional(Schema.Struct({ ...ThreadState.pick("life", "work", "spend").fields, length: Schema.Number })),
 })
 
 const decodeState = Schema.decodeUnknownSync(
   Schema.parseJson(
-    Schema.Struct({ parentId: Schema.NullOr(Schema.String), thread: SavedThread, replayed: Schema.optional(Replayed) }),
+    Schema.Struct({
+      parentId: Schema.NullOr(Schema.String),
+      thread: ThreadState,
+      replayed: Schema.optional(ReplayedState),
+    }),
   ),
 )
 
@@ -34,35 +40,31 @@ export const seenVersions = new WeakMap<Node, number>()
 
 export const threadIn = (row: ThreadRow): Thread => decodeState(row.state).thread
 
-export const stateOf = ({ parentId, thread, replayed }: Pick<Node, "parentId" | "thread" | "replayed">): string =>
+export const stateOf = ({ parentId, thread, replayed }: Pick<Base, "parentId" | "thread" | "replayed">): string =>
   JSON.stringify({ parentId, thread, replayed })
 
 /** `base` is given for a thread that has moved on in a draft, which is not to be stored yet. */
-export function rowOf(node: Node, root: Root, base: Base | undefined): ThreadRow {
-  const { isBusy, link, marks } = base ?? node
+export function rowOf(node: Node, root: Root, base = asItStands(node)): ThreadRow {
+  const { record, isBusy, link, marks } = base
   return {
     provider: node.scope.provider,
     prefix: node.scope.prefix,
     id: node.id,
     variant: variants.get(node),
     rootId: root.id,
-    record: (base ?? node.shown)?.record ?? null,
+    record,
     isBusy,
     isWatched: link?.isWatching,
-    state: stateOf(base ?? node),
+    state: stateOf(base),
     marks: marks?.offer(),
     version: seenVersions.get(node),
   }
 }
 
-const HOST_RESTARTED: Input = { type: "end", cause: "host_restarted", detail: null }
-
-/** What recovery makes of a busy row whose writer is gone. */
+/** What recovery makes of a busy row whose writer is gone. The lifecycle decides how it ends. */
 export function recoverRow(row: ThreadRow, at: number): { row: ThreadRow; event: UnnumberedEvent | null } {
   const { parentId, thread: before, replayed: left } = decodeState(row.state)
-  // A held hint is what the end then applies.
-  const lostSight: Input = { type: "hint", id: row.id, source: "lost_sight", status: "unknown" }
-  const thread = (row.isWatched ? [lostSight, HOST_RESTARTED] : [HOST_RESTARTED]).reduce(
+  const thread = inputsOfRecovery(row.id, Boolean(row.isWatched)).reduce(
     (latest, input) => reduce(latest, input, { wire: null, at, now: at }, defaultLimits).thread,
     before,
   )
@@ -129,7 +131,7 @@ export function loadRow(state: State, row: StoredRow): Node | undefined {
   leaveLink(node)
   node.parentId = parentId
   node.thread = thread
-  node.replayed = replayed
+  trailOf(node).replayed = replayed
   if (record === null) {
     if (node.root === null) makeRoot(state, node, row.rootId)
   } else {

@@ -1,8 +1,10 @@
-import type { Status, Subagent, TextField, Usage } from "../model.ts"
-import { isCut } from "./bounded.ts"
+// A thread as the record that users see.
+
+import { isCut } from "../limits.ts"
+import type { Subagent, TextField, Usage } from "../model.ts"
 import { usageOf } from "./spend.ts"
-import type { Thread } from "./thread.ts"
-import { waitingOn } from "./work.ts"
+import { asBegun, statusOf, waitingOn } from "./status.ts"
+import { type Thread, threadWith } from "./thread.ts"
 
 export type Identity = Pick<Subagent, "id" | "parentId" | "rootId" | "provider" | "origin">
 
@@ -29,12 +31,6 @@ const textsOf = ({ name, nickname, role, model, prompt, activity, result, error 
 ]
 const nothingCut: ReadonlyArray<TextField> = Object.freeze([])
 
-export function statusOf({ life, work }: Thread): Status {
-  if (life.end !== null) return life.end.status
-  if (life.phase === "lingering" || waitingOn(work) !== null) return "waiting"
-  return life.phase === "pending" ? "pending" : "running"
-}
-
 /** What users see of a thread. It is `before` itself, if that still says the same. */
 export function recordOf(identity: Identity, thread: Thread, before?: Subagent): Subagent {
   const { life, work, details, spend } = thread
@@ -47,7 +43,7 @@ export function recordOf(identity: Identity, thread: Thread, before?: Subagent):
     provider: thread.tier?.provider ?? identity.provider,
     origin: identity.origin,
     status: statusOf(thread),
-    waitingOn: life.phase === "lingering" ? "background" : waitingOn(work),
+    waitingOn: waitingOn(thread),
     cause: end?.cause ?? null,
     inferred: life.phase === "inferred",
     run: life.run,
@@ -77,7 +73,7 @@ export function recordOf(identity: Identity, thread: Thread, before?: Subagent):
 
 /** The record that announces a run whose end is already known. */
 export const openingRecordOf = (identity: Identity, thread: Thread): Subagent =>
-  recordOf(identity, { ...thread, life: { ...thread.life, phase: "working", end: null, endedAt: null } })
+  recordOf(identity, threadWith(thread, { life: asBegun(thread.life) }))
 
 const sameUsage = (a: Usage, b: Usage): boolean =>
   a.inputTokens === b.inputTokens &&

@@ -1,47 +1,41 @@
 // The one reducer: a thread and a signal in, the next thread out. It is pure, and knows no provider and no tree.
+// It sends each input to the run that it names, leaves status to `status.ts` and usage to `spend.ts`, and keeps the rest.
 
-import type { Limits } from "../limits.ts"
-import type { Details, Outcome, RootSignal, RunKey, Signal } from "../signal.ts"
-import { boundText } from "./bounded.ts"
-import { isStale, lifeWith, type Moment } from "./life.ts"
-import { isMereProgress, onOlderOutput, onOutput, onWait } from "./output.ts"
-import type { CutOffCause } from "./rules.ts"
-import { countOlderRun, openRun, placeOf } from "./runs.ts"
+import { appendBounded, boundText, type Limits } from "../limits.ts"
+import type { Item } from "../model.ts"
+import type { Details, OutputSignal, RootSignal, RunKey, RunSignal, Signal, WaitSignal } from "../signal.ts"
 import {
   onCall,
   onGap,
+  onTally,
   onTotal,
-  spendWith,
   withGap,
   withOldTally,
   withReportedRun,
   withUnreportedRun,
+  withWork,
 } from "./spend.ts"
 import {
+  type CoreInput,
+  countOlderRun,
+  decide,
   isEndKnown,
-  onActive,
-  onCutOff,
-  onExpect,
-  onHint,
-  onLinger,
-  onReport,
-  onStop,
-  onTick,
-  onWork,
-  type Said,
+  isFromModel,
+  isMereProgress,
+  isStale,
+  type Moment,
+  onOutput,
+  onRequest,
+  onToolResult,
+  openRun,
+  placeOf,
+  type Step,
+  withLife,
 } from "./status.ts"
-import { decided, type Step, withLife } from "./step.ts"
-import { onTally } from "./tally.ts"
-import { DETAIL_FIELDS, type Thread, threadWith, withLacks } from "./thread.ts"
-import { withFlag, withoutWaits } from "./work.ts"
+import { DETAIL_FIELDS, lifeWith, spendWith, type Thread, threadWith, type Work, workWith } from "./thread.ts"
 
 /** Signals, and the inputs that come from outside an adapter. */
-export type Input =
-  | Exclude<Signal, RootSignal>
-  | { readonly type: "describe"; readonly lacks: string }
-  | { readonly type: "stop"; readonly isAsked: boolean }
-  | { readonly type: "tick"; readonly now: number }
-  | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
+export type Input = Exclude<Signal, RootSignal> | { readonly type: "describe"; readonly lacks: string } | CoreInput
 
 export function reduce(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
   if (input.type === "output" && isMereProgress(thread.life, input)) {
@@ -65,7 +59,7 @@ function withStart(thread: Thread, { at }: Moment): Thread {
 /** Rule 3: any signal with a new key introduces that run. */
 function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits: Limits): Step {
   const { life } = thread
-  switch (placeOf(life, run, input.type === "run" || input.type === "output", moment)) {
+  switch (placeOf(life, run, input.type, moment)) {
     case "current":
       return inCurrentRun(thread, input, false, moment, limits)
     case "adopted":
@@ -103,55 +97,27 @@ function inOlderRun(thread: Thread, input: Input, run: RunKey, moment: Moment, l
     const spend = wentWell ? withReportedRun(thread.spend, run.key) : withGap(thread.spend, "call_abandoned")
     return { thread: spend === thread.spend ? thread : threadWith(thread, { spend }), reason: "older_run" }
   }
-  return input.type === "output" ? onOlderOutput(thread, input, limits) : { thread, reason: "older_run" }
+  return input.type === "output" ? takeOlderOutput(thread, input, limits) : { thread, reason: "older_run" }
 }
 
 function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: Moment, limits: Limits): Step {
-  const { life, work } = thread
+  const { life } = thread
   switch (input.type) {
     case "register":
     case "describe":
       if ("lacks" in input) return { thread: withLacks(thread, input.lacks), reason: "described" }
       return { thread: withAmbience(withDetails(thread, input, limits), input), reason: "described" }
-    case "run": {
-      const [next, reason] = onWork(life, isNewKey, moment)
-      const rootTurnId = input.rootTurnId ?? next.rootTurnId
-      const stamped = rootTurnId === next.rootTurnId ? next : lifeWith(next, { rootTurnId })
-      const staffed = input.tier === undefined ? thread : threadWith(thread, { tier: input.tier })
-      return decided(staffed, [stamped, reason !== "progress" ? reason : isNewKey ? "began" : "repeat"])
-    }
-    case "active": {
-      const step = decided(thread, onActive(life, moment, limits.rememberedIds))
-      if (step.reason === "stale") return step
-      const flagged = threadWith(step.thread, { work: withFlag(step.thread.work, input.waitingOn ?? null) })
-      return { thread: flagged, reason: input.waitingOn === undefined ? step.reason : "waiting" }
-    }
-    case "report":
-    case "hint": {
-      if (input.run === undefined && isStale(life, moment)) return { thread, reason: "stale" }
-      const said = saidBy(input, limits)
-      if (input.type === "report") return decided(thread, onReport(life, said, input, moment))
-      const begun = isNewKey && life.phase === "pending" ? onWork(life, true, moment)[0] : life
-      return decided(thread, onHint(begun, input.source, said, moment))
-    }
-    case "linger":
-      return decided(thread, onLinger(life, input.waiting, moment))
-    case "expect":
-      return decided(thread, onExpect(life, input.isBrief ?? false, moment, limits.graceMs))
+    case "run":
+      return withRunDetails(decide(thread, input, isNewKey, moment, limits), input)
     case "wake": {
       const willWake = input.by ?? undefined
       if (willWake === thread.willWake) return { thread, reason: "repeat" }
       return { thread: threadWith(thread, { willWake }), reason: "wake_noted" }
     }
     case "wait":
-      return onWait(thread, input, moment, limits)
-    case "unwait":
-      return {
-        thread: threadWith(thread, { work: withoutWaits(work, ({ id }) => id === input.requestId) }),
-        reason: "answered",
-      }
+      return takeRequest(thread, input, moment, limits)
     case "output":
-      return onOutput(thread, input, isNewKey, moment, limits)
+      return takeOutput(thread, input, isNewKey, moment, limits)
     case "total":
     case "call": {
       const spend =
@@ -169,15 +135,22 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: M
       const spend = onGap(thread.spend, input.reason)
       return { thread: spend === thread.spend ? thread : threadWith(thread, { spend }), reason: "unseen_spend" }
     }
-    case "stop":
-      return decided(thread, onStop(life, input.isAsked))
-    case "tally":
-      return onTally(thread, input, moment, limits)
-    case "tick":
-      return decided(thread, onTick(life, input.now, limits.graceMs))
-    case "end":
-      return decided(thread, onCutOff(life, input.cause, boundText(input.detail, limits.textBytes), moment))
+    case "tally": {
+      const next = onTally(thread, input, { wire: moment.wire, isStale: isStale(life, moment) }, limits)
+      return { thread: next, reason: next === thread ? "stale" : "counted" }
+    }
+    default:
+      return decide(thread, input, isNewKey, moment, limits)
   }
+}
+
+// ---- Details
+
+function withRunDetails({ thread, reason }: Step, { rootTurnId, tier }: RunSignal): Step {
+  const isSameTurn = (rootTurnId ?? thread.life.rootTurnId) === thread.life.rootTurnId
+  if (isSameTurn && tier === undefined) return { thread, reason }
+  const life = isSameTurn ? thread.life : lifeWith(thread.life, { rootTurnId })
+  return { thread: threadWith(thread, { life, tier: tier ?? thread.tier }), reason }
 }
 
 function withDetails(thread: Thread, offered: Details, { textBytes }: Limits): Thread {
@@ -199,9 +172,77 @@ const withAmbience = (thread: Thread, { isAmbient }: Details): Thread =>
     ? thread
     : threadWith(thread, { isAmbient })
 
-const saidBy = ({ status, result, draft, error }: Outcome, { textBytes }: Limits): Said => ({
-  status,
-  result: boundText(result, textBytes),
-  draft: boundText(draft, textBytes),
-  error: boundText(error, textBytes),
-})
+const LACKS_KEPT = 16
+
+function withLacks(thread: Thread, callId: string): Thread {
+  const { lacks = [] } = thread
+  if (lacks.includes(callId) || lacks.includes("")) return thread
+  return threadWith(thread, { lacks: callId !== "" && lacks.length < LACKS_KEPT ? [...lacks, callId] : [""] })
+}
+
+// ---- What a thread says, does and asks. Each item counts once.
+
+/** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
+const sightOf = (item: Item): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
+
+/** Null if it was seen before. */
+const markSeen = (thread: Thread, sight: string, limits: Limits): Thread | null =>
+  thread.seen.includes(sight)
+    ? null
+    : threadWith(thread, { seen: appendBounded(thread.seen, sight, limits.rememberedIds) })
+
+function takeRequest(thread: Thread, signal: WaitSignal, moment: Moment, limits: Limits): Step {
+  // Request ids may start again from 0 in the provider's next process.
+  const marked = markSeen(thread, `?${signal.run?.key ?? ""}:${signal.requestId}`, limits)
+  if (marked === null) return { thread, reason: "repeat" }
+  const { requestId: id, reason, callId = null, summary = null } = signal
+  const step = onRequest(marked, signal, moment, limits.rememberedIds)
+  return { thread: step.thread, reason: step.reason, item: { kind: "request", id, reason, callId, summary } }
+}
+
+function takeOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, moment: Moment, limits: Limits): Step {
+  const { item } = signal
+  const marked = item === undefined ? before : markSeen(before, sightOf(item), limits)
+  if (marked === null) return { thread: before, reason: "repeat" }
+  const step = onOutput(marked, signal, isNewKey, moment)
+  const isOwn = isFromModel(signal)
+
+  let { life, work, spend, contextTokens } = step.thread
+  if (isOwn && life.phase !== "reported" && !signal.isCounted) spend = withWork(spend, moment.wire)
+  if (signal.retrying) spend = withGap(spend, "call_abandoned")
+  if (isOwn && item?.kind === "text") life = lifeWith(life, { draft: boundText(item.text, limits.textBytes) })
+  if (signal.dropsDraft && life.draft !== null && life.end === null) life = lifeWith(life, { draft: null })
+  if (signal.contextTokens && !isStale(life, moment)) contextTokens = signal.contextTokens
+  if (signal.toolCalls && signal.toolCalls > work.callsReported)
+    work = workWith(work, { callsReported: signal.toolCalls })
+  if (life.end === null) {
+    if (item !== undefined) work = withItem(work, item, limits.rememberedIds)
+    const activity = signal.activity === undefined ? work.activity : boundText(signal.activity, limits.textBytes)
+    if (activity !== work.activity) work = workWith(work, { activity })
+  }
+  const { thread } = step
+  const isSame =
+    life === thread.life && work === thread.work && spend === thread.spend && contextTokens === thread.contextTokens
+  return {
+    thread: isSame ? thread : threadWith(thread, { life, work, spend, contextTokens }),
+    reason: step.reason,
+    item,
+  }
+}
+
+function takeOlderOutput(thread: Thread, { item }: OutputSignal, limits: Limits): Step {
+  const marked = item === undefined ? null : markSeen(thread, sightOf(item), limits)
+  return marked === null ? { thread, reason: "older_run" } : { thread: marked, reason: "older_run", item }
+}
+
+function withItem(work: Work, item: Item, remembered: number): Work {
+  if (item.kind === "tool_call") {
+    return workWith(work, {
+      openCalls: appendBounded(work.openCalls, item.id, remembered),
+      callsSeen: work.callsSeen + 1,
+    })
+  }
+  if (item.kind !== "tool_result") return work
+  const openCalls = work.openCalls.filter((id) => id !== item.id)
+  return onToolResult(workWith(work, { openCalls }), item.id)
+}

@@ -1,72 +1,42 @@
-// Rule 7: usage is never overstated.
+// What a thread has spent. Rule 7: usage is never overstated, and is called complete only when it is exact.
+// A provider tells it in one of three ways: as running totals, call by call, or as a tally of its own.
 
+import { appendBounded, type Limits } from "../limits.ts"
 import type { IncompleteReason, Tokens, Usage } from "../model.ts"
-import type { CallSignal, GapSignal, TallySignal, TotalSignal } from "../signal.ts"
-import { appendBounded } from "./bounded.ts"
-import { type Counter, readCounter } from "./counter.ts"
-import type { Life } from "./life.ts"
-import { addTokens, exceeds, maxTokens, noTokens, subtractTokens } from "./tokens.ts"
+import type { BillReading, CallSignal, GapSignal, TallySignal, TotalSignal } from "../signal.ts"
+import {
+  type Bill,
+  type Books,
+  type CountedCall,
+  type Counter,
+  type Life,
+  noTokens,
+  type Spend,
+  spendWith,
+  type Thread,
+  threadWith,
+} from "./thread.ts"
 
-interface CountedCall {
-  readonly id: string | null
-  readonly tokens: Tokens
-  readonly wire: number | null
-}
+const fieldwise =
+  (combine: (a: number, b: number) => number) =>
+  (a: Tokens, b: Tokens): Tokens => ({
+    inputTokens: combine(a.inputTokens, b.inputTokens),
+    cachedInputTokens: combine(a.cachedInputTokens, b.cachedInputTokens),
+    outputTokens: combine(a.outputTokens, b.outputTokens),
+  })
 
-export interface Spend {
-  /** The highest cumulative total, with what was inherited still in it. */
-  readonly total: Tokens | null
-  /** Where the provider's own counter stands, if its totals name their latest call. */
-  readonly counter?: Counter | undefined
-  readonly inherited: Tokens
-  readonly sumOfCalls: Tokens
-  readonly calls: ReadonlyArray<CountedCall>
-  /** The time of the latest forgotten call. A call from then or before may already be counted. */
-  readonly forgottenUntil: number | null
-  readonly steps: number
-  /** Whether a figure came after the latest thing that the model did. */
-  readonly isCurrent: boolean
-  /** The wire time of the latest thing that the model did. A total from before it leaves that call out. */
-  readonly workedAt?: number | undefined
-  /** Earlier runs whose own report has not come. Any of them may have ended in a call that was cut short. */
-  readonly unreportedRuns?: ReadonlyArray<string> | undefined
-  /** A hole that no later figure can fill. */
-  readonly gap: IncompleteReason | null
-  /** A hole that an adapter told of. Unlike the others, it outlasts a tally. */
-  readonly unseen?: GapSignal["reason"] | undefined
-  readonly tally?: Omit<TallySignal, "type" | "id" | "part" | "bill"> | undefined
-}
+export const addTokens = fieldwise((a, b) => a + b)
+export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
+export const maxTokens = fieldwise(Math.max)
 
-export const initialSpend: Spend = {
-  total: null,
-  inherited: noTokens,
-  sumOfCalls: noTokens,
-  calls: [],
-  forgottenUntil: null,
-  steps: 0,
-  isCurrent: false,
-  gap: null,
-}
+const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens || a.outputTokens > b.outputTokens
 
-/** Written out for the same reason as `lifeWith`. */
-export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
-  const copy = {
-    total: spend.total,
-    counter: spend.counter,
-    inherited: spend.inherited,
-    sumOfCalls: spend.sumOfCalls,
-    calls: spend.calls,
-    forgottenUntil: spend.forgottenUntil,
-    steps: spend.steps,
-    isCurrent: spend.isCurrent,
-    workedAt: spend.workedAt,
-    unreportedRuns: spend.unreportedRuns,
-    gap: spend.gap,
-    unseen: spend.unseen,
-    tally: spend.tally,
-  } satisfies Record<keyof Spend, unknown>
-  return Object.assign(copy, changes)
-}
+export const sameTokens = (a: Tokens, b: Tokens): boolean =>
+  a.inputTokens === b.inputTokens && a.outputTokens === b.outputTokens
+
+const isZero = (tokens: Tokens): boolean => sameTokens(tokens, noTokens)
+
+// ---- Holes in the figure
 
 export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>
   spend.gap === null ? spendWith(spend, { gap }) : spend
@@ -98,9 +68,50 @@ export const withReportedRun = (spend: Spend, key: string): Spend =>
     ? spendWith(spend, { unreportedRuns: spend.unreportedRuns.filter((other) => other !== key) })
     : spend
 
-/** A call that is known to have begun, and whose figure has not come. */
-const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
-  id !== null && !exceeds(tokens, noTokens)
+// ---- Totals. A provider's counter may start again, or be rewound. Its readings become a total that only grows.
+
+interface Counted {
+  readonly counter: Counter | undefined
+  /** At least this much was spent. */
+  readonly total: Tokens
+  /** The counter moved in a way that may hide a call. */
+  readonly isInDoubt?: boolean
+}
+
+function readCounter(
+  { counter, total }: Spend,
+  { tokens, last }: TotalSignal,
+  wire: number | null,
+  currentKey: string | null,
+): Counted {
+  const asItStands = { counter, total: tokens }
+  if (last === undefined) return asItStands
+  const { runKey } = last
+  const moved = (first: Tokens, carried: Tokens, isInDoubt = false): Counted => ({
+    counter: { reading: tokens, at: wire, runKey, first, carried },
+    total: carried === noTokens ? tokens : addTokens(tokens, carried),
+    isInDoubt,
+  })
+  const spent = total ?? noTokens
+  if (counter === undefined) return exceeds(spent, tokens) ? asItStands : moved(tokens, noTokens)
+
+  const { reading, first, carried } = counter
+  const age = wire === null || counter.at === null ? undefined : counter.at - wire
+  const isOlder = age === undefined ? runKey !== currentKey : age > 0
+  if (isOlder || sameTokens(tokens, reading)) return asItStands
+
+  const isSameRun = runKey === counter.runKey
+  const previous = subtractTokens(tokens, last.tokens)
+  if (sameTokens(previous, reading)) return moved(isZero(reading) ? tokens : first, carried)
+  // Readings were missed, which a counter that has never fallen makes up for.
+  if (isZero(carried) && !exceeds(reading, isSameRun ? tokens : previous)) return moved(first, noTokens)
+
+  const mayBeRepeat = isSameRun && !age
+  if (mayBeRepeat) return asItStands
+  const opensRun = !isSameRun && runKey === currentKey
+  const hasRestarted = isZero(tokens) || (opensRun && isZero(previous) && !sameTokens(tokens, first))
+  return hasRestarted ? moved(tokens, spent) : moved(first, subtractTokens(spent, tokens), true)
+}
 
 export function onTotal(before: Spend, signal: TotalSignal, wire: number | null, runKey: string | null): Spend {
   const { counter, total: tokens, isInDoubt } = readCounter(before, signal, wire, runKey)
@@ -118,6 +129,12 @@ export function onTotal(before: Spend, signal: TotalSignal, wire: number | null,
     isCurrent: grew && (wire === null || wire >= (spend.workedAt ?? wire)),
   })
 }
+
+// ---- Calls
+
+/** A call that is known to have begun, and whose figure has not come. */
+const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
+  id !== null && !exceeds(tokens, noTokens)
 
 export function onCall(before: Spend, signal: CallSignal, wire: number | null, remembered: number): Spend {
   const { messageId: id, tokens } = signal
@@ -151,6 +168,117 @@ export function onCall(before: Spend, signal: CallSignal, wire: number | null, r
     isCurrent: spend.isCurrent || isCounted,
   })
 }
+
+// ---- Dollars. A running total may start again from zero, or from any figure that was saved.
+
+interface Billed {
+  readonly bill: Bill
+  /** The total has grown by more than this reading accounts for, so an earlier one was missed. */
+  readonly hasMissed: boolean
+}
+
+const ROUNDING_USD = 1e-9
+
+const sumOf = ({ latest, offsetUsd }: Bill): number => latest.totalUsd + offsetUsd
+
+function isBilled({ latest, wire: latestWire }: Bill, reading: BillReading, wire: number | null): boolean {
+  if (reading.key === latest.key) return true
+  if (wire === null || latestWire === null) return false
+  return (
+    wire < latestWire ||
+    (wire === latestWire && reading.counter === latest.counter && reading.totalUsd <= latest.totalUsd)
+  )
+}
+
+/** The least that was spent between two readings, as the totals alone show. */
+function growthOf(before: Bill, { counter, totalUsd, addedUsd }: BillReading): number {
+  if (counter !== before.latest.counter) return Math.max(0, totalUsd - sumOf(before))
+  return totalUsd >= before.latest.totalUsd ? totalUsd - before.latest.totalUsd : (addedUsd ?? totalUsd)
+}
+
+/** `knownUsd` is a cost from before there was a bill. It is taken for this counter's. */
+function onBill(known: Bill | undefined, knownUsd: number, reading: BillReading, wire: number | null): Billed {
+  const { key, counter, totalUsd, addedUsd } = reading
+  if (known !== undefined && isBilled(known, reading, wire)) return { bill: known, hasMissed: false }
+  const before = known ?? { latest: { key, counter, totalUsd: knownUsd }, offsetUsd: 0, wire: null }
+  const growth = growthOf(before, reading)
+  const offsetUsd = sumOf(before) + Math.max(growth, addedUsd ?? 0) - totalUsd
+  const isUnbroken = Math.abs(offsetUsd - before.offsetUsd) < ROUNDING_USD
+  return {
+    bill: { latest: { key, counter, totalUsd }, offsetUsd: isUnbroken ? before.offsetUsd : offsetUsd, wire },
+    hasMissed: addedUsd !== undefined && growth > addedUsd + ROUNDING_USD,
+  }
+}
+
+// ---- Tallies. One replaces the one before it. But an adapter that has lost its memory, as in a new host on the same
+// store, can tally only a part of the thread's life. Parts add up.
+
+interface TallyTime {
+  readonly wire: number | null
+  /** It is from before the thread's latest notice of state. */
+  readonly isStale: boolean
+}
+
+const BLANK: Books = { parts: [], carried: null, gap: null }
+
+function withPart(
+  { books = BLANK, spend }: Thread,
+  key: string,
+  own: TallySignal,
+  isStale: boolean,
+  limits: Limits,
+): Books {
+  if (books.parts.at(-1) === key) return books
+  const parts = appendBounded(books.parts, key, limits.rememberedIds)
+  if (spend.tally === undefined) return { ...books, parts }
+  const { tokens, steps, incompleteReason } = spend.tally
+  if (own.steps === 0 && own.tokens.inputTokens === 0 && !isStale) {
+    return { ...books, parts, carried: { tokens, steps }, gap: books.gap ?? incompleteReason }
+  }
+  // A part that begins with spend may overlap the last. If that one had no name, it may be the very same.
+  const isSame = books.parts.length === 0 && own.steps >= steps
+  return { ...books, parts, gap: books.gap ?? (isSame ? null : "partly_reported") }
+}
+
+function onPart(
+  thread: Thread,
+  signal: TallySignal,
+  key: string,
+  { wire, isStale }: TallyTime,
+  limits: Limits,
+): Thread {
+  if (thread.books?.parts.slice(0, -1).includes(key)) return thread
+  const before = thread.spend.tally
+  let books = withPart(thread, key, signal, isStale, limits)
+  if (signal.bill !== undefined) {
+    const { bill, hasMissed } = onBill(books.bill, before?.costUsd ?? 0, signal.bill, wire)
+    books = { ...books, bill, gap: books.gap ?? (hasMissed ? "partly_reported" : null) }
+  }
+  const { carried, gap, bill } = books
+  const lacksPast = signal.part?.follows && carried === null
+  const tally = {
+    tokens: maxTokens(addTokens(carried?.tokens ?? noTokens, signal.tokens), before?.tokens ?? noTokens),
+    steps: Math.max((carried?.steps ?? 0) + signal.steps, before?.steps ?? 0),
+    costUsd: bill === undefined ? (before?.costUsd ?? signal.costUsd) : sumOf(bill),
+    incompleteReason: signal.incompleteReason ?? gap ?? (lacksPast ? "partly_reported" : null),
+  }
+  return threadWith(thread, { books, spend: spendWith(thread.spend, { tally }) })
+}
+
+/** Gives the same thread for a tally that is out of date. */
+export function onTally(thread: Thread, signal: TallySignal, time: TallyTime, limits: Limits): Thread {
+  const { tokens, steps, costUsd, incompleteReason, part } = signal
+  const allSteps = steps + (part === undefined ? 0 : (thread.books?.carried?.steps ?? 0))
+  // A file that is read again goes through its earlier sums.
+  const known = thread.spend.tally
+  const isNoHigher = known !== undefined && allSteps <= known.steps && tokens.outputTokens <= known.tokens.outputTokens
+  if (isNoHigher && time.isStale) return thread
+  if (part !== undefined) return onPart(thread, signal, part.key, time, limits)
+  const tally = { tokens, steps, costUsd, incompleteReason }
+  return threadWith(thread, { spend: spendWith(thread.spend, { tally }) })
+}
+
+// ---- The figure that users see
 
 function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | null {
   if (end === null) return "still_open"

@@ -1,9 +1,236 @@
-import type { WakeReason } from "../model.ts"
-import type { RunSignal } from "../signal.ts"
-import { initialLife, type Life } from "./life.ts"
-import { initialSpend, type Spend } from "./spend.ts"
-import type { Books } from "./tally.ts"
-import { initialWork, type Work } from "./work.ts"
+// All that is known of one thread, as plain, immutable data. Nothing here decides anything: `status.ts` moves `life`
+// and `work`, and `spend.ts` moves `spend` and `books`. Snapshots and a store's rows hold these fields by name.
+
+import type {
+  Abandoned,
+  EndCause,
+  EndStatus,
+  HintSource,
+  IncompleteReason,
+  Tokens,
+  WaitReason,
+  WakeReason,
+} from "../model.ts"
+import type { BillReading, GapSignal, RunSignal, TallySignal } from "../signal.ts"
+
+/** The phases are explained at the top of `status.ts`. */
+export type Phase = "pending" | "working" | "lingering" | "inferred" | "reported"
+
+/** A report is held like a hint while its result is still to come. */
+export type HeldCause = HintSource | "reported"
+
+export interface Held {
+  readonly cause: HeldCause
+  readonly status: EndStatus
+  readonly result: string | null
+  readonly error: string | null
+  readonly at: number | null
+}
+
+/** A grace that is under way. With no `since`, it starts at the next tick. */
+export interface Grace {
+  readonly since: number | null
+}
+
+/** Where a thread stands. This is the one place where status is stored. */
+export interface Life {
+  readonly phase: Phase
+  readonly run: number
+  /** Null for a run that a notice with no key opened. */
+  readonly key: string | null
+  readonly earlierKeys: ReadonlyArray<string>
+  readonly rootTurnId: string | null
+  readonly end: { readonly status: EndStatus; readonly cause: EndCause } | null
+  readonly held: Held | null
+  /** With a held hint, the wait for a report. With none, the wait for a `linger` or an expected run. */
+  readonly grace: Grace | null
+  readonly hasLingered: boolean
+  /** Stop was asked of this run, so its going quiet is no success. */
+  readonly isStopAsked: boolean
+  readonly result: string | null
+  readonly draft: string | null
+  readonly error: string | null
+  readonly startedAt: number | null
+  readonly endedAt: number | null
+  /** The wire time of the latest notice of state. A notice from before it is stale. */
+  readonly noticedAt: number | null
+}
+
+export const initialLife: Life = {
+  phase: "pending",
+  run: 1,
+  key: null,
+  earlierKeys: [],
+  rootTurnId: null,
+  end: null,
+  held: null,
+  grace: null,
+  hasLingered: false,
+  isStopAsked: false,
+  result: null,
+  draft: null,
+  error: null,
+  startedAt: null,
+  endedAt: null,
+  noticedAt: null,
+}
+
+/** As `{ ...life, ...changes }`. V8 gives each spread of a spread a new shape, which slows all code that reads it. */
+export function lifeWith(life: Life, changes: Partial<Life>): Life {
+  const copy = {
+    phase: life.phase,
+    run: life.run,
+    key: life.key,
+    earlierKeys: life.earlierKeys,
+    rootTurnId: life.rootTurnId,
+    end: life.end,
+    held: life.held,
+    grace: life.grace,
+    hasLingered: life.hasLingered,
+    isStopAsked: life.isStopAsked,
+    result: life.result,
+    draft: life.draft,
+    error: life.error,
+    startedAt: life.startedAt,
+    endedAt: life.endedAt,
+    noticedAt: life.noticedAt,
+  } satisfies Record<keyof Life, unknown>
+  return Object.assign(copy, changes)
+}
+
+export interface Wait {
+  readonly id: string
+  readonly reason: WaitReason
+  readonly callId: string | null
+}
+
+/** What a run has in hand: its tool calls, its requests and its current activity. */
+export interface Work {
+  readonly activity: string | null
+  readonly openCalls: ReadonlyArray<string>
+  readonly waits: ReadonlyArray<Wait>
+  /** What the provider's own status says the thread waits on, whether or not the request was seen. */
+  readonly flagged: WaitReason | null
+  readonly callsSeen: number
+  readonly callsReported: number
+  readonly abandoned: Abandoned
+}
+
+const none: ReadonlyArray<never> = Object.freeze([])
+
+export const initialWork: Work = {
+  activity: null,
+  openCalls: none,
+  waits: none,
+  flagged: null,
+  callsSeen: 0,
+  callsReported: 0,
+  abandoned: Object.freeze({ toolCalls: none, requests: none }),
+}
+
+/** Written out for the same reason as `lifeWith`. */
+export function workWith(work: Work, changes: Partial<Work>): Work {
+  const copy = {
+    activity: work.activity,
+    openCalls: work.openCalls,
+    waits: work.waits,
+    flagged: work.flagged,
+    callsSeen: work.callsSeen,
+    callsReported: work.callsReported,
+    abandoned: work.abandoned,
+  } satisfies Record<keyof Work, unknown>
+  return Object.assign(copy, changes)
+}
+
+export const noTokens: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
+
+export interface Counter {
+  readonly reading: Tokens
+  /** The wire time and the run of that reading. */
+  readonly at: number | null
+  readonly runKey: string | null
+  /** The first reading since it started. To be rewound to it looks like a restart. */
+  readonly first: Tokens
+  /** What was spent, and is no longer in the reading. */
+  readonly carried: Tokens
+}
+
+export interface CountedCall {
+  readonly id: string | null
+  readonly tokens: Tokens
+  readonly wire: number | null
+}
+
+export interface Spend {
+  /** The highest cumulative total, with what was inherited still in it. */
+  readonly total: Tokens | null
+  /** Where the provider's own counter stands, if its totals name their latest call. */
+  readonly counter?: Counter | undefined
+  readonly inherited: Tokens
+  readonly sumOfCalls: Tokens
+  readonly calls: ReadonlyArray<CountedCall>
+  /** The time of the latest forgotten call. A call from then or before may already be counted. */
+  readonly forgottenUntil: number | null
+  readonly steps: number
+  /** Whether a figure came after the latest thing that the model did. */
+  readonly isCurrent: boolean
+  /** The wire time of the latest thing that the model did. A total from before it leaves that call out. */
+  readonly workedAt?: number | undefined
+  /** Earlier runs whose own report has not come. Any of them may have ended in a call that was cut short. */
+  readonly unreportedRuns?: ReadonlyArray<string> | undefined
+  /** A hole that no later figure can fill. */
+  readonly gap: IncompleteReason | null
+  /** A hole that an adapter told of. Unlike the others, it outlasts a tally. */
+  readonly unseen?: GapSignal["reason"] | undefined
+  readonly tally?: Omit<TallySignal, "type" | "id" | "part" | "bill"> | undefined
+}
+
+export const initialSpend: Spend = {
+  total: null,
+  inherited: noTokens,
+  sumOfCalls: noTokens,
+  calls: [],
+  forgottenUntil: null,
+  steps: 0,
+  isCurrent: false,
+  gap: null,
+}
+
+/** Written out for the same reason as `lifeWith`. */
+export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
+  const copy = {
+    total: spend.total,
+    counter: spend.counter,
+    inherited: spend.inherited,
+    sumOfCalls: spend.sumOfCalls,
+    calls: spend.calls,
+    forgottenUntil: spend.forgottenUntil,
+    steps: spend.steps,
+    isCurrent: spend.isCurrent,
+    workedAt: spend.workedAt,
+    unreportedRuns: spend.unreportedRuns,
+    gap: spend.gap,
+    unseen: spend.unseen,
+    tally: spend.tally,
+  } satisfies Record<keyof Spend, unknown>
+  return Object.assign(copy, changes)
+}
+
+export interface Bill {
+  readonly latest: Pick<BillReading, "key" | "counter" | "totalUsd">
+  /** What the sum has beyond the latest total. Kept apart, so that an unbroken total is given to the last digit. */
+  readonly offsetUsd: number
+  readonly wire: number | null
+}
+
+export interface Books {
+  /** The latest comes last. */
+  readonly parts: ReadonlyArray<string>
+  /** The sum of the parts before the latest. */
+  readonly carried: { readonly tokens: Tokens; readonly steps: number } | null
+  readonly gap: IncompleteReason | null
+  readonly bill?: Bill | undefined
+}
 
 export const DETAIL_FIELDS = ["name", "nickname", "role", "model", "prompt", "spawnCallId"] as const
 
@@ -53,12 +280,4 @@ export function threadWith(thread: Thread, changes: Partial<Thread>): Thread {
     seen: thread.seen,
   } satisfies Record<keyof Thread, unknown>
   return Object.assign(copy, changes)
-}
-
-const LACKS_KEPT = 16
-
-export function withLacks(thread: Thread, callId: string): Thread {
-  const { lacks = [] } = thread
-  if (lacks.includes(callId) || lacks.includes("")) return thread
-  return threadWith(thread, { lacks: callId !== "" && lacks.length < LACKS_KEPT ? [...lacks, callId] : [""] })
 }

@@ -1,42 +1,32 @@
-// Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads.
+// Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads. It decides no status.
 
-import { admit, wasCutTooEarly } from "../durable/marks.ts"
-import type { Grace } from "../lifecycle/life.ts"
+import type { StopVerdict } from "../api.ts"
 import { type Input, reduce } from "../lifecycle/reduce.ts"
+import { dueOf, isSpared, needsConnection } from "../lifecycle/status.ts"
 import type { Signal } from "../signal.ts"
-import type { StopVerdict } from "../tap.ts"
-import { NOBODY, recall } from "./forgotten.ts"
-import { declareRoot, findOrAddNode, leaveWaitlist, register, trimWaitlist } from "./membership.ts"
-import { asListed, type CutOff, isRoot, leaveLink, type Link, type Node } from "./nodes.ts"
+import { declareRoot, findOrAddNode, leaveWaitlist, NOBODY, recall, register, trimWaitlist } from "./membership.ts"
 import { commit, publishItem } from "./publish.ts"
-import { releaseIfUnused, type Source, type State, trace } from "./state.ts"
+import { releaseIfUnused, type State, trace } from "./state.ts"
+import { asListed, type CutOff, isRoot, leaveLink, type Node, type Source, type TreeLink } from "./tree.ts"
 
-const dueOf = (state: State, { since }: Grace): number => (since === null ? -Infinity : since + state.limits.graceMs)
-
-export function account(state: State, node: Node, link: Link): void {
+export function account(state: State, node: Node, link: TreeLink): void {
   if (node.link !== link) leaveLink(node)
-  const { end, grace } = node.thread.life
-  const isUnsettled = end === null || grace !== null
-  node.link = isUnsettled ? link : null
+  const { life } = node.thread
+  const { grace } = life
+  node.link = needsConnection(life) ? link : null
   node.home = link
-  if (isUnsettled) link.unsettled.add(node)
+  if (node.link !== null) link.unsettled.add(node)
   else link.unsettled.delete(node)
   if (grace === null) return void link.inGrace.delete(node)
   link.inGrace.add(node)
-  link.nextDue = Math.min(link.nextDue, dueOf(state, grace))
+  link.nextDue = Math.min(link.nextDue, dueOf(grace, state.limits.graceMs))
 }
 
 /** Gives false for an input that a store has taken before. */
-export function step(state: State, link: Link, node: Node, input: Input, source: Source): boolean {
-  state.ledger?.drafts.log(link, node, input, source)
+export function step(state: State, link: TreeLink, node: Node, input: Input, source: Source): boolean {
   const before = node.thread
-  const admitted = link.isMarked || node.replayed !== undefined ? admit(link, node, input, source.mark) : before
-  if (admitted === "save" && node.root !== null && !node.isElsewhere) state.ledger?.note(node)
-  if (admitted === "adopt" && node.link !== link && (node.isElsewhere || node.isBusy)) {
-    account(state, node, link)
-    state.touched.push(node)
-  }
-  if (typeof admitted === "string") return false
+  const admitted = state.keeper.admit(node, link, input, source)
+  if (admitted === null) return false
   const { thread, reason, item } = reduce(admitted, input, source, state.limits)
   node.thread = thread
   // Any word of a thread that another host kept open makes it this host's.
@@ -50,18 +40,18 @@ export function step(state: State, link: Link, node: Node, input: Input, source:
   return true
 }
 
-export function applyInput(state: State, link: Link, node: Node, input: Input, source: Source): void {
+export function applyInput(state: State, link: TreeLink, node: Node, input: Input, source: Source): void {
   if (!step(state, link, node, input, source)) return
   if (input.type === "register") register(state, node, input.parentId, source)
 }
 
-function noteTimer(link: Link, root: Node, isSet: boolean): void {
+function noteTimer(link: TreeLink, root: Node, isSet: boolean): void {
   if (isSet) (link.timed ??= new Set()).add(root)
   else link.timed?.delete(root)
 }
 
 /** A timer ends with the process that holds it. */
-export function endTimers(state: State, link: Link, source: Source): void {
+export function endTimers(state: State, link: TreeLink, source: Source): void {
   for (const root of link.timed ?? []) {
     if (root.home === link) step(state, link, root, { type: "wake", id: root.id, by: null }, source)
   }
@@ -70,7 +60,7 @@ export function endTimers(state: State, link: Link, source: Source): void {
 /** `rootId` is the app's own name for the roots of this connection. Gives the last signal's thread. */
 export function applySignals(
   state: State,
-  link: Link,
+  link: TreeLink,
   signals: ReadonlyArray<Signal>,
   source: Source,
   rootId: string | undefined,
@@ -94,13 +84,13 @@ export function applySignals(
 }
 
 /** Ends each grace that is over by `now`. */
-export function tick(state: State, link: Link, now: number): void {
+export function tick(state: State, link: TreeLink, now: number): void {
   if (now < link.nextDue) return
   link.nextDue = Infinity
   const source = { wire: null, at: null, now, line: null }
   for (const node of asListed(link.inGrace)) {
     const { grace } = node.thread.life
-    const due = grace === null ? now : dueOf(state, grace)
+    const due = grace === null ? now : dueOf(grace, state.limits.graceMs)
     if (now < due) {
       link.nextDue = Math.min(link.nextDue, due)
       continue
@@ -111,19 +101,11 @@ export function tick(state: State, link: Link, now: number): void {
   commit(state, now)
 }
 
-/** A root may be spoken of, as for its timers, and have no turn to end. */
-function isTurnless(node: Node): boolean {
-  const { life, spend } = node.thread
-  const isIdle = life.phase === "pending" && life.key === null && life.grace === null
-  return isRoot(node) && isIdle && (spend.tally ?? spend).steps === 0
-}
-
 /** Children that end together do so as they are listed, an order that a snapshot keeps. */
-export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause, detail, at, mark }: CutOff): void {
+export function cutOff(state: State, link: TreeLink, nodes: Iterable<Node>, { cause, detail, at, mark }: CutOff): void {
   const source = { wire: link.latestWire, at, now: at, line: null, mark }
-  const again = [...link.cutEarlier.keys()].filter((node) => wasCutTooEarly(link, node, mark))
-  for (const node of asListed([...nodes, ...again])) {
-    if (cause === "process_exited" && isTurnless(node)) leaveLink(node)
+  for (const node of asListed([...nodes, ...state.keeper.cutTooEarly(link, mark)])) {
+    if (isSpared(node.thread, isRoot(node), cause)) leaveLink(node)
     else step(state, link, node, { type: "end", cause, detail }, source)
   }
 }
@@ -131,7 +113,7 @@ export function cutOff(state: State, link: Link, nodes: Iterable<Node>, { cause,
 /** The one way in which a Stop changes a thread, so that a recording can do the same. */
 export function applyVerdict(
   state: State,
-  link: Link,
+  link: TreeLink,
   node: Node,
   { status, detail }: Omit<StopVerdict, "threadId">,
   { at, line, mark }: Pick<Source, "at" | "line" | "mark">,
@@ -146,10 +128,10 @@ export function applyVerdict(
   }
 }
 
-export function dropLink(state: State, link: Link): void {
+export function dropLink(state: State, link: TreeLink): void {
   state.links.delete(link)
   link.scope.links.delete(link)
-  state.ledger?.claims.leave(link)
+  state.keeper.leave(link)
   link.isAttached = false
   link.control = link.setAlarm = link.onVerdict = link.onRevealed = link.onRootMoved = null
   link.memory.clear()

@@ -1,23 +1,22 @@
-import type { AttachOptions, Connection } from "../api.ts"
+// One connection, and the way of its frames: `read` gives a frame to the adapter, and `take` applies the signals and
+// publishes what they changed.
+
+import type { Adapter, Translation } from "../adapter-contract.ts"
+import type { AttachOptions, Connection, StopVerdict } from "../api.ts"
 import { sharedWeakMap } from "../copies.ts"
-import { claimRoots } from "../durable/claims.ts"
-import { type Mark, markFrame } from "../durable/marks.ts"
 import { messageOf } from "../errors.ts"
+import { BoundedMemory } from "../limits.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
-import { listenIn, type StopVerdict } from "../tap.ts"
-import type { Adapter, Translation } from "../translation.ts"
 import { applySignals, applyVerdict, cutOff, dropLink, endTimers, tick } from "./apply.ts"
-import { catchUp, describeNewChildren, stopChildrenOfFailedTurns } from "./control.ts"
-import { asText, isLongerThan, parseFrame, UNREADABLE } from "./frames.ts"
-import { noteLacking } from "./lacking.ts"
+import { asText, isLongerThan, parseFrame, UNREADABLE, wellFormed } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
-import { BoundedMemory } from "./memory.ts"
-import { isRoot, type Link, makeLink, type Node } from "./nodes.ts"
+import { listenIn } from "./outbox.ts"
 import { publish, turnOf } from "./publish.ts"
-import { Spawns } from "./spawns.ts"
-import { addLink, diagnose, isReleased, scopeFor, type Source, type State } from "./state.ts"
-import { wellFormed } from "./well-formed.ts"
+import { noteLacking, Spawns } from "./spawns.ts"
+import { addLink, diagnose, isReleased, reportFailure, scopeFor, type State } from "./state.ts"
+import { isStoppingTree, stop } from "./stop.ts"
+import { isRoot, makeLink, type Mark, type Node, refOf, type Source, type TreeLink } from "./tree.ts"
 
 /** Any provider shows itself within so many frames. */
 const FRAMES_TO_RECOGNISE = 5
@@ -25,7 +24,7 @@ const FRAMES_TO_RECOGNISE = 5
 const NOTHING: Translation = { threadId: null, signals: [] }
 
 /** After a restore, a new connection carries on where a saved one of the same provider and prefix left off. */
-function linkFor(state: State, provider: string, prefix: string): Link {
+function linkFor(state: State, provider: string, prefix: string): TreeLink {
   const scope = scopeFor(state, provider, prefix)
   const [first] = scope.links
   const link = first?.isAttached === false ? first : makeLink(scope, new BoundedMemory(state.limits.adapterMemory))
@@ -40,7 +39,7 @@ const lineGiven = (line: unknown, rest: ReadonlyArray<unknown>): number | null =
   typeof line === "number" && rest.length === 0 ? line : null
 
 /** `last` is the thread of the last signal, which usually saves a second look-up. */
-function tagOf(state: State, link: Link, translation: Translation, last: Node | undefined): FrameTag {
+function tagOf(state: State, link: TreeLink, translation: Translation, last: Node | undefined): FrameTag {
   const { threadId, signals, isRequest = false } = translation
   if (threadId === null) return { owner: "connection", subagentId: null, rootId: null, isRequest }
   const isLast = last !== undefined && signals[signals.length - 1]?.id === threadId
@@ -140,7 +139,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   }
 
   function room(): Promise<void> | undefined {
-    const wait = pause === undefined && !hasEnded ? state.ledger?.pace.room(link) : undefined
+    const wait = pause === undefined && !hasEnded ? state.keeper.room(link) : undefined
     if (wait === undefined) return pause
     holdGraces(Infinity)
     return (pause = wait.then(() => {
@@ -184,15 +183,14 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
     isRecognised ||= translation.signals.length > 0
     const mark = options.mark?.()
-    const marked = mark && markFrame(mark, translation)
-    const { signals } = marked ?? translation
-    const source = marked ? { ...sourceOf(translation.at, line), mark: marked.mark } : sourceOf(translation.at, line)
+    const source = sourceOf(translation.at, line)
+    if (mark !== undefined) source.mark = mark
     let last: Node | undefined
     if (hasEnded) {
       report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
     } else {
       if (source.now !== null && source.now >= noGraceEndsBefore) tick(state, link, source.now)
-      if (state.ledger !== null) claimRoots(state, state.ledger.claims, link, signals, source, options.rootId)
+      const signals = state.keeper.beginFrame(link, translation, source, options.rootId)
       last = applySignals(state, link, signals, source, options.rootId)
       if (translation.spawns !== undefined) spawns ??= new Spawns(state, link, !isReplay)
       spawns?.take(translation, line, options.file?.())
@@ -235,8 +233,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     signal,
     async catchUp(options) {
       if (request === undefined) throw new TypeError("catchUp needs a `request` function. Pass one to `attach`.")
-      if (state.ledger !== null) await state.ledger.drafts.finished()
-      await catchUp(state, link, options?.only)
+      await state.keeper.afterLoads(() => catchUp(state, link, options?.only))
     },
     turn(threadId) {
       const node = findNode(state, link.scope, threadId)
@@ -260,7 +257,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       const node = findOrAddNode(state, link, threadId)
       if (node.shown === null) node.home = link
       declareRoot(state, node, rootId, true, source)
-      if (isRoot(node)) state.ledger?.claims.claim(link, node)
+      if (isRoot(node)) state.keeper.claim(link, node)
       publish(state, source.at)
       return node.root?.id ?? threadId
     },
@@ -288,9 +285,8 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
       const { at, now } = sourceOf(undefined, null)
       // Live, a timer would have ended these graces by now.
       if (isReplay && now !== null) tick(state, link, now)
-      const isLeftToNextHost = link.isWatching && state.isClosed && state.ledger !== null
       const end = { cause, detail: detail ? mask(detail) : null, at, mark: options.mark?.() }
-      link.end = isLeftToNextHost ? null : end
+      link.end = state.keeper.handsOver(link) ? null : end
       if (cause === "process_exited") endTimers(state, link, { wire: null, at, now, line: null, mark: end.mark })
       if (link.end !== null) cutOff(state, link, link.unsettled, link.end)
       spawns?.account("all")
@@ -303,7 +299,7 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
   internals.set(connection, {
     leaveThread(threadId) {
       const node = link.scope.nodes.get(threadId)
-      if (node?.home === link) state.ledger?.claims.leaveThread(node)
+      if (node?.home === link) state.keeper.leaveThread(node)
     },
     accountForSpawns(which) {
       spawns?.account(which)
@@ -323,4 +319,48 @@ export function connect(state: State, adapter: Adapter, options: ConnectOptions,
     },
   })
   return connection
+}
+
+// ---- When the core calls on an adapter's control half, other than in a Stop
+
+function describeNewChildren(state: State, link: TreeLink): void {
+  link.onRevealed = async (node) => {
+    try {
+      await link.control?.describe?.(refOf(node))
+    } catch (error) {
+      reportFailure(state, link, `read the details of ${JSON.stringify(node.id)}`, error)
+    }
+  }
+}
+
+function stopChildrenOfFailedTurns(state: State, link: TreeLink): void {
+  const handled = new WeakMap<Node, string>()
+  link.onRootMoved = (node) => {
+    const { end, key: turnId } = node.thread.life
+    if (!link.isAttached || node.root === null || !isRoot(node) || turnId === null) return
+    if (end?.cause !== "reported" || end.status === "completed" || handled.get(node) === turnId) return
+    handled.set(node, turnId)
+    if (isStoppingTree(state, node.root.id)) return
+    stop(state, node.root.id, { turnId }).catch((error) => reportFailure(state, link, "stop a turn's children", error))
+  }
+}
+
+/** Every root is tried. The first failure is thrown after that. */
+export async function catchUp(state: State, link: TreeLink, only?: ReadonlyArray<string>): Promise<void> {
+  const readBack = link.control?.catchUp
+  if (readBack === undefined) return
+  const roots = [...state.tree.roots.values()].flatMap(({ id, threads }) =>
+    [...threads].flatMap((root) => {
+      if (only?.includes(root.id) === false) return []
+      // A root whose own connection has ended is taken over; one that another connection runs is not.
+      if (root.scope !== link.scope || (root.home !== link && root.home?.isAttached)) return []
+      const family = new Set([root])
+      for (const node of state.tree.nodesUnder(id)) if (node.shown && family.has(node.shown.parent)) family.add(node)
+      const [, ...known] = [...family].map(refOf)
+      const isInDoubt = root.thread.life.phase === "inferred" || known.some(({ mayBeOpen }) => mayBeOpen)
+      return root.home === link || isInDoubt ? [{ root: refOf(root), known }] : []
+    }),
+  )
+  const results = await Promise.allSettled(roots.map(async ({ root, known }) => readBack(root, known)))
+  for (const result of results) if (result.status === "rejected") throw result.reason
 }

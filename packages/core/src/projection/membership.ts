@@ -1,28 +1,42 @@
-// Rules 1 and 2: which threads are roots, which are visible children, and which still wait.
+// Rules 1 and 2: which threads are roots, which are visible children, which still wait, and which were forgotten.
 
 import { UnknownId } from "../errors.ts"
-import type { Reason } from "../lifecycle/rules.ts"
-import { initialSpend, withGap } from "../lifecycle/spend.ts"
-import { initialThread, threadWith } from "../lifecycle/thread.ts"
+import { reduce } from "../lifecycle/reduce.ts"
+import { withGap } from "../lifecycle/spend.ts"
+import type { Reason } from "../lifecycle/status.ts"
+import {
+  initialLife,
+  initialSpend,
+  initialThread,
+  type Life,
+  lifeWith,
+  type Spend,
+  spendWith,
+  type Thread,
+  threadWith,
+} from "../lifecycle/thread.ts"
+import type { RegisterSignal, RootSignal, Signal } from "../signal.ts"
+import { announce, countBusy } from "./publish.ts"
+import { diagnose, releaseIfUnused, type State, trace } from "./state.ts"
 import {
   isAppOwned,
   isRoot,
   leaveLink,
-  type Link,
   makeNode,
   type Node,
   publicIdOf,
   type Root,
   type Scope,
+  type Source,
+  topOf,
+  type TreeLink,
   type Waitlist,
-} from "./nodes.ts"
-import { announce, countBusy } from "./publish.ts"
-import { diagnose, type Source, type State, trace } from "./state.ts"
+} from "./tree.ts"
 
 const quote = (id: string): string => JSON.stringify(id)
 
 // No adapter's key starts with NUL.
-export const forgottenKey = (id: string): string => `\0${id}`
+const forgottenKey = (id: string): string => `\0${id}`
 
 const SPENT_BEFORE = threadWith(initialThread, { spend: withGap(initialSpend, "partly_reported") })
 
@@ -39,7 +53,7 @@ export function findNode(state: State, scope: Scope, id: string): Node | undefin
   return node
 }
 
-export function findOrAddNode(state: State, link: Link, id: string): Node {
+export function findOrAddNode(state: State, link: TreeLink, id: string): Node {
   const known = findNode(state, link.scope, id)
   if (known !== undefined) return known
   const node = makeNode(link.scope, id)
@@ -58,7 +72,7 @@ export function makeRoot(state: State, node: Node, rootId: string): Root {
   return root
 }
 
-export function hold(node: Node, parentId: string): void {
+export function holdForParent(node: Node, parentId: string): void {
   release(node)
   node.parentId = parentId
   const siblings = node.scope.heldUnder.get(parentId) ?? new Set()
@@ -90,7 +104,7 @@ export function declareRoot(
   node.parentId = null
   const id = rootId ?? freeIdFor(state, node, source, (wanted) => isSomeThreadsOwn(state, wanted))
   makeRoot(state, node, id)
-  if (node.home !== null) state.ledger?.claims.claim(node.home, node)
+  if (node.home !== null) state.keeper.claim(node.home, node)
   revealUnder(state, node, source)
 }
 
@@ -110,7 +124,7 @@ export function register(state: State, node: Node, parentId: string, source: Sou
     findNode(state, node.scope, parentId) ?? (isAppOwned(node) ? state.tree.children.get(parentId) : undefined)
   if (node.shown !== null) return trace(state, node, "register", "described", source.line)
   if (parent === undefined || parent.root === null) {
-    if (node.parentId === null) hold(node, parentId)
+    if (node.parentId === null) holdForParent(node, parentId)
     return trace(state, node, "register", "held_for_parent", source.line)
   }
   release(node)
@@ -121,9 +135,7 @@ export function register(state: State, node: Node, parentId: string, source: Sou
 
 function reveal(state: State, node: Node, parent: Node, root: Root, source: Source, reason: Reason): void {
   node.waitlist?.delete(node)
-  // The app's own ids collide only with what a store has brought back.
-  const qualifier = isAppOwned(node) && state.ledger !== null ? root.id : undefined
-  const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted), qualifier)
+  const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted), state.keeper.qualifierOf(node, root))
   announce(state, node, parent, root, id, source.at)
   trace(state, node, "register", reason, source.line)
 }
@@ -168,7 +180,7 @@ function freeIdFor(
   return free
 }
 
-export function remove(node: Node): void {
+function remove(node: Node): void {
   release(node)
   node.waitlist?.delete(node)
   leaveLink(node)
@@ -187,7 +199,7 @@ export function trimWaitlist(state: State, waitlist: Waitlist, line: number | nu
 }
 
 /** Another connection may yet register what this one could not. */
-export function leaveWaitlist(state: State, { scope, waitlist }: Link): void {
+export function leaveWaitlist(state: State, { scope, waitlist }: TreeLink): void {
   const registered = [...waitlist.nodes].filter(({ parentId }) => parentId !== null)
   const [first] = registered
   if (first !== undefined) {
@@ -198,4 +210,123 @@ export function leaveWaitlist(state: State, { scope, waitlist }: Link): void {
   }
   for (const node of waitlist.nodes) scope.leftovers.add(node)
   trimWaitlist(state, scope.leftovers, null)
+}
+
+// ---- Freeing a settled tree, and bringing back the part of it that works again
+
+const KEPT_RUN_KEYS = 4
+const LONGEST_KEPT_NAME = 200
+
+/** Enough of a child to tell new work from a repeat, and to list it again. Snapshots hold these, so only add to it. */
+type Stub = readonly [
+  parentId: string,
+  name: string | null,
+  phase: Life["phase"],
+  run: Life["run"],
+  key: Life["key"],
+  earlierKeys: Life["earlierKeys"],
+  end: Life["end"],
+  startedAt: Life["startedAt"],
+  endedAt: Life["endedAt"],
+  noticedAt: Life["noticedAt"],
+  inherited: Spend["inherited"] | null,
+]
+
+const stubKey = (id: string): string => forgottenKey(forgottenKey(id))
+
+export const isOfForgotten = (key: string): boolean => key.startsWith(forgottenKey(""))
+
+/** The app starts its own children anew, and has closed the threads that worked under them. */
+function leaveStub(node: Node): void {
+  const { parentId, shown, thread } = node
+  if (parentId === null || shown === null || isAppOwned(node) || shown.parent.root?.mount !== undefined) return
+  const { phase, run, key, earlierKeys, end, startedAt, endedAt, noticedAt } = thread.life
+  const name = (shown.record.name?.length ?? 0) > LONGEST_KEPT_NAME ? null : shown.record.name
+  const keys = earlierKeys.slice(-KEPT_RUN_KEYS)
+  const inherited = thread.spend.inherited.inputTokens > 0 ? thread.spend.inherited : null
+  const stub: Stub = [parentId, name, phase, run, key, keys, end, startedAt, endedAt, noticedAt, inherited]
+  node.scope.memory.set(stubKey(node.id), JSON.stringify(stub))
+}
+
+function stubOf({ scope }: TreeLink, id: string): Stub | undefined {
+  const text = scope.memory.get(stubKey(id))
+  return text === undefined ? undefined : JSON.parse(text)
+}
+
+/** What it spent is gone, so its usage is a lower bound from now on. */
+function threadFrom(stub: Stub, known: Thread): Thread {
+  const [, name, phase, run, key, earlierKeys, end, startedAt, endedAt, noticedAt, inherited] = stub
+  return threadWith(known, {
+    life: lifeWith(initialLife, { phase, run, key, earlierKeys, end, startedAt, endedAt, noticedAt }),
+    spend: spendWith(initialSpend, { gap: "partly_reported", ...(inherited && { total: inherited, inherited }) }),
+    details: { ...known.details, name: known.details.name ?? name },
+  })
+}
+
+export function forget(state: State, rootId: string): boolean {
+  const root = state.tree.roots.get(rootId)
+  if (root === undefined || root.busyCount > 0) return false
+  // The children of a mounted root belong to the tree that they are listed in.
+  for (const node of root.mount === undefined ? state.tree.nodesUnder(rootId) : []) {
+    leaveStub(node)
+    remove(node)
+    if (node.shown !== null) state.tree.children.delete(node.shown.record.id)
+  }
+  for (const node of root.threads) {
+    remove(node)
+    node.scope.hasForgottenRoot = true
+    if (root.mount !== undefined) continue
+    node.scope.memory.set(forgottenKey(node.id), rootId)
+    if (node.home?.isAttached) node.home.memory.set(forgottenKey(node.id), "")
+  }
+  for (const { scope } of root.threads) releaseIfUnused(state, scope)
+  for (const [id, node] of state.tree.renamed) if (node.root === root) state.tree.renamed.delete(id)
+  state.keeper.forget(root)
+  state.tree.roots.delete(rootId)
+  state.tree.changed()
+  if (root.mount === undefined) state.outbox.forgotten.send(rootId)
+  state.outbox.flush()
+  return true
+}
+
+type Returning = ReadonlyArray<{ readonly child: Node; readonly registration: RegisterSignal }>
+
+export const NOBODY: Returning = []
+
+/**
+ * A provider does not announce a child twice. So if this signal is new work of a forgotten one, it and its ancestors
+ * get back what was kept of them. Gives their registrations, parents first, to apply after the signal.
+ */
+export function recall(
+  state: State,
+  link: TreeLink,
+  node: Node,
+  signal: Exclude<Signal, RootSignal>,
+  source: Source,
+): Returning {
+  const isBlank = node.root === null || (node.root.isPartial && node.thread.life.phase === "pending")
+  const own = isBlank ? stubOf(link, node.id) : undefined
+  if (own === undefined) return NOBODY
+  const ended = threadFrom(own, node.thread)
+  const { life } = reduce(ended, signal, source, state.limits).thread
+  if (life.end !== null && life.run === ended.life.run) return NOBODY
+
+  const line = new Map([[node.id, own]])
+  let [parentId] = own
+  while (!link.scope.nodes.get(parentId)?.root && link.memory.get(forgottenKey(parentId)) === undefined) {
+    const stub = line.has(parentId) ? undefined : stubOf(link, parentId)
+    if (stub === undefined) return NOBODY
+    line.set(parentId, stub)
+    ;[parentId] = stub
+  }
+  const anchor = findNode(state, link.scope, parentId)
+  // On a connection that never showed its root, the id may well be another thread's.
+  if (!anchor?.root || (topOf(anchor).home ?? link) !== link) return NOBODY
+  state.keeper.claim(link, topOf(anchor))
+  return [...line].toReversed().map(([id, stub]) => {
+    const child = findOrAddNode(state, link, id)
+    link.scope.memory.delete(stubKey(id))
+    child.thread = threadFrom(stub, child.thread)
+    return { child, registration: { type: "register", id, parentId: stub[0] } }
+  })
 }

@@ -1,8 +1,10 @@
-import type { Unsubscribe } from "../api.ts"
+// Calls the app's listeners, so that one that throws is a diagnostic and harms nothing else.
+
+import type { Connection, Tap, TappedConnection, Traffic, Unsubscribe } from "../api.ts"
 import { messageOf } from "../errors.ts"
-import type { Diagnostic, ItemEvent, Subagent, SubagentEvent, Trace, Turn } from "../model.ts"
+import type { Diagnostic, FrameTag, ItemEvent, Subagent, SubagentEvent, Trace, Turn } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
-import type { Node } from "./nodes.ts"
+import type { Node } from "./tree.ts"
 
 type Listener<A> = (value: A) => unknown
 
@@ -104,5 +106,49 @@ export class Outbox {
 
   clear(): void {
     for (const channel of Object.values(this)) if (channel instanceof Channel) channel.clear()
+  }
+}
+
+// ---- Callbacks of the app that are called at once, with a frame
+
+/** A tap that throws is told no more, and the connection goes on. */
+export function listenIn(
+  tap: Tap,
+  connection: TappedConnection,
+  onFailure: (error: unknown) => void,
+): (traffic: Traffic) => void {
+  if (typeof tap?.open !== "function") {
+    throw new TypeError('record takes a recorder, such as createRecorder(path) from "agent-rollcall/testkit".')
+  }
+  let tell: ((traffic: Traffic) => void) | undefined
+  try {
+    tell = tap.open(connection)
+  } catch (error) {
+    onFailure(error)
+  }
+  return (traffic) => {
+    try {
+      tell?.(traffic)
+    } catch (error) {
+      tell = undefined
+      onFailure(error)
+    }
+    if (traffic.kind === "end") tell = undefined
+  }
+}
+
+/** Wraps an app's `onFrame`, so that a throw or a rejection is a diagnostic of the connection and stops nothing. */
+export function guardOnFrame<Frame>(
+  connection: Connection,
+  onFrame: ((frame: Frame, tag: FrameTag) => unknown) | undefined,
+): (frame: Frame, tag: FrameTag) => void {
+  const failed = (error: unknown): void => connection.warn("listener_failed", `onFrame threw: ${messageOf(error)}`)
+  return (frame, tag) => {
+    try {
+      const returned = onFrame?.(frame, tag)
+      if (returned instanceof Promise) returned.catch(failed)
+    } catch (error) {
+      failed(error)
+    }
   }
 }

@@ -1,22 +1,30 @@
-// Turns changed threads into records and events.
+// Turns changed threads into records and events, and wakes those who wait for a tree to settle.
 
-import { lifeWith } from "../lifecycle/life.ts"
-import { type Identity, openingRecordOf, recordOf, statusOf } from "../lifecycle/record.ts"
+import { UnknownId } from "../errors.ts"
+import { type Identity, openingRecordOf, recordOf } from "../lifecycle/record.ts"
 import { usageOf } from "../lifecycle/spend.ts"
-import { type Thread, threadWith } from "../lifecycle/thread.ts"
+import { keepsBusy, statusOf } from "../lifecycle/status.ts"
+import { lifeWith, type Thread, threadWith } from "../lifecycle/thread.ts"
 import { isOpen, type Item, type ItemEvent, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
-import { identityOf, isAppOwned, isAtWork, isRoot, isUnsettled, type Node, type Root, type Shown } from "./nodes.ts"
-import { wakeWaiters } from "./settled.ts"
 import type { State } from "./state.ts"
+import {
+  holdsUpTree,
+  identityOf,
+  isAppOwned,
+  isAtWork,
+  isRoot,
+  isUnsettled,
+  type Node,
+  type Root,
+  type Shown,
+} from "./tree.ts"
 
 function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: Subagent, time: number | null): void {
   state.tree.changed()
   const unnumbered = { type, at: time ?? 0, subagent }
   const event = type === "ended" ? { ...unnumbered, abandoned: node.thread.work.abandoned } : unnumbered
   if (state.outbox.changes.isHeard) state.outbox.changes.send({ subagent })
-  if (state.ledger !== null) return state.ledger.note(node, event)
-  const seq = ++state.seq
-  if (state.outbox.events.isHeard) state.outbox.events.send({ seq, ...event })
+  state.keeper.note(node, event)
 }
 
 /** A provider that does not say which root turn started a run: it is the turn that its parent is in. */
@@ -27,13 +35,8 @@ function inheritRootTurn(node: Node, parent: Node): void {
   if (rootTurnId !== null) node.thread = threadWith(node.thread, { life: lifeWith(life, { rootTurnId }) })
 }
 
-/** A root that has had no turn is at rest, unless one is expected of it. A new child is not. */
-export function countBusy(state: State, node: Node): void {
-  const { end, grace, phase, held } = node.thread.life
-  const isExpected = grace !== null && held === null
-  const isBusy = end === null ? phase !== "pending" || node.shown !== null || isExpected : grace !== null
-  setUnsettled(state, node, isBusy, false)
-}
+export const countBusy = (state: State, node: Node): void =>
+  setUnsettled(state, node, keepsBusy(node.thread.life, node.shown !== null), false)
 
 /** Keeps the root's count of what has not settled. */
 export function setUnsettled(state: State, node: Node, isBusy: boolean, isElsewhere: boolean): void {
@@ -122,7 +125,7 @@ export function turnOf(node: Node, { id: rootId }: Root): Turn {
 }
 
 /** What a listener to turns is told of when it changes. */
-function turnMark(thread: Thread): string {
+function turnDigest(thread: Thread): string {
   const { spend, life } = thread
   const { inputTokens, outputTokens, complete } = usageOf(spend, life)
   const spent = `${inputTokens} ${outputTokens} ${complete} ${spend.tally?.costUsd}`
@@ -133,9 +136,9 @@ function publishTurn(state: State, node: Node, root: Root): void {
   const { toldTurn, thread } = node
   node.toldTurn = thread
   if (!state.outbox.turns.isHeard) return
-  if (toldTurn !== null && turnMark(toldTurn) === turnMark(thread)) return
+  if (toldTurn !== null && turnDigest(toldTurn) === turnDigest(thread)) return
   const turn = turnOf(node, root)
-  if (!state.ledger?.drafts.holds(node, () => state.outbox.turns.send(turn))) state.outbox.turns.send(turn)
+  state.keeper.tell(node, () => state.outbox.turns.send(turn))
 }
 
 function publishChange(state: State, node: Node, shown: Shown, at: number | null): void {
@@ -160,7 +163,7 @@ export function commit(state: State, at: number | null): void {
     if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
     countBusy(state, node)
     if (node.root === null) continue
-    state.ledger?.note(node)
+    state.keeper.note(node)
     if (node.shown === null) {
       publishTurn(state, node, node.root)
       callBack(state, node.home?.onRootMoved, node)
@@ -178,8 +181,8 @@ export function publish(state: State, at: number | null): void {
   state.outbox.flush()
 }
 
-function sendItem({ ledger, outbox }: State, node: Node, event: ItemEvent): void {
-  if (!ledger?.drafts.holds(node, () => outbox.items.send(event))) outbox.items.send(event)
+function sendItem({ keeper, outbox }: State, node: Node, event: ItemEvent): void {
+  keeper.tell(node, () => outbox.items.send(event))
 }
 
 export function publishItem(state: State, node: Node, item: Item, time: number | null): void {
@@ -191,4 +194,47 @@ export function publishItem(state: State, node: Node, item: Item, time: number |
   }
   node.earlyItems ??= []
   if (node.earlyItems.push(timed) > state.limits.rememberedIds) node.earlyItems.shift()
+}
+
+/** Waits on one busy thing at a time, so that an end elsewhere costs it nothing. */
+export function settled(state: State, id: string, signal?: AbortSignal): Promise<ReadonlyArray<Subagent>> {
+  const { tree, waiters } = state
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted()
+    if (!tree.has(id)) throw new UnknownId(id)
+    let blockers: Array<Node | Root> = []
+    let blocker: Node | Root | undefined
+
+    function check(): void {
+      do blocker = blockers.pop()
+      while (blocker !== undefined && !stillBlocks(blocker))
+      if (blocker === undefined) {
+        blockers = tree.blockersOf(tree.currentId(id))
+        blocker = blockers.pop()
+      }
+      if (blocker !== undefined) return void waiters.set(blocker, (waiters.get(blocker) ?? new Set()).add(check))
+      signal?.removeEventListener("abort", abort)
+      resolve(tree.subtree(tree.currentId(id)))
+    }
+
+    function abort(): void {
+      if (blocker !== undefined) waiters.get(blocker)?.delete(check)
+      reject(signal?.reason)
+    }
+
+    signal?.addEventListener("abort", abort, { once: true })
+    check()
+  })
+}
+
+const stillBlocks = (blocker: Node | Root): boolean =>
+  "busyCount" in blocker ? isAtWork(blocker) : holdsUpTree(blocker)
+
+/** Runs before any listener, since one may forget the tree that a waiter is to be given. */
+function wakeWaiters({ calmed, waiters }: State): void {
+  for (const blocker of calmed.splice(0)) {
+    const checks = waiters.get(blocker) ?? []
+    waiters.delete(blocker)
+    for (const check of checks) check()
+  }
 }

@@ -1,16 +1,128 @@
+// The whole state as JSON, and back. Users store it, so a change of its format needs a new version and a migration.
+
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
-import { describeIssue } from "../shapes.ts"
 import { InvalidSnapshot } from "../errors.ts"
+import { isHeld } from "../lifecycle/status.ts"
+import type { Thread } from "../lifecycle/thread.ts"
+import { BoundedMemory } from "../limits.ts"
 import type { Subagent } from "../model.ts"
+import { Abandoned, EndCause, EndStatus, IncompleteReason, Tokens, WaitReason } from "../schemas.ts"
+import { describeIssue } from "../shapes.ts"
 import { account, cutOff, dropLink } from "./apply.ts"
-import { isOfForgotten } from "./forgotten.ts"
-import { hold, makeRoot } from "./membership.ts"
-import { BoundedMemory } from "./memory.ts"
-import { isRoot, type Link, makeLink, makeNode, makeScope, type Node, type Scope } from "./nodes.ts"
+import { holdForParent, isOfForgotten, makeRoot } from "./membership.ts"
 import { countBusy, place, publish } from "./publish.ts"
-import { Saved, type SavedNode, SNAPSHOT_VERSION } from "./saved.ts"
-import { addLink, makeState, scopeKey, type State } from "./state.ts"
+import { addLink, scopeKey, State } from "./state.ts"
+import { isRoot, makeLink, makeNode, makeScope, type Node, type Scope, type TreeLink } from "./tree.ts"
+
+const SNAPSHOT_VERSION = 1
+
+const Text = Schema.NullOr(Schema.String)
+const Figure = Schema.NullOr(Schema.Number)
+const Strings = Schema.Array(Schema.String)
+const MemoryEntries = Schema.Array(Schema.Tuple(Schema.String, Schema.String))
+const HeldCause = EndCause.pipe(Schema.filter(isHeld))
+
+const BooksState = Schema.Struct({
+  parts: Strings,
+  carried: Schema.NullOr(Schema.Struct({ tokens: Tokens, steps: Schema.Number })),
+  gap: Schema.NullOr(IncompleteReason),
+  bill: Schema.optional(
+    Schema.Struct({
+      latest: Schema.Struct({ key: Schema.String, counter: Schema.String, totalUsd: Schema.Number }),
+      offsetUsd: Schema.Number,
+      wire: Figure,
+    }),
+  ),
+})
+
+export const ThreadState = Schema.Struct({
+  life: Schema.Struct({
+    phase: Schema.Literal("pending", "working", "lingering", "inferred", "reported"),
+    run: Schema.Number,
+    key: Text,
+    earlierKeys: Strings,
+    rootTurnId: Text,
+    end: Schema.NullOr(Schema.Struct({ status: EndStatus, cause: EndCause })),
+    held: Schema.NullOr(Schema.Struct({ cause: HeldCause, status: EndStatus, result: Text, error: Text, at: Figure })),
+    grace: Schema.NullOr(Schema.Struct({ since: Figure })),
+    hasLingered: Schema.Boolean,
+    isStopAsked: Schema.Boolean,
+    result: Text,
+    draft: Text,
+    error: Text,
+    startedAt: Figure,
+    endedAt: Figure,
+    noticedAt: Figure,
+  }),
+  work: Schema.Struct({
+    activity: Text,
+    openCalls: Strings,
+    waits: Schema.Array(Schema.Struct({ id: Schema.String, reason: WaitReason, callId: Text })),
+    flagged: Schema.NullOr(WaitReason),
+    callsSeen: Schema.Number,
+    callsReported: Schema.Number,
+    abandoned: Abandoned,
+  }),
+  spend: Schema.Struct({
+    total: Schema.NullOr(Tokens),
+    counter: Schema.optional(
+      Schema.Struct({ reading: Tokens, at: Figure, runKey: Text, first: Tokens, carried: Tokens }),
+    ),
+    inherited: Tokens,
+    sumOfCalls: Tokens,
+    calls: Schema.Array(Schema.Struct({ id: Text, tokens: Tokens, wire: Figure })),
+    forgottenUntil: Figure,
+    steps: Schema.Number,
+    isCurrent: Schema.Boolean,
+    workedAt: Schema.optional(Schema.Number),
+    unreportedRuns: Schema.optional(Strings),
+    gap: Schema.NullOr(IncompleteReason),
+    unseen: Schema.optional(Schema.Literal("call_abandoned", "partly_reported")),
+    tally: Schema.optional(
+      Schema.Struct({
+        tokens: Tokens,
+        steps: Schema.Number,
+        costUsd: Figure,
+        incompleteReason: Schema.NullOr(IncompleteReason),
+      }),
+    ),
+  }),
+  details: Schema.Struct({ name: Text, nickname: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
+  tier: Schema.optional(Schema.Struct({ provider: Schema.String, model: Text })),
+  willWake: Schema.optional(Schema.Literal("goal", "timer")),
+  isAmbient: Schema.optional(Schema.Boolean),
+  books: Schema.optional(BooksState),
+  lacks: Schema.optional(Strings),
+  contextTokens: Figure,
+  seen: Strings,
+}) satisfies { readonly Type: Thread }
+
+/** `scope` and `link` are positions in the snapshot's lists. */
+const SavedNode = Schema.Struct({
+  scope: Schema.Number,
+  link: Figure,
+  id: Schema.String,
+  parentId: Text,
+  /** Set for a root thread. */
+  rootId: Text,
+  /** Set for a visible child. */
+  shownAs: Text,
+  /** The subagent that it is listed under, if that is not the thread that `parentId` names. */
+  under: Schema.optional(Schema.String),
+  thread: ThreadState,
+})
+type SavedNode = typeof SavedNode.Type
+
+const Saved = Schema.Struct({
+  version: Schema.Literal(SNAPSHOT_VERSION),
+  seq: Schema.NonNegativeInt,
+  scopes: Schema.Array(Schema.Struct({ provider: Schema.String, prefix: Schema.String, memory: MemoryEntries })),
+  links: Schema.Array(Schema.Struct({ scope: Schema.Number, latestWire: Figure, memory: MemoryEntries })),
+  /** Roots, then visible children with parents first, then the threads that wait. */
+  nodes: Schema.Array(SavedNode),
+})
+export type Saved = typeof Saved.Type
 
 function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
   const under = shown?.record.parentId
@@ -20,9 +132,11 @@ function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
 export function snapshot(state: State): Saved {
   const links = [...state.links]
   const scopes = [...state.scopes.values()]
-  const positions = new Map<Link | Scope, number>([...links.entries(), ...scopes.entries()].map(([n, one]) => [one, n]))
+  const positions = new Map<TreeLink | Scope, number>(
+    [...links.entries(), ...scopes.entries()].map(([n, one]) => [one, n]),
+  )
   const positionOf = (scope: Scope): number => positions.get(scope) ?? -1
-  const save = (node: Node, link: Link | null = node.link): SavedNode => ({
+  const save = (node: Node, link: TreeLink | null = node.link): SavedNode => ({
     scope: positionOf(node.scope),
     link: (link && positions.get(link)) ?? null,
     id: node.id,
@@ -118,7 +232,7 @@ function load(state: State, saved: Saved): void {
       countBusy(state, node)
     } else {
       ;(link?.waitlist ?? scope.leftovers).add(node)
-      if (entry.parentId !== null) hold(node, entry.parentId)
+      if (entry.parentId !== null) holdForParent(node, entry.parentId)
     }
     // With no connection, nothing could ever end it.
     if (node.isBusy) required(link, `the connection of ${JSON.stringify(node.id)}`)
@@ -129,17 +243,18 @@ function load(state: State, saved: Saved): void {
 
 export function restore(state: State, given: unknown): void {
   // A Rollcall that has forgotten all its roots may have no scope left.
-  if (state.scopes.size > 0 || (state.ledger === null && state.seq > 0)) {
+  if (state.scopes.size > 0 || !state.keeper.mayRestore()) {
     throw new InvalidSnapshot("Restore a snapshot before the first `attach`, and only once.")
   }
   const saved = decode(given)
   // A trial run, so that a damaged snapshot changes nothing.
-  load(makeState(state.limits, state.clock), saved)
+  load(new State(state), saved)
   load(state, saved)
   state.outbox.restored.send()
   state.outbox.flush()
 }
 
+/** Tells the lifecycle that the host restarted, for each restored thread that no frame has named since. */
 export function recover(state: State): ReadonlyArray<Subagent> {
   const at = state.clock.now()
   const wereOpen: Array<Node> = []

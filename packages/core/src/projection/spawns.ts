@@ -1,13 +1,13 @@
 // Holds the calls that look as if they spawn a child against the children that were registered. So a change of a
 // provider's format, which an adapter would pass in silence, gives a diagnostic.
 
+import type { SpawnSign, Translation } from "../adapter-contract.ts"
+import { BoundedMemory } from "../limits.ts"
 import type { Signal } from "../signal.ts"
-import type { SpawnSign, Translation } from "../translation.ts"
-import { noteLacking } from "./lacking.ts"
-import { BoundedMemory } from "./memory.ts"
-import type { Link, Node } from "./nodes.ts"
+import { step } from "./apply.ts"
 import { publish } from "./publish.ts"
 import { diagnose, type State } from "./state.ts"
+import type { Node, TreeLink } from "./tree.ts"
 
 interface Call {
   readonly callerId: string | null
@@ -17,7 +17,7 @@ interface Call {
   returnedAt: number | null
 }
 
-const QUOTED_LENGTH = 100
+const LONGEST_QUOTED_ID = 100
 
 const isRegistration = (signal: Signal): boolean => signal.type === "register"
 const isPlaced = (node: Node | undefined): boolean =>
@@ -26,7 +26,7 @@ const isPlaced = (node: Node | undefined): boolean =>
 /** The spawning calls of one connection that no child accounts for yet. */
 export class Spawns {
   readonly #state: State
-  readonly #link: Link
+  readonly #link: TreeLink
   readonly #open = new Map<string, Call>()
   readonly #closed: BoundedMemory
   /** Children that name no call, each of which has been taken for one. */
@@ -35,7 +35,7 @@ export class Spawns {
   readonly #isLive: boolean
   #cancelAlarm: (() => void) | undefined
 
-  constructor(state: State, link: Link, isLive: boolean) {
+  constructor(state: State, link: TreeLink, isLive: boolean) {
     this.#state = state
     this.#link = link
     this.#isLive = isLive
@@ -125,11 +125,30 @@ export class Spawns {
     const { scope, mask } = this.#link
     const caller = callerId === null ? undefined : scope.nodes.get(callerId)
     noteLacking(this.#state, this.#link, caller, id)
-    const named = JSON.stringify(mask(id).slice(0, QUOTED_LENGTH))
+    const named = JSON.stringify(mask(id).slice(0, LONGEST_QUOTED_ID))
     const message =
       returnedAt === null
         ? `The call ${named} may have spawned a subagent, but the input names none, so one may be missing from the tree.`
         : `The call ${named} spawned a subagent that could not be read, and is missing from the tree. Its format may be new to this release.`
     diagnose(this.#state, scope, "unlisted_child", message, line, file)
   }
+}
+
+// ---- Which threads may have children that are not listed. It is part of a thread, so it outlasts a restart.
+
+/** With `callId`, only until a child of that call is listed. */
+export function noteLacking(state: State, link: TreeLink, node: Node | undefined, callId = ""): void {
+  if (!node?.root) return
+  // To change a thread would take it from the host that runs it.
+  if (node.isElsewhere) node.root.isPartial = true
+  else step(state, link, node, { type: "describe", lacks: callId }, { wire: null, at: null, now: null, line: null })
+}
+
+/** Whether the subtree of a root or a child may have more children than are listed. */
+export function mayLackChildren({ tree }: State, id: string): boolean {
+  const nodes = [...(tree.roots.get(id)?.threads ?? []), ...tree.nodesUnder(id)]
+  const lacked = nodes.flatMap(({ thread }) => thread.lacks ?? [])
+  if (lacked.length === 0) return false
+  const listed = new Set(nodes.flatMap((node) => [node.id, node.thread.details.spawnCallId]))
+  return lacked.some((callId) => callId === "" || !listed.has(callId))
 }

@@ -1,61 +1,40 @@
-import type { StopResult } from "../api.ts"
-import type { Clock } from "../clock.ts"
-import { messageOf } from "../errors.ts"
-import type { Ledger } from "../durable/ledger.ts"
-import type { FrameMark } from "../durable/marks.ts"
-import type { Moment } from "../lifecycle/life.ts"
-import { statusOf } from "../lifecycle/record.ts"
-import { type Reason, REASONS } from "../lifecycle/rules.ts"
-import type { Limits } from "../limits.ts"
-import type { DiagnosticCode } from "../model.ts"
-import { BoundedMemory } from "./memory.ts"
-import { type Link, makeScope, type Node, publicIdOf, type Root, type Scope } from "./nodes.ts"
-import { Outbox } from "./outbox.ts"
-import { Tree } from "./tree.ts"
+// Everything that one Rollcall holds, and how any part of it reports a problem or a decision.
 
-/** Everything that one Rollcall holds. */
-export interface State {
+import type { RollcallOptions, StopResult } from "../api.ts"
+import { type Clock, systemClock } from "../clock.ts"
+import { messageOf } from "../errors.ts"
+import { type Reason, REASONS, statusOf } from "../lifecycle/status.ts"
+import { BoundedMemory, type Limits, resolveLimits } from "../limits.ts"
+import type { DiagnosticCode } from "../model.ts"
+import { inMemory, type Keeper } from "./keeper.ts"
+import { Outbox } from "./outbox.ts"
+import { makeScope, type Node, publicIdOf, type Root, type Scope, Tree, type TreeLink } from "./tree.ts"
+
+export class State {
   readonly limits: Limits
   readonly clock: Clock
-  readonly tree: Tree
-  readonly outbox: Outbox
-  readonly scopes: Map<string, Scope>
-  readonly links: Set<Link>
+  readonly tree = new Tree()
+  readonly outbox = new Outbox()
+  readonly scopes = new Map<string, Scope>()
+  readonly links = new Set<TreeLink>()
   /** Changed by the frame in hand, and not yet published. */
-  readonly touched: Array<Node>
+  readonly touched: Array<Node> = []
   /** The `settled` calls in progress, by what each waits on. */
-  readonly waiters: Map<Node | Root, Set<() => void>>
+  readonly waiters = new Map<Node | Root, Set<() => void>>()
   /** Stopped working in the frame in hand, while a `settled` call was in progress. */
-  readonly calmed: Array<Node | Root>
+  readonly calmed: Array<Node | Root> = []
   /** The Stops in progress. */
-  readonly stops: Map<string, Promise<StopResult>>
-  /** Set when a store keeps the tree. */
-  ledger: Ledger | null
-  seq: number
-  isClosed: boolean
-}
+  readonly stops = new Map<string, Promise<StopResult>>()
+  seq = 0
+  isClosed = false
+  /** A store puts in its own, before the first frame. */
+  keeper: Keeper = inMemory(this)
 
-/** Where and when a change came from. */
-export interface Source extends Moment {
-  readonly line: number | null
-  readonly mark?: FrameMark | undefined
+  constructor({ limits, clock = systemClock }: RollcallOptions) {
+    this.limits = resolveLimits(limits)
+    this.clock = clock
+  }
 }
-
-export const makeState = (limits: Limits, clock: Clock): State => ({
-  limits,
-  clock,
-  tree: new Tree(),
-  outbox: new Outbox(),
-  scopes: new Map(),
-  links: new Set(),
-  touched: [],
-  waiters: new Map(),
-  calmed: [],
-  stops: new Map(),
-  ledger: null,
-  seq: 0,
-  isClosed: false,
-})
 
 export const scopeKey = (provider: string, prefix: string): string => JSON.stringify([provider, prefix])
 
@@ -67,7 +46,7 @@ export function releaseIfUnused(state: State, scope: Scope): void {
   scope.memory.clear()
 }
 
-export function addLink(state: State, link: Link): void {
+export function addLink(state: State, link: TreeLink): void {
   state.links.add(link)
   link.scope.links.add(link)
 }
@@ -109,7 +88,7 @@ export function trace(state: State, node: Node, signal: string, reason: Reason, 
   })
 }
 
-export function reportFailure(state: State, link: Link, what: string, error: unknown): void {
+export function reportFailure(state: State, link: TreeLink, what: string, error: unknown): void {
   // A request that the connection's end cut short is no news.
   if (link.control === null) return
   diagnose(state, link.scope, "request_failed", `Could not ${what}: ${link.mask(messageOf(error))}`, null)

@@ -1,19 +1,46 @@
 // Stop: ask the target at once, ask each open descendant once for each run, and wait for their ends.
+// It sets no status: it tells the lifecycle that a run was asked, or that its deadline has passed.
+// A child of the app's is left alone unless it is named or asked for, and it sees to its own subtree.
 
+import type { ThreadRef } from "../adapter-contract.ts"
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
-import type { ThreadRef } from "../control.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
 import { isEnding } from "../lifecycle/status.ts"
 import { applyVerdict } from "./apply.ts"
-import { isAppOwned, isRoot, type Link, type Node, publicIdOf, refOf } from "./nodes.ts"
 import { publish } from "./publish.ts"
-import { type Reach, reachOf } from "./reach.ts"
 import { reportFailure, type State } from "./state.ts"
-import { rootWithUnnamedTurn, untilNamed } from "./unnamed-turn.ts"
+import { isAppOwned, isRoot, type Node, publicIdOf, refOf, type Tree, type TreeLink } from "./tree.ts"
+
+interface Reach {
+  readonly targets: ReadonlyArray<Node>
+  /** Parents first. The Stop adds those that `admits`. */
+  readonly members: Set<Node>
+  readonly admits: (node: Node) => boolean
+}
+
+function reachOf(tree: Tree, id: string, includeAppOwned: boolean): Reach {
+  const child = tree.children.get(id)
+  const threads = [...(tree.roots.get(id)?.threads ?? [])]
+  const targets = child === undefined ? threads.filter((thread) => !isAppOwned(thread)) : [child]
+  const members = new Set(targets)
+
+  function admits(node: Node): boolean {
+    const parent = node.shown?.parent
+    if (parent === undefined) return false
+    if (isAppOwned(node) && !includeAppOwned) return false
+    if (!isAppOwned(parent)) return members.has(parent)
+    return parent.shown === null
+      ? child === undefined && threads.includes(parent)
+      : members.has(parent) && !parent.isBusy
+  }
+
+  for (const node of tree.nodesUnder(id)) if (admits(node)) members.add(node)
+  return { targets, members, admits }
+}
 
 interface Ask {
   /** The run that was asked. A thread that begins another is asked again. */
-  readonly mark: string
+  readonly stage: string
   readonly run: number
   /** The last ask of an earlier run, which stands if this one turns out to be for another turn. */
   readonly ofEarlierRun: Ask | undefined
@@ -25,16 +52,17 @@ interface Ask {
   isOver: boolean
 }
 
-const markOf = ({ thread: { life } }: Node): string =>
+const stageOf = ({ thread: { life } }: Node): string =>
   `${life.run} ${life.phase} ${life.phase === "pending" ? "" : life.key}`
-const isOpen = (node: Node): boolean => node.isBusy && node.thread.life.end === null
+/** Its run has not ended, and no other host runs it. */
+const isOpenHere = (node: Node): boolean => node.isBusy && node.thread.life.end === null
 const isUnconfirmed = (node: Node): boolean => node.thread.life.end?.cause === "stop_unconfirmed"
 const idOf = (node: Node): string => (isRoot(node) ? (node.root?.id ?? node.id) : publicIdOf(node))
 
 /** A run that was asked before it had begun, or shown its key, may not have heard. One that is ending has. */
 function isDueAgain(node: Node, ask: Ask | undefined): boolean {
   const { life } = node.thread
-  return ask === undefined || (ask.mark !== markOf(node) && !(ask.run === life.run && isEnding(life)))
+  return ask === undefined || (ask.stage !== stageOf(node) && !(ask.run === life.run && isEnding(life)))
 }
 
 class Stopping {
@@ -52,7 +80,7 @@ class Stopping {
   #isSweepDue = true
   readonly #sweeping = new Set<Node>()
   /** The connections that must be read on, however full a store is. */
-  readonly #links = new Set<Link>()
+  readonly #links = new Set<TreeLink>()
   #load: "unasked" | "awaited" | "overdue" = "unasked"
   #hasTimedOut = false
   #resolve: ((result: StopResult) => void) | null = null
@@ -81,18 +109,18 @@ class Stopping {
       this.#readOn(node.home)
       // A root's turn may have been sent and not yet shown; an earlier Stop may have gone unheard.
       const isInDoubt = isUnconfirmed(node) || (isRoot(node) && this.#turnId === undefined)
-      if (isInDoubt && !isOpen(node) && this.#isInScope(node)) this.#ask(node)
+      if (isInDoubt && !isOpenHere(node) && this.#isInScope(node)) this.#ask(node)
       this.#consider(node)
     }
   }
 
   /** A finished child is not asked to stop, but its commands may still run. */
   #cleanUpAfterFinished(): void {
-    const byLink = new Map<Link, Array<ThreadRef>>()
+    const byLink = new Map<TreeLink, Array<ThreadRef>>()
     for (const node of this.#members) {
       const { home } = node
       if (!home?.control?.cleanUp || this.#asks.has(node) || this.#cleanedUp.has(node)) continue
-      if (isRoot(node) || isOpen(node) || !this.#isInScope(node)) continue
+      if (isRoot(node) || isOpenHere(node) || !this.#isInScope(node)) continue
       this.#cleanedUp.add(node)
       const children = byLink.get(home) ?? []
       byLink.set(home, children)
@@ -104,12 +132,12 @@ class Stopping {
     }
   }
 
-  #readOn(link: Link | null): void {
+  #readOn(link: TreeLink | null): void {
     if (link === null || this.#links.has(link)) return
     this.#links.add(link)
     link.stopCount++
     this.#cleanups.push(() => link.stopCount--)
-    this.#state.ledger?.pace.resume(link)
+    this.#state.keeper.resume(link)
   }
 
   #isInScope(node: Node): boolean {
@@ -133,7 +161,7 @@ class Stopping {
 
   #consider(node: Node): void {
     const isWanted = (node.isBusy || (isUnconfirmed(node) && this.#asks.has(node))) && this.#isInScope(node)
-    if (isWanted && isOpen(node) && isDueAgain(node, this.#asks.get(node))) this.#ask(node)
+    if (isWanted && isOpenHere(node) && isDueAgain(node, this.#asks.get(node))) this.#ask(node)
     const willWake = this.#willWake(node)
     if (willWake && !this.#asks.get(node)?.knewOfWake) this.#ask(node)
     if ((isWanted || willWake) && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
@@ -149,16 +177,16 @@ class Stopping {
     // A child of the app's has a deadline of its own, and must first stop what works under it.
     const cancelDeadline = state.clock.after(isAppOwned(node) ? state.limits.stopAllMs : state.limits.stopOneMs, () => {
       ask.isOver = true
-      this.#hasTimedOut ||= isOpen(node) || isUnconfirmed(node)
+      this.#hasTimedOut ||= isOpenHere(node) || isUnconfirmed(node)
       this.#endUnconfirmed([node])
       this.#onMoved(node)
     })
     // One that has ended is asked again only about its waking, and was at work all the same.
-    const mark = earlier !== undefined && !isOpen(node) ? earlier.mark : markOf(node)
+    const stage = earlier !== undefined && !isOpenHere(node) ? earlier.stage : stageOf(node)
     const knewOfWake = this.#willWake(node)
     const { run } = node.thread.life
     const ofEarlierRun = earlier?.run === run ? earlier.ofEarlierRun : earlier
-    const ask: Ask = { mark, run, ofEarlierRun, knewOfWake, cancelDeadline, error: null, isOver: false }
+    const ask: Ask = { stage, run, ofEarlierRun, knewOfWake, cancelDeadline, error: null, isOver: false }
     this.#asks.set(node, ask)
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
     if (!control) return refuse(ask, "Its connection has no `request` function.")
@@ -167,7 +195,7 @@ class Stopping {
       applyVerdict(state, node.link ?? link, node, { status: isAsked ? "asked" : "refused" }, { at: null, line: null })
       publish(state, null)
     }
-    if (isOpen(node)) noteAsked(true)
+    if (isOpenHere(node)) noteAsked(true)
     // An async wrapper, so that an adapter that throws is a failed request like any other.
     const asked = (async () => control.stop(refOf(node), { turnId: this.#turnId }))()
     asked.then(
@@ -176,7 +204,7 @@ class Stopping {
         refuse(ask, "Its provider cannot stop it.")
         // It was taken for this turn's, and its provider knew better.
         if (!this.#isInScope(node)) this.#withdraw(node, ask)
-        if (isOpen(node)) noteAsked(false)
+        if (isOpenHere(node)) noteAsked(false)
         this.#onMoved(node)
       },
       (error) => (ask.error = link.mask(messageOf(error))),
@@ -191,7 +219,7 @@ class Stopping {
   #endUnconfirmed(nodes: ReadonlyArray<Node>): void {
     const at = this.#state.clock.now()
     for (const node of nodes) {
-      if (node.link === null || !isOpen(node) || !this.#isInScope(node)) continue
+      if (node.link === null || !isOpenHere(node) || !this.#isInScope(node)) continue
       const detail = this.#asks.get(node)?.error ?? undefined
       applyVerdict(this.#state, node.link, node, { status: "unconfirmed", detail }, { at, line: null })
     }
@@ -216,20 +244,20 @@ class Stopping {
     return this.#targets.filter(
       ({ root, home }) =>
         root !== null &&
-        this.#state.ledger?.drafts.has(root) &&
+        this.#state.keeper.isLoading(root) &&
         [...(home?.waitlist.nodes ?? [])].some(({ thread }) => thread.life.phase === "working"),
     )
   }
 
   #awaitLoad(): void {
-    const { clock, limits, ledger } = this.#state
+    const { clock, limits, keeper } = this.#state
     this.#load = "awaited"
     const giveUp = (): void => {
       this.#load = "overdue"
       this.#finishIfDone()
     }
     this.#cleanups.push(clock.after(limits.stopOneMs / 3, giveUp))
-    void ledger?.drafts.finished().then(() => this.#finishIfDone())
+    void keeper.afterLoads(() => this.#finishIfDone())
   }
 
   /** No answer is awaited from a connection that has ended. */
@@ -243,7 +271,7 @@ class Stopping {
     for (const node of this.#targets) if (node.home?.control?.sweep) void this.#sweepUnder(node, node.home)
   }
 
-  async #sweepUnder(node: Node, link: Link): Promise<void> {
+  async #sweepUnder(node: Node, link: TreeLink): Promise<void> {
     const { clock, limits } = this.#state
     this.#sweeping.add(node)
     const timeout = new Promise((_, reject) => {
@@ -270,7 +298,7 @@ class Stopping {
     const confirmed: Array<string> = []
     const unconfirmed: Array<Unconfirmed> = []
     for (const [node, ask] of this.#asks) {
-      const wasAtRest = isRoot(node) && ask.mark === markOf(node) && !isOpen(node) && !isUnconfirmed(node)
+      const wasAtRest = isRoot(node) && ask.stage === stageOf(node) && !isOpenHere(node) && !isUnconfirmed(node)
       if (wasAtRest && !this.#willWake(node)) continue
       // One that has gone on to work for another turn has left the run that was asked.
       const hasMovedOn = !this.#isInScope(node) && node.thread.life.run > ask.run
@@ -311,7 +339,7 @@ function turnToStop(id: string, roots: ReadonlyArray<Node>, { turnId }: StopOpti
   if (key === undefined || others.length > 0) {
     throw new StopRefused(`It is not clear which turn of ${JSON.stringify(id)} to stop. Pass a turnId.`)
   }
-  const running = roots.find((root) => isOpen(root) && root.thread.life.key === key)
+  const running = roots.find((root) => isOpenHere(root) && root.thread.life.key === key)
   if (running?.home?.control?.sparesOtherTurns?.() === false) {
     throw new StopRefused(
       `On this connection, ${running.scope.provider} cannot stop one turn and spare the children of others. Stop the tree.`,
@@ -338,7 +366,7 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   const reach = findReach()
   const { targets } = reach
   const turnId = isOneTurn ? turnToStop(id, targets, options) : undefined
-  const open = [...reach.members].filter(isOpen)
+  const open = [...reach.members].filter(isOpenHere)
   if (open.length > 0 && !open.some(({ home }) => home?.control)) {
     throw new StopRefused("Stop needs a way to ask the provider. Pass a `request` function to `attach`.")
   }
@@ -347,4 +375,40 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   const result = stops.get(key) ?? new Stopping(state, reach, turnId).result.finally(() => stops.delete(key))
   stops.set(key, result)
   return result
+}
+
+// ---- A provider takes a prompt a moment before it names the turn. A Stop of that one turn has to wait for the name.
+
+const isUnnamed = (node: Node): boolean =>
+  isRoot(node) && node.thread.life.phase === "working" && node.thread.life.key === null
+
+function canStopOneTurn({ home }: Node): boolean {
+  return Boolean(home?.isAttached && home.control && home.control.sparesOtherTurns?.() !== false)
+}
+
+/** The root whose unnamed turn may be the one that is meant. */
+function rootWithUnnamedTurn({ targets, members }: Reach, turnId: string | undefined): Node | undefined {
+  const knows = ({ thread: { life } }: Node): boolean =>
+    turnId !== undefined && [life.key, life.rootTurnId, ...life.earlierKeys].includes(turnId)
+  const root = targets.find((node) => isUnnamed(node) && canStopOneTurn(node))
+  return root === undefined || [...members].some(knows) ? undefined : root
+}
+
+/** Also resolves when the turn ends, and after the time that Stop gives one thread. */
+function untilNamed({ outbox, clock, limits, keeper }: State, root: Node): Promise<void> {
+  const link = root.home
+  return new Promise((resolve) => {
+    const stopListening = outbox.moved.listen((node) => void (node === root && !isUnnamed(root) && finish()))
+    const cancelDeadline = clock.after(limits.stopOneMs, finish, { keepAlive: true })
+    function finish(): void {
+      stopListening()
+      cancelDeadline()
+      if (link !== null) link.stopCount--
+      resolve()
+    }
+    if (link === null) return
+    // The name comes in a frame, which must be read however full a store is.
+    link.stopCount++
+    keeper.resume(link)
+  })
 }
