@@ -4,6 +4,7 @@ import { ConnectionClosed, type ConnectionEnd, type FrameTag } from "@agent-roll
 import { fieldsOf } from "@agent-rollcall/core/adapter"
 import type { CodexClient } from "@agent-rollcall/codex-adapter"
 import { Session } from "../../../packages/codex-adapter/src/live/session.ts"
+import type { SteppedClient } from "../../../packages/node/src/live/live-client.ts"
 import { Backend } from "../backend.ts"
 import { Knowledge } from "../checks/knowledge.ts"
 import type { Context } from "../context.ts"
@@ -43,6 +44,7 @@ export class Client {
   hasEnded = false
   readonly #context: Context
   readonly #session: Session
+  readonly #live: SteppedClient
   readonly #onRead: OnRead
   #unread: Array<{ readonly frame: Frame; readonly answers: string | undefined }> = []
   #isReading = false
@@ -59,15 +61,16 @@ export class Client {
     // The steps answer approvals, as another client would.
     const onRequest = () => new Promise<never>(() => {})
     const onFrame = (_: unknown, tag: FrameTag): void => void (this.#tag = tag)
-    const transport = { write: (line: string) => this.#write(line), mask: String, isShared }
-    this.#session = new Session(app.rollcall, { onRequest, onFrame }, transport)
-    this.codex = this.#session.client(null, async () => this.end("connection_lost"))
+    this.#session = new Session(app.rollcall, { onRequest, onFrame }, { isShared })
+    this.#live = this.#session.live as SteppedClient
+    this.#live.use({ write: (line) => this.#write(line), hangUp: async () => this.end("connection_lost") })
+    this.codex = this.#session.client(null)
     server.client = this
   }
 
   async join(): Promise<void> {
     this.isUp = this.server.line.isUp = true
-    await this.#session.peer.shakeHands()
+    await this.#session.shakeHands()
     this.isReady = this.isUp
   }
 
@@ -82,19 +85,18 @@ export class Client {
   }
 
   async rejoin(afterMs: number): Promise<void> {
-    await this.#session.peer.intake.drained()
-    this.#session.suspend(new ConnectionClosed("The socket dropped."))
+    await this.#live.intake.drained()
+    this.#live.suspend(new ConnectionClosed("The socket dropped."))
     await new Promise<void>((resolve) => this.app.process.after(afterMs, resolve))
     if (this.hasEnded || this.server.client !== this) return
     this.isUp = this.server.line.isUp = true
-    await this.unlessCut(this.#session.recover().then(() => (this.isReady = this.isUp)))
+    await this.unlessCut(this.#live.recover(async () => {}).then(() => (this.isReady = this.isUp)))
   }
 
   end(cause: ConnectionEnd): void {
     this.cut()
     this.hasEnded = true
-    this.#session.peer.intake.flush()
-    this.#session.end(cause, new ConnectionClosed("The socket is closed."))
+    this.#live.end(cause, new ConnectionClosed("The socket is closed."))
   }
 
   /** A request may fail only with its socket. */
@@ -123,7 +125,7 @@ export class Client {
 
   /** As a real socket does, it hands over no more while a frame waits in the session's intake. */
   async #readOn(): Promise<void> {
-    const { intake } = this.#session.peer
+    const { intake } = this.#live
     for (let next; (next = this.#unread.shift());) {
       const { frame, answers } = next
       intake.add(() => this.#take(frame, answers))
@@ -147,7 +149,7 @@ export class Client {
     if (thread?.parent === null && (answers === "thread/start" || answers === "thread/resume"))
       this.declared.add(thread)
     this.#tag = undefined
-    this.#session.peer.receive(line)
+    this.#live.receiveNow(line)
     this.#onRead(this, frame, this.#tag)
   }
 }

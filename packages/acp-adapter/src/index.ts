@@ -1,3 +1,2 @@
 export { acp } from "./adapter.ts"
-export type { AcpClient, AcpProcessOptions, AcpThreadOptions } from "./live/options.ts"
-export { spawnAcp } from "./live/spawn.ts"
+export { type AcpClient, type AcpProcessOptions, type AcpThreadOptions, spawnAcp } from "./live/client.ts"

@@ -1,5 +1,5 @@
 export { codex } from "./adapter.ts"
-export { connectCodex } from "./live/connect.ts"
+export { connectCodex, spawnCodex } from "./live/client.ts"
 export type {
   CodexClient,
   CodexOptions,
@@ -7,4 +7,3 @@ export type {
   CodexThreadOptions,
   CodexWebSocketOptions,
 } from "./live/options.ts"
-export { spawnCodex } from "./live/spawn.ts"

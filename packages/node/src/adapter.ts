@@ -3,6 +3,7 @@
 export * from "@agent-rollcall/core/adapter"
 export { Answers, type Asked } from "./live/answers.ts"
 export { Calls, DEFAULT_REQUEST_TIMEOUT_MS, type OpenCall } from "./live/calls.ts"
+export type { Framing } from "./live/framing.ts"
 export { Intake } from "./live/intake.ts"
 export {
   JsonRpc,
@@ -12,6 +13,8 @@ export {
   type RpcReply,
   type RpcRequestOptions,
 } from "./live/json-rpc.ts"
-export { type ProviderProcess, startProcess, type StartProcessOptions } from "./live/provider-process.ts"
+export { createLiveClient } from "./live/live-client.ts"
+export { type ProviderProcess, startProcess, type StartProcessOptions } from "./live/process.ts"
+export type { Channel, LiveClient, OpenChannel, Protocol } from "./live/protocol.ts"
 export { type Link, Reconnector } from "./live/reconnect.ts"
 export { createThread, type ThreadDriver } from "./live/thread.ts"

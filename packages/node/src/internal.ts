@@ -1,6 +1,6 @@
 // For the other packages of this workspace. It is not published.
 
-export { backoff } from "./live/backoff.ts"
+export { backoff } from "./live/reconnect.ts"
 export { chunksOf } from "./sessions/disk.ts"
 export { replayFile } from "./sessions/replay.ts"
 export { isSavedPath } from "./sessions/replay-path.ts"

@@ -1,3 +1,7 @@
 export { opencode } from "./adapter.ts"
-export { connectOpenCode } from "./live/connect.ts"
-export type { OpenCodeClient, OpenCodeHttpOptions, OpenCodeThreadOptions } from "./live/options.ts"
+export {
+  connectOpenCode,
+  type OpenCodeClient,
+  type OpenCodeHttpOptions,
+  type OpenCodeThreadOptions,
+} from "./live/client.ts"

@@ -1,38 +1,10 @@
 import { randomUUID } from "node:crypto"
-import type { AgentClient, AgentThread, ClientOptions, ProcessOptions, ThreadOptions } from "@agent-rollcall/node"
-import { type Connection, ConnectionClosed, type Fields, type Rollcall } from "@agent-rollcall/core"
-import { createThread } from "@agent-rollcall/node/adapter"
+import { ConnectionClosed, type Rollcall } from "@agent-rollcall/core"
 import { Conversation, withGateHook } from "./conversation.ts"
-import { listEarlierChildren, tellOfMissing } from "./earlier-children.ts"
-import { findSession, projectsOf } from "./projects.ts"
-import { openSession, type Session } from "./session.ts"
-
-/** The options of `spawnClaude`. */
-export interface ClaudeProcessOptions extends ClientOptions, ProcessOptions {
-  /** Whether children's text is sent. By default it is if `onItem` has a listener when the thread starts. */
-  readonly forwardSubagentText?: boolean | undefined
-  /** Whether a child's saved file is read when it ends, to make its usage exact. By default it is. */
-  readonly exactUsage?: boolean | undefined
-}
-
-/** The options of a Claude conversation. */
-export interface ClaudeThreadOptions extends ThreadOptions {
-  /** More arguments for this thread's process. */
-  readonly args?: ReadonlyArray<string> | undefined
-  /** More fields for the `initialize` request, such as `agents` or `appendSystemPrompt`. */
-  readonly params?: Fields | undefined
-}
-
-/** A conversation, and the process that runs it. The `exit` of its `closed` says how that ended. */
-export interface ClaudeThread extends AgentThread {
-  readonly pid: number
-}
-
-/** Claude Code, with one process for each thread. */
-export interface ClaudeClient extends AgentClient<ClaudeThreadOptions> {
-  readonly start: (options?: ClaudeThreadOptions) => Promise<ClaudeThread>
-  readonly resume: (threadId: string, options?: ClaudeThreadOptions) => Promise<ClaudeThread>
-}
+import { findSession, listEarlierChildren, tellOfMissing } from "./earlier-children.ts"
+import { projectsOf } from "./exact-usage.ts"
+import type { ClaudeClient, ClaudeProcessOptions, ClaudeThread, ClaudeThreadOptions } from "./options.ts"
+import { createSession, type Session } from "./session.ts"
 
 const PROTOCOL = [
   ["--input-format", "stream-json"],
@@ -63,17 +35,18 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
     const conversation = new Conversation(sessionId, isResumed)
     const projects = projectsOf(options.env ?? process.env)
     const path = isResumed ? await findSession(projects, sessionId) : undefined
-    // Before the process starts, since it writes to these files, and may at once speak of a child in them.
-    async function readFiles(connection: Connection): Promise<void> {
-      if (path === undefined) return
-      const { threadId } = conversation
-      connection.declareRoot(threadId, rootId)
-      await listEarlierChildren(rollcall, path, { ...options, connection, threadId })
-    }
-    const session = await openSession(rollcall, conversation, { ...options, cwd, rootId, args }, readFiles)
-    closers.set(session, session.close)
-    void session.closed.then(() => closers.delete(session))
+    const session = createSession(rollcall, conversation, { ...options, rootId })
+    const { connection, spawn, closed, close: hangUp } = session.live
+    const { threadId } = conversation
     try {
+      // Before the process starts, since it writes to these files, and may at once speak of a child in them.
+      if (path !== undefined) {
+        connection.declareRoot(threadId, rootId)
+        await listEarlierChildren(rollcall, path, { ...options, connection, threadId })
+      }
+      const pid = await spawn({ ...options, cwd, args })
+      closers.set(session, hangUp)
+      void closed.then(() => closers.delete(session))
       assertOpen()
       await session.request("initialize", {
         forwardSubagentText: forwardSubagentText ?? rollcall.hasItemListeners(),
@@ -82,19 +55,15 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
         perTaskStopAffordance: true,
       })
       assertOpen()
-      const driver = conversation.driver(session, rootId)
-      const thread = { ...(await createThread(rollcall, session.connection, driver)), pid: session.pid }
+      const thread = { ...(await conversation.thread(session, rootId)), pid }
       closers.set(session, thread.close)
-      if (isResumed) conversation.tellOfTimers(session.connection)
+      if (isResumed) conversation.tellOfTimers(connection)
       if (isResumed && path === undefined) {
-        tellOfMissing(
-          { connection: session.connection, threadId: thread.threadId },
-          `no file of this session is in ${projects}.`,
-        )
+        tellOfMissing({ connection, threadId }, `no file of this session is in ${projects}.`)
       }
       return thread
     } catch (error) {
-      await session.close()
+      await hangUp()
       throw error
     }
   }

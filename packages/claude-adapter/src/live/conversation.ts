@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto"
 import type { Connection } from "@agent-rollcall/core"
 import { type Adapter, type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
-import type { ThreadDriver } from "@agent-rollcall/node/adapter"
+import type { AgentThread } from "@agent-rollcall/node"
 import { Identities } from "../identities.ts"
 import { changeTimers, WAKEUP, wakeOf } from "../timers.ts"
 import { expectSession } from "../translate.ts"
@@ -107,27 +107,25 @@ export class Conversation implements Wiring {
     }
   }
 
-  driver({ write, request, assertOpen, closed, close }: Session, rootId: string | undefined): ThreadDriver {
-    return {
+  thread({ live, request }: Session, rootId: string | undefined): Promise<AgentThread> {
+    return live.thread({
       threadId: this.#rootId,
       rootId,
       request,
-      assertOpen,
-      closed,
       beginTurn: async (content, setQueued) => {
         const uuid = randomUUID()
         this.#gate.open()
         this.#unstarted.set(uuid, setQueued)
         setQueued(this.#tellsOfPrompts)
-        write({ type: "user", message: { role: "user", content }, parent_tool_use_id: null, uuid })
+        live.send({ type: "user", message: { role: "user", content }, parent_tool_use_id: null, uuid })
       },
       interrupt: () => request("interrupt"),
       release: () => {
         // A shell keeps no tree from settling, but it would keep Claude from exiting.
         for (const id of this.#ids?.getAll("shells", this.#rootId) ?? [])
           request("stop_task", { task_id: id }).catch(() => {})
-        return close()
+        return live.close()
       },
-    }
+    })
   }
 }

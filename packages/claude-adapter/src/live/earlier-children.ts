@@ -1,5 +1,8 @@
 // A resumed Claude says nothing of the children that the conversation has had. Its saved files do.
 
+import { existsSync } from "node:fs"
+import { readdir } from "node:fs/promises"
+import { basename, join } from "node:path"
 import {
   type AttachOptions,
   type Connection,
@@ -27,6 +30,14 @@ interface Resumed extends Pick<AttachOptions, "prefix" | "record" | "env"> {
   readonly connection: Connection
   /** The provider's id of the root, which is declared. */
   readonly threadId: string
+}
+
+/** The name of a project's folder is Claude's own affair, so the session is looked for. */
+export async function findSession(projects: string, sessionId: string): Promise<string | undefined> {
+  const folders = await readdir(projects).catch(() => [])
+  return folders
+    .map((folder) => join(projects, folder, `${basename(sessionId)}.jsonl`))
+    .find((path) => existsSync(path))
 }
 
 /** The tree's usage is then not complete either. */

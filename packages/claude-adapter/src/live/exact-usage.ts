@@ -5,11 +5,12 @@ import { type Fields, fieldsOf, type TallySignal, textOf } from "@agent-rollcall
 import { splitLines } from "@agent-rollcall/node/internal"
 import { createReadStream } from "node:fs"
 import { readdir } from "node:fs/promises"
+import { homedir } from "node:os"
 import { basename, join } from "node:path"
 import { setTimeout as sleep } from "node:timers/promises"
+import { home } from "../saved/files.ts"
 import { countOf, Fork, isQuiet } from "../saved/rows.ts"
 import { Transcript } from "../saved/transcript.ts"
-import { projectsOf } from "./projects.ts"
 
 const WAITS_MS = [50, 100, 200, 400, 800, 1600]
 
@@ -27,6 +28,10 @@ interface End {
   /** The size of the last request. */
   readonly size: number | undefined
 }
+
+/** Where the process that Rollcall runs saves its sessions. */
+export const projectsOf = (env: Readonly<Record<string, string | undefined>>): string =>
+  join(home(env, env.HOME ?? homedir()), "projects")
 
 async function readTranscript(path: string, id: string, lineBytes: number): Promise<Transcript | undefined> {
   const transcript = new Transcript(id)

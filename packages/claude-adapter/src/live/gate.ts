@@ -10,7 +10,7 @@ import { control } from "../control.ts"
 import { Identities } from "../identities.ts"
 import { type Timer, timersIn, WAKEUP } from "../timers.ts"
 import { type GateNote, isNoticeHeld } from "../turns.ts"
-import type { HookVerdict } from "./verdict.ts"
+import type { HookVerdict } from "./options.ts"
 
 const BLOCK: HookVerdict = { decision: "block", reason: "This conversation was stopped." }
 const NOTICE = /^\s*(?:<task-notification>|Another Claude session sent a message)/

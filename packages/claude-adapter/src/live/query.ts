@@ -1,53 +1,13 @@
 // The Agent SDK's `query()`, watched. The SDK is the app's own dependency, so its types are matched by shape.
 
 import { setImmediate as nextTick } from "node:timers/promises"
-import {
-  type AttachOptions,
-  type Connection,
-  type FrameTag,
-  isOpen,
-  type Rollcall,
-  type SendRequest,
-} from "@agent-rollcall/core"
-import { fieldsOf, isRecord, messageOf, secretMasker } from "@agent-rollcall/core/adapter"
-import { Intake } from "@agent-rollcall/node/adapter"
-import { secretsIn, sharedWeakMap } from "@agent-rollcall/core/internal"
+import { ConnectionClosed, type FrameTag, isOpen, type Rollcall, type SendRequest } from "@agent-rollcall/core"
+import { type Fields, fieldsOf, messageOf } from "@agent-rollcall/core/adapter"
+import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
+import { sharedWeakMap } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
 import { Gate, isNotice } from "./gate.ts"
-import type { HookVerdict } from "./verdict.ts"
-
-/** What Rollcall uses of the SDK's `Query`. */
-export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, void> {
-  interrupt(options?: { readonly cancelQueued?: boolean }): Promise<unknown>
-  stopTask(taskId: string): Promise<unknown>
-}
-
-/** The options of `wrapQuery`. */
-export interface WrapQueryOptions extends Omit<AttachOptions, "request" | "time" | "file"> {
-  /** Say so if the query has this option. Without it, a Stop of one running turn is refused. */
-  readonly perTaskStopAffordance?: boolean | undefined
-  /** Reads a child's saved file when it ends, to make its usage exact. Claude's folder is found by `env`. */
-  readonly exactUsage?: boolean | undefined
-}
-
-/** What Rollcall uses of the last argument of the SDK's `canUseTool`. */
-export interface PermissionContext {
-  readonly signal: AbortSignal
-  readonly toolUseID?: string | undefined
-  readonly agentID?: string | undefined
-}
-
-/** What the function that makes a query is given, for the options of that query. */
-export interface QueryHelpers {
-  /** Wraps a `canUseTool`, so that whoever asks shows as `waiting` until it has answered. */
-  readonly showWaiting: <Input, Context extends PermissionContext, Result>(
-    canUseTool: (tool: string, input: Input, context: Context) => Promise<Result>,
-  ) => (tool: string, input: Input, context: Context) => Promise<Result>
-  /** Wraps a streamed `prompt`, so that the tree is not settled from the moment in which the SDK takes a message. */
-  readonly showPrompts: <Prompt>(prompts: AsyncIterable<Prompt>) => AsyncIterable<Prompt>
-  /** A `UserPromptSubmit` hook. With it, a stopped root makes no model request when Claude wakes it. */
-  readonly stayStopped: (input: unknown) => Promise<HookVerdict>
-}
+import type { QueryHelpers, QueryLike, WrapQueryOptions } from "./options.ts"
 
 type Read = IteratorResult<unknown, void>
 
@@ -56,7 +16,8 @@ const tags = sharedWeakMap<object, FrameTag>("claude-tags")
 /** Whose message this is, and the id of its root. Undefined for a message that no wrapped query gave. */
 export const tagOf = (message: object): FrameTag | undefined => tags.get(message)
 
-function helpersFor(connection: Connection, gate: Gate, hasEnded: () => boolean): QueryHelpers {
+function helpersFor(live: LiveClient, gate: Gate): QueryHelpers {
+  const { connection } = live
   let asked = 0
   /** The app was seen to send a prompt that the hook has yet to get. */
   let isPrompted = false
@@ -76,7 +37,7 @@ function helpersFor(connection: Connection, gate: Gate, hasEnded: () => boolean)
     },
     async *showPrompts(prompts) {
       for await (const prompt of prompts) {
-        if (!hasEnded()) connection.sent(prompt)
+        if (!live.hasEnded) connection.sent(prompt)
         isPrompted = true
         yield prompt
       }
@@ -105,7 +66,6 @@ export function wrapQuery<Query extends QueryLike>(
   /** What was read for a Stop, and the app has yet to ask for. */
   const ahead: Array<Promise<Read>> = []
   let isReadingAhead = false
-  let hasEnded = false
   let rootId: string | null = null
 
   const request: SendRequest = (subtype, params) => {
@@ -113,24 +73,19 @@ export function wrapQuery<Query extends QueryLike>(
     if (subtype === "stop_task") return query.stopTask(String(params.task_id))
     return query.interrupt({ cancelQueued: params.cancel_queued === true })
   }
-  const connection = rollcall.attach(gate.adapter, { ...options, request })
-  gate.tell = (note) => void (hasEnded || connection.sent(note))
-  const intake = new Intake(rollcall.clock, connection)
+  const live = createLiveClient(rollcall, options, { adapter: gate.adapter, request, afterPush })
+  const { connection } = live
+  gate.tell = live.send
   const env = options.env ?? process.env
   const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined
   connection.sent({ type: "control_request", request: { subtype: "initialize", perTaskStopAffordance } })
 
-  function end(detail?: string): void {
-    intake.flush()
-    hasEnded = true
-    connection.end("process_exited", {
-      detail: detail && secretMasker([...secretsIn(process.env), ...secretsIn(env)])(detail),
-    })
-  }
+  const end = (detail?: string): void =>
+    live.end("process_exited", detail ? new ConnectionClosed(live.mask(detail)) : undefined)
 
   function make(): Query {
     try {
-      const made = typeof source === "function" ? source(helpersFor(connection, gate, () => hasEnded)) : source
+      const made = typeof source === "function" ? source(helpersFor(live, gate)) : source
       if (typeof made?.next === "function") return made
       throw new TypeError("wrapQuery takes what the Agent SDK's query() returns, or a function that returns it.")
     } catch (error) {
@@ -140,22 +95,18 @@ export function wrapQuery<Query extends QueryLike>(
   }
   const query = make()
 
-  function take(message: unknown): void {
-    if (hasEnded) return
-    const tag = connection.push(message)
-    if (isRecord(message)) {
-      tags.set(message, tag)
-      usage?.see(message)
-      gate.afterFrame(message, connection)
-    }
+  function afterPush(message: Fields, tag: FrameTag): void {
+    tags.set(message, tag)
+    usage?.see(message)
+    gate.afterFrame(message, connection)
     rootId ??= tag.rootId
   }
 
   async function read(): Promise<Read> {
     try {
       const result = await query.next()
-      if (!result.done) intake.add(() => take(result.value))
-      await intake.drained()
+      if (!result.done) live.receive(result.value)
+      await live.intake.drained()
       if (result.done) {
         if (usage !== undefined) await usage.finish()
         end()
@@ -175,7 +126,7 @@ export function wrapQuery<Query extends QueryLike>(
   async function readAhead(): Promise<void> {
     if (isReadingAhead) return
     isReadingAhead = true
-    while (!hasEnded && rootId !== null && hasWork(rootId)) {
+    while (!live.hasEnded && rootId !== null && hasWork(rootId)) {
       const next = read()
       ahead.push(next)
       await next.catch(() => {})

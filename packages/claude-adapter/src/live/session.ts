@@ -1,29 +1,14 @@
-// One `claude` process: its frames go to the tree, and control requests go both ways.
+// What is Claude's own in the live client of one process: control requests both ways, and why it gave up.
 
-import type { ClientOptions, ProcessOptions } from "@agent-rollcall/node"
-import { type Connection, ConnectionClosed, RequestRejected, type Rollcall } from "@agent-rollcall/core"
-import {
-  type Adapter,
-  type Fields,
-  fieldsOf,
-  guardOnFrame,
-  isRecord,
-  parseJson,
-  secretMasker,
-} from "@agent-rollcall/core/adapter"
-import { Answers, Calls, Intake, type ProviderProcess, startProcess } from "@agent-rollcall/node/adapter"
+import type { Answer, ClientOptions } from "@agent-rollcall/node"
+import { type Connection, ConnectionClosed, type FrameTag, RequestRejected, type Rollcall } from "@agent-rollcall/core"
+import { type Adapter, type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
+import { type Asked, createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { ExactUsage } from "./exact-usage.ts"
-import { askedBy, replyTo } from "./requests.ts"
 
 export interface Session {
-  readonly connection: Connection
-  readonly pid: number
-  /** Resolves once the process has gone and its children have been ended. */
-  readonly closed: Promise<ConnectionClosed>
-  readonly write: (frame: object) => void
+  readonly live: LiveClient
   readonly request: (subtype: string, params?: Fields) => Promise<unknown>
-  readonly assertOpen: () => void
-  readonly close: () => Promise<unknown>
 }
 
 /** What a thread adds to its process. */
@@ -37,39 +22,73 @@ export interface Wiring {
 
 const REQUEST_ID = /^rollcall_(\d+)$/
 
-export async function openSession(
+type Reply =
+  | { readonly subtype: "success"; readonly response: unknown }
+  | { readonly subtype: "error"; readonly error: string }
+
+const success = (response: unknown): Reply => ({ subtype: "success", response })
+
+function kindOf({ subtype, tool_name: tool }: Fields): Asked["kind"] {
+  if (subtype === "can_use_tool") return tool === "AskUserQuestion" ? "input" : "approval"
+  return subtype === "elicitation" ? "input" : "other"
+}
+
+/** A command is shown as it will run, never by the model's description of it. */
+function summaryOf({ tool_name: tool, input, description, message }: Fields): string | null {
+  const { command, file_path: path, url, questions } = fieldsOf(input)
+  const question: unknown = Array.isArray(questions) && isRecord(questions[0]) ? questions[0].question : undefined
+  const subject = [command, path, url, question, message, description].find((text) => typeof text === "string")
+  return [tool, subject].filter((part) => typeof part === "string").join(": ") || null
+}
+
+const askedBy = (request: Fields): Asked => ({
+  provider: "claude",
+  kind: kindOf(request),
+  summary: summaryOf(request),
+  method: String(request.subtype),
+  params: request,
+})
+
+function replyTo(request: Fields, answer: Answer): Reply {
+  if (typeof answer === "object") return success(answer.raw)
+  const isAllowed = answer === "allow"
+  switch (request.subtype) {
+    case "can_use_tool":
+      return success(
+        isAllowed
+          ? { behavior: "allow", updatedInput: request.input }
+          : { behavior: "deny", message: "The user declined this request." },
+      )
+    case "elicitation":
+      return success({ action: isAllowed ? "accept" : "decline" })
+    default:
+      return { subtype: "error", error: `This client does not serve ${String(request.subtype)}.` }
+  }
+}
+
+/** Its process is yet to be spawned. */
+export function createSession(
   rollcall: Rollcall,
   { adapter, onAttached, serve, afterFrame }: Wiring,
-  options: ClientOptions & ProcessOptions & { readonly exactUsage?: boolean | undefined },
-  beforeStart?: (connection: Connection) => Promise<void>,
-): Promise<Session> {
-  const { env, onRequest, onFrame, requestTimeoutMs, exactUsage = true } = options
-  const connection = rollcall.attach(adapter, { ...options, request })
-  onAttached(connection)
-  const intake = new Intake(rollcall.clock, connection)
-  const calls = new Calls("claude", intake.clock, requestTimeoutMs)
-  const answers = new Answers(rollcall, connection, (asked) => {
-    const served = isRecord(asked.params) ? serve(asked.params) : undefined
-    return served?.then((raw) => ({ raw })) ?? (onRequest === undefined ? "deny" : onRequest(asked))
-  })
-  const usage = exactUsage ? new ExactUsage(connection, env ?? process.env, rollcall.limits.lineBytes) : undefined
-  const mask = secretMasker(env)
-  const show = guardOnFrame(connection, onFrame)
-  let child: ProviderProcess | undefined
-  let closedBy: ConnectionClosed | undefined
+  options: ClientOptions & { readonly exactUsage?: boolean | undefined },
+): Session {
+  const { env = process.env, exactUsage = true } = options
   /** Why Claude gave up before its first turn, as when there is no such conversation to resume. */
   let refusal: string | undefined
   let isFirstResult = true
 
-  function write(frame: object): void {
-    if (closedBy !== undefined) return
-    child?.write(JSON.stringify(frame))
-    connection.sent(frame)
+  const onRequest: ClientOptions["onRequest"] = (asked) => {
+    const served = isRecord(asked.params) ? serve(asked.params) : undefined
+    return served?.then((raw) => ({ raw })) ?? (options.onRequest === undefined ? "deny" : options.onRequest(asked))
   }
+  const live = createLiveClient(rollcall, { ...options, onRequest }, { adapter, request, afterPush, afterExit })
+  const { connection, calls, answers, send, mask } = live
+  onAttached(connection)
+  const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined
 
   function request(subtype: string, params: Fields = {}): Promise<unknown> {
     return calls.start(subtype, (id) =>
-      write({ type: "control_request", request_id: `rollcall_${id}`, request: { ...params, subtype } }),
+      send({ type: "control_request", request_id: `rollcall_${id}`, request: { ...params, subtype } }),
     )
   }
 
@@ -79,10 +98,7 @@ export async function openSession(
     else call?.reject(new RequestRejected("claude", call.method, mask(String(error ?? "it gave no reason."))))
   }
 
-  function onLine(text: string, line: number): void {
-    const frame = parseJson(text)
-    const tag = connection.push(isRecord(frame) ? frame : text, line)
-    if (!isRecord(frame)) return
+  function afterPush(frame: Fields, tag: FrameTag): void {
     const { type, request_id: id, response } = frame
     if (type === "control_response" && isRecord(response)) settle(response)
     if (type === "control_cancel_request") answers.withdraw(String(id))
@@ -93,45 +109,18 @@ export async function openSession(
     if (type === "control_request" && id !== undefined) {
       const asked = fieldsOf(frame.request)
       answers.ask(String(id), askedBy(asked), tag, (answer) =>
-        write({ type: "control_response", response: { request_id: id, ...replyTo(asked, answer) } }),
+        send({ type: "control_response", response: { request_id: id, ...replyTo(asked, answer) } }),
       )
     }
     usage?.see(frame)
     afterFrame(frame, connection)
-    show(frame, tag)
   }
 
-  function onExit(error: ConnectionClosed): ConnectionClosed {
-    const { exit } = error
-    const isUntold = refusal !== undefined && !error.message.includes(refusal)
-    closedBy = isUntold ? new ConnectionClosed(`${mask(refusal ?? "")} ${error.message}`, exit) : error
-    answers.withdrawAll()
-    connection.end("process_exited", { detail: closedBy.message, exit })
-    calls.close(closedBy)
-    return closedBy
-  }
-
-  try {
-    if (beforeStart !== undefined) await beforeStart(connection)
-    child = await startProcess(rollcall, connection, { ...options, provider: "claude", intake, onLine })
-  } catch (error) {
-    connection.end("process_exited")
-    throw error
-  }
-  const { pid, close } = child
-  const closed = child.closed.then(async (reason) => {
+  async function afterExit(reason: ConnectionClosed): Promise<ConnectionClosed> {
     await usage?.finish()
-    return onExit(reason)
-  })
-  return {
-    connection,
-    pid,
-    closed,
-    write,
-    request,
-    assertOpen() {
-      if (closedBy !== undefined) throw closedBy
-    },
-    close: () => close().then(() => closed),
+    if (refusal === undefined || reason.message.includes(refusal)) return reason
+    return new ConnectionClosed(`${mask(refusal)} ${reason.message}`, reason.exit)
   }
+
+  return { live, request }
 }

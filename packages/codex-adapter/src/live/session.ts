@@ -1,143 +1,136 @@
-// A client's roots, and their fate when the transport drops, comes back or ends.
+// What is Codex's own in a live client, whatever carries it: the handshake, its requests, and its roots.
 
 import type { AgentThread } from "@agent-rollcall/node"
-import {
-  type Connection,
-  ConnectionClosed,
-  type ConnectionEnd,
-  RequestRejected,
-  type Rollcall,
-} from "@agent-rollcall/core"
+import { ConnectionClosed, type Environment, RequestRejected, type Rollcall } from "@agent-rollcall/core"
 import { type Adapter, type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
-import { createThread } from "@agent-rollcall/node/adapter"
+import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
+import { backoff } from "@agent-rollcall/node/internal"
 import { codex } from "../adapter.ts"
-import { type Asker, endCommands, interrupt, mapFew } from "../control/ask.ts"
+import { type Asker, endCommands, interrupt, mapFew, OVERLOADED } from "../control/ask.ts"
 import { loadedUnder } from "../control/family.ts"
 import { noteHelper } from "../threads.ts"
-import { Gate } from "./gate.ts"
+import { serve } from "./approvals.ts"
+import { FailingTurns } from "./failing-turns.ts"
 import type { CodexClient, CodexOptions, CodexThreadOptions } from "./options.ts"
 import { Ownership, withOwnRoots } from "./ownership.ts"
-import { Peer, type Transport } from "./peer.ts"
 
 const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
+const DELTA = /^\{"method":"[\w/]+[dD]elta","params":/
+const MOST_ATTEMPTS = 10
 
 /** Codex need not answer for a client to close. */
 const CLEAN_UP_MS = 1000
 
 const threadIn = (result: unknown): Fields => fieldsOf(fieldsOf(result).thread)
 
+interface Server {
+  /** Whether other apps may use it too. */
+  readonly isShared: boolean
+  readonly secrets?: Environment
+}
+
 export class Session {
-  readonly peer: Peer
-  readonly connection: Connection
+  readonly live: LiveClient
   readonly #rollcall: Rollcall
-  /** Stop and catching up need only the handshake. The app's requests also need their threads resumed. */
-  readonly #connected: Gate
-  readonly #caughtUp: Gate
-  /** The roots that this client opened, with the settings that a restarted server must be told again. */
-  readonly #roots = new Map<string, { readonly rootId: string; readonly settings: Fields }>()
+  readonly #options: CodexOptions
+  /** By root: what a restarted server must be told again. */
+  readonly #settings = new Map<string, Fields>()
   /** Roots that were closed, and whose threads are still being unsubscribed. */
   readonly #leaving = new Map<string, Promise<void>>()
   /** Looks threads up, with the memory of who is whose parent that Stop has too. */
   readonly #asker: Asker
   /** Undefined if the server is this client's alone. */
   readonly #ownership: Ownership | undefined
+  readonly #failingTurns: FailingTurns
   #rootsOpening = 0
-  readonly #closed: Promise<ConnectionClosed>
-  #onClosed = (_reason: ConnectionClosed): void => {}
-  #closedBy: ConnectionClosed | null = null
+  #isAnswerAside = false
 
-  constructor(rollcall: Rollcall, options: CodexOptions, transport: Transport) {
+  constructor(rollcall: Rollcall, options: CodexOptions, { isShared, secrets }: Server) {
     this.#rollcall = rollcall
-    this.#closed = new Promise((resolve) => (this.#onClosed = resolve))
+    this.#options = options
     let local: Memory = new Map()
     const open: Adapter["open"] = (memory) => {
       local = memory.local
-      return transport.isShared ? withOwnRoots(codex.open(memory), (id) => this.#roots.has(id)) : codex.open(memory)
+      return isShared ? withOwnRoots(codex.open(memory), (id) => this.#settings.has(id)) : codex.open(memory)
     }
-    const request = (method: string, params: Fields) => this.#control(method, params)
-    this.connection = rollcall.attach({ ...codex, open }, { ...options, request })
-    this.#asker = { local, request: (method, params) => this.peer.requestAside(method, params) }
-    this.#ownership = transport.isShared
+    this.live = createLiveClient(rollcall, options, {
+      adapter: { ...codex, open },
+      secrets,
+      isBare: true,
+      retryAfter: ({ code }, attempt) =>
+        code === OVERLOADED && attempt < MOST_ATTEMPTS ? backoff(attempt, 50, 4000) : null,
+      request: (method, params) => this.#control(method, params),
+      greet: () => this.shakeHands(),
+      isBulk: (text) => DELTA.test(text),
+      beforePush: (frame) => this.#beforePush(fieldsOf(frame)),
+      serve: (message, tag) => serve(this.live, local, this.#ownership, message, tag),
+      afterPush: () => this.#ownership?.reconsider(),
+      onWithdrawn: () => {
+        this.#failingTurns.releaseAll()
+        this.#ownership?.withdrawAll()
+      },
+      // A tree that has settled may have left commands running, and a server that is shared outlives this client.
+      beforeHangUp: isShared ? () => this.#endAllCommands() : undefined,
+    })
+    const { connection, intake, roots } = this.live
+    this.#failingTurns = new FailingTurns(intake.clock)
+    this.#asker = { local, request: (method, params) => this.#requestAside(method, params) }
+    this.#ownership = isShared
       ? new Ownership({
           asker: this.#asker,
           clock: rollcall.clock,
-          warn: this.connection.warn,
-          rootIdOf: (threadId) => (this.#roots.has(threadId) ? this.connection.turn(threadId)?.rootId : undefined),
+          warn: connection.warn,
+          rootIdOf: (threadId) => (roots.has(threadId) ? connection.turn(threadId)?.rootId : undefined),
           isOpeningRoot: () => this.#rootsOpening > 0,
         })
       : undefined
-    this.peer = new Peer(rollcall, this.connection, options, transport, this.#ownership, local)
-    this.#connected = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
-    this.#caughtUp = new Gate(this.peer.intake.clock, options.requestTimeoutMs)
   }
 
-  get hasEnded(): boolean {
-    return this.#closedBy !== null
+  async shakeHands(): Promise<void> {
+    const { clientInfo = { name: "agent-rollcall", version: "1" }, capabilities } = this.#options
+    await this.live.rpc.request("initialize", { clientInfo, capabilities: { experimentalApi: true, ...capabilities } })
+    this.live.rpc.notify("initialized")
   }
 
-  /** Codex asks its open questions again once their threads are resumed. */
-  suspend(reason: ConnectionClosed): void {
-    this.#connected.shut()
-    this.#caughtUp.shut()
-    this.peer.withdrawRequests()
-    this.peer.rpc.failOpen(reason)
-  }
-
-  /** Rejects if the transport drops again meanwhile. */
-  async recover(): Promise<void> {
-    await this.peer.shakeHands()
-    this.#connected.open()
-    await this.connection.catchUp({ only: [...this.#roots.keys()] })
-    this.#caughtUp.open()
-  }
-
-  end(cause: ConnectionEnd, reason: ConnectionClosed): void {
-    if (this.#closedBy !== null) return
-    this.#closedBy = reason
-    this.peer.rpc.close(reason)
-    for (const gate of [this.#connected, this.#caughtUp]) gate.fail(reason)
-    this.peer.withdrawRequests()
-    this.connection.end(cause, { detail: reason.message, exit: reason.exit })
-    this.#onClosed(reason)
-  }
-
-  client(pid: number | null, hangUp: () => Promise<unknown>): CodexClient {
-    let closing: Promise<void> | undefined
-    const close = async (): Promise<void> => {
-      await Promise.allSettled([...this.#roots].map(([threadId, { rootId }]) => this.#stopIfBusy(threadId, rootId)))
-      await this.#endAllCommands()
-      await hangUp()
-    }
+  client(pid: number | null): CodexClient {
+    const { closed, close, catchUp } = this.live
     return {
       pid,
-      closed: this.#closed,
+      closed,
+      close,
       request: (method, params = {}) => this.#request(method, params),
       start: (options = {}) => this.#open("thread/start", {}, options),
       resume: async (threadId, options = {}) => {
         await this.#leaving.get(threadId)
         const thread = await this.#open("thread/resume", { threadId, excludeTurns: true }, options)
-        await this.connection.catchUp({ only: [thread.threadId] })
+        await catchUp(thread.threadId)
         return thread
       },
-      close: () => (closing ??= close()),
     }
   }
 
-  async #stopIfBusy(threadId: string, rootId: string): Promise<void> {
-    if (this.hasEnded) return
-    if (!this.#rollcall.isSettled(rootId) || this.connection.turn(threadId)?.willWake) await this.#rollcall.stop(rootId)
+  #beforePush({ method, params }: Fields): "connection" | undefined {
+    // Before the tree, whose listeners may send the next prompt.
+    if (typeof method === "string") this.#failingTurns.hear(method, fieldsOf(params))
+    if (!this.#isAnswerAside) return undefined
+    this.#isAnswerAside = false
+    this.#ownership?.reconsider()
+    return "connection"
   }
 
-  /** A tree that has settled may have left commands running, and a server that is shared outlives this client. */
-  async #endAllCommands(): Promise<void> {
-    if (this.hasEnded || this.#ownership === undefined || this.#connected.isShut) return
-    await this.#briefly(Promise.all([...this.#roots.keys()].map((threadId) => this.#endCommandsUnder(threadId))))
+  /** The tree does not get the answer, from which it would list a thread that may be another app's. */
+  #requestAside(method: string, params: Fields): Promise<unknown> {
+    return this.live.rpc.request(method, params, { onResult: () => (this.#isAnswerAside = true) })
+  }
+
+  #endAllCommands(): Promise<void> {
+    return this.#briefly(Promise.all([...this.live.roots].map((threadId) => this.#endCommandsUnder(threadId))))
   }
 
   async #briefly(cleaning: Promise<unknown>): Promise<void> {
     let cancel = (): void => {}
     const overdue = new Promise<void>((resolve) => (cancel = this.#rollcall.clock.after(CLEAN_UP_MS, resolve)))
-    await this.peer.intake.untilPaused(Promise.race([cleaning, overdue]))
+    await this.live.intake.untilPaused(Promise.race([cleaning, overdue]))
     cancel()
   }
 
@@ -149,11 +142,9 @@ export class Session {
   }
 
   #control(method: string, params: Fields): Promise<unknown> {
-    const settings = method === "thread/resume" ? this.#roots.get(String(params.threadId))?.settings : undefined
+    const settings = method === "thread/resume" ? this.#settings.get(String(params.threadId)) : undefined
     const mayBeForeign = method === "thread/read" && this.#ownership?.isOurs(String(params.threadId)) === false
-    return this.#connected.pass(method, () =>
-      mayBeForeign ? this.peer.requestAside(method, params) : this.peer.rpc.request(method, { ...settings, ...params }),
-    )
+    return mayBeForeign ? this.#requestAside(method, params) : this.live.rpc.request(method, { ...settings, ...params })
   }
 
   #request(method: string, params: Fields, rootId?: string): Promise<unknown> {
@@ -163,7 +154,7 @@ export class Session {
       const [review, reviewed] = [textOf(fieldsOf(result).reviewThreadId), textOf(fieldsOf(params).threadId)]
       if (review && reviewed && review !== reviewed) noteHelper(this.#asker, review, reviewed)
     }
-    return this.#caughtUp.pass(method, () => this.peer.rpc.request(method, params, { onResult }))
+    return this.live.whenReady(method, () => this.live.rpc.request(method, params, { onResult }))
   }
 
   #requestRoot(method: string, params: Fields, rootId: string | undefined): Promise<unknown> {
@@ -172,17 +163,18 @@ export class Session {
       const { id, parentThreadId } = threadIn(result)
       if (typeof id !== "string" || parentThreadId) return
       const { history, path, ...settings } = params
-      this.#roots.set(id, { rootId: this.connection.declareRoot(id, rootId), settings })
+      this.live.adopt(id, rootId)
+      this.#settings.set(id, settings)
     }
     this.#rootsOpening++
-    return this.#caughtUp
-      .pass(method, () => this.peer.rpc.request(method, params, { onResult: adopt }))
+    return this.live
+      .whenReady(method, () => this.live.rpc.request(method, params, { onResult: adopt }))
       .finally(() => this.#rootsOpening--)
   }
 
   async #open(method: string, own: Fields, { cwd, model, rootId, params }: CodexThreadOptions): Promise<AgentThread> {
     const { id: threadId } = threadIn(await this.#request(method, { cwd, model, ...params, ...own }, rootId))
-    if (typeof threadId !== "string" || !this.#roots.has(threadId)) {
+    if (typeof threadId !== "string" || !this.#settings.has(threadId)) {
       throw new RequestRejected(
         "codex",
         method,
@@ -190,7 +182,7 @@ export class Session {
       )
     }
     let beginning: Promise<unknown> | undefined
-    return createThread(this.#rollcall, this.connection, {
+    return this.live.thread({
       threadId,
       rootId,
       beginTurn: (prompt, setQueued) => (beginning = this.#beginTurn(threadId, prompt, setQueued)),
@@ -201,36 +193,32 @@ export class Session {
       },
       request: (name, fields) => this.#request(name, { threadId, ...fields }),
       release: () => this.#release(threadId),
-      assertOpen: () => {
-        if (this.#closedBy !== null) throw this.#closedBy
-      },
-      closed: this.#closed,
     })
   }
 
   async #beginTurn(threadId: string, text: string, setQueued: (isQueued: boolean) => void): Promise<void> {
     // The end of an earlier turn, found while catching up, is not this one's.
     setQueued(true)
-    const failing = this.peer.failingTurns.untilOver(threadId)
+    const failing = this.#failingTurns.untilOver(threadId)
     if (failing !== undefined) await failing
-    await this.#caughtUp.pass("turn/start", async () => setQueued(false))
-    const turnId = () => this.connection.turn(threadId)?.id
+    await this.live.whenReady("turn/start", async () => setQueued(false))
+    const turnId = () => this.live.connection.turn(threadId)?.id
     const before = turnId()
     try {
       await this.#request("turn/start", { threadId, input: [{ type: "text", text }] })
     } catch (error) {
       if (!(error instanceof ConnectionClosed)) throw error
       // Only the answer may have been lost. Catching up shows whether the turn began.
-      await this.#caughtUp.pass("turn/start", async () => {})
+      await this.live.whenReady("turn/start", async () => {})
       if (turnId() === before) throw error
     }
   }
 
   #release(rootId: string): Promise<void> {
-    this.#roots.delete(rootId)
+    this.#settings.delete(rootId)
     const left = this.#unsubscribe(rootId).finally(() => this.#leaving.delete(rootId))
     this.#leaving.set(rootId, left)
-    return this.peer.intake.untilPaused(left)
+    return this.live.intake.untilPaused(left)
   }
 
   /** Codex unloads a thread some time after its last subscriber has left. */

@@ -1,27 +1,17 @@
 // One WebSocket, from its opening to its end. A socket that goes silent is ended.
 
-import { type Clock, ProviderUnavailable, RequestTimeout, Unauthorized } from "@agent-rollcall/core"
-import type { Intake, Link } from "@agent-rollcall/node/adapter"
+import { type Clock, ProviderUnavailable, RequestTimeout, type Rollcall, Unauthorized } from "@agent-rollcall/core"
+import type { Channel, LiveClient } from "@agent-rollcall/node/adapter"
 import { messageOf } from "@agent-rollcall/core/adapter"
 import type { WebSocket } from "ws"
 
-export interface SocketOptions {
+interface SocketOptions {
   readonly url: URL
   readonly token: string | undefined
-  readonly clock: Clock
-  readonly intake: Intake
   readonly timeoutMs: number
   readonly silenceMs: number
-  readonly maxBytes: number
   /** Ends the socket, open or not. */
   readonly signal: AbortSignal
-  readonly mask: (text: string) => string
-  readonly onMessage: (text: string) => void
-}
-
-export interface Socket extends Link {
-  readonly write: (text: string) => void
-  readonly drop: () => void
 }
 
 function refusal(address: string, status: number | undefined, hasToken: boolean): Error {
@@ -35,7 +25,13 @@ function refusal(address: string, status: number | undefined, hasToken: boolean)
 }
 
 /** Any byte counts as life, so that a large frame on a slow line is not taken for silence. */
-function watchPulse(socket: WebSocket, bytesRead: () => number, options: SocketOptions, onSilent: () => void): void {
+function watchPulse(
+  socket: WebSocket,
+  bytesRead: () => number,
+  clock: Clock,
+  silenceMs: number,
+  onSilent: () => void,
+): void {
   let seen = bytesRead()
   let wasPinged = false
   const check = (): void => {
@@ -44,26 +40,33 @@ function watchPulse(socket: WebSocket, bytesRead: () => number, options: SocketO
     if (isSilent) socket.ping()
     wasPinged = isSilent
     seen = bytesRead()
-    cancel = options.intake.clock.after(options.silenceMs / 2, check)
+    cancel = clock.after(silenceMs / 2, check)
   }
-  let cancel = options.intake.clock.after(options.silenceMs / 2, check)
+  let cancel = clock.after(silenceMs / 2, check)
   socket.once("close", () => cancel())
 }
 
-export async function openSocket(options: SocketOptions): Promise<Socket> {
-  const { url, token, clock, intake, timeoutMs, signal, mask } = options
+export async function openSocket(
+  { clock, limits }: Rollcall,
+  { intake, mask, receive }: LiveClient,
+  { url, token, timeoutMs, silenceMs, signal }: SocketOptions,
+): Promise<Channel> {
   const { WebSocket } = await import("ws")
   signal.throwIfAborted()
   const headers = token === undefined ? {} : { authorization: `Bearer ${token}` }
-  const socket = new WebSocket(url, { headers, maxPayload: options.maxBytes, perMessageDeflate: false })
+  const socket = new WebSocket(url, { headers, maxPayload: limits.lineBytes, perMessageDeflate: false })
   // The rest of the address may hold a secret.
   const address = url.origin
   let cause: string | undefined
   const drop = (): void => socket.terminate()
+  const onSilent = (): void => {
+    cause ??= "the socket went silent"
+    drop()
+  }
   signal.addEventListener("abort", drop)
   socket.on("error", (error) => (cause ??= mask(messageOf(error) || String(Reflect.get(error, "code")))))
   socket.on("message", (data) => {
-    intake.add(() => options.onMessage(data.toString()))
+    receive(data.toString())
     const drained = socket.isPaused ? undefined : intake.drained()
     if (drained === undefined) return
     socket.pause()
@@ -87,15 +90,7 @@ export async function openSocket(options: SocketOptions): Promise<Socket> {
       socket.once("open", resolve)
       socket.once("unexpected-response", (_, { statusCode }) => reject(refusal(address, statusCode, Boolean(token))))
       socket.once("upgrade", ({ socket: tcp }) =>
-        watchPulse(
-          socket,
-          () => tcp.bytesRead,
-          options,
-          () => {
-            cause ??= "the socket went silent"
-            drop()
-          },
-        ),
+        watchPulse(socket, () => tcp.bytesRead, intake.clock, silenceMs, onSilent),
       )
       const advice = "Check that `codex app-server --listen` runs there."
       void ended.then((why) =>

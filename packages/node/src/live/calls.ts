@@ -60,3 +60,38 @@ export class Calls {
     this.failOpen(error)
   }
 }
+
+/** Holds requests back while a connection is being made again, each no longer than its deadline. */
+export class Hold {
+  readonly #calls: Calls
+  /** Null while it is open. */
+  #held: Array<number> | null = null
+
+  constructor(provider: string, clock: Clock, timeoutMs: number | undefined) {
+    this.#calls = new Calls(provider, clock, timeoutMs)
+  }
+
+  get isShut(): boolean {
+    return this.#held !== null
+  }
+
+  async pass<A>(method: string, send: () => Promise<A>): Promise<A> {
+    const held = this.#held
+    if (held !== null) await this.#calls.start(method, (id) => held.push(id))
+    return send()
+  }
+
+  shut(): void {
+    this.#held ??= []
+  }
+
+  open(): void {
+    for (const id of this.#held ?? []) this.#calls.take(id)?.resolve(undefined)
+    this.#held = null
+  }
+
+  /** Fails those that are held, and every later one that would be. */
+  close(error: ProviderError): void {
+    this.#calls.close(error)
+  }
+}

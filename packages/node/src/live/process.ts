@@ -1,15 +1,24 @@
-// A provider as a child process that speaks in lines. It gets a process group of its own, so that the terminal's
-// Ctrl-C reaches the app and not the provider, and so that a binary under a wrapper dies with the wrapper.
+// A provider as a child process that speaks on its stdio. It gets a process group of its own, so that the terminal's
+// Ctrl-C reaches the app and not the provider, and so that a binary under a wrapper dies with the wrapper. Such a group
+// would outlive its app, and work on where nobody sees it, so it is ended with the host.
 
 import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
 import { existsSync, statSync } from "node:fs"
+import type { Socket } from "node:net"
 import { basename, resolve as resolvePath } from "node:path"
 import { setImmediate as nextPoll, setTimeout as sleep } from "node:timers/promises"
 import { messageOf, secretMasker } from "@agent-rollcall/core/adapter"
-import { type LineHandlers, splitLines } from "../transcript/lines.ts"
-import { ConnectionClosed, type Environment, type ProcessExit, ProviderUnavailable } from "@agent-rollcall/core"
-import { endWithHost } from "./host-exit.ts"
+import {
+  type Connection,
+  ConnectionClosed,
+  type Environment,
+  type ProcessExit,
+  ProviderUnavailable,
+  type Rollcall,
+} from "@agent-rollcall/core"
+import { framerOf, type Framing, type MessageHandlers } from "./framing.ts"
+import { Intake } from "./intake.ts"
 
 const STDERR_TAIL = 4096
 /** How long output may trail the exit, and how long each way of asking the process to go is given. */
@@ -29,11 +38,31 @@ export interface ProcessOptions {
   readonly env?: Environment | undefined
 }
 
-export interface LineProcess {
+/** A running provider. */
+export interface ProviderProcess {
   readonly pid: number
-  /** Writes one line. After the exit it does nothing. */
+  /** Writes one message, framed. After the exit it does nothing. */
   readonly write: (line: string) => void
-  /** Resolves after the last line has been given. It never rejects. */
+  /** Resolves after the last message has been given, with how the process ended. It never rejects. */
+  readonly closed: Promise<ConnectionClosed>
+  /** Closes stdin, then sends SIGTERM, then SIGKILL, until the process is gone. */
+  readonly close: () => Promise<void>
+}
+
+/** What to run, and who reads it. */
+export interface StartProcessOptions extends ProcessOptions {
+  /** Its name in messages, and the default `bin`. */
+  readonly provider: string
+  /** How messages are told apart, both ways. The default is `lines`. */
+  readonly framing?: Framing | undefined
+  /** Gets each message on stdout that is not blank, and its number. */
+  readonly onLine: (text: string, line: number) => void
+  /** The messages pass through it. Give the one whose clock keeps the deadlines of your requests. */
+  readonly intake?: Intake | undefined
+}
+
+interface PipedProcess extends Pick<ProviderProcess, "pid" | "write"> {
+  /** Resolves after the last message has been given. It never rejects. */
   readonly exited: Promise<ProcessExit>
   /** Closes stdin, then sends SIGTERM, then SIGKILL, until the process is gone. */
   readonly close: () => Promise<ProcessExit>
@@ -42,6 +71,44 @@ export interface LineProcess {
 }
 
 type Pipe = "stdin" | "stdout"
+
+const farewells = new Set<() => void>()
+const sayFarewells = (): void => farewells.forEach((farewell) => farewell())
+
+/**
+ * An app that dies by a signal runs no more code, but its pipes close. A shell waits for that, since a second Node
+ * would take 40 MB, and `process.execPath` may be the app itself. Gives the function that dismisses it.
+ */
+function postWatchdog(pid: number): () => void {
+  const script = 'read _; kill -s TERM -- "-$1"'
+  const shell = spawn("/bin/sh", ["-c", script, "rollcall-watchdog", String(pid)], {
+    cwd: "/",
+    env: {},
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  })
+  // With no shell, only an orderly exit is covered.
+  shell.on("error", () => {}).unref()
+  ;(shell.stdin as Socket | undefined)?.on("error", () => {}).unref()
+  return () => void shell.kill("SIGKILL")
+}
+
+/** Ends the process group `pid` when this process ends, however it ends. Gives the function that calls this off. */
+function endWithHost(pid: number, terminate: () => void): () => void {
+  // Windows ends an app's children with it.
+  const dismiss = process.platform === "win32" ? undefined : postWatchdog(pid)
+  const farewell = (): void => {
+    terminate()
+    dismiss?.()
+  }
+  if (farewells.size === 0) process.on("exit", sayFarewells)
+  farewells.add(farewell)
+  return () => {
+    dismiss?.()
+    farewells.delete(farewell)
+    if (farewells.size === 0) process.off("exit", sayFarewells)
+  }
+}
 
 function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): void {
   try {
@@ -73,15 +140,16 @@ function whyNotStarted(provider: string, options: ProcessOptions, error: unknown
   return new ProviderUnavailable(`Could not start ${provider}: ${reason}`, { cause: error })
 }
 
-export async function spawnLines(
+export async function spawnPiped(
   provider: string,
-  options: ProcessOptions,
+  options: ProcessOptions & Pick<StartProcessOptions, "framing">,
   lineBytes: number,
-  handlers: LineHandlers & {
+  handlers: MessageHandlers & {
     /** No more is read until what it returns has resolved. See `Connection.room`. */
     readonly pace?: () => Promise<void> | undefined
   },
-): Promise<LineProcess> {
+): Promise<PipedProcess> {
+  const { wrap, split } = framerOf(options.framing)
   const { bin = provider, args = [], cwd, env = process.env } = options
   const started = (async () => {
     // Left alone, a relative path would be looked for under `cwd`.
@@ -97,10 +165,10 @@ export async function spawnLines(
   const { pid } = child
   if (pid === undefined) throw whyNotStarted(provider, options, "it has no process id.")
 
-  const lines = splitLines(lineBytes, handlers)
+  const messages = split(lineBytes, handlers, (text) => secretMasker(env)(text))
   let stderr = ""
   child.stdout.on("data", (chunk: Buffer) => {
-    lines.write(chunk)
+    messages.write(chunk)
     // What a process left in the pipe at its exit is read at once.
     const room = child.exitCode === null && child.signalCode === null ? handlers.pace?.() : undefined
     if (room === undefined) return
@@ -127,7 +195,7 @@ export async function spawnLines(
     // In a busy host, the timer may have come before the pipes were read.
     await nextPoll()
     for (const pipe of [child.stdin, child.stdout, child.stderr]) pipe.destroy()
-    lines.end()
+    messages.end()
     return { ...status, wasClosed, stderr: tailOf(stderr, env) }
   })
 
@@ -166,7 +234,7 @@ export async function spawnLines(
     exited,
     close,
     brokenPipe: () => brokenPipe,
-    write: (line) => void (child.stdin.writable && child.stdin.write(`${line}\n`)),
+    write: (text) => void (child.stdin.writable && child.stdin.write(wrap(text))),
   }
 }
 
@@ -178,4 +246,35 @@ export function exitError(provider: string, exit: ProcessExit, brokenPipe?: Pipe
     `${provider} ${why}${how}.${exit.stderr === "" ? "" : ` Its stderr ends:\n${exit.stderr}`}`,
     exit,
   )
+}
+
+/**
+ * Runs a provider in a process group of its own. Reading waits while a store is full, and a message past the limit
+ * is a diagnostic of `connection`, which the caller ends. Rejects with `ProviderUnavailable`.
+ */
+export async function startProcess(
+  rollcall: Rollcall,
+  connection: Connection,
+  { provider, onLine, intake = new Intake(rollcall.clock, connection), ...options }: StartProcessOptions,
+): Promise<ProviderProcess> {
+  const { lineBytes } = rollcall.limits
+  const { pid, write, exited, close, brokenPipe } = await spawnPiped(provider, options, lineBytes, {
+    onMessage: (text, number) => intake.add(() => onLine(text, number)),
+    onProblem: (code, message, number) => intake.add(() => connection.warn(code, message, number)),
+    pace: () => intake.drained(),
+  })
+  const closed = exited.then(async (exit) => {
+    await intake.drained()
+    return exitError(provider, exit, brokenPipe())
+  })
+  return {
+    pid,
+    write,
+    closed,
+    async close() {
+      await close()
+      intake.flush()
+      await closed
+    },
+  }
 }

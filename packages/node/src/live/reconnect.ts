@@ -1,6 +1,5 @@
 import { type Clock, ConnectionClosed, Unauthorized } from "@agent-rollcall/core"
 import { messageOf } from "@agent-rollcall/core/adapter"
-import { backoff } from "./backoff.ts"
 
 /** How a client that joins a server notices a drop, and comes back. */
 export interface ReconnectOptions {
@@ -61,6 +60,10 @@ export class Reconnector {
     )
   }
 }
+
+/** Doubles with each attempt. The jitter keeps those who failed together from coming back together. */
+export const backoff = (attempt: number, firstMs: number, longestMs: number): number =>
+  Math.min(longestMs, firstMs * 2 ** (attempt - 1)) * (0.5 + Math.random() / 2)
 
 function atLeast(least: number, name: string, value: number): number {
   if (value >= least) return value

@@ -5,16 +5,16 @@ import { fileURLToPath } from "node:url"
 import { promisify } from "node:util"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { ProviderUnavailable } from "@agent-rollcall/core"
-import { exitError, spawnLines } from "../../src/live/process.ts"
+import { exitError, spawnPiped } from "../../src/live/process.ts"
 
 const HERE = fileURLToPath(import.meta.url)
 const IDLE = "setInterval(() => {}, 1000)"
 
 async function start(script, { lineBytes = 64 * 2 ** 20, ...options } = {}) {
   const lines = []
-  const handlers = { onLine: (text) => lines.push(text), onTooLong: () => lines.push("too long") }
+  const handlers = { onMessage: (text) => lines.push(text), onProblem: () => lines.push("too long") }
   const all = { bin: process.execPath, args: ["-e", script], env: {}, ...options }
-  const child = await spawnLines("fake", all, lineBytes, handlers)
+  const child = await spawnPiped("fake", all, lineBytes, handlers)
   onTestFinished(child.close)
   const firstLine = () => vi.waitUntil(() => lines[0], { timeout: 20_000 })
   return { ...child, lines, firstLine }
@@ -80,8 +80,8 @@ it.each([
   ["is killed", 'process.kill(process.pid, "SIGKILL")'],
 ])("an app that %s leaves no process", async (_, end) => {
   const app = `
-    import { spawnLines } from ${JSON.stringify(new URL("../../src/live/process.ts", import.meta.url))}
-    const { pid } = await spawnLines("fake", { bin: process.execPath, args: ["-e", "${IDLE}"] }, 100, {})
+    import { spawnPiped } from ${JSON.stringify(new URL("../../src/live/process.ts", import.meta.url))}
+    const { pid } = await spawnPiped("fake", { bin: process.execPath, args: ["-e", "${IDLE}"] }, 100, {})
     process.stdout.write(pid + "\\n", () => ${end})`
   const ran = promisify(execFile)(process.execPath, ["--import=tsx", "--input-type=module", "-e", app])
   const { stdout } = await ran.catch((killed) => killed)

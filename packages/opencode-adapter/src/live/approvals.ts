@@ -1,10 +1,10 @@
 // Puts permissions and questions to the app, and sends its answers.
 
-import { type Connection, type FrameTag, RequestRejected } from "@agent-rollcall/core"
+import { type FrameTag, RequestRejected } from "@agent-rollcall/core"
 import { type Fields, fieldsOf, isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import type { Answer } from "@agent-rollcall/node"
-import type { Answers } from "@agent-rollcall/node/adapter"
+import type { LiveClient } from "@agent-rollcall/node/adapter"
 import { ANSWERS, type Event, REQUESTS, summaryOf } from "../events.ts"
 import { Asked } from "../wire.ts"
 
@@ -22,8 +22,7 @@ function replyOf(kind: "approval" | "input", requestId: string, answer: Answer):
 }
 
 interface Parts {
-  readonly answers: Answers
-  readonly connection: Connection
+  readonly live: LiveClient
   readonly send: (method: string, params: Fields, sessionId: string) => Promise<unknown>
   /** Catching up finds a request whose answer was lost, and asks it again. */
   readonly reconnect: (cause: string) => void
@@ -49,26 +48,27 @@ export class Approvals {
     if (asked instanceof WrongShape || this.#open.has(asked.id)) return
     this.#open.set(asked.id, asked.sessionID)
     const request = { provider: "opencode", kind, summary: summaryOf(asked), method: type, params: properties }
-    this.#parts.answers.ask(asked.id, request, tag, (answer) => this.#reply(kind, asked, answer))
+    this.#parts.live.answers.ask(asked.id, request, tag, (answer) => this.#reply(kind, asked, answer))
   }
 
-  withdrawAll(): void {
-    for (const id of this.#open.keys()) this.#withdraw(id)
+  /** For when the client has withdrawn them all. */
+  forgetAll(): void {
+    this.#open.clear()
   }
 
   #withdraw(id: string): void {
     this.#open.delete(id)
-    this.#parts.answers.withdraw(id)
+    this.#parts.live.answers.withdraw(id)
   }
 
   #reply(kind: "approval" | "input", asked: Asked, answer: Answer): void {
-    const { send, connection, reconnect } = this.#parts
+    const { send, live, reconnect } = this.#parts
     send(...replyOf(kind, asked.id, answer), asked.sessionID).catch((error) => {
       if (!this.#open.has(asked.id)) return
       if (!(error instanceof RequestRejected)) return reconnect(messageOf(error))
       // Someone else has answered.
       if (error.code === 404) return
-      connection.warn("listener_failed", `An answer was not taken: ${error.message}`)
+      live.connection.warn("listener_failed", `An answer was not taken: ${error.message}`)
       if (answer !== "deny") this.#reply(kind, asked, "deny")
     })
   }

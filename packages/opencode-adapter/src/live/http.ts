@@ -1,23 +1,34 @@
-// Requests to one server, each with a deadline.
+// One server: requests, each with a deadline, and the stream of its events.
 
 import {
   type Clock,
-  type ConnectionClosed,
+  ConnectionClosed,
   isProviderError,
   type ProviderError,
   ProviderUnavailable,
   RequestRejected,
   RequestTimeout,
+  type Rollcall,
   Unauthorized,
 } from "@agent-rollcall/core"
-import { DEFAULT_REQUEST_TIMEOUT_MS } from "@agent-rollcall/node/adapter"
-import { type Fields, fieldsOf, messageOf, parseJson, secretMasker, textOf } from "@agent-rollcall/core/adapter"
-import type { OpenCodeHttpOptions } from "./options.ts"
+import { type Channel, DEFAULT_REQUEST_TIMEOUT_MS, type LiveClient } from "@agent-rollcall/node/adapter"
+import { type Fields, fieldsOf, messageOf, parseJson, textOf } from "@agent-rollcall/core/adapter"
+import { createParser } from "eventsource-parser"
 
 const ROUTE = /^(GET|POST|PUT|PATCH|DELETE) (\/[^\s?#]*)$/
 const LONGEST_REASON = 500
+/** `/event` shows one directory only. */
+const EVENTS = "GET /global/event"
 
-function addressOf(url: string): URL {
+interface HttpOptions {
+  readonly address: URL
+  /** For basic authentication, if the server has a password. */
+  readonly credentials: string | undefined
+  readonly timeoutMs: number | undefined
+  readonly mask: (text: string) => string
+}
+
+export function addressOf(url: string): URL {
   const address = URL.canParse(url) ? new URL(url) : undefined
   if (address?.protocol !== "http:" && address?.protocol !== "https:") {
     throw new ProviderUnavailable("The url of opencode must look like http://127.0.0.1:4096.")
@@ -37,13 +48,12 @@ export class Http {
   readonly #open = new Set<AbortController>()
   #closedBy: ConnectionClosed | null = null
 
-  constructor(clock: Clock, { url, username = "opencode", password = "", requestTimeoutMs }: OpenCodeHttpOptions) {
-    this.timeoutMs = requestTimeoutMs ?? DEFAULT_REQUEST_TIMEOUT_MS
-    this.#address = addressOf(url)
+  constructor(clock: Clock, { address, credentials, timeoutMs, mask }: HttpOptions) {
+    this.timeoutMs = timeoutMs ?? DEFAULT_REQUEST_TIMEOUT_MS
+    this.#address = address
     this.#clock = clock
-    const credentials = Buffer.from(`${username}:${password}`).toString("base64")
-    if (password !== "") this.#headers.authorization = `Basic ${credentials}`
-    this.#mask = secretMasker([password, credentials])
+    if (credentials !== undefined) this.#headers.authorization = `Basic ${credentials}`
+    this.#mask = mask
   }
 
   /** `method` is a verb and a path. `directory` goes in the query, and so does all else of a GET. */
@@ -118,4 +128,52 @@ export class Http {
     const reason = textOf(fieldsOf(body.data).message) ?? textOf(body.message) ?? textOf(text) ?? `HTTP ${status}`
     return new RequestRejected("opencode", method, this.#mask(reason).slice(0, LONGEST_REASON), status)
   }
+}
+
+/** Resolves at the first event, from which on none is missed. */
+export function openStream(
+  { clock, limits }: Rollcall,
+  http: Http,
+  { intake, receive }: LiveClient,
+  silenceMs: number,
+): Promise<Channel> {
+  return new Promise((resolve, reject) => {
+    const controller = new AbortController()
+    const drop = (cause: string): void => controller.abort(new ConnectionClosed(cause))
+    const expire = (): void => controller.abort(new RequestTimeout("opencode", EVENTS, http.timeoutMs))
+    let cancelDeadline = clock.after(http.timeoutMs, expire)
+    let isOpen = false
+    let unparsedBytes = 0
+    const parser = createParser({
+      onEvent({ data }) {
+        isOpen = true
+        unparsedBytes = 0
+        resolve({ ended, drop })
+        if (!controller.signal.aborted) receive(data)
+      },
+    })
+
+    async function read({ headers, body }: Response): Promise<never> {
+      if (body === null || !headers.get("content-type")?.startsWith("text/event-stream")) {
+        throw new ProviderUnavailable("This server sends no event stream. Is the url that of `opencode serve`?")
+      }
+      const decoder = new TextDecoder()
+      for await (const chunk of body) {
+        unparsedBytes += chunk.length
+        parser.feed(decoder.decode(chunk, { stream: true }))
+        if (unparsedBytes > limits.lineBytes) drop(`An event is longer than the limit of ${limits.lineBytes} bytes.`)
+        if (!isOpen) continue
+        cancelDeadline()
+        await intake.drained()
+        cancelDeadline = clock.after(silenceMs, () => drop(`The event stream was silent for ${silenceMs} ms.`))
+      }
+      throw new ConnectionClosed("The server ended the event stream.")
+    }
+
+    const ended: Promise<string> = http.exchange(EVENTS, {}, controller, read).catch((error) => {
+      cancelDeadline()
+      reject(error)
+      return messageOf(error)
+    })
+  })
 }

@@ -1,8 +1,11 @@
 // What Codex asks of its client, and what yes and no look like for each kind of request.
 
 import type { Answer } from "@agent-rollcall/node"
-import { type Fields, fieldsOf } from "@agent-rollcall/core/adapter"
-import type { RpcReply } from "@agent-rollcall/node/adapter"
+import type { FrameTag } from "@agent-rollcall/core"
+import { type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
+import type { LiveClient, RpcMessage, RpcReply } from "@agent-rollcall/node/adapter"
+import { summaryOf, waitReasonOf } from "../requests.ts"
+import type { Ownership } from "./ownership.ts"
 
 interface Replies {
   /** Absent where a yes is no answer. */
@@ -42,7 +45,7 @@ const REPLIES = new Map<string, Replies>([
 ])
 
 /** Throws if the answer does not fit the request. A denial always fits. */
-export function replyTo(method: string, params: Fields, answer: Answer): RpcReply {
+function replyTo(method: string, params: Fields, answer: Answer): RpcReply {
   if (typeof answer === "object") return { result: answer.raw ?? null }
   const replies = REPLIES.get(method)
   if (answer === "deny") {
@@ -50,4 +53,31 @@ export function replyTo(method: string, params: Fields, answer: Answer): RpcRepl
   }
   if (replies?.allow === undefined) throw new TypeError(`"allow" is no answer to ${method}. Give { raw }.`)
   return { result: replies.allow(params) }
+}
+
+/** Puts a request to the app. With an `ownership`, only one that is this client's. */
+export function serve(
+  { answers, rpc }: LiveClient,
+  local: Memory,
+  ownership: Ownership | undefined,
+  { id, method, params }: RpcMessage,
+  tag: FrameTag,
+): void {
+  const fields = fieldsOf(params)
+  if (method === "serverRequest/resolved") {
+    ownership?.withdraw(String(fields.requestId))
+    answers.withdraw(String(fields.requestId))
+  }
+  if (id === undefined) return
+  const kind = waitReasonOf(method) ?? "other"
+  const asked = { provider: "codex", kind, summary: summaryOf(fields, local) ?? null, method, params } as const
+  // The login is the whole server's, and the first answer counts: a refusal would fail the app that holds it.
+  const mayRefuse = ownership === undefined || !method.startsWith("account/")
+  const ask = (rootId: string | null): void =>
+    answers.ask(String(id), asked, { ...tag, rootId }, (answer) => {
+      if (mayRefuse || answer !== "deny") rpc.reply(id, replyTo(method, fields, answer))
+    })
+  const threadId = textOf(fields.threadId) ?? textOf(fields.conversationId)
+  if (ownership === undefined || threadId === undefined) ask(tag.rootId)
+  else ownership.claim(String(id), threadId, (rootId) => ask(tag.rootId ?? rootId))
 }
