@@ -1,39 +1,42 @@
 import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
 
-const exclude = [
-  "**/node_modules/**",
-  "integration/live/**",
-  "integration/browser/**",
-  "integration/examples/**",
-  "integration/better-sqlite3/**",
-]
-const common = { testTimeout: 60_000, hookTimeout: 120_000, setupFiles: "scripts/test-setup-yield.ts" }
+/** Each has a command of its own, since it needs more than Node. */
+const elsewhere = ["**/node_modules/**", "integration/{live,browser,examples,better-sqlite3}/**"]
 
-export default defineConfig({
-  test: {
-    // The default leaves one core idle, which is half of a small machine.
-    maxWorkers: availableParallelism(),
-    projects: [
-      {
-        test: {
-          name: "library",
-          include: ["packages/*/test/**/*.test.ts", "checks/*/*.test.ts"],
-          exclude: [...exclude, "packages/cli/**"],
-          globalSetup: "scripts/test-setup-page.ts",
-          ...common,
-        },
-      },
-      {
-        // These may spawn the command or import the package, so dist/ is rebuilt before them.
-        test: {
-          name: "built",
-          include: ["packages/cli/test/**/*.test.ts", "integration/**/*.test.ts"],
-          exclude,
-          globalSetup: "scripts/test-setup.ts",
-          ...common,
-        },
-      },
-    ],
-  },
+/**
+ * These open SQLite or replace globals, so each file gets a process of its own. All others share their workers, since
+ * loading the library takes longer than most of them run.
+ */
+const apart = [
+  "packages/store-sql/test/**/*.test.ts",
+  "packages/effect*/test/**/*.test.ts",
+  "packages/feed/test/{client,exports/otel}.test.ts",
+  "packages/node/test/live/*.test.ts",
+  "checks/simulation/*.test.ts",
+  "integration/effect/**/*.test.ts",
+  "integration/{*store*,sqlite*,backpressure,exports,feed-react,recorded-stop}.test.ts",
+]
+const all = ["packages/*/test/**/*.test.ts", "checks/*/*.test.ts", "integration/**/*.test.ts"]
+
+export default defineConfig(({ mode }) => {
+  const common = {
+    testTimeout: 60_000,
+    hookTimeout: 120_000,
+    setupFiles: "scripts/test-setup-yield.ts",
+    env: { ROLLCALL_LONG: String(mode === "long") },
+  }
+  // Many tests wait for a process or a timer, so each pool may use every core.
+  const workers = availableParallelism()
+  return {
+    test: {
+      // Tests spawn the command and import the package, so dist/ is built before them.
+      globalSetup: "scripts/test-setup.ts",
+      poolOptions: { threads: { isolate: false, minThreads: 1, maxThreads: workers }, forks: { maxForks: workers } },
+      projects: [
+        { test: { name: "shared", pool: "threads", include: all, exclude: [...elsewhere, ...apart], ...common } },
+        { test: { name: "apart", include: apart, exclude: elsewhere, ...common } },
+      ],
+    },
+  }
 })

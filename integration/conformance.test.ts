@@ -4,7 +4,8 @@ import { conformance } from "@agent-rollcall/testkit"
 import { describe, test } from "vitest"
 import { runsOf, seed } from "./support/check.ts"
 import { ownersOf } from "./support/owners.ts"
-import { current, older, recordings } from "./support/recordings.ts"
+import { older, recordings, untimed } from "./support/recordings.ts"
+import { sampleOf } from "../checks/long.ts"
 
 describe.each([codex, claude])("$name", (adapter) => {
   const checks = conformance({
@@ -12,7 +13,7 @@ describe.each([codex, claude])("$name", (adapter) => {
     seed,
     runs: runsOf(12),
     others: recordings.filter((other) => other.adapter !== adapter).map(({ frames }) => frames),
-    recordings: [...current, ...older]
+    recordings: [...recordings, ...sampleOf([...untimed, ...older], 5)]
       .filter((recording) => recording.adapter === adapter)
       .map((recording) => ({
         ...recording,

@@ -13,6 +13,7 @@ import { afterAll, describe, expect, it, vi } from "vitest"
 import { RUN_FINISHED, RUN_STARTED, verifyAgUi } from "../packages/feed/test/exports/support.ts"
 import { roundTrip, surviving } from "./exports/round-trip.ts"
 import { streams } from "./exports/streams.ts"
+import { sampleOf } from "../checks/long.ts"
 
 const shipped = JSON.parse(readFileSync(new URL("../dist/feed/event.schema.json", import.meta.url), "utf8"))
 const isEvent = new Ajv2020({ strict: true }).compile(shipped)
@@ -38,7 +39,7 @@ afterAll(async () => {
 const attribute = (span, name) => Object.values(span.attributes.find(({ key }) => key === name)?.value ?? {})[0]
 const latestOf = (events) => [...new Map(events.map(({ subagent }) => [subagent.id, subagent])).values()]
 
-describe.each(streams)("$name", ({ events, subagents }) => {
+describe.each(sampleOf(streams, 5))("$name", ({ events, subagents }) => {
   const half = Math.floor(events.length / 2)
 
   it.each(["one run", "a run for every other event", "a late start"])("passes AG-UI's verifier in %s", async (way) => {

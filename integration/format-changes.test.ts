@@ -8,6 +8,7 @@ import { codex } from "@agent-rollcall/codex-adapter"
 import { opencode } from "@agent-rollcall/opencode-adapter"
 import { readdirSync, readFileSync } from "node:fs"
 import { expect, test } from "vitest"
+import { sampleOf } from "../checks/long.ts"
 
 const adapters = [codex, claude, opencode, acp]
 const read = (path) => readFileSync(`recordings/${path}`, "utf8")
@@ -45,7 +46,7 @@ const INPUTS = [
   rootFileOf("saved/claude/nested"),
 ]
 
-test.each(INPUTS)("no renamed word makes the children of %s vanish in silence", async (path) => {
+test.each(sampleOf(INPUTS, 2))("no renamed word makes the children of %s vanish in silence", async (path) => {
   const text = read(path)
   const sound = await outcomeOf(text)
   expect(sound.listed).toBeGreaterThan(0)

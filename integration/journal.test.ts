@@ -8,6 +8,7 @@ import { replay } from "@agent-rollcall/node"
 import { createJournaled, recoverRow } from "@agent-rollcall/core/internal"
 import { describe, expect, test } from "vitest"
 import { recordings } from "./support/recordings.ts"
+import { sampleOf } from "../checks/long.ts"
 
 const keyOf = ({ provider, prefix, id }) => JSON.stringify([provider, prefix, id])
 
@@ -70,7 +71,7 @@ const outcomes = (subagents) =>
     [usage.inputTokens, usage.outputTokens],
   ])
 
-describe.each(recordings)("$name", ({ adapter, frames }) => {
+describe.each(sampleOf(recordings, 5))("$name", ({ adapter, frames }) => {
   test("gives the same events with a store, and a second replay gives none", async () => {
     const plain = createRollcall()
     const expected = []

@@ -6,6 +6,7 @@ import { replay } from "@agent-rollcall/node"
 import { createRecorder } from "@agent-rollcall/testkit"
 import { afterAll, expect, test } from "vitest"
 import { recordings } from "./support/recordings.ts"
+import { sampleOf } from "../checks/long.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -26,7 +27,7 @@ async function roundTrip({ adapter, frames }, options) {
   return { text, live: live.list(), replayed: again.list() }
 }
 
-test.each(recordings)("$name replays the same when masked, and when blanked", async (recording) => {
+test.each(sampleOf(recordings, 3))("$name replays the same when masked, and when blanked", async (recording) => {
   const masked = await roundTrip(recording, {})
   expect(masked.replayed).toEqual(masked.live)
 

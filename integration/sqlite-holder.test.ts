@@ -11,6 +11,7 @@ import { describe, expect, onTestFinished, test } from "vitest"
 import { sqlite } from "../packages/store-sql/test/databases.ts"
 import { flushChildren, storedIds } from "../packages/store-sql/test/sqlite/app.ts"
 import { ROOT } from "../scripts/checkout.ts"
+import { isLong } from "../checks/long.ts"
 
 const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 50 })
 
@@ -80,7 +81,7 @@ describe("the holder", () => {
     await rollcall.close()
   })
 
-  test("is replaced when it hangs, and timers run meanwhile", async () => {
+  test.runIf(isLong)("is replaced when it hangs, and timers run meanwhile", async () => {
     const rollcall = await openRollcall(sqlite.fresh())
     const [holder] = holdersOf(process)
     process.kill(holder, "SIGSTOP")
@@ -158,13 +159,16 @@ describe("a host", () => {
     expect(await statusIn(db)).toBe("running")
   })
 
-  test("that is paused inside a transaction loses the lock, and commits again when it wakes", async () => {
-    const { app, db, output, closed } = await startApp("pause")
-    await eventually(output).toContain("pausing")
-    await sqlite.query({ db }, "PRAGMA busy_timeout = 30000; CREATE TABLE notes (n)")
-    app.kill("SIGCONT")
-    expect(await closed).toEqual([0, null])
-    expect(output()).toBe("flushed\npausing\nconnection_lost\n")
-    expect(await statusIn(db)).toBe("completed")
-  })
+  test.runIf(isLong)(
+    "that is paused inside a transaction loses the lock, and commits again when it wakes",
+    async () => {
+      const { app, db, output, closed } = await startApp("pause")
+      await eventually(output).toContain("pausing")
+      await sqlite.query({ db }, "PRAGMA busy_timeout = 30000; CREATE TABLE notes (n)")
+      app.kill("SIGCONT")
+      expect(await closed).toEqual([0, null])
+      expect(output()).toBe("flushed\npausing\nconnection_lost\n")
+      expect(await statusIn(db)).toBe("completed")
+    },
+  )
 })

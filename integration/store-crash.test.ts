@@ -8,8 +8,9 @@ import { describe, expect, test } from "vitest"
 import { databases } from "../packages/store-sql/test/databases.ts"
 import { audit } from "./store/audit.ts"
 import { useHosts } from "./store/hosts.ts"
+import { isLong } from "../checks/long.ts"
 
-const seeds = Array.from({ length: Number(process.env.ROLLCALL_KILLS ?? 12) }, (_, index) => index + 1)
+const seeds = Array.from({ length: Number(process.env.ROLLCALL_KILLS ?? (isLong ? 12 : 2)) }, (_, index) => index + 1)
 const startHost = useHosts()
 
 /** From 0 to 1. */
@@ -45,18 +46,21 @@ describe.each(databases)("$name", ({ fresh }) => {
     await expectRecovery(database, await killWriter(database, seed, Math.ceil(draw(seed, "events") * 300)))
   })
 
-  test.each(seeds.slice(0, Math.ceil(seeds.length / 50)))("recovery is killed again and again, %i", async (seed) => {
-    const database = fresh()
-    const before = await killWriter(database, seed, 3000)
-    // Each lives longer than the last, so the kills sweep the whole of a recovery, however fast the machine is.
-    for (let lifeMs = 20 + draw(seed, "life") * 20, hasOpened = false; !hasOpened; lifeMs *= 1.25) {
-      const host = startHost({ ...database, isIdle: true })
-      await host.said("opening")
-      await sleep(lifeMs)
-      await host.kill()
-      await audit(database, before.log)
-      hasOpened = host.all("opened").length > 0
-    }
-    await expectRecovery(database, before)
-  })
+  test.runIf(isLong).each(seeds.slice(0, Math.ceil(seeds.length / 50)))(
+    "recovery is killed again and again, %i",
+    async (seed) => {
+      const database = fresh()
+      const before = await killWriter(database, seed, 3000)
+      // Each lives longer than the last, so the kills sweep the whole of a recovery, however fast the machine is.
+      for (let lifeMs = 20 + draw(seed, "life") * 20, hasOpened = false; !hasOpened; lifeMs *= 1.25) {
+        const host = startHost({ ...database, isIdle: true })
+        await host.said("opening")
+        await sleep(lifeMs)
+        await host.kill()
+        await audit(database, before.log)
+        hasOpened = host.all("opened").length > 0
+      }
+      await expectRecovery(database, before)
+    },
+  )
 })

@@ -17,6 +17,7 @@ import { zstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import { codex as frames, jsonl } from "../packages/cli/test/support.ts"
 import { databases } from "../packages/store-sql/test/databases.ts"
 import { audit } from "./store/audit.ts"
+import { sampleOf } from "../checks/long.ts"
 
 // It spares each of the many hosts here a process of its own.
 declareSoleUserOfSqlite()
@@ -67,7 +68,7 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     return { database, host, take }
   }
 
-  test.each(["acp", "claude", "codex", "opencode", "recorded", "resumed", "saved"])(
+  test.each(sampleOf(["acp", "claude", "codex", "opencode", "recorded", "resumed", "saved"], 3))(
     "recordings/%s changes nothing the second time, in the same host or in the next",
     async (name) => {
       const { database, host, take } = newStore()

@@ -14,7 +14,7 @@ const interruption = new AbortController()
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interruption.abort())
 
 async function test(url: string, authority = "", flags: ReadonlyArray<string> = []): Promise<number> {
-  const vitest = spawn(process.execPath, [VITEST, "run", ...flags, ...filters], {
+  const vitest = spawn(process.execPath, [VITEST, "run", "--mode", "long", ...flags, ...filters], {
     cwd: ROOT,
     env: { ...process.env, ROLLCALL_POSTGRES_URL: url, ROLLCALL_POSTGRES_CA: authority },
     stdio: "inherit",

@@ -1,9 +1,10 @@
 import { expect, test } from "vitest"
 import { runCampaign } from "./campaign.ts"
-import { FOUND, RECORDINGS } from "./folders.ts"
+import { FOUND } from "./folders.ts"
 
-test("every recording, every input that once showed a fault, and 240 mutated ones keep the promises", async () => {
-  const { inputs, faults } = await runCampaign({ paths: [RECORDINGS, FOUND], seed: 1, from: 0, count: 240 })
+// `npm run fuzz` adds the recordings, and many more mutations.
+test("every input that once showed a fault, and 30 mutated ones, keep the promises", async () => {
+  const { inputs, faults } = await runCampaign({ paths: [FOUND], seed: 1, from: 0, count: 30 })
   expect(faults).toEqual([])
-  expect(inputs).toBeGreaterThan(340)
+  expect(inputs).toBeGreaterThan(30)
 }, 300_000)

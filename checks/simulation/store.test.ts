@@ -1,5 +1,6 @@
 import { transformSync } from "esbuild"
 import { describe, expect, test } from "vitest"
+import { isLong, sampleOf } from "../long.ts"
 import { tellFailure } from "./failure.ts"
 import { simulate } from "./simulate.ts"
 import { storeScheduleOf } from "./store/schedule.ts"
@@ -22,13 +23,16 @@ const MUST_OCCUR = [
 describe("simulated schedules with a store", () => {
   const counts = {}
 
-  test.each([...Array(SCHEDULES).keys(), ...ONCE_FAILED])("keep every promise: seed %i", async (seed) => {
-    const schedule = storeScheduleOf(seed)
-    const broken = await simulate(schedule, counts)
-    if (broken !== null) expect.fail(await tellFailure(schedule, broken))
-  })
+  test.each([...sampleOf([...Array(SCHEDULES).keys()], 10), ...ONCE_FAILED])(
+    "keep every promise: seed %i",
+    async (seed) => {
+      const schedule = storeScheduleOf(seed)
+      const broken = await simulate(schedule, counts)
+      if (broken !== null) expect.fail(await tellFailure(schedule, broken))
+    },
+  )
 
-  test("meet every kind of trouble", () => {
+  test.runIf(isLong)("meet every kind of trouble", () => {
     expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
   })
 })

@@ -51,7 +51,7 @@ function without(recording: Recording, what: string, fields: ReadonlyArray<strin
 
 const TIMES = ["emittedAtMs", "startedAtMs", "completedAtMs", "startedAt", "completedAt", "written_at", "timestamp"]
 
-const untimed = recordings.map((recording) => without(recording, "times", TIMES))
+export const untimed = recordings.map((recording) => without(recording, "times", TIMES))
 
 /** As current providers print them, with and without timestamps. */
 export const current = [...recordings, ...untimed]

@@ -2,6 +2,7 @@ import { formatCount, formatDuration } from "@agent-rollcall/feed/internal/displ
 import stringWidth from "string-width"
 import { expect, test } from "vitest"
 import { codex, jsonl, linesOf, NESTED, rollcall } from "./support.ts"
+import { isLong } from "../../../checks/long.ts"
 
 const widest = (output) => linesOf(output).reduce((most, line) => Math.max(most, stringWidth(line)), 0)
 
@@ -45,7 +46,7 @@ test("NO_COLOR beats FORCE_COLOR", async () => {
 
 test.each([
   ["a depth of", 10_000, (index) => (index === 0 ? "root" : `n${index - 1}`), /┊10000 \? n9999 /],
-  ["a breadth of", 100_000, () => "root", /└─ \? n99999 /],
+  ["a breadth of", isLong ? 100_000 : 10_000, () => "root", /└─ \? n9{4,5} /],
 ])("copes with %s %i", async (_, length, parentOf, lastRow) => {
   const input = jsonl([
     codex.root(),

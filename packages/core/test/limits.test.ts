@@ -14,6 +14,7 @@ import {
   total,
   working,
 } from "./harness.ts"
+import { isLong } from "../../../checks/long.ts"
 
 const times = (count, make) => Array.from({ length: count }, (_, n) => make(n))
 
@@ -81,10 +82,11 @@ test("adapterMemory drops what has long gone unused", () => {
   expect(["used", "0", "99"].map((key) => memory.get(key))).toEqual(["kept", undefined, "kept"])
 })
 
+const breadth = isLong ? 100_000 : 10_000
 const chain = times(10_000, (n) => register(`c${n}`, n === 0 ? "root" : `c${n - 1}`))
 
 test.each([
-  ["100,000 children", [chain[0], ...times(99_999, (n) => register(`d${n}`, "c0"))]],
+  [`${breadth} children`, [chain[0], ...times(breadth - 1, (n) => register(`d${n}`, "c0"))]],
   ["a depth of 10,000", chain],
   ["a depth of 10,000, registered in reverse", chain.toReversed()],
 ])("%s can be summed, awaited, saved and forgotten", async (_, registrations) => {

@@ -1,1 +1,0 @@
-export { buildPage as setup } from "./build/page.ts"
