@@ -1,0 +1,45 @@
+// .ci/run on a machine that has only what each test gives it. Every program it would start is one that notes its call.
+
+import { execFileSync, spawnSync } from "node:child_process"
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
+import { join } from "node:path"
+import { expect, onTestFinished, test } from "vitest"
+import { ROOT } from "../scripts/checkout.ts"
+
+function runWith(env, { failing = "nothing" } = {}) {
+  const home = mkdtempSync(join(tmpdir(), "rollcall-ci-"))
+  onTestFinished(() => rmSync(home, { recursive: true }))
+  const [bin, script, log] = [join(home, "bin"), join(home, "clone/.ci/run"), join(home, "calls")]
+  for (const folder of [bin, join(script, "..")]) mkdirSync(folder, { recursive: true })
+  copyFileSync(join(ROOT, ".ci/run"), script)
+  for (const name of ["bash", "env", "dirname", "grep"]) {
+    symlinkSync(execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim(), join(bin, name))
+  }
+  for (const name of ["npm", "node", "apt-get", "sudo"]) {
+    const noteCall = `#!/bin/sh\necho "${name} $*" >> "${log}"\n[ "$*" != "${failing}" ]\n`
+    writeFileSync(join(bin, name), noteCall, { mode: 0o755 })
+  }
+  const ran = spawnSync(join(bin, "bash"), [script], { env: { PATH: bin, ...env }, encoding: "utf8" })
+  return { ...ran, calls: readFileSync(log, "utf8") }
+}
+
+test("for a contributor it installs no system package, and ends by naming what it skipped", () => {
+  const { status, stdout, calls } = runWith({})
+  expect(status).toBe(0)
+  expect(calls).toContain("npm test\n")
+  expect(calls).toContain("npm run fuzz")
+  expect(calls).not.toMatch(/apt-get|test:postgres|test:browser/)
+  expect(stdout).toMatch(/were skipped:\n.*Postgres.*\n.*better-sqlite3.*\n.*corpus.*\n.*field cases.*\n.*browser.*\n$/)
+})
+
+test("in CI it installs what is missing, and fails if that is still not there", () => {
+  const { status, stderr, calls } = runWith({ CI: "true" })
+  expect(calls).toContain("apt-get install -y -qq postgresql")
+  expect([status, stderr]).toEqual([1, expect.stringContaining("could not be installed")])
+})
+
+test("a check that fails ends it", () => {
+  const { status, calls } = runWith({ ROLLCALL_POSTGRES_URL: "postgres://" }, { failing: "run test:postgres" })
+  expect([status, calls.endsWith("npm run test:postgres\n")]).toEqual([1, true])
+})
