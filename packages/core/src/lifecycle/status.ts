@@ -17,8 +17,8 @@
 //
 //     From                 To         When
 //     pending              working    it shows any sign of work (4)
-//     inferred             working    it shows work that is newer than the end, unless its last step ended it (4)
-//     all but pending      working    a new run begins (3)
+//     inferred             working    it shows work that is newer than the end (4)
+//     any phase            working    a new run begins (3)
 //     all but reported     reported   it reports, unless its result is still to come or it only repeats itself (5, 7)
 //     any open phase       inferred   a held hint falls due (5, 6), or the provider is lost (8)
 //     working, any end     lingering  it is listed as waiting, if it has completed or seems to, once in a run (7)
@@ -30,19 +30,20 @@
 //
 // 4. WORK. The start of a run, a live notice of activity, a request and the model's own output all show work. A prompt
 // or a tool's result may trail behind a run, so it shows work only in a thread that has shown none. Work takes back a
-// hint or an inferred end if it is newer: by its timestamp, or, with none, because we have not seen it before. After a
-// report, output is stray, and a live notice of activity begins the next run.
+// hint or an inferred end if it is newer: by its timestamp, or, with none, because we have not seen it before. But
+// after a `final` hint, which comes from the run's own last step, only a live notice does. After a report, output is
+// stray, and a live notice begins the next run.
 //
 // 5. REPORTS AND HINTS. A report is the child's own word that its run has ended, and we believe it at once. A hint only
 // suggests an end: the thread went idle, or was unloaded, or the call that spawned it returned. A report usually
 // follows, and knows the result, so we hold the hint and leave the child open. Of several hints we keep the strongest.
 // Idle before any work means nothing. A report whose result comes in the next frame is held in the same way.
 // Hearsay is the weakest hint: a parent says that its child has finished. The parent may speak of an earlier run, so if
-// we still see the child working, we wait for the child's own word, however long that takes.
+// we still see the child working, we start no grace, and wait for the child's own word or for a better hint.
 //
 // 6. GRACE. A held hint ends the run when the grace (`limits.graceMs`) has passed with no report and no work. A later
 // hint does not start it again. A grace with no hint changes no status. It keeps the tree from settling while a thread
-// that is at rest is likely to linger or to begin another run.
+// that is at rest is likely to linger or to begin another run. A connection that is paused sends no tick.
 //
 // 7. WAITING. An open child is `waiting` for one of three reasons, and the first that holds is its `waitingOn`.
 //
@@ -54,7 +55,7 @@
 //     It is flagged.    The latest notice of activity said that it waits. It lasts until a notice says otherwise, or a
 //                       request is over. This is also how a child of the app's waits on children or dependencies.
 //
-// Requests and the flag end with their run. Output alone ends no wait.
+// Requests and the flag end with their run. The model's own output ends no wait.
 //
 // 8. STOP, AND LOSING THE PROVIDER. To ask a run to stop does not end it. But if it then merely goes quiet, that counts
 // as interrupted and not as completed. When the process exits, the connection is lost, the host restarts or a Stop's

@@ -21,7 +21,7 @@ const Text = Schema.NullOr(Schema.String)
 const Figure = Schema.NullOr(Schema.Number)
 const Strings = Schema.Array(Schema.String)
 const MemoryEntries = Schema.Array(Schema.Tuple(Schema.String, Schema.String))
-const HeldCause = EndCause.pipe(Schema.filter(isHeld))
+const CauseOfHeld = EndCause.pipe(Schema.filter(isHeld))
 
 const BooksState = Schema.Struct({
   parts: Strings,
@@ -44,7 +44,9 @@ export const ThreadState = Schema.Struct({
     earlierKeys: Strings,
     rootTurnId: Text,
     end: Schema.NullOr(Schema.Struct({ status: EndStatus, cause: EndCause })),
-    held: Schema.NullOr(Schema.Struct({ cause: HeldCause, status: EndStatus, result: Text, error: Text, at: Figure })),
+    held: Schema.NullOr(
+      Schema.Struct({ cause: CauseOfHeld, status: EndStatus, result: Text, error: Text, at: Figure }),
+    ),
     grace: Schema.NullOr(Schema.Struct({ since: Figure })),
     hasLingered: Schema.Boolean,
     isStopAsked: Schema.Boolean,

@@ -54,7 +54,7 @@ interface Ask {
 
 const stageOf = ({ thread: { life } }: Node): string =>
   `${life.run} ${life.phase} ${life.phase === "pending" ? "" : life.key}`
-/** Its run has not ended, and no other host runs it. */
+/** Its run has not ended, and this host runs it. */
 const isOpenHere = (node: Node): boolean => node.isBusy && node.thread.life.end === null
 const isUnconfirmed = (node: Node): boolean => node.thread.life.end?.cause === "stop_unconfirmed"
 const idOf = (node: Node): string => (isRoot(node) ? (node.root?.id ?? node.id) : publicIdOf(node))
