@@ -1,4 +1,5 @@
 import type { Mutation } from "./mutation.ts"
+import { stopMutations } from "./stop.ts"
 
 export const mutations: ReadonlyArray<Mutation> = [
   {
@@ -302,69 +303,34 @@ export const mutations: ReadonlyArray<Mutation> = [
     to: "workWith(initialWork, { waits: work.waits,",
   },
   {
-    name: "Stop: only the target is asked",
-    file: "projection/stop.ts",
-    from: "if (!isAppOwned(parent)) return members.has(parent)",
-    to: "if (!isAppOwned(parent)) return false",
+    name: "Waiting: an answer ends no wait",
+    file: "lifecycle/status.ts",
+    from: "({ id }) => id === requestId",
+    to: "() => false",
   },
   {
-    name: "Stop: children of a finished parent are passed over",
-    file: "projection/stop.ts",
-    from: "if (!isAppOwned(parent)) return members.has(parent)",
-    to: "if (!isAppOwned(parent)) return members.has(parent) && (parent.isBusy || parent.shown === null)",
-  },
-  {
-    name: "Stop: the children of other roots are asked",
-    file: "projection/stop.ts",
-    from: "if (!isAppOwned(parent)) return members.has(parent)",
-    to: "if (!isAppOwned(parent)) return true",
-  },
-  {
-    name: "Stop: the app's own children are asked",
-    file: "projection/stop.ts",
-    from: "isAppOwned(node) && !includeAppOwned",
+    name: "Waiting: a tool's result ends no wait",
+    file: "lifecycle/status.ts",
+    from: "wait.callId === callId",
     to: "false",
   },
   {
-    name: "Stop: a child that registers meanwhile is passed over",
-    file: "projection/stop.ts",
-    from: "if (this.#admits(node)) this.#members.add(node)",
-    to: "",
+    name: "Waiting: the provider's flag counts for nothing",
+    file: "lifecycle/status.ts",
+    from: "work.waits[0]?.reason ?? work.flagged",
+    to: "work.waits[0]?.reason ?? null",
   },
   {
-    name: "Stop: a child is asked again whenever it moves",
-    file: "projection/stop.ts",
-    from: "isDueAgain(node, this.#asks.get(node))",
-    to: "(isDueAgain(node, this.#asks.get(node)) || node.thread.life.isStopAsked && this.#awaited.has(node))",
+    name: "Waiting: a request outlasts the flag",
+    file: "lifecycle/status.ts",
+    from: "flagged === null ? initialWork.waits : before.waits",
+    to: "before.waits",
   },
   {
-    name: "Stop: one child has as long as all",
-    file: "projection/stop.ts",
-    from: "isAppOwned(node) ? state.limits.stopAllMs : state.limits.stopOneMs",
-    to: "state.limits.stopAllMs",
+    name: "Rule 6: the exit of its process ends a root that had no turn",
+    file: "lifecycle/status.ts",
+    from: 'cause === "process_exited" && isRoot && isIdle',
+    to: "false",
   },
-  {
-    name: "Stop: there is no deadline for all",
-    file: "projection/stop.ts",
-    from: "() => this.#giveUp()",
-    to: "() => {}",
-  },
-  {
-    name: "Stop: everyone is listed as confirmed",
-    file: "projection/stop.ts",
-    from: "if (reason === null) confirmed.push",
-    to: "if (true) confirmed.push",
-  },
-  {
-    name: "Stop: the scope `turn` reaches other turns",
-    file: "projection/stop.ts",
-    from: "return this.#turnId === undefined ||",
-    to: "return true ||",
-  },
-  {
-    name: "Stop: `turn` is not refused where other turns cannot be spared",
-    file: "projection/stop.ts",
-    from: "sparesOtherTurns?.() === false",
-    to: "sparesOtherTurns?.() === null",
-  },
+  ...stopMutations,
 ]
