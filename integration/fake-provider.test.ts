@@ -2,9 +2,7 @@ import { readFileSync } from "node:fs"
 import { spawnClaude } from "@agent-rollcall/claude-adapter"
 import { connectCodex, spawnCodex } from "@agent-rollcall/codex-adapter"
 import { createRollcall } from "@agent-rollcall/core"
-import { ClientStrayed, fakeProvider } from "@agent-rollcall/testkit"
-import { FakeProvider } from "@agent-rollcall/effect3/testkit"
-import { Effect } from "effect"
+import { fakeProvider } from "@agent-rollcall/testkit"
 import { describe, expect, test } from "vitest"
 
 const recorded = (provider) => new URL(`../recordings/recorded/${provider}.jsonl`, import.meta.url)
@@ -69,9 +67,4 @@ test("each of Claude's threads gets a process, under the session id that it chos
   }
   await client.close()
   await fake.close()
-})
-
-test("the Layer dies if its recording was not played", async () => {
-  const exit = await Effect.runPromiseExit(Effect.provide(FakeProvider, FakeProvider.layer(recorded("codex"))))
-  expect(exit).toMatchObject({ cause: { _tag: "Die", defect: expect.any(ClientStrayed) } })
 })

@@ -1,14 +1,10 @@
-import { Subagents } from "@agent-rollcall/effect3"
 import { ListenFailed, serveFeed } from "@agent-rollcall/feed"
-import { Feed, FeedServer } from "@agent-rollcall/effect3/feed"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { execFile } from "node:child_process"
 import { once } from "node:events"
 import { get } from "node:http"
 import { promisify } from "node:util"
 import { expect, it, onTestFinished } from "vitest"
-import { client, listening, live, raw, tree } from "../packages/feed/test/feed-harness.ts"
+import { client, live, raw, tree } from "../packages/feed/test/feed-harness.ts"
 import { ROOT } from "../scripts/checkout.ts"
 
 async function served(rollcall = tree().rollcall, options = {}) {
@@ -80,20 +76,6 @@ it("says that a port is in use, and lets go of the Rollcall", async () => {
   expect(error).toBeInstanceOf(ListenFailed)
   expect(error).toMatchObject({ code: "EADDRINUSE", message: expect.stringContaining(`Port ${port} is in use`) })
   expect(rollcall.hasItemListeners()).toBe(false)
-  const layer = Layer.provide(FeedServer.layer({ port }), Subagents.layer)
-  expect((await Effect.runPromise(Effect.flip(Effect.provide(FeedServer, layer))))._tag).toBe("ListenFailed")
-})
-
-it("lives as long as its Layers", async () => {
-  const { rollcall, spawn } = tree()
-  const { server, origin } = await listening()
-  spawn("a")
-  const feeds = Layer.merge(FeedServer.layer(), Feed.layer({ server, authorize: () => ({ roots: "all" }) }))
-  const clients = await Effect.flatMap(FeedServer, ({ url }) =>
-    Effect.promise(() => Promise.all([live(url), live(`${origin}/rollcall`)])),
-  ).pipe(Effect.provide(Layer.provide(feeds, Subagents.layerFromPlain(rollcall))), Effect.runPromise)
-  expect(clients.map(({ ids }) => ids())).toEqual([["a"], ["a"]])
-  for (const own of clients) await own.is("reconnecting")
 })
 
 it("leaves no timer or socket once closed", async () => {

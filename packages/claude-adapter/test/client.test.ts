@@ -1,10 +1,6 @@
 import { createRollcall, type Diagnostic, manualClock, type RollcallOptions } from "@agent-rollcall/core"
-import { Subagents } from "@agent-rollcall/effect3"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { fileURLToPath } from "node:url"
 import { expect, it, onTestFinished } from "vitest"
-import { Claude } from "@agent-rollcall/effect3/claude"
 import { type ClaudeProcessOptions, spawnClaude } from "../src/index.ts"
 import { asks, ended, init, result, started } from "./frames.ts"
 
@@ -151,16 +147,6 @@ it.each([[{ type: "control_cancel_request", request_id: "r1" }], [{ exit: 1 }]])
     expect(signals.map(({ aborted }) => aborted)).toEqual([true])
   },
 )
-
-it("runs as a Layer, with a handler that is an Effect", async () => {
-  const layer = Claude.layerProcess({ bin, env, onRequest: () => Effect.succeed("allow") })
-  const program = Effect.gen(function* () {
-    const thread = yield* (yield* Claude).start()
-    return yield* thread.send(steps(asks(tool)))
-  })
-  const turn = await Effect.runPromise(Effect.provide(program, Layer.provide(layer, Subagents.layer)))
-  expect(turn.result).toContain('"behavior":"allow"')
-})
 
 it("ends the turn of a prompt that is cancelled while it is queued", async () => {
   const thread = await (await connect()).client.start()

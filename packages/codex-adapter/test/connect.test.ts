@@ -1,11 +1,7 @@
 import { once } from "node:events"
 import { createRollcall } from "@agent-rollcall/core"
-import { Subagents } from "@agent-rollcall/effect3"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { expect, onTestFinished, test } from "vitest"
 import { WebSocketServer } from "ws"
-import { Codex } from "@agent-rollcall/effect3/codex"
 import { type CodexWebSocketOptions, connectCodex } from "../src/index.ts"
 import { fakeCodex, finished, working } from "./fake-codex.ts"
 import { spawned, turn } from "./frames.ts"
@@ -126,17 +122,4 @@ test("a token that is refused later ends the retries", async () => {
   state.token = "another"
   drop()
   expect((await client.closed).message).toContain("refused the token")
-})
-
-test("the Layer closes its socket with its scope", async () => {
-  const { url, server } = await serve()
-  const layer = Layer.provide(Codex.layerWebSocket({ url, token: TOKEN }), Subagents.layer)
-  const thread = await Effect.runPromise(
-    Effect.provide(
-      Effect.flatMap(Codex, (codex) => codex.start()),
-      layer,
-    ),
-  )
-  expect(thread.id).toBe("root")
-  await expect.poll(() => server.clients.size).toBe(0)
 })

@@ -1,11 +1,7 @@
 import { fileURLToPath } from "node:url"
 import type { AgentRequest } from "@agent-rollcall/node"
 import { createRollcall, type Diagnostic } from "@agent-rollcall/core"
-import { Subagents } from "@agent-rollcall/effect3"
-import * as Effect from "effect/Effect"
-import * as Layer from "effect/Layer"
 import { expect, onTestFinished, test } from "vitest"
-import { Codex } from "@agent-rollcall/effect3/codex"
 import { type CodexProcessOptions, spawnCodex } from "../src/index.ts"
 import { spawned, turn } from "./frames.ts"
 
@@ -125,16 +121,4 @@ test("the child waits while it asks, and a question that is resolved elsewhere i
   const resolved = { method: "serverRequest/resolved", params: { threadId: "child", requestId: 0 } }
   await client.request("emit", { frames: [resolved] })
   expect([asked[0]?.signal.aborted, rollcall.get("child")?.status]).toEqual([true, "running"])
-})
-
-test("the Layer takes an Effect as its handler, fails with tags, and ends its process with its scope", async () => {
-  const layer = Codex.layerProcess({ ...fake, onRequest: () => Effect.succeed("allow") })
-  const program = Effect.gen(function* () {
-    const codex = yield* Codex
-    expect(yield* codex.request("ask", asking("execCommandApproval"))).toEqual({ result: { decision: "approved" } })
-    expect((yield* Effect.flip(codex.request("leak")))._tag).toBe("RequestRejected")
-    return codex.closed
-  })
-  const closed = await Effect.runPromise(Effect.provide(program, Layer.provide(layer, Subagents.layer)))
-  expect((await Effect.runPromise(closed)).exit).toMatchObject({ code: 0 })
 })

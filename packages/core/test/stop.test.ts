@@ -1,10 +1,6 @@
-import { describe, expect, it } from "@effect/vitest"
-import * as Effect from "effect/Effect"
-import * as Fiber from "effect/Fiber"
-import * as TestClock from "effect/TestClock"
-import { Subagents } from "@agent-rollcall/effect3"
+import { describe, expect, it } from "vitest"
 import { StopRefused, UnknownId } from "../src/index.ts"
-import { ignore, interrupted, provider, spawn, stoppable } from "./fake-provider.ts"
+import { ignore, interrupted, provider, spawn } from "./fake-provider.ts"
 import {
   active,
   hint,
@@ -186,22 +182,6 @@ describe("deadlines", () => {
     expect((await stop("a")).unconfirmed).toEqual([late("a")])
     expect(rollcall.get("a")).toMatchObject({ status: "interrupted", cause: "stop_unconfirmed" })
   })
-
-  it.effect("run on TestClock in the Effect service", () =>
-    Effect.gen(function* () {
-      const subagents = yield* Subagents
-      const { push } = yield* subagents.attach(stoppable(), { request: ignore })
-      push([root(), ...spawn("a")])
-      const stopping = yield* Effect.fork(subagents.stop("root"))
-      yield* Effect.promise(nextTurn)
-      yield* TestClock.adjust(2999)
-      expect(yield* subagents.isSettled("root")).toBe(false)
-      yield* TestClock.adjust(1)
-      expect(yield* Fiber.join(stopping)).toEqual({ confirmed: [], unconfirmed: [late("a")] })
-      expect(yield* Effect.flip(subagents.stop("nobody"))).toBeInstanceOf(UnknownId)
-      expect(yield* Effect.flip(subagents.stop("a", { scope: "turn" }))).toBeInstanceOf(StopRefused)
-    }).pipe(Effect.scoped, Effect.provide(Subagents.layer)),
-  )
 })
 
 describe("stopped work is never `completed`", () => {

@@ -1,3 +1,5 @@
+import { brand } from "@agent-rollcall/core/internal"
+
 /** Why a spawn was refused. */
 export type SpawnRefusedReason =
   | "invalid"
@@ -13,6 +15,9 @@ export type SpawnRefusedReason =
 
 /** Nothing was started. The message says what to change, in words that a model can act on too. */
 export class SpawnRefused extends Error {
+  static {
+    brand(this, "SpawnRefused")
+  }
   readonly _tag = "SpawnRefused"
   override readonly name = "SpawnRefused"
   readonly reason: SpawnRefusedReason

@@ -9,7 +9,7 @@ import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
-import { failOn } from "./bridge.ts"
+import { failOn, plainClock } from "./bridge.ts"
 import { Subagents } from "./subagents.ts"
 
 /** The Effect face of the plain `StoreReader`, whose methods say what each of these does. */
@@ -96,11 +96,12 @@ export class StoreReader extends Context.Service<StoreReader, StoreReaderService
 
 /** This host's store: the reader's queries, and recovery, pruning and `flush`. */
 export class Store extends Context.Service<Store, StoreService>()("agent-rollcall/Store") {
-  /** Takes the place of `Subagents.layer`. At its end it ends every connection as lost, and flushes. */
+  /** Takes the place of `Subagents.layer`, on Effect's clock too. At its end it ends every connection as lost, and flushes. */
   static readonly layer = (
     options: Plain.StoreOptions<Plain.Db>,
   ): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>
-    whileInScope(() => openRollcall(options)).pipe(
+    plainClock.pipe(
+      Effect.flatMap((clock) => whileInScope(() => openRollcall({ ...options, clock: options.clock ?? clock }))),
       Effect.map((rollcall) =>
         Layer.mergeAll(
           Subagents.layerFromPlain(rollcall),

@@ -1,5 +1,7 @@
 // Each message names the database and the cause, and never holds a password.
 
+import { brand } from "@agent-rollcall/core/internal"
+
 /** Why a store failed. A full disk, a lock and a lost connection may pass, and are retried. */
 export type StoreFailedReason =
   | "disk_full"
@@ -17,6 +19,9 @@ const PASSING: ReadonlySet<StoreFailedReason> = new Set(["disk_full", "locked", 
 
 /** The database could not be opened, read or written. */
 export class StoreFailed extends Error {
+  static {
+    brand(this, "StoreFailed")
+  }
   readonly _tag = "StoreFailed"
   override readonly name = "StoreFailed"
   readonly reason: StoreFailedReason
@@ -34,6 +39,9 @@ export class StoreFailed extends Error {
 
 /** This host was silent past its lease, and another has closed its children. It can store nothing more. */
 export class LeaseLost extends Error {
+  static {
+    brand(this, "LeaseLost")
+  }
   readonly _tag = "LeaseLost"
   override readonly name = "LeaseLost"
 

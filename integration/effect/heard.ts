@@ -1,0 +1,28 @@
+import { readdirSync } from "node:fs"
+import { join } from "node:path"
+import { acp } from "@agent-rollcall/acp-adapter"
+import { claude } from "@agent-rollcall/claude-adapter"
+import { codex } from "@agent-rollcall/codex-adapter"
+import { createRollcall, manualClock } from "@agent-rollcall/core"
+import { replayPath } from "@agent-rollcall/node"
+import { opencode } from "@agent-rollcall/opencode-adapter"
+import { ROOT } from "../../scripts/checkout.ts"
+
+/** All that listeners hear in the recordings that have a golden file, by the name of its Schema. */
+export async function heardInRecordings() {
+  const heard = { SubagentEvent: [], ItemEvent: [], Turn: [], View: [], Diagnostic: [] }
+  const goldens = readdirSync(join(ROOT, "integration/golden"), { recursive: true }).filter((path) =>
+    path.endsWith(".jsonl"),
+  )
+  for (const golden of goldens) {
+    const rollcall = createRollcall({ clock: manualClock() })
+    rollcall.subscribe((event) => heard.SubagentEvent.push(event))
+    rollcall.onItem((item) => heard.ItemEvent.push(item))
+    rollcall.onTurn((turn) => heard.Turn.push(turn))
+    rollcall.onDiagnostic((diagnostic) => heard.Diagnostic.push(diagnostic))
+    const path = golden.startsWith("saved") ? golden.replace(".jsonl", "") : golden
+    await replayPath(rollcall, join(ROOT, "recordings", path), { adapters: [codex, claude, opencode, acp] })
+    rollcall.subscribe(() => {}, { onView: (view) => heard.View.push(view) })
+  }
+  return heard
+}
