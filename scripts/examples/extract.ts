@@ -26,6 +26,15 @@ function effectOf(code: string): Example["effect"] {
   return /from ["'](@?effect|agent-rollcall-effect)["'/]/.test(code) ? 4 : undefined
 }
 
+/** A program that is no part of a page. It runs, and checks itself. */
+export const exampleOf = (name: string, code: string): Example => ({
+  name,
+  code,
+  runs: true,
+  stdout: undefined,
+  effect: effectOf(code),
+})
+
 export const extractExamples = (page: string, text: string): Array<Example> => {
   const markdown = text.replaceAll("\r\n", "\n")
   return blocksOf(markdown).flatMap(({ start, end, words, body }, index, blocks) => {

@@ -24,7 +24,7 @@ export const systemClock: Clock = {
   after(ms, callback, options) {
     const timer = setTimeout(callback, Math.min(ms, LONGEST_TIMER))
     // A browser's timer has no `unref`.
-    if (!options?.keepAlive) timer.unref?.()
+    if (!options?.keepAlive) (timer as { unref?: () => void }).unref?.()
     return () => clearTimeout(timer)
   },
 }

@@ -11,7 +11,7 @@ const QUOTED_BY_PARSER = /(?:Unexpected token '[^]{1,2}', )?(?:\.\.\.)?"[^]{0,48
 
 const isList = (value: unknown): value is ReadonlyArray<string> => Array.isArray(value)
 
-const ownEnvironment = (): Environment => globalThis.process?.env ?? {}
+const ownEnvironment = (): Environment => (globalThis as { process?: { env?: Environment } }).process?.env ?? {}
 
 /** Makes a function that hides these secrets, or those of this environment, and anything shaped like a key or a token. */
 export function secretMasker(
