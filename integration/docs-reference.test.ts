@@ -9,8 +9,8 @@ import { describe, expect, it } from "vitest"
 import { defaultLimits } from "../packages/core/src/limits.ts"
 import { DEFAULT_REQUEST_TIMEOUT_MS } from "../packages/node/src/live/calls.ts"
 import { settingsFrom } from "../packages/delegation/src/settings.ts"
-import { DEFAULT_WAIT_MS } from "../packages/delegation/src/tools/schemas.ts"
-import { defaultFeedLimits } from "../packages/feed/src/server/limits.ts"
+import { DEFAULT_WAIT_MS } from "../packages/delegation/src/tools/definitions.ts"
+import { defaultFeedLimits } from "../packages/feed/src/server/api.ts"
 import { DEFAULT_LEASE_MS, DEFAULT_RETRY_MS } from "../packages/store-sql/src/options.ts"
 import { exportedFiles, readManifest, ROOT } from "../scripts/checkout.ts"
 import live from "./live/package.json" with { type: "json" }
@@ -87,7 +87,7 @@ describe("the manual lists once", () => {
       ...Object.fromEntries(Object.entries(settingsFrom({})).filter(([, value]) => typeof value === "number")),
       timeout_ms: DEFAULT_WAIT_MS,
       ...defaultFeedLimits,
-      ...defaultsIn("feed/src/client/link.ts"),
+      ...defaultsIn("feed/src/client/socket.ts"),
       ...defaultsIn("feed/src/exports/otel.ts"),
     }
     const rows = rowsOf("limits.md", ({ columns }) => columns[0] === "Limit")
@@ -102,7 +102,7 @@ describe("the manual lists once", () => {
   it.each([
     ["UnreadableInput", "node/src/transcript/error.ts"],
     ["StoreFailed", "store-sql/src/errors.ts"],
-    ["SpawnRefused", "delegation/src/errors.ts"],
+    ["SpawnRefused", "delegation/src/api.ts"],
   ])("each reason of %s", (error, path) => {
     const rows = rowsOf("errors.md", ({ heading }) => heading === `Reasons of \`${error}\``)
     expect(rows.map(nameOf).toSorted()).toEqual(membersOf(path, `${error}Reason`))

@@ -10,7 +10,7 @@ import {
 import { UnreadableInput } from "@agent-rollcall/node"
 import * as Schema from "effect/Schema"
 import { ItemEvent, SubagentEvent } from "../../../packages/core/src/schemas.ts"
-import { orderFaults } from "../../../packages/testkit/src/conformance/event-order.ts"
+import { orderFaults } from "../../../packages/testkit/src/conformance/order.ts"
 import { expectSame, Fault, show } from "./fault.ts"
 
 /** Gives an input to a Rollcall, in one of the ways that must all agree, and ends its connections. */

@@ -1,7 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core"
 import { replay } from "@agent-rollcall/node"
 import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
-import { unwrap } from "../../../packages/node/src/transcript/envelope.ts"
+import { unwrap } from "../../../packages/node/src/transcript/entries.ts"
 import { createPlayer } from "../../../packages/node/src/transcript/player.ts"
 import { adapters, withoutShortcuts } from "../adapters.ts"
 import { bytesOf, type Lines } from "../input.ts"

@@ -1,11 +1,9 @@
 // Every reason to refuse a spawn. Nothing here changes anything.
 
 import { isOpen, type Rollcall } from "@agent-rollcall/core"
-import type { SpawnSpec } from "./api.ts"
+import { SpawnRefused, type SpawnSpec } from "./api.ts"
 import { faultInBudget, isAmount } from "./budget.ts"
-import type { Entry, Place, Plan } from "./entry.ts"
-import { SpawnRefused } from "./errors.ts"
-import { findHeldUpBy } from "./graph.ts"
+import { type Entry, findHeldUpBy, type Place, type Plan } from "./entry.ts"
 import { ladderOf, requireMeasurable } from "./ladder.ts"
 import type { Registry } from "./registry.ts"
 import type { Settings } from "./settings.ts"

@@ -1,6 +1,7 @@
 // The plain API of delegation. It shows no Effect type.
 
 import type { Rollcall, Subagent, Tokens } from "@agent-rollcall/core"
+import { brand } from "@agent-rollcall/core/internal"
 
 /** A limit that is left out is no limit. */
 export interface Budget {
@@ -163,4 +164,32 @@ export interface Delegation {
   ) => Promise<ReadonlyArray<Subagent>>
   /** Cancels every open child, and waits for their ends. */
   readonly close: () => Promise<void>
+}
+
+/** Why a spawn was refused. */
+export type SpawnRefusedReason =
+  | "invalid"
+  | "unknown_role"
+  | "no_runner"
+  | "unknown_dependency"
+  | "cycle"
+  | "parent_ended"
+  | "too_deep"
+  | "too_many"
+  | "unmeasurable"
+  | "closed"
+
+/** Nothing was started. The message says what to change, in words that a model can act on too. */
+export class SpawnRefused extends Error {
+  static {
+    brand(this, "SpawnRefused")
+  }
+  readonly _tag = "SpawnRefused"
+  override readonly name = "SpawnRefused"
+  readonly reason: SpawnRefusedReason
+
+  constructor(reason: SpawnRefusedReason, message: string) {
+    super(message)
+    this.reason = reason
+  }
 }

@@ -1,24 +1,25 @@
 // The bracket: the only place where a child starts and ends. Changes spread through a work list, never by recursion.
 
-import type { Rollcall } from "@agent-rollcall/core"
 import { messageOf } from "@agent-rollcall/core/adapter"
 import type { WorkContext } from "./api.ts"
-import { asWork } from "./awaited.ts"
 import type { Unit } from "./budget.ts"
-import { type Cancellation, cancelled, type Entry, type Outcome, type Returned } from "./entry.ts"
-import { failureOf, link, unlink } from "./graph.ts"
+import {
+  type Cancellation,
+  cancelled,
+  type Entry,
+  failureOf,
+  link,
+  type Outcome,
+  type Returned,
+  unlink,
+} from "./entry.ts"
 import type { Rung } from "./ladder.ts"
-import type { Registry } from "./registry.ts"
-import type { Reporter } from "./reporter.ts"
 import type { Settings } from "./settings.ts"
-import { after } from "./timer.ts"
-import { withoutSlot } from "./wait.ts"
+import { asWork } from "./slots.ts"
+import { after, type WaitParts, withoutSlot } from "./wait.ts"
 
-export interface Parts {
-  readonly rollcall: Rollcall
+export interface Parts extends WaitParts {
   readonly settings: Settings
-  readonly registry: Registry
-  readonly reporter: Reporter
 }
 
 type ContextFor = (entry: Entry, rung: Rung, signal: AbortSignal, upstream: WorkContext["upstream"]) => WorkContext

@@ -1,12 +1,11 @@
 // What one run of a child's work is given.
 
-import type { Delegation, ModelCall, Spend, WorkContext } from "./api.ts"
-import { outsideWork } from "./awaited.ts"
+import { type Delegation, type ModelCall, SpawnRefused, type Spend, type WorkContext } from "./api.ts"
 import { type Bracket, outOf, type Parts } from "./bracket.ts"
 import { cancelled, type Entry } from "./entry.ts"
-import { SpawnRefused } from "./errors.ts"
 import { priceOf, type Rung } from "./ladder.ts"
 import { checkSpent, usdOf } from "./meter.ts"
+import { outsideWork } from "./slots.ts"
 import { wait, withoutSlot } from "./wait.ts"
 
 export interface Engine extends Parts {

@@ -1,16 +1,14 @@
 import { isOpen, type Rollcall, type Subagent, UnknownId } from "@agent-rollcall/core"
 import { admit } from "./admission.ts"
-import type { Child, Delegation, DelegationOptions, SpawnSpec } from "./api.ts"
-import { AwaitedEnd } from "./awaited.ts"
+import { type Child, type Delegation, type DelegationOptions, SpawnRefused, type SpawnSpec } from "./api.ts"
 import { Bracket } from "./bracket.ts"
 import { faultInBudget } from "./budget.ts"
 import { contextFor } from "./context.ts"
 import { cancelled, Entry } from "./entry.ts"
-import { SpawnRefused } from "./errors.ts"
 import { Registry } from "./registry.ts"
 import { Reporter } from "./reporter.ts"
 import { settingsFrom } from "./settings.ts"
-import { Seat, Slots } from "./slots.ts"
+import { AwaitedEnd, Seat, Slots } from "./slots.ts"
 import { wait } from "./wait.ts"
 
 /** Runs children that the app starts itself, and lists them in the Rollcall's tree. */

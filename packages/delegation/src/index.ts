@@ -1,20 +1,27 @@
-export type {
-  Budget,
-  Child,
-  Delegation,
-  DelegationOptions,
-  ModelCall,
-  Price,
-  Runner,
-  SpawnSpec,
-  Spend,
-  Tier,
-  Work,
-  WorkContext,
+export {
+  type Budget,
+  type Child,
+  type Delegation,
+  type DelegationOptions,
+  type ModelCall,
+  type Price,
+  type Runner,
+  SpawnRefused,
+  type SpawnRefusedReason,
+  type SpawnSpec,
+  type Spend,
+  type Tier,
+  type Work,
+  type WorkContext,
 } from "./api.ts"
 export { createDelegation } from "./delegation.ts"
-export { type SpawnRefusedReason, SpawnRefused } from "./errors.ts"
 export { type RunnerClient, type ThreadRunner, threadRunner, type ThreadRunnerOptions } from "./runner.ts"
-export { toolDefinitions } from "./tools/definitions.ts"
-export { createDispatcher } from "./tools/dispatcher.ts"
-export type { Caller, Dispatcher, ToolAnswer, ToolDefinition, ToolResult } from "./tools/types.ts"
+export {
+  type Caller,
+  type Dispatcher,
+  type ToolAnswer,
+  type ToolDefinition,
+  toolDefinitions,
+  type ToolResult,
+} from "./tools/definitions.ts"
+export { createDispatcher } from "./tools/calls.ts"

@@ -1,7 +1,6 @@
 // Who does a child's work: one rung for each run that it may have.
 
-import type { Price, SpawnSpec, Tier, Work } from "./api.ts"
-import { SpawnRefused } from "./errors.ts"
+import { type Price, SpawnRefused, type SpawnSpec, type Tier, type Work } from "./api.ts"
 import type { Settings } from "./settings.ts"
 
 export interface Rung {

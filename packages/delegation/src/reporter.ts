@@ -10,8 +10,8 @@ import {
 } from "@agent-rollcall/core"
 import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
 import { APP } from "@agent-rollcall/core/internal"
-import { outsideWork } from "./awaited.ts"
 import type { Entry, Outcome } from "./entry.ts"
+import { outsideWork } from "./slots.ts"
 
 const textOf = (outcome: Outcome) => ({
   result: outcome.status === "completed" && typeof outcome.value === "string" ? outcome.value : null,

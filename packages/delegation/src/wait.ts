@@ -1,16 +1,34 @@
 // Waiting for children. A child that waits gives up its slot, which they may need.
 
-import { type Subagent, UnknownId } from "@agent-rollcall/core"
+import { type Clock, type Rollcall, type Subagent, UnknownId } from "@agent-rollcall/core"
 import type { Delegation } from "./api.ts"
-import type { Parts } from "./bracket.ts"
 import { isAmount } from "./budget.ts"
-import type { Entry } from "./entry.ts"
-import { findHeldUpBy } from "./graph.ts"
-import { after } from "./timer.ts"
+import { type Entry, findHeldUpBy } from "./entry.ts"
+import type { Registry } from "./registry.ts"
+import type { Reporter } from "./reporter.ts"
+
+export interface WaitParts {
+  readonly rollcall: Rollcall
+  readonly registry: Registry
+  readonly reporter: Reporter
+}
+
+const LONGEST_TIMER = 2 ** 31 - 1
+
+/** A timer of any length. It holds the process, since someone awaits what it ends. Returns its cancel. */
+export function after(clock: Clock, ms: number, callback: () => void): () => void {
+  let cancel: () => void
+  const arm = (left: number): void => {
+    const ring = left > LONGEST_TIMER ? () => arm(left - LONGEST_TIMER) : callback
+    cancel = clock.after(Math.min(left, LONGEST_TIMER), ring, { keepAlive: true })
+  }
+  arm(ms)
+  return () => cancel()
+}
 
 /** Resolves with `arrival`, once the waiter has a slot again. After `cutShort` it waits for neither. */
 export async function withoutSlot(
-  { reporter }: Parts,
+  { reporter }: WaitParts,
   waiter: Entry,
   arrival: Promise<unknown>,
   cutShort: Promise<unknown> = new Promise(() => {}),
@@ -33,7 +51,7 @@ export async function withoutSlot(
 }
 
 export async function wait(
-  parts: Parts,
+  parts: WaitParts,
   ...[ids, options = {}]: Parameters<Delegation["wait"]>
 ): Promise<Array<Subagent>> {
   const { rollcall, registry } = parts

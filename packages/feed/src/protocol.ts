@@ -41,3 +41,14 @@ export type ServerMessage =
   | { readonly type: "forgotten"; readonly rootId: string }
   | { readonly type: "current"; readonly seq: number }
   | Reply
+
+/** The id of the element that holds a `RecordedChild` array as JSON. A page without it is live. */
+export const DATA_ID = "recorded"
+
+/** That element has this attribute if the input may have had children that the page lacks. */
+export const LACKING = "data-lacking"
+
+export interface RecordedChild extends ChildItems {
+  readonly subagent: Subagent
+  readonly runs: ReadonlyArray<Run>
+}

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { InvalidScenario } from "../src/scenario/error.ts"
+import { InvalidScenario } from "../src/scenario/cast.ts"
 import { scenario } from "../src/scenario/scenario.ts"
 
 const form = {

@@ -5,8 +5,7 @@ import { boundText, TEXT_FIELDS } from "@agent-rollcall/core/internal"
 import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as JSONSchema from "effect/JSONSchema"
 import * as Schema from "effect/Schema"
-import { withoutTitles } from "../tools/definitions.ts"
-import type { ToolAnswer } from "../tools/types.ts"
+import { type ToolAnswer, withoutTitles } from "../tools/definitions.ts"
 
 /** Room for one result of the greatest length that a record keeps by default. */
 export const ANSWER_BYTES = 80_000

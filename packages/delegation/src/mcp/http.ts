@@ -3,7 +3,7 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto"
 import { once } from "node:events"
 import { createServer, type Server } from "node:http"
 import type { Delegation } from "../api.ts"
-import type { Caller } from "../tools/types.ts"
+import type { Caller } from "../tools/definitions.ts"
 import { type Door, doorFor, PATH } from "./door.ts"
 
 const HOST = "127.0.0.1"

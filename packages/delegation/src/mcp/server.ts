@@ -6,12 +6,12 @@ import {
   Server,
   type ServerContext,
 } from "@modelcontextprotocol/server"
-import manifest from "../../../../package.json" with { type: "json" }
 import type { Delegation } from "../api.ts"
 import { callsOf, isRefusal, UnknownTool, type Waiting } from "../tools/calls.ts"
-import { toolDefinitions } from "../tools/definitions.ts"
-import type { Caller } from "../tools/types.ts"
+import { type Caller, toolDefinitions } from "../tools/definitions.ts"
 import { capped, outputSchemaOf } from "./answers.ts"
+
+import manifest from "../../../../package.json" with { type: "json" }
 
 const PROGRESS_MS = 1000
 

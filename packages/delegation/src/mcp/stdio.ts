@@ -1,6 +1,6 @@
 import { serveStdio as serve, StdioServerTransport } from "@modelcontextprotocol/server/stdio"
 import type { Delegation } from "../api.ts"
-import type { Caller } from "../tools/types.ts"
+import type { Caller } from "../tools/definitions.ts"
 import { serverFor } from "./server.ts"
 
 /** The options of `serveStdio`. */

@@ -1,11 +1,46 @@
-// What each tool does. The dispatcher and the MCP server differ in how they tell a failure.
+// Runs a call of a tool: checks its arguments, does what it asks, and answers.
 
 import { isOpen, StopRefused, type Subagent, UnknownId } from "@agent-rollcall/core"
-import type { Delegation } from "../api.ts"
-import { SpawnRefused } from "../errors.ts"
-import { decodeArguments, shorten, WrongCall } from "./arguments.ts"
+import { messageOf } from "@agent-rollcall/core/adapter"
+import * as Either from "effect/Either"
+import { ArrayFormatter } from "effect/ParseResult"
+import { isRecord } from "effect/Predicate"
+import * as Schema from "effect/Schema"
+import { type Delegation, SpawnRefused } from "../api.ts"
+import type { Caller, Dispatcher, ToolAnswer } from "./definitions.ts"
 import { DEFAULT_WAIT_MS, TOOLS } from "./schemas.ts"
-import type { Caller, ToolAnswer } from "./types.ts"
+
+const SHOWN_FAULTS = 5
+
+/** A call that the model can mend. */
+class WrongCall extends Error {}
+
+/** An error may quote what the model sent, which can be long. */
+const shorten = (text: string): string => (text.length > 200 ? `${text.slice(0, 200)}…` : text)
+
+function parse(json: string): unknown {
+  try {
+    return JSON.parse(json)
+  } catch {
+    throw new WrongCall("The arguments are not valid JSON.")
+  }
+}
+
+/** Throws an error that names each wrong argument. */
+function decodeArguments<A, I>(schema: Schema.Schema<A, I>, args: unknown): A {
+  const given = typeof args === "string" ? parse(args) : (args ?? {})
+  if (!isRecord(given)) throw new WrongCall("The arguments must be a JSON object.")
+  // Models often send null for an argument that they mean to leave out.
+  const present = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null))
+  const decoded = Schema.decodeUnknownEither(schema)(present, { errors: "all", onExcessProperty: "error" })
+  if (Either.isRight(decoded)) return decoded.right
+  const faults = ArrayFormatter.formatErrorSync(decoded.left)
+    .slice(0, SHOWN_FAULTS)
+    .map(({ path, message }) => shorten(`${path.join(".")}: ${message}`))
+  throw new WrongCall(`Wrong arguments. ${faults.join("; ")}`)
+}
+
+// What each tool does. The dispatcher and the MCP server differ in how they tell a failure.
 
 /** Enough for a store that works. One that does not must not keep a model from stopping its children. */
 const STORE_WAIT_MS = 400
@@ -109,6 +144,20 @@ export function callsOf(delegation: Delegation, { callerId, timeoutMs }: Caller)
       }
       default:
         throw new UnknownTool(`There is no tool ${shorten(tool)}. The tools are ${Object.keys(TOOLS).join(", ")}.`)
+    }
+  }
+}
+
+/** Runs the tool calls of one caller. */
+export function createDispatcher(delegation: Delegation, { callerId, timeoutMs }: Caller): Dispatcher {
+  const call = callsOf(delegation, { callerId, timeoutMs })
+  return async (tool, args, options) => {
+    try {
+      const value = await call(tool, args, { signal: options?.signal })
+      return { isError: false, value, text: JSON.stringify(value) }
+    } catch (error) {
+      const value = { error: messageOf(error) }
+      return { isError: true, value, text: JSON.stringify(value) }
     }
   }
 }

@@ -3,7 +3,7 @@
 import { type Child, type Request, type ServerMessage, VERSION } from "../protocol.ts"
 import type { ConnectOptions, FeedClient, FeedState, FeedStatus } from "./api.ts"
 import { Copy } from "./copy.ts"
-import { keepLink } from "./link.ts"
+import { keepConnected } from "./socket.ts"
 
 export type { Moment, Run, Wait } from "../runs.ts"
 export type { ChildItems, ConnectOptions, FeedClient, FeedSocket, FeedState, FeedStatus } from "./api.ts"
@@ -95,14 +95,14 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Fe
   }
 
   const onLost = (wasRefused: boolean) => leave(wasRefused ? "refused" : stream ? "reconnecting" : "connecting")
-  const link = keepLink({ url: nextUrl, onMessage, onLost }, options)
+  const socket = keepConnected({ url: nextUrl, onMessage, onLost }, options)
 
   function ask<A>(type: Request["type"], id: string): Promise<A> {
     const request = ++requests
     return new Promise<A>((resolve, reject) => {
       if (state.status !== "live") throw new Error(`The feed is ${state.status}, not live.`)
       asked.set(request, { resolve, reject })
-      link.send({ type, request, id })
+      socket.send({ type, request, id })
     }).finally(() => asked.delete(request))
   }
 
@@ -117,7 +117,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Fe
     items: (id) => ask("items", id),
     stop: (id) => ask("stop", id),
     close() {
-      link.close()
+      socket.close()
       leave("closed")
     },
   }

@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto"
 import type { DiagnosticCode, Rollcall, Subagent } from "@agent-rollcall/core"
-import { tellsOfMissingChild } from "../display/index.ts"
+import { createHash } from "node:crypto"
+import { tellsOfMissingChild } from "../display.ts"
+import { DATA_ID, LACKING, type RecordedChild } from "../protocol.ts"
 import { History, subscribeSink } from "../server/history.ts"
 import { script, style } from "./bundle.js"
-import { DATA_ID, LACKING, type RecordedChild } from "./recorded.ts"
 
 /** Options of `PageRecorder.html`. */
 export interface PageFileOptions {

@@ -1,7 +1,7 @@
 // The tree as a flat list. Nothing here recurses, so depth costs nothing.
 
 import type { Status, Subagent } from "@agent-rollcall/core"
-import { inTreeOrder } from "../display/index.ts"
+import { inTreeOrder } from "../display.ts"
 
 export interface Root {
   readonly id: string

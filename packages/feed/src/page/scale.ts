@@ -1,6 +1,6 @@
 // Each root has an axis of its own, from which long idle stretches are cut, so that no bar shrinks to nothing.
 
-import { formatDuration } from "../display/index.ts"
+import { formatDuration } from "../display.ts"
 import type { Moment, Run } from "../runs.ts"
 
 /** Every place is a fraction of the axis. */

@@ -102,3 +102,55 @@ export interface FeedServer extends Pick<Feed, "clients"> {
   /** Sends the last events, closes every client and frees the port. It leaves the source open. */
   readonly close: () => Promise<void>
 }
+
+const KiB = 1024
+const MiB = 1024 * KiB
+/** Also the longest delay of a timer. */
+const LARGEST = 2 ** 31 - 1
+
+export const defaultFeedLimits: FeedLimits = {
+  bufferedBytes: 8 * MiB,
+  resumableEvents: 10_000,
+  messageBytes: 16 * KiB,
+  openRequests: 16,
+  heartbeatMs: 15_000,
+  pruneCheckMs: 10_000,
+  itemBytes: 16 * KiB,
+  childItemBytes: 512 * KiB,
+  totalItemBytes: 32 * MiB,
+}
+
+export function resolveFeedLimits(given: Partial<FeedLimits> = {}): FeedLimits {
+  const entries = Object.entries(given).filter(([, value]) => value !== undefined)
+  for (const [name, value] of entries) {
+    if (!Object.hasOwn(defaultFeedLimits, name)) {
+      throw new RangeError(`A feed has no limit "${name}". It has: ${Object.keys(defaultFeedLimits).join(", ")}.`)
+    }
+    if (!Number.isInteger(value) || value < 1 || value > LARGEST) {
+      throw new RangeError(`The limit "${name}" must be a whole number from 1 to ${LARGEST}, not ${value}.`)
+    }
+  }
+  return { ...defaultFeedLimits, ...Object.fromEntries(entries) }
+}
+
+/** The feed could not listen on its port. `code` is the system's, such as `EADDRINUSE`. */
+export class ListenFailed extends Error {
+  readonly _tag = "ListenFailed"
+  override readonly name = "ListenFailed"
+  readonly port: number
+  readonly code: string
+
+  constructor(port: number, cause: unknown) {
+    const code = String(cause instanceof Error && "code" in cause ? cause.code : cause)
+    const problem = code === "EADDRINUSE" ? "is in use" : `cannot be opened (${code})`
+    super(`Port ${port} ${problem}. Choose another, or leave it out to get a free one.`, { cause })
+    this.port = port
+    this.code = code
+  }
+}
+
+/** The feed could not read its store. `cause` is the store's own error. */
+export class SourceFailed extends Error {
+  readonly _tag = "SourceFailed"
+  override readonly name = "SourceFailed"
+}

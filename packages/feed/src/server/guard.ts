@@ -1,14 +1,15 @@
-// Keeps out the pages of other sites, also those that point their own name at this machine.
+// Which upgrade requests reach a feed: those at its path, and none from the pages of other sites, even if they point
+// their own name at this machine.
 
-import { type IncomingMessage, STATUS_CODES } from "node:http"
+import { type IncomingMessage, type Server, STATUS_CODES } from "node:http"
 import type { Duplex } from "node:stream"
-import type { CommonFeedOptions } from "./api.ts"
+import type { CommonFeedOptions, Feed } from "./api.ts"
 
 const LOOPBACK = ["localhost", "127.0.0.1", "[::1]"]
 const HOST = /^([\w.-]+|\[[\da-f:.]+\])(?::\d+)?$/
 
 /** Gives why a request is turned down, if it is. */
-export type Guard = (request: IncomingMessage) => string | undefined
+type Guard = (request: IncomingMessage) => string | undefined
 
 function originOf(given: string): string {
   const origin = URL.canParse(given) ? new URL(given).origin : "null"
@@ -50,4 +51,25 @@ export function refuseUpgrade(socket: Duplex, status: number, reason: string): v
   ]
   socket.on("error", () => {})
   socket.end(`${head.join("\r\n")}\r\n\r\n${reason}`, () => socket.destroy())
+}
+
+/** The path of each feed's upgrade listener. */
+const paths = new WeakMap<object, string>()
+
+/** Takes the upgrades at `path`, and leaves all others to the server's other listeners. Returns how to undo it. */
+export function mount(server: Server, path: string, handleUpgrade: Feed["handleUpgrade"]): () => void {
+  const takenPaths = () => server.listeners("upgrade").map((other) => paths.get(other))
+  if (!/^\/[^?#]*$/.test(path)) throw new TypeError(`A path looks like "/rollcall", not ${JSON.stringify(path)}.`)
+  if (takenPaths().includes(path)) throw new TypeError(`This server already has a feed at ${path}.`)
+
+  const listener: Feed["handleUpgrade"] = (request, socket, head) => {
+    const wanted = targetOf(request).path
+    if (wanted === path) return handleUpgrade(request, socket, head)
+    // Node leaves an upgrade open for good if there are listeners and none takes it.
+    const isUnclaimed = takenPaths().every((taken) => taken !== undefined && taken !== wanted)
+    if (isUnclaimed && socket.writable) refuseUpgrade(socket, 404, "There is no WebSocket at this path.")
+  }
+  paths.set(listener, path)
+  server.on("upgrade", listener)
+  return () => void server.off("upgrade", listener)
 }

@@ -4,9 +4,8 @@ import type { ItemEvent, SubagentEvent, View } from "@agent-rollcall/core"
 import type { ChildItems } from "../client/api.ts"
 import type { Child } from "../protocol.ts"
 import { type Run, runsAfter, runsOfRecord } from "../runs.ts"
-import type { LiveSource } from "./api.ts"
+import { defaultFeedLimits, type LiveSource } from "./api.ts"
 import { type ItemLimits, Items } from "./items.ts"
-import { defaultFeedLimits } from "./limits.ts"
 
 export type RunsById = ReadonlyMap<string, ReadonlyArray<Run>>
 

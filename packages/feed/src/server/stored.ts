@@ -3,8 +3,7 @@
 import { messageOf } from "@agent-rollcall/core/adapter"
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Run, runsAfter } from "../runs.ts"
-import type { StoredSource } from "./api.ts"
-import { SourceFailed } from "./errors.ts"
+import { SourceFailed, type StoredSource } from "./api.ts"
 import type { Hub } from "./hub.ts"
 
 const RETRY_MS = 1000

@@ -2,7 +2,7 @@
 
 import type { RowReader, SavedFile, SavedSessions, Translation } from "@agent-rollcall/core/adapter"
 import type { PathProblem } from "./options.ts"
-import type { Suspect } from "./suspects.ts"
+import type { Suspect } from "./search.ts"
 
 export interface Finding {
   readonly code: "missing_file" | "unlisted_child"

@@ -1,6 +1,6 @@
 // Which files belong together.
 
-import { nameOf } from "./forms.ts"
+import { nameOf } from "./disk.ts"
 import type { Identity } from "./head.ts"
 import type { SessionFilter } from "./options.ts"
 

@@ -1,13 +1,13 @@
 // It polls, since file watchers miss changes on network and container mounts.
 
-import { setTimeout as sleep } from "node:timers/promises"
 import { isOpen } from "@agent-rollcall/core"
 import type { Signal } from "@agent-rollcall/core/adapter"
-import { hasStore } from "../transcript/marking.ts"
+import { setTimeout as sleep } from "node:timers/promises"
+import { hasStore } from "../transcript/marks.ts"
 import type { Family } from "./family.ts"
 import { FamilyReading, type Survey } from "./family-reading.ts"
 import type { Reading } from "./reading.ts"
-import { type Suspects, suspectsOf } from "./suspects.ts"
+import { type Suspects, suspectsOf } from "./search.ts"
 
 const POLL_MS = 200
 /** A large home is searched less often, so that searching takes about a tenth of the time. */

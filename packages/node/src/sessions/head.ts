@@ -1,12 +1,11 @@
 import type { Adapter, Fields } from "@agent-rollcall/core"
 import type { SavedSessions, SavedThread } from "@agent-rollcall/core/adapter"
 import { recognises } from "../transcript/detect.ts"
-import { unwrap } from "../transcript/envelope.ts"
+import { unwrap } from "../transcript/entries.ts"
 import { UnreadableInput } from "../transcript/error.ts"
-import { parseObject } from "../transcript/json.ts"
+import { parseObject, splitRows } from "../transcript/frames.ts"
 import { piecesOf } from "../transcript/replay.ts"
 import type { SearchOptions } from "./options.ts"
-import { splitRows } from "./rows.ts"
 
 const HEAD_LINES = 200
 const HEAD_LENGTH = 8 * 1024 * 1024

@@ -1,11 +1,10 @@
+import { defaultLimits, type Environment } from "@agent-rollcall/core"
 import { homedir } from "node:os"
 import { join } from "node:path"
-import { defaultLimits, type Environment } from "@agent-rollcall/core"
 import { familiesOf, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
 import type { SearchOptions } from "./options.ts"
-import { makeSearch } from "./search.ts"
-import { suspectsIn, UNKNOWN_FORMAT } from "./suspects.ts"
+import { makeSearch, suspectsIn, UNKNOWN_FORMAT } from "./search.ts"
 
 /** The options of `listSessions`. */
 export interface ListSessionsOptions extends SearchOptions {

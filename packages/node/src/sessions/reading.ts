@@ -2,8 +2,8 @@ import type { Rollcall } from "@agent-rollcall/core"
 import { roomIn } from "@agent-rollcall/core/internal"
 import { CHUNK_BYTES, chunksOf, problemWith } from "./disk.ts"
 import type { PathProblem, ReplayPathOptions } from "./options.ts"
+import { type Suspects, UNKNOWN_FORMAT } from "./search.ts"
 import type { SessionHooks } from "./session.ts"
-import { type Suspects, UNKNOWN_FORMAT } from "./suspects.ts"
 
 /** One call of `replayPath`: its pace, its counts and its problems. */
 export class Reading implements SessionHooks {

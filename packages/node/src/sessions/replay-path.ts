@@ -1,8 +1,8 @@
-import { createReadStream, statSync } from "node:fs"
 import { defaultLimits, type Rollcall } from "@agent-rollcall/core"
+import { createReadStream, statSync } from "node:fs"
 import { decode } from "../transcript/decode.ts"
-import { digestsIn, knownLinesOf } from "../transcript/digests.ts"
 import { UnreadableInput } from "../transcript/error.ts"
+import { digestsIn, knownLinesOf } from "../transcript/marks.ts"
 import { replayRecording } from "../transcript/replay.ts"
 import { chunksOf } from "./disk.ts"
 import { familiesOf, passes } from "./family.ts"
@@ -12,8 +12,7 @@ import { checkAdapters, readHead } from "./head.ts"
 import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
 import { Reading } from "./reading.ts"
 import { replayFile } from "./replay.ts"
-import { type Found, makeSearch } from "./search.ts"
-import { narrowed, suspectsOf } from "./suspects.ts"
+import { type Found, makeSearch, narrowed, suspectsOf } from "./search.ts"
 
 /** What `replayPath` read, and what it could not. */
 export interface PathSummary {

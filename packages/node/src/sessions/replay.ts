@@ -1,12 +1,11 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { roomIn } from "@agent-rollcall/core/internal"
 import { decode, type ReplaySource } from "../transcript/decode.ts"
-import { type Reread, withKnownLines } from "../transcript/digests.ts"
 import { UnreadableInput } from "../transcript/error.ts"
-import { hasStore } from "../transcript/marking.ts"
-import { piecesOf, replayRecording, type ReplayOptions, type ReplaySummary } from "../transcript/replay.ts"
+import { splitRows } from "../transcript/frames.ts"
+import { hasStore, type Reread, withKnownLines } from "../transcript/marks.ts"
+import { piecesOf, type ReplayOptions, replayRecording, type ReplaySummary } from "../transcript/replay.ts"
 import { checkAdapters, readHead } from "./head.ts"
-import { splitRows } from "./rows.ts"
 import { playSession } from "./session.ts"
 
 type Chunk = Uint8Array | string

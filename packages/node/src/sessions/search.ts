@@ -1,18 +1,41 @@
+// Finds the saved files at a path and those of their relatives, and sorts them by their heads.
+
+import type { Adapter } from "@agent-rollcall/core"
+import type { PathClues } from "@agent-rollcall/core/adapter"
 import { statSync } from "node:fs"
-import { join } from "node:path"
+import { isAbsolute, join, relative, resolve } from "node:path"
 import { decode } from "../transcript/decode.ts"
-import { breathe, chunksOf, isMissing, problemWith } from "./disk.ts"
+import { breathe, chunksOf, isMissing, makeWalk, otherFormOf, plainPathOf, problemWith, type Walk } from "./disk.ts"
 import { relativesOf, type ThreadFile } from "./family.ts"
-import { otherFormOf, plainPathOf } from "./forms.ts"
 import { type Head, type HeadOptions, type Identity, readHead } from "./head.ts"
-import { filesIn, filesNear } from "./near.ts"
 import type { PathProblem, SearchOptions } from "./options.ts"
-import { makeWalk, type Walk } from "./walk.ts"
+
+// Where the relatives of some files may lie.
+
+const filesIn = (folders: Iterable<string>, walk: Walk) => [...folders].flatMap((folder) => [...walk.under(folder)])
+
+function filesNear(threads: ReadonlyArray<ThreadFile>, walk: Walk): Array<string> {
+  const taken = new Set<string>()
+  const folders = new Set<string>()
+  const namesAmong = new Map<string, Set<string>>()
+  for (const { path, thread, saved } of threads) {
+    // A relative path may not show the home that it is in.
+    const whole = resolve(path)
+    taken.add(whole)
+    for (const folder of saved.familyFolders(whole, thread)) folders.add(folder)
+    const far = saved.elsewhere?.(whole, thread)
+    if (far) namesAmong.set(far.among, (namesAmong.get(far.among) ?? new Set<string>()).add(far.name))
+  }
+  const asGiven = (folder: string) => (isAbsolute(threads[0]?.path ?? "") ? folder : relative("", folder) || ".")
+  const beside = filesIn([...folders].map(asGiven), walk)
+  const apart = [...namesAmong].flatMap(([among, names]) => [...walk.named(asGiven(among), names)])
+  return [...beside, ...apart].filter((path) => !taken.has(resolve(path)))
+}
 
 /** Other JSON files lie among sessions for reasons of their own. */
 const LINES_FILE = /\.(?:jsonl|ndjson)(?:\.\w+)?$/i
 
-export interface OtherFile {
+interface OtherFile {
   readonly path: string
   readonly bytes: number
   readonly modifiedAt: number | undefined
@@ -29,7 +52,7 @@ export interface Found extends Sorted {
   readonly strays: ReadonlyArray<OtherFile>
 }
 
-export interface Search {
+interface Search {
   /** The files at a path, and those of their descendants. */
   readonly at: (path: string) => Promise<Found>
   readonly within: (folders: ReadonlyArray<string>) => Promise<Found>
@@ -125,4 +148,52 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
     at,
     within: async (folders) => withoutTwins({ ...(await makeFinder()((walk) => filesIn(folders, walk))), strays: [] }),
   }
+}
+
+// The files that could not be read as a thread's, and yet may be a child's.
+
+export const UNKNOWN_FORMAT = "This may be a subagent's file, but its format is not known, so it is skipped."
+
+export interface Suspect extends PathClues {
+  readonly path: string
+  /** Undefined if it could be read, and is in no known format. */
+  readonly problem: PathProblem | undefined
+  readonly isAskedFor: boolean
+}
+
+export type Suspects = (adapter: Adapter) => ReadonlyArray<Suspect>
+
+const cluesIn = ({ saved }: Adapter, path: string) => saved?.cluesIn?.(resolve(path))
+
+export function suspectsIn({ others, strays }: Omit<Found, "threads">, adapter: Adapter): Array<Suspect> {
+  function suspect({ path, kind }: OtherFile, isAskedFor: boolean): Array<Suspect> {
+    if (kind === "empty" || (kind === "recording" && isAskedFor)) return []
+    const clues = cluesIn(adapter, path)
+    const problem = typeof kind === "object" ? kind : undefined
+    if (clues?.parentId === null || (problem === undefined && clues?.id === undefined)) return []
+    return [{ ...clues, path, problem, isAskedFor }]
+  }
+  return [...others.flatMap((file) => suspect(file, true)), ...strays.flatMap((file) => suspect(file, false))]
+}
+
+export function suspectsOf(found: Omit<Found, "threads">): Suspects {
+  const known = new Map<Adapter, ReadonlyArray<Suspect>>()
+  return (adapter) => {
+    const suspects = known.get(adapter) ?? suspectsIn(found, adapter)
+    known.set(adapter, suspects)
+    return suspects
+  }
+}
+
+/** A bad file that the filter would have left out was not asked for. */
+export function narrowed(found: Found, { adapters, root, since = -Infinity, until = Infinity }: SearchOptions): Found {
+  function passes({ path, kind, modifiedAt = Infinity }: OtherFile): boolean {
+    if (kind === "recording") return true
+    const clues = adapters.flatMap((adapter) => cluesIn(adapter, path) ?? [])
+    const isOfRoot = !root || clues.some(({ id, parentId }) => (parentId ?? id)?.startsWith(root))
+    return isOfRoot && modifiedAt >= since && !clues.some(({ startedBetween: [at] = [-Infinity] }) => at >= until)
+  }
+  if (found.threads.length === 0 || (!root && since === -Infinity && until === Infinity)) return found
+  const strays = [...found.strays, ...found.others.filter((file) => !passes(file))]
+  return { threads: found.threads, others: found.others.filter(passes), strays }
 }

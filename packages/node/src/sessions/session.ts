@@ -1,4 +1,5 @@
 import type { Adapter, Connection, Rollcall } from "@agent-rollcall/core"
+import type { RowReader, SavedFile, Signal } from "@agent-rollcall/core/adapter"
 import {
   accountForSpawns,
   BoundedMemory,
@@ -6,8 +7,7 @@ import {
   lineTooLong,
   markLacking,
 } from "@agent-rollcall/core/internal"
-import type { RowReader, SavedFile, Signal } from "@agent-rollcall/core/adapter"
-import { FrameHash, hasStore } from "../transcript/marking.ts"
+import { FrameHash, hasStore } from "../transcript/marks.ts"
 import { Census, type Finding, type Surroundings } from "./census.ts"
 import type { Identity } from "./head.ts"
 

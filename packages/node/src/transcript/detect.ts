@@ -1,17 +1,11 @@
 import type { Adapter, Fields } from "@agent-rollcall/core"
 import { isRecord } from "@agent-rollcall/core/adapter"
-import { unwrap } from "./envelope.ts"
+import { unwrap } from "./entries.ts"
 import { UnreadableInput } from "./error.ts"
-import { parseObject } from "./json.ts"
+import { type HeldLine, parseObject } from "./frames.ts"
 
 /** How many lines may come before the first that shows its provider. */
 const DETECTION_LINES = 1000
-
-export interface HeldLine {
-  /** Null for a line past the limit. */
-  readonly text: string | null
-  readonly line: number
-}
 
 interface Detected {
   readonly adapter: Adapter
@@ -20,7 +14,7 @@ interface Detected {
   readonly held: ReadonlyArray<HeldLine>
 }
 
-export interface Detector {
+interface Detector {
   /** Throws `UnreadableInput` once it can hold no more. */
   readonly offer: (held: HeldLine) => Detected | undefined
   /** Why the lines so far show no provider. */

@@ -2,9 +2,8 @@ import type { Adapter, AttachOptions, Connection, FrameTag, Rollcall, TappedConn
 import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { accountForSpawns, type ConnectOptions, replayVerdict } from "@agent-rollcall/core/internal"
 import { recognises } from "./detect.ts"
-import { entryOf } from "./entries.ts"
-import { type Entry, unwrap } from "./envelope.ts"
-import { parseObject } from "./json.ts"
+import { type Entry, entryOf, unwrap } from "./entries.ts"
+import { parseObject } from "./frames.ts"
 
 export interface Player {
   readonly provider: string

@@ -2,8 +2,8 @@ import type { Adapter, Rollcall } from "@agent-rollcall/core"
 import type { Mark } from "@agent-rollcall/core/internal"
 import { decode, type ReplaySource } from "./decode.ts"
 import { detectProvider } from "./detect.ts"
-import { splitFrames } from "./frames.ts"
-import { FrameHash, hasStore } from "./marking.ts"
+import { splitRows } from "./frames.ts"
+import { FrameHash, hasStore } from "./marks.ts"
 import { createPlayer, type Player } from "./player.ts"
 
 /** A store is given time after each piece of this length. */
@@ -64,7 +64,7 @@ export async function replayRecording(
     for (const held of detected.held) play(held.text, held.line)
   }
 
-  const splitter = splitFrames(lineBytes, { onLine: take, onTooLong: (line) => take(null, line) })
+  const splitter = splitRows(lineBytes, take)
   try {
     for await (const chunk of decode(source)) {
       for (const piece of piecesOf(chunk)) {

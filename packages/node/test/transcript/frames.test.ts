@@ -1,6 +1,5 @@
 import { expect, test } from "vitest"
-import { splitFrames } from "../../src/transcript/frames.ts"
-import { parseObject } from "../../src/transcript/json.ts"
+import { parseObject, splitFrames } from "../../src/transcript/frames.ts"
 
 /** Each frame as "line:n", whole and byte by byte. */
 function split(text, maxBytes = 1000) {

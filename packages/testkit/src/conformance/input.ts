@@ -4,10 +4,9 @@ import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import * as fc from "effect/FastCheck"
 import { resolveSeeded } from "../deliveries/kinds.ts"
 import { playSteps } from "../play/play.ts"
-import { printable, printStep, quote } from "../play/print.ts"
+import { assertSame, printable, printStep, quote } from "../play/print.ts"
 import { type Step, textOf } from "../play/steps.ts"
 import type { Case } from "./case.ts"
-import { assertSame } from "./difference.ts"
 
 const UNKNOWN = "no/such-frame"
 const WRONG_VALUES = [undefined, null, true, -1, 0.5, "", "constructor", [], [null], {}]

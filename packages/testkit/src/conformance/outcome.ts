@@ -1,17 +1,20 @@
-// The promises about a recording as it is.
+// The promises about what comes of a recording: the children and their ends, whose each frame is, and usage.
 
-import type { Subagent } from "@agent-rollcall/core"
+import type { FrameTag, Subagent } from "@agent-rollcall/core"
+import type { Delivery } from "../deliveries/kinds.ts"
+import { search } from "../deliveries/search.ts"
 import { meaningsOf } from "../play/meanings.ts"
-import { printable, printStep, printTree, quote } from "../play/print.ts"
-import type { Case, ExpectedSubagent } from "./case.ts"
-import { assertSame } from "./difference.ts"
+import { playSteps } from "../play/play.ts"
+import { assertSame, printable, printStep, printTree, quote } from "../play/print.ts"
+import type { Step } from "../play/steps.ts"
+import type { Case, ExpectedSubagent, Owners } from "./case.ts"
 
 function fail({ played }: Case, message: string): never {
   throw new Error(`${message}\n\n${printTree(played.subagents)}`)
 }
 
 /** A child that is missing breaks `lists-every-child`, and no other promise. */
-export const pairsOf = ({ subagents, played }: Case): Array<readonly [ExpectedSubagent, Subagent]> =>
+const pairsOf = ({ subagents, played }: Case): Array<readonly [ExpectedSubagent, Subagent]> =>
   subagents.flatMap((expected) =>
     played.subagents.filter(({ id }) => id === expected.id).map((actual) => [expected, actual] as const),
   )
@@ -78,4 +81,97 @@ export function endedCarriesOutcome({ played }: Case): void {
     const ended = played.events.findLast(({ type, subagent }) => type === "ended" && subagent.id === last.id)
     if (ended) assertSame(`In the last ended event of ${quote(last.id)}`, outcomeOf(ended.subagent), outcomeOf(last))
   }
+}
+
+const KINDS = new Set(["root", "connection", "foreign"])
+
+export function readOwners<Frame>(owners: Owners<Frame>, steps: ReadonlyArray<Step>): Case["ownerOf"] {
+  if (typeof owners === "function") {
+    // Only the author knows the type of the provider's frames.
+    return ({ kind, frame, line }) => (kind === "inbound" ? owners(frame as Frame, line) : undefined)
+  }
+  const lastLine = steps.at(-1)?.line ?? 0
+  const byLine = new Map<number, string>()
+  for (const [owner, ranges] of Object.entries(owners)) {
+    for (const range of ranges.split(",")) {
+      const [, from, to = from] = /^\s*(\d+)(?:-(\d+))?\s*$/.exec(range) ?? []
+      if (!(1 <= Number(from) && Number(from) <= Number(to) && Number(to) <= lastLine)) {
+        throw new TypeError(`The owner ${quote(owner)} has ${quote(range)}, which is no range in lines 1-${lastLine}.`)
+      }
+      for (let line = Number(from); line <= Number(to); line++) {
+        if (byLine.has(line)) throw new TypeError(`Line ${line} is given two owners.`)
+        byLine.set(line, owner)
+      }
+    }
+  }
+  return ({ line }) => byLine.get(line)
+}
+
+const ownerIn = ({ owner, subagentId }: FrameTag): string => subagentId ?? owner
+const inWords = (owner: string): string =>
+  owner === "foreign" ? "foreign" : KINDS.has(owner) ? `the ${owner}'s` : `the child ${quote(owner)}'s`
+
+export function framesHaveTheirOwner({ adapter, steps, ownerOf }: Case): void {
+  playSteps(adapter, steps, {
+    afterStep(rollcall, step, tag) {
+      if (tag === null) return
+      const given = ownerOf(step)
+      // A child's frames are foreign until it is visible.
+      const owner = given === undefined || KINDS.has(given) || rollcall.get(given) ? given : "foreign"
+      if (owner === undefined ? tag.owner !== "child" : owner === ownerIn(tag)) return
+      const truth = owner === undefined ? "no child is given as its owner" : `it is ${inWords(owner)}`
+      throw new Error(`This frame is tagged as ${inWords(ownerIn(tag))}, but ${truth}:\n${printStep(step)}`)
+    },
+  })
+}
+
+type Spent = { readonly inputTokens: number; readonly outputTokens: number }
+
+const WITH_NO_GAP: ReadonlyArray<ReadonlyArray<Delivery>> = [
+  ["late", "repeated"],
+  ["late", "repeated", "cut"],
+  ["interleaved"],
+  ["interleaved", "cut"],
+]
+
+const spendInWords = ({ inputTokens, outputTokens }: Spent): string => `${inputTokens} in and ${outputTokens} out`
+
+/** A check of every record that any event shows. */
+function everyFigure({ adapter, subagents }: Case, isWrong: (shown: Subagent, spent: Spent) => boolean) {
+  const truths = new Map(subagents.map(({ id, usage }) => [id, usage]))
+  return (steps: ReadonlyArray<Step>): void => {
+    for (const { subagent } of playSteps(adapter, steps).events) {
+      const spent = truths.get(subagent.id)
+      if (spent === undefined || !isWrong(subagent, spent)) continue
+      const shown = `${spendInWords(subagent.usage)}${subagent.usage.complete ? " as complete" : ""}`
+      throw new Error(`${quote(subagent.id)} shows ${shown}, and it spent ${spendInWords(spent)}.`)
+    }
+  }
+}
+
+export function usageIsNeverOverstated(given: Case): void {
+  const check = everyFigure(
+    given,
+    ({ usage }, spent) => usage.inputTokens > spent.inputTokens || usage.outputTokens > spent.outputTokens,
+  )
+  search(given.adapter, given.steps, { ...given, mixes: [...WITH_NO_GAP, ["dropped"]], dropFrames: true }, check)
+  check(given.steps)
+}
+
+export function usageIsExact(given: Case): void {
+  for (const [{ usage: spent }, { id, usage }] of pairsOf(given)) {
+    if (spent === undefined) continue
+    const { inputTokens, outputTokens } = spent.exact === false ? usage : spent
+    const { complete = usage.complete } = spent
+    assertSame(`In the usage of ${quote(id)}`, usage, { ...usage, inputTokens, outputTokens, complete })
+  }
+  // What is expected is the spend of all runs, so it says nothing exact of an earlier one.
+  const lastRuns = new Map(pairsOf(given).map(([{ id, run }, actual]) => [id, run ?? actual.run]))
+  const check = everyFigure(
+    given,
+    ({ id, run, usage }, spent) =>
+      usage.complete && run >= (lastRuns.get(id) ?? 1) && spendInWords(usage) !== spendInWords(spent),
+  )
+  check(given.steps)
+  search(given.adapter, given.steps, { ...given, mixes: WITH_NO_GAP }, check)
 }

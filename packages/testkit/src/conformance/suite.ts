@@ -2,19 +2,20 @@ import { messageOf } from "@agent-rollcall/core/adapter"
 import { resolveSeeded } from "../deliveries/kinds.ts"
 import { type Played, playSteps } from "../play/play.ts"
 import { nameOf, readSteps } from "../play/steps.ts"
-import type { Case, ConformanceOptions } from "./case.ts"
+import { BrokenPromise, type Case, type ConformanceOptions, type PromiseName, PROMISES } from "./case.ts"
 import { detectsItsWire, garbageIsHarmless, textEqualsParsed } from "./input.ts"
 import { eventsKeepTheirOrder, orderChangesNothing, repeatsAreSilent, restoreChangesNothing } from "./order.ts"
 import {
   endedCarriesOutcome,
   endsForTheRightReason,
+  framesHaveTheirOwner,
   listsEveryChild,
+  readOwners,
   readsEveryFrame,
   rootIsNoChild,
+  usageIsExact,
+  usageIsNeverOverstated,
 } from "./outcome.ts"
-import { framesHaveTheirOwner, readOwners } from "./owners.ts"
-import { BrokenPromise, type PromiseName, PROMISES } from "./promises.ts"
-import { usageIsExact, usageIsNeverOverstated } from "./usage.ts"
 
 const CHECKS: Record<PromiseName, (given: Case) => void> = {
   "detects-its-wire": detectsItsWire,

@@ -1,15 +1,39 @@
-// Looks for a delivery under which a check fails, and makes it small.
+// Looks for a delivery under which a check fails, makes it small, and shows it.
 
 import type { Adapter } from "@agent-rollcall/core"
 import { messageOf } from "@agent-rollcall/core/adapter"
 import * as fc from "effect/FastCheck"
-import { playSteps } from "../play/play.ts"
-import { printableLines, printTree } from "../play/print.ts"
-import type { RecordingStep, Step } from "../play/steps.ts"
+import { readOwnSteps } from "../play/meanings.ts"
+import { type Played, playSteps } from "../play/play.ts"
+import { printableLines, printStep, printTree } from "../play/print.ts"
+import type { RecordingSource, RecordingStep, Step } from "../play/steps.ts"
 import { type Delivery, resolveSeeded, type Seeded } from "./kinds.ts"
-import { ordersOf } from "./orders.ts"
-import { rolesOf } from "./roles.ts"
-import { printDelivery } from "./transcript.ts"
+import { ordersOf, rolesOf } from "./orders.ts"
+
+const LONGEST_SHOWN_WHOLE = 12
+
+/** Shows the frames that are out of place. In a long delivery, each stretch between them takes one line. */
+function printDelivery(delivered: ReadonlyArray<Step>, recorded: ReadonlyArray<Step>): string {
+  const positions = new Map(recorded.map((step, position) => [step, position]))
+  const seen = new Set<Step>()
+  const stretches: Array<{ readonly steps: Array<Step>; readonly isRepeat: boolean }> = []
+  let previous = NaN
+  for (const step of delivered) {
+    const isRepeat = seen.has(step)
+    const position = positions.get(step) ?? NaN
+    const last = stretches.at(-1)
+    if (last?.isRepeat === false && !isRepeat && position === previous + 1) last.steps.push(step)
+    else stretches.push({ steps: [step], isRepeat })
+    seen.add(step)
+    previous = position
+  }
+  const lines = stretches.flatMap(({ steps, isRepeat }) =>
+    steps.length > 2 && delivered.length > LONGEST_SHOWN_WHOLE
+      ? [`      lines ${steps[0]?.line} to ${steps.at(-1)?.line}, as recorded`]
+      : steps.map((step) => printStep(step, isRepeat ? "again " : "")),
+  )
+  return [...lines, "      the connection ends"].join("\n")
+}
 
 type Steps = ReadonlyArray<Step>
 
@@ -28,7 +52,7 @@ export class DeliveryFailed extends Error {
   }
 }
 
-export interface Search extends Seeded {
+interface Search extends Seeded {
   /** Each run takes one of these, and applies its deliveries in turn. */
   readonly mixes: ReadonlyArray<ReadonlyArray<Delivery>>
   /** The check holds for any part of a recording, so shrinking may leave frames out. */
@@ -81,4 +105,41 @@ export function search(adapter: Adapter, recorded: Steps, options: Search, check
     printTree(playSteps(adapter, steps).subagents),
   ]
   throw new DeliveryFailed(message.join("\n\n"), seed, steps, cause)
+}
+
+/** The options of `checkDeliveries`. */
+export interface DeliveryOptions extends Seeded {
+  /** Applied in turn. The default is `late` and `repeated`, under which the outcome does not change. */
+  readonly deliveries?: ReadonlyArray<Delivery> | undefined
+  /** The check holds for any part of a recording, so shrinking may leave frames out. */
+  readonly dropFrames?: boolean | undefined
+}
+
+/** One delivery of a recording, and what came of it. */
+export interface Delivered extends Played {
+  /** In the order of their delivery, to feed to an app's own code. */
+  readonly steps: ReadonlyArray<RecordingStep>
+}
+
+/** Plays a recording as it is, to the end of its connection. */
+export function play(adapter: Adapter, recording: RecordingSource): Delivered {
+  const steps = readOwnSteps(adapter, recording)
+  return { ...playSteps(adapter, steps), steps }
+}
+
+/** Plays seeded deliveries of a recording, and gives each to `check`. If that throws, so does this: `DeliveryFailed`. */
+export function checkDeliveries(
+  adapter: Adapter,
+  recording: RecordingSource,
+  check: (delivered: Delivered) => void,
+  { deliveries = ["late", "repeated"], ...options }: DeliveryOptions = {},
+): void {
+  let isAsync = false
+  search(adapter, readOwnSteps(adapter, recording), { ...options, mixes: [deliveries] }, (steps) => {
+    const returned: unknown = isAsync || check({ ...playSteps(adapter, steps), steps })
+    if (!(returned instanceof Promise)) return
+    isAsync = true
+    returned.catch(() => {})
+  })
+  if (isAsync) throw new TypeError("checkDeliveries takes a synchronous check, and this one returned a promise.")
 }

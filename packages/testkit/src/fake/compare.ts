@@ -1,4 +1,6 @@
-import { isRecord } from "@agent-rollcall/core/adapter"
+// Where a client's frame differs from the recorded one, and which differences do not count.
+
+import { type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
 import { fits } from "../record/placeholders.ts"
 
 export interface Difference {
@@ -52,3 +54,20 @@ export function showDifferences(all: ReadonlyArray<Difference>): string {
   const more = all.length > SHOWN ? [`  and ${all.length - SHOWN} more`] : []
   return [...all.slice(0, SHOWN).map(showOne), ...more].join("\n")
 }
+
+// The requests that a live client can do without. A recording that lacks one, as those of an earlier Rollcall do, is
+// served as by a provider that refuses it.
+
+const METHODS = new Set<unknown>(["thread/backgroundTerminals/clean", "thread/loaded/list", "thread/items/list"])
+
+export function isOptional({ method, params }: Fields): boolean {
+  const { archived, ancestorThreadId } = fieldsOf(params)
+  if (method === "thread/list") return archived === true && ancestorThreadId !== undefined
+  return METHODS.has(method)
+}
+
+/** The same goes for the capability by which an ACP client asks Cursor for its children. */
+export const isOptionalField = ({ path, recorded, sent }: Difference): boolean =>
+  path.startsWith("params.clientCapabilities._meta") &&
+  recorded === undefined &&
+  (path.endsWith("._meta.subagents") || JSON.stringify(sent) === '{"subagents":true}')

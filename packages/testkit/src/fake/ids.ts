@@ -1,8 +1,6 @@
-import { isIdField } from "../record/fields.ts"
-import { leavesOf, rewrite } from "../record/rewrite.ts"
+import { isIdField, leavesOf, rewrite } from "../record/fields.ts"
 import { type Difference, differences } from "./compare.ts"
-import { answeredIdOf, requestIdOf, withAnsweredId } from "./requests.ts"
-import type { Step } from "./script.ts"
+import { answeredIdOf, requestIdOf, type Step, withAnsweredId } from "./script.ts"
 
 /** A shorter id could be any other text by chance. */
 const DISTINCTIVE_LENGTH = 8

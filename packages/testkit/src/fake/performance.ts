@@ -3,11 +3,9 @@
 
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { parseObject } from "@agent-rollcall/node/internal"
-import { show, showDifferences } from "./compare.ts"
+import { isOptional, isOptionalField, show, showDifferences } from "./compare.ts"
 import type { Ids } from "./ids.ts"
-import { isOptional, isOptionalField } from "./optional.ts"
-import { answeredIdOf, nameOf, requestIdOf } from "./requests.ts"
-import type { Exit, Script, Step } from "./script.ts"
+import { answeredIdOf, type Exit, nameOf, requestIdOf, type Script, type Step } from "./script.ts"
 
 /** How long the response to a request that came early waits for the requests that were recorded before it. */
 const REORDER_MS = 50

@@ -1,10 +1,9 @@
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { contentOf, type RecordingSource } from "../play/steps.ts"
-import { serveExecutable } from "./executable.ts"
 import { Ids } from "./ids.ts"
 import { type Accept, Performance } from "./performance.ts"
 import { scriptsOf } from "./script.ts"
-import { serveWebSocket } from "./websocket.ts"
+import { serveExecutable, serveWebSocket } from "./transports.ts"
 
 /** These differ from one machine or release of an app to the next. */
 const ALWAYS_IGNORED = ["cwd", "clientInfo"]

@@ -1,6 +1,7 @@
 // Failure messages go to a terminal, so whatever a provider wrote is escaped.
 
 import type { Subagent } from "@agent-rollcall/core"
+import { isDeepStrictEqual } from "node:util"
 import type { Step } from "./steps.ts"
 
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
@@ -56,4 +57,21 @@ export function printTree(subagents: ReadonlyArray<Subagent>): string {
     for (const subagent of childrenOf.get(next.subagent.id) ?? []) stack.push({ subagent, depth: next.depth + 1 })
   }
   return lines.length === 0 ? "(no subagents)" : lines.join("\n")
+}
+
+const isObject = (value: unknown): value is object => typeof value === "object" && value !== null
+
+function firstDifference(actual: unknown, expected: unknown, path: ReadonlyArray<string>): string {
+  if (isObject(actual) && isObject(expected)) {
+    for (const key of new Set([...Object.keys(expected), ...Object.keys(actual)])) {
+      const [is, was]: Array<unknown> = [Reflect.get(actual, key), Reflect.get(expected, key)]
+      if (!isDeepStrictEqual(is, was)) return firstDifference(is, was, [...path, key])
+    }
+  }
+  return `${printable(path.join("."))} is ${quote(actual)}, not ${quote(expected)}.`
+}
+
+/** Throws with the first field that differs. */
+export function assertSame(when: string, actual: object, expected: object): void {
+  if (!isDeepStrictEqual(actual, expected)) throw new Error(`${when}, ${firstDifference(actual, expected, [])}`)
 }

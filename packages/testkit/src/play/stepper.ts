@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from "node:util"
 import {
   type Adapter,
   type AttachOptions,
@@ -13,9 +12,9 @@ import {
 } from "@agent-rollcall/core"
 import { isRecord } from "@agent-rollcall/core/adapter"
 import { createPlayer } from "@agent-rollcall/node/internal"
-import { meaningsOf } from "./meanings.ts"
-import { readOwnSteps } from "./own-steps.ts"
-import { type PlayLog, makeLog } from "./play.ts"
+import { isDeepStrictEqual } from "node:util"
+import { meaningsOf, readOwnSteps } from "./meanings.ts"
+import { makeLog, type PlayLog } from "./play.ts"
 import { printStep, printTree, quote, quoteFields } from "./print.ts"
 import type { RecordingSource } from "./steps.ts"
 

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, writeFileSync, writeSync } from "node:fs"
-import type { Gap, Line } from "./gap.ts"
+import type { Gap, Line } from "./placeholders.ts"
 
 export interface LineFile {
   readonly write: (line: Line) => void

@@ -1,11 +1,61 @@
-// Masks a frame's strings, never its JSON text, so that numbers and syntax cannot be harmed.
+// Takes the secrets, and if asked the prose, out of a frame.
 
-import { isSecretName } from "@agent-rollcall/core/internal/secrets"
-import { isAgentPath, isIdField, isKindField } from "./fields.ts"
-import { lineMasker } from "./lines.ts"
-import { leavesOf, type Place, rewrite } from "./rewrite.ts"
+import { isSecretName, lastKeyMark } from "@agent-rollcall/core/internal/secrets"
+import { isAgentPath, isIdField, isKindField, leavesOf, type Place, rewrite } from "./fields.ts"
+import { BLANKED } from "./placeholders.ts"
 import type { Secrets } from "./secrets.ts"
 import { isStreamedText, type Streams } from "./streams.ts"
+
+// Secrets that span lines which come one by one: on stdout, or in a list, as in a patch.
+
+/** Takes the lines of a field in their order. Undefined for a line that can be judged alone. */
+type LineMasker = (text: string, field: string) => string | undefined
+
+/** A private key of 16,384 bits has fewer. */
+const KEY_LINES = 256
+
+const OPENS_VALUE = /[:=]\s*$/
+const OPENS_BLOCK = /: +[|>][+\d-]{0,2}(?: +#.*|\s*)$/
+const BLANK = /^[+-]?\s*$/
+/** So much of a line is enough for its name, or for how far it is indented. */
+const KEPT = 128
+
+function keyLineMasker(secrets: Secrets): LineMasker {
+  let [keyField, linesLeft] = ["", 0]
+  return (text, field) => {
+    const mark = lastKeyMark(text)
+    const isInKey = linesLeft > 0 && field === keyField
+    if (mark === "BEGIN" && /-----\s*$/.test(text.slice(-16))) [keyField, linesLeft] = [field, KEY_LINES]
+    else if (isInKey) linesLeft = mark === "END" ? 0 : linesLeft - 1
+    return isInKey && text !== "" ? secrets.placeholderFor(text) : undefined
+  }
+}
+
+/** For the line after `"password":`, and those after `password: |`. */
+function valueLineMasker(secrets: Secrets): LineMasker {
+  let opening: { readonly field: string; readonly name: string; readonly isBlock: boolean } | undefined
+  let firstLine = ""
+  return (text, field) => {
+    if (BLANK.test(text)) return undefined
+    const masked = opening?.field === field ? secrets.maskAfter(opening.name + firstLine, text) : undefined
+    if (masked !== undefined && opening?.isBlock) {
+      firstLine ||= `\n${text.slice(0, KEPT)}`
+      return masked
+    }
+    const name = text.slice(-KEPT)
+    const isBlock = OPENS_BLOCK.test(name)
+    opening = isBlock || OPENS_VALUE.test(name) ? { field, name, isBlock } : undefined
+    firstLine = ""
+    return masked
+  }
+}
+
+function lineMasker(secrets: Secrets): LineMasker {
+  const [maskKey, maskValue] = [keyLineMasker(secrets), valueLineMasker(secrets)]
+  return (text, field) => maskKey(text, field) ?? maskValue(text, field)
+}
+
+// Masks a frame's strings, never its JSON text, so that numbers and syntax cannot be harmed.
 
 const WORD = /^[a-z_/]+$/i
 const FLAG = /^--[\w-]+$/
@@ -44,4 +94,32 @@ export function frameMasker(secrets: Secrets, streams: Streams): (frame: unknown
       },
     })
   }
+}
+
+// Only what is known to be structure is kept, so prose in a field that nobody has heard of is blanked too.
+
+const TOKEN = /^[\w$./:@[\]-]{1,200}$/
+const STRUCTURE =
+  /(?:name|tool|model|source|reason|flags|phase|version|behavior|decision|mode|policy|category|cause)$|^(?:jsonrpc|finish|key|to|recipient|waitingOn|endedWithRun)$/i
+const UUID_OR_TIME = /^(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+))$/
+const FILE_NAME = /^file_?name$/i
+const FIELD_NAME = /^[\w$:[\]-]{1,100}$/
+
+function isStructure(text: string, field: string): boolean {
+  if (text === "" || UUID_OR_TIME.test(text) || isIdField(field) || isAgentPath(field)) return true
+  return TOKEN.test(text) && (isKindField(field) || (STRUCTURE.test(field) && !FILE_NAME.test(field)))
+}
+
+/** `phrases` are the adapter's. */
+export function blank(value: unknown, phrases: ReadonlyArray<RegExp>): unknown {
+  let names = 0
+  return rewrite(value, {
+    // A name may be a file's path, or a question.
+    name: (name) => (FIELD_NAME.test(name) ? name : `${BLANKED}${++names}`),
+    text(text, field) {
+      if (isStructure(text, field)) return text
+      if (field === "userAgent") return text.replace(/\s.*/s, "")
+      return phrases.map((phrase) => text.match(phrase)?.[0] ?? "").join("") + BLANKED
+    },
+  })
 }

@@ -1,6 +1,5 @@
 import type { Actor, ScenarioForm, ScenarioFrame, Stage } from "@agent-rollcall/core/adapter"
-import { Cast, type Line, ROOT } from "./cast.ts"
-import { impossible, InvalidScenario } from "./error.ts"
+import { Cast, impossible, InvalidScenario, type Line, ROOT } from "./cast.ts"
 
 /** Where a scenario's ids and times come from. */
 export interface BuildOptions {

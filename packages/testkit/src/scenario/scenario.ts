@@ -1,7 +1,6 @@
 import type { ScenarioForm, ScenarioTokens } from "@agent-rollcall/core/adapter"
 import { build, type BuildOptions, type BuiltScenario } from "./build.ts"
-import { Cast, type Line, ROOT } from "./cast.ts"
-import { impossible } from "./error.ts"
+import { Cast, impossible, type Line, ROOT } from "./cast.ts"
 
 /** How a child of a scenario is spawned. */
 export interface SpawnOptions {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { isOptional, isOptionalField } from "../../src/fake/optional.ts"
+import { isOptional, isOptionalField } from "../../src/fake/compare.ts"
 
 test("a recording may lack the listing of archived children, but not the app's own listing", () => {
   const lists = [{ ancestorThreadId: "root", archived: true }, { ancestorThreadId: "root" }, { archived: true }]

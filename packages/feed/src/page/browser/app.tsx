@@ -1,6 +1,7 @@
-import { isOpen, nameOf } from "../../display/index.ts"
+import { isOpen } from "@agent-rollcall/core"
 import { useMemo, useRef, useState } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
+import { nameOf } from "../../display.ts"
 import { type Entry, type Filter, outlineOf, type Root, rowsOf, subtreeOf, totalsOf } from "../outline.ts"
 import { type Scale, scaleOf } from "../scale.ts"
 import { ChildDetails, RootDetails } from "./details.tsx"

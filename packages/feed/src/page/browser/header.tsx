@@ -1,7 +1,7 @@
 import type { Status } from "@agent-rollcall/core"
-import { formatTokens, STATUSES } from "../../display/index.ts"
 import { useEffect, useRef } from "preact/hooks"
 import type { FeedStatus } from "../../client/api.ts"
+import { formatTokens, STATUSES } from "../../display.ts"
 import type { Filter, Totals } from "../outline.ts"
 import { countOf, lineOf, Mark, toggled } from "./parts.tsx"
 

@@ -1,7 +1,7 @@
-import type { Item, Subagent } from "@agent-rollcall/core"
-import { isOpen, WAITS } from "../../display/index.ts"
+import { isOpen, type Item, type Subagent } from "@agent-rollcall/core"
 import { useMemo } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
+import { WAITS } from "../../display.ts"
 import { useItems } from "./hooks.ts"
 import { Block, countOf, lineOf, Section } from "./parts.tsx"
 

@@ -1,7 +1,7 @@
 import type { Status } from "@agent-rollcall/core"
-import { safeLine, safeLines, STATUSES } from "../../display/index.ts"
 import type { ComponentChildren } from "preact"
 import { useMemo, useState } from "preact/hooks"
+import { safeLine, safeLines, STATUSES } from "../../display.ts"
 
 const LINE_LENGTH = 200
 const BLOCK_LENGTH = 2000

@@ -1,5 +1,5 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { detailOf, formatDuration, formatTokens, nameOf, statusOf, WAITS } from "../../display/index.ts"
+import { detailOf, formatDuration, formatTokens, nameOf, statusOf, WAITS } from "../../display.ts"
 import type { Run } from "../../runs.ts"
 import type { Root, Row } from "../outline.ts"
 import type { Scale } from "../scale.ts"

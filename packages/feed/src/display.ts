@@ -1,3 +1,5 @@
+// How the command and the page show a tree. It is not published, and a browser runs it: no Effect and no Node.
+
 import {
   type DiagnosticCode,
   type EndCause,
@@ -7,7 +9,67 @@ import {
   type Subagent,
   type WaitReason,
 } from "@agent-rollcall/core"
-import { safeLine } from "./sanitise.ts"
+
+/** Whole CSI and OSC sequences, so that coloured output reads as its text. */
+// oxlint-disable-next-line no-control-regex
+const SEQUENCES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|(?:\x1b\]|\x9d)[^\x07\x1b\x9c\x9d\n]*(?:\x07|\x1b\\|\x9c)/g
+const CONTROLS = /[\p{Cc}\p{Bidi_Control}]/gu
+const LINE_BREAKS = /\r\n|[\n\r\u2028\u2029]/
+
+/** Text as one line that a terminal or a page can only print. */
+export const safeLine = (text: string): string =>
+  text.replace(SEQUENCES, "").replace(/\s+/g, " ").replace(CONTROLS, "\ufffd").trim()
+
+/** As `safeLine`, but keeps line breaks and indentation. */
+export const safeLines = (text: string): Array<string> =>
+  text
+    .replace(SEQUENCES, "")
+    .trimEnd()
+    .split(LINE_BREAKS)
+    .map((line) => line.replaceAll("\t", "    ").replace(CONTROLS, "\ufffd"))
+
+export interface Placed {
+  readonly subagent: Subagent
+  /** 0 directly under a root. */
+  readonly depth: number
+  readonly isLast: boolean
+  readonly hasChildren: boolean
+}
+
+function append(groups: Map<string, Array<Subagent>>, key: string, subagent: Subagent): void {
+  const group = groups.get(key)
+  if (group) group.push(subagent)
+  else groups.set(key, [subagent])
+}
+
+/** One list a root, in which each subagent is followed by its descendants. One whose parent is absent is at the top. */
+export function inTreeOrder(subagents: ReadonlyArray<Subagent>): Array<Array<Placed>> {
+  const seen = new Set<string>()
+  const underRoot = new Map<string, Array<Subagent>>()
+  const underParent = new Map<string, Array<Subagent>>()
+  for (const subagent of subagents) {
+    const { id, parentId, provider, rootId } = subagent
+    if (parentId !== null && seen.has(parentId)) append(underParent, parentId, subagent)
+    else append(underRoot, `${provider} ${rootId}`, subagent)
+    seen.add(id)
+  }
+
+  return Array.from(underRoot.values(), (top) => {
+    const placed: Array<Placed> = []
+    const stack: Array<Placed> = []
+    const stackUp = (siblings: ReadonlyArray<Subagent>, depth: number) => {
+      for (const [index, subagent] of siblings.toReversed().entries()) {
+        stack.push({ subagent, depth, isLast: index === 0, hasChildren: underParent.has(subagent.id) })
+      }
+    }
+    stackUp(top, 0)
+    for (let next = stack.pop(); next; next = stack.pop()) {
+      placed.push(next)
+      stackUp(underParent.get(next.subagent.id) ?? [], next.depth + 1)
+    }
+    return placed
+  })
+}
 
 export const STATUSES = {
   pending: { symbol: "○", colour: "cyan" },
@@ -102,3 +164,25 @@ export const WHY_A_LOWER_BOUND = {
   partly_reported: "the provider gave figures for only some calls, or provisional ones",
   inherited_estimated: "the provider's total began with the parent's, and that part was taken off",
 } satisfies Record<IncompleteReason, string>
+
+export const WHY_IT_ENDED = {
+  reported: "Its own end was reported.",
+  cancel_requested: "The app cancelled it, or its parent ended first.",
+  timeout: "It ran past its time limit.",
+  budget_exhausted: "Its budget was spent, or its parent could not afford it.",
+  superseded: "Another child was started in its place.",
+  dependency_failed: "A child that it depends on did not complete.",
+  shutdown: "The app shut down.",
+  idle: "It went idle after working.",
+  system_error: "Its thread is in an error state.",
+  unloaded: "Its thread was unloaded, closed or archived.",
+  lost_sight: "Its provider cannot see it any more. It may still be at work.",
+  parent_interrupted: "Its parent said that it interrupted it.",
+  status_patch: "Its status changed, and no notification followed.",
+  call_returned: "The call that spawned it returned.",
+  hearsay: "Its parent said that it had ended.",
+  stop_unconfirmed: "It was asked to stop, and did not confirm in time. It may still be at work.",
+  process_exited: "The provider's process exited.",
+  connection_lost: "The connection was lost, or the recording ends. It may still be at work.",
+  host_restarted: "The app that ran it went away, and left it open in the store.",
+} satisfies Record<EndCause, string>

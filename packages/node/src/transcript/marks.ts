@@ -1,12 +1,36 @@
-// A store of version 1 has no marks. It knows a recording by the SHA-256 of the whole file, as that was then.
+// How a store knows the part of an input that it has already taken.
 
+import type { Rollcall } from "@agent-rollcall/core"
+import { MARK_BYTES } from "@agent-rollcall/core/internal"
 import { createHash, type Hash } from "node:crypto"
 import { Interface } from "node:readline"
 import { setTimeout as sleep } from "node:timers/promises"
-import type { Rollcall } from "@agent-rollcall/core"
 import { decode, type ReplaySource } from "./decode.ts"
 import { UnreadableInput } from "./error.ts"
-import { hasStore } from "./marking.ts"
+
+interface Stored {
+  readonly store: { readonly digests: () => Promise<ReadonlyArray<string>> }
+}
+
+export const hasStore = (rollcall: Rollcall): rollcall is Rollcall & Stored => "store" in rollcall
+
+/** Hashes the frames of one file, so that its compression, its encoding and its line ends do not matter. */
+export class FrameHash {
+  readonly #hash = createHash("sha256")
+
+  /** `text` is null for a line past the limit. */
+  add(text: string | null): this {
+    this.#hash.update(text ?? "").update("\n")
+    return this
+  }
+
+  /** Of all frames so far. */
+  value(): number {
+    return this.#hash.copy().digest().readUIntBE(0, MARK_BYTES)
+  }
+}
+
+// A store of version 1 has no marks. It knows a recording by the SHA-256 of the whole file, as that was then.
 
 type Chunk = Uint8Array | string
 

@@ -1,12 +1,15 @@
-// The executable only relays its stdio to the process that made it, so all clients share one recording and one verdict.
+// The two ways to reach a fake provider: an executable, and a WebSocket.
 
 import { once } from "node:events"
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { createServer as createHttpServer } from "node:http"
 import { createServer, type Socket } from "node:net"
 import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
 import { createInterface } from "node:readline"
 import type { Accept, Line, Listener } from "./performance.ts"
+
+// The executable only relays its stdio to the process that made it, so all clients share one recording and one verdict.
 
 /** It sends its arguments, then its stdin. It gets lines of JSON: text to print, and at last how to exit. */
 const RELAY = `
@@ -49,7 +52,7 @@ function interpreterIn(folder: string): string {
   return link
 }
 
-function serve(socket: Socket, accept: Accept): void {
+function serveRelay(socket: Socket, accept: Accept): void {
   const line: Line = {
     write: (text) => socket.write(`${JSON.stringify(text)}\n`),
     end: (exit, complaint) => socket.end(`${JSON.stringify({ ...exit, complaint })}\n`),
@@ -73,7 +76,7 @@ export async function serveExecutable(accept: Accept): Promise<{ bin: string; cl
   const sockets = new Set<Socket>()
   const server = createServer({ allowHalfOpen: true }, (socket) => {
     sockets.add(socket.on("close", () => sockets.delete(socket)))
-    serve(socket, accept)
+    serveRelay(socket, accept)
   })
 
   async function close(): Promise<void> {
@@ -89,5 +92,34 @@ export async function serveExecutable(accept: Accept): Promise<{ bin: string; cl
   } catch (error) {
     await close()
     throw error
+  }
+}
+
+const LOCAL_ORIGIN = /^\w+:\/\/(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?$/
+
+export async function serveWebSocket(accept: Accept): Promise<{ url: string; close: () => Promise<void> }> {
+  const { WebSocketServer } = await import("ws")
+  const server = createHttpServer((_request, response) => response.writeHead(426).end())
+  await once(server.listen(0, "127.0.0.1").unref(), "listening")
+  // A browser lets any site's page reach loopback.
+  const verifyClient = ({ origin }: { readonly origin?: string }) => !origin || LOCAL_ORIGIN.test(origin)
+  const sockets = new WebSocketServer({ server, verifyClient }).on("connection", (socket) => {
+    const line: Line = {
+      write: (text) => socket.send(text),
+      end: ({ code }, complaint) => socket.close(complaint ? 1008 : code === 0 ? 1000 : 1011),
+    }
+    const listener = accept(line, [])
+    socket.on("message", (data) => listener.onText(String(data)))
+    for (const event of ["close", "error"]) socket.on(event, () => listener.onEnd())
+  })
+  const address = server.address()
+  return {
+    url: `ws://127.0.0.1:${typeof address === "object" ? address?.port : address}`,
+    async close() {
+      for (const socket of sockets.clients) socket.terminate()
+      sockets.close()
+      server.closeAllConnections()
+      await new Promise((resolve) => server.close(resolve))
+    },
   }
 }

@@ -3,7 +3,7 @@ import type { ConnectOptions, FeedSocket } from "./api.ts"
 
 const FIRST_RETRY_MS = 200
 const HELLO_MS = 15_000
-/** A link is dead after so many heartbeats of silence. */
+/** A socket is dead after so many heartbeats of silence. */
 const PATIENCE = 2.5
 
 interface Handlers {
@@ -14,7 +14,7 @@ interface Handlers {
 }
 
 /** A socket that is opened again whenever it closes or falls silent. */
-export function keepLink({ url, onMessage, onLost }: Handlers, options: ConnectOptions) {
+export function keepConnected({ url, onMessage, onLost }: Handlers, options: ConnectOptions) {
   const { WebSocket = (globalThis as ConnectOptions).WebSocket, maxRetryMs = 5000 } = options
   if (!WebSocket) throw new TypeError('There is no global WebSocket. Pass { WebSocket } from the package "ws".')
   let socket: FeedSocket | undefined
