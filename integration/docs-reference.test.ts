@@ -11,7 +11,7 @@ import { DEFAULT_REQUEST_TIMEOUT_MS } from "../packages/node/src/live/calls.ts"
 import { settingsFrom } from "../packages/delegation/src/settings.ts"
 import { DEFAULT_WAIT_MS } from "../packages/delegation/src/tools/definitions.ts"
 import { defaultFeedLimits } from "../packages/feed/src/server/api.ts"
-import { DEFAULT_LEASE_MS, DEFAULT_RETRY_MS } from "../packages/store-sql/src/options.ts"
+import { DEFAULT_LEASE_MS, DEFAULT_RETRY_MS } from "../packages/store-sql/src/database.ts"
 import { exportedFiles, readManifest, ROOT } from "../scripts/checkout.ts"
 import live from "./live/package.json" with { type: "json" }
 import { headingsOf, type Table, tablesOf } from "./support/markdown.ts"

@@ -3,7 +3,7 @@
 import { type SqliteConnection, type SqliteStatement, type StoreError, StoreFailed } from "@agent-rollcall/store-sql"
 import * as Effect from "effect/Effect"
 import Libsql from "libsql"
-import { NOW } from "../../../packages/store-sql/src/sql/sqlite.ts"
+import { NOW } from "../../../packages/store-sql/src/drivers/sqlite.ts"
 import type { Tables } from "../../../packages/store-sql/src/tables.ts"
 import type { Context } from "../context.ts"
 import { Process } from "./process.ts"

@@ -25,7 +25,7 @@ export const UNDONE: ReadonlyArray<UndoneFix> = [
   },
   {
     name: "Prune does not ask which roots are open",
-    file: "store-sql/src/sql/prune.ts",
+    file: "store-sql/src/sql/upkeep.ts",
     from: "root_id NOT IN (SELECT root_id FROM ${holds} WHERE writer_id IN (SELECT id FROM ${writers}))",
     to: "1 = 1",
     breaks: "prune spares a root that a host has open",
@@ -46,7 +46,7 @@ export const UNDONE: ReadonlyArray<UndoneFix> = [
   },
   {
     name: "A Stop to another host leaves includeAppOwned behind",
-    file: "store-sql/src/mailbox.ts",
+    file: "store-sql/src/stop.ts",
     from: "includeAppOwned: Schema.optional(Schema.Boolean),",
     to: "",
     breaks: "Stop carries every option",

@@ -4,12 +4,18 @@ import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
 import type { DatabaseOptions, Db } from "./api.ts"
-import { type StoreError, StoreFailed } from "./errors.ts"
-import { DEFAULT_RETRY_MS, wholeNumber } from "./options.ts"
-import { isLocked } from "./sql/faults.ts"
+import { isLocked, type StoreError, StoreFailed } from "./errors.ts"
 import { openTables } from "./sql/open.ts"
-import type { Tables } from "./tables.ts"
+import type { Query, Tables } from "./tables.ts"
 import { inRealTime, pause, within } from "./timing.ts"
+
+export const DEFAULT_LEASE_MS = 30_000
+export const DEFAULT_RETRY_MS = 30_000
+
+export function wholeNumber(name: string, value: number, least: number): number {
+  if (Number.isSafeInteger(value) && value >= least) return value
+  throw new RangeError(`${name} must be a whole number of at least ${least}, not ${String(value)}.`)
+}
 
 const FIRST_DELAY_MS = 10
 const LONGEST_DELAY_MS = 1000
@@ -17,8 +23,6 @@ const LEAST_TRIES = 16
 /** Opening may start a process, which a short `retryMs` was not meant for. */
 const OPENING_MS = 10_000
 const HANG_UP_MS = 2000
-
-export type Query<A> = Effect.Effect<A, StoreError>
 
 export interface Database {
   /** Asks once, and waits no longer than `ms` for the answer. */

@@ -7,8 +7,9 @@ import * as Effect from "effect/Effect"
 import * as FiberId from "effect/FiberId"
 import type * as Scope from "effect/Scope"
 import type { StoreOptions } from "./api.ts"
-import { isPassing, type Query } from "./database.ts"
+import { isPassing } from "./database.ts"
 import { LeaseLost, type StoreError, StoreFailed } from "./errors.ts"
+import type { Query } from "./tables.ts"
 import { idle } from "./timing.ts"
 
 export function asStoreError(error: unknown): StoreError {

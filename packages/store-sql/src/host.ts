@@ -1,19 +1,58 @@
-// A store, put together. Both the plain API and the Layers are thin faces of this.
+// A store, put together. Both the plain API and the Effect 3 Layers are thin faces of this.
 
-import type { Rollcall, StopOptions, StopRefused, StopResult, Subagent, UnknownId } from "@agent-rollcall/core"
+import type {
+  Rollcall,
+  StopOptions,
+  StopRefused,
+  StopResult,
+  Subagent,
+  SubagentEvent,
+  UnknownId,
+  View,
+} from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
+import type * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import type { DatabaseOptions, Db, LogOptions, StoreOptions } from "./api.ts"
-import { type Access, type Database, openDatabase, type Query } from "./database.ts"
+import type * as Stream from "effect/Stream"
+import type {
+  DatabaseOptions,
+  Db,
+  LogOptions,
+  QueryOptions,
+  QueryPage,
+  RootFilter,
+  StoredRoot,
+  StoreOptions,
+} from "./api.ts"
+import { type Access, type Database, DEFAULT_LEASE_MS, openDatabase, wholeNumber } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import { asStoreError, Health } from "./health.ts"
 import { holdLease } from "./lease.ts"
 import { type Cursor, followCursor, logCursor, LogNews } from "./log.ts"
-import { serveMailbox } from "./mailbox.ts"
-import { DEFAULT_LEASE_MS, wholeNumber } from "./options.ts"
-import type { StoreReaderService, StoreService } from "./service.ts"
-import { stopEverywhere } from "./stop.ts"
-import { startWriter } from "./writer.ts"
+import { serveMailbox, stopEverywhere } from "./stop.ts"
+import type { Query } from "./tables.ts"
+import { startWriting } from "./writing.ts"
+
+/** The Effect face of the plain `StoreReader`, whose methods say what each of these does. */
+export interface StoreReaderService {
+  readonly get: (id: string) => Effect.Effect<Option.Option<Subagent>, StoreError>
+  readonly query: (options?: QueryOptions) => Effect.Effect<QueryPage, StoreError>
+  readonly roots: (filter?: RootFilter) => Effect.Effect<ReadonlyArray<StoredRoot>, StoreError>
+  readonly view: (rootId?: string) => Effect.Effect<View, StoreError>
+  readonly log: (options?: LogOptions) => Stream.Stream<SubagentEvent, StoreError>
+  readonly follow: (options?: LogOptions) => Stream.Stream<SubagentEvent, StoreError>
+}
+
+/** The Effect face of the plain `Store`, and of its Rollcall's `flush`. */
+export interface StoreService extends StoreReaderService {
+  readonly recovered: ReadonlyArray<Subagent>
+  readonly recover: Effect.Effect<ReadonlyArray<Subagent>, StoreError>
+  readonly prune: (options: { readonly olderThanMs: number }) => Effect.Effect<ReadonlyArray<string>, StoreError>
+  readonly digests: Effect.Effect<ReadonlyArray<string>, StoreError>
+  readonly hasReplayed: (digest: string) => Effect.Effect<boolean, StoreError>
+  readonly markReplayed: (digest: string, rootIds: ReadonlyArray<string>) => Effect.Effect<void, StoreError>
+  readonly flush: Effect.Effect<void, StoreError>
+}
 
 export interface Reading extends Pick<StoreReaderService, "query" | "roots" | "view"> {
   readonly get: (id: string) => Query<Subagent | undefined>
@@ -62,7 +101,7 @@ export function openHost(
     })
     const recovered = recovers ? yield* recover : []
     const writing = { limits, clock, writerId: writer.id, onCommitted: news.announce }
-    const { rollcall, isMounted } = yield* startWriter(database, health, writing)
+    const { rollcall, isMounted } = yield* startWriting(database, health, writing)
     yield* serveMailbox(database, health, writer.id, rollcall)
 
     // It also keeps a host that has failed, or was fenced off, from writing.

@@ -1,16 +1,35 @@
+// The plain API. Its exports show no Effect type.
+
+import type { DatabaseOptions, Db, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
+import { openHost, openReading } from "./host.ts"
+import { acquire, durableRollcall, plainReading } from "./promises.ts"
+
 export type {
   DatabaseOptions,
   Db,
   DurableRollcall,
   FollowOptions,
   LogOptions,
+  QueryOptions,
+  QueryPage,
+  RootFilter,
   SqliteConnection,
   SqliteStatement,
   SqliteValue,
   Store,
+  StoredRoot,
   StoreOptions,
   StoreReader,
 } from "./api.ts"
 export { LeaseLost, type StoreError, StoreFailed, type StoreFailedReason } from "./errors.ts"
-export { openReader, openRollcall } from "./plain.ts"
-export type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"
+
+/** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
+export async function openRollcall(options: StoreOptions<Db>): Promise<DurableRollcall> {
+  return durableRollcall(openHost(options))
+}
+
+/** Never writes, and never creates the database. Rejects with a `StoreError`. */
+export async function openReader(options: DatabaseOptions<Db>): Promise<StoreReader> {
+  const [reading, close] = await acquire(openReading(options))
+  return { ...plainReading(reading), close }
+}

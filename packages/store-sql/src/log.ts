@@ -3,9 +3,9 @@
 import type { SubagentEvent } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import type { LogOptions } from "./api.ts"
-import type { Database, Query } from "./database.ts"
-import { wholeNumber } from "./options.ts"
-import { hasFault } from "./sql/faults.ts"
+import { type Database, wholeNumber } from "./database.ts"
+import { hasFault } from "./errors.ts"
+import type { Query } from "./tables.ts"
 
 const PAGE_SIZE = 1000
 const POLL_MS = 100

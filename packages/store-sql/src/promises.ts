@@ -1,6 +1,7 @@
 // A host and a reader behind promises.
 
 import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
+import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
@@ -8,7 +9,13 @@ import type { DurableRollcall, StoreReader } from "./api.ts"
 import type { StoreError } from "./errors.ts"
 import type { Host, Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
-import { run } from "./run.ts"
+
+/** Rejects with the error itself, which `Effect.runPromise` would wrap. */
+export async function run<A, E>(effect: Effect.Effect<A, E>, signal?: AbortSignal): Promise<A> {
+  const exit = await Effect.runPromiseExit(effect, { signal })
+  if (Exit.isFailure(exit)) throw Cause.squash(exit.cause)
+  return exit.value
+}
 
 async function* iterate(cursor: Cursor, signal: AbortSignal | undefined): AsyncGenerator<SubagentEvent> {
   const unlessAborted = (error: unknown): null => {

@@ -1,13 +1,119 @@
-// One Stop over every host that works in a tree.
+// One Stop over every host that works in a tree. It reaches the others, and their answers come back, as messages in
+// the database.
 
+import { randomUUID } from "node:crypto"
 import { isOpen, type Rollcall, type StopOptions, StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
-import { type Database, type Query, silence } from "./database.ts"
-import { askHost, COURTESY_MS, type Reply, stopHere } from "./mailbox.ts"
-import type { Tables, Writer } from "./tables.ts"
+import * as Option from "effect/Option"
+import * as Schema from "effect/Schema"
+import type * as Scope from "effect/Scope"
+import { type Database, silence } from "./database.ts"
+import type { Health } from "./health.ts"
+import { isKnownDead } from "./lease.ts"
+import type { Message, Query, Tables, Writer } from "./tables.ts"
 import { pause, within } from "./timing.ts"
+
+const INBOX_POLL_MS = 200
+const ANSWER_POLL_MS = 50
+/** How long a Stop waits for the database at each step that it can do without. */
+export const COURTESY_MS = 500
+
+/** The compiler holds this to every option that a Stop has. */
+const OPTIONS = {
+  scope: Schema.optional(Schema.Literal("tree", "turn")),
+  turnId: Schema.optional(Schema.String),
+  includeAppOwned: Schema.optional(Schema.Boolean),
+} satisfies Record<keyof StopOptions, unknown>
+
+const StopRequest = Schema.parseJson(Schema.Struct({ id: Schema.String, ...OPTIONS }))
+
+const StopReply = Schema.Union(
+  Schema.Struct({
+    type: Schema.Literal("stopped"),
+    confirmed: Schema.Array(Schema.String),
+    unconfirmed: Schema.Array(Schema.Struct({ id: Schema.String, reason: Schema.String })),
+  }),
+  Schema.Struct({ type: Schema.Literal("refused", "unknown", "silent"), reason: Schema.String }),
+)
+export type StopReply = typeof StopReply.Type
+
+const decodeRequest = Schema.decodeUnknownOption(StopRequest)
+const decodeReply = Schema.decodeUnknownOption(Schema.parseJson(StopReply))
+const UNREADABLE: StopReply = {
+  type: "refused",
+  reason: "Its host runs a version of Rollcall that stops in another way.",
+}
+
+/** Stops what this host runs. The ends are committed before the reply, unless the database is slow. */
+export function stopHere(rollcall: Rollcall, id: string, options: StopOptions): Effect.Effect<StopReply> {
+  const stop = () =>
+    rollcall.stop(id, options).then(
+      (result): StopReply => ({ type: "stopped", ...result }),
+      (error: unknown): StopReply => {
+        if (error instanceof UnknownId) return { type: "unknown", reason: error.message }
+        if (error instanceof StopRefused) return { type: "refused", reason: error.message }
+        throw error
+      },
+    )
+  return Effect.tap(
+    Effect.promise(stop),
+    within(COURTESY_MS, Effect.ignore(Effect.tryPromise(rollcall.flush)), Effect.void),
+  )
+}
+
+export function askHost(
+  database: Database,
+  { self, hostId, ms }: { readonly self: Writer; readonly hostId: string; readonly ms: number },
+  request: typeof StopRequest.Type,
+): Effect.Effect<StopReply> {
+  const message = { id: randomUUID(), body: JSON.stringify(request) }
+  const silent = (reason: string): StopReply => ({ type: "silent", reason })
+  const exchange = Effect.gen(function* () {
+    yield* database.patiently((tables) => tables.post(hostId, message))
+    while (true) {
+      const writers = yield* database.patiently((tables) => tables.writers)
+      const answer = yield* database.patiently((tables) => tables.takeAnswer(message.id, false))
+      if (answer !== undefined) return Option.getOrElse(decodeReply(answer), () => UNREADABLE)
+      if (!writers.some((host) => host.id === hostId && !isKnownDead(host, self))) return silent("Its host is gone.")
+      yield* pause(ANSWER_POLL_MS)
+    }
+  })
+  // A host that wakes up later must not stop work that has begun since.
+  const withdraw = Effect.ignore(database.once((tables) => tables.takeAnswer(message.id, true), COURTESY_MS))
+  return within(ms, exchange, Effect.succeed(silent("Its host did not answer in time."))).pipe(
+    Effect.catchAll((error) => Effect.succeed(silent(`Its host could not be asked. ${error.message}`))),
+    Effect.tap(({ type }) => (type === "silent" ? withdraw : Effect.void)),
+  )
+}
+
+export function serveMailbox(
+  database: Database,
+  health: Health,
+  writerId: string,
+  rollcall: Rollcall,
+): Effect.Effect<void, never, Scope.Scope> {
+  const serve = ({ id, body }: Message): Query<void> =>
+    Option.match(decodeRequest(body), {
+      onNone: () => Effect.succeed(UNREADABLE),
+      onSome: ({ id: target, ...options }) => stopHere(rollcall, target, options),
+    }).pipe(
+      Effect.flatMap((reply) => database.patiently((tables) => tables.answer({ id, body: JSON.stringify(reply) }))),
+      // The asker has a deadline of its own.
+      Effect.catchAll((error) => Effect.sync(() => health.tell(error))),
+    )
+  return Effect.gen(function* () {
+    const scope = yield* Effect.scope
+    let taken = new Set<string>()
+    const collect = Effect.gen(function* () {
+      const inbox = yield* database.once((tables) => tables.inbox(writerId))
+      for (const message of inbox) if (!taken.has(message.id)) yield* Effect.forkIn(serve(message), scope)
+      taken = new Set(inbox.map(({ id }) => id))
+    })
+    yield* health.every(INBOX_POLL_MS, collect)
+  })
+}
 
 /** For the way there and back, on top of the owner's own deadline. */
 const POST_MS = 1000
@@ -44,7 +150,7 @@ function askOthers(
   { database, writer, rollcall: { limits } }: Here,
   treeId: string,
   request: StopOptions & { readonly id: string },
-  stopping: Fiber.Fiber<Reply>,
+  stopping: Fiber.Fiber<StopReply>,
 ) {
   return Effect.gen(function* () {
     const impatience = Effect.zipRight(pause(OWNERS_MS), Fiber.join(stopping)).pipe(
@@ -97,7 +203,7 @@ export function stopEverywhere(
     if (here.type === "unknown" && owners === undefined) return yield* Effect.fail(new UnknownId(id))
     // This host may hold a mere copy of a tree that works elsewhere, and then its refusal means nothing.
     const isBystander = here.type === "unknown" || (replies.length > 0 && !owners?.includes(writer.id))
-    const all: ReadonlyArray<Reply> = isBystander && here.type !== "stopped" ? replies : [here, ...replies]
+    const all: ReadonlyArray<StopReply> = isBystander && here.type !== "stopped" ? replies : [here, ...replies]
     const result = merge(all.filter((reply) => reply.type === "stopped"))
     const failures = all.filter((reply) => reply.type !== "stopped")
     const [failure] = failures

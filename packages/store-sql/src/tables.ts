@@ -4,9 +4,9 @@ import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
 import type { Batch, Followed, News, Taken, Trees, WantedRoot } from "@agent-rollcall/core/internal"
 import type * as Effect from "effect/Effect"
 import type { StoreError } from "./errors.ts"
-import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./selection.ts"
+import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./api.ts"
 
-type Query<A> = Effect.Effect<A, StoreError>
+export type Query<A> = Effect.Effect<A, StoreError>
 
 /** Tells a process from every other, on any machine. */
 export interface Writer {

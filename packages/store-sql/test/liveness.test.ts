@@ -2,7 +2,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { readFileSync } from "node:fs"
 import { describe, expect, it, onTestFinished } from "vitest"
-import { isKnownDead, newWriter } from "../src/liveness.ts"
+import { isKnownDead, newWriter } from "../src/lease.ts"
 
 const self = newWriter()
 

@@ -3,10 +3,8 @@
 
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import { SqliteFault } from "../sql/sqlite-faults.ts"
-import type { OpenFile } from "../sql/sqlite-file.ts"
-import { givesRows, type Session } from "../sql/sqlite-session.ts"
-import { attempt } from "../sql/sqlite.ts"
+import type { OpenFile } from "../drivers/sqlite-file.ts"
+import { attempt, givesRows, SqliteFault, type SqliteHandle } from "../drivers/sqlite.ts"
 import { Holder } from "./holder.ts"
 
 // One holder serves all the stores of this thread, for as long as any is open.
@@ -26,7 +24,7 @@ const checkedHolder: Effect.Effect<Holder> = Effect.suspend(() => {
 })
 
 /** Inside a transaction, only a statement that gives rows is waited for, and the last. */
-function sessionIn(holder: Holder, file: number): Session {
+function handleIn(holder: Holder, file: number): SqliteHandle {
   let isInside = false
   return {
     query(text, params) {
@@ -42,10 +40,10 @@ function sessionIn(holder: Holder, file: number): Session {
   }
 }
 
-export const openFile: OpenFile = (url) =>
+export const inHolder: OpenFile = (url) =>
   Effect.gen(function* () {
     const file = ++lastFile
-    let opened: { readonly holder: Holder; readonly session: Session } | undefined
+    let opened: { readonly holder: Holder; readonly handle: SqliteHandle } | undefined
     let isClosed = false
     yield* useHolder
     yield* Effect.addFinalizer(() =>
@@ -66,7 +64,7 @@ export const openFile: OpenFile = (url) =>
       if (isClosed) throw new SqliteFault("closed", "its connection is not open")
     }
 
-    function sessionOf(holder: Holder): Session {
+    function handleOf(holder: Holder): SqliteHandle {
       requireOpen()
       if (opened === undefined && holder.end !== undefined) {
         const advice = "Install libsql beside the app, or lend Rollcall a connection"
@@ -75,14 +73,14 @@ export const openFile: OpenFile = (url) =>
       if (opened?.holder !== holder) {
         // A file that has gone since it was first opened is not made anew.
         holder.ask({ op: "open", file, text: opened === undefined ? url : url.replace(/rwc$/, "rw") })
-        opened = { holder, session: sessionIn(holder, file) }
+        opened = { holder, handle: handleIn(holder, file) }
       }
-      return opened.session
+      return opened.handle
     }
 
     return (use) =>
       attempt(requireOpen).pipe(
         Effect.zipRight(checkedHolder),
-        Effect.flatMap((holder) => attempt(() => use(sessionOf(holder)))),
+        Effect.flatMap((holder) => attempt(() => use(handleOf(holder)))),
       )
   })

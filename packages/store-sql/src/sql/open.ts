@@ -2,18 +2,14 @@ import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { DatabaseOptions, Db } from "../api.ts"
-import { type StoreError, StoreFailed } from "../errors.ts"
+import { causeOf, type StoreError, StoreFailed } from "../errors.ts"
 import { isSoleUserOfSqlite } from "../sole-user.ts"
 import type { Tables } from "../tables.ts"
-import { type Database, makeDatabase } from "./database.ts"
-import { makeDigests } from "./digests.ts"
-import { messageOf } from "./faults.ts"
-import { makeLeases } from "./leases.ts"
-import { makeMessages } from "./messages.ts"
-import { inspect, migrate, requireStore } from "./migrate.ts"
-import { makePrune } from "./prune.ts"
-import { makeReads } from "./reads.ts"
-import { makeTrees } from "./trees.ts"
+import { makeContext, type SqlContext } from "./context.ts"
+import { makeLeases, makeMessages } from "./hosts.ts"
+import { inspect, migrate, requireStore } from "./migrations.ts"
+import { makeReads, makeTrees } from "./reads.ts"
+import { makeDigests, makePrune } from "./upkeep.ts"
 import { makeWrites } from "./writes.ts"
 
 export interface OpenOptions extends DatabaseOptions<Db> {
@@ -30,10 +26,10 @@ const refuse = (message: string) => Effect.fail(new StoreFailed("cannot_open", m
 
 const load = <Module>(driver: string, module: () => Promise<Module>) =>
   Effect.tryPromise(module).pipe(
-    Effect.catchAll(({ cause }) => refuse(`The ${driver} driver cannot be loaded: ${messageOf(cause)}`)),
+    Effect.catchAll(({ cause }) => refuse(`The ${driver} driver cannot be loaded: ${causeOf(cause)}`)),
   )
 
-const connect = (db: Db, prefix: string, readOnly: boolean): Effect.Effect<Database, StoreError, Scope.Scope> =>
+const connect = (db: Db, prefix: string, readOnly: boolean): Effect.Effect<SqlContext, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
     if (!PREFIX.test(prefix)) {
       const rule = "1 to 40 of a-z, 0-9 and _, and start with no digit, pg_ or sqlite_"
@@ -41,28 +37,30 @@ const connect = (db: Db, prefix: string, readOnly: boolean): Effect.Effect<Datab
     }
     if (typeof db !== "string") {
       if (typeof db?.prepare !== "function" || typeof db.exec !== "function") return yield* refuse(WHAT_DB_IS)
-      const { borrowSqlite } = yield* load("SQLite", () => import("./sqlite-lent.ts"))
-      return makeDatabase(yield* borrowSqlite(db, readOnly), prefix)
+      const { borrowSqlite } = yield* load("SQLite", () => import("../drivers/sqlite-lent.ts"))
+      return makeContext(yield* borrowSqlite(db, readOnly), prefix)
     }
     if (/^postgres(ql)?:\/\//i.test(db)) {
-      const { openPostgres } = yield* load("Postgres", () => import("./postgres.ts"))
-      return makeDatabase(yield* openPostgres(db, prefix, readOnly), prefix)
+      const { openPostgres } = yield* load("Postgres", () => import("../drivers/postgres-url.ts"))
+      return makeContext(yield* openPostgres(db, prefix, readOnly), prefix)
     }
     // What was meant as a URL may hold a password, so it is not repeated.
     if (/^$|^:memory:$|:\/\/|^postgres(ql)?:|\bpassword=|\0/i.test(db)) {
       return yield* refuse(WHAT_DB_IS)
     }
-    const { openSqlite } = yield* load("SQLite", () => import("./sqlite-file.ts"))
-    const { openFile } = yield* load("SQLite", () =>
-      isSoleUserOfSqlite() ? import("./sqlite-local.ts") : import("../holder/held-file.ts"),
+    const { inThisProcess, openSqlite } = yield* load("SQLite", () => import("../drivers/sqlite-file.ts"))
+    const openFile = yield* load("SQLite", async () =>
+      isSoleUserOfSqlite()
+        ? inThisProcess((await import("libsql")).default)
+        : (await import("../holder/held-file.ts")).inHolder,
     )
     const open = (isReader: boolean) =>
-      Effect.map(openSqlite(db, isReader, openFile), (driver) => makeDatabase(driver, prefix))
+      Effect.map(openSqlite(db, isReader, openFile), (driver) => makeContext(driver, prefix))
     const hasWal = existsSync(db) && existsSync(`${db}-wal`)
-    const database = yield* open(readOnly)
+    const context = yield* open(readOnly)
     // Closing a writable connection that has read would fold the WAL into a file that is to be refused untouched.
     if (!readOnly && hasWal) yield* Effect.scoped(Effect.flatMap(open(true), inspect))
-    return database
+    return context
   })
 
 export const openTables = ({
@@ -71,15 +69,15 @@ export const openTables = ({
   readOnly = false,
 }: OpenOptions): Effect.Effect<Tables, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
-    const database = yield* connect(db, tablePrefix, readOnly)
-    yield* readOnly ? requireStore(database) : migrate(database)
+    const context = yield* connect(db, tablePrefix, readOnly)
+    yield* readOnly ? requireStore(context) : migrate(context)
     return {
-      ...makeReads(database),
-      ...makeTrees(database),
-      ...makeLeases(database),
-      ...makeWrites(database),
-      ...makeMessages(database),
-      ...makeDigests(database),
-      prune: makePrune(database),
+      ...makeReads(context),
+      ...makeTrees(context),
+      ...makeLeases(context),
+      ...makeWrites(context),
+      ...makeMessages(context),
+      ...makeDigests(context),
+      prune: makePrune(context),
     }
   })

@@ -1,12 +1,14 @@
+// The queries of any reader, and then those of a writing host: the stored trees of the roots that it opens, and what
+// other hosts write to them since.
+
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
-import { APP } from "@agent-rollcall/core/internal"
+import { APP, type Position, type StoredRow, type WantedRoot } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
-import type { QueryOptions } from "../selection.ts"
+import type { QueryOptions } from "../api.ts"
 import type { Tables } from "../tables.ts"
-import type { Database, Work } from "./database.ts"
-import { keyOf, unescaped } from "./text.ts"
-import { textsOf } from "./texts.ts"
-import { namesOf } from "./threads.ts"
+import { selectIn, type SqlContext, type Work } from "./context.ts"
+import { escaped, keyOf, textsOf, unescaped } from "./texts.ts"
+import { namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, withMarks } from "./threads.ts"
 
 type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "roots" | "view" | "eventsAfter" | "ownersOf">
 
@@ -26,22 +28,22 @@ export interface StoredEvent {
   readonly body: string
 }
 
-export const eventsOf = (database: Database, rows: ReadonlyArray<StoredEvent>): Work<Array<SubagentEvent>> =>
+export const eventsOf = (context: SqlContext, rows: ReadonlyArray<StoredEvent>): Work<Array<SubagentEvent>> =>
   Effect.flatMap(
     textsOf(
-      database,
+      context,
       rows.map(({ body }) => body),
     ),
-    (whole) => database.decode(() => rows.map(({ seq, body }): SubagentEvent => ({ seq, ...JSON.parse(whole(body)) }))),
+    (whole) => context.decode(() => rows.map(({ seq, body }): SubagentEvent => ({ seq, ...JSON.parse(whole(body)) }))),
   )
 
-export function makeReads(database: Database): Reads {
-  const { sql, meta, events, threads, run, transaction, decode, fail } = database
+export function makeReads(context: SqlContext): Reads {
+  const { sql, meta, events, threads, run, transaction, decode, fail } = context
   const inSnapshot = <A>(work: Work<A>) => transaction("snapshot", work)
   const records = (rows: ReadonlyArray<{ record: string }>) =>
     Effect.flatMap(
       textsOf(
-        database,
+        context,
         rows.map(({ record }) => record),
       ),
       (whole) => decode(() => rows.map(({ record }): Subagent => JSON.parse(whole(record)))),
@@ -49,7 +51,7 @@ export function makeReads(database: Database): Reads {
   const inRoot = (rootId: string | undefined) => (rootId === undefined ? sql`1 = 1` : sql`root_id = ${keyOf(rootId)}`)
 
   const latestSeq = Effect.flatMap(sql<{ last_seq: number }>`SELECT last_seq FROM ${meta}`, ([row]) =>
-    row === undefined ? fail("corrupt", `its table ${database.prefix}meta is empty`) : Effect.succeed(row.last_seq),
+    row === undefined ? fail("corrupt", `its table ${context.prefix}meta is empty`) : Effect.succeed(row.last_seq),
   )
 
   const get: Reads["get"] = (id) =>
@@ -114,7 +116,7 @@ export function makeReads(database: Database): Reads {
       return yield* sql<StoredEvent>`
         SELECT seq, body FROM ${events} WHERE seq > ${after} AND seq <= ${latest} AND ${inRoot(rootId)}
         ORDER BY seq LIMIT ${limit}`.pipe(
-        Effect.flatMap((rows) => eventsOf(database, rows)),
+        Effect.flatMap((rows) => eventsOf(context, rows)),
         Effect.map((found) => ({ events: found, through: found[limit - 1]?.seq ?? latest })),
         inSnapshot,
       )
@@ -132,4 +134,78 @@ export function makeReads(database: Database): Reads {
     )
 
   return { latestSeq: run(latestSeq), get, page, roots, view, eventsAfter, ownersOf }
+}
+
+const keysOf = (root: WantedRoot): Array<string> => [threadKeyOf({ ...root, variant: root.rootId }), threadKeyOf(root)]
+
+export function makeTrees(context: SqlContext): Pick<Tables, "trees" | "news"> {
+  const { sql, prefix, meta, transaction, insert, fail } = context
+
+  const position: Work<Position> = Effect.flatMap(
+    sql<Position>`SELECT last_seq AS seq, last_ordinal AS version FROM ${meta}`,
+    ([row]) => (row === undefined ? fail("corrupt", `its table ${prefix}meta is empty`) : Effect.succeed(row)),
+  )
+
+  const rowsOf = (stored: Array<StoredThread>, writerId: string): Work<Array<StoredRow>> => {
+    const rank = ({ record, ordinal }: StoredThread) => (record === null ? 0 : ordinal)
+    stored.sort((a, b) => rank(a) - rank(b) || a.ordinal - b.ordinal)
+    return threadsOf(context, stored, escaped(writerId))
+  }
+
+  const trees: Tables["trees"] = (writerId, roots) =>
+    transaction(
+      "exclusive",
+      Effect.gen(function* () {
+        type Home = { thread_key: string; root_id: string }
+        const keys = roots.flatMap(keysOf)
+        const homes = yield* selectIn<Home>(
+          context,
+          "thread_key, root_id",
+          "threads",
+          "thread_key",
+          keys,
+          "record IS NULL",
+        )
+        const homeOf = new Map(homes.map((home) => [home.thread_key, home.root_id]))
+        const rootKeys = new Set(
+          roots.map((root) => keysOf(root).flatMap((key) => homeOf.get(key) ?? [])[0] ?? keyOf(root.rootId)),
+        )
+        yield* insert(
+          (values) => `INSERT INTO ${prefix}holds (writer_id, root_id) VALUES ${values} ON CONFLICT DO NOTHING`,
+          Array.from(rootKeys, (rootKey) => [escaped(writerId), rootKey]),
+        )
+        const stored = yield* selectIn<StoredThread>(context, STORED_THREAD, "threads", "root_id", rootKeys)
+        return { position: yield* position, rows: yield* withMarks(context, yield* rowsOf(stored, writerId)) }
+      }),
+    )
+
+  const news: Tables["news"] = (writerId, followed, own) =>
+    transaction(
+      "snapshot",
+      Effect.gen(function* () {
+        const rootIds = new Map(followed.map(({ rootId }) => [keyOf(rootId), rootId]))
+        const inRoots = <Row extends object>(columns: string, table: "threads" | "events", condition: string) =>
+          selectIn<Row>(context, columns, table, "root_id", rootIds.keys(), condition)
+        const least = (part: keyof Position) => followed.reduce((low, { after }) => Math.min(low, after[part]), 2 ** 53)
+        const isOthers = ({ writer_id }: { writer_id: string }) => writer_id !== escaped(writerId)
+
+        const busy = yield* inRoots<{ root_id: string; writer_id: string }>(
+          "DISTINCT root_id, writer_id",
+          "threads",
+          "busy = 1",
+        )
+        const changed = yield* inRoots<StoredThread>(STORED_THREAD, "threads", `version > ${least("version")}`)
+        const isNotOwn = own === undefined ? "" : ` AND (seq < ${own.firstSeq} OR seq >= ${own.firstSeq + own.count})`
+        const logged = yield* inRoots<StoredEvent>("seq, body", "events", `seq > ${least("seq")}${isNotOwn}`)
+        const events: Array<SubagentEvent> = yield* eventsOf(context, logged)
+        return {
+          position: yield* position,
+          rows: yield* rowsOf(changed.filter(isOthers), writerId),
+          events: events.sort((a, b) => a.seq - b.seq),
+          openRootIds: busy.filter(isOthers).flatMap(({ root_id }) => rootIds.get(root_id) ?? []),
+        }
+      }),
+    )
+
+  return { trees, news }
 }

@@ -1,10 +1,24 @@
+// How text is stored. Neither database keeps NUL or a lone surrogate, so all of it has JSON's escapes.
+//
 // A long text is stored once for each root, however many events and rows have it. In their JSON, `{"#":"ID"}` stands
 // where its string literal stood. No string can hold that, since its quotes would be escaped.
 
 import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
-import type { Database, Values, Work } from "./database.ts"
-import { selectIn } from "./select-in.ts"
+import { selectIn, type SqlContext, type Values, type Work } from "./context.ts"
+
+/** Postgres cannot index a value of more than about 2,700 bytes. */
+const LONGEST_KEY = 256
+
+export const escaped = (text: string): string => JSON.stringify(text).slice(1, -1)
+
+export const unescaped = (stored: string): string => JSON.parse(`"${stored}"`)
+
+/** For a column that is searched and never read back. No escaped text starts with `\#`. */
+export function keyOf(text: string): string {
+  const key = escaped(text)
+  return key.length <= LONGEST_KEY ? key : `\\#${createHash("sha256").update(key).digest("hex")}`
+}
 
 const LONGEST_INLINE = 256
 const REFERENCE = /\{"#":"([\w-]+)"\}/g
@@ -42,7 +56,7 @@ export class TextWriter {
     return id
   }
 
-  write({ prefix, insert }: Database): Work<void> {
+  write({ prefix, insert }: SqlContext): Work<void> {
     const statement = (values: string) =>
       `INSERT INTO ${prefix}texts (id, root_id, body) VALUES ${values} ON CONFLICT DO NOTHING`
     return insert(statement, [...this.#rows.values()])
@@ -53,9 +67,9 @@ export class TextWriter {
  * Gives the function that makes each of these whole again. Call it in the transaction that read them, or a prune may
  * come between. A version 1 store has no table of texts, and no reference to it.
  */
-export function textsOf(database: Database, stored: ReadonlyArray<string | null>): Work<(json: string) => string> {
+export function textsOf(context: SqlContext, stored: ReadonlyArray<string | null>): Work<(json: string) => string> {
   const ids = new Set(stored.flatMap((json) => Array.from(json?.matchAll(REFERENCE) ?? [], ([, id = ""]) => id)))
-  return Effect.map(selectIn<{ id: string; body: string }>(database, "id, body", "texts", "id", ids), (rows) => {
+  return Effect.map(selectIn<{ id: string; body: string }>(context, "id, body", "texts", "id", ids), (rows) => {
     const bodies = new Map(rows.map(({ id, body }) => [id, body]))
     const bodyOf = (_: string, id: string): string => {
       const body = bodies.get(id)

@@ -1,11 +1,11 @@
-// A thread as a row of its table, and back.
+// A thread as a row of its table, and back. Beside it are the marks by which a replay knows the frames that it has
+// taken: one row for each batch that added some.
 
 import { isOpen, type Subagent } from "@agent-rollcall/core"
-import type { StoredRow, ThreadKey, ThreadRow } from "@agent-rollcall/core/internal"
+import { MARK_BYTES, type StoredRow, type ThreadKey, type ThreadRow } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
-import type { Database, Values, Work } from "./database.ts"
-import { keyOf } from "./text.ts"
-import { textsOf, type TextWriter } from "./texts.ts"
+import { selectIn, type SqlContext, type Values, type Work } from "./context.ts"
+import { keyOf, textsOf, type TextWriter } from "./texts.ts"
 
 export interface StoredThread {
   readonly ordinal: number
@@ -32,17 +32,17 @@ export function namesOf(stored: string): ThreadKey & { readonly rootId: string }
 
 /** `self` is the `writer_id` of the host that asks. */
 export const threadsOf = (
-  database: Database,
+  context: SqlContext,
   stored: ReadonlyArray<StoredThread>,
   self?: string,
 ): Work<Array<StoredRow>> =>
   Effect.flatMap(
     textsOf(
-      database,
+      context,
       stored.flatMap(({ record, state }) => [record, state]),
     ),
     (whole) =>
-      database.decode(() =>
+      context.decode(() =>
         stored.map(({ names, record, version, busy, watched, writer_id, state }) => ({
           ...namesOf(names),
           record: record === null ? null : JSON.parse(whole(record)),
@@ -103,3 +103,35 @@ export const upsertThreads = (prefix: string) => (values: string) =>
 
 const followingLog = (column: string): string =>
   `${column} = CASE WHEN excluded.status IS NULL AND stored.status IS NOT NULL THEN stored.${column} ELSE excluded.${column} END`
+
+function encodeMarks(marks: ReadonlyArray<number>): string {
+  const bytes = Buffer.alloc(marks.length * MARK_BYTES)
+  for (const [index, mark] of marks.entries()) bytes.writeUIntBE(mark, index * MARK_BYTES, MARK_BYTES)
+  return bytes.toString("base64")
+}
+
+function decodeMarks(text: string): Array<number> {
+  const bytes = Buffer.from(text, "base64")
+  return Array.from({ length: bytes.length / MARK_BYTES }, (_, index) =>
+    bytes.readUIntBE(index * MARK_BYTES, MARK_BYTES),
+  )
+}
+
+export const addMarks = ({ prefix, insert }: SqlContext, rows: ReadonlyArray<ThreadRow>) =>
+  insert(
+    (values) => `INSERT INTO ${prefix}marks (thread_key, marks) VALUES ${values}`,
+    rows.flatMap((row) => (row.marks?.length ? [[threadKeyOf(row), encodeMarks(row.marks)]] : [])),
+  )
+
+export const withMarks = (context: SqlContext, rows: ReadonlyArray<StoredRow>): Work<Array<StoredRow>> =>
+  Effect.gen(function* () {
+    type MarkRow = { thread_key: string; marks: string }
+    const found = yield* selectIn<MarkRow>(context, "thread_key, marks", "marks", "thread_key", rows.map(threadKeyOf))
+    const texts = new Map<string, string>()
+    // A mark is a whole number of base64 groups, so the texts can be joined.
+    for (const { thread_key: key, marks } of found) texts.set(key, (texts.get(key) ?? "") + marks)
+    return rows.map((row) => {
+      const text = texts.get(threadKeyOf(row))
+      return text === undefined ? row : { ...row, marks: decodeMarks(text) }
+    })
+  })

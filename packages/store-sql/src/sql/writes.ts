@@ -1,22 +1,96 @@
-import type { Subagent } from "@agent-rollcall/core"
-import { type Batch, inTurn, recoverRow } from "@agent-rollcall/core/internal"
+// All that adds to the log: a host's commit, once it is compared with what is stored, and recovery.
+
+import type { Status, Subagent } from "@agent-rollcall/core"
+import { type Batch, inTurn, recoverRow, type Taken, type ThreadRow } from "@agent-rollcall/core/internal"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
-import { compare } from "./compare.ts"
-import type { Database, Work } from "./database.ts"
-import { addMarks } from "./marks.ts"
-import { escaped, keyOf } from "./text.ts"
-import { TextWriter } from "./texts.ts"
-import { STORED_THREAD, type StoredThread, threadsOf, upsertThreads, valuesOf } from "./threads.ts"
+import { selectIn, type SqlContext, type Work } from "./context.ts"
+import { escaped, keyOf, TextWriter } from "./texts.ts"
+import {
+  addMarks,
+  STORED_THREAD,
+  type StoredThread,
+  threadKeyOf,
+  threadsOf,
+  upsertThreads,
+  valuesOf,
+} from "./threads.ts"
+
+interface Occupant {
+  readonly thread_key: string
+  readonly root_id: string
+  readonly subagent_id: string | null
+  readonly status: Status | null
+  readonly writer_id: string
+  readonly version: number
+}
+
+const OCCUPANT = "thread_key, root_id, subagent_id, status, writer_id, version"
+
+interface Keyed {
+  readonly row: ThreadRow
+  readonly index: number
+  readonly key: string
+}
+
+/** Gives the rows that must not be written as they are, and the stored status of each child. */
+export function compare(
+  context: SqlContext,
+  writerId: string,
+  rows: ReadonlyArray<ThreadRow>,
+): Work<{ taken: Array<Taken>; statuses: Map<string, Status> }> {
+  const threadsBy = <Row extends object>(column: string, columns: string, keys: Iterable<string>) =>
+    selectIn<Row>(context, columns, "threads", column, keys)
+  return Effect.gen(function* () {
+    const keyed = rows.map((row, index): Keyed => ({ row, index, key: threadKeyOf(row) }))
+    const found = yield* threadsBy<Occupant>(
+      "thread_key",
+      OCCUPANT,
+      keyed.map(({ key }) => key),
+    )
+    const occupants = new Map(found.map((occupant) => [occupant.thread_key, occupant]))
+    const statuses = new Map<string, Status>()
+    const strangers: Array<Keyed> = []
+    const contested = new Map<string, number>()
+    for (const each of keyed) {
+      const { rootId, record, version = -1 } = each.row
+      const occupant = occupants.get(each.key)
+      if (occupant?.root_id !== keyOf(rootId) || occupant.subagent_id !== (record && keyOf(record.id))) {
+        strangers.push(each)
+        continue
+      }
+      if (record !== null && occupant.status !== null) statuses.set(record.id, occupant.status)
+      if (occupant.writer_id !== writerId && occupant.version > version) contested.set(each.key, each.index)
+    }
+
+    const ids = strangers.flatMap(({ row }) => (row.record === null ? [] : keyOf(row.record.id)))
+    const used = yield* threadsBy<Pick<Occupant, "subagent_id">>("subagent_id", "subagent_id", ids)
+    const usedIds = new Set(used.map(({ subagent_id }) => subagent_id))
+    const taken: Array<Taken> = strangers
+      .map(({ row: { record }, index, key }) => ({
+        index,
+        isKeyTaken: occupants.has(key),
+        isIdTaken: record !== null && usedIds.has(keyOf(record.id)),
+      }))
+      .filter(({ isKeyTaken, isIdTaken }) => isKeyTaken || isIdTaken)
+
+    const stored = yield* threadsBy<StoredThread>("thread_key", STORED_THREAD, contested.keys())
+    for (const newer of yield* threadsOf(context, stored, writerId)) {
+      const index = contested.get(threadKeyOf(newer))
+      if (index !== undefined) taken.push({ index, isKeyTaken: false, isIdTaken: false, newer })
+    }
+    return { taken, statuses }
+  })
+}
 
 /** How long a child that was only watched waits, unchanged, for a new host to watch it. */
 const WATCHED_MS = 15 * 60 * 1000
 const KEYS_PER_DELETE = 500
 
-export function makeWrites(database: Database): Pick<Tables, "commit" | "recover"> {
-  const { sql, prefix, meta, threads, writers, holds, now, transaction, insert, fail } = database
+export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recover"> {
+  const { sql, prefix, meta, threads, writers, holds, now, transaction, insert, fail } = context
 
   /** Needs the exclusive lock. Returns the first `seq`. */
   const append = (writerId: string, { events, rows }: Batch): Work<number> =>
@@ -45,10 +119,10 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
           writerId,
         }),
       )
-      yield* texts.write(database)
+      yield* texts.write(context)
       yield* insert((values) => `INSERT INTO ${prefix}events (seq, root_id, body) VALUES ${values}`, eventValues)
       yield* insert(upsertThreads(prefix), threadValues)
-      yield* addMarks(database, rows)
+      yield* addMarks(context, rows)
       return firstSeq
     })
 
@@ -64,7 +138,7 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
         if (last.batch_number !== null && batchNumber < last.batch_number) {
           return yield* fail("query_failed", `batch ${batchNumber} came after batch ${last.batch_number}`)
         }
-        const { taken, statuses } = yield* compare(database, id, rows)
+        const { taken, statuses } = yield* compare(context, id, rows)
         if (taken.length > 0) return taken
         const alternating = events.map((event) => {
           const before = statuses.get(event.subagent.id)
@@ -96,10 +170,10 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
       yield* sql`DELETE FROM ${holds} WHERE writer_id NOT IN (SELECT id FROM ${writers})`
       const stored = yield* sql<StoredThread>`SELECT ${sql.literal(STORED_THREAD)} FROM ${threads} WHERE ${isOrphan}`
       const orphans = yield* threadsOf(
-        database,
+        context,
         stored.toSorted((a, b) => a.ordinal - b.ordinal),
       )
-      const ended = yield* database.decode(() => orphans.map((row) => recoverRow(row, at)))
+      const ended = yield* context.decode(() => orphans.map((row) => recoverRow(row, at)))
       const events = ended.flatMap(({ event }) => event ?? [])
       yield* append("", { events, rows: ended.map(({ row }) => row) })
       return events.map(({ subagent }) => subagent)
@@ -107,7 +181,7 @@ export function makeWrites(database: Database): Pick<Tables, "commit" | "recover
     // Hosts look often and mostly find nothing, which needs no lock.
     const findWork = sql<{ count: number }>`
       SELECT (SELECT count(*) FROM ${writers} WHERE ${isGone}) + (SELECT count(*) FROM ${threads} WHERE ${isOrphan}) AS count`
-    return Effect.flatMap(database.run(findWork), ([work]) =>
+    return Effect.flatMap(context.run(findWork), ([work]) =>
       work?.count === 0 ? Effect.succeed([]) : transaction("exclusive", close),
     )
   }

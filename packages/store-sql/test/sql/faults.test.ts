@@ -5,10 +5,10 @@ import { inspect } from "node:util"
 import * as Effect from "effect/Effect"
 import Libsql from "libsql"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
-import { openFile } from "../../src/holder/held-file.ts"
-import { makeDatabase } from "../../src/sql/database.ts"
+import { inHolder } from "../../src/holder/held-file.ts"
+import { makeContext } from "../../src/sql/context.ts"
 import { openTables } from "../../src/sql/open.ts"
-import { openSqlite } from "../../src/sql/sqlite-file.ts"
+import { openSqlite } from "../../src/drivers/sqlite-file.ts"
 import { makeWrites } from "../../src/sql/writes.ts"
 import { databases, postgres, postgresUrl, sqlite } from "../databases.ts"
 import { batchOf, child, failure, openAs, refusal, run } from "./support.ts"
@@ -50,8 +50,8 @@ describe("faults of SQLite", () => {
     const { db, tablePrefix } = sqlite.fresh()
     await openAs("w", { db })
     await Effect.gen(function* () {
-      const driver = yield* openSqlite(db, false, openFile)
-      const commit = makeWrites(makeDatabase(driver, tablePrefix)).commit("w", 1, large)
+      const driver = yield* openSqlite(db, false, inHolder)
+      const commit = makeWrites(makeContext(driver, tablePrefix)).commit("w", 1, large)
       yield* driver.sql`PRAGMA max_page_count = 60`
       expect(yield* Effect.flip(commit)).toMatchObject({ reason: "disk_full", isPassing: true })
       expect(yield* driver.sql`SELECT seq FROM rollcall_events`).toEqual([])

@@ -1,6 +1,6 @@
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
-import { openPostgres } from "../../src/sql/postgres.ts"
+import { openPostgres } from "../../src/drivers/postgres-url.ts"
 import { postgres, postgresUrl } from "../databases.ts"
 import { batchOf, child, openAs, refusal, run } from "./support.ts"
 

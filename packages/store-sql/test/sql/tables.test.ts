@@ -1,6 +1,5 @@
 import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
-import type { Selection } from "../../src/selection.ts"
 import { databases } from "../databases.ts"
 import { batchOf, child, failure, fold, logOf, open, openAs, rowOf, run, writer } from "./support.ts"
 
@@ -52,7 +51,7 @@ describe.each(databases)("the tables on $name", ({ fresh }) => {
     await run(
       tables.commit("w", 1, batchOf(child("a"), b, child("c", { rootId: "r2", provider: "acp", startedAt: null }))),
     )
-    const found = async (selection: Selection) => ids((await run(tables.page(selection))).subagents).join("")
+    const found = async (selection) => ids((await run(tables.page(selection))).subagents).join("")
     expect(await found({ status: "running" })).toBe("ac")
     expect(await found({ status: ["failed", "running"], rootId: "root" })).toBe("ab")
     expect(await found({ status: [] })).toBe("")

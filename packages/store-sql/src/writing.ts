@@ -12,16 +12,16 @@ import { idle, nextTurn } from "./timing.ts"
 const CHECK_MS = 100
 const NEWS_MS = 2000
 
-export interface WriterOptions extends RollcallOptions {
+export interface WritingOptions extends RollcallOptions {
   readonly writerId: string
   readonly onCommitted: () => void
 }
 
 /** A Rollcall that is written to the database for as long as the scope lasts. */
-export function startWriter(
+export function startWriting(
   database: Database,
   health: Health,
-  { writerId, onCommitted, ...options }: WriterOptions,
+  { writerId, onCommitted, ...options }: WritingOptions,
 ): Effect.Effect<{ rollcall: Rollcall; isMounted: (rootId: string) => boolean }, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     const seq = yield* database.patiently((tables) => tables.latestSeq)

@@ -1,8 +1,10 @@
+// What hosts know of each other: their leases, and the messages between them.
+
 import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
-import type { Database } from "./database.ts"
-import { escaped, unescaped } from "./text.ts"
+import type { SqlContext } from "./context.ts"
+import { escaped, unescaped } from "./texts.ts"
 
 // A writer holds its lease for as long as its row exists. Only recovery acts on one that has expired.
 export const makeLeases = ({
@@ -12,7 +14,7 @@ export const makeLeases = ({
   now,
   run,
   write,
-}: Database): Pick<Tables, "join" | "renew" | "writers" | "leave"> => ({
+}: SqlContext): Pick<Tables, "join" | "renew" | "writers" | "leave"> => ({
   join: ({ id, machine, pid, birth }, leaseMs) =>
     write(sql`
         INSERT INTO ${writers} (id, machine, pid, birth, expires_at, lease_ms)
@@ -46,4 +48,38 @@ export const makeLeases = ({
         sql`DELETE FROM ${holds} WHERE writer_id = ${escaped(id)}`,
       ),
     ).pipe(Effect.asVoid),
+})
+
+export const makeMessages = ({
+  sql,
+  messages,
+  now,
+  run,
+  write,
+}: SqlContext): Pick<Tables, "post" | "inbox" | "answer" | "takeAnswer"> => ({
+  post: (writerId, { id, body }) =>
+    write(sql`
+        INSERT INTO ${messages} (id, writer_id, posted_at, body)
+        VALUES (${escaped(id)}, ${escaped(writerId)}, ${now}, ${escaped(body)}) ON CONFLICT DO NOTHING`).pipe(
+      Effect.asVoid,
+    ),
+
+  inbox: (writerId) =>
+    sql<{ id: string; body: string }>`
+      SELECT id, body FROM ${messages} WHERE writer_id = ${escaped(writerId)} AND answer IS NULL
+      ORDER BY posted_at, id`.pipe(
+      Effect.map((rows) => rows.map(({ id, body }) => ({ id: unescaped(id), body: unescaped(body) }))),
+      run,
+    ),
+
+  answer: ({ id, body }) =>
+    Effect.asVoid(write(sql`UPDATE ${messages} SET answer = ${escaped(body)} WHERE id = ${escaped(id)}`)),
+
+  takeAnswer: (id, giveUp) =>
+    Effect.gen(function* () {
+      const [row] = yield* run(sql<{ answer: string | null }>`SELECT answer FROM ${messages} WHERE id = ${escaped(id)}`)
+      const answer = row?.answer ?? null
+      if (answer !== null || giveUp) yield* write(sql`DELETE FROM ${messages} WHERE id = ${escaped(id)}`)
+      return answer === null ? undefined : unescaped(answer)
+    }),
 })

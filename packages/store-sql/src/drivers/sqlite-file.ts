@@ -6,11 +6,10 @@ import { pathToFileURL } from "node:url"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { StoreFailed, StoreFailedReason } from "../errors.ts"
+import type Libsql from "libsql"
+import { causeOf, failureOf, type StoreFailed, type StoreFailedReason } from "../errors.ts"
 import type { Driver } from "./driver.ts"
-import { failureOf, messageOf } from "./faults.ts"
-import type { Session } from "./sqlite-session.ts"
-import { sqliteDriver, type Use } from "./sqlite.ts"
+import { attempt, handleOn, sqliteDriver, type SqliteHandle, type Use } from "./sqlite.ts"
 
 const HEADER_BYTES = 100
 
@@ -33,7 +32,7 @@ function urlOf(path: string, readOnly: boolean): Effect.Effect<string, StoreFail
       // libsql ignores its `readonly` option.
       return Effect.succeed(`${pathToFileURL(path).href}?mode=${readOnly ? "ro" : "rwc"}`)
     },
-    catch: (cause) => failureOf(path, "cannot_open", messageOf(cause)),
+    catch: (cause) => failureOf(path, "cannot_open", causeOf(cause)),
   }).pipe(Effect.flatten)
 }
 
@@ -44,20 +43,32 @@ export const openSqlite = (
 ): Effect.Effect<Driver, StoreFailed, Scope.Scope> =>
   Effect.gen(function* () {
     const reading = yield* Effect.mapError(open(yield* urlOf(path, readOnly)), ({ cause }) =>
-      failureOf(path, "cannot_open", messageOf(cause)),
+      failureOf(path, "cannot_open", causeOf(cause)),
     )
-    // A new session comes with each new holder.
-    let durable: Session | undefined
+    // A new handle comes with each new holder.
+    let durable: SqliteHandle | undefined
     const writing: Use = (use) =>
-      reading((session) => {
-        if (!readOnly && session !== durable) {
-          session.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
-          durable = session
+      reading((handle) => {
+        if (!readOnly && handle !== durable) {
+          handle.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL")
+          durable = handle
         }
-        return use(session)
+        return use(handle)
       })
     // libsql really closes only once its statements are collected, too late to leave the file whole by itself.
-    const checkpoint = writing((session) => session.exec("PRAGMA wal_checkpoint(TRUNCATE)"))
+    const checkpoint = writing((handle) => handle.exec("PRAGMA wal_checkpoint(TRUNCATE)"))
     yield* Effect.addFinalizer(() => (durable === undefined ? Effect.void : Effect.ignore(checkpoint)))
     return yield* sqliteDriver({ name: path, reading, writing, prepareToWrite: writing(() => {}) })
   })
+
+/** Opens the file in this process, which is safe only if nothing else in it can touch the file. */
+export const inThisProcess =
+  (Connection: typeof Libsql): OpenFile =>
+  (url) =>
+    Effect.acquireRelease(
+      attempt(() => new Connection(url, { timeout: 0 })),
+      (database) => Effect.sync(() => database.close()),
+    ).pipe(
+      Effect.map(handleOn),
+      Effect.map((handle) => (use) => attempt(() => use(handle))),
+    )

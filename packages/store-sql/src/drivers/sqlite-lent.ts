@@ -2,48 +2,45 @@
 
 import * as Effect from "effect/Effect"
 import type { SqliteConnection } from "../api.ts"
-import type { StoreError } from "../errors.ts"
+import { causeOf, type StoreError } from "../errors.ts"
 import type { Driver } from "./driver.ts"
-import { messageOf } from "./faults.ts"
-import { SqliteFault } from "./sqlite-faults.ts"
-import { type Session, sessionOn } from "./sqlite-session.ts"
-import { attempt, sqliteDriver } from "./sqlite.ts"
+import { attempt, handleOn, sqliteDriver, SqliteFault, type SqliteHandle } from "./sqlite.ts"
 
 const NAME = "on the lent connection"
 /** The first with RETURNING. */
 const OLDEST_SQLITE = "3.35.0"
 const SYNCHRONOUS_FULL = 2
 
-const pragma = (session: Session, name: string): unknown =>
-  Object.values(session.query(`PRAGMA ${name}`, [])[0] ?? {})[0]
+const pragma = (handle: SqliteHandle, name: string): unknown =>
+  Object.values(handle.query(`PRAGMA ${name}`, [])[0] ?? {})[0]
 
 /** Not every library says whether a transaction is open, so SQLite is asked, in ways that take no lock. */
-function requireIdle(session: Session): void {
+function requireIdle(handle: SqliteHandle): void {
   try {
     // This fails while the app steps through the rows of a write. BEGIN would not, and would take that write over.
-    session.exec("SAVEPOINT rollcall")
-    session.exec("RELEASE rollcall")
-    session.exec("BEGIN")
+    handle.exec("SAVEPOINT rollcall")
+    handle.exec("RELEASE rollcall")
+    handle.exec("BEGIN")
   } catch (error) {
-    if (!/within a transaction/.test(messageOf(error))) throw error
+    if (!/within a transaction/.test(causeOf(error))) throw error
     throw new SqliteFault("locked", "the app has a transaction open")
   }
-  session.exec("COMMIT")
+  handle.exec("COMMIT")
 }
 
-function withPragma<A>(session: Session, name: string, wanted: (own: number) => number, use: () => A): A {
-  const own = Number(pragma(session, name))
+function withPragma<A>(handle: SqliteHandle, name: string, wanted: (own: number) => number, use: () => A): A {
+  const own = Number(pragma(handle, name))
   if (wanted(own) === own) return use()
-  session.exec(`PRAGMA ${name} = ${wanted(own)}`)
+  handle.exec(`PRAGMA ${name} = ${wanted(own)}`)
   try {
     return use()
   } finally {
-    session.exec(`PRAGMA ${name} = ${own}`)
+    handle.exec(`PRAGMA ${name} = ${own}`)
   }
 }
 
-function requireUsable(session: Session): void {
-  const version = session.query("SELECT sqlite_version() AS version", [])[0]?.["version"]
+function requireUsable(handle: SqliteHandle): void {
+  const version = handle.query("SELECT sqlite_version() AS version", [])[0]?.["version"]
   if (typeof version !== "string") throw new SqliteFault("cannot_open", "it must give each row as an object")
   if (version.localeCompare(OLDEST_SQLITE, "en", { numeric: true }) < 0) {
     throw new SqliteFault("cannot_open", `it has SQLite ${version}, and Rollcall needs ${OLDEST_SQLITE} or later`)
@@ -51,9 +48,9 @@ function requireUsable(session: Session): void {
 }
 
 /** A database in memory has its journal there too, and promises nothing beyond the process. */
-function requireJournal(session: Session): void {
-  const mode = pragma(session, "journal_mode")
-  const isFile = Boolean(session.query("PRAGMA database_list", [])[0]?.["file"])
+function requireJournal(handle: SqliteHandle): void {
+  const mode = pragma(handle, "journal_mode")
+  const isFile = Boolean(handle.query("PRAGMA database_list", [])[0]?.["file"])
   if (mode === "off" || (mode === "memory" && isFile)) {
     throw new SqliteFault("cannot_open", `with journal_mode = ${mode}, a crash during a commit could destroy it`)
   }
@@ -61,25 +58,25 @@ function requireJournal(session: Session): void {
 
 export const borrowSqlite = (connection: SqliteConnection, readOnly: boolean): Effect.Effect<Driver, StoreError> =>
   Effect.gen(function* () {
-    const session = sessionOn(connection)
-    const reading = <A>(use: (session: Session) => A) =>
+    const handle = handleOn(connection)
+    const reading = <A>(use: (handle: SqliteHandle) => A) =>
       attempt(() => {
-        requireIdle(session)
+        requireIdle(handle)
         return withPragma(
-          session,
+          handle,
           "busy_timeout",
           () => 0,
-          () => use(session),
+          () => use(handle),
         )
       })
-    const writing = <A>(use: (session: Session) => A) =>
+    const writing = <A>(use: (handle: SqliteHandle) => A) =>
       reading(() => {
         if (readOnly) throw new SqliteFault("cannot_open", "it was opened read-only")
         return withPragma(
-          session,
+          handle,
           "synchronous",
           (own) => Math.max(own, SYNCHRONOUS_FULL),
-          () => use(session),
+          () => use(handle),
         )
       })
     const driver = yield* sqliteDriver({ name: NAME, reading, writing, prepareToWrite: reading(requireJournal) })

@@ -3,13 +3,12 @@
 import { secretMasker } from "@agent-rollcall/core/adapter"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
-import type { StoreError, StoreFailed, StoreFailedReason } from "../errors.ts"
-import type { Driver, TransactionKind } from "./driver.ts"
-import { failureOf, messageOf } from "./faults.ts"
+import type { Driver, TransactionKind } from "../drivers/driver.ts"
+import { causeOf, failureOf, type StoreError, type StoreFailed, type StoreFailedReason } from "../errors.ts"
 
 export type Work<A> = Effect.Effect<A, SqlError | StoreError>
 export type Values = ReadonlyArray<string | number | null>
-export type Database = ReturnType<typeof makeDatabase>
+export type SqlContext = ReturnType<typeof makeContext>
 
 export const TABLES = [
   "meta",
@@ -23,7 +22,7 @@ export const TABLES = [
   "marks",
 ] as const
 
-export function makeDatabase(driver: Driver, prefix: string) {
+export function makeContext(driver: Driver, prefix: string) {
   const { sql } = driver
   const table = (name: (typeof TABLES)[number]) => sql.literal(prefix + name)
 
@@ -67,7 +66,7 @@ export function makeDatabase(driver: Driver, prefix: string) {
     Effect.try({
       try: read,
       catch: (cause) =>
-        failureOf(driver.name, "corrupt", `a row cannot be read (${secretMasker()(messageOf(cause)).slice(0, 200)})`),
+        failureOf(driver.name, "corrupt", `a row cannot be read (${secretMasker()(causeOf(cause)).slice(0, 200)})`),
     })
 
   return {
@@ -91,4 +90,26 @@ export function makeDatabase(driver: Driver, prefix: string) {
     fail,
     decode,
   }
+}
+
+/** The rows whose `column` is one of any number of keys. `condition` is SQL of our own. */
+export function selectIn<Row extends object>(
+  { sql, driver, prefix }: SqlContext,
+  columns: string,
+  table: (typeof TABLES)[number],
+  column: string,
+  keys: Iterable<string>,
+  condition = "1 = 1",
+): Work<Array<Row>> {
+  return Effect.gen(function* () {
+    const all = [...keys]
+    const found: Array<ReadonlyArray<Row>> = []
+    for (let done = 0; done < all.length;) {
+      const chunk = all.slice(done, (done += driver.rowsPerStatement(all.length - done)))
+      const list = chunk.map((_, index) => driver.placeholder(index + 1)).join()
+      const text = `SELECT ${columns} FROM ${prefix}${table} WHERE ${column} IN (${list}) AND ${condition}`
+      found.push(yield* sql.unsafe<Row>(text, chunk))
+    }
+    return found.flat()
+  })
 }
