@@ -3,7 +3,7 @@ import { join } from "node:path"
 import { gzipSync } from "node:zlib"
 import { parseEntries } from "@agent-rollcall/node/internal"
 import { describe, expect, test } from "vitest"
-import { adapters } from "../packages/cli/src/providers.ts"
+import { builtInAdapters } from "../packages/cli/src/providers.ts"
 import { systemClock } from "../packages/core/src/clock.ts"
 import { createRollcall } from "../packages/core/src/index.ts"
 import { replay } from "@agent-rollcall/node"
@@ -42,7 +42,7 @@ async function read(source) {
   const rollcall = createRollcall({ clock: { ...systemClock, now: () => 0 } })
   const problems = []
   rollcall.onDiagnostic(({ code }) => problems.push(code))
-  await replay(rollcall, Buffer.from(source), { adapters })
+  await replay(rollcall, Buffer.from(source), { adapters: await builtInAdapters() })
   return { children: rollcall.list(), problems }
 }
 

@@ -29,3 +29,7 @@ export function messageOf(error: unknown): string {
 
 export const hasCode = (error: unknown, code: string) =>
   error instanceof Error && "code" in error && error.code === code
+
+/** "a, b or c" */
+export const anyOf = (words: Iterable<string>): string =>
+  new Intl.ListFormat("en-GB", { type: "disjunction" }).format(words)

@@ -1,8 +1,7 @@
-import type { SessionFilter } from "@agent-rollcall/node"
 import type { Status, Subagent } from "@agent-rollcall/core"
 import { STATUSES } from "@agent-rollcall/feed/internal/display"
-import { usageFailure } from "./failure.ts"
-import { anyOf } from "./phrases.ts"
+import type { SessionFilter } from "@agent-rollcall/node"
+import { anyOf, usageFailure } from "./failure.ts"
 import type { FILTER_FLAGS } from "./usage/commands.ts"
 import type { Flags } from "./usage/flags.ts"
 

@@ -1,7 +1,83 @@
-// Not from the packages' indexes, which would bring their live clients into every command's start.
-import { acp } from "@agent-rollcall/acp-adapter/internal"
-import { claude } from "@agent-rollcall/claude-adapter/internal"
-import { codex } from "@agent-rollcall/codex-adapter/internal"
-import { opencode } from "@agent-rollcall/opencode-adapter/internal"
+// The command's one table of providers. Even the help reads it, so an entry imports its code only when that is needed.
 
-export const adapters = [codex, claude, opencode, acp]
+import type { Adapter, Rollcall } from "@agent-rollcall/core"
+import type { WorkContext } from "@agent-rollcall/delegation"
+import type { AgentClient, ClientOptions, ProcessOptions, ThreadOptions } from "@agent-rollcall/node"
+
+type ThreadArgs = ThreadOptions & { readonly args?: ReadonlyArray<string> }
+
+/** `handedOn` are the variables that every process under it must have. */
+type Spawn = (
+  rollcall: Rollcall,
+  options: ClientOptions & ProcessOptions,
+  handedOn?: Readonly<Record<string, string>>,
+) => Promise<AgentClient<ThreadArgs>>
+
+/** How `run` and `mcp` start a provider. */
+export interface Agent {
+  /** What the help calls it. */
+  readonly title: string
+  readonly client: () => Promise<Spawn>
+  /** For `mcp`, if the client's environment does not reach every process under it. */
+  readonly clientForMcp?: () => Promise<Spawn>
+  /** Whether it says what a thread has cost. */
+  readonly reportsUsd: boolean
+  readonly threadOptions?: (context: WorkContext) => ThreadArgs
+  /** The variable in which it gives its session's id to what it starts. Of several that are set, the last entry's counts. */
+  readonly sessionVariable: string
+  /** The other variables with which a child would take itself for a part of that session. */
+  readonly callerVariables: ReadonlyArray<string>
+}
+
+interface Provider {
+  /** It also knows the provider's saved sessions. Not from the package's index, which would load the client too. */
+  readonly adapter: () => Promise<Adapter>
+  /** Without it, the provider is only read. */
+  readonly agent?: Agent
+}
+
+/** In the order in which they are tried on an input. */
+const PROVIDERS: Readonly<Record<string, Provider>> = {
+  codex: {
+    adapter: async () => (await import("@agent-rollcall/codex-adapter/internal")).codex,
+    agent: {
+      title: "Codex",
+      client: async () => (await import("@agent-rollcall/codex-adapter")).spawnCodex,
+      clientForMcp: async () => (await import("./mcp/codex.ts")).spawnCodexHandingOn,
+      reportsUsd: false,
+      sessionVariable: "CODEX_THREAD_ID",
+      callerVariables: ["CODEX_SESSION_ID"],
+    },
+  },
+  claude: {
+    adapter: async () => (await import("@agent-rollcall/claude-adapter/internal")).claude,
+    agent: {
+      title: "Claude Code",
+      client: async () => (await import("@agent-rollcall/claude-adapter")).spawnClaude,
+      reportsUsd: true,
+      // Claude tells its dollars only when a turn ends, so within a turn it must keep the limit itself.
+      threadOptions({ remaining }) {
+        const { usd } = remaining()
+        return { args: usd === undefined ? [] : [`--max-budget-usd=${usd}`] }
+      },
+      sessionVariable: "CLAUDE_CODE_SESSION_ID",
+      callerVariables: [
+        "CLAUDECODE",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_PROJECT_DIR",
+      ],
+    },
+  },
+  opencode: { adapter: async () => (await import("@agent-rollcall/opencode-adapter/internal")).opencode },
+  acp: { adapter: async () => (await import("@agent-rollcall/acp-adapter/internal")).acp },
+}
+
+export const builtInAdapters = (): Promise<Array<Adapter>> =>
+  Promise.all(Object.values(PROVIDERS).map(({ adapter }) => adapter()))
+
+/** The providers that the command can start, by name. */
+export const AGENTS: ReadonlyMap<string, Agent> = new Map(
+  Object.entries(PROVIDERS).flatMap(([name, { agent }]) => (agent ? [[name, agent]] : [])),
+)

@@ -1,8 +1,8 @@
 import { createRollcall } from "@agent-rollcall/core"
 import { listSessions, replayPath, type SavedSession } from "@agent-rollcall/node"
 import { homedir } from "node:os"
+import { anyOf } from "./failure.ts"
 import { matching } from "./filters.ts"
-import { anyOf } from "./phrases.ts"
 import { problemText, type Reading } from "./replay/input.ts"
 import { warn } from "./terminal/output.ts"
 

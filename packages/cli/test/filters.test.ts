@@ -1,5 +1,5 @@
 import { expect, test } from "vitest"
-import { progressBar } from "../src/terminal/progress-bar.ts"
+import { progressBar } from "../src/terminal/redraw.ts"
 import { rollcall } from "./support.ts"
 
 test.each([

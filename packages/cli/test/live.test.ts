@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
-import { LiveRegion } from "../src/terminal/region.ts"
-import { renderLive } from "../src/views/live.ts"
-import { progressView } from "../src/views/progress.ts"
+import { LiveRegion } from "../src/terminal/redraw.ts"
+import { renderLive } from "../src/views/display.ts"
+import { progressView } from "../src/views/view.ts"
 
 const style = { width: 60, paint: (_, text) => text }
 const usage = { inputTokens: 0, outputTokens: 0, complete: true }

@@ -143,6 +143,8 @@ export function formatCount(count: number): string {
   return (tenths < 1000 ? (tenths / 10).toFixed(1) : Math.floor(tenths / 10)) + unit
 }
 
+export const subagentCount = (count: number): string => `${count} subagent${count === 1 ? "" : "s"}`
+
 export const formatTokens = (count: number, complete: boolean) => `${complete ? "" : "≥"}${formatCount(count)}`
 
 export function formatDuration(milliseconds: number): string {

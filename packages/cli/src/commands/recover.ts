@@ -1,6 +1,6 @@
+import { subagentCount } from "@agent-rollcall/feed/internal/display"
 import { usageFailure } from "../failure.ts"
-import { subagentCount } from "../phrases.ts"
-import { openStore, withReader } from "../store/open.ts"
+import { openStore, withReader } from "../store.ts"
 import { print } from "../terminal/output.ts"
 import type { FlagsOf } from "../usage/commands.ts"
 import { renderRecords } from "../views/records.ts"

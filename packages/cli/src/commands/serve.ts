@@ -1,8 +1,67 @@
+import type { FeedSource } from "@agent-rollcall/feed"
 import { usageFailure } from "../failure.ts"
-import { adaptersFor, pathsOf } from "../replay/sources.ts"
-import { serve } from "../serve/serve.ts"
-import { parsePort } from "../usage/checks.ts"
+import { servePage } from "../page.ts"
+import { followPath } from "../replay/follow.ts"
+import { type Destination, type Reading, replayInputs, STDIN } from "../replay/input.ts"
+import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
+import { watchSignals } from "../signals.ts"
+import { openStore, withReader } from "../store.ts"
+import { print, warn } from "../terminal/output.ts"
+import { parsePort } from "../usage/arguments.ts"
 import type { FlagsOf } from "../usage/commands.ts"
+
+interface Serving extends Reading {
+  readonly paths: ReadonlyArray<string>
+  readonly follow: boolean
+  readonly db: string | undefined
+  readonly port: number
+}
+
+async function readAll(into: Destination, options: Serving, signal: AbortSignal): Promise<void> {
+  const [first = STDIN] = options.paths
+  if (options.follow) return followPath(into.rollcall, first, options, warn, signal)
+  await replayInputs(into, options.paths, options)
+}
+
+/** A store is only read until someone asks for a Stop, which takes a host that can write to the others. */
+async function stopThrough(db: string, id: string) {
+  const host = await openStore(db)
+  return host.stop(id).finally(host.close)
+}
+
+/** Serves until a signal comes. The URL of an input that has an end is printed once the page is whole. */
+async function serve(options: Serving): Promise<void> {
+  const { paths, port } = options
+  const isEndless = options.follow || paths.includes(STDIN)
+  const into = paths.length === 0 ? undefined : await openDestination(paths, options)
+  const { db } = into ?? options
+  const signals = watchSignals()
+  const leave = new AbortController()
+  let reading: Promise<void> | undefined
+  const read = () => Promise.race([signals.stopped, (reading ??= into && readAll(into, options, leave.signal))])
+
+  async function show(source: FeedSource): Promise<void> {
+    const page = await servePage(source, port, db !== undefined)
+    try {
+      if (!isEndless) await read()
+      await print([page.url])
+      await read()
+      await signals.stopped
+    } finally {
+      await page.close()
+    }
+  }
+
+  try {
+    if (db !== undefined) {
+      if (!isEndless) await read()
+      await withReader(db, (reader) => show({ ...reader, stop: (id) => stopThrough(db, id) }))
+    } else if (into !== undefined) await show(into.rollcall)
+  } finally {
+    leave.abort()
+    await Promise.race([into?.close(), signals.second]).finally(signals.close)
+  }
+}
 
 export async function run(flags: FlagsOf<"serve">, operands: ReadonlyArray<string>): Promise<void> {
   if (operands.length === 0 && !flags.last && flags.db === undefined) {

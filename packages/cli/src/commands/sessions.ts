@@ -1,19 +1,40 @@
-import { safeLine } from "@agent-rollcall/feed/internal/display"
-import { usageFailure } from "../failure.ts"
+import { safeLine, subagentCount } from "@agent-rollcall/feed/internal/display"
+import type { SavedSession } from "@agent-rollcall/node"
+import { anyOf, usageFailure } from "../failure.ts"
 import { parseFilters } from "../filters.ts"
-import { anyOf } from "../phrases.ts"
-import { adapters } from "../providers.ts"
+import { builtInAdapters } from "../providers.ts"
 import { noSessions, recentSessions } from "../recent.ts"
-import { print, warn } from "../terminal/output.ts"
-import { safeJson } from "../terminal/sanitise.ts"
-import { styleOf } from "../terminal/style.ts"
+import { print, safeJson, warn } from "../terminal/output.ts"
+import { fit, type Style, styleOf } from "../terminal/style.ts"
 import type { FlagsOf } from "../usage/commands.ts"
-import { renderSessions } from "../views/sessions.ts"
+
+function localTime(at: number): string {
+  const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000)
+  return shifted.toISOString().slice(0, 16).replace("T", " ")
+}
+
+function* renderSessions(sessions: ReadonlyArray<SavedSession>, style: Style): Generator<string> {
+  for (const { updatedAt, provider, subagents, title, cwd, path } of sessions) {
+    yield fit(
+      [
+        [`${localTime(updatedAt)}  `],
+        [safeLine(provider), "bold"],
+        [`  ${subagentCount(subagents)}  `],
+        [cwd === null ? "" : `${safeLine(cwd)}  `, "cyan"],
+        [safeLine(title ?? "")],
+      ],
+      style,
+    )
+    // Never cut, since it is there to be copied.
+    yield `  ${style.paint("dim", safeLine(path))}`
+  }
+}
 
 const RECENT = 20
 
 export async function run(flags: FlagsOf<"sessions">): Promise<void> {
   const { json, all, provider } = flags
+  const adapters = await builtInAdapters()
   const savers = adapters.filter(({ saved }) => saved).map(({ name }) => name)
   if (provider !== undefined && !savers.includes(provider)) {
     throw usageFailure(`--provider takes ${anyOf(savers)} here, not ${provider}.`)

@@ -3,7 +3,8 @@ import * as Either from "effect/Either"
 import { ArrayFormatter } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import { readFile } from "node:fs/promises"
-import { messageOf, usageFailure } from "../failure.ts"
+import { anyOf, messageOf, usageFailure } from "../failure.ts"
+import { AGENTS } from "../providers.ts"
 
 const optional = <S extends Schema.Schema.Any>(schema: S) => Schema.optionalWith(schema, { exact: true })
 const byName = <S extends Schema.Schema.Any>(value: S) => Schema.Record({ key: Schema.String, value })
@@ -12,9 +13,10 @@ const Name = Schema.NonEmptyString
 const Count = Schema.Int.pipe(Schema.positive())
 const Dollars = Schema.Finite.pipe(Schema.nonNegative())
 
-const Provider = Schema.Literal("codex", "claude").annotations({
+const PROVIDERS = [...AGENTS.keys()]
+const Provider = Schema.Literal(...PROVIDERS).annotations({
   message: ({ actual }) => ({
-    message: `Expected "codex" or "claude", actual ${JSON.stringify(actual)}`,
+    message: `Expected ${anyOf(PROVIDERS.map((name) => `"${name}"`))}, actual ${JSON.stringify(actual)}`,
     override: true,
   }),
 })
@@ -31,7 +33,7 @@ export type ProviderConfig = typeof ProviderConfig.Type
 const Config = Schema.Struct({
   default: optional(Tier),
   roles: optional(byName(Schema.Array(Tier).pipe(Schema.minItems(1)))),
-  providers: optional(Schema.Struct({ codex: optional(ProviderConfig), claude: optional(ProviderConfig) })),
+  providers: optional(Schema.Struct(Object.fromEntries(PROVIDERS.map((name) => [name, optional(ProviderConfig)])))),
   prices: optional(byName(Schema.Struct({ input: Dollars, cachedInput: optional(Dollars), output: Dollars }))),
   budget: optional(Schema.Struct({ tokens: optional(Count), steps: optional(Count), usd: optional(Dollars) })),
   concurrency: optional(Count),

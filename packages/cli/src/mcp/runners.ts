@@ -1,68 +1,59 @@
-import type { AgentClient } from "@agent-rollcall/node"
+// Starts the providers that the tools delegate to: what this process learns from the agent that started it, and what it
+// hands on to those that it starts.
+
 import type { Rollcall } from "@agent-rollcall/core"
-import { threadRunner, type WorkContext } from "@agent-rollcall/delegation"
-import * as Schema from "effect/Schema"
+import { threadRunner } from "@agent-rollcall/delegation"
 import { resolve } from "node:path"
-import { messageOf } from "../failure.ts"
-import { warn } from "../terminal/output.ts"
+import { usageFailure } from "../failure.ts"
+import { type Agent, AGENTS } from "../providers.ts"
 import type { ProviderConfig } from "./config.ts"
-import { childEnvironment, DEPTH_LEFT } from "./environment.ts"
 
-const CodexSettings = Schema.Struct({
-  config: Schema.Struct({
-    mcp_servers: Schema.Record({
-      key: Schema.String,
-      value: Schema.Struct({ command: Schema.optional(Schema.Unknown) }),
-    }),
-  }),
-})
+// What this process learns from the agent that started it, and what it hands on to those that it starts.
 
-const processOptions = (provider: string, { env, cwd = ".", ...rest }: ProviderConfig, depth: number) => ({
-  ...rest,
-  binSetting: `\`providers.${provider}.bin\` in the config`,
-  cwd: resolve(cwd),
-  env: childEnvironment(depth, env),
-})
+/** How many more levels may be delegated. Each process in a chain has a tree of its own, so no tree can count them. */
+const DEPTH_LEFT = "ROLLCALL_DEPTH_LEFT"
 
-/** Claude tells its dollars only when a turn ends, so within a turn it must keep the limit itself. */
-function dollarLimit({ remaining }: WorkContext) {
-  const { usd } = remaining()
-  return { args: usd === undefined ? [] : [`--max-budget-usd=${usd}`] }
+const SESSION_IDS = Array.from(AGENTS.values(), ({ sessionVariable }) => sessionVariable)
+
+/** With these, a child would take itself for a part of the caller's session. */
+const OF_THE_CALLER = new Set([
+  ...SESSION_IDS,
+  ...[...AGENTS.values()].flatMap(({ callerVariables }) => callerVariables),
+])
+
+export const callerSessionId = (): string | undefined => SESSION_IDS.map((name) => process.env[name]).findLast(Boolean)
+
+export function depthLeft(maxDepth: number): number {
+  const inherited = process.env[DEPTH_LEFT]
+  if (!inherited) return maxDepth
+  if (!/^\d+$/.test(inherited)) throw usageFailure(`${DEPTH_LEFT} must be a whole number.`)
+  return Math.min(maxDepth, Number(inherited))
 }
 
-async function openClaude(rollcall: Rollcall, config: ProviderConfig, depth: number) {
-  const { spawnClaude } = await import("@agent-rollcall/claude-adapter")
-  return spawnClaude(rollcall, processOptions("claude", config, depth))
+function childEnvironment(added: Readonly<Record<string, string>>) {
+  const inherited = Object.entries(process.env).filter(([name]) => !OF_THE_CALLER.has(name))
+  return { ...Object.fromEntries(inherited), ...added }
 }
 
-async function openCodex(rollcall: Rollcall, config: ProviderConfig, depth: number): Promise<AgentClient> {
-  const { spawnCodex } = await import("@agent-rollcall/codex-adapter")
-  const options = processOptions("codex", config, depth)
-  const client = await spawnCodex(rollcall, options)
-
-  /** Codex keeps its own environment from its MCP servers, so each of them is given the depth by name. */
-  async function depthOverrides() {
-    const settings = await client.request("config/read", { cwd: options.cwd }).catch((error) => {
-      warn(`rollcall: the MCP servers of Codex are not told the depth: ${messageOf(error)}`)
-    })
-    const servers = Schema.is(CodexSettings)(settings) ? Object.entries(settings.config.mcp_servers) : []
-    const local = servers.filter(([, { command }]) => typeof command === "string")
-    return Object.fromEntries(local.map(([name]) => [`mcp_servers.${name}.env.${DEPTH_LEFT}`, String(depth)]))
+function runnerFor(rollcall: Rollcall, name: string, agent: Agent, config: ProviderConfig, depth: number) {
+  const { client, clientForMcp = client, reportsUsd, threadOptions } = agent
+  const { env, cwd = ".", ...rest } = config
+  async function open() {
+    const spawn = await clientForMcp()
+    const handedOn = { [DEPTH_LEFT]: String(depth) }
+    const binSetting = `\`providers.${name}.bin\` in the config`
+    const options = { ...rest, binSetting, cwd: resolve(cwd), env: childEnvironment({ ...env, ...handedOn }) }
+    return spawn(rollcall, options, handedOn)
   }
-
-  return { ...client, start: async (thread) => client.start({ ...thread, params: { config: await depthOverrides() } }) }
+  return threadRunner({ open, reportsUsd, threadOptions })
 }
 
 /** No provider is loaded or started before its first child. `depth` is what those children may delegate in turn. */
 export const createRunners = (
   rollcall: Rollcall,
-  { codex = {}, claude = {} }: { readonly codex?: ProviderConfig; readonly claude?: ProviderConfig },
+  configs: Readonly<Record<string, ProviderConfig | undefined>>,
   depth: number,
-) => ({
-  codex: threadRunner({ open: () => openCodex(rollcall, codex, depth), reportsUsd: false }),
-  claude: threadRunner({
-    open: () => openClaude(rollcall, claude, depth),
-    reportsUsd: true,
-    threadOptions: dollarLimit,
-  }),
-})
+) =>
+  Object.fromEntries(
+    Array.from(AGENTS, ([name, agent]) => [name, runnerFor(rollcall, name, agent, configs[name] ?? {}, depth)]),
+  )

@@ -1,9 +1,8 @@
-import { type PathProblem, replayPath } from "@agent-rollcall/node"
 import type { Rollcall } from "@agent-rollcall/core"
-import { printDiagnostics } from "../diagnostics.ts"
+import { type PathProblem, replayPath } from "@agent-rollcall/node"
 import { CommandFailure, messageOf, Stopped } from "../failure.ts"
 import { watchSignals } from "../signals.ts"
-import { warn } from "../terminal/output.ts"
+import { printDiagnostics, warn } from "../terminal/output.ts"
 import { type Format, openDisplay } from "../views/display.ts"
 import { problemText, type Reading } from "./input.ts"
 

@@ -1,16 +1,58 @@
-import type { Adapter } from "@agent-rollcall/core"
+// Reads the inputs of `replay` and `serve` into a Rollcall: files, folders and stdin.
+
+import type { Adapter, Rollcall, Subagent } from "@agent-rollcall/core"
 import { type PathProblem, replayPath, UnreadableInput } from "@agent-rollcall/node"
+import { chunksOf, isSavedPath, replayFile } from "@agent-rollcall/node/internal"
 import { statSync } from "node:fs"
-import { stat } from "node:fs/promises"
-import { isSavedPath, replayFile } from "@agent-rollcall/node/internal"
-import { printDiagnostics } from "../diagnostics.ts"
-import { AlreadyReported } from "../failure.ts"
+import { open, stat } from "node:fs/promises"
+import { AlreadyReported, CommandFailure, messageOf } from "../failure.ts"
 import type { Filters } from "../filters.ts"
-import { InputFailure, labelOf, readInput, STDIN } from "../input.ts"
-import { print, warn } from "../terminal/output.ts"
-import { progressBar } from "../terminal/progress-bar.ts"
+import { print, printDiagnostics, warn } from "../terminal/output.ts"
+import { progressBar } from "../terminal/redraw.ts"
 import type { View } from "../views/view.ts"
-import type { Destination } from "./destination.ts"
+
+export const STDIN = "-"
+
+const PIPE_BYTES = 64 * 1024
+
+export const labelOf = (path: string) => (path === STDIN ? "stdin" : path)
+
+/** Not a stream, whose read ahead would keep the process alive until the writer wrote again. */
+async function* readPipe(path: string): AsyncGenerator<Uint8Array> {
+  const file = await open(path)
+  try {
+    const buffer = Buffer.allocUnsafe(PIPE_BYTES)
+    for (;;) {
+      const { bytesRead } = await file.read(buffer, 0, PIPE_BYTES, null)
+      if (bytesRead === 0) return
+      yield buffer.subarray(0, bytesRead)
+    }
+  } finally {
+    await file.close()
+  }
+}
+
+/** A path that could not be read. The command goes on with the others. */
+class InputFailure extends CommandFailure {}
+
+/** The bytes of a file or of stdin. A chunk is good only until the next is asked for. */
+async function* readInput(path: string): AsyncGenerator<Uint8Array> {
+  try {
+    yield* path === STDIN ? process.stdin : statSync(path).isFile() ? chunksOf(path) : readPipe(path)
+  } catch (error) {
+    throw new InputFailure(`The input cannot be read: ${messageOf(error)}.`)
+  }
+}
+
+/** What recordings are replayed into. */
+export interface Destination {
+  readonly rollcall: Rollcall
+  /** The store, if they go into one. */
+  readonly db?: string
+  /** The trees of the recordings taken so far. */
+  readonly subagents: () => Promise<ReadonlyArray<Subagent>>
+  readonly close: () => Promise<void>
+}
 
 export interface Reading {
   readonly adapters: ReadonlyArray<Adapter>

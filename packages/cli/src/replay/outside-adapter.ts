@@ -1,6 +1,6 @@
+import type { Adapter } from "@agent-rollcall/core"
 import { existsSync } from "node:fs"
 import { pathToFileURL } from "node:url"
-import type { Adapter } from "@agent-rollcall/core"
 import { CommandFailure, messageOf } from "../failure.ts"
 import { importModule } from "../launch/import-module.ts"
 

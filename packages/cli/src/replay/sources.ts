@@ -1,14 +1,12 @@
-// What to read, by the flags that `replay` and `serve` share.
+// What to read and where it goes, by the flags that `replay` and `serve` share.
 
-import type { Adapter } from "@agent-rollcall/core"
-import { CommandFailure, usageFailure } from "../failure.ts"
-import { STDIN } from "../input.ts"
-import { anyOf } from "../phrases.ts"
-import { adapters as builtIn } from "../providers.ts"
+import { type Adapter, createRollcall } from "@agent-rollcall/core"
+import { anyOf, CommandFailure, usageFailure } from "../failure.ts"
+import { builtInAdapters } from "../providers.ts"
 import { noSessions, recentSessions } from "../recent.ts"
 import type { SOURCE_FLAGS } from "../usage/commands.ts"
 import type { Flags } from "../usage/flags.ts"
-import type { Reading } from "./input.ts"
+import { type Destination, type Reading, STDIN } from "./input.ts"
 
 const namesOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name)
 
@@ -16,6 +14,7 @@ type Sources = Flags<(typeof SOURCE_FLAGS)[number]>
 
 export async function adaptersFor({ adapter, provider }: Sources): Promise<ReadonlyArray<Adapter>> {
   const outside = adapter === undefined ? [] : await (await import("./outside-adapter.ts")).loadAdapters(adapter)
+  const builtIn = await builtInAdapters()
   const adapters = [...outside, ...builtIn.filter(({ name }) => !namesOf(outside).includes(name))]
   if (provider === undefined || namesOf(adapters).includes(provider)) return adapters
   throw usageFailure(`There is no provider named ${provider}; use ${anyOf(namesOf(adapters))}.`)
@@ -35,4 +34,24 @@ export async function pathsOf(
   const [latest] = await recentSessions(options, 1)
   if (latest === undefined) throw new CommandFailure(noSessions(options))
   return [latest.path]
+}
+
+function inMemory(): Destination {
+  const rollcall = createRollcall()
+  return {
+    rollcall,
+    subagents: async () => rollcall.list(),
+    close: async () => {},
+  }
+}
+
+/** A store is opened only for input that may be read, so that a mistyped path leaves no new store behind. */
+export async function openDestination(
+  paths: ReadonlyArray<string>,
+  options: Reading & Flags<"db" | "follow">,
+): Promise<Destination> {
+  if (options.db === undefined) return inMemory()
+  const { inStore, mayBeRead } = await import("./stored.ts")
+  for (const path of paths) if (await mayBeRead(path, options)) return inStore(options.db, options.keepOpen)
+  return inMemory()
 }

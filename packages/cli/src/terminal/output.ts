@@ -1,6 +1,19 @@
-import { safeLine } from "@agent-rollcall/feed/internal/display"
+// All that the command writes to stdout and stderr, made safe for a terminal.
+
+import type { Rollcall } from "@agent-rollcall/core"
+import { safeLine, tellsOfMissingChild } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure, hasCode, messageOf } from "../failure.ts"
-import { withoutPasswords } from "./sanitise.ts"
+
+/** What `JSON.stringify` leaves raw. */
+const RAW_IN_JSON = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu
+
+/** JSON that parses to the same value, with every control character escaped. */
+export const safeJson = (value: unknown): string =>
+  JSON.stringify(value ?? null).replace(RAW_IN_JSON, (raw) => `\\u${raw.charCodeAt(0).toString(16).padStart(4, "0")}`)
+
+/** A database's URL may be typed where a path or a word belongs, and then be quoted in an error. */
+const withoutPasswords = (text: string): string =>
+  text.replace(/(\bpostgres(?:ql)?:\/\/[^:/\s]*:)\S*@/gi, "$1***@").replace(/([?&]password=)[^&\s]*/gi, "$1***")
 
 const BATCH_LENGTH = 64 * 1024
 const WARNING_LENGTH = 2000
@@ -46,4 +59,22 @@ export async function print(lines: Iterable<string>): Promise<void> {
 export function warn(message: string): void {
   const text = withoutPasswords(message)
   process.stderr.write(`${safeLine(text.length > WARNING_LENGTH ? `${text.slice(0, WARNING_LENGTH)}…` : text)}\n`)
+}
+
+const SHOWN = 20
+
+/** Prints the first diagnostics as `label:line: message`. The returned function stops that, and counts the rest. */
+export function printDiagnostics(rollcall: Rollcall, label: string, note = warn, fileNow = () => label): () => void {
+  const counts = { ofChildren: 0, others: 0 }
+  let hidden = 0
+  const unsubscribe = rollcall.onDiagnostic(({ code, file, line, message }) => {
+    if (code === "store_failed") return // The command ends with it.
+    // A missing child is told of last, and must not be crowded out by a file's many damaged lines.
+    if (++counts[tellsOfMissingChild(code) ? "ofChildren" : "others"] > SHOWN) hidden++
+    else note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)
+  })
+  return () => {
+    unsubscribe()
+    if (hidden > 0) note(`${label}: ${hidden} more not shown, of ${counts.ofChildren + counts.others} diagnostics.`)
+  }
 }

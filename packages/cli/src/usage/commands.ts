@@ -1,5 +1,6 @@
 // What each command takes. Its code is in ../commands, and is loaded only when it runs.
 
+import { AGENTS } from "../providers.ts"
 import type { FlagKey, Flags } from "./flags.ts"
 
 export interface Command {
@@ -15,11 +16,15 @@ export const SOURCE_FLAGS = ["last", "follow", "keepOpen", "adapter", "provider"
 export const FILTER_FLAGS = ["root", "status", "since", "until"] as const
 
 const PATH = "PATH is a recording, a saved session, a folder of them, or - for stdin."
+/** Not by `Intl.ListFormat`, which would slow every start. */
+const TITLES = Array.from(AGENTS.values(), ({ title }) => title)
+  .join(", ")
+  .replace(/, (?=[^,]*$)/, " and ")
 
 export const COMMANDS = {
   run: {
     summary: "Run an agent and watch its subagents. Ctrl-C stops them all.",
-    usage: "codex|claude PROMPT",
+    usage: `${[...AGENTS.keys()].join("|")} PROMPT`,
     operands: "PROMPT is what the agent is to do, as one argument.",
     flags: ["json", "events", "bin", "model", "cwd", "record", "blankProse", "overwrite", "db", "serve", "port"],
   },
@@ -57,7 +62,7 @@ export const COMMANDS = {
     flags: ["db", "json"],
   },
   mcp: {
-    summary: "Let an agent delegate to Codex and Claude Code, over MCP on stdio.",
+    summary: `Let an agent delegate to ${TITLES}, over MCP on stdio.`,
     usage: "--config FILE",
     flags: ["config", "db", "caller"],
   },

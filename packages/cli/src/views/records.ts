@@ -1,7 +1,16 @@
 import type { Subagent } from "@agent-rollcall/core"
+import { safeJson } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
-import { renderJson } from "./json.ts"
 import { renderTree } from "./tree.ts"
+
+/** One document, written a subagent at a time. */
+export function* renderJson(subagents: ReadonlyArray<Subagent>): Generator<string> {
+  yield '{"subagents":['
+  for (const [index, subagent] of subagents.entries()) {
+    yield safeJson(subagent) + (index < subagents.length - 1 ? "," : "")
+  }
+  yield "]}"
+}
 
 /** What an empty list means. */
 const NONE = {

@@ -10,10 +10,9 @@ import {
   shortId,
   STATUSES,
   statusOf,
+  subagentCount,
 } from "@agent-rollcall/feed/internal/display"
-import { subagentCount } from "../phrases.ts"
-import type { Style } from "../terminal/style.ts"
-import { clip, fit, flow, pad, type Span, widthOf } from "../terminal/width.ts"
+import { clip, fit, flow, pad, type Span, type Style, widthOf } from "../terminal/style.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2

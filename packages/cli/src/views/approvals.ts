@@ -1,8 +1,8 @@
+import { nameOf, safeLine, safeLines } from "@agent-rollcall/feed/internal/display"
+import type { AgentRequest, Answer } from "@agent-rollcall/node"
 import { createInterface } from "node:readline"
 import { setTimeout as sleep } from "node:timers/promises"
-import type { AgentRequest, Answer } from "@agent-rollcall/node"
-import { nameOf, safeLine, safeLines } from "@agent-rollcall/feed/internal/display"
-import type { Display } from "../views/display.ts"
+import type { Display } from "./display.ts"
 
 /** What was typed before a question was shown is read within this time, and is no answer to it. */
 const TYPE_AHEAD_MS = 100

@@ -1,10 +1,23 @@
+// The timeline page, served or as a file. It is imported on demand, so that a command with no page loads no feed.
+
 import type { Rollcall, Subagent } from "@agent-rollcall/core"
-import { recordPage } from "@agent-rollcall/feed"
+import { type FeedServer, type FeedSource, recordPage, serveFeed } from "@agent-rollcall/feed"
 import { closeSync, openSync, readSync, statSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { basename } from "node:path"
-import { CommandFailure, messageOf, usageFailure } from "../failure.ts"
-import { labelOf } from "../input.ts"
+import { CommandFailure, messageOf, usageFailure } from "./failure.ts"
+import { labelOf } from "./replay/input.ts"
+import { warn } from "./terminal/output.ts"
+
+/** The token is not a flag, since other users can read a process's arguments. */
+export const servePage = (source: FeedSource, port: number, canStop: boolean): Promise<FeedServer> =>
+  serveFeed(source, {
+    port,
+    canStop,
+    token: process.env.ROLLCALL_TOKEN || undefined,
+    items: true,
+    onError: (error) => warn(`rollcall: ${messageOf(error)}`),
+  })
 
 const HTML = /^\s*<(!doctype )?html/i
 

@@ -2,7 +2,7 @@
 
 import type { DurableRollcall, StoreReader } from "@agent-rollcall/store-sql"
 import { declareSoleUserOfSqlite } from "@agent-rollcall/store-sql/internal/sole-user"
-import { warn } from "../terminal/output.ts"
+import { warn } from "./terminal/output.ts"
 
 const tablePrefix = process.env.ROLLCALL_TABLE_PREFIX || undefined
 

@@ -1,6 +1,6 @@
 import { createRecorder, type Recorder } from "@agent-rollcall/testkit/internal"
-import { hasCode } from "../failure.ts"
-import type { Flags } from "../usage/flags.ts"
+import { hasCode } from "./failure.ts"
+import type { Flags } from "./usage/flags.ts"
 
 export type RecordingFlags = Flags<"blankProse" | "overwrite">
 
