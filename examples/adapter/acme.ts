@@ -6,7 +6,7 @@ import {
   type Signal,
   textOf,
   type Translation,
-} from "agent-rollcall/adapter"
+} from "agent-rollcall-core/adapter"
 
 const ENDS = new Map<unknown, EndStatus>([
   ["ok", "completed"],
@@ -21,6 +21,7 @@ function signalsOf(id: string, frame: Fields): Array<Signal> | undefined {
   // With a key, the lifecycle can tell a repeat from a new run. Padded, the keys sort.
   const run = isCount(frame.turn) ? { key: String(frame.turn).padStart(16, "0"), sorts: true } : undefined
   const text = textOf(frame.text)
+  const requestId = textOf(frame.question)
   switch (frame.acme) {
     case "session":
       return [{ type: "root", id }]
@@ -35,6 +36,12 @@ function signalsOf(id: string, frame: Fields): Array<Signal> | undefined {
       if (message === undefined || text === undefined) return undefined
       return [{ type: "output", id, run, item: { kind: "text", id: message, role: "assistant", text } }]
     }
+    case "asked":
+      return requestId
+        ? [{ type: "wait", id, requestId, reason: "approval", summary: textOf(frame.command) }]
+        : undefined
+    case "answered":
+      return requestId ? [{ type: "unwait", id, requestId }] : undefined
     case "usage": {
       const { input, output } = frame
       if (!isCount(input) || !isCount(output)) return undefined

@@ -17,11 +17,12 @@ test("their tests pass", async () => {
   const report = await run("npm", ["test"], examples)
   expect(report).toContain("no spinner is left when Codex dies")
   expect(report).toContain("restore-changes-nothing")
-  expect(report).toMatch(/ pass 18\n/)
+  expect(report).toContain("a child starts, its approval is answered, and Stop ends it")
+  expect(report).toMatch(/ pass 20\n/)
 })
 
-test("the adapter is under 200 lines, with its recording and its test", () => {
-  const text = ["jsonl", "ts", "test.ts"].map((ending) => read(`adapter/acme.${ending}`)).join("")
+test("the adapter is under 200 lines, with its live client and its Layer", () => {
+  const text = ["acme", "client", "layer"].map((name) => read(`adapter/${name}.ts`)).join("")
   expect(text.split("\n").length).toBeLessThan(200)
 })
 
