@@ -30,7 +30,7 @@ export function take(memory: Memory, key: string): string | undefined {
 
 export const parentOf = ({ shared, id }: Context): string | undefined => shared.get(keyOf("parent", id))
 
-export const isRoot = ({ shared, id }: Context): boolean => shared.get(keyOf("root", id)) === id
+export const isRootSession = ({ shared, id }: Context): boolean => shared.get(keyOf("root", id)) === id
 
 /** The key of its latest run. */
 export const runKeyOf = ({ shared, id }: Context): string | undefined => shared.get(keyOf("run", id))

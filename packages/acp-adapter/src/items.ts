@@ -2,7 +2,7 @@
 // are joined until the session does something else.
 
 import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { type Context, isAtRest, isRoot, joined, keyOf, nextNumber, parentOf, take } from "./context.ts"
+import { type Context, isAtRest, isRootSession, joined, keyOf, nextNumber, parentOf, take } from "./context.ts"
 import type { Chunk, Message, ToolCall, ToolChunk, ToolContent } from "./wire.ts"
 
 /** `session` is a message from one session to another. */
@@ -107,7 +107,7 @@ export function onToolCall(call: ToolCall, context: Context): Array<Signal> {
   const { local, id } = context
   const { toolCallId, status, content, rawOutput } = call
   const [contentKey, rawKey] = [keyOf("content", id, toolCallId), keyOf("raw", id, toolCallId)]
-  const passive = isAtRest(context) || isRoot(context)
+  const passive = isAtRest(context) || isRootSession(context)
   const signals: Array<Signal> = []
   const name = call.name ?? call.title
   if (name) {

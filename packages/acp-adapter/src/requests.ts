@@ -23,7 +23,7 @@ export function summaryOf(params: Fields): string | null {
   return candidates.map(textOf).find(Boolean) ?? null
 }
 
-export function onRequest(rpcId: RequestId, method: string, params: Fields, context: Context): Array<Signal> {
+export function onAgentRequest(rpcId: RequestId, method: string, params: Fields, context: Context): Array<Signal> {
   const { local, id } = context
   const reason = waitReasonOf(method)
   if (reason === undefined) return []

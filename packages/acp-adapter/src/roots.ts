@@ -1,7 +1,7 @@
 // Roots and their turns. In v1 a turn is a request and its response, and only the request names the session.
 
 import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { type Context, isRoot, keyOf, type Memories, nextNumber, parentOf, runKeyOf, take } from "./context.ts"
+import { type Context, isRootSession, keyOf, type Memories, nextNumber, parentOf, runKeyOf, take } from "./context.ts"
 import { flush, forgetWords, lastWords } from "./items.ts"
 import { figureIn, outcomeOf } from "./outcome.ts"
 
@@ -31,7 +31,7 @@ export function namedRoot(context: Context): Array<Signal> {
  * is a root. A root is never taken back, so a connection that does name its roots must give a further sign.
  */
 export function inferredRoot(context: Context, kind: string): Array<Signal> {
-  if (parentOf(context) !== undefined || isRoot(context)) return []
+  if (parentOf(context) !== undefined || isRootSession(context)) return []
   const { local } = context
   const isSure = local.get(HAS_NAMED_ROOT) === undefined || (!seesApp(context) && SIGNS_OF_A_ROOT.has(kind))
   return isSure ? asRoot(context) : []

@@ -3,14 +3,14 @@
 // one that is behind only echoes the other. An odd count is work.
 
 import type { ReportSignal, Signal } from "@agent-rollcall/core/adapter"
-import { type Context, isRoot, keyOf, parentOf } from "./context.ts"
+import { type Context, isRootSession, keyOf, parentOf } from "./context.ts"
 import { dropWaitingCancel } from "./control.ts"
 import { flush, forgetWords, lastWords } from "./items.ts"
 import { messageIn, outcomeOf, spent, unseenSpend } from "./outcome.ts"
 import { beginTurn, closeTurn, isInTurn } from "./roots.ts"
 import type { State } from "./wire.ts"
 
-export type Channel = "own" | "mirror"
+export type StateChannel = "own" | "mirror"
 
 export const tellsOwnState = ({ shared, id }: Context): boolean => shared.get(keyOf("own", id)) !== undefined
 
@@ -24,7 +24,11 @@ export function hasToldRest({ shared, id }: Context): boolean {
 }
 
 /** Null for an echo. */
-function count({ shared, id }: Context, channel: Channel, isWork: boolean): { run: number; isChange: boolean } | null {
+function count(
+  { shared, id }: Context,
+  channel: StateChannel,
+  isWork: boolean,
+): { run: number; isChange: boolean } | null {
   const [own, mirror] = [shared.get(keyOf("own", id)), shared.get(keyOf("mirror", id))]
   const lead = Math.max(Number(own ?? 0), Number(mirror ?? 0))
   const agrees = (changes: number): boolean => (changes % 2 === 1) === isWork
@@ -38,7 +42,7 @@ function count({ shared, id }: Context, channel: Channel, isWork: boolean): { ru
 export function beginRun(context: Context, number: number): Array<Signal> {
   const { shared, local, id } = context
   local.set(keyOf("begunHere", id), String(number))
-  if (isRoot(context)) return isInTurn(context) ? [] : beginTurn(context)
+  if (isRootSession(context)) return isInTurn(context) ? [] : beginTurn(context)
   const earlier = number > 1 ? flush(context) : []
   if (number > 1) forgetWords(context)
   const key = `run-${number}`
@@ -68,12 +72,12 @@ function onIdle(state: State, context: Context, run: number): Array<Signal> {
       : { type: "hint", id, source: "idle", status: "completed", draft: lastWords(context) },
   )
   // A root's turn is over when it says so, whatever it left running.
-  if (isRoot(context)) closeTurn(context)
+  if (isRootSession(context)) closeTurn(context)
   else if (state.background) signals.push({ type: "linger", id, waiting: state.background.length > 0 })
   return signals
 }
 
-export function onState(state: State, channel: Channel, context: Context): Array<Signal> {
+export function onState(state: State, channel: StateChannel, context: Context): Array<Signal> {
   const { local, id } = context
   const restKey = keyOf("rest", id)
   if (state.state === "unknown") {
@@ -89,7 +93,8 @@ export function onState(state: State, channel: Channel, context: Context): Array
   if (!isWork) {
     // A repeat of the idle before a prompt is not that prompt's end. Until then, it may tell more of the last one's.
     const tellsMore = local.get(restKey) === "idle" && Boolean(state.stopReason)
-    if (!isChange && isRoot(context) && !tellsMore) return run === 0 && state.stopReason ? [unseenSpend(context)] : []
+    if (!isChange && isRootSession(context) && !tellsMore)
+      return run === 0 && state.stopReason ? [unseenSpend(context)] : []
     // Only a report would correct `unknown`, so a bare idle first brings the run back in sight.
     const wasLost = local.get(restKey) === "unknown" && isChange && !state.stopReason
     local.set(restKey, "idle")

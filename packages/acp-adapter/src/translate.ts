@@ -11,10 +11,10 @@ import {
   type Translator,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { type Context, isRoot, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
+import { type Context, isRootSession, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
 import { unseenSpend } from "./outcome.ts"
 import { relayedIn } from "./relayed.ts"
-import { isRpcId, onRequest, onRequestOver, type RequestId } from "./requests.ts"
+import { isRpcId, onAgentRequest, onRequestOver, type RequestId } from "./requests.ts"
 import {
   beginTurn,
   inferredRoot,
@@ -108,13 +108,13 @@ function translate(frame: unknown, memories: Memories): Translation {
   }
   const threadId = textOf(params.sessionId) ?? null
   if (!isRpcId(id)) return { threadId, signals: [], spawns: spawnsIn(params) }
-  const signals = threadId === null ? [] : onRequest(id, method, params, { ...memories, id: threadId })
+  const signals = threadId === null ? [] : onAgentRequest(id, method, params, { ...memories, id: threadId })
   return { threadId, signals, isRequest: true }
 }
 
 function onPrompt(rpcId: RequestId, context: Context): Array<Signal> {
   const root = namedRoot(context)
-  if (!isRoot(context)) return []
+  if (!isRootSession(context)) return []
   // In v2 a prompt may join the work that is going on. An agent may then drop its model call, as Codex does.
   if (isInTurn(context) && tellsOwnState(context)) return [...root, unseenSpend(context)]
   const begun = beginTurn(context)

@@ -2,7 +2,7 @@
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeHandler, type WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { type Context, isAtRest, isRoot, keyOf, parentOf } from "./context.ts"
+import { type Context, isAtRest, isRootSession, keyOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
 import { flush, onChunk, onMessage, onToolCall, onToolChunk } from "./items.ts"
 import { unseenSpend } from "./outcome.ts"
@@ -31,7 +31,7 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
   const name = title === relayed?.nickname ? null : title
   const register: Signal = { type: "register", id, parentId: parent.id, name, role: description }
   // The core refuses these, and says why.
-  if (id === parent.id || isRoot(child)) return [register]
+  if (id === parent.id || isRootSession(child)) return [register]
   if (parentOf(child) === undefined) {
     shared.set(keyOf("parent", id), parent.id)
     const root = shared.get(keyOf("root", parent.id)) ?? parent.id
@@ -48,7 +48,7 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
 
 /** With only the agent's side of v1, nothing but its work shows that a root's turn began. */
 const impliedTurn = (context: Context): Array<Signal> =>
-  !isRoot(context) || isInTurn(context) || seesApp(context) || tellsOwnState(context) ? [] : beginTurn(context)
+  !isRootSession(context) || isInTurn(context) || seesApp(context) || tellsOwnState(context) ? [] : beginTurn(context)
 
 function onAnnouncement(update: SubagentUpdate, parent: Context): Array<Signal> {
   const isNew = parentOf({ ...parent, id: update.sessionId }) === undefined
@@ -83,7 +83,7 @@ const onDraft: Handler = shapeHandler(DraftUpdate, (update, parent: Context): Ar
 
 /** The model is at work. */
 function working(context: Context): Array<Signal> {
-  if (isRoot(context)) return impliedTurn(context)
+  if (isRootSession(context)) return impliedTurn(context)
   return isAtRest(context) ? [] : [{ type: "output", id: context.id }]
 }
 

@@ -20,8 +20,8 @@ import { readList, readNotification, readProgress, readStarted, readUpdated } fr
 import { noteFiring } from "./timers.ts"
 import {
   hasEscaped,
-  isHeld,
   isHeldResult,
+  isTurnHeld,
   notePromptTaken,
   openTurn,
   readGateNote,
@@ -157,7 +157,7 @@ export function openTranslator({ shared, local }: Memories): Translator {
     if (threadId === "") return { threadId: null, signals: [], isRequest, spawns: spawnsIn(frame) }
     const context = { ids, threadId, isPrompted }
     const escaped = threadId === ids.root && hasEscaped(frame, ids) ? openTurn(ids.get("turn", ids.root), ids) : []
-    const isOfHeldTurn = kind === "result" ? isHeldResult(frame, ids) : kind === "system/init" && isHeld(ids)
+    const isOfHeldTurn = kind === "result" ? isHeldResult(frame, ids) : kind === "system/init" && isTurnHeld(ids)
     const unseen = readUnseenSpend(frame, context)
     const reading = reader?.(frame, context) ?? []
     const { signals, problem } =

@@ -40,7 +40,7 @@ export function readGateNote({ subtype }: Fields, ids: Identities): Array<Signal
   return changeTimers(ids, (timers) => timers.map((timer) => ({ ...timer, isStopped: true })))
 }
 
-export const isHeld = (ids: Identities): boolean => ids.get("held", ids.root) !== undefined
+export const isTurnHeld = (ids: Identities): boolean => ids.get("held", ids.root) !== undefined
 
 export const isNoticeHeld = (ids: Identities): boolean => ids.get("held", ids.root) === NOTICE
 
@@ -62,14 +62,14 @@ const askedModel = (count: unknown): boolean => typeof count === "number" && cou
 
 /** The result of an earlier turn may come after the note. */
 export const isHeldResult = (line: { readonly num_turns?: unknown }, ids: Identities): boolean =>
-  isHeld(ids) && !(isNoticeHeld(ids) && askedModel(line.num_turns))
+  isTurnHeld(ids) && !(isNoticeHeld(ids) && askedModel(line.num_turns))
 
 /** Whether a turn that was taken for held has reached the model after all. */
 export function hasEscaped(frame: Fields, ids: Identities): boolean {
   const { type, subtype } = frame
-  if (type === "assistant") return isHeld(ids) && fieldsOf(frame.message).model !== "<synthetic>"
+  if (type === "assistant") return isTurnHeld(ids) && fieldsOf(frame.message).model !== "<synthetic>"
   if (type === "result") return isNoticeHeld(ids) && askedModel(frame.num_turns) && !isResultOwed(ids)
-  return subtype === "api_retry" && isHeld(ids)
+  return subtype === "api_retry" && isTurnHeld(ids)
 }
 
 type Result = typeof Wire.Result.Type
@@ -148,5 +148,5 @@ export function readInit(frame: unknown, { ids, isPrompted }: Context): Reading 
   const wake = isNew ? timersAtTurnStart(Wire.timeOf(fieldsOf(frame)), isExplained, ids) : []
   if (isNew) atTurnStart(ids)
   ids.set("turn", id, key)
-  return isHeld(ids) ? [...awaitHeld(ids), ...wake] : [...openTurn(key, ids), ...wake]
+  return isTurnHeld(ids) ? [...awaitHeld(ids), ...wake] : [...openTurn(key, ids), ...wake]
 }

@@ -21,7 +21,7 @@ export class Stopped extends Error {}
 export const usageFailure = (message: string) => new CommandFailure(message, EXIT.usage)
 
 /** For a system error, only its cause: "no such file or directory". */
-export function messageOf(error: unknown): string {
+export function plainMessageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error)
   const known = "errno" in error && typeof error.errno === "number" && getSystemErrorMap().get(error.errno)
   return known ? known[1] : error.message

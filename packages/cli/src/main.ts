@@ -1,9 +1,9 @@
 // Runs the command that the arguments name, and ends the process with its exit code.
 
-import { AlreadyReported, CommandFailure, EXIT, messageOf, Stopped } from "./failure.ts"
+import { AlreadyReported, CommandFailure, EXIT, plainMessageOf, Stopped } from "./failure.ts"
 import { exitOnUnwatchedSignals } from "./signals.ts"
 import { OutputClosed, print, warn } from "./terminal/output.ts"
-import { parseArguments, type Request } from "./usage/arguments.ts"
+import { type Invocation, parseArguments } from "./usage/arguments.ts"
 import type { CommandName, FlagsOf } from "./usage/commands.ts"
 import { commandHelp, overview, version } from "./usage/help.ts"
 
@@ -22,7 +22,7 @@ const LOAD: { readonly [Name in CommandName]: Load<Name> } = {
   mcp: () => import("./commands/mcp.ts"),
 }
 
-async function answer(request: Request): Promise<void> {
+async function answer(request: Invocation): Promise<void> {
   if (request.kind === "version") return print([version])
   if (request.kind === "help") return print(request.name ? commandHelp(request.name) : overview())
   const { run } = await LOAD[request.name]()
@@ -34,7 +34,7 @@ function conclude(error: unknown): number {
   if (error instanceof Stopped) return EXIT.interrupted
   if (error instanceof OutputClosed) return EXIT.ok
   if (error instanceof AlreadyReported) return EXIT.failed
-  warn(`rollcall: ${messageOf(error)}`)
+  warn(`rollcall: ${plainMessageOf(error)}`)
   return error instanceof CommandFailure ? error.exitCode : EXIT.failed
 }
 

@@ -5,7 +5,7 @@ import { type FeedServer, type FeedSource, recordPage, serveFeed } from "@agent-
 import { closeSync, openSync, readSync, statSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { basename } from "node:path"
-import { CommandFailure, messageOf, usageFailure } from "./failure.ts"
+import { CommandFailure, plainMessageOf, usageFailure } from "./failure.ts"
 import { labelOf } from "./replay/input.ts"
 import { warn } from "./terminal/output.ts"
 
@@ -16,7 +16,7 @@ export const servePage = (source: FeedSource, port: number, canStop: boolean): P
     canStop,
     token: process.env.ROLLCALL_TOKEN || undefined,
     items: true,
-    onError: (error) => warn(`rollcall: ${messageOf(error)}`),
+    onError: (error) => warn(`rollcall: ${plainMessageOf(error)}`),
   })
 
 const HTML = /^\s*<(!doctype )?html/i
@@ -42,7 +42,7 @@ export function pageFile(rollcall: Rollcall, file: string, overwrite: boolean, p
   return {
     write: (include: (subagent: Subagent) => boolean) =>
       writeFile(file, page.html({ title, include })).catch((error: unknown) => {
-        throw new CommandFailure(`${file}: The page cannot be written: ${messageOf(error)}.`)
+        throw new CommandFailure(`${file}: The page cannot be written: ${plainMessageOf(error)}.`)
       }),
   }
 }

@@ -3,10 +3,10 @@ import { listSessions, replayPath, type SavedSession } from "@agent-rollcall/nod
 import { homedir } from "node:os"
 import { anyOf } from "./failure.ts"
 import { matching } from "./filters.ts"
-import { problemText, type Reading } from "./replay/input.ts"
+import { type InputOptions, problemText } from "./replay/input.ts"
 import { warn } from "./terminal/output.ts"
 
-type Wanted = Omit<Reading, "keepOpen">
+type Wanted = Omit<InputOptions, "keepOpen">
 
 /** Heads do not tell how children ended, so this reads the whole session. */
 async function hasMatch({ path }: SavedSession, { adapters, filters }: Wanted): Promise<boolean> {

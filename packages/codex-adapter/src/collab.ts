@@ -141,11 +141,11 @@ export const readCollabCall = shapeHandler(CollabToolCall, (item, context: ItemC
 
 const isSet = (memory: Memory, key: string): boolean => memory.get(key) !== undefined
 
-export const hasEnded = (memory: Memory, id: string): boolean => isSet(memory, `end:${id}`)
+export const wasHeardToEnd = (memory: Memory, id: string): boolean => isSet(memory, `end:${id}`)
 
 /** Codex sends the parent no notice of an interruption. */
 export const endsWithNotice = (memory: Memory, id: string): boolean =>
-  hasEnded(memory, id) && memory.get(`end:${id}`) !== "interrupted"
+  wasHeardToEnd(memory, id) && memory.get(`end:${id}`) !== "interrupted"
 
 /** The latest word on a run stands, except that closing a child which has ended changes nothing. */
 export function hearEnd(memory: Memory, hint: HintSignal): Array<Signal> {
@@ -161,7 +161,7 @@ export function hearEnd(memory: Memory, hint: HintSignal): Array<Signal> {
 
 /** More work for a child that has ended is a new run. Its turn id is not known, so the call stands for it. */
 export function hearFollowUp(memory: Memory, id: string, callId: string): Array<Signal> {
-  if (!hasEnded(memory, id)) return []
+  if (!wasHeardToEnd(memory, id)) return []
   const keys = isSet(memory, `keyed:${id}`) ? [callId] : [`before:${callId}`, callId]
   memory.delete(`end:${id}`)
   memory.set(`keyed:${id}`, "yes")

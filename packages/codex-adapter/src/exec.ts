@@ -2,7 +2,7 @@
 
 import { type Fields, fieldsOf, type Memory, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { hasEnded, hearEnd, hearFollowUp, hearsayOf, liveCollabCall, readCollabCall } from "./collab.ts"
+import { hearEnd, hearFollowUp, hearsayOf, liveCollabCall, readCollabCall, wasHeardToEnd } from "./collab.ts"
 import type { Context, Reading } from "./context.ts"
 import { unwrapped } from "./turns.ts"
 import { tokensOfCounts } from "./usage.ts"
@@ -43,7 +43,7 @@ function readCall(item: Fields, isDone: boolean, threadId: string, context: Cont
 
 /** The process exits with its turn, so nothing more will be heard. */
 function outOfSight(local: Memory): Array<Signal> {
-  const untold = childrenIn(local).filter((id) => !hasEnded(local, id))
+  const untold = childrenIn(local).filter((id) => !wasHeardToEnd(local, id))
   return untold.map((id) => ({ type: "hint", id, source: "lost_sight", status: "unknown", error: UNTOLD }))
 }
 

@@ -24,7 +24,7 @@ import {
 import { answered, blocking, readRequest, resolved } from "./requests.ts"
 import { spawnsInItem } from "./spawns.ts"
 import { noteLoaded, noteParent, noteWhetherLoaded, readStatus, readThread, unloaded } from "./threads.ts"
-import { mayBeBacklog, noteNotified, noteSent, readError, readPaired, turnCompleted, turnStarted } from "./turns.ts"
+import { mayBeBacklog, noteNotified, noteSent, readError, readPaired, readTurnEnd, readTurnStart } from "./turns.ts"
 import { noteResent, unseenInFrame, unseenInRequest } from "./unseen.ts"
 import { noteHistory, readUsage } from "./usage.ts"
 import * as Wire from "./wire.ts"
@@ -90,8 +90,8 @@ const NOTIFICATIONS = new Map<string, Reader>([
   ["thread/closed", readUnload],
   ["thread/archived", readUnload],
   ["thread/tokenUsage/updated", shapeHandler(Wire.UsageUpdated, readUsage)],
-  ["turn/started", readTurnChange((id, turn) => [turnStarted(id, turn)])],
-  ["turn/completed", readTurnChange(turnCompleted)],
+  ["turn/started", readTurnChange((id, turn) => [readTurnStart(id, turn)])],
+  ["turn/completed", readTurnChange(readTurnEnd)],
   ["error", shapeHandler(Wire.ErrorNotice, readError)],
   ["item/started", readItem(false)],
   ["item/completed", readItem(true)],

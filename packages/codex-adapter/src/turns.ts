@@ -1,7 +1,7 @@
 // A thread's turns: their starts and ends as notifications tell them, and as responses do, in whichever order those
 // come.
 
-import { type Fields, isRecord, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, isRecord, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, keyOf, noteHeard, type Reading, runOf } from "./context.ts"
 import { type ErrorNotice, Turn, type TurnError } from "./wire.ts"
@@ -9,14 +9,9 @@ import { type ErrorNotice, Turn, type TurnError } from "./wire.ts"
 /** Codex passes on the body of an API's error response as it came. */
 export function unwrapped(message: string): string {
   if (!message.includes("{")) return message
-  try {
-    const body: unknown = JSON.parse(message)
-    const { message: text, type } = isRecord(body) && isRecord(body.error) ? body.error : {}
-    if (typeof text !== "string") return message
-    return typeof type === "string" ? `${text} (${type})` : text
-  } catch {
-    return message
-  }
+  const { message: text, type } = fieldsOf(fieldsOf(parseJson(message)).error)
+  if (typeof text !== "string") return message
+  return typeof type === "string" ? `${text} (${type})` : text
 }
 
 export const errorText = ({ message, additionalDetails }: TurnError): string =>
@@ -28,14 +23,14 @@ function finalMessage({ items }: Turn): { readonly id: unknown; readonly text: s
   return isRecord(last) && typeof last.text === "string" ? { id: last.id, text: last.text } : undefined
 }
 
-export const turnStarted = (id: string, turn: Turn): Signal => ({
+export const readTurnStart = (id: string, turn: Turn): Signal => ({
   type: "run",
   id,
   run: keyOf(turn.id),
   rootTurnId: turn.rootTurnId,
 })
 
-export function turnCompleted(id: string, turn: Turn): Reading {
+export function readTurnEnd(id: string, turn: Turn): Reading {
   const { status } = turn
   if (status !== "completed" && status !== "failed" && status !== "interrupted") {
     return new WrongShape("turn.status is not completed, failed or interrupted.")
@@ -98,8 +93,8 @@ export const turnsIn = (list: unknown): Array<Turn> =>
   (Array.isArray(list) ? list : []).map(checkTurn).flatMap((turn) => (turn instanceof WrongShape ? [] : [turn]))
 
 export function readTurn(id: string, turn: Turn): Array<Signal> {
-  const end = turnCompleted(id, turn)
-  return [turnStarted(id, turn), ...(end instanceof WrongShape ? [] : end)]
+  const end = readTurnEnd(id, turn)
+  return [readTurnStart(id, turn), ...(end instanceof WrongShape ? [] : end)]
 }
 
 /** A turn that was killed reads like one that another process is running, so its end is only a hint. */

@@ -15,13 +15,13 @@ export const isReview = (itemType: unknown): boolean =>
  * Where a turn stands. `opening`: it has no prompt yet. `prompted`: its first call is under way. `answering`: a call has
  * begun to reason or write, and has no figure yet. `between`: the last call is over, and the next may have begun.
  */
-export type Phase = "opening" | "prompted" | "answering" | "between" | "ended"
+export type CallPhase = "opening" | "prompted" | "answering" | "between" | "ended"
 
 /** A message that waited for a tool is taken up as soon as that returns, before the next call. */
 const TAKEN_UP_WITHIN_MS = 250
 
 /** A user message makes Codex drop the call that is under way. `since`: when the last call or tool ended. */
-export function dropsCall(phase: Phase, since: number | undefined, at: number | undefined): boolean {
+export function dropsCall(phase: CallPhase, since: number | undefined, at: number | undefined): boolean {
   if (phase !== "between") return phase === "prompted" || phase === "answering"
   return since === undefined || at === undefined || at - since > TAKEN_UP_WITHIN_MS
 }
@@ -30,7 +30,7 @@ export function dropsCall(phase: Phase, since: number | undefined, at: number | 
 
 /** Snapshots hold this, so only add to it. */
 interface Calls {
-  phase: Phase
+  phase: CallPhase
   turnId?: string | undefined
   /** The time of the latest frame. One from before it is a repeat. */
   at?: number | undefined

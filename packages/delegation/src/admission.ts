@@ -3,7 +3,7 @@
 import { isOpen, type Rollcall } from "@agent-rollcall/core"
 import { SpawnRefused, type SpawnSpec } from "./api.ts"
 import { faultInBudget, isAmount } from "./budget.ts"
-import { type Entry, findHeldUpBy, type Place, type Plan } from "./entry.ts"
+import { type Entry, findHeldUpBy, type Plan, type TreePlace } from "./entry.ts"
 import { ladderOf, requireMeasurable } from "./ladder.ts"
 import type { Registry } from "./registry.ts"
 import type { Settings } from "./settings.ts"
@@ -50,7 +50,7 @@ function faultIn(spec: SpawnSpec<unknown>): string | undefined {
   return faultInBudget(spec.budget, spec.reserve)
 }
 
-function requireOpenParent(rollcall: Rollcall, parentId: string, { owner }: Place): void {
+function requireOpenParent(rollcall: Rollcall, parentId: string, { owner }: TreePlace): void {
   const parent = rollcall.get(parentId)
   // An owner's record may lag behind it, or show the end of a tier that was not its last.
   const hasEnded =
@@ -63,7 +63,7 @@ function requireOpenParent(rollcall: Rollcall, parentId: string, { owner }: Plac
   }
 }
 
-function upstreamOf(registry: Registry, spec: SpawnSpec<unknown>, { owner }: Place): Array<Entry> {
+function upstreamOf(registry: Registry, spec: SpawnSpec<unknown>, { owner }: TreePlace): Array<Entry> {
   const upstream = (spec.dependsOn ?? []).map((id) => {
     if (id === spec.id) throw new SpawnRefused("cycle", `${quote(id)} cannot depend on itself.`)
     const entry = registry.get(id)
@@ -78,7 +78,7 @@ function upstreamOf(registry: Registry, spec: SpawnSpec<unknown>, { owner }: Pla
   throw new SpawnRefused("cycle", `It cannot depend on ${circular.label}, which would not end before it does.`)
 }
 
-export function admit(rollcall: Rollcall, settings: Settings, registry: Registry, spec: SpawnSpec<unknown>): Plan {
+export function admitSpawn(rollcall: Rollcall, settings: Settings, registry: Registry, spec: SpawnSpec<unknown>): Plan {
   const fault = faultIn(spec)
   if (fault !== undefined) throw new SpawnRefused("invalid", fault)
   const { parentId, id = crypto.randomUUID() } = spec

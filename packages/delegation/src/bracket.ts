@@ -6,12 +6,12 @@ import type { Unit } from "./budget.ts"
 import {
   type Cancellation,
   cancelled,
+  dependencyFailureOf,
   type Entry,
-  failureOf,
   link,
-  type Outcome,
   type Returned,
   unlink,
+  type WorkOutcome,
 } from "./entry.ts"
 import type { Rung } from "./ladder.ts"
 import type { Settings } from "./settings.ts"
@@ -45,7 +45,7 @@ export class Bracket {
     link(entry, predecessors)
     reporter.registered(entry)
     this.#mark(predecessors, cancelled("superseded", `It was superseded by ${entry.label}.`))
-    const failure = upstream.map(failureOf).find((found) => found !== undefined)
+    const failure = upstream.map(dependencyFailureOf).find((found) => found !== undefined)
     if (failure !== undefined) this.#mark([entry], failure)
     this.#advance(entry)
   }
@@ -201,7 +201,7 @@ export class Bracket {
     return true
   }
 
-  #end(entry: Entry, outcome: Outcome): void {
+  #end(entry: Entry, outcome: WorkOutcome): void {
     const { registry, reporter } = this.#parts
     entry.phase = "ended"
     entry.outcome = outcome
@@ -213,14 +213,14 @@ export class Bracket {
 
     registry.noteEnded(entry)
     const { dependents, successors } = unlink(entry)
-    const failure = failureOf(entry)
+    const failure = dependencyFailureOf(entry)
     if (failure !== undefined) this.#mark(dependents, failure)
     for (const waiting of [...dependents, ...successors]) this.#due.push(waiting)
     const { owner } = entry.plan
     if (owner?.children.size === 0) this.#due.push(owner)
   }
 
-  async #tell(entry: Entry, outcome: Outcome): Promise<void> {
+  async #tell(entry: Entry, outcome: WorkOutcome): Promise<void> {
     const { settings, reporter } = this.#parts
     const { onEnd, parentId } = entry.plan.spec
     const subagent = reporter.lastRecord(entry, outcome)

@@ -1,5 +1,5 @@
 import { isOpen, type Rollcall, type Subagent, UnknownId } from "@agent-rollcall/core"
-import { admit } from "./admission.ts"
+import { admitSpawn } from "./admission.ts"
 import { type Child, type Delegation, type DelegationOptions, SpawnRefused, type SpawnSpec } from "./api.ts"
 import { Bracket } from "./bracket.ts"
 import { faultInBudget } from "./budget.ts"
@@ -44,7 +44,7 @@ export function createDelegation(rollcall: Rollcall, options: DelegationOptions 
 
   function spawn<A>(spec: SpawnSpec<A>): Child<A> {
     if (bracket.isShuttingDown) throw new SpawnRefused("closed", "This delegation is closed.")
-    const plan = admit(rollcall, settings, registry, { ...spec })
+    const plan = admitSpawn(rollcall, settings, registry, { ...spec })
     const entry = new Entry(plan, (plan.owner ?? registry.root(plan.rootId)).account, new Seat(slots))
     bracket.open(entry)
     // The value is what `spec.work` returned, or else a runner's text.

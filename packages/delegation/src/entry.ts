@@ -19,17 +19,17 @@ export type Returned =
   | { readonly status: "completed"; readonly value: unknown }
   | { readonly status: "failed"; readonly error: string }
 
-export type Outcome = Returned | Cancellation
+export type WorkOutcome = Returned | Cancellation
 
 /** Where a child stands in the tree. */
-export interface Place {
+export interface TreePlace {
   readonly rootId: string
   readonly isUnderRoot: boolean
   /** The nearest child of the app's above it. A provider's own children may lie between. */
   readonly owner: Entry | undefined
 }
 
-export interface Plan extends Place {
+export interface Plan extends TreePlace {
   readonly id: string
   readonly spec: SpawnSpec<unknown>
   readonly ladder: ReadonlyArray<Rung>
@@ -54,7 +54,7 @@ export class Entry {
   returned: Returned | undefined
   /** The first one stays, and beats whatever the work returns. */
   cancellation: Cancellation | undefined
-  outcome: Outcome | undefined
+  outcome: WorkOutcome | undefined
   /** What is being done about the provider's own children under it. */
   natives: "unchecked" | "awaited" | "stopping" | "left" = "unchecked"
   /** How many waits of its work are under way. */
@@ -97,7 +97,7 @@ export const cancelled = (cause: CancelCause, error: string): Cancellation => ({
 // The dependency graph. An edge is only ever added from a new child to an older one.
 
 /** Why those that depend on it cannot run. Undefined while it is open, and if it completed. */
-export function failureOf(upstream: Entry): Cancellation | undefined {
+export function dependencyFailureOf(upstream: Entry): Cancellation | undefined {
   const { outcome } = upstream
   if (outcome === undefined || outcome.status === "completed") return undefined
   const origin = (outcome.status === "cancelled" ? outcome.origin : undefined) ?? upstream

@@ -2,7 +2,7 @@
 
 import type { Rollcall } from "@agent-rollcall/core"
 import { Account } from "./budget.ts"
-import type { Entry, Place } from "./entry.ts"
+import type { Entry, TreePlace } from "./entry.ts"
 
 interface Root {
   readonly account: Account
@@ -63,7 +63,7 @@ export class Registry {
   }
 
   /** Where a child of `parentId` would stand. */
-  placeUnder(parentId: string): Place {
+  placeUnder(parentId: string): TreePlace {
     for (let id: string | null = parentId; id !== null; id = this.#rollcall.get(id)?.parentId ?? null) {
       const owner = this.#entries.get(id)
       if (owner !== undefined) return { owner, rootId: owner.plan.rootId, isUnderRoot: false }
@@ -72,7 +72,7 @@ export class Registry {
     return { owner: undefined, rootId: parent?.rootId ?? parentId, isUnderRoot: parent === undefined }
   }
 
-  payerAt({ owner, rootId }: Place): Account | undefined {
+  payerAt({ owner, rootId }: TreePlace): Account | undefined {
     return (owner ?? this.#roots.get(rootId))?.account
   }
 

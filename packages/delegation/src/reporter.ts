@@ -10,16 +10,16 @@ import {
 } from "@agent-rollcall/core"
 import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
 import { APP } from "@agent-rollcall/core/internal"
-import type { Entry, Outcome } from "./entry.ts"
+import type { Entry, WorkOutcome } from "./entry.ts"
 import { outsideWork } from "./slots.ts"
 
-const textOf = (outcome: Outcome) => ({
+const textOf = (outcome: WorkOutcome) => ({
   result: outcome.status === "completed" && typeof outcome.value === "string" ? outcome.value : null,
   error: outcome.status === "completed" ? null : outcome.error,
 })
 
 /** For a child that the Rollcall never listed, because it was closed. */
-function unlistedRecord({ id, plan: { spec, rootId, isUnderRoot }, meter }: Entry, outcome: Outcome): Subagent {
+function unlistedRecord({ id, plan: { spec, rootId, isUnderRoot }, meter }: Entry, outcome: WorkOutcome): Subagent {
   const { tokens, steps, costUsd, incompleteReason } = meter.tally()
   return {
     id,
@@ -134,7 +134,7 @@ export class Reporter {
     this.send({ type: "tally", id, ...meter.tally() })
   }
 
-  runEnded({ plan: { id }, meter, phase }: Entry, outcome: Outcome): void {
+  runEnded({ plan: { id }, meter, phase }: Entry, outcome: WorkOutcome): void {
     const cause = outcome.status === "cancelled" ? outcome.cause : undefined
     this.send(
       { type: "tally", id, ...meter.tally() },
@@ -144,7 +144,7 @@ export class Reporter {
   }
 
   /** Call it once the last end has been sent. */
-  lastRecord(entry: Entry, outcome: Outcome): Subagent {
+  lastRecord(entry: Entry, outcome: WorkOutcome): Subagent {
     return this.#rollcall.get(entry.id) ?? entry.lastSeen ?? unlistedRecord(entry, outcome)
   }
 

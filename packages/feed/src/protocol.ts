@@ -18,29 +18,29 @@ export const CLOSE = {
 } as const
 
 /** A child as a snapshot carries it. */
-export interface Child {
+export interface FeedChild {
   readonly subagent: Subagent
   readonly runs: ReadonlyArray<Run>
 }
 
-export interface Request {
+export interface FeedRequest {
   readonly type: "items" | "stop"
   readonly request: number
   readonly id: string
 }
 
-export type Reply =
+export type FeedReply =
   | { readonly type: "result"; readonly request: number; readonly result: ChildItems | StopResult }
   | { readonly type: "error"; readonly request: number; readonly message: string }
 
 export type ServerMessage =
   | { readonly type: "hello"; readonly version: number; readonly canStop: boolean; readonly heartbeatMs: number }
   | { readonly type: "snapshot"; readonly stream: string }
-  | { readonly type: "children"; readonly children: ReadonlyArray<Child> }
+  | { readonly type: "children"; readonly children: ReadonlyArray<FeedChild> }
   | { readonly type: "events"; readonly events: ReadonlyArray<SubagentEvent> }
   | { readonly type: "forgotten"; readonly rootId: string }
   | { readonly type: "current"; readonly seq: number }
-  | Reply
+  | FeedReply
 
 /** The id of the element that holds a `RecordedChild` array as JSON. A page without it is live. */
 export const DATA_ID = "recorded"

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest"
-import { Items } from "../src/server/items.ts"
+import { ItemShelves } from "../src/server/items.ts"
 import { live, mounted, tree } from "./feed-harness.ts"
 
 const limits = { itemBytes: 100, childItemBytes: 1000, totalItemBytes: 2000 }
@@ -8,7 +8,7 @@ const text = (id, n) => event(id, { kind: "text", id: `${n}`, role: "assistant",
 const bytesOf = ({ items }) => items.reduce((sum, item) => sum + JSON.stringify(item).length, 0)
 
 it("cuts and marks long text, input and output, and leaves short ones as they are", () => {
-  const items = new Items({ ...limits, childItemBytes: 2000 })
+  const items = new ItemShelves({ ...limits, childItemBytes: 2000 })
   const long = "é".repeat(500)
   const loop = {}
   loop.self = loop
@@ -26,7 +26,7 @@ it("cuts and marks long text, input and output, and leaves short ones as they ar
 })
 
 it("keeps a child's latest, and counts the rest", () => {
-  const items = new Items(limits)
+  const items = new ItemShelves(limits)
   for (let n = 0; n < 50; n++) items.add(text("a", n))
   const kept = items.of("a")
   expect(bytesOf(kept)).toBeLessThanOrEqual(1000)
@@ -34,7 +34,7 @@ it("keeps a child's latest, and counts the rest", () => {
 })
 
 it("takes from the longest silent child when all is full, and has room again once one is forgotten", () => {
-  const items = new Items(limits)
+  const items = new ItemShelves(limits)
   const fill = (id) => [0, 1, 2, 3].forEach((n) => items.add(text(id, n)))
   for (const id of "abc") fill(id)
   expect([..."abc"].map((id) => items.of(id).dropped)).toEqual([2, 0, 0])

@@ -25,7 +25,7 @@ interface Step {
 }
 
 /** A session's latest run. Its key is the id of the prompt that began it. */
-export interface Run {
+export interface SessionRun {
   readonly key: string
   readonly since: number
   readonly step?: Step | undefined
@@ -37,7 +37,7 @@ export interface Run {
 }
 
 export interface SessionFacts {
-  readonly run?: Run
+  readonly run?: SessionRun
   readonly directory?: string | undefined
   /** The root's turn that last called this child. */
   readonly rootTurnId?: string | undefined
@@ -76,10 +76,10 @@ export const messages = shelf<MessageFacts>("message")
 export const note = (shared: Memory, id: string, facts: SessionFacts): void =>
   sessions.set(shared, id, { ...sessions.get(shared, id), ...facts })
 
-export const latestRun = (shared: Memory, id: string): Run | undefined => sessions.get(shared, id)?.run
+export const latestRun = (shared: Memory, id: string): SessionRun | undefined => sessions.get(shared, id)?.run
 
 /** Ids rise with time, but wrap around every 795 days. So the clock has chosen the latest run, whose key is not compared. */
-export const runKey = (key: string, latest: Run | undefined): RunKey => ({ key, sorts: key !== latest?.key })
+export const runKey = (key: string, latest: SessionRun | undefined): RunKey => ({ key, sorts: key !== latest?.key })
 
 export function runOfMessage(shared: Memory, sessionId: string, messageId: string): RunKey | undefined {
   const key = messages.get(shared, messageId)?.runKey

@@ -1,7 +1,7 @@
 // Where a run begins and ends. Its last step tells how it ends, and idle only tells when.
 
 import type { Memory, Signal } from "@agent-rollcall/core/adapter"
-import { type Ending, latestRun, messages, note, owedCall, type Run, runKey, sessions } from "./memory.ts"
+import { type Ending, latestRun, messages, note, owedCall, runKey, type SessionRun, sessions } from "./memory.ts"
 import { isCopied, missedSteps, spendOfStep } from "./spend.ts"
 import type * as Wire from "./wire.ts"
 
@@ -17,10 +17,10 @@ function endingOf({ name, data }: Wire.Fault): Ending {
   return { status: "failed", error: (data?.message || name).slice(0, LONGEST_ERROR) }
 }
 
-const isOver = (run: Run): boolean => Boolean(run.isIdle || run.ending || run.step?.refusal)
+const isOver = (run: SessionRun): boolean => Boolean(run.isIdle || run.ending || run.step?.refusal)
 
 /** A parent calls a child again only once its run is over, whether or not that end was seen. */
-function wasCalledSince(shared: Memory, sessionId: string, run: Run, at: number): boolean {
+function wasCalledSince(shared: Memory, sessionId: string, run: SessionRun, at: number): boolean {
   const calledAt = sessions.get(shared, sessionId)?.calledAt
   return calledAt !== undefined && run.since < calledAt && calledAt <= at
 }

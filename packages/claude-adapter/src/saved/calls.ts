@@ -5,14 +5,14 @@ import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { isAgentTool } from "../identities.ts"
 import { contentText, STOPPED_CALL, tokensOf } from "../messages.ts"
 import { Usage } from "../wire.ts"
-import { outcomeOfCompleted, readMessages, readTaskOutput, readTaskStop, reportIn } from "./ends.ts"
-import type { Caller, Launch, OpenCall } from "./family.ts"
+import { outcomeOfSaid, readMessages, readTaskOutput, readTaskStop, reportIn } from "./ends.ts"
+import type { AgentLaunch, RowAuthor, SavedCall } from "./family.ts"
 import type { Call } from "./lives.ts"
 import { countOf } from "./rows.ts"
 
 interface Returned {
-  readonly call: OpenCall
-  readonly launch: Launch
+  readonly call: SavedCall
+  readonly launch: AgentLaunch
   readonly text: string
   /** The row's `toolUseResult`. A child's file keeps only the text. */
   readonly result: Fields
@@ -29,7 +29,7 @@ const FAILED_AT_WORK = /^(?:Agent terminated early|No assistant messages found)/
 
 const lastMatch = (pattern: RegExp, text: string): string | undefined => [...text.matchAll(pattern)].at(-1)?.[1]
 
-function readCall({ id, name, input }: Fields, { family, parentId, at }: Caller): Array<Signal> {
+function readCall({ id, name, input }: Fields, { family, parentId, at }: RowAuthor): Array<Signal> {
   if (typeof id !== "string") return []
   const tool = textOf(name)
   if (!isAgentTool(tool)) return family.open({ id, at, tool })
@@ -39,7 +39,7 @@ function readCall({ id, name, input }: Fields, { family, parentId, at }: Caller)
 }
 
 /** A call that was refused before its child began has none. One that ran, and names no child, lends it its own id. */
-function readFailure({ call, launch, text }: Returned, row: Fields, { family, at }: Caller): Array<Signal> {
+function readFailure({ call, launch, text }: Returned, row: Fields, { family, at }: RowAuthor): Array<Signal> {
   const hasRun = row.toolCallEnded === "stopped_during_run" || FAILED_AT_WORK.test(text)
   const known = family.childOf(call.id) ?? family.beganDuring(call, at)
   const id = known ?? (hasRun ? (RESUMABLE_ID.exec(text)?.[1] ?? call.id) : undefined)
@@ -50,7 +50,7 @@ function readFailure({ call, launch, text }: Returned, row: Fields, { family, at
   return [...began, ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned" })]
 }
 
-function readReturn({ call, launch, text, result }: Returned, { family, at }: Caller): Array<Signal> {
+function readReturn({ call, launch, text, result }: Returned, { family, at }: RowAuthor): Array<Signal> {
   const named = textOf(result.agentId) ?? lastMatch(AGENT_ID, text)
   const id = named ?? family.childOf(call.id) ?? family.beganDuring(call, at) ?? call.id
   const details = { role: launch.role ?? textOf(result.agentType), model: textOf(result.resolvedModel) }
@@ -62,19 +62,19 @@ function readReturn({ call, launch, text, result }: Returned, { family, at }: Ca
   const lastRequest = usage === undefined || usage instanceof WrongShape ? undefined : tokensOf(usage)
   const contextTokens = countOf(result.totalTokens ?? Number(lastMatch(SIZE, text)))
   const tokens = lastRequest?.inputTokens || contextTokens
-  const outcome = outcomeOfCompleted({ said, tokens, isMetered: family.isMetered })
+  const outcome = outcomeOfSaid({ said, tokens, isMetered: family.isMetered })
   const sizes = { toolCalls: countOf(result.totalToolUseCount), contextTokens, lastRequest }
   return [...began, ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned", ...sizes })]
 }
 
-function readTeammate({ call, launch, result }: Returned, { family }: Caller): Array<Signal> {
+function readTeammate({ call, launch, result }: Returned, { family }: RowAuthor): Array<Signal> {
   const address = textOf(result.agent_id) ?? textOf(result.teammate_id) ?? call.id
   const name = textOf(result.name) ?? address.replace(/@.*/, "")
   const id = family.childOf(call.id) ?? family.teammates.claim(name, textOf(launch.prompt), address)
   return [...family.lives.begin(id, call), ...family.place(id, { ...launch, model: textOf(result.model) })]
 }
 
-function readWorkflow(taskId: string, call: Call, result: Fields, { family, parentId }: Caller): Array<Signal> {
+function readWorkflow(taskId: string, call: Call, result: Fields, { family, parentId }: RowAuthor): Array<Signal> {
   const place = { parentId, spawnCallId: call.id, name: textOf(result.summary), role: "workflow" }
   const began = [...family.lives.begin(taskId, call), ...family.place(taskId, place)]
   return [...began, ...family.launchWorkflow(taskId, textOf(result.runId) ?? taskId)]
@@ -85,7 +85,7 @@ function resumedBy(result: Fields): string | undefined {
   return textOf(result.resumedAgentId) ?? (isResuming ? textOf(fieldsOf(result.pin).id) : undefined)
 }
 
-function readResult(block: Fields, row: Fields, given: Fields | undefined, caller: Caller): Array<Signal> {
+function readResult(block: Fields, row: Fields, given: Fields | undefined, caller: RowAuthor): Array<Signal> {
   const { family, parentId, at } = caller
   const spawnCallId = textOf(block.tool_use_id)
   if (spawnCallId === undefined) return []
@@ -113,7 +113,7 @@ function readResult(block: Fields, row: Fields, given: Fields | undefined, calle
   return result.status === "teammate_spawned" ? readTeammate(returned, caller) : readReturn(returned, caller)
 }
 
-export function readCalls(row: Fields, caller: Caller): Array<Signal> {
+export function readCalls(row: Fields, caller: RowAuthor): Array<Signal> {
   const signals = readMessages(row, caller)
   const { content, usage } = fieldsOf(row.message)
   if (!Array.isArray(content)) return signals

@@ -5,9 +5,9 @@ import { type EndStatus, type Fields, fieldsOf, type Outcome, type Signal, textO
 import { API_ERROR, HANDBACK_STUB, NO_OUTPUT } from "../endings.ts"
 import { between, messageIn, type Notice, noticesIn } from "../notices.ts"
 import { END_STATUS } from "../tasks.ts"
-import type { Caller } from "./family.ts"
+import type { RowAuthor } from "./family.ts"
 import type { Ending } from "./lives.ts"
-import { timeOf } from "./rows.ts"
+import { timeOfRow } from "./rows.ts"
 import { teammateEndsIn } from "./teammates.ts"
 
 // What a caller was told that a child said. Claude wraps it, and sometimes puts other words in its place.
@@ -28,7 +28,7 @@ interface Completion {
 }
 
 /** Some versions call a child completed whose last message was an API error. No model wrote that, so it has no tokens. */
-export function outcomeOfCompleted({ said, tokens, isMetered }: Completion): Outcome {
+export function outcomeOfSaid({ said, tokens, isMetered }: Completion): Outcome {
   if (!said || NO_OUTPUT.test(said) || HANDBACK_STUB.test(said)) return { status: "completed" }
   const isError = (tokens === 0 && isMetered) || (!tokens && API_ERROR.test(said))
   return isError ? { status: "failed", error: said } : { status: "completed", result: said }
@@ -37,7 +37,7 @@ export function outcomeOfCompleted({ said, tokens, isMetered }: Completion): Out
 const HANDBACK = /^<agent-message from="([^"]+)"[^>]*>\n\[Subagent hand-back\]/
 
 /** A workflow's agents end with it, and its figures are theirs. */
-function endTask(id: string, ending: Ending, { family, at }: Caller): Array<Signal> {
+function endTask(id: string, ending: Ending, { family, at }: RowAuthor): Array<Signal> {
   const crew = family.crewOf(id)
   if (crew.length === 0) return family.lives.end(id, ending)
   const withIt: Ending =
@@ -51,7 +51,7 @@ function endTask(id: string, ending: Ending, { family, at }: Caller): Array<Sign
 const cutShort = (status: EndStatus, error: string | undefined): Outcome =>
   status === "failed" ? { status, error } : { status }
 
-function readNotice(notice: Notice, isDelivered: boolean, caller: Caller): Array<Signal> {
+function readNotice(notice: Notice, isDelivered: boolean, caller: RowAuthor): Array<Signal> {
   const { family, parentId, at } = caller
   const { id, callId, name, key, toolCalls, contextTokens } = notice
   const status = END_STATUS.get(notice.status)
@@ -66,12 +66,12 @@ function readNotice(notice: Notice, isDelivered: boolean, caller: Caller): Array
   const isMetered = family.isMetered && notice.isOfAgent
   const outcome =
     status === "completed"
-      ? outcomeOfCompleted({ said: notice.result, tokens: contextTokens, isMetered })
+      ? outcomeOfSaid({ said: notice.result, tokens: contextTokens, isMetered })
       : cutShort(status, notice.summary)
   return [...placed, ...endTask(id, { ...word, outcome, toolCalls, contextTokens }, caller)]
 }
 
-function readHandback(text: string, isDelivered: boolean, { family, at }: Caller): Array<Signal> {
+function readHandback(text: string, isDelivered: boolean, { family, at }: RowAuthor): Array<Signal> {
   const id = HANDBACK.exec(text)?.[1]
   if (id === undefined) return []
   const result = reportIn(text)
@@ -79,15 +79,20 @@ function readHandback(text: string, isDelivered: boolean, { family, at }: Caller
   return family.lives.isNew(id, word) ? family.lives.end(id, { ...word, outcome: { status: "completed", result } }) : []
 }
 
-function readTeammates(text: string, isDelivered: boolean, { family, at }: Caller): Array<Signal> {
+function readTeammates(text: string, isDelivered: boolean, { family, at }: RowAuthor): Array<Signal> {
   return teammateEndsIn(text).flatMap(({ name, outcome, timestamp, isIdle }) => {
     const id = family.teammates.idOf(name)
-    const word = { at: timeOf({ timestamp }) ?? at, key: [isIdle, timestamp].join(), isDelivered, isOncePerRun: isIdle }
+    const word = {
+      at: timeOfRow({ timestamp }) ?? at,
+      key: [isIdle, timestamp].join(),
+      isDelivered,
+      isOncePerRun: isIdle,
+    }
     return id !== undefined && family.lives.isNew(id, word) ? family.lives.end(id, { ...word, outcome }) : []
   })
 }
 
-export function readMessages(row: Fields, caller: Caller): Array<Signal> {
+export function readMessages(row: Fields, caller: RowAuthor): Array<Signal> {
   const text = messageIn(row)
   if (text === "") return []
   const isDelivered = row.type !== "queue-operation"
@@ -99,7 +104,7 @@ export function readMessages(row: Fields, caller: Caller): Array<Signal> {
 }
 
 /** A shell's id is never placed. A child whose call is not in the files shows by its type. */
-function readTask({ task_id, task_type, description }: Fields, outcome: Outcome, caller: Caller): Array<Signal> {
+function readTask({ task_id, task_type, description }: Fields, outcome: Outcome, caller: RowAuthor): Array<Signal> {
   const { family, parentId, at } = caller
   const id = textOf(task_id)
   if (id === undefined || !(family.isPlaced(id) || task_type === "local_agent")) return []
@@ -115,17 +120,17 @@ function taskIn(text: string): Fields {
   return { task_id, task_type, status, error, output: between(text, "output", true)?.trim() }
 }
 
-export function readTaskOutput(text: string, result: Fields, caller: Caller): Array<Signal> {
+export function readTaskOutput(text: string, result: Fields, caller: RowAuthor): Array<Signal> {
   const task = result.task === undefined ? taskIn(text) : fieldsOf(result.task)
   const status = END_STATUS.get(textOf(task.status) ?? "")
   if (status === undefined) return []
   const said = textOf(task.result) ?? textOf(task.output)
   const outcome =
     status === "completed"
-      ? outcomeOfCompleted({ said, tokens: undefined, isMetered: false })
+      ? outcomeOfSaid({ said, tokens: undefined, isMetered: false })
       : cutShort(status, textOf(task.error) ?? said)
   return readTask(task, outcome, caller)
 }
 
-export const readTaskStop = (result: Fields, caller: Caller): Array<Signal> =>
+export const readTaskStop = (result: Fields, caller: RowAuthor): Array<Signal> =>
   readTask(result, { status: "interrupted" }, caller)

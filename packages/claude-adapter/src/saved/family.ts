@@ -4,30 +4,30 @@ import { type Details, type Fields, fieldsOf, type SavedFile, type Signal, textO
 import { contentText } from "../messages.ts"
 import { isChore, looksLikeWarmUp, workflowRunOf } from "./files.ts"
 import { type Call, Lives } from "./lives.ts"
-import { countOf, timeOf } from "./rows.ts"
+import { countOf, timeOfRow } from "./rows.ts"
 import { assignmentIn, Teammates } from "./teammates.ts"
 
-export interface Launch extends Details {
+export interface AgentLaunch extends Details {
   readonly parentId: string
   readonly spawnCallId: string
 }
 
-export interface OpenCall extends Call {
+export interface SavedCall extends Call {
   readonly tool?: string | undefined
   /** For an Agent call. */
-  readonly launch?: Launch | undefined
+  readonly launch?: AgentLaunch | undefined
 }
 
 /** Whose row is being read, and its time. */
-export interface Caller {
-  readonly family: Family
+export interface RowAuthor {
+  readonly family: Kinship
   readonly parentId: string
   readonly at: number | undefined
 }
 
 const WORKFLOW_PREAMBLE = /^\[Workflow harness[^\n]*\n/
 
-export class Family {
+export class Kinship {
   readonly root: string
   readonly lives = new Lives()
   readonly teammates = new Teammates()
@@ -38,7 +38,7 @@ export class Family {
   /** By call: the child that it ran. */
   readonly #children = new Map<string, string>()
   /** The calls that have not returned. */
-  readonly #calls = new Map<string, OpenCall>()
+  readonly #calls = new Map<string, SavedCall>()
   /** The children whose files were read before the root's, and that are the root's unless another claims them. */
   readonly #waiting = new Set<string>()
   /** The files that are listed only if a call turns out to have run them. */
@@ -116,7 +116,7 @@ export class Family {
     if (this.isPlaced(id) || this.#waiting.has(id)) return [described]
     if (isTeammate) return [described, ...this.#leaveToRoot(id)]
     if (companion === undefined && looksLikeWarmUp(first)) {
-      this.#warmUps.set(id, { prompt, at: timeOf(first) })
+      this.#warmUps.set(id, { prompt, at: timeOfRow(first) })
       return [described]
     }
     const launch = [...this.#calls.values()].find(({ id: callId, launch }) =>
@@ -149,14 +149,14 @@ export class Family {
   }
 
   /** Claude warms up as it starts, so a file that began while a call was open is that call's child. */
-  beganDuring({ at: from = Infinity, launch }: OpenCall, until = -Infinity): string | undefined {
+  beganDuring({ at: from = Infinity, launch }: SavedCall, until = -Infinity): string | undefined {
     for (const [id, { prompt, at = NaN }] of this.#warmUps) {
       if (from <= at && at <= until && (prompt === undefined || prompt === launch?.prompt)) return id
     }
     return undefined
   }
 
-  open(call: OpenCall): Array<Signal> {
+  open(call: SavedCall): Array<Signal> {
     this.#calls.set(call.id, call)
     const { launch } = call
     if (launch === undefined) return []
@@ -166,12 +166,12 @@ export class Family {
     return id === undefined ? [] : this.place(id, launch)
   }
 
-  callOf(callId: string | undefined): OpenCall | undefined {
+  callOf(callId: string | undefined): SavedCall | undefined {
     return callId === undefined ? undefined : this.#calls.get(callId)
   }
 
   /** The call has returned. */
-  close(callId: string): OpenCall | undefined {
+  close(callId: string): SavedCall | undefined {
     const call = this.#calls.get(callId)
     this.#calls.delete(callId)
     return call

@@ -10,7 +10,7 @@ import {
 } from "@agent-rollcall/core/adapter"
 import { basename, dirname, join } from "node:path"
 import { contentText } from "../messages.ts"
-import { timeOf } from "./rows.ts"
+import { timeOfRow } from "./rows.ts"
 
 const SESSION_FILE = /^([\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})\.jsonl/
 const CHILD_FILE = /^agent-([\w-]+)\.jsonl/
@@ -47,7 +47,7 @@ export function identify(head: ReadonlyArray<unknown>, path: string | null): Sav
   const namedId = CHILD_FILE.exec(name)?.[1]
   const childId = textOf(first.agentId) ?? namedId
   const about = {
-    startedAt: timeOf(first) ?? null,
+    startedAt: timeOfRow(first) ?? null,
     cwd: textOf(first.cwd) ?? null,
     title: rows.map(titleOf).find(Boolean) ?? null,
   }
@@ -78,7 +78,7 @@ export const elsewhere: SavedSessions["elsewhere"] = (path, { id, parentId }) =>
 
 export const placeOf: SavedSessions["placeOf"] = (row) => ({
   id: textOf(fieldsOf(row).uuid),
-  at: timeOf(fieldsOf(row)),
+  at: timeOfRow(fieldsOf(row)),
 })
 
 export function cluesIn(path: string): PathClues | undefined {

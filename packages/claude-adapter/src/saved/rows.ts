@@ -7,7 +7,7 @@ import type { Message } from "../wire.ts"
 export const countOf = (value: unknown): number | undefined =>
   typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined
 
-export function timeOf({ timestamp }: Fields): number | undefined {
+export function timeOfRow({ timestamp }: Fields): number | undefined {
   const at = typeof timestamp === "string" ? Date.parse(timestamp) : NaN
   return Number.isNaN(at) ? undefined : at
 }
@@ -31,7 +31,7 @@ export const isQuietInRoot = (text: string): boolean =>
 // What a model's reply says about the end of a run. Each block of a reply has a row of its own.
 
 /** `maybe_answer` has text and no tool call so far. Older versions often save no stop reason. */
-export type Reply = "none" | "work" | "maybe_answer" | "answer" | "out_of_tokens"
+export type ReplyState = "none" | "work" | "maybe_answer" | "answer" | "out_of_tokens"
 
 /** In auto mode a child reports by a tool call. */
 export interface Handback {
@@ -51,7 +51,7 @@ export function handbackIn(line: Message): Handback | undefined {
 }
 
 /** `before` is what the earlier rows of the same reply came to. */
-export function replyAfter(before: Reply, line: Message, stopReason: string | undefined): Reply {
+export function replyAfter(before: ReplyState, line: Message, stopReason: string | undefined): ReplyState {
   if (before === "answer" || isLastReason(stopReason) || handbackIn(line) !== undefined) return "answer"
   if (stopReason === "max_tokens") return "out_of_tokens"
   const types = blocksOf(line).map(({ type }) => type)

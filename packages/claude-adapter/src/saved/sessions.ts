@@ -16,15 +16,15 @@ import { itemsIn, spawnsIn, tokensOf } from "../messages.ts"
 import { missingChildCounts, missingOwnCounts } from "../spend.ts"
 import { Message } from "../wire.ts"
 import { readCalls } from "./calls.ts"
-import { type Caller, Family } from "./family.ts"
+import { Kinship, type RowAuthor } from "./family.ts"
 import { cluesIn, companionOf, elsewhere, familyFolders, home, identify, isChore, placeOf } from "./files.ts"
-import { Fork, isQuiet, isQuietInRoot, timeOf } from "./rows.ts"
+import { Fork, isQuiet, isQuietInRoot, timeOfRow } from "./rows.ts"
 
 // Some versions copy a child's messages into its caller's file, as `progress` rows.
 
 const checkMessage = shapeChecker(Message)
 
-function readProgress(row: Fields, caller: Caller): Pick<Translation, "signals" | "problem"> {
+function readProgress(row: Fields, caller: RowAuthor): Pick<Translation, "signals" | "problem"> {
   const { family, parentId, at } = caller
   const { type, agentId, prompt, message } = fieldsOf(row.data)
   const [id, callId] = [textOf(agentId), textOf(row.parentToolUseID)]
@@ -59,7 +59,7 @@ const isToolCall = (signal: Signal): boolean => signal.type === "output" && sign
 
 function readAsCaller(
   row: Fields,
-  family: Family,
+  family: Kinship,
   parentId: string,
   at: number | undefined,
 ): Pick<Translation, "signals" | "problem"> {
@@ -68,18 +68,18 @@ function readAsCaller(
   return { signals: readCalls(row, caller), problem: missingChildCounts(row.toolUseResult) }
 }
 
-function rootReader(threadId: string, family: Family): (row: Fields) => Translation {
+function rootReader(threadId: string, family: Kinship): (row: Fields) => Translation {
   return (row) => {
     if (!isTelling(row)) return { threadId, signals: [], spawns: spawnsIn(row) }
     // The oldest versions mix children's rows, with no ids, into the root's file.
     if (row.isSidechain === true) return { threadId, signals: [] }
-    const at = timeOf(row)
+    const at = timeOfRow(row)
     const { signals, problem } = readAsCaller(row, family, threadId, at)
     return { threadId, at, signals, problem, spawns: spawnsIn(row) }
   }
 }
 
-function childReader(file: SavedFile, threadId: string, family: Family): (row: Fields) => Translation {
+function childReader(file: SavedFile, threadId: string, family: Kinship): (row: Fields) => Translation {
   const transcript = family.lives.transcriptOf(threadId)
   const fork = new Fork()
   let isFirst = true
@@ -88,7 +88,7 @@ function childReader(file: SavedFile, threadId: string, family: Family): (row: F
     if (row === undefined) return { threadId, signals: [] }
     const isTold = isTelling(row)
     if (!isTold && row.type !== "api-request") return { threadId, signals: [], spawns: spawnsIn(row) }
-    const at = timeOf(row)
+    const at = timeOfRow(row)
     const own = transcript.read(row, at)
     if (own instanceof WrongShape)
       return { threadId, at, ...skippedFrame(String(row.type), own), signals: transcript.news() }
@@ -103,7 +103,7 @@ function childReader(file: SavedFile, threadId: string, family: Family): (row: F
   }
 }
 
-function readerOf(file: SavedFile, family: Family): RowReader {
+function readerOf(file: SavedFile, family: Kinship): RowReader {
   const isRoot = file.parentId === null
   const threadId = isRoot ? file.id : family.teammates.listedIdOf(file)
   const nothing = { threadId, signals: [] }
@@ -133,7 +133,7 @@ export const saved: SavedSessions = {
   companionOf,
   hasOwnFile: ({ role }) => role !== "workflow",
   open(_memory, files) {
-    let family: Family | undefined
-    return (file) => readerOf(file, (family ??= new Family(file.parentId ?? file.id, files)))
+    let family: Kinship | undefined
+    return (file) => readerOf(file, (family ??= new Kinship(file.parentId ?? file.id, files)))
   },
 }

@@ -1,16 +1,15 @@
 // A child's spend. A request is saved once for each block of its answer, and counts once.
 
 import { type Fields, textOf, type Tokens } from "@agent-rollcall/core/adapter"
+import { noTokens } from "@agent-rollcall/core/internal"
 import { blocksOf } from "../messages.ts"
 import { hasSideStep, missingOwnCounts, MODEL_TOOLS } from "../spend.ts"
 import type { Message } from "../wire.ts"
 import { beginsUnprompted } from "./files.ts"
 
-const NONE: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }
-
 export class Requests {
-  total = NONE
-  latest = NONE
+  total = noTokens
+  latest = noTokens
   readonly #byId = new Map<string, Tokens>()
   /** Older versions save a request before its output has been counted. */
   readonly #unfinished = new Set<string>()
@@ -43,7 +42,7 @@ export class Requests {
   }
 
   #count(id: string, tokens: Tokens): void {
-    const before = this.#byId.get(id) ?? NONE
+    const before = this.#byId.get(id) ?? noTokens
     this.#byId.set(id, tokens)
     this.total = {
       inputTokens: this.total.inputTokens + tokens.inputTokens - before.inputTokens,

@@ -14,7 +14,7 @@ import { HANDBACK_REFUSED, OUT_OF_TOKENS } from "../endings.ts"
 import type { Reading } from "../identities.ts"
 import { blocksOf, contentText, itemsIn, STOPPED_CALL, tokensOf } from "../messages.ts"
 import { Message } from "../wire.ts"
-import { type Handback, handbackIn, isLastReason, nthRun, type Reply, replyAfter, wasCut } from "./rows.ts"
+import { type Handback, handbackIn, isLastReason, nthRun, replyAfter, type ReplyState, wasCut } from "./rows.ts"
 import { Requests, Unseen } from "./spend.ts"
 
 const checkMessage = shapeChecker(Message)
@@ -39,7 +39,7 @@ export class Transcript {
   end: EndStatus | undefined
   /** The time of the latest prompt or reply. A tool's result can trail the end of its run. */
   latestAt = -Infinity
-  #reply: Reply = "none"
+  #reply: ReplyState = "none"
   #handback: Handback | undefined
   /** The latest run that its caller spoke of. */
   #heard: Heard = { run: 0 }

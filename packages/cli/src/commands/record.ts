@@ -6,7 +6,7 @@ import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { constants } from "node:os"
 import type { Readable, Writable } from "node:stream"
-import { CommandFailure, hasCode, messageOf, usageFailure } from "../failure.ts"
+import { CommandFailure, hasCode, plainMessageOf, usageFailure } from "../failure.ts"
 import { builtInAdapters } from "../providers.ts"
 import { openRecorder, type RecordingFlags } from "../recorder.ts"
 import { warn } from "../terminal/output.ts"
@@ -85,7 +85,7 @@ async function relay(bin: string, args: Array<string>, path: string, flags: Reco
   }
   await once(child, "spawn").catch((error) => {
     const code = hasCode(error, "ENOENT") ? NOT_FOUND : CANNOT_RUN
-    throw new CommandFailure(`Could not start ${bin}: ${messageOf(error)}.`, code)
+    throw new CommandFailure(`Could not start ${bin}: ${plainMessageOf(error)}.`, code)
   })
 
   const recorder = openRecorder(path, flags, warn)

@@ -3,7 +3,7 @@
 import type { DiagnosticCode, Rollcall } from "@agent-rollcall/core"
 import { AlreadyReported, usageFailure } from "../failure.ts"
 import { isNarrowed, matching, parseFilters } from "../filters.ts"
-import { type Destination, type Reading, replayInputs, STDIN } from "../replay/input.ts"
+import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
 import { outliveReader, print } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
@@ -12,12 +12,12 @@ import type { FlagsOf } from "../usage/commands.ts"
 import type { Flags } from "../usage/flags.ts"
 import { explainView, transcriptView } from "../views/child.ts"
 import { renderRecords } from "../views/records.ts"
-import { eventsView, type View } from "../views/view.ts"
+import { eventsView, type OutputView } from "../views/view.ts"
 
-type Report = Reading & Flags<"json" | "events" | "explain" | "transcript" | "html" | "overwrite">
+type Report = InputOptions & Flags<"json" | "events" | "explain" | "transcript" | "html" | "overwrite">
 
 /** Undefined where only the final records are shown. */
-function chooseView(rollcall: Rollcall, { events, explain, transcript, filters }: Report): View | undefined {
+function chooseView(rollcall: Rollcall, { events, explain, transcript, filters }: Report): OutputView | undefined {
   if (events) return eventsView(rollcall, matching(filters))
   const style = styleOf(process.stdout)
   if (explain !== undefined) return explainView(rollcall, explain, style)
@@ -67,8 +67,8 @@ export async function run(flags: FlagsOf<"replay">, operands: ReadonlyArray<stri
   const destination = await openDestination(paths, options)
   try {
     if (!flags.follow) return await report(destination, paths, options)
-    const { follow } = await import("../replay/follow.ts")
-    await follow(destination.rollcall, first, options, formatOf(flags))
+    const { followOnScreen } = await import("../replay/follow.ts")
+    await followOnScreen(destination.rollcall, first, options, formatOf(flags))
   } finally {
     await destination.close()
   }

@@ -2,7 +2,7 @@ import type { FeedSource } from "@agent-rollcall/feed"
 import { usageFailure } from "../failure.ts"
 import { servePage } from "../page.ts"
 import { followPath } from "../replay/follow.ts"
-import { type Destination, type Reading, replayInputs, STDIN } from "../replay/input.ts"
+import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore, withReader } from "../store.ts"
@@ -10,7 +10,7 @@ import { print, warn } from "../terminal/output.ts"
 import { parsePort } from "../usage/arguments.ts"
 import type { FlagsOf } from "../usage/commands.ts"
 
-interface Serving extends Reading {
+interface Serving extends InputOptions {
   readonly paths: ReadonlyArray<string>
   readonly follow: boolean
   readonly db: string | undefined

@@ -2,7 +2,7 @@ import { spawnCodex } from "@agent-rollcall/codex-adapter"
 import type { Rollcall } from "@agent-rollcall/core"
 import type { AgentClient, ProcessOptions } from "@agent-rollcall/node"
 import * as Schema from "effect/Schema"
-import { messageOf } from "../failure.ts"
+import { plainMessageOf } from "../failure.ts"
 import { warn } from "../terminal/output.ts"
 
 const CodexSettings = Schema.Struct({
@@ -24,7 +24,7 @@ export async function spawnCodexHandingOn(
 
   async function overrides() {
     const settings = await client.request("config/read", { cwd: options.cwd }).catch((error) => {
-      warn(`rollcall: the MCP servers of Codex are not told the depth: ${messageOf(error)}`)
+      warn(`rollcall: the MCP servers of Codex are not told the depth: ${plainMessageOf(error)}`)
     })
     const servers = Schema.is(CodexSettings)(settings) ? Object.entries(settings.config.mcp_servers) : []
     const local = servers.filter(([, { command }]) => typeof command === "string")

@@ -3,7 +3,7 @@ import * as Either from "effect/Either"
 import { ArrayFormatter } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import { readFile } from "node:fs/promises"
-import { anyOf, messageOf, usageFailure } from "../failure.ts"
+import { anyOf, plainMessageOf, usageFailure } from "../failure.ts"
 import { AGENTS } from "../providers.ts"
 
 const optional = <S extends Schema.Schema.Any>(schema: S) => Schema.optionalWith(schema, { exact: true })
@@ -45,12 +45,12 @@ type Config = typeof Config.Type
 
 async function readJson(path: string): Promise<unknown> {
   const bytes = await readFile(path).catch((error) => {
-    throw usageFailure(`Cannot read ${path}: ${messageOf(error)}.`)
+    throw usageFailure(`Cannot read ${path}: ${plainMessageOf(error)}.`)
   })
   try {
     return JSON.parse(new TextDecoder().decode(bytes)) // The decoder drops a byte order mark.
   } catch (error) {
-    throw usageFailure(`${path} is not JSON: ${secretMasker()(messageOf(error))}`)
+    throw usageFailure(`${path} is not JSON: ${secretMasker()(plainMessageOf(error))}`)
   }
 }
 

@@ -1,32 +1,45 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { type PathProblem, replayPath } from "@agent-rollcall/node"
-import { CommandFailure, messageOf, Stopped } from "../failure.ts"
+import { CommandFailure, plainMessageOf, Stopped } from "../failure.ts"
 import { watchSignals } from "../signals.ts"
 import { printDiagnostics, warn } from "../terminal/output.ts"
 import { type Format, openDisplay } from "../views/display.ts"
-import { problemText, type Reading } from "./input.ts"
+import { type InputOptions, problemText } from "./input.ts"
 
 /** Reads the sessions at `path` as they grow, until `signal` aborts. */
 export async function followPath(
   rollcall: Rollcall,
   path: string,
-  { filters, adapters, provider, keepOpen }: Reading,
+  { filters, adapters, provider, keepOpen }: InputOptions,
   note: (message: string) => void,
   signal: AbortSignal,
 ): Promise<void> {
   const stopDiagnostics = printDiagnostics(rollcall, path, note)
   const onProblem = (problem: PathProblem) => note(problemText(problem))
   try {
-    await replayPath(rollcall, path, { ...filters, adapters, provider, keepOpen, follow: true, signal, onProblem })
+    await replayPath(rollcall, path, {
+      ...filters,
+      adapters,
+      provider,
+      keepOpen,
+      follow: true,
+      signal,
+      onProblem,
+    })
   } catch (error) {
-    throw new CommandFailure(`${path}: ${messageOf(error)}`)
+    throw new CommandFailure(`${path}: ${plainMessageOf(error)}`)
   } finally {
     stopDiagnostics()
   }
 }
 
 /** Shows the sessions at `path` as they grow, until a signal comes or stdout closes. */
-export async function follow(rollcall: Rollcall, path: string, reading: Reading, format: Format): Promise<void> {
+export async function followOnScreen(
+  rollcall: Rollcall,
+  path: string,
+  reading: InputOptions,
+  format: Format,
+): Promise<void> {
   const display = openDisplay(rollcall, format, "Following. Ctrl-C leaves; the agents go on.")
   const note = (message: string) => display.aside(() => warn(message))
   const signals = watchSignals()

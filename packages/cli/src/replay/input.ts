@@ -5,11 +5,11 @@ import { type PathProblem, replayPath, UnreadableInput } from "@agent-rollcall/n
 import { chunksOf, isSavedPath, replayFile } from "@agent-rollcall/node/internal"
 import { statSync } from "node:fs"
 import { open, stat } from "node:fs/promises"
-import { AlreadyReported, CommandFailure, messageOf } from "../failure.ts"
+import { AlreadyReported, CommandFailure, plainMessageOf } from "../failure.ts"
 import type { Filters } from "../filters.ts"
 import { print, printDiagnostics, warn } from "../terminal/output.ts"
 import { progressBar } from "../terminal/redraw.ts"
-import type { View } from "../views/view.ts"
+import type { OutputView } from "../views/view.ts"
 
 export const STDIN = "-"
 
@@ -40,7 +40,7 @@ async function* readInput(path: string): AsyncGenerator<Uint8Array> {
   try {
     yield* path === STDIN ? process.stdin : statSync(path).isFile() ? chunksOf(path) : readPipe(path)
   } catch (error) {
-    throw new InputFailure(`The input cannot be read: ${messageOf(error)}.`)
+    throw new InputFailure(`The input cannot be read: ${plainMessageOf(error)}.`)
   }
 }
 
@@ -54,7 +54,7 @@ export interface Destination {
   readonly close: () => Promise<void>
 }
 
-export interface Reading {
+export interface InputOptions {
   readonly adapters: ReadonlyArray<Adapter>
   readonly provider: string | undefined
   readonly keepOpen: boolean
@@ -66,7 +66,12 @@ type Outcome = "read" | "partly" | "unread"
 
 export const problemText = ({ path, message }: PathProblem) => `${path}: ${message}`
 
-async function replayInput({ rollcall }: Destination, path: string, reading: Reading, view?: View): Promise<Outcome> {
+async function replayInput(
+  { rollcall }: Destination,
+  path: string,
+  reading: InputOptions,
+  view?: OutputView,
+): Promise<Outcome> {
   const { adapters, provider, keepOpen, filters } = reading
   const label = labelOf(path)
   const bar = progressBar(process.stderr)
@@ -146,8 +151,8 @@ async function replayInput({ rollcall }: Destination, path: string, reading: Rea
 export async function replayInputs(
   into: Destination,
   paths: ReadonlyArray<string>,
-  reading: Reading,
-  view?: View,
+  reading: InputOptions,
+  view?: OutputView,
 ): Promise<{ readonly isWhole: boolean }> {
   const outcomes: Array<Outcome> = []
   for (const path of paths) outcomes.push(await replayInput(into, path, reading, view))

@@ -1,7 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core"
 import { existsSync } from "node:fs"
 import { pathToFileURL } from "node:url"
-import { CommandFailure, messageOf } from "../failure.ts"
+import { CommandFailure, plainMessageOf } from "../failure.ts"
 import { importModule } from "../launch/import-module.ts"
 
 const isAdapter = (value: unknown): value is Adapter => {
@@ -13,7 +13,7 @@ const isAdapter = (value: unknown): value is Adapter => {
 export async function loadAdapters(path: string): Promise<Array<Adapter>> {
   if (!existsSync(path)) throw new CommandFailure(`The adapter ${path} cannot be loaded: there is no such file.`)
   const module = await importModule(pathToFileURL(path)).catch((error) => {
-    throw new CommandFailure(`The adapter ${path} cannot be loaded: ${messageOf(error)}`)
+    throw new CommandFailure(`The adapter ${path} cannot be loaded: ${plainMessageOf(error)}`)
   })
   // CommonJS has its exports under `default`.
   const exported = [module.default, ...Object.values(module), ...Object.values(Object(module.default))]

@@ -6,7 +6,7 @@ import { builtInAdapters } from "../providers.ts"
 import { noSessions, recentSessions } from "../recent.ts"
 import type { SOURCE_FLAGS } from "../usage/commands.ts"
 import type { Flags } from "../usage/flags.ts"
-import { type Destination, type Reading, STDIN } from "./input.ts"
+import { type Destination, type InputOptions, STDIN } from "./input.ts"
 
 const namesOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) => name)
 
@@ -22,7 +22,7 @@ export async function adaptersFor({ adapter, provider }: Sources): Promise<Reado
 
 export async function pathsOf(
   paths: ReadonlyArray<string>,
-  options: Sources & Reading,
+  options: Sources & InputOptions,
 ): Promise<ReadonlyArray<string>> {
   const { last, follow } = options
   if (last && paths.length > 0) throw usageFailure("Choose one of --last and a path.")
@@ -48,7 +48,7 @@ function inMemory(): Destination {
 /** A store is opened only for input that may be read, so that a mistyped path leaves no new store behind. */
 export async function openDestination(
   paths: ReadonlyArray<string>,
-  options: Reading & Flags<"db" | "follow">,
+  options: InputOptions & Flags<"db" | "follow">,
 ): Promise<Destination> {
   if (options.db === undefined) return inMemory()
   const { inStore, mayBeRead } = await import("./stored.ts")

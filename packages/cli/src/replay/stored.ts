@@ -7,10 +7,10 @@ import { isSavedPath } from "@agent-rollcall/node/internal"
 import { stat } from "node:fs/promises"
 import { openStore } from "../store.ts"
 import { warn } from "../terminal/output.ts"
-import { type Destination, type Reading, STDIN } from "./input.ts"
+import { type Destination, type InputOptions, STDIN } from "./input.ts"
 
 /** Whether a replay would get anything from `path`. It reads in silence, and only as far as the first subagent. */
-export async function mayBeRead(path: string, reading: Reading & { readonly follow: boolean }): Promise<boolean> {
+export async function mayBeRead(path: string, reading: InputOptions & { readonly follow: boolean }): Promise<boolean> {
   if (path === STDIN) return true
   if (reading.follow) return isSavedPath(path, reading)
   const stats = await stat(path).catch(() => null)

@@ -2,7 +2,7 @@
 
 import type { Rollcall } from "@agent-rollcall/core"
 import { safeLine, tellsOfMissingChild } from "@agent-rollcall/feed/internal/display"
-import { CommandFailure, hasCode, messageOf } from "../failure.ts"
+import { CommandFailure, hasCode, plainMessageOf } from "../failure.ts"
 
 /** What `JSON.stringify` leaves raw. */
 const RAW_IN_JSON = /[\x7f-\x9f\u2028\u2029\p{Bidi_Control}]/gu
@@ -38,7 +38,7 @@ function write(text: string): Promise<void> {
       hasReaderLeft ||= hasCode(error, "EPIPE") || hasCode(error, "ECONNRESET")
       if (hasReaderLeft && needsReader) reject(new OutputClosed())
       else if (hasReaderLeft || !error) resolve()
-      else reject(new CommandFailure(`The output cannot be written: ${messageOf(error)}.`))
+      else reject(new CommandFailure(`The output cannot be written: ${plainMessageOf(error)}.`))
     })
   })
 }

@@ -59,10 +59,10 @@ const spaces = (count: number) => " ".repeat(Math.max(0, count))
 
 export const pad = (text: string, width: number) => text + spaces(width - widthOf(text))
 
-export type Span = readonly [text: string, colour?: Colour | undefined]
+export type ColouredText = readonly [text: string, colour?: Colour | undefined]
 
 /** Paints spans as one line, cut at the edge of the terminal. */
-export function fit(spans: ReadonlyArray<Span>, { width, paint }: Style): string {
+export function fit(spans: ReadonlyArray<ColouredText>, { width, paint }: Style): string {
   let line = ""
   let room = width
   for (const [text, colour] of spans) {
@@ -75,8 +75,8 @@ export function fit(spans: ReadonlyArray<Span>, { width, paint }: Style): string
 }
 
 /** Joins phrases into as few lines as fit the terminal. */
-export function* flow(phrases: ReadonlyArray<Span>, separator: string, style: Style): Generator<string> {
-  let line: Array<Span> = []
+export function* flow(phrases: ReadonlyArray<ColouredText>, separator: string, style: Style): Generator<string> {
+  let line: Array<ColouredText> = []
   let used = 0
   for (const phrase of phrases) {
     const width = widthOf(phrase[0])

@@ -3,10 +3,10 @@
 import { parseArgs } from "node:util"
 import { anyOf, usageFailure } from "../failure.ts"
 import type { Format } from "../views/display.ts"
-import { type Command, type CommandName, COMMANDS } from "./commands.ts"
+import { type CommandName, COMMANDS, type CommandUsage } from "./commands.ts"
 import { type Flag, type FlagKey, FLAGS, type Flags } from "./flags.ts"
 
-export type Request =
+export type Invocation =
   | { readonly kind: "version" }
   | { readonly kind: "help"; readonly name?: CommandName | undefined }
   | {
@@ -20,7 +20,7 @@ const isCommand = (word: string): word is CommandName => Object.hasOwn(COMMANDS,
 
 const takesValue = ({ value }: Flag) => value !== undefined
 
-function builtIn(word: string, name?: CommandName): Request | undefined {
+function builtIn(word: string, name?: CommandName): Invocation | undefined {
   if (word === "--help" || word === "-h") return { kind: "help", name }
   return word === "--version" ? { kind: "version" } : undefined
 }
@@ -31,8 +31,8 @@ function tokensOf(args: Array<string>, flags: ReadonlyArray<Flag>) {
   return parseArgs({ args, options: Object.fromEntries(options), strict: false, tokens: true }).tokens
 }
 
-function parseCommand(name: CommandName, args: Array<string>): Request {
-  const command: Command = COMMANDS[name]
+function parseCommand(name: CommandName, args: Array<string>): Invocation {
+  const command: CommandUsage = COMMANDS[name]
   const keyOf = (word: string) => command.flags.find((key) => FLAGS[key].name === word)
   const known = command.flags.map((key) => FLAGS[key])
   const given = new Map<FlagKey, string | true>()
@@ -69,7 +69,7 @@ function parseCommand(name: CommandName, args: Array<string>): Request {
 }
 
 /** Throws a usage failure for what no command takes. Which flags go together is for each command to check. */
-export function parseArguments([first = "--help", ...rest]: ReadonlyArray<string>): Request {
+export function parseArguments([first = "--help", ...rest]: ReadonlyArray<string>): Invocation {
   if (isCommand(first)) return parseCommand(first, rest)
   const request = builtIn(first)
   if (request) return request

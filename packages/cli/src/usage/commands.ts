@@ -3,7 +3,7 @@
 import { AGENTS } from "../providers.ts"
 import type { FlagKey, Flags } from "./flags.ts"
 
-export interface Command {
+export interface CommandUsage {
   readonly summary: string
   /** What follows its name, apart from the optional flags. */
   readonly usage: string
@@ -66,7 +66,7 @@ export const COMMANDS = {
     usage: "--config FILE",
     flags: ["config", "db", "caller"],
   },
-} as const satisfies Record<string, Command>
+} as const satisfies Record<string, CommandUsage>
 
 export type CommandName = keyof typeof COMMANDS
 

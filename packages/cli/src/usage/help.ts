@@ -1,5 +1,5 @@
 import manifest from "../../../../package.json" with { type: "json" }
-import { type Command, type CommandName, COMMANDS } from "./commands.ts"
+import { type CommandUsage, type CommandName, COMMANDS } from "./commands.ts"
 import { type Flag, FLAGS } from "./flags.ts"
 
 export const { version } = manifest
@@ -24,7 +24,7 @@ export const overview = (): Array<string> => [
 ]
 
 export function commandHelp(name: CommandName): Array<string> {
-  const { summary, usage, operands, flags }: Command = COMMANDS[name]
+  const { summary, usage, operands, flags }: CommandUsage = COMMANDS[name]
   const rowOf = ({ name, value, help }: Flag) => [value === undefined ? name : `${name} ${value}`, help] as const
   return [
     `Usage: rollcall ${name} [OPTIONS] ${usage}`.trimEnd(),

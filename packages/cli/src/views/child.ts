@@ -13,7 +13,7 @@ import {
 import { CommandFailure } from "../failure.ts"
 import { safeJson } from "../terminal/output.ts"
 import type { Colour, Style } from "../terminal/style.ts"
-import type { View } from "./view.ts"
+import type { OutputView } from "./view.ts"
 
 interface Named {
   readonly id: string
@@ -117,7 +117,7 @@ function* renderSteps(steps: ReadonlyArray<Step>, { paint }: Style): Generator<s
 }
 
 /** Every decision about one thread. It may be one that never registered: "why is it missing?" has an answer too. */
-export function explainView(rollcall: Rollcall, query: string, style: Style): View {
+export function explainView(rollcall: Rollcall, query: string, style: Style): OutputView {
   const { byThread, listFor } = collectFor<Step>(query)
   let input = ""
   rollcall.onTrace((trace) => {
@@ -203,7 +203,7 @@ function* renderItems(subagent: Subagent, events: ReadonlyArray<ItemEvent>, styl
 }
 
 /** What one child said and did, in full. */
-export function transcriptView(rollcall: Rollcall, query: string, style: Style): View {
+export function transcriptView(rollcall: Rollcall, query: string, style: Style): OutputView {
   const { byThread, listFor } = collectFor<ItemEvent>(query)
   rollcall.onItem((event) => listFor(event.subagentId)?.push(event))
   return {

@@ -6,7 +6,7 @@ import { LiveRegion } from "../terminal/redraw.ts"
 import { fit, type Style, styleOf } from "../terminal/style.ts"
 import { renderJson } from "./records.ts"
 import { renderRoots, renderTotals, renderTree } from "./tree.ts"
-import { eventsView, progressView, type View } from "./view.ts"
+import { eventsView, type OutputView, progressView } from "./view.ts"
 
 function openAndAncestors(subagents: ReadonlyArray<Subagent>): Array<Subagent> {
   const kept = new Set<string | null>()
@@ -52,7 +52,7 @@ export interface Display {
   readonly close: () => void
 }
 
-function viewOf(rollcall: Rollcall, format: Format, isLive: boolean): View {
+function viewOf(rollcall: Rollcall, format: Format, isLive: boolean): OutputView {
   if (format === "json") return { finish: () => renderJson(rollcall.list()) }
   if (format === "events") return eventsView(rollcall)
   if (!isLive) return progressView(rollcall, styleOf(process.stdout))

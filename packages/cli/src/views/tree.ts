@@ -12,7 +12,7 @@ import {
   statusOf,
   subagentCount,
 } from "@agent-rollcall/feed/internal/display"
-import { clip, fit, flow, pad, type Span, type Style, widthOf } from "../terminal/style.ts"
+import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2
@@ -88,8 +88,8 @@ function layOut(rows: ReadonlyArray<Row>, width: number): Layout {
 function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, style: Style): Generator<string> {
   const { symbol, colour } = STATUSES[row.subagent.status]
   const nameWidth = labelWidth - row.branch.length - SYMBOL_WIDTH
-  const detail: Span = [row.detail, row.subagent.status === "failed" ? "red" : undefined]
-  const spans: Array<Span> = [
+  const detail: ColouredText = [row.detail, row.subagent.status === "failed" ? "red" : undefined]
+  const spans: Array<ColouredText> = [
     [row.branch, "dim"],
     [`${symbol} `, colour],
     [pad(clip(row.name, nameWidth), nameWidth), "bold"],
@@ -105,7 +105,7 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
 }
 
 export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style, lacksSome = false): Generator<string> {
-  const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<Span> => {
+  const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<ColouredText> => {
     const count = subagents.filter(({ status }) => status === name).length
     return count === 0 ? [] : [[`${count} ${name}`, colour]]
   })
@@ -115,7 +115,7 @@ export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style, 
   const tokens = `${formatTokens(input, complete)} tokens in, ${formatTokens(output, complete)} out`
   yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens]], " · ", style)
 
-  const legend: Array<Span> = []
+  const legend: Array<ColouredText> = []
   if (subagents.some(({ inferred }) => inferred)) legend.push(["* inferred, not reported", "dim"])
   if (!complete) legend.push(["≥ more may have been spent", "dim"])
   if (lacksSome) legend.push(["subagents may be missing: see the warnings", "yellow"])

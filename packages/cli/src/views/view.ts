@@ -6,7 +6,7 @@ import { safeJson } from "../terminal/output.ts"
 import { clip, type Style } from "../terminal/style.ts"
 
 /** One way to show a Rollcall. It is made before any input is read, so that it can listen. */
-export interface View {
+export interface OutputView {
   /** Told which input the frames that follow are from. */
   readonly onInput?: (label: string) => void
   /** The lines that can be printed already. */
@@ -15,7 +15,7 @@ export interface View {
   readonly finish: () => Iterable<string>
 }
 
-export function eventsView(rollcall: Rollcall, isWanted = (_: Subagent) => true): View {
+export function eventsView(rollcall: Rollcall, isWanted = (_: Subagent) => true): OutputView {
   const waiting: Array<SubagentEvent> = []
   rollcall.subscribe((event) => isWanted(event.subagent) && waiting.push(event))
   function* drain() {
@@ -25,7 +25,7 @@ export function eventsView(rollcall: Rollcall, isWanted = (_: Subagent) => true)
 }
 
 /** A line for each change of a child's status, for a reader that cannot be redrawn. */
-export function progressView(rollcall: Rollcall, { paint, width }: Style): View {
+export function progressView(rollcall: Rollcall, { paint, width }: Style): OutputView {
   const shown = new Map<string, { readonly status: string; readonly name: string }>()
   const waiting: Array<string> = []
   rollcall.subscribe(({ subagent }) => {

@@ -1,7 +1,7 @@
 import { type Control, type ControlContext, fieldsOf, type Signal, type ThreadRef } from "@agent-rollcall/core/adapter"
 import { goalEnded, isGoalTurnDue } from "../next-turn.ts"
 import { mayBeLoaded, readThread } from "../threads.ts"
-import { isRunning, turnStarted } from "../turns.ts"
+import { isRunning, readTurnStart } from "../turns.ts"
 import { endCommands, fetchThread, fetchTurns, interrupt, mapFew } from "./ask.ts"
 import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
 import { unseenInHistory } from "./missed-spend.ts"
@@ -105,7 +105,7 @@ export function openControl(context: ControlContext): Control {
     lookingUp.delete(child.id)
     const running = turns?.findLast(isRunning)
     if (running === undefined) return turns?.length ? "over" : "unknown"
-    signal([turnStarted(child.id, running)])
+    signal([readTurnStart(child.id, running)])
     return "seen"
   }
 

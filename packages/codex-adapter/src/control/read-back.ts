@@ -6,7 +6,7 @@
 import type { ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/adapter"
 import { watch } from "../context.ts"
 import { readStatus, readThread } from "../threads.ts"
-import { isRunning, noteRead, noteResumed, readTurn, turnStarted } from "../turns.ts"
+import { isRunning, noteRead, noteResumed, readTurn, readTurnStart } from "../turns.ts"
 import type { Thread, Turn } from "../wire.ts"
 import { fetchThread, fetchTurns, resumeThread, unlessRefused } from "./ask.ts"
 import type { Missed } from "./missed-spend.ts"
@@ -67,7 +67,7 @@ export class ReadBack {
     const last = turns?.at(-1)
     if (turns === undefined || last === undefined) return this.isWorking ? this.#registration() : []
     if (!this.#isWorthFollowing() || (turns.length === 1 && !isRunning(last))) return []
-    const opening = [...turns.slice(0, -1).flatMap((turn) => readTurn(id, turn)), turnStarted(id, last)]
+    const opening = [...turns.slice(0, -1).flatMap((turn) => readTurn(id, turn)), readTurnStart(id, last)]
     return isRunning(last) ? [...opening, ...this.#registration()] : opening
   }
 

@@ -3,7 +3,7 @@
 import { type Fields, fieldsOf, type HintSignal, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { endsWithNotice, hearEnd, hearFollowUp, hearsayOf, liveState } from "../collab.ts"
 import { unwrapped } from "../turns.ts"
-import type { Family } from "./meta.ts"
+import type { Parents } from "./meta.ts"
 import { objectIn, textIn } from "./rows.ts"
 
 const NOTIFICATION = /^<subagent_notification>([^]*)<\/subagent_notification>\s*$/
@@ -11,14 +11,14 @@ const FINAL_ANSWER = /^Message Type: FINAL_ANSWER\n(?:.+\n){0,8}?Payload:\n/
 const ERRORED = /^Agent errored: ([^]*)\n\nThis agent's turn failed\./
 
 export class Children {
-  readonly #family: Family
+  readonly #family: Parents
   readonly #heard = new Map<string, string>()
   readonly #idOfPath = new Map<unknown, string>()
   readonly #notified = new Set<string>()
   /** Children that were given more work before the notice of their last end came. */
   readonly #overtaken = new Set<string>()
 
-  constructor(family: Family) {
+  constructor(family: Parents) {
     this.#family = family
   }
 

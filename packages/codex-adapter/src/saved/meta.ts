@@ -65,10 +65,10 @@ export function identify(head: ReadonlyArray<unknown>): SavedThread | undefined 
 }
 
 /** The parent of each thread that has a file. */
-export type Family = ReadonlyMap<string, string | null>
+export type Parents = ReadonlyMap<string, string | null>
 
 /** Shows the thread with its ancestors, whose files are read later or are missing. */
-export function lineage({ id, parentId, sessionId, depth, details }: Meta, family: Family): Array<Signal> {
+export function lineage({ id, parentId, sessionId, depth, details }: Meta, family: Parents): Array<Signal> {
   const links: Array<Signal> = []
   const seen = new Set([id])
   let top = id

@@ -18,7 +18,7 @@ import { unreported } from "../unseen.ts"
 import { Children } from "./children.ts"
 import { Fork } from "./fork.ts"
 import { type LegacyReader, legacyReader } from "./legacy.ts"
-import { type Family, lineage, type Meta, metaOf } from "./meta.ts"
+import { lineage, type Meta, metaOf, type Parents } from "./meta.ts"
 import {
   ItemCompleted,
   liveItem,
@@ -33,7 +33,7 @@ import { SavedCalls } from "./unseen.ts"
 
 interface Rollout {
   readonly id: string
-  readonly family: Family
+  readonly family: Parents
   readonly fork: Fork
   readonly children: Children
   readonly spawns: SavedSpawns
@@ -206,7 +206,7 @@ function skim(text: string, { id, meta, items, fork, spawns, calls, hasModel }: 
   return { threadId: id, at, signals }
 }
 
-export function openRollout(id: string, family: Family): RowReader {
+export function openRollout(id: string, family: Parents): RowReader {
   const children = new Children(family)
   const rollout: Rollout = {
     id,

@@ -1,6 +1,6 @@
 // The fields of a rollout's rows that Rollcall reads.
 
-import { type Fields, fieldsOf, isRecord, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, isRecord, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { nullish } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 import { liveCollabCall } from "../collab.ts"
@@ -36,13 +36,8 @@ export function timeOf(stamp: unknown): number | undefined {
 }
 
 /** Tools take and give JSON as text, but may also answer in prose. */
-export function objectIn(text: unknown): Fields {
-  try {
-    return typeof text === "string" && text.trimStart().startsWith("{") ? fieldsOf(JSON.parse(text)) : {}
-  } catch {
-    return {}
-  }
-}
+export const objectIn = (text: unknown): Fields =>
+  typeof text === "string" && text.trimStart().startsWith("{") ? fieldsOf(parseJson(text)) : {}
 
 // A rollout spells items differently from `codex app-server`. Respelled, they go through the same readers.
 

@@ -2,14 +2,14 @@
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { namesRecent } from "../context.ts"
-import { abandoned, dropsCall, isReview, type Phase, unreported } from "../unseen.ts"
+import { abandoned, type CallPhase, dropsCall, isReview, unreported } from "../unseen.ts"
 import type { Counts } from "../wire.ts"
 
 const OF_A_REVIEW = new Set<unknown>(["entered_review_mode", "exited_review_mode", "guardian_assessment"])
 
 export class SavedCalls {
   readonly #id: string
-  #phase: Phase = "ended"
+  #phase: CallPhase = "ended"
   #since: number | undefined
   #isRecent = false
   #hasRecords = false

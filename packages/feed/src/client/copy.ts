@@ -1,5 +1,5 @@
 import type { Subagent, SubagentEvent } from "@agent-rollcall/core"
-import type { Child } from "../protocol.ts"
+import type { FeedChild } from "../protocol.ts"
 import { type Run, runsAfter } from "../runs.ts"
 
 const NO_RUNS: ReadonlyArray<Run> = []
@@ -18,13 +18,13 @@ export class Copy {
   }
 
   /** A child of a snapshot, made of the objects that are already held where they are equal. */
-  reusing({ subagent, runs }: Child): Child {
+  reusing({ subagent, runs }: FeedChild): FeedChild {
     const place = this.#places.get(subagent.id) ?? -1
     return { subagent: reuse(this.subagents[place], subagent), runs: reuse(this.#runs[place], runs) }
   }
 
-  replace(children: ReadonlyArray<Child>): void {
-    const isHeld = ({ subagent, runs }: Child, place: number) =>
+  replace(children: ReadonlyArray<FeedChild>): void {
+    const isHeld = ({ subagent, runs }: FeedChild, place: number) =>
       subagent === this.subagents[place] && runs === this.#runs[place]
     if (children.length === this.subagents.length && children.every(isHeld)) return
     this.subagents = children.map(({ subagent }) => subagent)

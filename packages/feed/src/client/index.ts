@@ -1,6 +1,6 @@
 // The browser client. It imports no Effect, no Node, and only types of the core.
 
-import { type Child, type Request, type ServerMessage, VERSION } from "../protocol.ts"
+import { type FeedChild, type FeedRequest, type ServerMessage, VERSION } from "../protocol.ts"
 import type { ConnectOptions, FeedClient, FeedState, FeedStatus } from "./api.ts"
 import { Copy } from "./copy.ts"
 import { keepConnected } from "./socket.ts"
@@ -35,7 +35,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Fe
   let stream = ""
   let seq = 0
   /** A snapshot takes effect only once it is whole. */
-  let arriving: { readonly stream: string; readonly children: Array<Child> } | undefined
+  let arriving: { readonly stream: string; readonly children: Array<FeedChild> } | undefined
 
   function show(status: FeedStatus): void {
     const { subagents } = copy
@@ -97,7 +97,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Fe
   const onLost = (wasRefused: boolean) => leave(wasRefused ? "refused" : stream ? "reconnecting" : "connecting")
   const socket = keepConnected({ url: nextUrl, onMessage, onLost }, options)
 
-  function ask<A>(type: Request["type"], id: string): Promise<A> {
+  function ask<A>(type: FeedRequest["type"], id: string): Promise<A> {
     const request = ++requests
     return new Promise<A>((resolve, reject) => {
       if (state.status !== "live") throw new Error(`The feed is ${state.status}, not live.`)

@@ -3,7 +3,7 @@
 
 import type { Subagent } from "@agent-rollcall/core"
 import { type AgUiEvent, factsOf, finished, started, suspended, updated } from "./ag-ui-events.ts"
-import { type Change, type Exporter, exporterOf, hasEnded, isSame } from "./exporter.ts"
+import { type ChildChange, type Exporter, exporterOf, hasEnded, isSame } from "./exporter.ts"
 
 export type { AgUiEvent, AgUiMetadata, EventType } from "./ag-ui-events.ts"
 export type { Exporter } from "./exporter.ts"
@@ -63,7 +63,7 @@ export function exportAgUi(emit: (event: AgUiEvent) => void): AgUiExporter {
     else if (told !== "nothing") emit(updated(invocation))
   }
 
-  function begin({ seq, at, subagent }: Change, parent: Child | undefined): Invocation {
+  function begin({ seq, at, subagent }: ChildChange, parent: Child | undefined): Invocation {
     const isOver = hasEnded(subagent)
     // With `seq`, the id is fresh also for a run that is reopened, or a child that comes back after it was forgotten.
     return {
@@ -77,7 +77,7 @@ export function exportAgUi(emit: (event: AgUiEvent) => void): AgUiExporter {
     }
   }
 
-  function step(change: Change, child: Child | undefined, parent: Child | undefined): Child {
+  function step(change: ChildChange, child: Child | undefined, parent: Child | undefined): Child {
     const { subagent, at } = change
     if (child === undefined) {
       const first = { latest: begin(change, parent), untold: new Set<Invocation>() }

@@ -15,10 +15,10 @@ export interface Exporter {
 }
 
 /** An event, or a record of a view, which has no type and no time. */
-export type Change = Omit<SubagentEvent, "type"> & { readonly type?: SubagentEvent["type"] }
+export type ChildChange = Omit<SubagentEvent, "type"> & { readonly type?: SubagentEvent["type"] }
 
 export interface Fold<Child> {
-  readonly step: (change: Change, before: Child | undefined, parent: Child | undefined) => Child
+  readonly step: (change: ChildChange, before: Child | undefined, parent: Child | undefined) => Child
   /** Children are released before their parents. */
   readonly release: (child: Child) => void
 }
@@ -33,7 +33,7 @@ export function exporterOf<Child>({ step, release }: Fold<Child>): Exporter {
   const roots = new Map<string, Children>()
   let isClosed = false
 
-  function take(change: Change): void {
+  function take(change: ChildChange): void {
     if (isClosed) return
     const { id, parentId, rootId } = change.subagent
     const children: Children = roots.get(rootId) ?? new Map()

@@ -43,7 +43,7 @@ const present = (attributes: Record<string, string | number | boolean | null>): 
 const messages = (content: string | null, fields: object): string | null =>
   content === null ? null : JSON.stringify([{ ...fields, parts: [{ type: "text", content }] }])
 
-export const identityOf = (subagent: Subagent, options: OtelTextOptions): Attributes =>
+export const identityAttributes = (subagent: Subagent, options: OtelTextOptions): Attributes =>
   present({
     "gen_ai.provider.name": VENDORS.get(subagent.provider) ?? subagent.provider,
     "gen_ai.agent.id": subagent.id,
@@ -55,7 +55,7 @@ export const identityOf = (subagent: Subagent, options: OtelTextOptions): Attrib
     "rollcall.run": subagent.run,
   })
 
-export function outcomeOf(subagent: Subagent, { content }: OtelTextOptions): Attributes {
+export function outcomeAttributes(subagent: Subagent, { content }: OtelTextOptions): Attributes {
   const { run, status, prompt, result } = subagent
   return present({
     "error.type": errorTypeOf(subagent),

@@ -3,16 +3,16 @@
 
 import type { Subagent } from "@agent-rollcall/core"
 import { type Context, ROOT_CONTEXT, type Span, SpanStatusCode, trace, type Tracer } from "@opentelemetry/api"
-import { type Change, type Exporter, exporterOf, hasEnded, isSame } from "./exporter.ts"
+import { type ChildChange, type Exporter, exporterOf, hasEnded, isSame } from "./exporter.ts"
 import {
   type Counted,
   errorTypeOf,
-  identityOf,
+  identityAttributes,
   OPERATION,
-  outcomeOf,
+  type OtelTextOptions,
+  outcomeAttributes,
   spanNameOf,
   takeTokens,
-  type OtelTextOptions,
 } from "./otel-attributes.ts"
 
 export type { Exporter } from "./exporter.ts"
@@ -57,7 +57,7 @@ export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exp
 
   function conclude(span: Span, { subagent, counted }: Child, at: number): void {
     const { usage, error } = subagent
-    span.setAttributes({ ...identityOf(subagent, options), ...outcomeOf(subagent, options) })
+    span.setAttributes({ ...identityAttributes(subagent, options), ...outcomeAttributes(subagent, options) })
     span.setAttributes(takeTokens(usage, counted))
     if (errorTypeOf(subagent) !== null) {
       span.setStatus({ code: SpanStatusCode.ERROR, ...(options.content && error !== null && { message: error }) })
@@ -71,7 +71,7 @@ export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exp
   function begin(child: Child, parent: Child | undefined, from: number): void {
     const { subagent } = child
     const context = outside(subagent, parent)
-    const attributes = { "gen_ai.operation.name": OPERATION, ...identityOf(subagent, options) }
+    const attributes = { "gen_ai.operation.name": OPERATION, ...identityAttributes(subagent, options) }
     // A small number would be taken for a time since the process began, so times are Dates.
     const span = tracer.startSpan(spanNameOf(subagent, options), { attributes, startTime: new Date(from) }, context)
     child.open = { span, from, to: from }
@@ -85,12 +85,12 @@ export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exp
   }
 
   const newsOf = (subagent: Subagent) => [
-    outcomeOf(subagent, options),
+    outcomeAttributes(subagent, options),
     subagent.usage,
     options.content && subagent.error,
   ]
 
-  function step({ type, at: time, subagent }: Change, known: Child | undefined, parent: Child | undefined): Child {
+  function step({ type, at: time, subagent }: ChildChange, known: Child | undefined, parent: Child | undefined): Child {
     const at = time || Date.now()
     const child = known ?? firstSeen(subagent, type === "started")
     const before = child.subagent

@@ -3,26 +3,26 @@
 import type { Status, Subagent } from "@agent-rollcall/core"
 import { inTreeOrder } from "../display.ts"
 
-export interface Root {
+export interface OutlineRoot {
   readonly id: string
   readonly provider: string
   readonly subagents: ReadonlyArray<Subagent>
 }
 
 /** A root's heading, or a child. */
-export interface Entry {
+export interface OutlineEntry {
   /** The same from one state to the next. */
   readonly key: string
-  readonly root: Root
+  readonly root: OutlineRoot
   readonly subagent: Subagent | null
-  readonly parent: Entry | null
+  readonly parent: OutlineEntry | null
   /** 1 for a root. */
   readonly level: number
 }
 
 /** An entry that is shown. */
-export interface Row {
-  readonly entry: Entry
+export interface OutlineRow {
+  readonly entry: OutlineEntry
   /** False for one that is shown only because a descendant matches. */
   readonly isMatch: boolean
   /** Null with nothing under it. */
@@ -32,20 +32,20 @@ export interface Row {
   readonly siblings: { readonly count: number }
 }
 
-export interface Filter {
+export interface OutlineFilter {
   readonly text: string
   /** Empty for all. */
   readonly statuses: ReadonlySet<Status>
 }
 
 /** Each root and each child, followed by its descendants. */
-export function outlineOf(all: ReadonlyArray<Subagent>): ReadonlyArray<Entry> {
-  const entries: Array<Entry> = []
+export function outlineOf(all: ReadonlyArray<Subagent>): ReadonlyArray<OutlineEntry> {
+  const entries: Array<OutlineEntry> = []
   for (const placed of inTreeOrder(all)) {
     const subagents = placed.map(({ subagent }) => subagent)
     const { rootId = "", provider = "" } = subagents[0] ?? {}
     const root = { id: rootId, provider, subagents }
-    const heading: Entry = { key: `root ${provider} ${rootId}`, root, subagent: null, parent: null, level: 1 }
+    const heading: OutlineEntry = { key: `root ${provider} ${rootId}`, root, subagent: null, parent: null, level: 1 }
     const path = [heading]
     entries.push(heading)
     for (const { subagent, depth } of placed) {
@@ -58,7 +58,7 @@ export function outlineOf(all: ReadonlyArray<Subagent>): ReadonlyArray<Entry> {
 }
 
 /** The children at and under an entry. */
-export function subtreeOf(entries: ReadonlyArray<Entry>, top: Entry): ReadonlyArray<Subagent> {
+export function subtreeOf(entries: ReadonlyArray<OutlineEntry>, top: OutlineEntry): ReadonlyArray<Subagent> {
   const start = entries.indexOf(top)
   let end = start + 1
   while ((entries[end]?.level ?? 0) > top.level) end++
@@ -68,7 +68,7 @@ export function subtreeOf(entries: ReadonlyArray<Entry>, top: Entry): ReadonlyAr
 const SEARCHED = ["name", "nickname", "id", "rootId", "role", "model", "prompt", "activity", "result", "error"] as const
 
 /** Null if the filter lets everything through. */
-function matcherOf({ text, statuses }: Filter): ((subagent: Subagent) => boolean) | null {
+function matcherOf({ text, statuses }: OutlineFilter): ((subagent: Subagent) => boolean) | null {
   const words = text.match(/\S+/g) ?? []
   if (words.length === 0 && statuses.size === 0) return null
   const patterns = words.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"))
@@ -78,9 +78,9 @@ function matcherOf({ text, statuses }: Filter): ((subagent: Subagent) => boolean
 }
 
 /** The entries that match, and their ancestors, less those under a collapsed one. */
-export function rowsOf(entries: ReadonlyArray<Entry>, filter: Filter, collapsed: ReadonlySet<string>) {
+export function rowsOf(entries: ReadonlyArray<OutlineEntry>, filter: OutlineFilter, collapsed: ReadonlySet<string>) {
   const matches = matcherOf(filter)
-  const kept: Array<Pick<Row, "entry" | "isMatch">> = []
+  const kept: Array<Pick<OutlineRow, "entry" | "isMatch">> = []
   let matchCount = 0
   // Backwards, an entry with anything kept under it is the parent of the one kept last.
   for (const entry of entries.toReversed()) {
@@ -90,7 +90,7 @@ export function rowsOf(entries: ReadonlyArray<Entry>, filter: Filter, collapsed:
   }
   kept.reverse()
 
-  const rows: Array<Row> = []
+  const rows: Array<OutlineRow> = []
   const siblingsAt: Array<{ count: number }> = []
   let hiddenBelow = Infinity
   for (const [index, { entry, isMatch }] of kept.entries()) {

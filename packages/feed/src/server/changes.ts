@@ -1,11 +1,11 @@
 // What the feed passes on, and how it becomes messages.
 
 import type { SubagentEvent } from "@agent-rollcall/core"
-import type { Child, ServerMessage } from "../protocol.ts"
+import type { FeedChild, ServerMessage } from "../protocol.ts"
 import type { Sight } from "./sight.ts"
 
 /** A forgotten root has no `seq` of its own, and bears that of the event before it. */
-export interface Change {
+export interface FeedChange {
   readonly seq: number
   readonly rootId: string
   /** Null if the root was forgotten. */
@@ -29,14 +29,14 @@ function* parts<A>(type: "children" | "events", values: Iterable<A>, textOf: (va
   if (list) yield message()
 }
 
-export function* snapshotMessages(stream: string, seq: number, children: ReadonlyArray<Child>): Generator<string> {
+export function* snapshotMessages(stream: string, seq: number, children: ReadonlyArray<FeedChild>): Generator<string> {
   yield encode({ type: "snapshot", stream })
   yield* parts("children", children, JSON.stringify)
   yield encode({ type: "current", seq })
 }
 
 export function* changeMessages(
-  changes: ReadonlyArray<Change>,
+  changes: ReadonlyArray<FeedChange>,
   textOf: (event: SubagentEvent) => string = JSON.stringify,
 ): Generator<string> {
   const events: Array<SubagentEvent> = []
@@ -53,7 +53,7 @@ export function* changeMessages(
 /** The latest changes, for a client that resumes. */
 export class Ring {
   readonly #size: number
-  readonly #changes: Array<Change> = []
+  readonly #changes: Array<FeedChange> = []
   #oldest = 0
   /** The lowest `seq` after which nothing is missing. */
   #floor: number
@@ -63,7 +63,7 @@ export class Ring {
     this.#floor = seq
   }
 
-  add(change: Change): void {
+  add(change: FeedChange): void {
     if (this.#changes.length < this.#size) return void this.#changes.push(change)
     const lost = this.#changes[this.#oldest]
     if (lost) this.#floor = lost.event ? lost.seq : lost.seq + 1
@@ -72,7 +72,7 @@ export class Ring {
   }
 
   /** Undefined if some are lost. A root forgotten just after `seq` is told again, which does no harm. */
-  after(seq: number): Array<Change> | undefined {
+  after(seq: number): Array<FeedChange> | undefined {
     if (seq < this.#floor) return undefined
     const inOrder = [...this.#changes.slice(this.#oldest), ...this.#changes.slice(0, this.#oldest)]
     return inOrder.filter((change) => (change.event ? change.seq > seq : change.seq >= seq))
@@ -86,7 +86,7 @@ type Messages = ReadonlyArray<Buffer> | undefined
  * share the bytes. A client gets undefined if it needs a snapshot: its rights have changed, or its share is more than
  * `maxBytes`, a burst for which a healthy client must not be dropped.
  */
-export function batchOf(changes: ReadonlyArray<Change>, maxBytes: number): (sight: Sight) => Messages {
+export function batchOf(changes: ReadonlyArray<FeedChange>, maxBytes: number): (sight: Sight) => Messages {
   const rootIds = new Set(changes.map(({ rootId }) => rootId))
   const texts = new Map<SubagentEvent, string>()
   const shared = new Map<string, Messages>()

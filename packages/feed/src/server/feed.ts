@@ -4,7 +4,7 @@ import { type WebSocket, WebSocketServer } from "ws"
 import { CLOSE, VERSION } from "../protocol.ts"
 import { type Feed, type FeedOptions, type FeedSource, resolveFeedLimits, type SourceFailed } from "./api.ts"
 import { encode } from "./changes.ts"
-import { guardOf, mount, refuseUpgrade, targetOf } from "./guard.ts"
+import { mount, originGuardOf, refuseUpgrade, targetOf } from "./guard.ts"
 import { subscribeSink } from "./history.ts"
 import { Hub } from "./hub.ts"
 import { closeSocket, Peer } from "./peer.ts"
@@ -37,7 +37,7 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   const { authorize, server, path = "/rollcall", includeAppOwned = false, onError } = options
   const limits = resolveFeedLimits(options.limits)
   const { bufferedBytes, heartbeatMs, openRequests, pruneCheckMs } = limits
-  const guard = guardOf(options)
+  const guard = originGuardOf(options)
   const unmount = server && mount(server, path, handleUpgrade)
   const hub = new Hub(limits)
   const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.messageBytes })

@@ -24,7 +24,7 @@ function nameOf(given: string): string {
   return name
 }
 
-export function guardOf({ hosts = [], origins = [] }: CommonFeedOptions): Guard {
+export function originGuardOf({ hosts = [], origins = [] }: CommonFeedOptions): Guard {
   const names = new Set([...LOOPBACK, ...hosts.map(nameOf)])
   const others = new Set(origins.map(originOf))
   return ({ headers: { host = "", origin } }) => {

@@ -2,10 +2,10 @@
 
 import type { ItemEvent, SubagentEvent, View } from "@agent-rollcall/core"
 import type { ChildItems } from "../client/api.ts"
-import type { Child } from "../protocol.ts"
+import type { FeedChild } from "../protocol.ts"
 import { type Run, runsAfter, runsOfRecord } from "../runs.ts"
 import { defaultFeedLimits, type LiveSource } from "./api.ts"
-import { type ItemLimits, Items } from "./items.ts"
+import { type ItemLimits, ItemShelves } from "./items.ts"
 
 export type RunsById = ReadonlyMap<string, ReadonlyArray<Run>>
 
@@ -20,20 +20,20 @@ export interface Sink {
 export class History implements Sink {
   /** The latest event that it holds. */
   seq = 0
-  #children = new Map<string, Child>()
+  #children = new Map<string, FeedChild>()
   readonly #roots = new Map<string, Set<string>>()
-  readonly #items: Items
+  readonly #items: ItemShelves
 
   constructor(limits: ItemLimits = defaultFeedLimits) {
-    this.#items = new Items(limits)
+    this.#items = new ItemShelves(limits)
   }
 
   /** Parents first. Each is immutable. */
-  children(): Array<Child> {
+  children(): Array<FeedChild> {
     return [...this.#children.values()]
   }
 
-  child(id: string): Child | undefined {
+  child(id: string): FeedChild | undefined {
     return this.#children.get(id)
   }
 
@@ -80,7 +80,7 @@ export class History implements Sink {
     this.#roots.delete(rootId)
   }
 
-  #put(child: Child): void {
+  #put(child: FeedChild): void {
     const { id, rootId } = child.subagent
     this.#children.set(id, child)
     this.#roots.set(rootId, (this.#roots.get(rootId) ?? new Set<string>()).add(id))

@@ -4,7 +4,7 @@ import type { SubagentEvent, View } from "@agent-rollcall/core"
 import { createHash, randomUUID } from "node:crypto"
 import { CLOSE } from "../protocol.ts"
 import type { FeedLimits } from "./api.ts"
-import { batchOf, type Change, changeMessages, encode, Ring, snapshotMessages } from "./changes.ts"
+import { batchOf, changeMessages, encode, type FeedChange, Ring, snapshotMessages } from "./changes.ts"
 import { History, type RunsById, type Sink } from "./history.ts"
 import { closeSocket, type Peer } from "./peer.ts"
 import type { Sight } from "./sight.ts"
@@ -14,7 +14,7 @@ const TICK_MS = 20
 const LONGEST_BATCH = 50_000
 
 /** Where a client left off. */
-export interface Place {
+export interface ResumePoint {
   readonly stream: string | null
   readonly seq: number
 }
@@ -28,7 +28,7 @@ export class Hub implements Sink {
   #identity = ""
   #ring: Ring
   /** Null once there are so many that a snapshot takes their place. */
-  #unsent: Array<Change> | null = []
+  #unsent: Array<FeedChange> | null = []
   #tick: NodeJS.Timeout | undefined
 
   constructor(limits: FeedLimits) {
@@ -68,7 +68,7 @@ export class Hub implements Sink {
     for (const { socket } of this.#clients.keys()) void closeSocket(socket, CLOSE.unavailable, "The store is away.")
   }
 
-  join(peer: Peer, sight: Sight, { stream, seq }: Place): void {
+  join(peer: Peer, sight: Sight, { stream, seq }: ResumePoint): void {
     this.flush()
     this.#clients.set(peer, sight)
     peer.socket.once("close", () => this.#clients.delete(peer))
@@ -112,7 +112,7 @@ export class Hub implements Sink {
     }
   }
 
-  #note(change: Change): void {
+  #note(change: FeedChange): void {
     this.#ring.add(change)
     if (this.#clients.size === 0) return
     if (this.#unsent !== null && this.#unsent.push(change) > LONGEST_BATCH) this.#unsent = null

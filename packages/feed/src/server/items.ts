@@ -37,7 +37,7 @@ function cut(item: Item, bytes: number): Item {
 }
 
 /** The latest items of each child, bounded per child and in total. */
-export class Items {
+export class ItemShelves {
   readonly #limits: ItemLimits
   readonly #shelves = new Map<string, Shelf>()
   /** The shelves that hold something, the longest silent first. */

@@ -2,7 +2,7 @@
 
 import { StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
 import { fieldsOf, parseJson } from "@agent-rollcall/core/adapter"
-import { CLOSE, type Reply, type Request } from "../protocol.ts"
+import { CLOSE, type FeedReply, type FeedRequest } from "../protocol.ts"
 import { encode } from "./changes.ts"
 import type { Hub } from "./hub.ts"
 import { closeSocket, type Peer } from "./peer.ts"
@@ -17,21 +17,21 @@ interface Context {
   readonly report: (error: unknown) => void
 }
 
-function parse(text: string): Request | undefined {
+function parse(text: string): FeedRequest | undefined {
   const { type, request, id } = fieldsOf(parseJson(text))
   const isValid = (type === "items" || type === "stop") && typeof request === "number" && typeof id === "string"
   return isValid ? { type, request, id } : undefined
 }
 
 /** An id that the client has not been shown might name a thread in another's tree, unless the app listed it. */
-function isVisible({ type, id }: Request, { hub: { history }, sight }: Context): boolean {
+function isVisible({ type, id }: FeedRequest, { hub: { history }, sight }: Context): boolean {
   const rootIds = [history.child(id)?.subagent.rootId, history.roots.has(id) ? id : undefined]
   const known = rootIds.filter((rootId) => rootId !== undefined)
   if (known.length === 0) return type === "stop" && sight.lists(id)
   return known.every((rootId) => sight.allows(rootId))
 }
 
-async function answer(asked: Request, context: Context): Promise<Reply> {
+async function answer(asked: FeedRequest, context: Context): Promise<FeedReply> {
   const { type, request, id } = asked
   const { hub, stop, report } = context
   try {

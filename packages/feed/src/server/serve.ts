@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { livePage } from "../page/document.ts"
 import { type FeedServer, type FeedSource, ListenFailed, type ServeOptions } from "./api.ts"
 import { startFeed } from "./feed.ts"
-import { guardOf, targetOf } from "./guard.ts"
+import { originGuardOf, targetOf } from "./guard.ts"
 
 const HOST = "127.0.0.1"
 
@@ -48,7 +48,7 @@ export async function serveFeed(source: FeedSource, options: ServeOptions = {}):
   const digest = digestOf(token)
   const hasToken = (request: IncomingMessage) =>
     timingSafeEqual(digest, digestOf(targetOf(request).query.get("token") ?? ""))
-  const guard = guardOf(common)
+  const guard = originGuardOf(common)
   const page = livePage()
 
   const server = createServer((request, response) => {

@@ -4,7 +4,7 @@ import type { RowReader, SavedFile, SavedSessions, Translation } from "@agent-ro
 import type { PathProblem } from "./options.ts"
 import type { Suspect } from "./search.ts"
 
-export interface Finding {
+export interface CensusFinding {
   readonly code: "missing_file" | "unlisted_child"
   readonly message: string
   readonly path: string | null
@@ -87,12 +87,12 @@ export class Census {
   }
 
   /** Gives each only once. */
-  findings(around: Surroundings | undefined): Array<Finding> {
+  findings(around: Surroundings | undefined): Array<CensusFinding> {
     if (this.#fileless.size + this.#unlisted.size + (around?.suspects.length ?? 0) === 0) return []
     return [...this.#missingFiles(around), ...this.#unlistedFiles(), ...(around ? this.#unreadFiles(around) : [])]
   }
 
-  *#missingFiles(around: Surroundings | undefined): Generator<Finding> {
+  *#missingFiles(around: Surroundings | undefined): Generator<CensusFinding> {
     for (const [id, place] of this.#fileless) {
       if (around?.hasFile(id)) continue
       this.#fileless.delete(id)
@@ -109,7 +109,7 @@ export class Census {
     }
   }
 
-  *#unlistedFiles(): Generator<Finding> {
+  *#unlistedFiles(): Generator<CensusFinding> {
     for (const [id, { file, reader }] of this.#unlisted) {
       this.#unlisted.delete(id)
       if (reader.isInternal?.()) continue
@@ -118,7 +118,7 @@ export class Census {
     }
   }
 
-  *#unreadFiles({ suspects, isNews, onProblem }: Surroundings): Generator<Finding> {
+  *#unreadFiles({ suspects, isNews, onProblem }: Surroundings): Generator<CensusFinding> {
     for (const suspect of suspects) {
       const { path, id, parentId, problem, isAskedFor } = suspect
       const isListed = id !== undefined && this.#registered.has(id)

@@ -76,7 +76,7 @@ const EXTENSIONS = ["", ".zst", ".gz"]
 
 export const plainPathOf = (path: string): string => path.replace(/\.(?:zst|gz)$/i, "")
 
-export const nameOf = (path: string): string => basename(plainPathOf(path))
+export const plainNameOf = (path: string): string => basename(plainPathOf(path))
 
 /** Where a file that has gone is now. */
 export const otherFormOf = (path: string): string | undefined =>

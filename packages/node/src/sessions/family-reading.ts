@@ -7,8 +7,8 @@ import { parseObject } from "../transcript/frames.ts"
 import { isMissing, problemWith } from "./disk.ts"
 import { type Family, partsIn, type ThreadFile } from "./family.ts"
 import type { PathProblem } from "./options.ts"
-import { Parts } from "./parts.ts"
-import type { Reading } from "./reading.ts"
+import { ThreadParts } from "./parts.ts"
+import type { PathReading } from "./reading.ts"
 import type { Found, Suspects } from "./search.ts"
 import { playSession, type SessionPlayer } from "./session.ts"
 
@@ -57,12 +57,12 @@ export interface Survey {
 /** The reading of one session's files. */
 export class FamilyReading {
   readonly player: SessionPlayer
-  readonly #reading: Reading
+  readonly #reading: PathReading
   readonly #adapter: Adapter
   readonly #described = new Map<string, SavedFile>()
-  readonly #threads = new Map<string, { readonly id: string; readonly parts: Parts }>()
+  readonly #threads = new Map<string, { readonly id: string; readonly parts: ThreadParts }>()
 
-  constructor(reading: Reading, family: Family) {
+  constructor(reading: PathReading, family: Family) {
     for (const [key, files] of partsIn(family)) this.#described.set(key, withCompanion(files, reading.onProblem))
     this.player = playSession(reading.rollcall, family.top, [...this.#described.values()], reading)
     this.#reading = reading
@@ -76,7 +76,7 @@ export class FamilyReading {
       let thread = this.#threads.get(key)
       if (thread === undefined) {
         const file = this.#described.get(key) ?? withCompanion(files, this.#reading.onProblem)
-        thread = { id: file.id, parts: new Parts(this.#reading, this.player.begin(file)) }
+        thread = { id: file.id, parts: new ThreadParts(this.#reading, this.player.begin(file)) }
         this.#threads.set(key, thread)
       }
       await thread.parts.read(files)
@@ -95,7 +95,12 @@ export class FamilyReading {
   }
 }
 
-export async function readWhole(reading: Reading, family: Family, survey: Survey, suspects: Suspects): Promise<void> {
+export async function readWhole(
+  reading: PathReading,
+  family: Family,
+  survey: Survey,
+  suspects: Suspects,
+): Promise<void> {
   const session = new FamilyReading(reading, family)
   try {
     await session.read(family)

@@ -1,10 +1,10 @@
 // Which files belong together.
 
-import { nameOf } from "./disk.ts"
-import type { Identity } from "./head.ts"
+import { plainNameOf } from "./disk.ts"
+import type { FileIdentity } from "./head.ts"
 import type { SessionFilter } from "./options.ts"
 
-export interface ThreadFile extends Identity {
+export interface ThreadFile extends FileIdentity {
   readonly path: string
   readonly bytes: number
   readonly modifiedAt: number
@@ -22,7 +22,7 @@ export interface Family {
   readonly updatedAt: number
 }
 
-const keyOf = ({ adapter }: Identity, id: string) => `${adapter.name}\n${id}`
+const keyOf = ({ adapter }: FileIdentity, id: string) => `${adapter.name}\n${id}`
 
 /** Gives the ids from a file's own thread up to its topmost ancestor. */
 function lineages(files: ReadonlyArray<ThreadFile>): (file: ThreadFile) => Array<string> {
@@ -42,7 +42,7 @@ function lineages(files: ReadonlyArray<ThreadFile>): (file: ThreadFile) => Array
 }
 
 /** The same for all parts of a thread that is split over folders, and for a file before and after it is compressed. */
-export const partsKeyOf = (file: ThreadFile) => keyOf(file, `${file.thread.id}\n${nameOf(file.path)}`)
+export const partsKeyOf = (file: ThreadFile) => keyOf(file, `${file.thread.id}\n${plainNameOf(file.path)}`)
 
 /** The descendants of `ancestors`, and their own other parts. */
 export function relativesOf(ancestors: ReadonlyArray<ThreadFile>, others: ReadonlyArray<ThreadFile>) {
@@ -70,7 +70,8 @@ export function familiesOf(files: ReadonlyArray<ThreadFile>): Array<Family> {
     const group = groups.get(keyOf(file, rootId)) ?? { rootId, top: file, files: [], updatedAt: 0 }
     groups.set(keyOf(file, rootId), group)
     group.files.push(file)
-    if (group.top.thread.id !== file.thread.id || nameOf(group.top.path) !== nameOf(file.path)) group.top = file
+    if (group.top.thread.id !== file.thread.id || plainNameOf(group.top.path) !== plainNameOf(file.path))
+      group.top = file
     group.updatedAt = Math.max(group.updatedAt, file.modifiedAt)
   }
   return Array.from(groups, ([key, group]) => ({ key, ...group, startedAt: group.top.thread.startedAt })).toSorted(

@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { hasStore } from "../transcript/marks.ts"
 import type { Family } from "./family.ts"
 import { FamilyReading, type Survey } from "./family-reading.ts"
-import type { Reading } from "./reading.ts"
+import type { PathReading } from "./reading.ts"
 import { type Suspects, suspectsOf } from "./search.ts"
 
 const POLL_MS = 200
@@ -18,7 +18,7 @@ const QUIET_MS = 15 * 60 * 1000
 const PAUSE_MS = 5000
 
 /** Reads what `search` finds, again and again, until the reading's signal aborts. */
-export async function follow(reading: Reading, first: Survey, search: () => Promise<Survey>) {
+export async function follow(reading: PathReading, first: Survey, search: () => Promise<Survey>) {
   const { rollcall, options } = reading
   const sessions = new Map<string, FamilyReading>()
   const isQuiet = (writtenAt: number) => rollcall.clock.now() - writtenAt > QUIET_MS

@@ -10,14 +10,14 @@ import type { SearchOptions } from "./options.ts"
 const HEAD_LINES = 200
 const HEAD_LENGTH = 8 * 1024 * 1024
 
-export interface Identity {
+export interface FileIdentity {
   readonly adapter: Adapter
   readonly saved: SavedSessions
   readonly thread: SavedThread
 }
 
 /** `other_json` has objects that no adapter knows. */
-export type Head = Identity | "recording" | "other_json" | "not_json" | "empty"
+export type Head = FileIdentity | "recording" | "other_json" | "not_json" | "empty"
 
 export interface HeadOptions extends Pick<SearchOptions, "adapters" | "provider"> {
   readonly lineBytes: number

@@ -9,7 +9,7 @@ import { parseObject, splitRows } from "../transcript/frames.ts"
 import type { LineSplitter } from "../transcript/lines.ts"
 import { chunksOf, isMissing, otherFormOf, problemWith } from "./disk.ts"
 import type { ThreadFile } from "./family.ts"
-import type { Reading } from "./reading.ts"
+import type { PathReading } from "./reading.ts"
 import type { ThreadPlayer } from "./session.ts"
 
 /** `isRepeat` marks a row that was given before a restart. */
@@ -30,13 +30,13 @@ class Tail {
   path: string
   /** The last reading met a fault. */
   hasFailed = false
-  readonly #reading: Reading
+  readonly #reading: PathReading
   readonly #onRow: OnTailRow
   #given = 0
   #size: number | undefined
   #growing: { readonly rows: LineSplitter; offset: number } | undefined
 
-  constructor(reading: Reading, path: string, onRow: OnTailRow) {
+  constructor(reading: PathReading, path: string, onRow: OnTailRow) {
     this.#reading = reading
     this.path = path
     this.#onRow = onRow
@@ -170,15 +170,15 @@ class Merge {
 }
 
 /** Gives one thread's file to its player, or all of its files if it is split. */
-export class Parts {
-  readonly #reading: Reading
+export class ThreadParts {
+  readonly #reading: PathReading
   readonly #player: ThreadPlayer
   /** With the time of each one's first row, by which it is known if it moves. */
   readonly #tails = new Map<Tail, number | null>()
   #merge: Merge | undefined
   #hasLostRows = false
 
-  constructor(reading: Reading, player: ThreadPlayer) {
+  constructor(reading: PathReading, player: ThreadPlayer) {
     this.#reading = reading
     this.#player = player
   }

@@ -6,7 +6,7 @@ import { type Suspects, UNKNOWN_FORMAT } from "./search.ts"
 import type { SessionHooks } from "./session.ts"
 
 /** One call of `replayPath`: its pace, its counts and its problems. */
-export class Reading implements SessionHooks {
+export class PathReading implements SessionHooks {
   readonly rollcall: Rollcall
   readonly options: ReplayPathOptions
   readonly problems = new Map<string, PathProblem>()

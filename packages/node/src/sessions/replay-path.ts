@@ -10,7 +10,7 @@ import { readWhole, type Survey } from "./family-reading.ts"
 import { follow } from "./follow.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
-import { Reading } from "./reading.ts"
+import { PathReading } from "./reading.ts"
 import { replayFile } from "./replay.ts"
 import { type Found, makeSearch, narrowed, suspectsOf } from "./search.ts"
 
@@ -36,7 +36,7 @@ export async function isSavedPath(path: string, options: Pick<SearchOptions, "ad
   }
 }
 
-async function readOthers(reading: Reading, { threads, others }: Found): Promise<void> {
+async function readOthers(reading: PathReading, { threads, others }: Found): Promise<void> {
   const digests = await digestsIn(reading.rollcall)
   for (const { path, kind } of others) {
     if (typeof kind === "object") reading.onProblem(kind)
@@ -61,7 +61,7 @@ async function readOthers(reading: Reading, { threads, others }: Found): Promise
  */
 export async function replayPath(rollcall: Rollcall, path: string, options: ReplayPathOptions): Promise<PathSummary> {
   checkAdapters("replayPath", options)
-  const reading = new Reading(rollcall, options)
+  const reading = new PathReading(rollcall, options)
   if (!(await isSavedPath(path, options))) {
     const stats = statSync(path)
     if (options.follow) throw new UnreadableInput("unrecognised", "Only a folder or a saved session can be followed.")

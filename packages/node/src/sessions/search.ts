@@ -7,7 +7,7 @@ import { isAbsolute, join, relative, resolve } from "node:path"
 import { decode } from "../transcript/decode.ts"
 import { breathe, chunksOf, isMissing, makeWalk, otherFormOf, plainPathOf, problemWith, type Walk } from "./disk.ts"
 import { relativesOf, type ThreadFile } from "./family.ts"
-import { type Head, type HeadOptions, type Identity, readHead } from "./head.ts"
+import { type FileIdentity, type Head, type HeadOptions, readHead } from "./head.ts"
 import type { PathProblem, SearchOptions } from "./options.ts"
 
 // Where the relatives of some files may lie.
@@ -39,7 +39,7 @@ interface OtherFile {
   readonly path: string
   readonly bytes: number
   readonly modifiedAt: number | undefined
-  readonly kind: Exclude<Head, Identity> | PathProblem
+  readonly kind: Exclude<Head, FileIdentity> | PathProblem
 }
 
 interface Sorted {

@@ -8,8 +8,8 @@ import {
   markLacking,
 } from "@agent-rollcall/core/internal"
 import { FrameHash, hasStore } from "../transcript/marks.ts"
-import { Census, type Finding, type Surroundings } from "./census.ts"
-import type { Identity } from "./head.ts"
+import { Census, type CensusFinding, type Surroundings } from "./census.ts"
+import type { FileIdentity } from "./head.ts"
 
 export interface ThreadPlayer {
   /** `text` is null for a row past the limit. */
@@ -45,7 +45,7 @@ export interface SessionHooks {
 /** Gives the files of one session to one connection, so that all else works as it does live. */
 export function playSession(
   rollcall: Rollcall,
-  { adapter, saved }: Identity,
+  { adapter, saved }: FileIdentity,
   files: ReadonlyArray<SavedFile>,
   { onRow, onFile, isFollowed }: SessionHooks,
 ): SessionPlayer {
@@ -91,7 +91,7 @@ export function playSession(
     return (connection ??= rollcall.attach(dispatcher, options))
   }
 
-  function tell({ code, message, path, line, lackingId }: Finding): void {
+  function tell({ code, message, path, line, lackingId }: CensusFinding): void {
     current = { id: undefined, path, reader: undefined }
     connection ??= rollcall.attach(dispatcher, options)
     if (lackingId !== undefined) markLacking(connection, lackingId)

@@ -23,7 +23,7 @@ type Content =
   | { readonly kind: "invalid"; readonly code: DiagnosticCode; readonly message: string }
 
 /** One line of a recording. A `frame` is an object, or else the text of a line that holds none. */
-export type Entry = Content & {
+export type RecordingEntry = Content & {
   /** Which process or socket, where a recording has several. */
   readonly connection?: number | undefined
   /** When it was recorded, in epoch milliseconds. */
@@ -88,7 +88,7 @@ function ownContent(kind: string, line: Fields): Content {
 }
 
 /** Undefined for a line with no envelope, such as a bare frame. Throws `UnreadableInput` for a newer format. */
-export function unwrap(line: Fields): Entry | undefined {
+export function unwrap(line: Fields): RecordingEntry | undefined {
   const { rollcall, type, frame } = line
   if (typeof rollcall === "string") {
     return { ...ownContent(rollcall, line), connection: numberIn(line.connection), at: numberIn(line.at) }
@@ -107,10 +107,10 @@ export function unwrap(line: Fields): Entry | undefined {
   }
 }
 
-export type NumberedEntry = Entry & { readonly line: number }
+export type NumberedEntry = RecordingEntry & { readonly line: number }
 
 /** `text` is null for a line past the limit. */
-export function entryOf(text: string | null, lineBytes: number): Entry {
+export function entryOf(text: string | null, lineBytes: number): RecordingEntry {
   if (text === null) {
     const message = `The line is longer than the limit of ${lineBytes} bytes, and was skipped.`
     return { kind: "invalid", code: "line_too_long", message }

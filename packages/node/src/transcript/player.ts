@@ -2,13 +2,13 @@ import type { Adapter, AttachOptions, Connection, FrameTag, Rollcall, TappedConn
 import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { accountForSpawns, type ConnectOptions, replayVerdict } from "@agent-rollcall/core/internal"
 import { recognises } from "./detect.ts"
-import { type Entry, entryOf, unwrap } from "./entries.ts"
+import { entryOf, type RecordingEntry, unwrap } from "./entries.ts"
 import { parseObject } from "./frames.ts"
 
 export interface Player {
   readonly provider: string
   /** Gives the tag of an inbound frame. */
-  readonly playEntry: (entry: Entry, line: number) => FrameTag | undefined
+  readonly playEntry: (entry: RecordingEntry, line: number) => FrameTag | undefined
   /** `text` is null for a line past the limit. */
   readonly play: (text: string | null, line: number) => void
   /** Ends each connection as lost, unless the recording showed its end. */
@@ -60,7 +60,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     connection(key).warn("invalid_frame", message, line)
   }
 
-  function playEntry(entry: Entry, line: number): FrameTag | undefined {
+  function playEntry(entry: RecordingEntry, line: number): FrameTag | undefined {
     const key = entry.connection
     recordedAt = entry.at
     switch (entry.kind) {

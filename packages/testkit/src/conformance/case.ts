@@ -3,7 +3,7 @@
 import type { Adapter, DiagnosticCode, Status } from "@agent-rollcall/core"
 import type { Seeded } from "../deliveries/kinds.ts"
 import type { Played } from "../play/play.ts"
-import type { RecordingSource, Step } from "../play/steps.ts"
+import type { PlayStep, RecordingSource } from "../play/steps.ts"
 
 /** A promise that the conformance suite holds an adapter to. */
 export type PromiseName =
@@ -107,9 +107,9 @@ export interface ConformanceOptions<Frame = unknown> extends Seeded {
 /** What a check is given. */
 export interface Case extends Omit<ConformanceRecording, "owners">, Seeded {
   readonly adapter: Adapter
-  readonly steps: ReadonlyArray<Step>
-  readonly otherSteps: ReadonlyArray<Step>
-  readonly ownerOf: (step: Step) => string | undefined
+  readonly steps: ReadonlyArray<PlayStep>
+  readonly otherSteps: ReadonlyArray<PlayStep>
+  readonly ownerOf: (step: PlayStep) => string | undefined
   /** The recording, played as it is. */
   readonly played: Played
 }

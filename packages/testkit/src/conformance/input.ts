@@ -5,7 +5,7 @@ import * as fc from "effect/FastCheck"
 import { resolveSeeded } from "../deliveries/kinds.ts"
 import { playSteps } from "../play/play.ts"
 import { assertSame, printable, printStep, quote } from "../play/print.ts"
-import { type Step, textOf } from "../play/steps.ts"
+import { frameText, type PlayStep } from "../play/steps.ts"
 import type { Case } from "./case.ts"
 
 const UNKNOWN = "no/such-frame"
@@ -27,7 +27,8 @@ export function detectsItsWire({ adapter, steps, otherSteps }: Case): void {
       throw new Error(`detect throws on ${quote(frame)}: ${printable(messageOf(error))}`)
     }
   }
-  const framesOf = (all: ReadonlyArray<Step>) => all.filter(({ kind }) => kind === "inbound").map(({ frame }) => frame)
+  const framesOf = (all: ReadonlyArray<PlayStep>) =>
+    all.filter(({ kind }) => kind === "inbound").map(({ frame }) => frame)
   if (!framesOf(steps).some(claims)) throw new Error("detect is true for no frame of the recording.")
   for (const frame of [...GARBAGE, ...framesOf(otherSteps)]) {
     if (claims(frame)) throw new Error(`detect is true for ${quote(frame)}`)
@@ -48,8 +49,8 @@ export function garbageIsHarmless(given: Case): void {
   const { adapter, steps, played } = given
   const { seed, runs } = resolveSeeded(given)
 
-  function playAmong(extrasAt: (step: Step, position: number) => ReadonlyArray<string>) {
-    const extras: Array<Step> = []
+  function playAmong(extrasAt: (step: PlayStep, position: number) => ReadonlyArray<string>) {
+    const extras: Array<PlayStep> = []
     const mixed = steps.flatMap((step, position) => {
       if (step.kind !== "inbound") return [step]
       // A negative line leads from a diagnostic back to its frame.
@@ -88,7 +89,7 @@ export function textEqualsParsed({ adapter, steps, played }: Case): void {
   const playAs = (form: (text: string) => unknown) =>
     playSteps(
       adapter,
-      steps.map((step) => (step.frame === undefined ? step : { ...step, frame: form(textOf(step.frame)) })),
+      steps.map((step) => (step.frame === undefined ? step : { ...step, frame: form(frameText(step.frame)) })),
     )
   assertSame("As text", playAs(String), played)
   assertSame(

@@ -5,7 +5,7 @@ import type { Delivery } from "../deliveries/kinds.ts"
 import { search } from "../deliveries/search.ts"
 import { type Played, playSteps } from "../play/play.ts"
 import { assertSame, quote } from "../play/print.ts"
-import type { Step } from "../play/steps.ts"
+import type { PlayStep } from "../play/steps.ts"
 import type { Case } from "./case.ts"
 
 /** Folds the events of ended connections as a client would, and lists each break of the order that they promise. */
@@ -33,7 +33,7 @@ const HARMLESS: Mixes = [["late"], ["repeated"], ["late", "repeated"]]
 const ANY: Mixes = [["late", "repeated", "cut"], ["interleaved", "cut"], ["dropped"], ["shuffled"]]
 
 export function eventsKeepTheirOrder(given: Case): void {
-  function check(steps: ReadonlyArray<Step>): void {
+  function check(steps: ReadonlyArray<PlayStep>): void {
     const faults = orderFaults(playSteps(given.adapter, steps).events)
     if (faults.length > 0) throw new Error(faults.join("\n"))
   }

@@ -6,7 +6,7 @@ import { search } from "../deliveries/search.ts"
 import { meaningsOf } from "../play/meanings.ts"
 import { playSteps } from "../play/play.ts"
 import { assertSame, printable, printStep, printTree, quote } from "../play/print.ts"
-import type { Step } from "../play/steps.ts"
+import type { PlayStep } from "../play/steps.ts"
 import type { Case, ExpectedSubagent, Owners } from "./case.ts"
 
 function fail({ played }: Case, message: string): never {
@@ -85,7 +85,7 @@ export function endedCarriesOutcome({ played }: Case): void {
 
 const KINDS = new Set(["root", "connection", "foreign"])
 
-export function readOwners<Frame>(owners: Owners<Frame>, steps: ReadonlyArray<Step>): Case["ownerOf"] {
+export function readOwners<Frame>(owners: Owners<Frame>, steps: ReadonlyArray<PlayStep>): Case["ownerOf"] {
   if (typeof owners === "function") {
     // Only the author knows the type of the provider's frames.
     return ({ kind, frame, line }) => (kind === "inbound" ? owners(frame as Frame, line) : undefined)
@@ -139,7 +139,7 @@ const spendInWords = ({ inputTokens, outputTokens }: Spent): string => `${inputT
 /** A check of every record that any event shows. */
 function everyFigure({ adapter, subagents }: Case, isWrong: (shown: Subagent, spent: Spent) => boolean) {
   const truths = new Map(subagents.map(({ id, usage }) => [id, usage]))
-  return (steps: ReadonlyArray<Step>): void => {
+  return (steps: ReadonlyArray<PlayStep>): void => {
     for (const { subagent } of playSteps(adapter, steps).events) {
       const spent = truths.get(subagent.id)
       if (spent === undefined || !isWrong(subagent, spent)) continue

@@ -1,7 +1,7 @@
 import { messageOf } from "@agent-rollcall/core/adapter"
 import { resolveSeeded } from "../deliveries/kinds.ts"
 import { type Played, playSteps } from "../play/play.ts"
-import { nameOf, readSteps } from "../play/steps.ts"
+import { fileNameOf, readSteps } from "../play/steps.ts"
 import { BrokenPromise, type Case, type ConformanceOptions, type PromiseName, PROMISES } from "./case.ts"
 import { detectsItsWire, garbageIsHarmless, textEqualsParsed } from "./input.ts"
 import { eventsKeepTheirOrder, orderChangesNothing, repeatsAreSilent, restoreChangesNothing } from "./order.ts"
@@ -54,7 +54,7 @@ export function conformance<Frame = unknown>(options: ConformanceOptions<Frame>)
   const seeded = resolveSeeded(options)
   const otherSteps = others.flatMap((other) => readSteps(other))
   return recordings.flatMap((entry, index) => {
-    const name = entry.name ?? nameOf(entry.recording) ?? `recording ${index + 1}`
+    const name = entry.name ?? fileNameOf(entry.recording) ?? `recording ${index + 1}`
     const { waive = {}, owners, subagents } = entry
     if (!owners || !Array.isArray(subagents)) throw new TypeError(`${name} needs its subagents and its owners.`)
     const stray = Object.keys(waive).find((promise) => !isPromiseName(promise))

@@ -3,7 +3,7 @@
 import type { Adapter, Signal } from "@agent-rollcall/core/adapter"
 import * as fc from "effect/FastCheck"
 import { meaningsOf } from "../play/meanings.ts"
-import type { Step } from "../play/steps.ts"
+import type { PlayStep } from "../play/steps.ts"
 import type { Delivery } from "./kinds.ts"
 
 // Which frames may be moved or repeated, as told by the signals that the adapter makes of them.
@@ -43,7 +43,7 @@ function hasKey(signal: Signal): boolean {
   return "run" in signal && signal.run !== undefined
 }
 
-export function rolesOf(adapter: Adapter, steps: ReadonlyArray<Step>): Array<Role> {
+export function rolesOf(adapter: Adapter, steps: ReadonlyArray<PlayStep>): Array<Role> {
   const meanings = meaningsOf(adapter, steps)
   // An adapter may know a repeat by itself, and then makes no notice of the second copy.
   const twice = meaningsOf(

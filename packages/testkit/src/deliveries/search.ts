@@ -6,17 +6,17 @@ import * as fc from "effect/FastCheck"
 import { readOwnSteps } from "../play/meanings.ts"
 import { type Played, playSteps } from "../play/play.ts"
 import { printableLines, printStep, printTree } from "../play/print.ts"
-import type { RecordingSource, RecordingStep, Step } from "../play/steps.ts"
+import type { PlayStep, RecordingSource, RecordingStep } from "../play/steps.ts"
 import { type Delivery, resolveSeeded, type Seeded } from "./kinds.ts"
 import { ordersOf, rolesOf } from "./orders.ts"
 
 const LONGEST_SHOWN_WHOLE = 12
 
 /** Shows the frames that are out of place. In a long delivery, each stretch between them takes one line. */
-function printDelivery(delivered: ReadonlyArray<Step>, recorded: ReadonlyArray<Step>): string {
+function printDelivery(delivered: ReadonlyArray<PlayStep>, recorded: ReadonlyArray<PlayStep>): string {
   const positions = new Map(recorded.map((step, position) => [step, position]))
-  const seen = new Set<Step>()
-  const stretches: Array<{ readonly steps: Array<Step>; readonly isRepeat: boolean }> = []
+  const seen = new Set<PlayStep>()
+  const stretches: Array<{ readonly steps: Array<PlayStep>; readonly isRepeat: boolean }> = []
   let previous = NaN
   for (const step of delivered) {
     const isRepeat = seen.has(step)
@@ -35,7 +35,7 @@ function printDelivery(delivered: ReadonlyArray<Step>, recorded: ReadonlyArray<S
   return [...lines, "      the connection ends"].join("\n")
 }
 
-type Steps = ReadonlyArray<Step>
+type Steps = ReadonlyArray<PlayStep>
 
 /** A check failed under some delivery. The message has the seed and the shrunk transcript. */
 export class DeliveryFailed extends Error {

@@ -1,6 +1,6 @@
 import { isIdField, leavesOf, rewrite } from "../record/fields.ts"
 import { type Difference, differences } from "./compare.ts"
-import { answeredIdOf, requestIdOf, type Step, withAnsweredId } from "./script.ts"
+import { answeredIdOf, requestIdOf, type ScriptStep, withAnsweredId } from "./script.ts"
 
 /** A shorter id could be any other text by chance. */
 const DISTINCTIVE_LENGTH = 8
@@ -21,10 +21,10 @@ export class Ids {
   readonly #shared: Map<string, string>
   /** An id that the provider showed first is not the client's to choose. */
   readonly #providers = new Set<unknown>()
-  readonly #steps: ReadonlyArray<Step>
+  readonly #steps: ReadonlyArray<ScriptStep>
 
   /** `shared` has the choices of all connections, since a later one may resume what an earlier one began. */
-  constructor(steps: ReadonlyArray<Step>, shared: Map<string, string>) {
+  constructor(steps: ReadonlyArray<ScriptStep>, shared: Map<string, string>) {
     this.#steps = steps
     this.#shared = shared
     const clients = new Set<unknown>()

@@ -5,13 +5,13 @@ import { isRecord } from "@agent-rollcall/core/adapter"
 import { parseObject } from "@agent-rollcall/node/internal"
 import { isOptional, isOptionalField, show, showDifferences } from "./compare.ts"
 import type { Ids } from "./ids.ts"
-import { answeredIdOf, type Exit, nameOf, requestIdOf, type Script, type Step } from "./script.ts"
+import { answeredIdOf, type Exit, frameNameOf, requestIdOf, type Script, type ScriptStep } from "./script.ts"
 
 /** How long the response to a request that came early waits for the requests that were recorded before it. */
 const REORDER_MS = 50
 
 /** The fake's end of a pipe or a socket. */
-export interface Line {
+export interface ClientLine {
   readonly write: (text: string) => void
   /** `complaint` is for the client's eyes. */
   readonly end: (exit: Exit, complaint?: string) => void
@@ -23,23 +23,23 @@ export interface Listener {
   readonly onEnd: () => void
 }
 
-export interface Stage {
-  readonly line: Line
+export interface Staging {
+  readonly line: ClientLine
   readonly ids: Ids
   readonly ignored: ReadonlySet<string>
   readonly onStray: (message: string) => void
 }
 
 export class Performance implements Listener {
-  readonly #stage: Stage
+  readonly #stage: Staging
   readonly #exit: Exit | undefined
   /** What has not happened yet, in the recorded order. */
-  readonly #left: Set<Step>
-  readonly #expected: Set<Step>
+  readonly #left: Set<ScriptStep>
+  readonly #expected: Set<ScriptStep>
   readonly #isOneWay: boolean
   #isOver = false
 
-  constructor({ steps, exit }: Script, stage: Stage) {
+  constructor({ steps, exit }: Script, stage: Staging) {
     this.#stage = stage
     this.#exit = exit
     this.#left = new Set(steps)
@@ -72,7 +72,9 @@ export class Performance implements Listener {
   onEnd(): void {
     const [next] = this.#expected
     if (next === undefined) return this.end({ code: 0, signal: null })
-    this.#stray(`The client left without sending ${nameOf(next.frame)}, of line ${next.line}:\n  ${show(next.frame)}`)
+    this.#stray(
+      `The client left without sending ${frameNameOf(next.frame)}, of line ${next.line}:\n  ${show(next.frame)}`,
+    )
   }
 
   end(exit: Exit, complaint?: string): void {
@@ -86,7 +88,7 @@ export class Performance implements Listener {
     this.end({ code: 1, signal: null }, message)
   }
 
-  #play(step: Step): void {
+  #play(step: ScriptStep): void {
     if (this.#isOver || !this.#left.delete(step)) return
     const { line, ids } = this.#stage
     line.write(typeof step.frame === "string" ? step.frame : JSON.stringify(ids.translate(step.frame)))
@@ -101,7 +103,7 @@ export class Performance implements Listener {
   }
 
   /** The client may be waiting for this response before it sends what the recording has first. */
-  #answerAhead(request: Step): void {
+  #answerAhead(request: ScriptStep): void {
     const id = requestIdOf(request.frame)
     if (id === undefined) return
     for (const step of this.#left) {
@@ -113,14 +115,14 @@ export class Performance implements Listener {
 
   #explain(sent: unknown): string {
     const { ids, ignored } = this.#stage
-    const name = nameOf(sent)
+    const name = frameNameOf(sent)
     if (this.#isOneWay) {
       return `The client sent ${name}, but the recording has only the provider's frames. Record both directions, as \`rollcall record\` does.`
     }
     const expected = [...this.#expected]
-    const nearest = expected.find(({ frame }) => nameOf(frame) === name) ?? expected[0]
+    const nearest = expected.find(({ frame }) => frameNameOf(frame) === name) ?? expected[0]
     if (nearest === undefined) return `The client sent ${name}, and the recording expects no more:\n  ${show(sent)}`
-    const wanted = nameOf(nearest.frame)
+    const wanted = frameNameOf(nearest.frame)
     const where = `line ${nearest.line} of the recording`
     return wanted === name
       ? `The client sent ${name}, but not as on ${where}:\n${showDifferences(ids.compare(nearest.frame, sent, ignored).differences)}`
@@ -129,4 +131,4 @@ export class Performance implements Listener {
 }
 
 /** Gives a new client its part of the recording. `args` are those of its command line. */
-export type Accept = (line: Line, args: ReadonlyArray<string>) => Listener
+export type Accept = (line: ClientLine, args: ReadonlyArray<string>) => Listener

@@ -27,7 +27,7 @@ export function withAnsweredId(frame: unknown, id: unknown): unknown {
 }
 
 /** What a person would call this frame. */
-export function nameOf(frame: unknown): string {
+export function frameNameOf(frame: unknown): string {
   if (!isRecord(frame)) return "a line of text"
   const answered = answeredIdOf(frame)
   if (answered !== undefined) return `the answer to ${JSON.stringify(answered)}`
@@ -35,7 +35,7 @@ export function nameOf(frame: unknown): string {
   return typeof name === "string" ? JSON.stringify(name) : "a frame"
 }
 
-export interface Step {
+export interface ScriptStep {
   readonly kind: "inbound" | "outbound"
   readonly frame: unknown
   readonly line: number
@@ -48,7 +48,7 @@ export interface Exit {
 
 /** What one process or socket did. */
 export interface Script {
-  readonly steps: Array<Step>
+  readonly steps: Array<ScriptStep>
   /** Set if the provider left before the app asked it to. */
   exit?: Exit
 }

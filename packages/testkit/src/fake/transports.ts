@@ -7,7 +7,7 @@ import { createServer, type Socket } from "node:net"
 import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
 import { createInterface } from "node:readline"
-import type { Accept, Line, Listener } from "./performance.ts"
+import type { Accept, ClientLine, Listener } from "./performance.ts"
 
 // The executable only relays its stdio to the process that made it, so all clients share one recording and one verdict.
 
@@ -53,7 +53,7 @@ function interpreterIn(folder: string): string {
 }
 
 function serveRelay(socket: Socket, accept: Accept): void {
-  const line: Line = {
+  const line: ClientLine = {
     write: (text) => socket.write(`${JSON.stringify(text)}\n`),
     end: (exit, complaint) => socket.end(`${JSON.stringify({ ...exit, complaint })}\n`),
   }
@@ -104,7 +104,7 @@ export async function serveWebSocket(accept: Accept): Promise<{ url: string; clo
   // A browser lets any site's page reach loopback.
   const verifyClient = ({ origin }: { readonly origin?: string }) => !origin || LOCAL_ORIGIN.test(origin)
   const sockets = new WebSocketServer({ server, verifyClient }).on("connection", (socket) => {
-    const line: Line = {
+    const line: ClientLine = {
       write: (text) => socket.send(text),
       end: ({ code }, complaint) => socket.close(complaint ? 1008 : code === 0 ? 1000 : 1011),
     }

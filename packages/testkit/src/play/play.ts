@@ -9,7 +9,7 @@ import {
   type SubagentEvent,
 } from "@agent-rollcall/core"
 import { createPlayer } from "@agent-rollcall/node/internal"
-import type { Step } from "./steps.ts"
+import type { PlayStep } from "./steps.ts"
 
 /** All that a Rollcall told its listeners. */
 export interface PlayLog {
@@ -42,17 +42,17 @@ export function makeLog(): { readonly log: PlayLog; readonly listen: (rollcall: 
 export interface PlayOptions {
   /** A new Rollcall takes over from a snapshot after every step. */
   readonly restoring?: boolean
-  readonly afterStep?: (rollcall: Rollcall, step: Step, tag: FrameTag | null) => void
+  readonly afterStep?: (rollcall: Rollcall, step: PlayStep, tag: FrameTag | null) => void
 }
 
 /** Plays steps to the end of their connection, on the wire's time. */
-export function playSteps(adapter: Adapter, steps: ReadonlyArray<Step>, options: PlayOptions = {}): Played {
+export function playSteps(adapter: Adapter, steps: ReadonlyArray<PlayStep>, options: PlayOptions = {}): Played {
   const { log, listen } = makeLog()
   let rollcall = listen(createRollcall())
   let player = createPlayer(rollcall, { adapter })
-  const openings = new Map<number | undefined, Step>()
+  const openings = new Map<number | undefined, PlayStep>()
 
-  function restore(step: Step): void {
+  function restore(step: PlayStep): void {
     const { kind, connection, line } = step
     if (kind === "open" || kind === "end") openings.delete(connection)
     if (kind === "open") openings.set(connection, step)

@@ -2,7 +2,7 @@
 
 import type { Subagent } from "@agent-rollcall/core"
 import { isDeepStrictEqual } from "node:util"
-import type { Step } from "./steps.ts"
+import type { PlayStep } from "./steps.ts"
 
 const UNPRINTABLE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu
 const FRAME_WIDTH = 240
@@ -26,7 +26,7 @@ export function quoteFields(fields: object): string {
     .join(",")}}`
 }
 
-export function printStep({ kind, line, frame, at, connection, ...rest }: Step, note = ""): string {
+export function printStep({ kind, line, frame, at, connection, ...rest }: PlayStep, note = ""): string {
   const what = frame === undefined ? `${kind} ${quote(rest)}` : `${kind === "inbound" ? "<" : ">"} ${quote(frame)}`
   return `${String(line).padStart(5)} ${note}${what}`
 }

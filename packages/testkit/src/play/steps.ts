@@ -1,7 +1,7 @@
+import { type NumberedEntry, parseEntries } from "@agent-rollcall/node/internal"
 import { readFileSync } from "node:fs"
 import { basename } from "node:path"
 import { fileURLToPath } from "node:url"
-import { type NumberedEntry, parseEntries } from "@agent-rollcall/node/internal"
 
 /** A recording's path, file URL or text, or its lines: frames, as text or parsed. */
 export type RecordingSource = string | URL | ReadonlyArray<unknown>
@@ -18,28 +18,28 @@ export interface RecordingStep {
 }
 
 /** A `RecordingStep`, with all that is needed to play it. */
-export type Step = NumberedEntry & { readonly frame?: unknown }
+export type PlayStep = NumberedEntry & { readonly frame?: unknown }
 
 const LOOKS_LIKE_FRAMES = /\n|^\s*(?:\{.*\}\s*)?$/
 
 const isFile = (source: RecordingSource): source is string | URL =>
   source instanceof URL || (typeof source === "string" && !LOOKS_LIKE_FRAMES.test(source))
 
-export const nameOf = (source: RecordingSource): string | undefined =>
+export const fileNameOf = (source: RecordingSource): string | undefined =>
   isFile(source) ? basename(source instanceof URL ? fileURLToPath(source) : source) : undefined
 
-export const textOf = (frame: unknown): string => (typeof frame === "string" ? frame : JSON.stringify(frame))
+export const frameText = (frame: unknown): string => (typeof frame === "string" ? frame : JSON.stringify(frame))
 
 export function contentOf(source: RecordingSource): string | Uint8Array {
-  if (Array.isArray(source)) return source.map((frame) => textOf(frame).trimEnd()).join("\n")
+  if (Array.isArray(source)) return source.map((frame) => frameText(frame).trimEnd()).join("\n")
   if (typeof source !== "string" && !(source instanceof URL)) {
     throw new TypeError("A recording is a path, a file URL, its text, or a list of frames.")
   }
   return isFile(source) ? readFileSync(source) : source
 }
 
-export function readSteps(source: RecordingSource): Array<Step> {
+export function readSteps(source: RecordingSource): Array<PlayStep> {
   const steps = parseEntries(contentOf(source)).filter(({ kind }) => kind !== "header")
-  if (steps.length === 0) throw new TypeError(`${nameOf(source) ?? "The recording"} is empty.`)
+  if (steps.length === 0) throw new TypeError(`${fileNameOf(source) ?? "The recording"} is empty.`)
   return steps
 }

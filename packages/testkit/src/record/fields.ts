@@ -12,7 +12,7 @@ export const isKindField = (name: string): boolean =>
 export const isAgentPath = (name: string): boolean => /^agent_?path$/i.test(name)
 
 /** Where a text stands in a JSON value. */
-export interface Place {
+export interface TextPlace {
   /** The object that has its field. */
   readonly holder: Readonly<Record<string, unknown>>
   /** The nearest name above that object. */
@@ -23,11 +23,11 @@ export interface Place {
 
 interface Rewriter {
   /** `field` is the nearest name above the text. */
-  readonly text: (text: string, field: string, place: Place) => string
+  readonly text: (text: string, field: string, place: TextPlace) => string
   readonly name?: (name: string) => string
 }
 
-const TOP: Place = { holder: {}, holderName: "" }
+const TOP: TextPlace = { holder: {}, holderName: "" }
 
 /** A copy of a JSON value with other strings. Its shape, numbers and booleans stay. */
 export function rewrite(value: unknown, rewriter: Rewriter, field = "", place = TOP): unknown {

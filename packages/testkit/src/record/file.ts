@@ -1,8 +1,8 @@
 import { closeSync, fstatSync, openSync, writeFileSync, writeSync } from "node:fs"
-import type { Gap, Line } from "./placeholders.ts"
+import type { Gap, GappedLine } from "./placeholders.ts"
 
 export interface LineFile {
-  readonly write: (line: Line) => void
+  readonly write: (line: GappedLine) => void
   /** Writes the lines that wait for a gap. */
   readonly flush: () => void
   readonly close: () => void
@@ -10,7 +10,7 @@ export interface LineFile {
 }
 
 interface Writer {
-  readonly write: (line: Line) => void
+  readonly write: (line: GappedLine) => void
   readonly flush?: () => void
 }
 
@@ -35,11 +35,11 @@ function writeInPlace(attempt: Attempt): Writer {
 
 /** A pipe cannot be written twice, so the lines from the first open gap on have to wait. */
 function writeInOrder(attempt: Attempt): Writer {
-  const held = new Map<number, Line>()
+  const held = new Map<number, GappedLine>()
   let [first, characters] = [0, 0]
-  const sizeOf = (line: Line) =>
+  const sizeOf = (line: GappedLine) =>
     line.reduce((sum, part) => sum + (typeof part === "string" ? part.length : part.bytes), 0)
-  const isReady = (line: Line) => line.every((part) => typeof part === "string" || part.isFilled)
+  const isReady = (line: GappedLine) => line.every((part) => typeof part === "string" || part.isFilled)
 
   function release(limit = HELD_CHARACTERS): void {
     for (let line = held.get(first); line && (characters > limit || isReady(line)); line = held.get(first)) {

@@ -1,7 +1,7 @@
 // Takes the secrets, and if asked the prose, out of a frame.
 
 import { isSecretName, lastKeyMark } from "@agent-rollcall/core/internal/secrets"
-import { isAgentPath, isIdField, isKindField, leavesOf, type Place, rewrite } from "./fields.ts"
+import { isAgentPath, isIdField, isKindField, leavesOf, rewrite, type TextPlace } from "./fields.ts"
 import { BLANKED } from "./placeholders.ts"
 import type { Secrets } from "./secrets.ts"
 import { isStreamedText, type Streams } from "./streams.ts"
@@ -64,7 +64,7 @@ const HEADER = /^(?:[\w-]*authorization|[\w-]*cookie|x-[\w-]+)$/i
 const LONG_NAME = 20
 
 /** The name that a text goes by: its field's, its object's, or the one beside it in a list. */
-function nameOf(field: string, { holder, holderName, before }: Place): string {
+function nameOf(field: string, { holder, holderName, before }: TextPlace): string {
   if (typeof before === "string" && (FLAG.test(before) || HEADER.test(before)) && isSecretName(before)) return before
   if (field === "value" && isSecretName(holderName)) return holderName
   const name = holder.name ?? holder.key

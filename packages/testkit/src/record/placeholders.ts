@@ -62,7 +62,7 @@ export class Gap {
 }
 
 /** A line of JSON text, in parts. */
-export type Line = ReadonlyArray<string | Gap>
+export type GappedLine = ReadonlyArray<string | Gap>
 
 /** The gaps of the line that is being made. */
 export class Gaps {
@@ -73,7 +73,7 @@ export class Gaps {
     return MARK + (this.#gaps.push(gap) - 1)
   }
 
-  lineOf(value: object): Line {
+  lineOf(value: object): GappedLine {
     const gaps = this.#gaps.splice(0)
     const json = `${JSON.stringify(value)}\n`
     if (gaps.length === 0) return [json]

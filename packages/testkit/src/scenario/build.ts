@@ -1,5 +1,5 @@
 import type { Actor, ScenarioForm, ScenarioFrame, Stage } from "@agent-rollcall/core/adapter"
-import { Cast, impossible, InvalidScenario, type Line, ROOT } from "./cast.ts"
+import { Cast, impossible, InvalidScenario, ROOT, type ScenarioLine } from "./cast.ts"
 
 /** Where a scenario's ids and times come from. */
 export interface BuildOptions {
@@ -22,7 +22,7 @@ const TICK_MS = 5
 const MAX_SEED = 0xffff
 const SERIALS_PER_SEED = 2 ** 32
 
-export function build(lines: ReadonlyArray<Line>, form: ScenarioForm, options: BuildOptions): BuiltScenario {
+export function build(lines: ReadonlyArray<ScenarioLine>, form: ScenarioForm, options: BuildOptions): BuiltScenario {
   const { seed = 0, startAt = Date.UTC(2026, 0, 1) } = options
   if (!Number.isInteger(seed) || seed < 0 || seed > MAX_SEED) {
     throw new InvalidScenario(`seed must be a whole number from 0 to ${MAX_SEED}, not ${seed}.`)

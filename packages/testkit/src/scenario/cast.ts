@@ -4,7 +4,7 @@ import type { ScenarioStep } from "@agent-rollcall/core/adapter"
 
 export const ROOT = "root"
 
-export interface Line {
+export interface ScenarioLine {
   readonly name: string
   readonly step: ScenarioStep | { readonly type: "register" }
   /** These two are for a spawn. */
@@ -24,7 +24,7 @@ export class Cast {
   readonly #members = new Map<string, Member>([[ROOT, { parent: undefined, state: "ended", isRegistered: true }]])
 
   /** Takes the line, or else says why it is impossible and changes nothing. */
-  take(line: Line): string | undefined {
+  take(line: ScenarioLine): string | undefined {
     const problem = this.#problemWith(line)
     if (problem !== undefined) return problem
     const { name, step, parent, isLate } = line
@@ -41,7 +41,7 @@ export class Cast {
     if (member !== undefined) member.state = "ended"
   }
 
-  #problemWith({ name, step, parent = ROOT }: Line): string | undefined {
+  #problemWith({ name, step, parent = ROOT }: ScenarioLine): string | undefined {
     const member = this.#members.get(name)
     if (step.type === "spawn") {
       if (typeof name !== "string" || name === "") return "a child needs a name"
@@ -90,5 +90,5 @@ export class InvalidScenario extends Error {
 }
 
 /** `index` 0 is the start of the root's first turn, which no call makes, so it equals the count of calls. */
-export const impossible = (index: number, { name, step }: Line, reason: string): InvalidScenario =>
+export const impossible = (index: number, { name, step }: ScenarioLine, reason: string): InvalidScenario =>
   new InvalidScenario(`Step ${index} (${step.type} "${name}") is impossible: ${reason}.`)

@@ -1,6 +1,6 @@
 import type { ScenarioForm, ScenarioTokens } from "@agent-rollcall/core/adapter"
 import { build, type BuildOptions, type BuiltScenario } from "./build.ts"
-import { Cast, impossible, type Line, ROOT } from "./cast.ts"
+import { Cast, impossible, ROOT, type ScenarioLine } from "./cast.ts"
 
 /** How a child of a scenario is spawned. */
 export interface SpawnOptions {
@@ -38,10 +38,10 @@ export interface Scenario {
 
 /** A script that begins in the first turn of a thread named `"root"`. */
 export function scenario(prompt = "Delegate the work."): Scenario {
-  const lines: Array<Line> = []
+  const lines: Array<ScenarioLine> = []
   const cast = new Cast()
 
-  function add(name: string, step: Line["step"], more: Partial<Line> = {}): Scenario {
+  function add(name: string, step: ScenarioLine["step"], more: Partial<ScenarioLine> = {}): Scenario {
     const line = { name, step, ...more }
     const problem = cast.take(line)
     if (problem !== undefined) throw impossible(lines.length, line, problem)

@@ -2,7 +2,15 @@ import { isOpen } from "@agent-rollcall/core"
 import { useMemo, useRef, useState } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { nameOf } from "../../display.ts"
-import { type Entry, type Filter, outlineOf, type Root, rowsOf, subtreeOf, totalsOf } from "../outline.ts"
+import {
+  type OutlineEntry,
+  type OutlineFilter,
+  outlineOf,
+  type OutlineRoot,
+  rowsOf,
+  subtreeOf,
+  totalsOf,
+} from "../outline.ts"
 import { type Scale, scaleOf } from "../scale.ts"
 import { ChildDetails, RootDetails } from "./details.tsx"
 import { Filters, Header, Legend } from "./header.tsx"
@@ -11,7 +19,7 @@ import { toggled } from "./parts.tsx"
 import { Stop } from "./stop.tsx"
 import { Tree } from "./tree.tsx"
 
-const NO_FILTER: Filter = { text: "", statuses: new Set() }
+const NO_FILTER: OutlineFilter = { text: "", statuses: new Set() }
 
 const EMPTY = {
   connecting: "Connecting…",
@@ -40,8 +48,8 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
 
   const now = useNow(status === "live" && [...totals.statuses.keys()].some(isOpen), subagents.length > 1000)
   // Only the roots in sight get a scale.
-  const scales = useMemo(() => new Map<Root, Scale>(), [entries, now])
-  const scaleFor = (root: Root) => {
+  const scales = useMemo(() => new Map<OutlineRoot, Scale>(), [entries, now])
+  const scaleFor = (root: OutlineRoot) => {
     const scale =
       scales.get(root) ??
       scaleOf(
@@ -52,7 +60,7 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
     return scale
   }
 
-  const changeFilter = (next: Filter) => {
+  const changeFilter = (next: OutlineFilter) => {
     setFilter(next)
     // No match may hide in a folded row.
     setCollapsed(new Set())
@@ -63,7 +71,7 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
     return subagent ? nameOf(subagent) : id
   }
 
-  const detailsOf = (entry: Entry) => {
+  const detailsOf = (entry: OutlineEntry) => {
     const { root, subagent } = entry
     const { id } = subagent ?? root
     // A root may be in a turn that the feed does not show.

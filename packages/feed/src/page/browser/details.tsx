@@ -2,7 +2,7 @@ import type { Subagent } from "@agent-rollcall/core"
 import type { ComponentChildren } from "preact"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { formatTokens, nameOf, WAITS, WHY_A_LOWER_BOUND, WHY_IT_ENDED } from "../../display.ts"
-import { type Root, totalsOf } from "../outline.ts"
+import { type OutlineRoot, totalsOf } from "../outline.ts"
 import type { Scale } from "../scale.ts"
 import { Items } from "./items.tsx"
 import { Badge, Block, countOf, Facts, lineOf, Section } from "./parts.tsx"
@@ -10,7 +10,7 @@ import { lasted } from "./row.tsx"
 
 const timeOf = (at: number | null | undefined) => (at ? new Date(at).toLocaleString() : null)
 
-export function RootDetails({ root, stop }: { root: Root; stop: ComponentChildren }) {
+export function RootDetails({ root, stop }: { root: OutlineRoot; stop: ComponentChildren }) {
   const { count, statuses, inputTokens, outputTokens, complete } = totalsOf(root.subagents)
   return (
     <>

@@ -2,7 +2,7 @@ import type { Status } from "@agent-rollcall/core"
 import { useEffect, useRef } from "preact/hooks"
 import type { FeedStatus } from "../../client/api.ts"
 import { formatTokens, STATUSES } from "../../display.ts"
-import type { Filter, Totals } from "../outline.ts"
+import type { OutlineFilter, Totals } from "../outline.ts"
 import { countOf, lineOf, Mark, toggled } from "./parts.tsx"
 
 const CONNECTIONS = {
@@ -48,10 +48,10 @@ export const Header = ({ status, totals, mayLackSome }: HeaderProps) => (
 )
 
 interface FiltersProps {
-  readonly filter: Filter
+  readonly filter: OutlineFilter
   readonly totals: Totals
   readonly matchCount: number | null
-  readonly onChange: (filter: Filter) => void
+  readonly onChange: (filter: OutlineFilter) => void
   readonly onLeave: () => void
 }
 

@@ -1,7 +1,7 @@
 import type { Subagent } from "@agent-rollcall/core"
 import { detailOf, formatDuration, formatTokens, nameOf, statusOf, WAITS } from "../../display.ts"
 import type { Run } from "../../runs.ts"
-import type { Root, Row } from "../outline.ts"
+import type { OutlineRoot, OutlineRow } from "../outline.ts"
 import type { Scale } from "../scale.ts"
 import { countOf, lineOf, Mark } from "./parts.tsx"
 
@@ -16,7 +16,7 @@ export function lasted(scale: Scale, spans: ReadonlyArray<Pick<Run, "from" | "to
   return formatDuration(spans.reduce((sum, span) => sum + (scale.duration(span) ?? 0), 0))
 }
 
-const Twisty = ({ isExpanded }: Pick<Row, "isExpanded">) => (
+const Twisty = ({ isExpanded }: Pick<OutlineRow, "isExpanded">) => (
   <span class={isExpanded === null ? "leaf" : `twisty${isExpanded ? " expanded" : ""}`} aria-hidden="true" />
 )
 
@@ -38,7 +38,11 @@ const Grid = ({ scale, ticks, isAxis }: LaneProps & { isAxis?: boolean }) => (
   </>
 )
 
-export const RootCells = ({ root, isExpanded, ...lane }: LaneProps & Pick<Row, "isExpanded"> & { root: Root }) => (
+export const RootCells = ({
+  root,
+  isExpanded,
+  ...lane
+}: LaneProps & Pick<OutlineRow, "isExpanded"> & { root: OutlineRoot }) => (
   <>
     <span class="label">
       <Twisty isExpanded={isExpanded} />
@@ -52,7 +56,7 @@ export const RootCells = ({ root, isExpanded, ...lane }: LaneProps & Pick<Row, "
 )
 
 interface ChildProps extends LaneProps {
-  readonly row: Row
+  readonly row: OutlineRow
   readonly subagent: Subagent
   readonly runs: ReadonlyArray<Run>
 }

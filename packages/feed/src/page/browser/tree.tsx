@@ -1,7 +1,7 @@
 import type { RefObject } from "preact"
 import { useLayoutEffect, useMemo } from "preact/hooks"
 import type { FeedClient } from "../../client/api.ts"
-import type { Root, Row } from "../outline.ts"
+import type { OutlineRoot, OutlineRow } from "../outline.ts"
 import type { Scale } from "../scale.ts"
 import { ChildCells, type LaneProps, RootCells } from "./row.tsx"
 import { ROW_HEIGHT, useViewport } from "./viewport.ts"
@@ -14,10 +14,10 @@ let selections = 0
 
 interface TreeProps {
   readonly scroller: RefObject<HTMLDivElement | null>
-  readonly rows: ReadonlyArray<Row>
+  readonly rows: ReadonlyArray<OutlineRow>
   readonly selectedKey: string | null
   readonly runs: FeedClient["runs"]
-  readonly scaleFor: (root: Root) => Scale
+  readonly scaleFor: (root: OutlineRoot) => Scale
   readonly onSelect: (key: string) => void
   readonly onToggle: (key: string) => void
   readonly onEnter: () => void
@@ -65,8 +65,8 @@ export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, on
     action()
   }
 
-  const lanes = new Map<Root, LaneProps>()
-  const laneOf = (root: Root) => {
+  const lanes = new Map<OutlineRoot, LaneProps>()
+  const laneOf = (root: OutlineRoot) => {
     const scale = scaleFor(root)
     const lane = lanes.get(root) ?? { scale, ticks: scale.ticks(tickCount) }
     lanes.set(root, lane)

@@ -1,12 +1,12 @@
 import type { RefObject } from "preact"
 import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import type { Row } from "../outline.ts"
+import type { OutlineRow } from "../outline.ts"
 
 /** As `--row` in the style. */
 export const ROW_HEIGHT = 30
 
 /** Which rows a scrolling element shows. Rows that come or go above them do not move them. */
-export function useViewport(scroller: RefObject<HTMLElement | null>, rows: ReadonlyArray<Row>) {
+export function useViewport(scroller: RefObject<HTMLElement | null>, rows: ReadonlyArray<OutlineRow>) {
   const [{ top, height, width }, setBox] = useState({ top: 0, height: 0, width: 0 })
   const measure = () => {
     const element = scroller.current
