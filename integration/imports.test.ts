@@ -5,15 +5,21 @@ import { dirname, join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 import { ROOT } from "../scripts/checkout.ts"
 
-function lint(file, specifier) {
+function lintFiles(files) {
   const folder = mkdtempSync(join(tmpdir(), "rollcall-imports-"))
   onTestFinished(() => rmSync(folder, { recursive: true }))
-  const path = join(folder, "packages", file)
-  mkdirSync(dirname(path), { recursive: true })
-  writeFileSync(path, `export { a } from "${specifier}"\n`)
+  for (const [file, text] of Object.entries(files)) {
+    const path = join(folder, "packages", file)
+    mkdirSync(dirname(path), { recursive: true })
+    writeFileSync(path, text)
+  }
   copyFileSync(join(ROOT, ".oxlintrc.json"), join(folder, ".oxlintrc.json"))
   const oxlint = join(ROOT, "node_modules", "oxlint", "bin", "oxlint")
-  const { status, stdout } = spawnSync(process.execPath, [oxlint], { cwd: folder, encoding: "utf8" })
+  return spawnSync(process.execPath, [oxlint], { cwd: folder, encoding: "utf8" })
+}
+
+function lint(file, specifier) {
+  const { status, stdout } = lintFiles({ [file]: `export { a } from "${specifier}"\n` })
   return { status, isRestricted: stdout.includes("no-restricted-imports") }
 }
 
@@ -42,4 +48,16 @@ it.each([
   ["codex-adapter/src/live/a.ts", "node:fs"],
 ])("the linter lets %s import %s", (file, specifier) => {
   expect(lint(file, specifier)).toEqual({ status: 0, isRestricted: false })
+})
+
+it.each([
+  ["a value", "core", 'import { a } from "./a.ts"\nexport const b = () => a'],
+  ["a type", "feed", 'import type { A } from "./a.ts"\nexport const b = (a: A) => a'],
+  ["a re-export", "cli", 'export { a as b } from "./a.ts"'],
+])("the linter finds a circle of imports that %s closes, in %s", (_, name, closing) => {
+  const { status, stdout } = lintFiles({
+    [`${name}/src/a.ts`]: 'import { b } from "./b.ts"\nexport type A = number\nexport const a = () => b',
+    [`${name}/src/b.ts`]: closing,
+  })
+  expect({ status, isCircle: stdout.includes("no-cycle") }).toEqual({ status: 1, isCircle: true })
 })
