@@ -14,7 +14,7 @@ const apart = [
   "packages/feed/test/{client,exports/otel}.test.ts",
   "packages/node/test/live/*.test.ts",
   "checks/simulation/*.test.ts",
-  "integration/effect/**/*.test.ts",
+  "integration/effect/store.test.ts",
   "integration/{*store*,sqlite*,backpressure,exports,feed-react,recorded-stop}.test.ts",
 ]
 const all = ["packages/*/test/**/*.test.ts", "checks/*/*.test.ts", "integration/**/*.test.ts"]

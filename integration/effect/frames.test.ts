@@ -45,7 +45,7 @@ const threadNamedBy = (frame) =>
   frame.params?.threadId ?? frame.params?.thread?.id ?? frame.agent_id ?? frame.task_id ?? null
 
 describeBoth(["claude", "codex"], (major) => {
-  const { Deferred, Effect, Layer, Stream, Claude, Codex, layerFrames, Subagents, rest } = major
+  const { Deferred, Effect, Fiber, Layer, Stream, Claude, Codex, layerFrames, Subagents, rest } = major
 
   it.each([
     { how: "ends", tail: Stream.empty, expected: { status: "interrupted", cause: "process_exited" } },
@@ -137,6 +137,21 @@ describeBoth(["claude", "codex"], (major) => {
       expect(rollcall.get("a").status).toBe("completed")
     }),
   )
+
+  it("an async iterable that never waits leaves a reader time to keep up", () =>
+    major.run(
+      function* () {
+        const { events } = yield* Subagents
+        const reader = yield* major.start(Stream.runCount(Stream.take(events, 900)))
+        async function* frames() {
+          yield root()
+          for (let child = 0; child < 900; child++) yield register(`child-${child}`)
+        }
+        yield* Layer.build(layerFrames(signalAdapter(), frames()))
+        expect(yield* Fiber.join(reader)).toBe(900)
+      },
+      Subagents.layerWith({ limits: { bufferedEvents: 600 } }),
+    ))
 
   /** One frame a turn of the event loop, so that the two Layers take turns. */
   const paced = (frames) =>

@@ -14,26 +14,30 @@ export const failOn =
   <A, E, R>(self: Effect.Effect<A, E, R>): Effect.Effect<A, E | Expected, R> =>
     Effect.catchDefect(self, (defect) => (defect instanceof expected ? Effect.fail(defect) : Effect.die(defect)))
 
-/** A reader that lags never slows the frames: it gets all that fitted into the buffer, and then fails. */
+/**
+ * A reader that lags never slows the frames: it gets all that fitted into the buffer, and then fails. It listens as
+ * soon as the Stream runs, whereas `Stream.callback` in Effect 4.0 begins on a later tick, and so misses events.
+ */
 export const fromListener = <A>(
-  bufferSize: number,
+  capacity: number,
   listen: (emit: (value: A) => void) => Plain.Unsubscribe,
 ): Stream.Stream<A, Lagged> =>
-  Stream.callback<A, Lagged>(
-    (queue) => {
+  Stream.unwrap(
+    Effect.gen(function* () {
+      const queue = yield* Queue.bounded<A, Lagged>(capacity)
       let hasLagged = false
       const emit = (value: A): void => {
         if (hasLagged || Queue.offerUnsafe(queue, value)) return
         hasLagged = true
-        const message = `The reader fell more than ${bufferSize} values behind, and missed some.`
+        const message = `The reader fell more than ${capacity} values behind, and missed some.`
         Queue.failCauseUnsafe(queue, Cause.fail(new Lagged({ message })))
       }
-      return Effect.acquireRelease(
+      yield* Effect.acquireRelease(
         Effect.sync(() => listen(emit)),
         (unsubscribe) => Effect.sync(unsubscribe),
       )
-    },
-    { bufferSize },
+      return Stream.fromQueue(queue)
+    }),
   )
 
 /** Effect's own clock, so that `TestClock` drives every grace and deadline. */

@@ -1,9 +1,9 @@
 import type { Adapter, AttachOptions, ConnectionEnd, FrameTag } from "@agent-rollcall/core"
 import { guardOnFrame, messageOf } from "@agent-rollcall/core/adapter"
+import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
-import { identity } from "effect/Function"
 import * as Layer from "effect/Layer"
 import type * as Scope from "effect/Scope"
 import * as Stream from "effect/Stream"
@@ -23,6 +23,19 @@ export type FramesLayer = <Frame, E = never, R = never>(
   options?: FramesOptions<Frame>,
 ) => Layer.Layer<never, never, Subagents | Exclude<R, Scope.Scope>>
 
+/** Readers wake on a turn of the event loop, which a source of promises that are already resolved would never allow. */
+const FRAMES_PER_TURN = 256
+
+/** A generator returns only after its next frame. Effect 4.0's own function awaits that, and so holds its scope open. */
+const fromAsyncIterable = <Frame>(frames: AsyncIterable<Frame>): Stream.Stream<Frame> =>
+  Effect.gen(function* () {
+    const iterator = frames[Symbol.asyncIterator]()
+    const letGo = Effect.promise(async () => iterator.return?.())
+    yield* Effect.addFinalizer(() => Effect.forkDetach(letGo, { startImmediately: true }))
+    const next = Effect.promise(() => iterator.next())
+    return Effect.flatMap(next, ({ done, value }) => (done ? Cause.done() : Effect.succeed(Arr.of(value))))
+  }).pipe(Stream.fromPull, Stream.scoped)
+
 /** Feeds one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
 export const layerFrames = <Frame, E = never, R = never>(
   adapter: Adapter,
@@ -34,18 +47,19 @@ export const layerFrames = <Frame, E = never, R = never>(
       const subagents = yield* Subagents
       const connection = yield* subagents.attach(adapter, options)
       const show = guardOnFrame(connection, options.onFrame)
+      let taken = 0
       const take = (frame: Frame): Effect.Effect<void> => {
         show(frame, connection.push(frame))
         const room = connection.room()
-        return room === undefined ? Effect.void : Effect.promise(() => room)
+        if (room !== undefined) return Effect.promise(() => room)
+        return ++taken % FRAMES_PER_TURN === 0 ? Effect.yieldNow : Effect.void
       }
-      const end = (exit: Exit.Exit<void, unknown>): void => {
+      const end = (exit: Exit.Exit<void, E>): void => {
         if (Exit.isSuccess(exit)) connection.end(options.endsAs)
         else if (Cause.hasInterruptsOnly(exit.cause)) connection.end("connection_lost")
         else connection.end("connection_lost", { detail: messageOf(Cause.squash(exit.cause)) })
       }
-      const stream: Stream.Stream<Frame, unknown, R> =
-        Symbol.asyncIterator in frames ? Stream.fromAsyncIterable(frames, identity) : frames
+      const stream: Stream.Stream<Frame, E, R> = Symbol.asyncIterator in frames ? fromAsyncIterable(frames) : frames
       yield* Stream.runForEach(stream, take).pipe(Effect.exit, Effect.map(end), Effect.forkScoped)
     }),
   )
