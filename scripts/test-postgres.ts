@@ -7,7 +7,10 @@ import { ROOT, VITEST } from "./checkout.ts"
 import { withPgBouncer } from "./pgbouncer-server.ts"
 import { withPostgres } from "./postgres-server.ts"
 
-const filters = process.argv.length > 2 ? process.argv.slice(2) : ["packages/store-sql/test", "integration/store"]
+const filters =
+  process.argv.length > 2
+    ? process.argv.slice(2)
+    : ["packages/store-sql/test", "packages/effect/test/store", "integration/store"]
 
 // A signal ends the tests and not this process, which still has the server to stop.
 const interruption = new AbortController()

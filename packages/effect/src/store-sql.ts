@@ -1,4 +1,4 @@
-// The durable store, by path or URL.
+// The durable store: by path or URL, or over the app's own `SqlClient`.
 
 import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
 import type * as Plain from "@agent-rollcall/store-sql"
@@ -8,8 +8,10 @@ import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
+import type { SqlClient } from "effect/sql/SqlClient"
 import * as Stream from "effect/Stream"
 import { failOn, plainClock } from "./bridge.ts"
+import { sqlClientPool } from "./sql-client.ts"
 import { Subagents } from "./subagents.ts"
 
 /** The Effect face of the plain `StoreReader`, whose methods say what each of these does. */
@@ -90,15 +92,23 @@ const whileInScope = <A extends { readonly close: () => Promise<void> }>(
 /** The whole tree, whichever host wrote it. */
 export class StoreReader extends Context.Service<StoreReader, StoreReaderService>()("agent-rollcall/StoreReader") {
   /** Never writes, and never creates the database. */
-  static readonly layer = (options: Plain.DatabaseOptions<Plain.Db>): Layer.Layer<StoreReader, StoreError> =>
+  static readonly layer = (
+    options: Plain.DatabaseOptions<Plain.Db | Plain.SqlPool>,
+  ): Layer.Layer<StoreReader, StoreError> =>
     Layer.effect(StoreReader, whileInScope(() => openReader(options)).pipe(Effect.map(readerOf)))
+
+  /** The same, over the app's own client of Postgres or SQLite. */
+  static readonly layerSqlClient = (
+    options: Omit<Plain.DatabaseOptions, "db"> = {},
+  ): Layer.Layer<StoreReader, StoreError, SqlClient> =>
+    Layer.unwrap(Effect.map(sqlClientPool, (db) => StoreReader.layer({ ...options, db })))
 }
 
 /** This host's store: the reader's queries, and recovery, pruning and `flush`. */
 export class Store extends Context.Service<Store, StoreService>()("agent-rollcall/Store") {
   /** Takes the place of `Subagents.layer`, on Effect's clock too. At its end it ends every connection as lost, and flushes. */
   static readonly layer = (
-    options: Plain.StoreOptions<Plain.Db>,
+    options: Plain.StoreOptions<Plain.Db | Plain.SqlPool>,
   ): Layer.Layer<Subagents | Store | StoreReader, StoreError> =>
     plainClock.pipe(
       Effect.flatMap((clock) => whileInScope(() => openRollcall({ ...options, clock: options.clock ?? clock }))),
@@ -111,4 +121,10 @@ export class Store extends Context.Service<Store, StoreService>()("agent-rollcal
       ),
       Layer.unwrap,
     )
+
+  /** The same, over the app's own client of Postgres or SQLite. It joins no transaction of the app's. */
+  static readonly layerSqlClient = (
+    options: Omit<Plain.StoreOptions, "db"> = {},
+  ): Layer.Layer<Subagents | Store | StoreReader, StoreError, SqlClient> =>
+    Layer.unwrap(Effect.map(sqlClientPool, (db) => Store.layer({ ...options, db })))
 }

@@ -32,12 +32,32 @@ export interface SqliteConnection {
   exec(sql: string): unknown
 }
 
-/** All that `db` may be. */
+/**
+ * Runs one statement on a reserved connection, and gives its rows as objects, keyed by the names of their columns. It
+ * rejects with the driver's error, with one that has that as its `cause`, or with a `StoreFailed` that names the reason.
+ */
+export type PoolQuery = (sql: string, params: Array<string | number | null>) => Promise<ReadonlyArray<unknown>>
+
+/**
+ * The app's own asynchronous connections, however many, lent to a store. Rollcall reserves one for each of its
+ * transactions, and gives it back as it was. It never closes the pool.
+ */
+export interface SqlPool {
+  readonly dialect: "postgres" | "sqlite"
+  /**
+   * Calls `work` with a connection that nobody else uses until its promise settles. If that rejects, the connection
+   * could not be put back as it was, and should be discarded. `signal` aborts if Rollcall stops waiting for a
+   * connection, and may be ignored.
+   */
+  withConnection(work: (query: PoolQuery) => Promise<void>, signal: AbortSignal): Promise<unknown>
+}
+
+/** All that `db` may be, besides a `SqlPool`. */
 export type Db = string | SqliteConnection
 
 /** Where a store is, and how patiently it is reached. */
-export interface DatabaseOptions<Where extends Db = string> {
-  /** A file path for SQLite, a `postgres://` URL, or the app's own connection to SQLite. */
+export interface DatabaseOptions<Where extends Db | SqlPool = string> {
+  /** A file path for SQLite, a `postgres://` URL, the app's own connection to SQLite, or the app's pool. */
   readonly db: Where
   /** Put before the name of every table. The default is `rollcall_`. */
   readonly tablePrefix?: string | undefined
@@ -46,7 +66,7 @@ export interface DatabaseOptions<Where extends Db = string> {
 }
 
 /** The options of `openRollcall` and `Store.layer`. */
-export interface StoreOptions<Where extends Db = string> extends DatabaseOptions<Where>, RollcallOptions {
+export interface StoreOptions<Where extends Db | SqlPool = string> extends DatabaseOptions<Where>, RollcallOptions {
   /** How long this host may be silent before others close its children. The default is 30,000. */
   readonly leaseMs?: number | undefined
   /** With false, this host leaves the children of dead hosts open, unless `store.recover()` is called. */

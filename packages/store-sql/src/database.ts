@@ -3,7 +3,7 @@
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
-import type { DatabaseOptions, Db } from "./api.ts"
+import type { DatabaseOptions, Db, SqlPool } from "./api.ts"
 import { isLocked, type StoreError, StoreFailed } from "./errors.ts"
 import { openTables } from "./sql/open.ts"
 import type { Query, Tables } from "./tables.ts"
@@ -75,7 +75,7 @@ function retrying<A>(
 }
 
 export function openDatabase(
-  { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions<Db>,
+  { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions<Db | SqlPool>,
   { readOnly, onRetry = () => {}, through = (tables) => tables }: Access,
 ): Effect.Effect<Database, StoreError, Scope.Scope> {
   return Effect.gen(function* () {

@@ -21,6 +21,7 @@ import type {
   QueryOptions,
   QueryPage,
   RootFilter,
+  SqlPool,
   StoredRoot,
   StoreOptions,
 } from "./api.ts"
@@ -78,12 +79,12 @@ const readingOf = (database: Database, news: LogNews): Reading => ({
   follow: (options) => followCursor(database, news, options),
 })
 
-export const openReading = (options: DatabaseOptions<Db>): Effect.Effect<Reading, StoreError, Scope.Scope> =>
+export const openReading = (options: DatabaseOptions<Db | SqlPool>): Effect.Effect<Reading, StoreError, Scope.Scope> =>
   Effect.map(openDatabase(options, { readOnly: true }), (database) => readingOf(database, new LogNews()))
 
 /** Closing the scope stops the writing and gives up the lease. Whoever closes it flushes first. */
 export function openHost(
-  options: StoreOptions<Db>,
+  options: StoreOptions<Db | SqlPool>,
   through?: Access["through"],
 ): Effect.Effect<Host, StoreError, Scope.Scope> {
   return Effect.gen(function* () {

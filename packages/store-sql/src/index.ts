@@ -1,6 +1,6 @@
 // The plain API. Its exports show no Effect type.
 
-import type { DatabaseOptions, Db, DurableRollcall, StoreOptions, StoreReader } from "./api.ts"
+import type { DatabaseOptions, Db, DurableRollcall, SqlPool, StoreOptions, StoreReader } from "./api.ts"
 import { openHost, openReading } from "./host.ts"
 import { acquire, durableRollcall, plainReading } from "./promises.ts"
 
@@ -10,12 +10,14 @@ export type {
   DurableRollcall,
   FollowOptions,
   LogOptions,
+  PoolQuery,
   QueryOptions,
   QueryPage,
   RootFilter,
   SqliteConnection,
   SqliteStatement,
   SqliteValue,
+  SqlPool,
   Store,
   StoredRoot,
   StoreOptions,
@@ -24,12 +26,12 @@ export type {
 export { LeaseLost, type StoreError, StoreFailed, type StoreFailedReason } from "./errors.ts"
 
 /** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
-export async function openRollcall(options: StoreOptions<Db>): Promise<DurableRollcall> {
+export async function openRollcall(options: StoreOptions<Db | SqlPool>): Promise<DurableRollcall> {
   return durableRollcall(openHost(options))
 }
 
 /** Never writes, and never creates the database. Rejects with a `StoreError`. */
-export async function openReader(options: DatabaseOptions<Db>): Promise<StoreReader> {
+export async function openReader(options: DatabaseOptions<Db | SqlPool>): Promise<StoreReader> {
   const [reading, close] = await acquire(openReading(options))
   return { ...plainReading(reading), close }
 }

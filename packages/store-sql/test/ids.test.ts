@@ -3,6 +3,7 @@
 import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"
 import { collect, ids, testHost } from "./hosts.ts"
+import { postgresPools } from "./pools.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
 
 const family = (rootId, tokens) => [
@@ -13,7 +14,7 @@ const family = (rootId, tokens) => [
 ]
 const places = (subagents) => subagents.map(({ id, parentId, usage }) => [id, parentId, usage.inputTokens])
 
-describe.each(databases)("an id that another root has in $name", ({ fresh }) => {
+describe.each([...databases, ...postgresPools])("an id that another root has in $name", ({ fresh }) => {
   async function withFirst() {
     const where = fresh()
     const first = await testHost(where)

@@ -13,9 +13,10 @@ import { Store, StoreReader } from "@agent-rollcall/effect3/store-sql"
 import { LeaseLost, openReader, openRollcall } from "../src/index.ts"
 import { databases } from "./databases.ts"
 import { collect, eventually, failWith, hang, ids, lines, seqs, testHost, upTo } from "./hosts.ts"
+import { postgresPools } from "./pools.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
 
-describe.each(databases)("a store on $name", ({ fresh }) => {
+describe.each([...databases, ...postgresPools])("a store on $name", ({ fresh }) => {
   let where
   beforeEach(async () => {
     where = await fresh()

@@ -6,11 +6,12 @@ import * as Effect from "effect/Effect"
 import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"
 import { collect, eventually, failWith, ids, lines, outage, seqs, testHost } from "./hosts.ts"
+import { postgresPools } from "./pools.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
 
 const secondRun = { key: "t2", sorts: true }
 
-describe.each(databases)("hosts on $name", ({ fresh, query }) => {
+describe.each([...databases, ...postgresPools])("hosts on $name", ({ fresh, query }) => {
   const expireLeases = (where) => query(where, `UPDATE ${where.tablePrefix}writers SET expires_at = 0`)
 
   it("a newcomer lets a living host renew a lease that ran out in an outage", async () => {

@@ -37,6 +37,8 @@ export interface Driver {
   readonly contend: <A>(operation: Effect.Effect<A, StoreError>) => Effect.Effect<A, StoreError>
 }
 
+export type Row = Record<string, unknown>
+
 export interface Statements {
   readonly query: (text: string, params: ReadonlyArray<unknown>) => Effect.Effect<ReadonlyArray<object>, SqlError>
   /** For a statement that is `unprepared`. It has no parameters, and gives no rows. */

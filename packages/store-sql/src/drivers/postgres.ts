@@ -3,7 +3,7 @@
 import { makeCompiler } from "@effect/sql-pg/PgClient"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
-import { causeOf, codeOf, failureOf, isLocked, type StoreFailed, type StoreFailedReason } from "../errors.ts"
+import { causeOf, codeOf, failureOf, isLocked, StoreFailed, type StoreFailedReason } from "../errors.ts"
 import { type Driver, inside, makeClient, type Transact, type TransactionKind } from "./driver.ts"
 
 /** The code of a fault that the server reports. No class starts with E, as Node's own codes do. */
@@ -12,7 +12,8 @@ const SQLSTATE = /^(?!E)[0-9A-Z]{5}$/
 /** By SQLSTATE. The first match counts. */
 const FAULTS: ReadonlyArray<readonly [RegExp, StoreFailedReason]> = [
   [/^53100/, "disk_full"],
-  [/^(55P03|57014|40001|40P01)/, "locked"],
+  // The last is a failed transaction that the app has yet to roll back, on a connection that it lent.
+  [/^(55P03|57014|40001|40P01|25P02)/, "locked"],
   // The last is a primary that has become a standby.
   [/^(08|57P|53300|25P03|25006)/, "connection_lost"],
   [/^XX00[12]/, "corrupt"],
@@ -25,10 +26,13 @@ const POOLER_REFUSAL = /authentication failed|no such (database|user)|unsupporte
 
 /** Of the login, of TLS, or of reading a certificate's file. */
 const CLIENT_REFUSAL = /SASL|SSL|certificate|ENOENT|EISDIR|EACCES: /
+const POOL_ENDED = /^Cannot use a pool after calling end/
 const UNKNOWN_ISSUER = /SELF_SIGNED_CERT|UNABLE_TO_VERIFY_LEAF_SIGNATURE|UNABLE_TO_GET_ISSUER_CERT/
 
 function reasonOf(cause: unknown): StoreFailedReason {
+  if (cause instanceof StoreFailed) return cause.reason
   const [code, message] = [codeOf(cause), causeOf(cause)]
+  if (POOL_ENDED.test(message)) return "closed"
   if (!SQLSTATE.test(code)) return CLIENT_REFUSAL.test(`${code} ${message}`) ? "cannot_open" : "connection_lost"
   if (code === POOLER_STATE && POOLER_REFUSAL.test(message)) return "cannot_open"
   return FAULTS.find(([pattern]) => pattern.test(code))?.[1] ?? "query_failed"

@@ -8,8 +8,8 @@ import * as Exit from "effect/Exit"
 import * as Runtime from "effect/Runtime"
 import * as Schedule from "effect/Schedule"
 import type { SqliteConnection, SqliteStatement, SqliteValue } from "../api.ts"
-import { causeOf, codeOf, failureOf, isLocked, type StoreFailedReason } from "../errors.ts"
-import { type Driver, inside, makeClient, type Statements } from "./driver.ts"
+import { causeOf, codeOf, failureOf, isLocked, StoreFailed, type StoreFailedReason } from "../errors.ts"
+import { type Driver, inside, makeClient, type Row, type Statements } from "./driver.ts"
 
 /** The first match counts. */
 const BY_CODE: ReadonlyArray<readonly [RegExp, StoreFailedReason]> = [
@@ -43,18 +43,8 @@ const NAMES: Readonly<Record<number, string>> = {
   4874: "IOERR_SHMSIZE",
 }
 
-/** A fault that Rollcall finds by itself. */
-export class SqliteFault extends Error {
-  readonly reason: StoreFailedReason
-
-  constructor(reason: StoreFailedReason, message: string) {
-    super(message)
-    this.reason = reason
-  }
-}
-
 export function reasonOf(cause: unknown): StoreFailedReason {
-  if (cause instanceof SqliteFault) return cause.reason
+  if (cause instanceof StoreFailed) return cause.reason
   const { errcode } = Object(cause)
   const code = typeof errcode === "number" ? `SQLITE_${NAMES[errcode] ?? NAMES[errcode & 0xff]}` : codeOf(cause)
   const match =
@@ -63,8 +53,6 @@ export function reasonOf(cause: unknown): StoreFailedReason {
 }
 
 export const CACHED_STATEMENTS = 200
-
-export type Row = Record<string, unknown>
 
 /** Each method throws what SQLite reports. */
 export interface SqliteHandle {
@@ -96,7 +84,7 @@ export function handleOn(connection: SqliteConnection): SqliteHandle {
   }
   // libsql aborts the process if a closed connection is used.
   const requireOpen = () => {
-    if ("open" in connection && connection.open === false) throw new SqliteFault("closed", "its connection is not open")
+    if ("open" in connection && connection.open === false) throw new StoreFailed("closed", "its connection is not open")
   }
   return {
     query(text, params) {
@@ -160,28 +148,35 @@ function transact<A, E>(handle: SqliteHandle, begin: string, work: (statements: 
   }
 }
 
+/** All of a driver that does not depend on how a transaction is run. */
+export const sqliteDialect = (
+  name: string,
+  lone: Statements,
+  mask = (message: string) => message,
+): Effect.Effect<Omit<Driver, "transaction" | "prepareToWrite">> =>
+  Effect.map(makeClient("sqlite", Statement.makeCompilerSqlite(), lone), (sql) => ({
+    sql,
+    name,
+    failure: ({ cause }) => failureOf(name, reasonOf(cause), mask(causeOf(cause))),
+    now: NOW,
+    tableNames: "SELECT lower(name) AS name FROM sqlite_master WHERE type IN ('table', 'view')",
+    integerKey: "INTEGER",
+    // A prepared write that meets a lock stays in progress, and would block the next COMMIT.
+    locksEveryWrite: true,
+    placeholder: () => "?",
+    // Powers of two, so that a few prepared statements serve every batch.
+    rowsPerStatement: (remaining) => Math.min(128, 2 ** Math.floor(Math.log2(remaining))),
+    contend: (operation) => Effect.retry(operation, { while: isLocked, schedule: WHILE_LOCKED }),
+  }))
+
 export const sqliteDriver = ({ name, prepareToWrite, reading, writing }: SqliteSource): Effect.Effect<Driver> =>
-  Effect.gen(function* () {
-    const sql = yield* makeClient("sqlite", Statement.makeCompilerSqlite(), statementsThrough(reading))
-    return {
-      sql,
-      name,
-      failure: ({ cause }) => failureOf(name, reasonOf(cause), causeOf(cause)),
-      now: NOW,
-      tableNames: "SELECT lower(name) AS name FROM sqlite_master WHERE type IN ('table', 'view')",
-      integerKey: "INTEGER",
-      transaction: (kind, work) =>
-        Effect.flatMap(Effect.runtime(), (runtime) => {
-          const [use, begin] = kind === "snapshot" ? [reading, "BEGIN"] : [writing, "BEGIN IMMEDIATE"]
-          const atOnce = (statements: Statements) => Runtime.runSyncExit(runtime, inside(statements, work))
-          return Effect.flatten(use((handle) => transact(handle, begin, atOnce)))
-        }),
-      // A prepared write that meets a lock stays in progress, and would block the next COMMIT.
-      locksEveryWrite: true,
-      placeholder: () => "?",
-      // Powers of two, so that a few prepared statements serve every batch.
-      rowsPerStatement: (remaining) => Math.min(128, 2 ** Math.floor(Math.log2(remaining))),
-      prepareToWrite,
-      contend: (operation) => Effect.retry(operation, { while: isLocked, schedule: WHILE_LOCKED }),
-    }
-  })
+  Effect.map(sqliteDialect(name, statementsThrough(reading)), (dialect) => ({
+    ...dialect,
+    prepareToWrite,
+    transaction: (kind, work) =>
+      Effect.flatMap(Effect.runtime(), (runtime) => {
+        const [use, begin] = kind === "snapshot" ? [reading, "BEGIN"] : [writing, "BEGIN IMMEDIATE"]
+        const atOnce = (statements: Statements) => Runtime.runSyncExit(runtime, inside(statements, work))
+        return Effect.flatten(use((handle) => transact(handle, begin, atOnce)))
+      }),
+  }))

@@ -4,7 +4,8 @@
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { OpenFile } from "../drivers/sqlite-file.ts"
-import { attempt, givesRows, SqliteFault, type SqliteHandle } from "../drivers/sqlite.ts"
+import { attempt, givesRows, type SqliteHandle } from "../drivers/sqlite.ts"
+import { StoreFailed } from "../errors.ts"
 import { Holder } from "./holder.ts"
 
 // One holder serves all the stores of this thread, for as long as any is open.
@@ -61,14 +62,14 @@ export const inHolder: OpenFile = (url) =>
     )
 
     function requireOpen(): void {
-      if (isClosed) throw new SqliteFault("closed", "its connection is not open")
+      if (isClosed) throw new StoreFailed("closed", "its connection is not open")
     }
 
     function handleOf(holder: Holder): SqliteHandle {
       requireOpen()
       if (opened === undefined && holder.end !== undefined) {
         const advice = "Install libsql beside the app, or lend Rollcall a connection"
-        throw new SqliteFault("cannot_open", `no process could be started to hold it (${holder.end}). ${advice}`)
+        throw new StoreFailed("cannot_open", `no process could be started to hold it (${holder.end}). ${advice}`)
       }
       if (opened?.holder !== holder) {
         // A file that has gone since it was first opened is not made anew.

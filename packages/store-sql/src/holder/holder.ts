@@ -7,8 +7,8 @@ import { dirname, parse } from "node:path"
 import { fileURLToPath } from "node:url"
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads"
 import * as Effect from "effect/Effect"
-import { type Row, SqliteFault } from "../drivers/sqlite.ts"
-import { causeOf } from "../errors.ts"
+import type { Row } from "../drivers/driver.ts"
+import { causeOf, StoreFailed } from "../errors.ts"
 import { within } from "../timing.ts"
 import { type Answer, HOLDER, RELAY, type Reply, type Request } from "./programs.ts"
 
@@ -118,7 +118,7 @@ export class Holder {
     }
     const answer = this.#answer
     this.#answer = undefined
-    if (answer === undefined) throw new SqliteFault("connection_lost", `the process that holds it ended (${this.#end})`)
+    if (answer === undefined) throw new StoreFailed("connection_lost", `the process that holds it ended (${this.#end})`)
     if (answer.type === "fault") throw Object.assign(new Error(answer.message), { code: answer.code })
     return answer.rows
   }

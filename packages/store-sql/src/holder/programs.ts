@@ -2,7 +2,8 @@
 // the source of a function.
 
 import type { SqliteValue } from "../api.ts"
-import { CACHED_STATEMENTS, type Row } from "../drivers/sqlite.ts"
+import type { Row } from "../drivers/driver.ts"
+import { CACHED_STATEMENTS } from "../drivers/sqlite.ts"
 
 /** How long the host's process may stand still inside a transaction. */
 const STALL_MS = 10_000

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
-import type { DatabaseOptions, Db } from "../api.ts"
+import type { DatabaseOptions, Db, SqlPool } from "../api.ts"
 import { causeOf, type StoreError, StoreFailed } from "../errors.ts"
 import { isSoleUserOfSqlite } from "../sole-user.ts"
 import type { Tables } from "../tables.ts"
@@ -12,7 +12,7 @@ import { makeReads, makeTrees } from "./reads.ts"
 import { makeDigests, makePrune } from "./upkeep.ts"
 import { makeWrites } from "./writes.ts"
 
-export interface OpenOptions extends DatabaseOptions<Db> {
+export interface OpenOptions extends DatabaseOptions<Db | SqlPool> {
   readonly readOnly?: boolean | undefined
 }
 
@@ -20,7 +20,7 @@ export interface OpenOptions extends DatabaseOptions<Db> {
 const PREFIX = /^(?!sqlite_|pg_)[a-z_][a-z0-9_]{0,39}$/
 
 const WHAT_DB_IS =
-  "The database must be the path of a SQLite file, or a postgres:// URL. A program may also lend a SQLite connection."
+  "The database must be the path of a SQLite file, or a postgres:// URL. A program may also lend a SQLite connection, or a pool."
 
 const refuse = (message: string) => Effect.fail(new StoreFailed("cannot_open", message))
 
@@ -29,12 +29,34 @@ const load = <Module>(driver: string, module: () => Promise<Module>) =>
     Effect.catchAll(({ cause }) => refuse(`The ${driver} driver cannot be loaded: ${causeOf(cause)}`)),
   )
 
-const connect = (db: Db, prefix: string, readOnly: boolean): Effect.Effect<SqlContext, StoreError, Scope.Scope> =>
+const isPool = (db: Db | SqlPool): db is SqlPool => typeof Object(db).withConnection === "function"
+
+const borrowPool = (pool: SqlPool, prefix: string, readOnly: boolean) =>
+  Effect.gen(function* () {
+    if (pool.dialect === "sqlite") {
+      const { borrowSqlitePool } = yield* load("SQLite", () => import("../drivers/sqlite-lent.ts"))
+      return yield* borrowSqlitePool(pool, readOnly)
+    }
+    if (pool.dialect === "postgres") {
+      const { borrowPostgresPool } = yield* load("Postgres", () => import("../drivers/postgres-lent.ts"))
+      return yield* borrowPostgresPool(pool, prefix, readOnly)
+    }
+    return yield* refuse(
+      `The pool cannot be used: its dialect is ${String(pool.dialect)}, and must be postgres or sqlite.`,
+    )
+  })
+
+const connect = (
+  db: Db | SqlPool,
+  prefix: string,
+  readOnly: boolean,
+): Effect.Effect<SqlContext, StoreError, Scope.Scope> =>
   Effect.gen(function* () {
     if (!PREFIX.test(prefix)) {
       const rule = "1 to 40 of a-z, 0-9 and _, and start with no digit, pg_ or sqlite_"
       return yield* refuse(`The table prefix ${JSON.stringify(prefix)} is not valid. It must be ${rule}.`)
     }
+    if (isPool(db)) return makeContext(yield* borrowPool(db, prefix, readOnly), prefix)
     if (typeof db !== "string") {
       if (typeof db?.prepare !== "function" || typeof db.exec !== "function") return yield* refuse(WHAT_DB_IS)
       const { borrowSqlite } = yield* load("SQLite", () => import("../drivers/sqlite-lent.ts"))
