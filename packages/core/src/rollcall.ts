@@ -83,6 +83,9 @@ export function rollcallOver(state: State): Rollcall {
   }
 }
 
-/** For a reader of files: resolves once a full store has room, or is undefined if it has now. A store's failure is told elsewhere. */
+/**
+ * For a reader of files: resolves once a full store has room, or is undefined if it has now. A store's failure is told
+ * elsewhere.
+ */
 export const roomIn = (rollcall: Rollcall): Promise<void> | undefined =>
   rollcall.isFull() ? rollcall.flush().catch(() => {}) : undefined

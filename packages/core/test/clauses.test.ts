@@ -1,7 +1,7 @@
 // Clauses of the rules that `npm run mutate` could break with no other test of the core noticing.
 
 import { expect, test } from "vitest"
-import { active, idle, register, report, run, setup, working } from "./harness.ts"
+import { active, ask, idle, register, report, run, setup, working } from "./harness.ts"
 
 const inUnsortedRun = (key) => ({ run: { key, sorts: false } })
 
@@ -51,4 +51,23 @@ test("rule 3: a tree has not settled for one grace while a thread is likely to b
   expect(rollcall.isSettled("root")).toBe(false)
   clock.advance(1)
   expect(rollcall.isSettled("root")).toBe(true)
+})
+
+test("a child waits while its provider flags it, though no request was seen", () => {
+  const { push, get } = working()
+  push(active("a", { waitingOn: "input" }))
+  expect(get("a")).toMatchObject({ status: "waiting", waitingOn: "input" })
+})
+
+test("a notice that takes the flag down ends a request whose answer was not seen", () => {
+  const { push, news } = working()
+  push(active("a", { waitingOn: "approval" }), ask("a", "request"), active("a"))
+  expect(news()).toEqual(["updated a waiting", "updated a running"])
+})
+
+test("rule 6: the exit of its process ends no turn of a root that had none", () => {
+  const { push, connection } = setup()
+  push({ type: "wake", id: "root", by: "timer" })
+  connection.end("process_exited")
+  expect(connection.turn("root")).toMatchObject({ status: "pending", cause: null })
 })

@@ -1,5 +1,6 @@
 // The one reducer: a thread and a signal in, the next thread out. It is pure, and knows no provider and no tree.
-// It sends each input to the run that it names, leaves status to `status.ts` and usage to `spend.ts`, and keeps the rest.
+// It sends each input to the run that it names, leaves status to `status.ts` and usage to `spend.ts`, and keeps
+// the details and items itself.
 
 import { appendBounded, boundText, type Limits } from "../limits.ts"
 import type { Item } from "../model.ts"

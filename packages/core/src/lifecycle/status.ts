@@ -556,7 +556,7 @@ export function isSpared({ life, spend }: Thread, isRoot: boolean, cause: CutOff
   return cause === "process_exited" && isRoot && isIdle && (spend.tally ?? spend).steps === 0
 }
 
-/** What a stored thread is told when its host has died. One that was only watched may well work on, so it is `unknown`. */
+/** What a stored thread is told when its host has died. One that was only watched may work on: it is `unknown`. */
 export function inputsOfRecovery(id: string, wasWatched: boolean): ReadonlyArray<HintSignal | CoreInput> {
   const end: CoreInput = { type: "end", cause: "host_restarted", detail: null }
   return wasWatched ? [{ type: "hint", id, source: "lost_sight", status: "unknown" }, end] : [end]

@@ -1,5 +1,5 @@
-// The one seam between the tree and a store. The core calls its keeper at these points, and never asks which one it has.
-// `inMemory` is the default. The other is in `durable/journaled.ts`, which only a store imports.
+// The one seam between the tree and a store. The core calls its keeper at these points, and never asks which one it
+// has. `inMemory` is the default. The other is in `durable/journaled.ts`, which only a store imports.
 
 import type { Translation } from "../adapter-contract.ts"
 import type { Input } from "../lifecycle/reduce.ts"
