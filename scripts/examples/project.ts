@@ -74,7 +74,11 @@ export const compileExamples = async (
 }
 
 /** Runs a compiled example. It must end by itself, succeed, and print what its page says. */
-export const runExample = async (project: string, example: Example): Promise<void> => {
-  const stdout = await run(process.execPath, [`${stemOf(example)}.mjs`], project, 45_000)
+export const runExample = async (
+  project: string,
+  example: Example,
+  args: ReadonlyArray<string> = [],
+): Promise<void> => {
+  const stdout = await run(process.execPath, [`${stemOf(example)}.mjs`, ...args], project, 45_000)
   if (example.stdout !== undefined) equal(stdout.trimEnd(), example.stdout.trimEnd())
 }

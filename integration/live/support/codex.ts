@@ -6,7 +6,7 @@ import { delimiter, dirname, join } from "node:path"
 import { fileURLToPath } from "node:url"
 import { type MultiAgentVersion, type ScriptedModel, type Scripts, startScriptedModel } from "./codex-model.ts"
 
-export type { MultiAgentVersion, Scripts, Step } from "./codex-model.ts"
+export type { MultiAgentVersion, Scripts } from "./codex-model.ts"
 
 /** The model decides which multi-agent version Codex uses. */
 const MODELS = { v1: "gpt-5.5", v2: "gpt-6.3-astra" }
