@@ -108,6 +108,15 @@ describe("the lean package with what only the full one has", () => {
     expect(summaryOf((await reader.view()).subagents)).toEqual(["alpha completed", "deep completed"])
   })
 
+  test("its replay into a store stores a file once", async () => {
+    const rollcall = await load(`${FULL}/store-sql`).openRollcall({ db: join(project, "replayed.db") })
+    const started = []
+    rollcall.subscribe(({ type, subagent }) => type === "started" && started.push(subagent.name))
+    for (let time = 0; time < 2; time++) await load(LEAN).replayPath(rollcall, NESTED, { adapters: [codex] })
+    await rollcall.close()
+    expect(started).toEqual(["alpha", "deep"])
+  })
+
   test("delegation runs a child on its Rollcall and its client", async () => {
     const { createDelegation, threadRunner } = load(`${FULL}/delegation`)
     const rollcall = createRollcall()
