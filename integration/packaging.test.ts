@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs"
 import { join } from "node:path"
 import { describe, expect, it } from "vitest"
+import { buildLibrary } from "../scripts/build/library.ts"
 import { facadeEdits } from "../scripts/build/manifests.ts"
 import { readLibraries } from "../scripts/build/workspaces.ts"
 import { readManifest, ROOT } from "../scripts/checkout.ts"
@@ -22,6 +23,25 @@ describe("the root package.json", () => {
       `dependencies: set "effect": "${root.dependencies.effect}"`,
       `dependencies: remove "unused", which no library workspace lists`,
     ])
+  })
+})
+
+describe("the build refuses", () => {
+  const { full, effect } = readLibraries()
+  const mainOf = ({ entries }) => entries.find(({ subpath }) => subpath === ".")
+
+  it("an entry for browsers that reaches Node", async () => {
+    const entries = [{ ...mainOf(full), browser: "node/src/adapter" }]
+    await expect(buildLibrary({ ...full, entries })).rejects.toThrow(
+      /adapter.ts is for browsers, but it reaches "node:/,
+    )
+  })
+
+  it("an import of what no peer publishes", async () => {
+    const borrows = new Map([...effect.borrows].filter(([name]) => name !== "@agent-rollcall/core"))
+    await expect(buildLibrary({ ...effect, entries: [mainOf(effect)], borrows })).rejects.toThrow(
+      'imports "@agent-rollcall/core", which none of its peers publishes',
+    )
   })
 })
 
