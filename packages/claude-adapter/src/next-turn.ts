@@ -1,6 +1,6 @@
-// Whether the root is about to begin a turn by itself. The end of a background task becomes a notice to the root. A
-// running turn takes its notices after its next tool result; any other notice wakes the root, in a turn of its own.
-// No frame says which way a notice went, so this counts them.
+// Whether the root is about to begin a turn: by itself, or for a prompt. The end of a background task becomes a notice
+// to the root. A running turn takes its notices after its next tool result; any other notice wakes the root, in a turn
+// of its own. No frame says which way a notice went, so this counts them.
 
 import { type EndStatus, type Fields, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import type { Identities } from "./identities.ts"

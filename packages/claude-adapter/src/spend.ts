@@ -1,5 +1,4 @@
-// What the frames tell of spend: whether a usage is whole, the root's books, and the signs of a call that no figure
-// shows.
+// What the frames tell of spend, and the signs that more was spent than they show.
 
 import {
   type Fields,

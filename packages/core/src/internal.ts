@@ -22,7 +22,7 @@ export { recoverRow } from "./durable/rows.ts"
 // For live clients and readers of files
 export {
   accountForSpawns,
-  type ConnectOptions,
+  type InternalAttachOptions,
   isStopping,
   leaveThread,
   markLacking,

@@ -122,7 +122,7 @@ export const shortId = (id: string) => safeLine(id.slice(-8))
 
 export const nameOf = ({ name, id }: Subagent) => glimpse(name ?? "") || shortId(id)
 
-export const statusOf = ({ status, inferred }: Subagent) => (inferred ? `${status}*` : status)
+export const statusText = ({ status, inferred }: Subagent) => (inferred ? `${status}*` : status)
 
 /** What a child is doing, or its result, or why it ended. */
 export function detailOf({ status, run, waitingOn, activity, cause, result, error }: Subagent): string {

@@ -1,4 +1,4 @@
-// The messages of the feed, as docs/feed.md describes them. The browser client imports this too.
+// What the browser is given: the messages of the feed, as docs/feed.md describes them, and the data of a saved page.
 
 import type { StopResult, Subagent, SubagentEvent } from "@agent-rollcall/core"
 import type { ChildItems } from "./client/api.ts"

@@ -91,6 +91,8 @@ class HeardRuns {
   }
 }
 
+// Their word beside the child's own.
+
 /** A caller's word of an end, and what it tells of that run. */
 export interface Ending extends Word {
   readonly outcome: Outcome

@@ -1,4 +1,4 @@
-// Loose readings of a saved row. Most rows say nothing of a child, so they are not held to a Schema.
+// What one saved row says. Most say nothing of a child, so they are read loosely, and not held to a Schema.
 
 import { type Fields, fieldsOf, type RunKey, textOf } from "@agent-rollcall/core/adapter"
 import { blocksOf, contentText } from "../messages.ts"

@@ -1,5 +1,4 @@
-// Starts the providers that the tools delegate to: what this process learns from the agent that started it, and what it
-// hands on to those that it starts.
+// Starts the providers that the tools delegate to, in an environment that is their own and bounds how deep they go.
 
 import type { Rollcall } from "@agent-rollcall/core"
 import { threadRunner } from "@agent-rollcall/delegation"
@@ -7,8 +6,6 @@ import { resolve } from "node:path"
 import { usageFailure } from "../failure.ts"
 import { type Agent, AGENTS } from "../providers.ts"
 import type { ProviderConfig } from "./config.ts"
-
-// What this process learns from the agent that started it, and what it hands on to those that it starts.
 
 /** How many more levels may be delegated. Each process in a chain has a tree of its own, so no tree can count them. */
 const DEPTH_LEFT = "ROLLCALL_DEPTH_LEFT"

@@ -7,7 +7,7 @@ import {
   safeLine,
   safeLines,
   STATUSES,
-  statusOf,
+  statusText,
   WHY_A_LOWER_BOUND,
 } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure } from "../failure.ts"
@@ -76,7 +76,7 @@ const heading = (subagent: Subagent, { paint }: Style) =>
 /** Where it stands in the end. */
 function verdict(subagent: Subagent, { paint }: Style): string {
   const { symbol, colour } = STATUSES[subagent.status]
-  return `${paint(colour, `${symbol} ${statusOf(subagent)}`)}  ${detailOf(subagent)}`.trimEnd()
+  return `${paint(colour, `${symbol} ${statusText(subagent)}`)}  ${detailOf(subagent)}`.trimEnd()
 }
 
 /** A decision, or the same decision many times in a row, as a stream of deltas gives. */

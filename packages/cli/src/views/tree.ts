@@ -9,7 +9,7 @@ import {
   safeLine,
   shortId,
   STATUSES,
-  statusOf,
+  statusText,
   subagentCount,
 } from "@agent-rollcall/feed/internal/display"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
@@ -59,7 +59,7 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
       branch: indent + (depth < maxIndent ? (isLast ? "└─ " : "├─ ") : `┊${depth + 1} `),
       underBranch: depth < maxIndent ? onward + (hasChildren ? "│ " : "  ") : `${indent}┊    `,
       name: nameOf(subagent),
-      status: statusOf(subagent),
+      status: statusText(subagent),
       duration: durationOf(subagent, now),
       tokens: `${formatTokens(inputTokens + outputTokens, complete)} tok`,
       id: shortId(subagent.id),

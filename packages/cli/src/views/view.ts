@@ -1,7 +1,7 @@
 // What a view is, and the two that print a line for each change.
 
 import type { Rollcall, Subagent, SubagentEvent } from "@agent-rollcall/core"
-import { detailOf, nameOf, STATUSES, statusOf } from "@agent-rollcall/feed/internal/display"
+import { detailOf, nameOf, STATUSES, statusText } from "@agent-rollcall/feed/internal/display"
 import { safeJson } from "../terminal/output.ts"
 import { clip, type Style } from "../terminal/style.ts"
 
@@ -29,7 +29,7 @@ export function progressView(rollcall: Rollcall, { paint, width }: Style): Outpu
   const shown = new Map<string, { readonly status: string; readonly name: string }>()
   const waiting: Array<string> = []
   rollcall.subscribe(({ subagent }) => {
-    const status = statusOf(subagent)
+    const status = statusText(subagent)
     const name = nameOf(subagent)
     const before = shown.get(subagent.id)
     if (before?.status === status) return

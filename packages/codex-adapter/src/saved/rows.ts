@@ -1,4 +1,4 @@
-// The fields of a rollout's rows that Rollcall reads.
+// The rows of a rollout: the fields that Rollcall reads, how its items are spelled, and the rows that can be skipped.
 
 import { type Fields, fieldsOf, isRecord, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { nullish } from "@agent-rollcall/core/internal/shapes"

@@ -17,6 +17,7 @@ import {
   withWork,
 } from "./spend.ts"
 import {
+  type Arrival,
   type CoreInput,
   countOlderRun,
   decide,
@@ -24,7 +25,6 @@ import {
   isFromModel,
   isMereProgress,
   isStale,
-  type Moment,
   onOutput,
   onRequest,
   onToolResult,
@@ -33,12 +33,12 @@ import {
   type Step,
   withLife,
 } from "./status.ts"
-import { DETAIL_FIELDS, lifeWith, spendWith, type Thread, threadWith, type Work, workWith } from "./thread.ts"
+import { DETAIL_FIELDS, lifeWith, spendWith, type Thread, threadWith, type WorkInHand, workWith } from "./thread.ts"
 
 /** Signals, and the inputs that come from outside an adapter. */
 export type Input = Exclude<Signal, RootSignal> | { readonly type: "describe"; readonly lacks: string } | CoreInput
 
-export function reduce(thread: Thread, input: Input, moment: Moment, limits: Limits): Step {
+export function reduce(thread: Thread, input: Input, moment: Arrival, limits: Limits): Step {
   if (input.type === "output" && isMereProgress(thread.life, input)) {
     return { thread: withStart(thread, moment), reason: "progress", item: undefined }
   }
@@ -48,7 +48,7 @@ export function reduce(thread: Thread, input: Input, moment: Moment, limits: Lim
   return { thread: isTimeless ? next : withStart(next, moment), reason, item }
 }
 
-function withStart(thread: Thread, { at }: Moment): Thread {
+function withStart(thread: Thread, { at }: Arrival): Thread {
   const { life } = thread
   // A registration that comes late still bears the time at which the child began.
   if (at === null || (life.startedAt !== null && life.startedAt <= at)) return thread
@@ -58,7 +58,7 @@ function withStart(thread: Thread, { at }: Moment): Thread {
 }
 
 /** Rule 3: any signal with a new key introduces that run. */
-function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits: Limits): Step {
+function inRun(thread: Thread, input: Input, run: RunKey, moment: Arrival, limits: Limits): Step {
   const { life } = thread
   switch (placeOf(life, run, input.type, moment)) {
     case "current":
@@ -85,7 +85,7 @@ function inRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits
 }
 
 /** An older run no longer moves the status, but what it did and spent still counts. */
-function inOlderRun(thread: Thread, input: Input, run: RunKey, moment: Moment, limits: Limits): Step {
+function inOlderRun(thread: Thread, input: Input, run: RunKey, moment: Arrival, limits: Limits): Step {
   if (input.type === "total" || input.type === "call") {
     const { spend } = inCurrentRun(thread, input, false, moment, limits).thread
     return {
@@ -101,7 +101,7 @@ function inOlderRun(thread: Thread, input: Input, run: RunKey, moment: Moment, l
   return input.type === "output" ? takeOlderOutput(thread, input, limits) : { thread, reason: "older_run" }
 }
 
-function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: Moment, limits: Limits): Step {
+function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: Arrival, limits: Limits): Step {
   const { life } = thread
   switch (input.type) {
     case "register":
@@ -192,7 +192,7 @@ const markSeen = (thread: Thread, sight: string, limits: Limits): Thread | null 
     ? null
     : threadWith(thread, { seen: appendBounded(thread.seen, sight, limits.rememberedIds) })
 
-function takeRequest(thread: Thread, signal: WaitSignal, moment: Moment, limits: Limits): Step {
+function takeRequest(thread: Thread, signal: WaitSignal, moment: Arrival, limits: Limits): Step {
   // Request ids may start again from 0 in the provider's next process.
   const marked = markSeen(thread, `?${signal.run?.key ?? ""}:${signal.requestId}`, limits)
   if (marked === null) return { thread, reason: "repeat" }
@@ -201,7 +201,7 @@ function takeRequest(thread: Thread, signal: WaitSignal, moment: Moment, limits:
   return { thread: step.thread, reason: step.reason, item: { kind: "request", id, reason, callId, summary } }
 }
 
-function takeOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, moment: Moment, limits: Limits): Step {
+function takeOutput(before: Thread, signal: OutputSignal, isNewKey: boolean, moment: Arrival, limits: Limits): Step {
   const { item } = signal
   const marked = item === undefined ? before : markSeen(before, sightOf(item), limits)
   if (marked === null) return { thread: before, reason: "repeat" }
@@ -236,7 +236,7 @@ function takeOlderOutput(thread: Thread, { item }: OutputSignal, limits: Limits)
   return marked === null ? { thread, reason: "older_run" } : { thread: marked, reason: "older_run", item }
 }
 
-function withItem(work: Work, item: Item, remembered: number): Work {
+function withItem(work: WorkInHand, item: Item, remembered: number): WorkInHand {
   if (item.kind === "tool_call") {
     return workWith(work, {
       openCalls: appendBounded(work.openCalls, item.id, remembered),

@@ -11,9 +11,9 @@ import {
   type Counter,
   type Life,
   noTokens,
-  type Spend,
   spendWith,
   type Thread,
+  type ThreadSpend,
   threadWith,
 } from "./thread.ts"
 
@@ -38,32 +38,33 @@ const isZero = (tokens: Tokens): boolean => sameTokens(tokens, noTokens)
 
 // ---- Holes in the figure
 
-export const withGap = (spend: Spend, gap: IncompleteReason): Spend =>
+export const withGap = (spend: ThreadSpend, gap: IncompleteReason): ThreadSpend =>
   spend.gap === null ? spendWith(spend, { gap }) : spend
 
-export const onGap = (spend: Spend, reason: GapSignal["reason"]): Spend =>
+export const onGap = (spend: ThreadSpend, reason: GapSignal["reason"]): ThreadSpend =>
   spend.unseen === undefined ? spendWith(spend, { gap: spend.gap ?? reason, unseen: reason }) : spend
 
-export const outdated = (spend: Spend): Spend => (spend.isCurrent ? spendWith(spend, { isCurrent: false }) : spend)
+export const outdated = (spend: ThreadSpend): ThreadSpend =>
+  spend.isCurrent ? spendWith(spend, { isCurrent: false }) : spend
 
 /** A tally knows nothing of a later run. */
-export const withOldTally = (spend: Spend): Spend =>
+export const withOldTally = (spend: ThreadSpend): ThreadSpend =>
   spend.tally?.incompleteReason === null
     ? spendWith(spend, { tally: { ...spend.tally, incompleteReason: "partly_reported" } })
     : spend
 
-export const withWork = (spend: Spend, wire: number | null): Spend =>
+export const withWork = (spend: ThreadSpend, wire: number | null): ThreadSpend =>
   wire === null || wire <= (spend.workedAt ?? -Infinity)
     ? outdated(spend)
     : spendWith(spend, { isCurrent: false, workedAt: wire })
 
-export function withUnreportedRun(spend: Spend, key: string, remembered: number): Spend {
+export function withUnreportedRun(spend: ThreadSpend, key: string, remembered: number): ThreadSpend {
   const runs = spend.unreportedRuns ?? []
   if (runs.length >= remembered) return withGap(spend, "end_not_seen")
   return spendWith(spend, { unreportedRuns: [...runs, key] })
 }
 
-export const withReportedRun = (spend: Spend, key: string): Spend =>
+export const withReportedRun = (spend: ThreadSpend, key: string): ThreadSpend =>
   spend.unreportedRuns?.includes(key)
     ? spendWith(spend, { unreportedRuns: spend.unreportedRuns.filter((other) => other !== key) })
     : spend
@@ -79,7 +80,7 @@ interface Counted {
 }
 
 function readCounter(
-  { counter, total }: Spend,
+  { counter, total }: ThreadSpend,
   { tokens, last }: TotalSignal,
   wire: number | null,
   currentKey: string | null,
@@ -113,7 +114,12 @@ function readCounter(
   return hasRestarted ? moved(tokens, spent) : moved(first, subtractTokens(spent, tokens), true)
 }
 
-export function onTotal(before: Spend, signal: TotalSignal, wire: number | null, runKey: string | null): Spend {
+export function onTotal(
+  before: ThreadSpend,
+  signal: TotalSignal,
+  wire: number | null,
+  runKey: string | null,
+): ThreadSpend {
   const { counter, total: tokens, isInDoubt } = readCounter(before, signal, wire, runKey)
   const spend = isInDoubt ? withGap(before, "partly_reported") : before
   if (spend.total !== null && !exceeds(tokens, spend.total)) {
@@ -136,7 +142,7 @@ export function onTotal(before: Spend, signal: TotalSignal, wire: number | null,
 const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
   id !== null && !exceeds(tokens, noTokens)
 
-export function onCall(before: Spend, signal: CallSignal, wire: number | null, remembered: number): Spend {
+export function onCall(before: ThreadSpend, signal: CallSignal, wire: number | null, remembered: number): ThreadSpend {
   const { messageId: id, tokens } = signal
   const spend = signal.exact ? before : withGap(before, "partly_reported")
   const known = spend.calls.findLast((call) =>
@@ -280,7 +286,7 @@ export function onTally(thread: Thread, signal: TallySignal, time: TallyTime, li
 
 // ---- The figure that users see
 
-function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | null {
+function whyIncomplete(spend: ThreadSpend, { end, phase }: Life): IncompleteReason | null {
   if (end === null) return "still_open"
   if (phase === "inferred") return "end_not_seen"
   if (spend.tally !== undefined) return spend.tally.incompleteReason ?? spend.unseen ?? null
@@ -290,7 +296,7 @@ function whyIncomplete(spend: Spend, { end, phase }: Life): IncompleteReason | n
   return spend.gap ?? (spend.isCurrent && !spend.calls.some(isOwed) ? null : "partly_reported")
 }
 
-export function usageOf(spend: Spend, life: Life): Usage {
+export function usageOf(spend: ThreadSpend, life: Life): Usage {
   // Totals and calls are two views of the same spend.
   const tokens =
     spend.tally?.tokens ??

@@ -93,18 +93,18 @@ import {
   initialWork,
   type Life,
   lifeWith,
+  type OpenWait,
   type Phase,
   type Thread,
   threadWith,
-  type Wait,
-  type Work,
+  type WorkInHand,
   workWith,
 } from "./thread.ts"
 
 // ---- 1. Inputs and decisions
 
 /** When a signal came. */
-export interface Moment {
+export interface Arrival {
   /** The frame's own timestamp. Only these are compared, since two machines' clocks differ. */
   readonly wire: number | null
   /** The time that goes into records. */
@@ -136,7 +136,7 @@ export function decide(
   thread: Thread,
   input: StatusSignal | CoreInput,
   isNewKey: boolean,
-  moment: Moment,
+  moment: Arrival,
   limits: Limits,
 ): Step {
   const { life } = thread
@@ -230,19 +230,19 @@ export const asBegun = (life: Life): Life => lifeWith(life, { phase: "working", 
 
 // ---- 3. Runs, and what is too old to count
 
-export const isStale = (life: Life, { wire }: Moment): boolean =>
+export const isStale = (life: Life, { wire }: Arrival): boolean =>
   wire !== null && life.noticedAt !== null && wire < life.noticedAt
 
-const isNewer = (life: Life, { wire }: Moment): boolean =>
+const isNewer = (life: Life, { wire }: Arrival): boolean =>
   wire !== null && (life.noticedAt === null || wire > life.noticedAt)
 
-const noticed = (life: Life, { wire }: Moment): number | null =>
+const noticed = (life: Life, { wire }: Arrival): number | null =>
   wire === null ? life.noticedAt : Math.max(wire, life.noticedAt ?? wire)
 
 /** Which run a key names. `adopted`: the current run had no key, and takes this one. An `older` one moves no status. */
 type RunPlace = "current" | "adopted" | "new" | "older"
 
-export function placeOf(life: Life, run: RunKey, type: Signal["type"] | CoreInput["type"], moment: Moment): RunPlace {
+export function placeOf(life: Life, run: RunKey, type: Signal["type"] | CoreInput["type"], moment: Arrival): RunPlace {
   if (run.key === life.key) return "current"
   if (life.earlierKeys.includes(run.key)) return "older"
   const latest = life.key ?? life.earlierKeys.at(-1)
@@ -255,7 +255,7 @@ export function placeOf(life: Life, run: RunKey, type: Signal["type"] | CoreInpu
   return isOver && isWork && isNewer(life, moment) ? "new" : "adopted"
 }
 
-export function openRun(life: Life, key: string | null, moment: Moment, remembered: number): Life {
+export function openRun(life: Life, key: string | null, moment: Arrival, remembered: number): Life {
   return lifeWith(initialLife, {
     phase: "working",
     run: life.run + 1,
@@ -278,14 +278,14 @@ export function countOlderRun(life: Life, key: string, remembered: number): Life
 
 // ---- 4. Work
 
-function resume(life: Life, moment: Moment): Decision {
+function resume(life: Life, moment: Arrival): Decision {
   const reason = life.end !== null ? "reopened" : life.held !== null ? "hint_dropped" : "began"
   const cleared = { end: null, endedAt: null, result: null, error: null, noticedAt: noticed(life, moment) }
   return [move(life, "work", cleared), reason]
 }
 
 /** `isFirstSight`: the frame is known to be no repeat. That decides when it has no timestamp. */
-function onWork(life: Life, isFirstSight: boolean, moment: Moment): Decision {
+function onWork(life: Life, isFirstSight: boolean, moment: Arrival): Decision {
   if (!allows(life, "work")) return [life, "stray"]
   const cause = life.end?.cause ?? life.held?.cause
   if (cause === undefined) return life.phase === "pending" ? resume(life, moment) : [life, "progress"]
@@ -293,7 +293,7 @@ function onWork(life: Life, isFirstSight: boolean, moment: Moment): Decision {
   return isLive && (isCutOff(cause) || (isHeld(cause) && !HINTS[cause].final)) ? resume(life, moment) : [life, "stray"]
 }
 
-function onActive(life: Life, moment: Moment, remembered: number): Decision {
+function onActive(life: Life, moment: Arrival, remembered: number): Decision {
   // A cut-off bears the time of its connection's last frame, so a notice of that very time came before it.
   const isBeforeCutOff = life.end !== null && isCutOff(life.end.cause) && moment.wire !== null && !isNewer(life, moment)
   if (isBeforeCutOff || isStale(life, moment)) return [life, "stale"]
@@ -315,7 +315,7 @@ export const isFromModel = ({ passive, item }: OutputSignal): boolean =>
   !passive && (item?.kind === "tool_call" || (item?.kind === "text" && item.role === "assistant"))
 
 /** For output that is no repeat of an item. */
-export function onOutput(thread: Thread, signal: OutputSignal, isNewKey: boolean, moment: Moment): Step {
+export function onOutput(thread: Thread, signal: OutputSignal, isNewKey: boolean, moment: Arrival): Step {
   const { life } = thread
   const isOwn = isFromModel(signal)
   const showsWork = !signal.passive && (signal.item === undefined || isOwn || life.phase === "pending")
@@ -376,7 +376,7 @@ function onReport(
     dropsDraft,
     cause,
   }: Omit<ReportSignal, "type" | "id" | "status">,
-  moment: Moment,
+  moment: Arrival,
 ): Decision {
   if (life.hasLingered && said.status === "completed") return [life, "repeat"]
   if (!allows(life, "report")) return [supply(life, said, replacesError), "already_ended"]
@@ -399,7 +399,7 @@ function onReport(
   return [ended, life.end === null ? "reported" : "corrected"]
 }
 
-function onHint(life: Life, cause: Held["cause"], said: Said, moment: Moment): Decision {
+function onHint(life: Life, cause: Held["cause"], said: Said, moment: Arrival): Decision {
   if (!allows(life, "hint_due")) return [supply(life, said), "already_ended"]
   if (cause === "idle" && life.phase === "pending") return [life, "idle_before_work"]
   if (life.phase === "lingering" && said.status === "completed") return [life, "repeat"]
@@ -408,7 +408,7 @@ function onHint(life: Life, cause: Held["cause"], said: Said, moment: Moment): D
   return [next, next.held?.cause === cause ? "hint_held" : "hint_outranked"]
 }
 
-function hold(life: Life, cause: Held["cause"], said: Said, moment: Moment): Life {
+function hold(life: Life, cause: Held["cause"], said: Said, moment: Arrival): Life {
   const offered: Held = { cause, status: said.status, result: said.result, error: said.error, at: moment.at }
   const [winner, loser] =
     life.held === null || rankOf(offered) > rankOf(life.held) ? [offered, life.held] : [life.held, offered]
@@ -446,7 +446,7 @@ function onTick(life: Life, now: number, graceMs: number): Decision {
   return life.held === null ? [lifeWith(life, { grace: null }), "not_lingering"] : applyHeld(life, life.held)
 }
 
-function onExpect(life: Life, isBrief: boolean, { now }: Moment, graceMs: number): Decision {
+function onExpect(life: Life, isBrief: boolean, { now }: Arrival, graceMs: number): Decision {
   const isBetweenRuns = life.end !== null || (life.phase === "pending" && life.held === null)
   if (!isBetweenRuns) return [life, "progress"]
   const alreadySpent = isBrief ? Math.floor((graceMs * 7) / 8) : 0
@@ -468,7 +468,7 @@ export const waitingOn = ({ life, work }: Thread): WaitReason | null =>
   life.phase === "lingering" ? "background" : (work.waits[0]?.reason ?? work.flagged)
 
 /** For a request that is no repeat. To ask is to be at work. */
-export function onRequest(before: Thread, signal: WaitSignal, moment: Moment, remembered: number): Step {
+export function onRequest(before: Thread, signal: WaitSignal, moment: Arrival, remembered: number): Step {
   const thread = withLife(before, onWork(before.life, true, moment)[0])
   if (thread.life.end !== null) return { thread, reason: "stray" }
   const wait = { id: signal.requestId, reason: signal.reason, callId: signal.callId ?? null }
@@ -476,7 +476,7 @@ export function onRequest(before: Thread, signal: WaitSignal, moment: Moment, re
   return { thread: threadWith(thread, { work }), reason: "waiting" }
 }
 
-function withoutWaits(work: Work, isOver: (wait: Wait) => boolean): Work {
+function withoutWaits(work: WorkInHand, isOver: (wait: OpenWait) => boolean): WorkInHand {
   const waits = work.waits.filter((wait) => !isOver(wait))
   return waits.length === work.waits.length ? work : workWith(work, { waits, flagged: null })
 }
@@ -487,7 +487,8 @@ function onAnswer(thread: Thread, requestId: string): Step {
 }
 
 /** A tool call that has its result was answered, though no answer was seen. */
-export const onToolResult = (work: Work, callId: string): Work => withoutWaits(work, (wait) => wait.callId === callId)
+export const onToolResult = (work: WorkInHand, callId: string): WorkInHand =>
+  withoutWaits(work, (wait) => wait.callId === callId)
 
 /** The flag of an `active` notice. One that takes the flag down also ends the requests. */
 function withFlag(step: Step, reason: WaitReason | undefined): Step {
@@ -499,7 +500,7 @@ function withFlag(step: Step, reason: WaitReason | undefined): Step {
   return { thread: threadWith(step.thread, { work }), reason: reason === undefined ? step.reason : "waiting" }
 }
 
-function onLinger(life: Life, waiting: boolean, moment: Moment): Decision {
+function onLinger(life: Life, waiting: boolean, moment: Arrival): Decision {
   if (isStale(life, moment)) return [life, "stale"]
   if (!waiting) {
     // Usually a new run or a report follows at once. If neither does, the run is as complete as it said.
@@ -513,7 +514,7 @@ function onLinger(life: Life, waiting: boolean, moment: Moment): Decision {
 }
 
 /** Rule 8: a run's open tool calls and requests end with it. */
-function endWork(work: Work): Work {
+function endWork(work: WorkInHand): WorkInHand {
   const hadAny = work.openCalls.length + work.waits.length > 0
   return workWith(initialWork, {
     callsSeen: work.callsSeen,
@@ -542,7 +543,7 @@ export const CUT_OFF = {
 
 const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
 
-function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Moment): Decision {
+function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Arrival): Decision {
   if (life.held !== null && (cause !== "stop_unconfirmed" || isEnding(life))) return applyHeld(life, life.held)
   if (!allows(life, "cut_off")) return [life.grace === null ? life : lifeWith(life, { grace: null }), "already_ended"]
   const end = { status: CUT_OFF[cause], cause }

@@ -98,17 +98,17 @@ export function lifeWith(life: Life, changes: Partial<Life>): Life {
   return Object.assign(copy, changes)
 }
 
-export interface Wait {
+export interface OpenWait {
   readonly id: string
   readonly reason: WaitReason
   readonly callId: string | null
 }
 
 /** What a run has in hand: its tool calls, its requests and its current activity. */
-export interface Work {
+export interface WorkInHand {
   readonly activity: string | null
   readonly openCalls: ReadonlyArray<string>
-  readonly waits: ReadonlyArray<Wait>
+  readonly waits: ReadonlyArray<OpenWait>
   /** What the provider's own status says the thread waits on, whether or not the request was seen. */
   readonly flagged: WaitReason | null
   readonly callsSeen: number
@@ -118,7 +118,7 @@ export interface Work {
 
 const none: ReadonlyArray<never> = Object.freeze([])
 
-export const initialWork: Work = {
+export const initialWork: WorkInHand = {
   activity: null,
   openCalls: none,
   waits: none,
@@ -129,7 +129,7 @@ export const initialWork: Work = {
 }
 
 /** Written out for the same reason as `lifeWith`. */
-export function workWith(work: Work, changes: Partial<Work>): Work {
+export function workWith(work: WorkInHand, changes: Partial<WorkInHand>): WorkInHand {
   const copy = {
     activity: work.activity,
     openCalls: work.openCalls,
@@ -138,7 +138,7 @@ export function workWith(work: Work, changes: Partial<Work>): Work {
     callsSeen: work.callsSeen,
     callsReported: work.callsReported,
     abandoned: work.abandoned,
-  } satisfies Record<keyof Work, unknown>
+  } satisfies Record<keyof WorkInHand, unknown>
   return Object.assign(copy, changes)
 }
 
@@ -161,7 +161,7 @@ export interface CountedCall {
   readonly wire: number | null
 }
 
-export interface Spend {
+export interface ThreadSpend {
   /** The highest cumulative total, with what was inherited still in it. */
   readonly total: Tokens | null
   /** Where the provider's own counter stands, if its totals name their latest call. */
@@ -185,7 +185,7 @@ export interface Spend {
   readonly tally?: Omit<TallySignal, "type" | "id" | "part" | "bill"> | undefined
 }
 
-export const initialSpend: Spend = {
+export const initialSpend: ThreadSpend = {
   total: null,
   inherited: noTokens,
   sumOfCalls: noTokens,
@@ -197,7 +197,7 @@ export const initialSpend: Spend = {
 }
 
 /** Written out for the same reason as `lifeWith`. */
-export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
+export function spendWith(spend: ThreadSpend, changes: Partial<ThreadSpend>): ThreadSpend {
   const copy = {
     total: spend.total,
     counter: spend.counter,
@@ -212,7 +212,7 @@ export function spendWith(spend: Spend, changes: Partial<Spend>): Spend {
     gap: spend.gap,
     unseen: spend.unseen,
     tally: spend.tally,
-  } satisfies Record<keyof Spend, unknown>
+  } satisfies Record<keyof ThreadSpend, unknown>
   return Object.assign(copy, changes)
 }
 
@@ -239,8 +239,8 @@ type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string
 /** All that is known of a thread, be it a root, a child, or neither yet. It is plain, immutable data. */
 export interface Thread {
   readonly life: Life
-  readonly work: Work
-  readonly spend: Spend
+  readonly work: WorkInHand
+  readonly spend: ThreadSpend
   readonly details: KnownDetails
   /** For a child of the app's: who does its current run. */
   readonly tier?: RunSignal["tier"]

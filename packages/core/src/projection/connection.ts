@@ -80,14 +80,14 @@ export const isStopping = (connection: Connection): boolean => internals.get(con
 export const replayVerdict = (connection: Connection, verdict: StopVerdict, line: number): void =>
   internals.get(connection)?.replayVerdict(verdict, line)
 
-export interface ConnectOptions extends AttachOptions {
+export interface InternalAttachOptions extends AttachOptions {
   /** Gets the value of each inbound text that had to be parsed, so that a replay need not parse it again. */
   readonly onParsed?: (value: unknown) => void
   /** For a replay into a store: the mark of the present frame. */
   readonly mark?: (() => Mark | undefined) | undefined
 }
 
-export function connect(state: State, adapter: Adapter, options: ConnectOptions, onEnd: () => void): Connection {
+export function connect(state: State, adapter: Adapter, options: InternalAttachOptions, onEnd: () => void): Connection {
   const { request } = options
   if (options.stopChildrenOfFailedTurns && request === undefined) {
     throw new TypeError("stopChildrenOfFailedTurns needs a `request` function.")

@@ -10,9 +10,9 @@ import {
   initialThread,
   type Life,
   lifeWith,
-  type Spend,
   spendWith,
   type Thread,
+  type ThreadSpend,
   threadWith,
 } from "../lifecycle/thread.ts"
 import type { RegisterSignal, RootSignal, Signal } from "../signal.ts"
@@ -229,7 +229,7 @@ type Stub = readonly [
   startedAt: Life["startedAt"],
   endedAt: Life["endedAt"],
   noticedAt: Life["noticedAt"],
-  inherited: Spend["inherited"] | null,
+  inherited: ThreadSpend["inherited"] | null,
 ]
 
 const stubKey = (id: string): string => forgottenKey(forgottenKey(id))

@@ -5,7 +5,7 @@ import type { Control, ThreadRef } from "../adapter-contract.ts"
 import type { Filter, StopVerdict } from "../api.ts"
 import type { Identity } from "../lifecycle/record.ts"
 import { addTokens } from "../lifecycle/spend.ts"
-import type { CutOffCause, Moment } from "../lifecycle/status.ts"
+import type { Arrival, CutOffCause } from "../lifecycle/status.ts"
 import { initialThread, noTokens, type Thread } from "../lifecycle/thread.ts"
 import type { BoundedMemory } from "../limits.ts"
 import type { Item, Status, Subagent, Usage } from "../model.ts"
@@ -40,7 +40,7 @@ export interface Mark {
 }
 
 /** Where and when a change came from. */
-export interface Source extends Moment {
+export interface Source extends Arrival {
   readonly line: number | null
   /** The keeper may add to it. */
   mark?: Mark | undefined

@@ -1,4 +1,4 @@
-// The types make a field that is added to the model fail the build until it is described here.
+// The JSON Schema of an event. The types make a field that is added to the model fail the build until it is described.
 
 import type { Abandoned, Subagent, SubagentEvent, Usage } from "@agent-rollcall/core"
 import * as Model from "@agent-rollcall/core/internal/schemas"

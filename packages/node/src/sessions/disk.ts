@@ -1,4 +1,5 @@
-// Reads are synchronous, since a trip to the thread pool costs more than a small file does. `breathe` keeps the app alive.
+// Reads files and walks folders. Reads are synchronous, since a trip to the thread pool costs more than a small file
+// does. `breathe` keeps the app alive.
 
 import { messageOf } from "@agent-rollcall/core/adapter"
 import {
@@ -81,6 +82,8 @@ export const plainNameOf = (path: string): string => basename(plainPathOf(path))
 /** Where a file that has gone is now. */
 export const otherFormOf = (path: string): string | undefined =>
   EXTENSIONS.map((extension) => plainPathOf(path) + extension).find((other) => other !== path && existsSync(other))
+
+// Walking folders.
 
 const JSON_FILE = /\.(?:jsonl?|ndjson)(?:\.(?:gz|zst|txt))?$/i
 const NEVER_SEARCHED = new Set(["node_modules", ".git"])

@@ -32,6 +32,8 @@ function filesNear(threads: ReadonlyArray<ThreadFile>, walk: Walk): Array<string
   return [...beside, ...apart].filter((path) => !taken.has(resolve(path)))
 }
 
+// The search itself.
+
 /** Other JSON files lie among sessions for reasons of their own. */
 const LINES_FILE = /\.(?:jsonl|ndjson)(?:\.\w+)?$/i
 

@@ -3,7 +3,7 @@ import type { RowReader, SavedFile, Signal } from "@agent-rollcall/core/adapter"
 import {
   accountForSpawns,
   BoundedMemory,
-  type ConnectOptions,
+  type InternalAttachOptions,
   lineTooLong,
   markLacking,
 } from "@agent-rollcall/core/internal"
@@ -78,7 +78,7 @@ export function playSession(
   const isOrphan = (file: SavedFile): file is SavedFile & { readonly parentId: string } =>
     file === files.at(-1) && file.parentId !== null && rollcall.get(file.id) === undefined
 
-  const options: ConnectOptions = {
+  const options: InternalAttachOptions = {
     file: () => current?.path ?? undefined,
     time: () => now,
     mark: hasStore(rollcall) ? () => hash && { hash: hash.value(), length, threadId: current?.id } : undefined,

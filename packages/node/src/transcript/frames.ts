@@ -1,5 +1,4 @@
-// Finds the frames in a file, however they are laid out: one a line, pretty-printed, in an array, or behind a log's
-// prefixes.
+// Finds the frames in a file: one a line, pretty-printed, in an array, or behind a log's prefixes.
 
 import type { Fields } from "@agent-rollcall/core"
 import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
@@ -48,6 +47,8 @@ function isPlainFrame(text: string): boolean {
   return opened <= MAX_DEPTH
 }
 
+// What a log puts around its frames.
+
 // oxlint-disable-next-line no-control-regex
 const COLOUR = /\x1b\[[\d;?]*[A-Za-z]/g
 const STAMP_WORDS =
@@ -68,6 +69,8 @@ const isPunctuation = (text: string): boolean => !/[^\s[\],\x1e]/.test(text)
 /** Prose is not one: a log message that quotes a frame must not count as that frame. */
 const isTimestamp = (text: string): boolean =>
   text.length <= LONGEST_STAMP && /\d/.test(text) && STAMP.test(text.replace(STAMP_WORDS, " "))
+
+// From lines to frames.
 
 /** A frame that goes on past its first line. */
 interface OpenFrame {
@@ -212,6 +215,8 @@ function streamArray(maxBytes: number, line: number, { onLine, onTooLong }: Line
 
   return { write, end: give }
 }
+
+// From chunks to lines.
 
 const LF = 0x0a
 const CR = 0x0d

@@ -1,6 +1,6 @@
 import type { Adapter, AttachOptions, Connection, FrameTag, Rollcall, TappedConnection } from "@agent-rollcall/core"
 import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
-import { accountForSpawns, type ConnectOptions, replayVerdict } from "@agent-rollcall/core/internal"
+import { accountForSpawns, type InternalAttachOptions, replayVerdict } from "@agent-rollcall/core/internal"
 import { recognises } from "./detect.ts"
 import { entryOf, type RecordingEntry, unwrap } from "./entries.ts"
 import { parseObject } from "./frames.ts"
@@ -25,7 +25,7 @@ export interface PlayerOptions {
   readonly enveloped?: boolean | undefined
   /** These beat what was recorded. */
   readonly attach?: Pick<AttachOptions, "prefix" | "rootId"> | undefined
-  readonly mark?: ConnectOptions["mark"]
+  readonly mark?: InternalAttachOptions["mark"]
 }
 
 /** Gives the lines of a recording to its connections. */
@@ -42,7 +42,7 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     unnoticed = unnoticed.filter((other) => other !== own)
     connections.get(key)?.end("connection_lost")
     const named = { ...(prefix !== undefined && { prefix }), ...(rootId !== undefined && { rootId }) }
-    const hooks: ConnectOptions = { time: () => recordedAt, onParsed: (value) => (parsed = value), mark }
+    const hooks: InternalAttachOptions = { time: () => recordedAt, onParsed: (value) => (parsed = value), mark }
     const opened = rollcall.attach(own, { ...named, ...options.attach, ...hooks })
     connections.set(key, opened)
     return opened

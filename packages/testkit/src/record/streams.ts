@@ -1,10 +1,12 @@
-// A text that comes in pieces. The end of a piece that may begin a secret is withheld until later pieces tell.
+// Masks secrets in text that a provider streams, where one may be split over several frames.
 
 import { type Finding, joinSpans, type Span } from "@agent-rollcall/core/internal/secrets"
 import { isKindField, type Leaf } from "./fields.ts"
 import { Gap, type Gaps } from "./placeholders.ts"
 import { RecentMap } from "./recent.ts"
 import type { Secrets } from "./secrets.ts"
+
+// A text that comes in pieces. The end of a piece that may begin a secret is withheld until later pieces tell.
 
 /** Enough for the name or the user that comes before a secret. */
 const CONTEXT = 192

@@ -13,11 +13,11 @@ import {
 } from "../outline.ts"
 import { type Scale, scaleOf } from "../scale.ts"
 import { ChildDetails, RootDetails } from "./details.tsx"
-import { Filters, Header, Legend } from "./header.tsx"
+import { FilterBar, Header, Legend } from "./header.tsx"
 import { useFeed, useNow, useStops } from "./hooks.ts"
 import { toggled } from "./parts.tsx"
 import { Stop } from "./stop.tsx"
-import { Tree } from "./tree.tsx"
+import { TreeView } from "./tree.tsx"
 
 const NO_FILTER: OutlineFilter = { text: "", statuses: new Set() }
 
@@ -93,7 +93,7 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
   return (
     <>
       <Header status={status} totals={totals} mayLackSome={mayLackSome} />
-      <Filters
+      <FilterBar
         filter={filter}
         totals={totals}
         matchCount={matchCount}
@@ -104,7 +104,7 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
         {subagents.length === 0 ? (
           <p class="empty">{mayLackSome ? "No subagent could be read." : EMPTY[status]}</p>
         ) : (
-          <Tree
+          <TreeView
             scroller={tree}
             rows={rows}
             selectedKey={selectedKey}

@@ -5,7 +5,7 @@ import { formatTokens, nameOf, WAITS, WHY_A_LOWER_BOUND, WHY_IT_ENDED } from "..
 import { type OutlineRoot, totalsOf } from "../outline.ts"
 import type { Scale } from "../scale.ts"
 import { Items } from "./items.tsx"
-import { Badge, Block, countOf, Facts, lineOf, Section } from "./parts.tsx"
+import { Badge, counted, Facts, lineOf, LongText, Section } from "./parts.tsx"
 import { lasted } from "./row.tsx"
 
 const timeOf = (at: number | null | undefined) => (at ? new Date(at).toLocaleString() : null)
@@ -16,7 +16,7 @@ export function RootDetails({ root, stop }: { root: OutlineRoot; stop: Component
     <>
       <h2>{lineOf(root.provider)} root</h2>
       {stop}
-      <Section title={countOf(count, "subagent")}>
+      <Section title={counted(count, "subagent")}>
         <Facts facts={Object.fromEntries([...statuses].map(([status, many]) => [status, many.toLocaleString("en")]))} />
       </Section>
       <Section title="Usage of its subagents">
@@ -68,7 +68,7 @@ export function ChildDetails({ client, status, subagent, scale, stop }: ChildPro
   const text = (title: string, field: "prompt" | "result" | "error") =>
     subagent[field] !== null && (
       <Section title={title}>
-        <Block text={subagent[field]} kind={field} />
+        <LongText text={subagent[field]} kind={field} />
         {subagent.truncated.includes(field) && <p class="note">This was cut at the text limit.</p>}
       </Section>
     )

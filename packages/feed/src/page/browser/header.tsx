@@ -3,7 +3,7 @@ import { useEffect, useRef } from "preact/hooks"
 import type { FeedStatus } from "../../client/api.ts"
 import { formatTokens, STATUSES } from "../../display.ts"
 import type { OutlineFilter, Totals } from "../outline.ts"
-import { countOf, lineOf, Mark, toggled } from "./parts.tsx"
+import { counted, lineOf, StatusMark, toggled } from "./parts.tsx"
 
 const CONNECTIONS = {
   connecting: { label: "Connecting", advice: null },
@@ -34,7 +34,7 @@ export const Header = ({ status, totals, mayLackSome }: HeaderProps) => (
     <div class="masthead">
       <h1>{lineOf(document.title)}</h1>
       <p class="totals" title={totals.complete ? undefined : "≥ marks a lower bound: more may have been spent"}>
-        <b>{countOf(totals.count, "subagent")}</b> · <b>{formatTokens(totals.inputTokens, totals.complete)}</b> tokens
+        <b>{counted(totals.count, "subagent")}</b> · <b>{formatTokens(totals.inputTokens, totals.complete)}</b> tokens
         in · <b>{formatTokens(totals.outputTokens, totals.complete)}</b> out
       </p>
       <p class={`connection ${status}`} role="status">
@@ -47,7 +47,7 @@ export const Header = ({ status, totals, mayLackSome }: HeaderProps) => (
   </header>
 )
 
-interface FiltersProps {
+interface FilterBarProps {
   readonly filter: OutlineFilter
   readonly totals: Totals
   readonly matchCount: number | null
@@ -55,7 +55,7 @@ interface FiltersProps {
   readonly onLeave: () => void
 }
 
-export function Filters({ filter, totals, matchCount, onChange, onLeave }: FiltersProps) {
+export function FilterBar({ filter, totals, matchCount, onChange, onLeave }: FilterBarProps) {
   const input = useRef<HTMLInputElement>(null)
   useEffect(() => {
     const onKeyDown = (event: KeyboardEvent) => {
@@ -97,12 +97,12 @@ export function Filters({ filter, totals, matchCount, onChange, onLeave }: Filte
             aria-pressed={filter.statuses.has(status)}
             onClick={() => onChange({ ...filter, statuses: toggled(filter.statuses, status) })}
           >
-            <Mark status={status} /> {status} <b>{(totals.statuses.get(status) ?? 0).toLocaleString("en")}</b>
+            <StatusMark status={status} /> {status} <b>{(totals.statuses.get(status) ?? 0).toLocaleString("en")}</b>
           </button>
         ))}
       </div>
       <p class="note" role="status">
-        {matchCount !== null && `${matchCount.toLocaleString("en")} of ${countOf(totals.count, "subagent")}`}
+        {matchCount !== null && `${matchCount.toLocaleString("en")} of ${counted(totals.count, "subagent")}`}
       </p>
     </div>
   )

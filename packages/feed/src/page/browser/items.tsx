@@ -3,7 +3,7 @@ import { useMemo } from "preact/hooks"
 import type { FeedClient, FeedStatus } from "../../client/api.ts"
 import { WAITS } from "../../display.ts"
 import { useItems } from "./hooks.ts"
-import { Block, countOf, lineOf, Section } from "./parts.tsx"
+import { counted, lineOf, LongText, Section } from "./parts.tsx"
 
 function describe(item: Item): { readonly title: string; readonly text: string; readonly kind: string } {
   switch (item.kind) {
@@ -36,7 +36,7 @@ export function Items({ client, subagent, status }: { client: FeedClient; subage
               {title}
               {subagent.run > 1 && ` · run ${run}`}
             </p>
-            {text !== "" && <Block text={text} kind={kind} />}
+            {text !== "" && <LongText text={text} kind={kind} />}
           </li>
         )
       }),
@@ -49,7 +49,7 @@ export function Items({ client, subagent, status }: { client: FeedClient; subage
       {kept?.items.length === 0 && kept.dropped === 0 && (
         <p class="note">Nothing was seen here. A store does not keep this.</p>
       )}
-      {kept && kept.dropped > 0 && <p class="note">Not kept: {countOf(kept.dropped, "earlier item")}.</p>}
+      {kept && kept.dropped > 0 && <p class="note">Not kept: {counted(kept.dropped, "earlier item")}.</p>}
       <ol class="items">{list}</ol>
     </Section>
   )

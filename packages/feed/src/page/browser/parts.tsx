@@ -8,7 +8,7 @@ const BLOCK_LENGTH = 2000
 
 export const lineOf = (text: string) => safeLine(text.slice(0, LINE_LENGTH)) + (text.length > LINE_LENGTH ? "…" : "")
 
-export const countOf = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`
+export const counted = (count: number, noun: string) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`
 
 export function toggled<A>(set: ReadonlySet<A>, member: A): ReadonlySet<A> {
   const next = new Set(set)
@@ -16,7 +16,7 @@ export function toggled<A>(set: ReadonlySet<A>, member: A): ReadonlySet<A> {
   return next
 }
 
-export const Mark = ({ status }: { status: Status }) => (
+export const StatusMark = ({ status }: { status: Status }) => (
   <span class={`mark ${status}`} aria-hidden="true">
     {STATUSES[status].symbol}
   </span>
@@ -24,13 +24,13 @@ export const Mark = ({ status }: { status: Status }) => (
 
 export const Badge = ({ status, inferred }: { status: Status; inferred: boolean }) => (
   <span class={`badge ${status}${inferred ? " inferred" : ""}`}>
-    <Mark status={status} /> {status}
+    <StatusMark status={status} /> {status}
     {inferred && ", inferred"}
   </span>
 )
 
 /** A provider's text, with a long one folded. */
-export function Block({ text, kind = "" }: { text: string; kind?: string }) {
+export function LongText({ text, kind = "" }: { text: string; kind?: string }) {
   const [isWhole, setWhole] = useState(false)
   const shown = useMemo(() => safeLines(isWhole ? text : text.slice(0, BLOCK_LENGTH)).join("\n"), [text, isWhole])
   return (
@@ -38,7 +38,7 @@ export function Block({ text, kind = "" }: { text: string; kind?: string }) {
       <pre>{shown}</pre>
       {text.length > BLOCK_LENGTH && (
         <button class="link" onClick={() => setWhole(!isWhole)}>
-          {isWhole ? "Show less" : `Show all ${countOf(text.length, "character")}`}
+          {isWhole ? "Show less" : `Show all ${counted(text.length, "character")}`}
         </button>
       )}
     </div>

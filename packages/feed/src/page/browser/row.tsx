@@ -1,9 +1,9 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { detailOf, formatDuration, formatTokens, nameOf, statusOf, WAITS } from "../../display.ts"
+import { detailOf, formatDuration, formatTokens, nameOf, statusText, WAITS } from "../../display.ts"
 import type { Run } from "../../runs.ts"
 import type { OutlineRoot, OutlineRow } from "../outline.ts"
 import type { Scale } from "../scale.ts"
-import { countOf, lineOf, Mark } from "./parts.tsx"
+import { counted, lineOf, StatusMark } from "./parts.tsx"
 
 /** Deeper rows are indented no further, and show their depth as a number. */
 const DEEPEST_INDENT = 7
@@ -48,7 +48,7 @@ export const RootCells = ({
       <Twisty isExpanded={isExpanded} />
       <b>{lineOf(root.provider)}</b> <bdi class="gist id">{lineOf(root.id)}</bdi>
     </span>{" "}
-    <span class="size">{countOf(root.subagents.length, "subagent")}</span>{" "}
+    <span class="size">{counted(root.subagents.length, "subagent")}</span>{" "}
     <span class="lane" aria-hidden={lane.scale.isTimed}>
       {lane.scale.isTimed ? <Grid {...lane} isAxis /> : <i class="tick">No times: event order</i>}
     </span>
@@ -75,11 +75,11 @@ export function ChildCells({ row, subagent, runs, ...lane }: ChildProps) {
             {depth}
           </span>
         )}
-        <Mark status={status} />
+        <StatusMark status={status} />
         <bdi class="name">{lineOf(nameOf(subagent))}</bdi> <bdi class="gist">{lineOf(detailOf(subagent))}</bdi>
       </span>{" "}
       <span class={`status ${status}${inferred ? " inferred" : ""}`}>
-        {statusOf(subagent)}
+        {statusText(subagent)}
         {inferred && <span class="spoken"> inferred</span>}
       </span>{" "}
       <span class="figure">{lasted(scale, runs)}</span>{" "}

@@ -1,5 +1,5 @@
 import type { StopState } from "./hooks.ts"
-import { countOf, lineOf } from "./parts.tsx"
+import { counted, lineOf } from "./parts.tsx"
 
 const MOST_NAMED = 50
 
@@ -22,7 +22,7 @@ function Outcome({ state, nameOfId }: Pick<StopProps, "state" | "nameOfId">) {
   return (
     <>
       <p class="failed">
-        {countOf(unconfirmed.length, "agent")} did not confirm, and may still be at work. {confirmed.length} confirmed.
+        {counted(unconfirmed.length, "agent")} did not confirm, and may still be at work. {confirmed.length} confirmed.
       </p>
       <ul>
         {unconfirmed.slice(0, MOST_NAMED).map(({ id, reason }) => (

@@ -12,7 +12,7 @@ const WIDTH_PER_TICK = 170
 
 let selections = 0
 
-interface TreeProps {
+interface TreeViewProps {
   readonly scroller: RefObject<HTMLDivElement | null>
   readonly rows: ReadonlyArray<OutlineRow>
   readonly selectedKey: string | null
@@ -25,7 +25,17 @@ interface TreeProps {
 }
 
 /** Only the rows in sight exist, so the focus stays on the tree itself, which names the selected row. */
-export function Tree({ scroller, rows, selectedKey, runs, scaleFor, onSelect, onToggle, onEnter, onClear }: TreeProps) {
+export function TreeView({
+  scroller,
+  rows,
+  selectedKey,
+  runs,
+  scaleFor,
+  onSelect,
+  onToggle,
+  onEnter,
+  onClear,
+}: TreeViewProps) {
   const { first, count, isScrolled, width, measure, reveal } = useViewport(scroller, rows)
   const selected = useMemo(() => rows.findIndex(({ entry }) => entry.key === selectedKey), [rows, selectedKey])
   // A screen reader speaks when this id changes, so it changes with the selection alone.
