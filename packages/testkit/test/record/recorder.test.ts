@@ -4,7 +4,7 @@ import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { replay } from "@agent-rollcall/node"
 import { describe, expect, test, vi } from "vitest"
 import { createRecorder } from "../../src/record/recorder.ts"
-import { folder, newPath, toy, written } from "./recording.ts"
+import { newPath, toy, written } from "./recording.ts"
 
 const spawn = (id, parentId) => ({
   say: [
@@ -68,14 +68,15 @@ test("a damaged entry is a diagnostic", async () => {
 })
 
 describe("a recorder that cannot write says so once, and the frames still count", () => {
-  const taken = newPath()
-  writeFileSync(taken, "precious")
   const cases = [
-    [taken, "file already exists"],
-    [join(folder, "missing", "file"), "no such file"],
-    ...(existsSync("/dev/full") ? [["/dev/full", "no space left"]] : []),
+    ["file already exists", (taken) => taken],
+    ["no such file", () => join(newPath(), "file")],
+    ...(existsSync("/dev/full") ? [["no space left", () => "/dev/full"]] : []),
   ]
-  test.each(cases)("%s", (path, reason) => {
+  test.each(cases)("%s", (reason, pathBeside) => {
+    const taken = newPath()
+    writeFileSync(taken, "precious")
+    const path = pathBeside(taken)
     const [rollcall, onError] = [createRollcall(), vi.fn()]
     const record = createRecorder(path, { onError, overwrite: path === "/dev/full" })
     const connection = rollcall.attach(toy, { record })

@@ -2,13 +2,15 @@ import { mkdtempSync, readFileSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createRollcall } from "@agent-rollcall/core"
-import { afterAll } from "vitest"
+import { onTestFinished } from "vitest"
 import { createRecorder } from "../../src/record/recorder.ts"
 
-export const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
-afterAll(() => rmSync(folder, { recursive: true }))
-let files = 0
-export const newPath = () => join(folder, `${++files}.jsonl`)
+/** In a folder of its own, since test files that share a worker share this module too. */
+export function newPath() {
+  const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
+  onTestFinished(() => rmSync(folder, { recursive: true }))
+  return join(folder, "recording.jsonl")
+}
 
 /** Its frames hold their own signals, and no time. */
 export const toy = {
