@@ -32,7 +32,7 @@ const TAIL = 64
 const HEADER = /^[\w-]+:/
 const NAMES_LENGTH = /^content-length:/i
 /** Unanchored, since a body has no line end: after a skipped one, the next header is on the same line. */
-const LENGTH = /content-length:[ \t]*(\d+)[ \t]*\r?$/i
+const LENGTH = /(?<!-)content-length:[ \t]*(\d+)[ \t]*\r?$/i
 
 /** After a fault it passes over all up to the next `Content-Length` line, which cannot occur inside JSON. */
 const splitByLength: Framer["split"] = (maxBytes, { onMessage, onProblem }, mask) => {

@@ -36,7 +36,7 @@ describe("Content-Length framing", () => {
 
   it("takes other headers, any case, bare line feeds, and a line end after a body", () => {
     const type = "Content-Type: application/vscode-jsonrpc; charset=utf-8\r\n"
-    const input = `${type}content-length:2\r\n${type}\r\n{}\r\nCONTENT-LENGTH: 2\n\n[]\n`
+    const input = `${type}content-length:2\r\nX-Content-Length: 9\r\n\r\n{}\r\nCONTENT-LENGTH: 2\n\n[]\n`
     expect(read(input)).toEqual(["1 {}", "2 []"])
   })
 
