@@ -136,8 +136,14 @@ export const stopMutations: ReadonlyArray<Mutation> = [
   {
     name: "Stop: nobody waits for a root to give up its waking",
     file: "projection/stop.ts",
-    from: "(isWanted || willWake) &&",
-    to: "isWanted &&",
+    from: "isWanted || willWake ||",
+    to: "isWanted ||",
+  },
+  {
+    name: "Stop: the answer about a run of another turn is not awaited",
+    file: "projection/stop.ts",
+    from: "willWake || isInQuestion",
+    to: "willWake",
   },
   {
     name: "Stop: a root that will still wake is confirmed",

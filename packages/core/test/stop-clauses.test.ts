@@ -44,12 +44,13 @@ test("finished children are cleaned up at once, and those that turn up meanwhile
   ])
 })
 
-/** Keeps the Stop open until the provider's answers are in. */
-const slowSweep = { sweep: nextTurn }
-
-test("a Stop of one turn does not list a child that its provider places in another", async () => {
-  const a = async () => (push(run("a", "t1", { rootTurnId: "other" })), false)
-  const { push, stop, statuses } = provider({ replies: { a }, control: slowSweep })
+test("a Stop of one turn does not list a child that its provider places in another, and then answers for", async () => {
+  async function a() {
+    push(run("a", "t1", { rootTurnId: "other" }))
+    await nextTurn()
+    return false
+  }
+  const { push, stop, statuses } = provider({ replies: { a } })
   push(spawn("a"))
   expect(await stop("root", { scope: "turn" })).toMatchObject({ confirmed: ["root"], unconfirmed: [] })
   expect(statuses()).toEqual({ a: "running" })
@@ -61,7 +62,7 @@ test("but it lists one whose earlier run it has stopped", async () => {
     push(run("a", "t2", { rootTurnId: "other" }))
     return false
   }
-  const { push, stop, statuses } = provider({ replies: { a }, control: slowSweep })
+  const { push, stop, statuses } = provider({ replies: { a } })
   push(spawn("a"))
   expect(await stop("root", { scope: "turn" })).toMatchObject({ confirmed: ["root", "a"], unconfirmed: [] })
   expect(statuses()).toEqual({ a: "running" })

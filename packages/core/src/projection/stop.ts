@@ -48,6 +48,7 @@ interface Ask {
   readonly knewOfWake: boolean
   readonly cancelDeadline: () => void
   error: string | null
+  isAnswered: boolean
   /** It could not be asked, or its deadline has passed: nobody waits for it any more. */
   isOver: boolean
 }
@@ -164,7 +165,10 @@ class Stopping {
     if (isWanted && isOpenHere(node) && isDueAgain(node, this.#asks.get(node))) this.#ask(node)
     const willWake = this.#willWake(node)
     if (willWake && !this.#asks.get(node)?.knewOfWake) this.#ask(node)
-    if ((isWanted || willWake) && !this.#asks.get(node)?.isOver) this.#awaited.add(node)
+    const ask = this.#asks.get(node)
+    // Its run has turned out to be another turn's, and only the answer tells whether it was stopped all the same.
+    const isInQuestion = ask?.isAnswered === false && ask.run === node.thread.life.run && isOpenHere(node)
+    if ((isWanted || willWake || isInQuestion) && !ask?.isOver) this.#awaited.add(node)
     else if (this.#awaited.delete(node)) this.#isSweepDue = true
   }
 
@@ -186,7 +190,16 @@ class Stopping {
     const knewOfWake = this.#willWake(node)
     const { run } = node.thread.life
     const ofEarlierRun = earlier?.run === run ? earlier.ofEarlierRun : earlier
-    const ask: Ask = { stage, run, ofEarlierRun, knewOfWake, cancelDeadline, error: null, isOver: false }
+    const ask: Ask = {
+      stage,
+      run,
+      ofEarlierRun,
+      knewOfWake,
+      cancelDeadline,
+      error: null,
+      isAnswered: false,
+      isOver: false,
+    }
     this.#asks.set(node, ask)
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
     if (!control) return refuse(ask, "Its connection has no `request` function.")
@@ -198,16 +211,23 @@ class Stopping {
     if (isOpenHere(node)) noteAsked(true)
     // An async wrapper, so that an adapter that throws is a failed request like any other.
     const asked = (async () => control.stop(refOf(node), { turnId: this.#turnId }))()
-    asked.then(
-      (wasAsked) => {
-        if (wasAsked !== false || this.#asks.get(node) !== ask) return
+    const onAnswer = (isRefusal: boolean): void => {
+      ask.isAnswered = true
+      if (this.#asks.get(node) !== ask) return
+      if (isRefusal) {
         refuse(ask, "Its provider cannot stop it.")
         // It was taken for this turn's, and its provider knew better.
         if (!this.#isInScope(node)) this.#withdraw(node, ask)
         if (isOpenHere(node)) noteAsked(false)
-        this.#onMoved(node)
+      }
+      if (isRefusal || !this.#isInScope(node)) this.#onMoved(node)
+    }
+    asked.then(
+      (wasAsked) => onAnswer(wasAsked === false),
+      (error) => {
+        ask.error = link.mask(messageOf(error))
+        onAnswer(false)
       },
-      (error) => (ask.error = link.mask(messageOf(error))),
     )
   }
 
