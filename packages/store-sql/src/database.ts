@@ -31,7 +31,7 @@ export interface Database {
   readonly patiently: <A>(query: (tables: Tables) => Query<A>, ms?: number) => Query<A>
 }
 
-export interface Access {
+export interface DatabaseAccess {
   readonly readOnly: boolean
   readonly onRetry?: (error: StoreError) => void
   /** Stands between the store and its tables, where the simulator puts its faults. */
@@ -76,7 +76,7 @@ function retrying<A>(
 
 export function openDatabase(
   { db, tablePrefix, retryMs = DEFAULT_RETRY_MS }: DatabaseOptions<Db | SqlPool>,
-  { readOnly, onRetry = () => {}, through = (tables) => tables }: Access,
+  { readOnly, onRetry = () => {}, through = (tables) => tables }: DatabaseAccess,
 ): Effect.Effect<Database, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     wholeNumber("retryMs", retryMs, 1)

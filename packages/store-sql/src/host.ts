@@ -25,7 +25,7 @@ import type {
   StoredRoot,
   StoreOptions,
 } from "./api.ts"
-import { type Access, type Database, DEFAULT_LEASE_MS, openDatabase, wholeNumber } from "./database.ts"
+import { type Database, type DatabaseAccess, DEFAULT_LEASE_MS, openDatabase, wholeNumber } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import { asStoreError, Health } from "./health.ts"
 import { holdLease } from "./lease.ts"
@@ -85,7 +85,7 @@ export const openReading = (options: DatabaseOptions<Db | SqlPool>): Effect.Effe
 /** Closing the scope stops the writing and gives up the lease. Whoever closes it flushes first. */
 export function openHost(
   options: StoreOptions<Db | SqlPool>,
-  through?: Access["through"],
+  through?: DatabaseAccess["through"],
 ): Effect.Effect<Host, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     const { limits, clock, leaseMs = DEFAULT_LEASE_MS, recovers = true } = options

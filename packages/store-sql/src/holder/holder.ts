@@ -1,16 +1,16 @@
 // One run of the process that holds this host's SQLite files, started from whatever runs the app. It never keeps the
 // host alive.
 
+import * as Effect from "effect/Effect"
 import type { SpawnOptions } from "node:child_process"
 import { Module } from "node:module"
 import { dirname, parse } from "node:path"
 import { fileURLToPath } from "node:url"
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads"
-import * as Effect from "effect/Effect"
 import type { Row } from "../drivers/driver.ts"
 import { causeOf, StoreFailed } from "../errors.ts"
 import { within } from "../timing.ts"
-import { type Answer, HOLDER, RELAY, type Reply, type Request } from "./programs.ts"
+import { HOLDER, type HolderAnswer, RELAY, type Reply, type Request } from "./programs.ts"
 
 const MARK = "ROLLCALL_SQLITE_HOLDER"
 
@@ -60,7 +60,7 @@ export class Holder {
   readonly #replies = new Int32Array(new SharedArrayBuffer(4))
   readonly #pings: Array<() => void> = []
   readonly #exited = Effect.unsafeMakeLatch()
-  #answer: Answer | undefined
+  #answer: HolderAnswer | undefined
   #end: string | undefined
 
   constructor() {

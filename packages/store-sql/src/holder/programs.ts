@@ -17,11 +17,11 @@ export interface Request {
   readonly params?: ReadonlyArray<SqliteValue>
 }
 
-export type Answer =
+export type HolderAnswer =
   | { readonly type: "rows"; readonly rows: Array<Row> }
   | { readonly type: "fault"; readonly code: string | undefined; readonly message: string }
 
-export type Reply = Answer | { readonly type: "pong" } | { readonly type: "end"; readonly how: string }
+export type Reply = HolderAnswer | { readonly type: "pong" } | { readonly type: "end"; readonly how: string }
 
 /**
  * The process that has the files open. Its argument lists the folders from which libsql is sought. A request that is not

@@ -6,7 +6,7 @@ import * as Effect from "effect/Effect"
 import type { Driver, TransactionKind } from "../drivers/driver.ts"
 import { causeOf, failureOf, type StoreError, type StoreFailed, type StoreFailedReason } from "../errors.ts"
 
-export type Work<A> = Effect.Effect<A, SqlError | StoreError>
+export type SqlWork<A> = Effect.Effect<A, SqlError | StoreError>
 export type Values = ReadonlyArray<string | number | null>
 export type SqlContext = ReturnType<typeof makeContext>
 
@@ -26,13 +26,13 @@ export function makeContext(driver: Driver, prefix: string) {
   const { sql } = driver
   const table = (name: (typeof TABLES)[number]) => sql.literal(prefix + name)
 
-  const run = <A>(work: Work<A>): Effect.Effect<A, StoreError> =>
+  const run = <A>(work: SqlWork<A>): Effect.Effect<A, StoreError> =>
     driver.contend(Effect.mapError(work, (error) => (error._tag === "SqlError" ? driver.failure(error) : error)))
 
-  const transaction = <A>(kind: TransactionKind, work: Work<A>) => run(driver.transaction(kind, work))
+  const transaction = <A>(kind: TransactionKind, work: SqlWork<A>) => run(driver.transaction(kind, work))
 
   /** For one statement that leaves the log alone. */
-  const write = <A>(statement: Work<A>) =>
+  const write = <A>(statement: SqlWork<A>) =>
     driver.locksEveryWrite ? transaction("exclusive", statement) : run(statement)
 
   const texts = new Map<string, string>()
@@ -47,7 +47,7 @@ export function makeContext(driver: Driver, prefix: string) {
   }
 
   /** Runs the statement over all the rows, many at a time. It skips the client's query builder, for speed. */
-  const insert = (statement: (values: string) => string, rows: ReadonlyArray<Values>): Work<void> =>
+  const insert = (statement: (values: string) => string, rows: ReadonlyArray<Values>): SqlWork<void> =>
     Effect.gen(function* () {
       for (let done = 0; done < rows.length;) {
         const height = driver.rowsPerStatement(rows.length - done)
@@ -100,7 +100,7 @@ export function selectIn<Row extends object>(
   column: string,
   keys: Iterable<string>,
   condition = "1 = 1",
-): Work<Array<Row>> {
+): SqlWork<Array<Row>> {
   return Effect.gen(function* () {
     const all = [...keys]
     const found: Array<ReadonlyArray<Row>> = []

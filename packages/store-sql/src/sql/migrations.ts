@@ -4,7 +4,7 @@
 import * as Effect from "effect/Effect"
 import type { Driver } from "../drivers/driver.ts"
 import type { StoreError } from "../errors.ts"
-import { type SqlContext, TABLES, type Work } from "./context.ts"
+import { type SqlContext, type SqlWork, TABLES } from "./context.ts"
 
 export const APPLICATION = "agent-rollcall"
 
@@ -85,7 +85,7 @@ function tablesUnder(prefix: string, names: ReadonlySet<string>): Array<string> 
 }
 
 /** Only reads. Zero if there is no store yet. */
-const storedVersion = ({ sql, driver, prefix, meta, fail }: SqlContext): Work<number> =>
+const storedVersion = ({ sql, driver, prefix, meta, fail }: SqlContext): SqlWork<number> =>
   Effect.gen(function* () {
     const names = new Set((yield* sql.unsafe<{ name: string }>(driver.tableNames)).map(({ name }) => name))
     const [first] = tablesUnder(prefix, names)

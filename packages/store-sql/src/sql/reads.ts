@@ -6,7 +6,7 @@ import { APP, type Position, type StoredRow, type WantedRoot } from "@agent-roll
 import * as Effect from "effect/Effect"
 import type { QueryOptions } from "../api.ts"
 import type { Tables } from "../tables.ts"
-import { selectIn, type SqlContext, type Work } from "./context.ts"
+import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
 import { escaped, keyOf, textsOf, unescaped } from "./texts.ts"
 import { namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, withMarks } from "./threads.ts"
 
@@ -28,7 +28,7 @@ export interface StoredEvent {
   readonly body: string
 }
 
-export const eventsOf = (context: SqlContext, rows: ReadonlyArray<StoredEvent>): Work<Array<SubagentEvent>> =>
+export const eventsOf = (context: SqlContext, rows: ReadonlyArray<StoredEvent>): SqlWork<Array<SubagentEvent>> =>
   Effect.flatMap(
     textsOf(
       context,
@@ -39,7 +39,7 @@ export const eventsOf = (context: SqlContext, rows: ReadonlyArray<StoredEvent>):
 
 export function makeReads(context: SqlContext): Reads {
   const { sql, meta, events, threads, run, transaction, decode, fail } = context
-  const inSnapshot = <A>(work: Work<A>) => transaction("snapshot", work)
+  const inSnapshot = <A>(work: SqlWork<A>) => transaction("snapshot", work)
   const records = (rows: ReadonlyArray<{ record: string }>) =>
     Effect.flatMap(
       textsOf(
@@ -141,12 +141,12 @@ const keysOf = (root: WantedRoot): Array<string> => [threadKeyOf({ ...root, vari
 export function makeTrees(context: SqlContext): Pick<Tables, "trees" | "news"> {
   const { sql, prefix, meta, transaction, insert, fail } = context
 
-  const position: Work<Position> = Effect.flatMap(
+  const position: SqlWork<Position> = Effect.flatMap(
     sql<Position>`SELECT last_seq AS seq, last_ordinal AS version FROM ${meta}`,
     ([row]) => (row === undefined ? fail("corrupt", `its table ${prefix}meta is empty`) : Effect.succeed(row)),
   )
 
-  const rowsOf = (stored: Array<StoredThread>, writerId: string): Work<Array<StoredRow>> => {
+  const rowsOf = (stored: Array<StoredThread>, writerId: string): SqlWork<Array<StoredRow>> => {
     const rank = ({ record, ordinal }: StoredThread) => (record === null ? 0 : ordinal)
     stored.sort((a, b) => rank(a) - rank(b) || a.ordinal - b.ordinal)
     return threadsOf(context, stored, escaped(writerId))

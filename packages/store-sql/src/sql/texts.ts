@@ -3,9 +3,9 @@
 // A long text is stored once for each root, however many events and rows have it. In their JSON, `{"#":"ID"}` stands
 // where its string literal stood. No string can hold that, since its quotes would be escaped.
 
-import { createHash } from "node:crypto"
 import * as Effect from "effect/Effect"
-import { selectIn, type SqlContext, type Values, type Work } from "./context.ts"
+import { createHash } from "node:crypto"
+import { selectIn, type SqlContext, type SqlWork, type Values } from "./context.ts"
 
 /** Postgres cannot index a value of more than about 2,700 bytes. */
 const LONGEST_KEY = 256
@@ -56,7 +56,7 @@ export class TextWriter {
     return id
   }
 
-  write({ prefix, insert }: SqlContext): Work<void> {
+  write({ prefix, insert }: SqlContext): SqlWork<void> {
     const statement = (values: string) =>
       `INSERT INTO ${prefix}texts (id, root_id, body) VALUES ${values} ON CONFLICT DO NOTHING`
     return insert(statement, [...this.#rows.values()])
@@ -67,7 +67,7 @@ export class TextWriter {
  * Gives the function that makes each of these whole again. Call it in the transaction that read them, or a prune may
  * come between. A version 1 store has no table of texts, and no reference to it.
  */
-export function textsOf(context: SqlContext, stored: ReadonlyArray<string | null>): Work<(json: string) => string> {
+export function textsOf(context: SqlContext, stored: ReadonlyArray<string | null>): SqlWork<(json: string) => string> {
   const ids = new Set(stored.flatMap((json) => Array.from(json?.matchAll(REFERENCE) ?? [], ([, id = ""]) => id)))
   return Effect.map(selectIn<{ id: string; body: string }>(context, "id, body", "texts", "id", ids), (rows) => {
     const bodies = new Map(rows.map(({ id, body }) => [id, body]))

@@ -4,7 +4,7 @@
 import { isOpen, type Subagent } from "@agent-rollcall/core"
 import { MARK_BYTES, type StoredRow, type ThreadKey, type ThreadRow } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
-import { selectIn, type SqlContext, type Values, type Work } from "./context.ts"
+import { selectIn, type SqlContext, type SqlWork, type Values } from "./context.ts"
 import { keyOf, textsOf, type TextWriter } from "./texts.ts"
 
 export interface StoredThread {
@@ -35,7 +35,7 @@ export const threadsOf = (
   context: SqlContext,
   stored: ReadonlyArray<StoredThread>,
   self?: string,
-): Work<Array<StoredRow>> =>
+): SqlWork<Array<StoredRow>> =>
   Effect.flatMap(
     textsOf(
       context,
@@ -123,7 +123,7 @@ export const addMarks = ({ prefix, insert }: SqlContext, rows: ReadonlyArray<Thr
     rows.flatMap((row) => (row.marks?.length ? [[threadKeyOf(row), encodeMarks(row.marks)]] : [])),
   )
 
-export const withMarks = (context: SqlContext, rows: ReadonlyArray<StoredRow>): Work<Array<StoredRow>> =>
+export const withMarks = (context: SqlContext, rows: ReadonlyArray<StoredRow>): SqlWork<Array<StoredRow>> =>
   Effect.gen(function* () {
     type MarkRow = { thread_key: string; marks: string }
     const found = yield* selectIn<MarkRow>(context, "thread_key, marks", "marks", "thread_key", rows.map(threadKeyOf))

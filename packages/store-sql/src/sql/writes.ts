@@ -6,7 +6,7 @@ import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
-import { selectIn, type SqlContext, type Work } from "./context.ts"
+import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
 import { escaped, keyOf, TextWriter } from "./texts.ts"
 import {
   addMarks,
@@ -40,7 +40,7 @@ export function compare(
   context: SqlContext,
   writerId: string,
   rows: ReadonlyArray<ThreadRow>,
-): Work<{ taken: Array<Taken>; statuses: Map<string, Status> }> {
+): SqlWork<{ taken: Array<Taken>; statuses: Map<string, Status> }> {
   const threadsBy = <Row extends object>(column: string, columns: string, keys: Iterable<string>) =>
     selectIn<Row>(context, columns, "threads", column, keys)
   return Effect.gen(function* () {
@@ -93,7 +93,7 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
   const { sql, prefix, meta, threads, writers, holds, now, transaction, insert, fail } = context
 
   /** Needs the exclusive lock. Returns the first `seq`. */
-  const append = (writerId: string, { events, rows }: Batch): Work<number> =>
+  const append = (writerId: string, { events, rows }: Batch): SqlWork<number> =>
     Effect.gen(function* () {
       const [counters] = yield* sql<{ last_seq: number; last_ordinal: number; now: number }>`
         UPDATE ${meta} SET last_seq = last_seq + ${events.length}, last_ordinal = last_ordinal + ${rows.length}
