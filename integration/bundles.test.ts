@@ -8,7 +8,7 @@ import { join } from "node:path"
 import { build } from "esbuild"
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest"
 import { zstd } from "../packages/node/test/transcript/zstd-frames.ts"
-import { ROOT } from "../scripts/checkout.ts"
+import { readManifest, ROOT } from "../scripts/checkout.ts"
 import { linkedProject } from "../scripts/examples/project.ts"
 import { run } from "../scripts/run.ts"
 
@@ -83,6 +83,12 @@ describe.each(["agent-rollcall", "agent-rollcall-core"])("%s", (name) => {
       ? ["codex-adapter/index.js", "node/index.js"]
       : ["codex-adapter/browser.js", "core/index.js"]
     expect(reached.map((path) => path.split(/[\\/]/).slice(-2).join("/")).sort()).toEqual(expected)
+  })
+
+  test("ends each set of conditions with a default, without which Jest finds nothing", () => {
+    const setsIn = (target) => (typeof target === "string" ? [] : [target, ...Object.values(target).flatMap(setsIn)])
+    const sets = Object.values(readManifest(join(project, "node_modules", name)).exports).flatMap(setsIn)
+    expect(new Set(sets.map((conditions) => Object.keys(conditions).at(-1)))).toEqual(new Set(["default"]))
   })
 
   test("has a model that imports nothing", async () => {

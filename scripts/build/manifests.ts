@@ -14,11 +14,12 @@ import { type Entry, type Libraries, type Library, outputOf } from "./workspaces
 function targetOf({ module, browser }: Entry, { hasCommonJs }: Library): Target {
   const path = `./dist/${outputOf(module)}.js`
   if (!hasCommonJs) return path
+  const others = { require: `./dist/cjs/${outputOf(module)}.js`, default: path }
   return {
-    ...(browser && { browser: { node: path, module: `./dist/${outputOf(browser)}.js` } }),
+    // Jest does not go on to the next condition when none inside this one holds.
+    ...(browser && { browser: { node: path, module: `./dist/${outputOf(browser)}.js`, ...others } }),
     "module-sync": path,
-    require: `./dist/cjs/${outputOf(module)}.js`,
-    default: path,
+    ...others,
   }
 }
 
