@@ -35,6 +35,7 @@ const versions = { ...root.devDependencies, ...readManifest(join(ROOT, "packages
 const pinned = (...names: Array<string>) => names.map((name) => `${name}@${versions[name]}`)
 /** What the programs import besides our packages and Effect. */
 const THIRD_PARTIES = pinned(
+  "@types/pg",
   "@types/ws",
   "@ag-ui/core",
   "@agentclientprotocol/sdk",

@@ -9,7 +9,7 @@ import { SqlClient, Statement } from "effect/sql"
 import { TestClock } from "effect/testing"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { postgres, postgresUrl, sqlite } from "../../store-sql/test/databases.ts"
-import { behind } from "../../store-sql/test/pools.ts"
+import { behind, lendSqlite } from "../../store-sql/test/pools.ts"
 import { adapter, report, root, spawn } from "../../store-sql/test/provider.ts"
 import { describeTables } from "../../store-sql/test/sql/tables.ts"
 import { Subagents } from "../src/index.ts"
@@ -245,4 +245,26 @@ it("refuses a SqlClient of another dialect, and asks it nothing", async () => {
     reason: "cannot_open",
     message: expect.stringMatching(/Postgres or SQLite.*mysql2/),
   })
+})
+
+it("lets an opening be interrupted, and closes the store that opens after that", async () => {
+  const pool = lendSqlite(":memory:")
+  const [asked, free, left] = [Deferred.makeUnsafe(), Deferred.makeUnsafe(), Deferred.makeUnsafe()]
+  const withConnection = async (work) => {
+    await Effect.runPromise(Effect.andThen(Deferred.succeed(asked, undefined), Deferred.await(free)))
+    await pool.withConnection((query) =>
+      work((text, params) => {
+        if (text.startsWith("DELETE FROM rollcall_writers")) Deferred.doneUnsafe(left, Effect.void)
+        return query(text, params)
+      }),
+    )
+  }
+  await run(Layer.empty, function* () {
+    const opening = yield* Effect.forkChild(Layer.launch(Store.layer({ db: { ...pool, withConnection } })))
+    yield* Deferred.await(asked)
+    yield* Fiber.interrupt(opening)
+    yield* Deferred.succeed(free, undefined)
+    yield* Deferred.await(left)
+  })
+  await pool.withConnection(async (query) => expect(await query("SELECT id FROM rollcall_writers")).toEqual([]))
 })
