@@ -8,6 +8,7 @@ import Libsql from "libsql"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { fakeCodex, finished } from "../packages/codex-adapter/test/fake-codex.ts"
 import { claudeFrames, CLIENTS, openCodeRun, openCodeServer, tempFile } from "./support/clients.ts"
+import "../packages/store-sql/test/quick-sqlite.ts"
 
 const PATIENCE = { timeout: 30_000 }
 // The store fails at 100 events, which is less than one read from a socket or a pipe brings.

@@ -13,7 +13,7 @@ describe.each([codex, claude])("$name", (adapter) => {
     seed,
     runs: runsOf(12),
     others: recordings.filter((other) => other.adapter !== adapter).map(({ frames }) => frames),
-    recordings: [...recordings, ...sampleOf([...untimed, ...older], 5)]
+    recordings: [...sampleOf(recordings, 3), ...sampleOf([...untimed, ...older], 10)]
       .filter((recording) => recording.adapter === adapter)
       .map((recording) => ({
         ...recording,

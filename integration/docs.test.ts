@@ -1,11 +1,13 @@
 import { rmSync } from "node:fs"
 import { afterAll, beforeAll, describe, expect, it } from "vitest"
 import { compileExamples, linkedProject, readExamples, runExample } from "../scripts/examples/project.ts"
+import { sampleOf } from "../checks/long.ts"
 
 const all = readExamples()
+const isInReadme = ({ name }) => name.startsWith("README.md")
 
 it("has an example in the README that runs", () => {
-  expect(all.some(({ name, runs }) => runs && name.startsWith("README.md"))).toBe(true)
+  expect(all.some((example) => example.runs && isInReadme(example))).toBe(true)
 })
 
 describe.each([3, 4])("the manual's examples, type-checked against the built packages and Effect %i", (version) => {
@@ -19,7 +21,8 @@ describe.each([3, 4])("the manual's examples, type-checked against the built pac
 
   afterAll(() => rmSync(project, { recursive: true, force: true }))
 
-  for (const example of examples.filter(({ runs }) => runs)) {
+  const runnable = examples.filter(({ runs }) => runs)
+  for (const example of new Set([...runnable.filter(isInReadme), ...sampleOf(runnable, 4)])) {
     it(`${example.name} runs`, () => runExample(project, example))
   }
 })

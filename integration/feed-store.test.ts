@@ -5,6 +5,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 import { live, mounted, tree, until } from "../packages/feed/test/feed-harness.ts"
+import "../packages/store-sql/test/quick-sqlite.ts"
 
 async function stored() {
   const folder = mkdtempSync(join(tmpdir(), "rollcall-feed-"))

@@ -71,7 +71,7 @@ const outcomes = (subagents) =>
     [usage.inputTokens, usage.outputTokens],
   ])
 
-describe.each(sampleOf(recordings, 5))("$name", ({ adapter, frames }) => {
+describe.each(sampleOf(recordings, 10))("$name", ({ adapter, frames }) => {
   test("gives the same events with a store, and a second replay gives none", async () => {
     const plain = createRollcall()
     const expected = []

@@ -7,6 +7,7 @@ import { replay } from "@agent-rollcall/node"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { createRecorder, play } from "@agent-rollcall/testkit"
 import { afterAll, expect, test } from "vitest"
+import "../packages/store-sql/test/quick-sqlite.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
 afterAll(() => rmSync(folder, { recursive: true }))

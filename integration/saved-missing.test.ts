@@ -20,6 +20,7 @@ import {
   watch,
   write,
 } from "./support/saved-home.ts"
+import { isLong } from "../checks/long.ts"
 
 const NEW_FORMAT = '{"kind":"header","version":99}\n'
 const BAD = Object.entries({
@@ -86,12 +87,16 @@ describe.each([CODEX, CLAUDE])("$sample", ({ sample, root, child, grandchild }) 
     expect([subagents.length, total.complete]).toEqual([2, false])
   })
 
-  test("following waits for the writers to pause before it misses a file", { timeout: 30_000 }, async () => {
-    const { fileOf } = copyHome(sample)
-    fs.rmSync(fileOf(grandchild))
-    const { diagnostics } = followed(fileOf(root))
-    await expect.poll(() => diagnostics, PATIENTLY).toMatchObject([{ code: "missing_file" }])
-  })
+  test.runIf(isLong)(
+    "following waits for the writers to pause before it misses a file",
+    { timeout: 30_000 },
+    async () => {
+      const { fileOf } = copyHome(sample)
+      fs.rmSync(fileOf(grandchild))
+      const { diagnostics } = followed(fileOf(root))
+      await expect.poll(() => diagnostics, PATIENTLY).toMatchObject([{ code: "missing_file" }])
+    },
+  )
 
   test(
     "following says nothing of a file that is half written, and names one that stays bad",

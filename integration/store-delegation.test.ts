@@ -7,6 +7,7 @@ import { describe, expect, it, onTestFinished } from "vitest"
 import { databases } from "../packages/store-sql/test/databases.ts"
 import { eventually, ids, outage, testHost } from "../packages/store-sql/test/hosts.ts"
 import { call, spawn } from "../packages/store-sql/test/provider.ts"
+import "../packages/store-sql/test/quick-sqlite.ts"
 
 const untilAborted = ({ signal }) => sleep(60_000, null, { signal })
 

@@ -8,6 +8,7 @@ import { openReader } from "@agent-rollcall/store-sql"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
 import { databases } from "../packages/store-sql/test/databases.ts"
 import { read, rollcall, ROOT, start } from "../packages/cli/test/support.ts"
+import { sampleOf } from "../checks/long.ts"
 
 const RESUMED = "recordings/opencode/child-resumed.jsonl"
 const SESSION = join(ROOT, "recordings/saved/codex/v2-nested")
@@ -62,11 +63,12 @@ describe.each(databases)("$name", { timeout: 180_000 }, ({ fresh }) => {
     expect([await output(args), await view()]).toEqual([printed, first])
   })
 
-  test.each([
+  const ENDINGS = [
     ["replay", "SIGINT"],
     ["serve", "SIGTERM"],
     ["replay", "SIGKILL"],
-  ])(
+  ]
+  test.each(sampleOf(ENDINGS, 3))(
     "%s --follow carries on after %s, with a child that ended meanwhile and one that works",
     async (command, signal) => {
       const { folder, output, begin, view } = setUp()

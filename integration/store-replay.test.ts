@@ -86,16 +86,19 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     },
   )
 
-  test.each(RESUMED)("%s is the same in a folder, by pipe, compressed, with CRLF, or cut short", async (path) => {
-    const { take } = newStore()
-    const [bytes, folder] = [readFileSync(path), scratch()]
-    writeFileSync(join(folder, "copy.jsonl.gz"), gzipSync(bytes))
-    writeFileSync(join(folder, "copy.jsonl.zst"), zstd(bytes))
-    const first = await take(path)
-    expect(byId(first.subagents)).toEqual(await inMemory(path))
-    const windows = Buffer.from(bytes.toString().replaceAll("\n", "\r\n"), "utf16le")
-    for (const form of [folder, piped(bytes), windows, startOf(bytes, 0.7)]) expect(await take(form)).toEqual(first)
-  })
+  test.each(sampleOf(RESUMED, 2))(
+    "%s is the same in a folder, by pipe, compressed, with CRLF, or cut short",
+    async (path) => {
+      const { take } = newStore()
+      const [bytes, folder] = [readFileSync(path), scratch()]
+      writeFileSync(join(folder, "copy.jsonl.gz"), gzipSync(bytes))
+      writeFileSync(join(folder, "copy.jsonl.zst"), zstd(bytes))
+      const first = await take(path)
+      expect(byId(first.subagents)).toEqual(await inMemory(path))
+      const windows = Buffer.from(bytes.toString().replaceAll("\n", "\r\n"), "utf16le")
+      for (const form of [folder, piped(bytes), windows, startOf(bytes, 0.7)]) expect(await take(form)).toEqual(first)
+    },
+  )
 
   test.each([
     ...RESUMED,
@@ -127,7 +130,7 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     expect(byId(after.subagents)).toEqual(await inMemory(folder))
   })
 
-  test.each(SESSIONS)("%s may grow, and its files then come by pipe", async (path) => {
+  test.each(sampleOf(SESSIONS, 2))("%s may grow, and its files then come by pipe", async (path) => {
     const { take } = newStore()
     const folder = scratch()
     cpSync(path, folder, { recursive: true })
@@ -139,7 +142,7 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     for (const { bytes } of files) expect(await take(piped(bytes))).toEqual(whole)
   })
 
-  test.each(SESSIONS)("%s may gain a child's file after its parent's was read alone", async (path) => {
+  test.each(sampleOf(SESSIONS, 2))("%s may gain a child's file after its parent's was read alone", async (path) => {
     const { take } = newStore()
     const [root] = filesIn(path).toSorted((a, b) => a.length - b.length || a.localeCompare(b))
     const alone = await take(readFileSync(join(path, root!)))

@@ -5,6 +5,7 @@ import { codex } from "@agent-rollcall/codex-adapter"
 import { replay } from "@agent-rollcall/node"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { expect, onTestFinished, test } from "vitest"
+import "../packages/store-sql/test/quick-sqlite.ts"
 
 const ROOT = { method: "thread/started", params: { thread: { id: "root" } } }
 const item = { type: "delegation", id: "call-1", tool: "spawnAgent", status: "completed" }

@@ -32,9 +32,10 @@ export async function openSuite(suite: Suite): Promise<FirstFailure> {
   const transform = (source: string, id: string) =>
     current && normalize(id) === pathOf(current) ? apply(current, source) : undefined
   const oneWorker = { pool: "threads", isolate: false, fileParallelism: false } as const
+  const env = { ROLLCALL_LONG: "true" }
   const vitest = await createVitest(
     "test",
-    { ...suite, ...oneWorker, root: ROOT, config: false, watch: false, cache: false, bail: 1, reporters: [{}] },
+    { ...suite, ...oneWorker, env, root: ROOT, config: false, watch: false, cache: false, bail: 1, reporters: [{}] },
     { plugins: [{ name: "mutation", enforce: "pre", transform }] },
   )
   await vitest.init()

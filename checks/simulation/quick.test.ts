@@ -1,10 +1,11 @@
 import { expect, test } from "vitest"
+import { isLong } from "../long.ts"
 import { tellFailure } from "./failure.ts"
 import { PROVIDER_NAMES } from "./providers/index.ts"
 import { scheduleOf } from "./schedule.ts"
 import { simulate } from "./simulate.ts"
 
-const SCHEDULES_EACH = 100
+const SCHEDULES_EACH = isLong ? 100 : 20
 
 /** If any of these never came up, the schedules would prove little. */
 const MUST_OCCUR = [
@@ -26,7 +27,7 @@ test.each(PROVIDER_NAMES)("simulated schedules keep every promise: %s", async (p
     const broken = await simulate(schedule, counts)
     if (broken !== null) expect.fail(await tellFailure(schedule, broken))
   }
-  expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
+  if (isLong) expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))
 })
 
 test("a seed gives the same frames and events every time", async () => {

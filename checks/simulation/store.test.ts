@@ -23,14 +23,11 @@ const MUST_OCCUR = [
 describe("simulated schedules with a store", () => {
   const counts = {}
 
-  test.each([...sampleOf([...Array(SCHEDULES).keys()], 10), ...ONCE_FAILED])(
-    "keep every promise: seed %i",
-    async (seed) => {
-      const schedule = storeScheduleOf(seed)
-      const broken = await simulate(schedule, counts)
-      if (broken !== null) expect.fail(await tellFailure(schedule, broken))
-    },
-  )
+  test.each(sampleOf([...Array(SCHEDULES).keys(), ...ONCE_FAILED], 8))("keep every promise: seed %i", async (seed) => {
+    const schedule = storeScheduleOf(seed)
+    const broken = await simulate(schedule, counts)
+    if (broken !== null) expect.fail(await tellFailure(schedule, broken))
+  })
 
   test.runIf(isLong)("meet every kind of trouble", () => {
     expect(Object.keys(counts)).toEqual(expect.arrayContaining(MUST_OCCUR))

@@ -11,6 +11,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { createDispatcher } from "../src/index.ts"
 import { serveHttp } from "../src/mcp/index.ts"
 import { delegationFor } from "./mcp-delegation.ts"
+import { sampleOf } from "../../../checks/long.ts"
 
 const HANG = { name: "slow", instructions: "hang" }
 const CAP = 80_000
@@ -59,12 +60,14 @@ async function overStdio(version) {
   return { notes, ...(await connect(transport, version)) }
 }
 
-describe.each([
+const WAYS = [
   ["HTTP", "2025-11-25", overHttp],
   ["HTTP", "2026-07-28", overHttp],
   ["stdio", "2025-11-25", overStdio],
   ["stdio", "2026-07-28", overStdio],
-])("over %s under %s", { timeout: 60_000 }, (_, version, open) => {
+]
+
+describe.each(sampleOf(WAYS, 3))("over %s under %s", { timeout: 60_000 }, (_, version, open) => {
   it("sends progress during a wait, and a cancel ends the wait but not the child", async () => {
     const { call, notes } = await open(version)
     const ids = [

@@ -6,6 +6,7 @@ import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"
 import { collect, failWith, ids, lines, outage, testHost, upTo } from "./hosts.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
+import "./quick-sqlite.ts"
 
 const secondRun = { key: "t2", sorts: true }
 

@@ -6,6 +6,7 @@ import { openReader } from "../src/index.ts"
 import { databases } from "./databases.ts"
 import { collect, ids, testHost, upTo } from "./hosts.ts"
 import { call, report, root, spawn } from "./provider.ts"
+import "./quick-sqlite.ts"
 
 const fixture = (extension) => new URL(`fixtures/version-1-host.${extension}`, import.meta.url)
 

@@ -5,6 +5,7 @@ import { databases } from "./databases.ts"
 import { collect, ids, testHost } from "./hosts.ts"
 import { postgresPools } from "./pools.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
+import "./quick-sqlite.ts"
 
 const family = (rootId, tokens) => [
   root(rootId),

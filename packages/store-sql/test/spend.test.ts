@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"
 import { testHost } from "./hosts.ts"
 import { root, spawn } from "./provider.ts"
+import "./quick-sqlite.ts"
 
 /** A run whose total is its only call. */
 function turn(id: string, key: string, inputTokens: number) {

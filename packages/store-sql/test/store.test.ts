@@ -15,6 +15,7 @@ import { databases } from "./databases.ts"
 import { collect, eventually, failWith, hang, ids, lines, seqs, testHost, upTo } from "./hosts.ts"
 import { postgresPools } from "./pools.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
+import "./quick-sqlite.ts"
 
 describe.each([...databases, ...postgresPools])("a store on $name", ({ fresh }) => {
   let where

@@ -8,6 +8,7 @@ import { databases } from "./databases.ts"
 import { collect, eventually, failWith, ids, lines, outage, seqs, testHost } from "./hosts.ts"
 import { postgresPools } from "./pools.ts"
 import { adapter, call, report, root, spawn } from "./provider.ts"
+import "./quick-sqlite.ts"
 
 const secondRun = { key: "t2", sorts: true }
 

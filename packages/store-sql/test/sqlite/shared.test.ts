@@ -4,6 +4,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import Libsql from "libsql"
 import { afterAll } from "vitest"
+import { isLong } from "../../../../checks/long.ts"
 import { describeSharing } from "./sharing.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "rollcall-libsql-"))
@@ -14,5 +15,5 @@ for (const name of ["libsql", "@libsql", "@neon-rs", "detect-libc"]) {
 }
 const SecondLibsql = createRequire(join(folder, "app.js"))("libsql")
 
-describeSharing("the same libsql", (path) => new Libsql(path))
+if (isLong) describeSharing("the same libsql", (path) => new Libsql(path))
 describeSharing("a second copy of libsql", (path) => new SecondLibsql(path))
