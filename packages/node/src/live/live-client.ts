@@ -59,6 +59,8 @@ export function createLiveClient(
   const untilGreeted = new Hold(provider, clock, timeoutMs)
   const untilReady = new Hold(provider, clock, timeoutMs)
   const roots = new Set<string>()
+  /** Kept here, since asking the connection for one would bring back a root that the app has forgotten. */
+  const rootIds = new Map<string, string>()
   const ending = new AbortController()
   let transport: Transport = { hangUp: async () => end("connection_lost", new ConnectionClosed(CLOSED)) }
   let closing: Promise<void> | undefined
@@ -206,14 +208,19 @@ export function createLiveClient(
     }
   }
 
-  async function stopIfBusy(threadId: string): Promise<void> {
-    const turn = closedBy === undefined ? connection.turn(threadId) : undefined
-    if (turn !== undefined && (!rollcall.isSettled(turn.rootId) || turn.willWake)) await rollcall.stop(turn.rootId)
+  function addRoot(threadId: string, rootId: string): void {
+    roots.add(threadId)
+    rootIds.set(threadId, rootId)
+  }
+
+  async function stopIfBusy([threadId, rootId]: [string, string]): Promise<void> {
+    if (closedBy !== undefined) return
+    if (!rollcall.isSettled(rootId) || connection.turn(threadId)?.willWake) await rollcall.stop(rootId)
   }
 
   async function close(): Promise<void> {
     // Whatever a Stop could not do, hanging up does.
-    await Promise.allSettled([...roots].map(stopIfBusy))
+    await Promise.allSettled([...rootIds].map(stopIfBusy))
     try {
       if (closedBy === undefined && !untilGreeted.isShut) await protocol.beforeHangUp?.()
     } finally {
@@ -242,17 +249,15 @@ export function createLiveClient(
     receiveNow: (frame) => dispatch(frame),
     send,
     whenReady: (method, request) => untilReady.pass(method, request),
-    adopt(threadId, rootId) {
-      connection.declareRoot(threadId, rootId)
-      roots.add(threadId)
-    },
+    adopt: (threadId, rootId) => addRoot(threadId, connection.declareRoot(threadId, rootId)),
     async thread(driver) {
       const release = async (): Promise<void> => {
         roots.delete(driver.threadId)
+        rootIds.delete(driver.threadId)
         await driver.release?.()
       }
       const thread = await createThread(rollcall, connection, { assertOpen, ...driver, release, closed })
-      roots.add(driver.threadId)
+      addRoot(driver.threadId, thread.id)
       return thread
     },
     catchUp: (threadId) => readingBack(() => connection.catchUp({ only: [threadId] })),

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
-import { ConnectionClosed, createRollcall, manualClock } from "@agent-rollcall/core"
+import { ConnectionClosed, createRollcall, manualClock, UnknownId } from "@agent-rollcall/core"
 import { createLiveClient } from "../../src/adapter.ts"
 
 const adapter = {
@@ -100,4 +100,14 @@ it("after a drop, fails what is open, withdraws approvals, and holds requests un
   await vi.waitUntil(() => (clock.advance(250), live.isReady), { interval: 1, timeout: 20_000 })
   await held
   expect(written).toEqual(["hello", "first", "hello", "second"])
+})
+
+it("does not bring a forgotten root back when it closes", async () => {
+  const rollcall = createRollcall()
+  const live = createLiveClient(rollcall, {}, { adapter })
+  const { id } = await live.thread({ threadId: "root" })
+  live.connection.signal([{ type: "report", id: "root", status: "completed" }])
+  expect(rollcall.forget(id)).toBe(true)
+  await live.close()
+  await expect(rollcall.settled(id)).rejects.toThrow(UnknownId)
 })
