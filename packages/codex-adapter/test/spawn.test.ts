@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url"
 import type { AgentRequest } from "@agent-rollcall/node"
 import { createRollcall, type Diagnostic } from "@agent-rollcall/core"
-import { expect, onTestFinished, test } from "vitest"
+import { expect, onTestFinished, test, vi } from "vitest"
 import { type CodexProcessOptions, spawnCodex } from "../src/index.ts"
 import { spawned, turn } from "./frames.ts"
 
@@ -121,4 +121,11 @@ test("the child waits while it asks, and a question that is resolved elsewhere i
   const resolved = { method: "serverRequest/resolved", params: { threadId: "child", requestId: 0 } }
   await client.request("emit", { frames: [resolved] })
   expect([asked[0]?.signal.aborted, rollcall.get("child")?.status]).toEqual([true, "running"])
+})
+
+test("args that are no list leave no connection attached", async () => {
+  const rollcall = createRollcall()
+  const attach = vi.spyOn(rollcall, "attach")
+  await expect(spawnCodex(rollcall, { ...fake, args: JSON.parse("{}") })).rejects.toThrow(TypeError)
+  expect(attach).not.toHaveBeenCalled()
 })

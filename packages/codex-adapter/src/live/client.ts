@@ -8,8 +8,9 @@ import { openSocket } from "./socket.ts"
 
 /** Starts `codex app-server`, and shakes hands with it. Rejects with a `ProviderError`, and then leaves no process. */
 export async function spawnCodex(rollcall: Rollcall, options: CodexProcessOptions = {}): Promise<CodexClient> {
+  const args = ["app-server", ...(options.args ?? [])]
   const session = new Session(rollcall, options, { isShared: false })
-  return session.client(await session.live.spawn({ ...options, args: ["app-server", ...(options.args ?? [])] }))
+  return session.client(await session.live.spawn({ ...options, args }))
 }
 
 function addressOf(url: string): URL {
