@@ -64,6 +64,8 @@ export class Loan {
         .finally(() => (isTakenBack = true))
         .then(() => reject(tooEarly()), reject)
     })
+    // A borrower that is interrupted at once never awaits it.
+    this.reserved.catch(() => {})
   }
 
   /** It is never interrupted, so that no statement is still running when the connection goes back. */

@@ -4,7 +4,7 @@ import * as Exit from "effect/Exit"
 import * as Fiber from "effect/Fiber"
 import * as Scope from "effect/Scope"
 import Libsql from "libsql"
-import { describe, expect, it } from "vitest"
+import { describe, expect, it, onTestFinished } from "vitest"
 import { openTables } from "../../src/sql/open.ts"
 import { postgres, postgresUrl, sqlite } from "../databases.ts"
 import { eventually } from "../hosts.ts"
@@ -64,6 +64,22 @@ describe.each([sqlitePool, ...ofOne])("one lent connection of $name", ({ fresh, 
     await closed
     expect(sent[1]).toBe("ROLLBACK")
     expect(await where.db.query(`SELECT seq FROM ${where.tablePrefix}events`)).toEqual([])
+  })
+
+  it("leaves no rejection unhandled when a read is given up as it asks for a connection", async () => {
+    const where = fresh()
+    let onAsked = () => {}
+    const db = { ...where.db, withConnection: (work) => (onAsked(), where.db.withConnection(work)) }
+    const tables = await openAs("w", { ...where, db })
+    const unhandled = []
+    const note = (error) => unhandled.push(error)
+    process.on("unhandledRejection", note)
+    onTestFinished(() => void process.off("unhandledRejection", note))
+    const read = Effect.runFork(Effect.andThen(Effect.yieldNow(), tables.latestSeq))
+    onAsked = () => read.unsafeInterruptAsFork(read.id())
+    expect(Exit.isInterrupted(await run(Fiber.await(read)))).toBe(true)
+    expect(await run(tables.latestSeq)).toBe(0)
+    expect(unhandled).toEqual([])
   })
 
   it("runs nothing on a connection that comes after the wait was given up", async () => {
