@@ -1,4 +1,6 @@
 import { readFileSync } from "node:fs"
+import { createInterface } from "node:readline"
+import { PassThrough } from "node:stream"
 import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"
 import { createRollcall } from "@agent-rollcall/core"
@@ -61,6 +63,17 @@ describeBoth(["claude", "codex"], (major) => {
       expect(rollcall.get("a")).toMatchObject(expected)
     }),
   )
+
+  it("layerFrames misses no line that comes as soon as it is built", () =>
+    major.run(function* () {
+      const { rollcall } = setup()
+      const input = new PassThrough()
+      const layer = layerFrames(signalAdapter(), createInterface({ input }))
+      yield* Layer.build(Layer.provide(layer, Subagents.layerFromPlain(rollcall)))
+      input.write(`${JSON.stringify(spawn)}\n`)
+      yield* rest
+      expect(rollcall.get("a")).toMatchObject({ status: "running" })
+    }))
 
   it.each([
     { how: "ends", tail: async () => {}, expected: { status: "interrupted", cause: "process_exited" } },

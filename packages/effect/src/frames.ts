@@ -26,15 +26,21 @@ export type FramesLayer = <Frame, E = never, R = never>(
 /** Readers wake on a turn of the event loop, which a source of promises that are already resolved would never allow. */
 const FRAMES_PER_TURN = 256
 
-/** A generator returns only after its next frame. Effect 4.0's own function awaits that, and so holds its scope open. */
-const fromAsyncIterable = <Frame>(frames: AsyncIterable<Frame>): Stream.Stream<Frame> =>
+/**
+ * A generator returns only after its next frame. Effect 4.0's own function awaits that, and so holds its scope open.
+ * The iterator is taken before the Stream runs, since a source such as `readline` keeps nothing for a later one.
+ */
+const fromAsyncIterable = <Frame>(
+  frames: AsyncIterable<Frame>,
+): Effect.Effect<Stream.Stream<Frame>, never, Scope.Scope> =>
   Effect.gen(function* () {
     const iterator = frames[Symbol.asyncIterator]()
     const letGo = Effect.promise(async () => iterator.return?.())
     yield* Effect.addFinalizer(() => Effect.forkDetach(letGo, { startImmediately: true }))
     const next = Effect.promise(() => iterator.next())
-    return Effect.flatMap(next, ({ done, value }) => (done ? Cause.done() : Effect.succeed(Arr.of(value))))
-  }).pipe(Stream.fromPull, Stream.scoped)
+    const pull = Effect.flatMap(next, ({ done, value }) => (done ? Cause.done() : Effect.succeed(Arr.of(value))))
+    return Stream.fromPull(Effect.succeed(pull))
+  })
 
 /** Feeds one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
 export const layerFrames = <Frame, E = never, R = never>(
@@ -59,7 +65,8 @@ export const layerFrames = <Frame, E = never, R = never>(
         else if (Cause.hasInterruptsOnly(exit.cause)) connection.end("connection_lost")
         else connection.end("connection_lost", { detail: messageOf(Cause.squash(exit.cause)) })
       }
-      const stream: Stream.Stream<Frame, E, R> = Symbol.asyncIterator in frames ? fromAsyncIterable(frames) : frames
+      const stream: Stream.Stream<Frame, E, R> =
+        Symbol.asyncIterator in frames ? Stream.unwrap(yield* Effect.exit(fromAsyncIterable(frames))) : frames
       yield* Stream.runForEach(stream, take).pipe(Effect.exit, Effect.map(end), Effect.forkScoped)
     }),
   )

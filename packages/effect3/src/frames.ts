@@ -34,12 +34,17 @@ const drainStream = <Frame, E, R>(frames: Stream.Stream<Frame, E, R>, take: Take
     }),
   )
 
-/** In plain code, since `Stream.fromAsyncIterable` spends more on each element than a frame costs. */
-const drainIterable = <Frame>(frames: AsyncIterable<Frame>, take: Take<Frame>): Effect.Effect<void> =>
-  Effect.promise(async (signal) => {
-    const iterator = frames[Symbol.asyncIterator]()
+/** Before the fiber starts, since a source such as `readline` keeps nothing for an iterator that comes later. */
+const iteratorOf = <Frame>(frames: AsyncIterable<Frame>) =>
+  Effect.acquireRelease(
+    Effect.sync(() => frames[Symbol.asyncIterator]()),
     // Not awaited: a generator returns only once its present `next` has.
-    signal.addEventListener("abort", () => (async () => iterator.return?.())().catch(() => {}))
+    (iterator) => Effect.sync(() => void (async () => iterator.return?.())().catch(() => {})),
+  )
+
+/** In plain code, since `Stream.fromAsyncIterable` spends more on each element than a frame costs. */
+const drainIterable = <Frame>(iterator: AsyncIterator<Frame>, take: Take<Frame>): Effect.Effect<void> =>
+  Effect.promise(async (signal) => {
     while (!signal.aborted) {
       const { done, value } = await iterator.next()
       if (done || signal.aborted) return
@@ -68,7 +73,10 @@ export function layerFrames<Frame, E = never, R = never>(
         show(frame, connection.push(frame))
         return connection.room()
       }
-      const drain = Symbol.asyncIterator in frames ? drainIterable(frames, take) : drainStream(frames, take)
+      const drain =
+        Symbol.asyncIterator in frames
+          ? Effect.flatMap(yield* Effect.exit(iteratorOf(frames)), (iterator) => drainIterable(iterator, take))
+          : drainStream(frames, take)
       yield* drain.pipe(Effect.exit, Effect.map(end), Effect.interruptible, Effect.forkScoped)
     }),
   )
