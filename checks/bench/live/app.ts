@@ -1,4 +1,7 @@
+import { cpSync, rmSync } from "node:fs"
+import { join } from "node:path"
 import type { Subagent } from "@agent-rollcall/core"
+import { linkedProject } from "../../../scripts/examples/project.ts"
 import { codexWorkload } from "../support/codex-workload.ts"
 import { measure, pathOf } from "../support/measure.ts"
 import { checkAnswer } from "../support/workload.ts"
@@ -20,7 +23,11 @@ export interface AppRun {
 
 /** Runs one of the two apps as a process, and throws unless its events told the right story. */
 export async function runApp(api: "plain" | "effect", way: Way, fake: FakeCodex): Promise<AppRun> {
-  const { seconds, stdout } = await measure([pathOf(`checks/bench/live/${api}-app.mjs`), way, JSON.stringify(fake)])
+  const project = linkedProject(4)
+  cpSync(pathOf("checks/bench/live"), project, { recursive: true })
+  const { seconds, stdout } = await measure([join(project, `${api}-app.mjs`), way, JSON.stringify(fake)]).finally(() =>
+    rmSync(project, { recursive: true }),
+  )
   const { subagents, ...seen }: AppRun & { subagents: Array<Subagent> } = JSON.parse(stdout)
   checkAnswer(codexWorkload, fake.plan, subagents)
   return { ...seen, seconds }

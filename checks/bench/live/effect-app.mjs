@@ -1,8 +1,9 @@
-// The same app on the built Effect API.
-import { Codex } from "agent-rollcall/codex/effect"
-import { Subagents } from "agent-rollcall/effect"
+// The same app on the built Effect 4 API.
+import { Subagents } from "agent-rollcall-effect"
+import { Codex } from "agent-rollcall-effect/codex"
 import * as Effect from "effect/Effect"
 import * as Fiber from "effect/Fiber"
+import * as Latch from "effect/Latch"
 import * as Layer from "effect/Layer"
 import * as Stream from "effect/Stream"
 import { batchesOf, fake, linesOf, report, seen, way } from "./app-parts.mjs"
@@ -13,7 +14,7 @@ const runTurn = Effect.gen(function* () {
   yield* thread.settled
 })
 
-const chunks = Stream.flattenIterables(Stream.fromAsyncIterable(batchesOf(fake.file), (error) => error))
+const chunks = Stream.flattenIterable(Stream.fromAsyncIterable(batchesOf(fake.file), (error) => error))
 
 const WAYS = {
   process: () => Effect.provide(runTurn, Codex.layerProcess(fake.options)),
@@ -23,13 +24,13 @@ const WAYS = {
 
 const program = Effect.gen(function* () {
   const { events } = yield* Subagents
-  const allEnded = yield* Effect.makeLatch()
+  const allEnded = yield* Latch.make()
   const take = (event) =>
     Effect.sync(() => {
       seen.take(event)
-      if (seen.ended === fake.plan.children) allEnded.unsafeOpen()
+      if (seen.ended === fake.plan.children) allEnded.openUnsafe()
     })
-  const reader = yield* Effect.forkScoped(Stream.runForEach(events, take))
+  const reader = yield* Effect.forkScoped(Stream.runForEach(events, take), { startImmediately: true })
   yield* WAYS[way]()
   yield* Effect.raceFirst(allEnded.await, Fiber.join(reader))
 })

@@ -1,6 +1,6 @@
 // An app on the built plain API. It takes a fake's frames in one of several ways, and tells what it saw.
-import { createRollcall } from "agent-rollcall"
-import { codex, spawnCodex } from "agent-rollcall/codex"
+import { createRollcall } from "agent-rollcall-core"
+import { codex, spawnCodex } from "agent-rollcall-core/codex"
 import { batchesOf, linesOf, report, seen, way, fake } from "./app-parts.mjs"
 
 const rollcall = createRollcall()
