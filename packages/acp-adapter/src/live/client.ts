@@ -52,6 +52,7 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
   let agent: Fields = {}
   const live: LiveClient = createLiveClient(rollcall, options, {
     adapter: acp,
+    withdrawsRequests: true,
     request,
     greet: async () => (agent = await shakeHands(live, options)),
     serve: (message, tag) => approvals.serve(message, tag),

@@ -81,7 +81,11 @@ export function createSession(
     const served = isRecord(asked.params) ? serve(asked.params) : undefined
     return served?.then((raw) => ({ raw })) ?? (options.onRequest === undefined ? "deny" : options.onRequest(asked))
   }
-  const live = createLiveClient(rollcall, { ...options, onRequest }, { adapter, request, afterPush, afterExit })
+  const live = createLiveClient(
+    rollcall,
+    { ...options, onRequest },
+    { adapter, withdrawsRequests: true, request, afterPush, afterExit },
+  )
   const { connection, calls, answers, send, mask } = live
   onAttached(connection)
   const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined

@@ -57,6 +57,7 @@ export class Session {
       adapter: { ...codex, open },
       secrets,
       isBare: true,
+      withdrawsRequests: true,
       retryAfter: ({ code }, attempt) =>
         code === OVERLOADED && attempt < MOST_ATTEMPTS ? backoff(attempt, 50, 4000) : null,
       request: (method, params) => this.#control(method, params),

@@ -388,7 +388,9 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   const turnId = isOneTurn ? turnToStop(id, targets, options) : undefined
   const open = [...reach.members].filter(isOpenHere)
   if (open.length > 0 && !open.some(({ home }) => home?.control)) {
-    throw new StopRefused("Stop needs a way to ask the provider. Pass a `request` function to `attach`.")
+    throw new StopRefused(
+      "Stop needs a way to ask the provider. Pass a `request` function to `attach`, with an adapter that has `control`.",
+    )
   }
   // Stop pressed twice is one Stop.
   const key = keyOf(id, turnId, options.includeAppOwned)

@@ -2,14 +2,14 @@
 // A drop suspends the client: what is open fails, and new requests are held until it has joined again and caught up.
 // Every way of ending goes through `end`, once.
 
-import { ConnectionClosed, type ConnectionEnd, type Fields, type Rollcall } from "@agent-rollcall/core"
+import { ConnectionClosed, type ConnectionEnd, type Fields, type FrameTag, type Rollcall } from "@agent-rollcall/core"
 import { guardOnFrame, isRecord, messageOf, parseJson, secretMasker } from "@agent-rollcall/core/adapter"
 import { secretsIn } from "@agent-rollcall/core/internal"
 import { Answers } from "./answers.ts"
 import { Calls, Hold } from "./calls.ts"
 import type { ClientOptions } from "./client.ts"
 import { Intake } from "./intake.ts"
-import { JsonRpc } from "./json-rpc.ts"
+import { JsonRpc, type RpcMessage, type RpcReply } from "./json-rpc.ts"
 import { startProcess } from "./process.ts"
 import type { Channel, LiveClient, OpenChannel, Protocol } from "./protocol.ts"
 import { type Link, type ReconnectOptions, Reconnector } from "./reconnect.ts"
@@ -30,6 +30,8 @@ export interface SteppedClient extends LiveClient {
 }
 
 const CLOSED = "The client was closed."
+const NOT_SERVED = { error: { code: -32601, message: "The client does not serve this request." } }
+const SERVE_FAILED = { error: { code: -32603, message: "The client could not serve this request." } }
 
 /**
  * Attaches `protocol.adapter`, and does what is the same for every provider: framing, masking, dispatch, held requests,
@@ -41,6 +43,7 @@ export function createLiveClient(
   protocol: Protocol,
 ): LiveClient {
   const { adapter, secrets, isOneWay, isBare, retryAfter, framing } = protocol
+  if (typeof adapter?.open !== "function") throw new TypeError("A live client's protocol needs an `adapter`.")
   const { name: provider } = adapter
   const { requestTimeoutMs: timeoutMs } = options
   const reconnector = new Reconnector(provider, rollcall.clock, options)
@@ -52,7 +55,7 @@ export function createLiveClient(
   const { clock } = intake
   const rpc = new JsonRpc({ provider, clock, timeoutMs, isBare, retryAfter, mask, send })
   const calls = new Calls(provider, clock, timeoutMs)
-  const answers = new Answers(rollcall, connection, options.onRequest)
+  const answers = new Answers(rollcall, connection, options.onRequest, { deniesAtEnd: !protocol.withdrawsRequests })
   const show = guardOnFrame(connection, options.onFrame)
   const isBulk = options.onFrame === undefined ? protocol.isBulk : undefined
   /** Stop and catching up need only the handshake. The app's requests also need their threads resumed. */
@@ -63,23 +66,50 @@ export function createLiveClient(
   const rootIds = new Map<string, string>()
   const ending = new AbortController()
   let transport: Transport = { hangUp: async () => end("connection_lost", new ConnectionClosed(CLOSED)) }
+  let hasStarted = false
   let closing: Promise<void> | undefined
   let closedBy: ConnectionClosed | undefined
   let onClosed = (_reason: ConnectionClosed): void => {}
   const closed = new Promise<ConnectionClosed>((resolve) => (onClosed = resolve))
 
+  /** A hook reads what the provider sent, and one odd frame must not end the app. */
+  function hookFailed(error: unknown, line?: number): void {
+    connection.warn("adapter_failed", `A hook of ${provider}'s protocol threw: ${mask(messageOf(error))}`, line)
+  }
+
+  function guarded<A>(hook: () => A, line?: number): A | undefined {
+    try {
+      return hook()
+    } catch (error) {
+      hookFailed(error, line)
+      return undefined
+    }
+  }
+
+  /** A request that no hook can answer gets an error, or the provider would wait for ever. */
+  function serve(message: RpcMessage, tag: FrameTag, line?: number): void {
+    const refuse = (reply: RpcReply) => message.id !== undefined && rpc.reply(message.id, reply)
+    try {
+      if (protocol.serve || protocol.afterPush) protocol.serve?.(message, tag)
+      else refuse(NOT_SERVED)
+    } catch (error) {
+      hookFailed(error, line)
+      refuse(SERVE_FAILED)
+    }
+  }
+
   function dispatch(input: unknown, line?: number): void {
     if (closedBy !== undefined) return
     const isText = typeof input === "string"
-    const frame = !isText ? input : isBulk?.(input) ? undefined : parseJson(input)
+    const frame = !isText ? input : isBulk && guarded(() => isBulk(input), line) ? undefined : parseJson(input)
     const message = rpc.take(frame)
-    const owner = frame === undefined ? undefined : protocol.beforePush?.(frame)
+    const owner = frame === undefined ? undefined : guarded(() => protocol.beforePush?.(frame), line)
     if (owner !== undefined) return show(frame, { owner, subagentId: null, rootId: null, isRequest: false })
     // The connection reads it, or says what is wrong with it.
     if (!isRecord(frame)) return void connection.push(input, line)
     const tag = connection.push(frame, line)
-    if (message !== undefined) protocol.serve?.(message, tag)
-    protocol.afterPush?.(frame, tag)
+    if (message !== undefined) serve(message, tag, line)
+    guarded(() => protocol.afterPush?.(frame, tag), line)
     show(frame, tag)
   }
 
@@ -99,23 +129,29 @@ export function createLiveClient(
   }
 
   function withdrawRequests(): void {
-    protocol.onWithdrawn?.()
+    guarded(() => protocol.onWithdrawn?.())
     answers.withdrawAll()
   }
 
   function end(cause: ConnectionEnd, reason?: ConnectionClosed): void {
     intake.flush()
     if (closedBy !== undefined) return
-    closedBy = reason ?? new ConnectionClosed(CLOSED)
+    const why = (closedBy = reason ?? new ConnectionClosed(CLOSED))
     ending.abort()
     for (const open of [rpc, calls, untilGreeted, untilReady]) open.close(closedBy)
-    protocol.onEnd?.(closedBy)
+    guarded(() => protocol.onEnd?.(why))
     withdrawRequests()
     connection.end(cause, { detail: reason?.message, exit: reason?.exit })
     onClosed(closedBy)
   }
 
+  function startOnce(): void {
+    if (hasStarted) throw new TypeError("A live client has one process or server. Make another client for the next.")
+    hasStarted = true
+  }
+
   async function spawn(processOptions: Parameters<LiveClient["spawn"]>[0]): Promise<number> {
+    startOnce()
     const starting = startProcess(rollcall, connection, {
       ...processOptions,
       provider,
@@ -169,6 +205,7 @@ export function createLiveClient(
   }
 
   async function join(openChannel: OpenChannel): Promise<void> {
+    startOnce()
     const { signal } = ending
     let channel: Channel | undefined
     let dropped = Promise.resolve("")

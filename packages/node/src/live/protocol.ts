@@ -21,6 +21,8 @@ export interface Protocol extends Pick<JsonRpcOptions, "isBare" | "retryAfter"> 
   readonly secrets?: Environment | undefined
   /** Requests go another way than frames, such as HTTP. Stop then needs no channel, and frames wait for a catch-up. */
   readonly isOneWay?: boolean | undefined
+  /** Your hooks withdraw each request that is over. Otherwise one is denied when the run that made it ends. */
+  readonly withdrawsRequests?: boolean | undefined
   /** Sends the requests of the adapter's control half. The default is JSON-RPC. */
   readonly request?: SendRequest | undefined
   /** The handshake, on a new process and on each new channel. */

@@ -1,6 +1,7 @@
 import { fileURLToPath } from "node:url"
 import { describe, expect, it, onTestFinished, vi } from "vitest"
 import { ConnectionClosed, createRollcall, manualClock, UnknownId } from "@agent-rollcall/core"
+import { idle, nextTurn, register, report, root, run, signalAdapter } from "../../../core/test/harness.ts"
 import { createLiveClient } from "../../src/adapter.ts"
 
 const adapter = {
@@ -44,6 +45,13 @@ describe("a process behind Content-Length headers", () => {
       expect.stringMatching(/^invalid_frame: This Content-Length is not a whole number/),
       expect.stringMatching(/^line_too_long: This message of 2001 bytes is over the limit of 2000/),
     ])
+  })
+
+  it("is the only one of its client", async () => {
+    const { live } = setUp({ framing })
+    await live.spawn(AGENT)
+    await expect(live.spawn(AGENT)).rejects.toThrow("one process or server")
+    expect(await live.rpc.request("echo", [1])).toEqual([1])
   })
 
   it("has the protocol's secrets masked in its errors", async () => {
@@ -110,4 +118,77 @@ it("does not bring a forgotten root back when it closes", async () => {
   expect(rollcall.forget(id)).toBe(true)
   await live.close()
   await expect(rollcall.settled(id)).rejects.toThrow(UnknownId)
+})
+
+async function joined(protocol, options = {}, settings = {}) {
+  const { live, diagnostics } = setUp(protocol, options, settings)
+  const written = []
+  await live.join(async ({ signal }) => ({
+    ended: new Promise((resolve) => signal.addEventListener("abort", () => resolve("closed"))),
+    drop() {},
+    write: (text) => written.push(JSON.parse(text)),
+  }))
+  return { live, diagnostics, written }
+}
+
+const fail = () => {
+  throw new Error("odd frame")
+}
+
+it.each(["isBulk", "beforePush", "serve", "afterPush"])("a throw in %s is a diagnostic, and no more", async (hook) => {
+  const translate = vi.fn(() => ({ threadId: null, signals: [] }))
+  const { live, diagnostics } = await joined({ adapter: { ...adapter, open: () => ({ translate }) }, [hook]: fail })
+  live.receive('{"method":"news"}')
+  expect(diagnostics).toEqual(["adapter_failed: A hook of fake's protocol threw: odd frame"])
+  expect(translate).toHaveBeenCalledOnce()
+})
+
+it.each(["onWithdrawn", "onEnd"])("it ends though %s throws", async (hook) => {
+  const { live, diagnostics } = await joined({ [hook]: fail })
+  await live.close()
+  expect(await live.closed).toBeInstanceOf(ConnectionClosed)
+  expect(diagnostics).toContain("adapter_failed: A hook of fake's protocol threw: odd frame")
+})
+
+it.each([
+  ["nothing serves", {}, -32601],
+  ["its hook throws on", { serve: fail }, -32603],
+])("answers a request that %s with an error", async (_, protocol, code) => {
+  const { live, written } = await joined(protocol)
+  live.receive('{"id":7,"method":"ask"}')
+  expect(written).toMatchObject([{ id: 7, error: { code } }])
+})
+
+describe("a request that the app has not answered", () => {
+  async function afterEnd(asker, end, protocol = {}) {
+    const clock = manualClock()
+    let signal, answerWith
+    const onRequest = (request) => ((signal = request.signal), new Promise((resolve) => (answerWith = resolve)))
+    const { live } = await joined({ adapter: signalAdapter(), ...protocol }, { onRequest }, { clock })
+    live.connection.push([root(), run("root"), register("a"), run("a"), register("b"), run("b")])
+    const replies = []
+    live.answers.ask("1", { kind: "approval" }, live.connection.push(run(asker)), (answer) => replies.push(answer))
+    live.connection.push(end)
+    clock.advance(60_000)
+    answerWith("allow")
+    await nextTurn()
+    return { replies, isAborted: signal.aborted }
+  }
+
+  it.each([
+    ["its child is interrupted", "a", report("a", "interrupted")],
+    ["its child fails", "a", report("a", "failed")],
+    ["its root's turn is interrupted", "root", report("root", "interrupted")],
+  ])("is denied when %s, and a late allow goes nowhere", async (_, asker, end) => {
+    expect(await afterEnd(asker, end)).toEqual({ replies: ["deny"], isAborted: true })
+  })
+
+  it.each([
+    ["another child ends", "a", report("b", "interrupted"), {}],
+    ["its child only seems to have completed", "a", idle("a"), {}],
+    ["its root completes", "root", report("root"), {}],
+    ["the protocol withdraws requests itself", "a", report("a", "interrupted"), { withdrawsRequests: true }],
+  ])("stays open when %s", async (_, asker, end, protocol) => {
+    expect(await afterEnd(asker, end, protocol)).toEqual({ replies: ["allow"], isAborted: false })
+  })
 })

@@ -70,6 +70,7 @@ class Session {
       adapter: { ...opencode, control: (context) => openControl(context, (event) => this.live.receiveNow(event)) },
       secrets: { SERVER_PASSWORD: password, SERVER_CREDENTIALS: credentials },
       isOneWay: true,
+      withdrawsRequests: true,
       request: (method, params) => this.#control(method, params),
       beforePush: (frame) => this.#ownerIfNotOurs(eventOf(frame)),
       afterPush: (frame, tag) => this.#hear(eventOf(frame), tag),
