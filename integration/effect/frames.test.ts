@@ -64,6 +64,18 @@ describeBoth(["claude", "codex"], (major) => {
     }),
   )
 
+  it.each([Stream.fail, Stream.die])("layerFrames tells of a source that fails before any child (%#)", (failing) =>
+    major.run(function* () {
+      const { rollcall, diagnostics } = setup()
+      const layer = layerFrames(signalAdapter(), failing(new Error("cannot connect")))
+      yield* Layer.build(Layer.provide(layer, Subagents.layerFromPlain(rollcall)))
+      yield* rest
+      expect(diagnostics).toMatchObject([
+        { code: "listener_failed", message: expect.stringContaining("cannot connect") },
+      ])
+    }),
+  )
+
   it("layerFrames misses no line that comes as soon as it is built", () =>
     major.run(function* () {
       const { rollcall } = setup()

@@ -60,13 +60,17 @@ export const layerFrames = <Frame, E = never, R = never>(
         if (room !== undefined) return Effect.promise(() => room)
         return ++taken % FRAMES_PER_TURN === 0 ? Effect.yieldNow : Effect.void
       }
-      const end = (exit: Exit.Exit<void, E>): void => {
-        if (Exit.isSuccess(exit)) connection.end(options.endsAs)
-        else if (Cause.hasInterruptsOnly(exit.cause)) connection.end("connection_lost")
-        else connection.end("connection_lost", { detail: messageOf(Cause.squash(exit.cause)) })
-      }
+      const end = Effect.fnUntraced(function* (exit: Exit.Exit<void, E>) {
+        if (Exit.isSuccess(exit)) return connection.end(options.endsAs)
+        if (Cause.hasInterruptsOnly(exit.cause)) return connection.end("connection_lost")
+        const detail = messageOf(Cause.squash(exit.cause))
+        connection.warn("listener_failed", `The source of the frames failed: ${detail}`)
+        connection.end("connection_lost", { detail })
+        // It may fail before anybody reads the diagnostics, and would then look like a session with no subagents.
+        yield* Effect.logError(`The source of ${adapter.name}'s frames failed.`, exit.cause)
+      })
       const stream: Stream.Stream<Frame, E, R> =
         Symbol.asyncIterator in frames ? Stream.unwrap(yield* Effect.exit(fromAsyncIterable(frames))) : frames
-      yield* Stream.runForEach(stream, take).pipe(Effect.exit, Effect.map(end), Effect.forkScoped)
+      yield* Stream.runForEach(stream, take).pipe(Effect.exit, Effect.flatMap(end), Effect.forkScoped)
     }),
   )

@@ -67,7 +67,11 @@ export function layerFrames<Frame, E = never, R = never>(
       const end = (exit: Exit.Exit<void, E>): void => {
         if (Exit.isSuccess(exit)) connection.end(options.endsAs)
         else if (Cause.isInterruptedOnly(exit.cause)) connection.end("connection_lost")
-        else connection.end("connection_lost", { detail: messageOf(Cause.squash(exit.cause)) })
+        else {
+          const detail = messageOf(Cause.squash(exit.cause))
+          connection.warn("listener_failed", `The source of the frames failed: ${detail}`)
+          connection.end("connection_lost", { detail })
+        }
       }
       const take: Take<Frame> = (frame) => {
         show(frame, connection.push(frame))
