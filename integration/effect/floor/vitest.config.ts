@@ -8,7 +8,7 @@ const oldestEffect: Plugin = {
   name: "oldest-effect",
   enforce: "pre",
   resolveId(id, importer) {
-    if (!id.startsWith("effect/") || !importer?.includes("/packages/effect/")) return null
+    if (!/^effect(\/|$)/.test(id) || !importer?.includes("/packages/effect/")) return null
     return this.resolve(id, join(import.meta.dirname, "package.json"))
   },
 }

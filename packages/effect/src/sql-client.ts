@@ -29,10 +29,13 @@ export const sqlClientPool: Effect.Effect<SqlPool, StoreFailed, SqlClient> = Eff
   const dialect = sql.onDialectOrElse({
     pg: () => "postgres" as const,
     sqlite: () => "sqlite" as const,
-    orElse: () => null,
+    mysql: () => "MySQL" as const,
+    mssql: () => "SQL Server" as const,
+    clickhouse: () => "ClickHouse" as const,
+    orElse: () => "another database" as const,
   })
-  if (dialect === null) {
-    const message = `A store needs a SqlClient for Postgres or SQLite, and this one's driver is ${sql.driver}.`
+  if (dialect !== "postgres" && dialect !== "sqlite") {
+    const message = `A store needs a SqlClient for Postgres or SQLite, and this one is for ${dialect}.`
     return yield* Effect.fail(new StoreFailed("cannot_open", message))
   }
   return {

@@ -243,7 +243,7 @@ it("refuses a SqlClient of another dialect, and asks it nothing", async () => {
   const layer = Layer.effect(SqlClient.SqlClient, client).pipe(Layer.provide(Reactivity.layer))
   expect(await refusal(Layer.provide(Store.layerSqlClient(), layer))).toMatchObject({
     reason: "cannot_open",
-    message: expect.stringMatching(/Postgres or SQLite.*mysql2/),
+    message: expect.stringMatching(/Postgres or SQLite.*MySQL/),
   })
 })
 
