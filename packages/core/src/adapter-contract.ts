@@ -2,7 +2,7 @@
 
 import type { Clock } from "./clock.ts"
 import type { Fields } from "./json.ts"
-import type { WakeReason } from "./model.ts"
+import type { TranscriptItem, WakeReason } from "./model.ts"
 import type { Environment } from "./secrets/names.ts"
 import type { RegisterSignal, Signal } from "./signal.ts"
 
@@ -39,6 +39,13 @@ export interface Memory {
   readonly delete: (key: string) => void
 }
 
+/** What the app has asked for, so that an adapter does no work for the rest. Read it at each frame: it may change. */
+export interface Wants {
+  /** Reasoning and plans. */
+  readonly thoughts: boolean
+  readonly deltas: boolean
+}
+
 /** Reads the frames of one connection. It is synchronous and does no I/O. */
 export interface Translator {
   readonly translate: (frame: unknown) => Translation
@@ -58,7 +65,7 @@ export interface Adapter {
   /** Whether this frame can only have come from this provider. */
   readonly detect: (frame: unknown) => boolean
   /** `shared` is the same for all connections of this provider and prefix; `local` ends with the connection. */
-  readonly open: (memory: { readonly shared: Memory; readonly local: Memory }) => Translator
+  readonly open: (memory: { readonly shared: Memory; readonly local: Memory }, wants?: Wants) => Translator
   /** Stock phrases that it finds in prose and that decide a status. Blanking a recording's prose keeps what they match. */
   readonly phrases?: ReadonlyArray<RegExp> | undefined
   /** How to read the sessions that the provider saves on disk. */
@@ -85,6 +92,30 @@ export interface ThreadRef {
   readonly willWake?: WakeReason | undefined
 }
 
+/** A background task as its provider knows it. */
+export interface TaskRef {
+  readonly id: string
+  readonly owner: ThreadRef
+  readonly handle: string | null
+}
+
+/** A child's transcript, from its first item to its latest. */
+export interface History {
+  readonly items: ReadonlyArray<TranscriptItem>
+  /** Whether nothing is known or feared to be missing between the two. */
+  readonly isWhole: boolean
+}
+
+/** A child whose transcript is looked for. The ids are the provider's, with no prefix. */
+export interface ChildRef {
+  readonly provider: string
+  readonly threadId: string
+  readonly rootThreadId: string
+}
+
+/** A place that may have a child's transcript, such as the provider's saved files. Undefined if it has none. */
+export type TranscriptSource = (child: ChildRef) => Promise<History | undefined>
+
 /** How far the present Stop reaches. */
 export interface StopScope {
   /** Set when only what this turn of the root started is to be stopped. */
@@ -106,7 +137,7 @@ export interface ControlContext {
 
 /** The half of an adapter that acts. The core decides whom to ask and when, and keeps the deadlines. */
 export interface Control {
-  /** Asks one thread to stop. The answer proves nothing: its end does. False means that it cannot be asked. */
+  /** Asks one thread to stop, with its tasks. The answer proves nothing: its end does. False means that it cannot be asked. */
   readonly stop: (thread: ThreadRef, scope: StopScope) => Promise<boolean | void>
   /** Whether a root's turn can be stopped while the children of its other turns work on. The default is yes. */
   readonly sparesOtherTurns?: (() => boolean) | undefined
@@ -116,6 +147,12 @@ export interface Control {
   readonly cleanUp?: ((children: ReadonlyArray<ThreadRef>) => Promise<void>) | undefined
   /** Called when a child becomes visible: fetches the details that its frames lack. */
   readonly describe?: ((child: ThreadRef) => Promise<void>) | undefined
+  /** Steers a child that works, or begins a new run of one that has ended. If it cannot, it rejects with the reason. */
+  readonly send?: ((child: ThreadRef, text: string) => Promise<void>) | undefined
+  /** Asks one background task to stop. As with `stop`, its end is the proof, and false means that it cannot be asked. */
+  readonly stopTask?: ((task: TaskRef) => Promise<boolean | void>) | undefined
+  /** Reads a child's transcript from the provider, with the items that its frames give. It changes nothing. */
+  readonly transcript?: ((child: ThreadRef) => Promise<History | undefined>) | undefined
   /** Reads the state of one root's tree back after a reconnect. `known` has parents first. */
   readonly catchUp?: ((root: ThreadRef, known: ReadonlyArray<ThreadRef>) => Promise<void>) | undefined
 }
@@ -195,5 +232,5 @@ export interface SavedSessions {
    * Called once for each session, with all of its files that were found. Children's files are then read before their
    * parents', and in any interleaving when they are followed, where more files may come later.
    */
-  readonly open: (memory: Memory, files: ReadonlyArray<SavedFile>) => (file: SavedFile) => RowReader
+  readonly open: (memory: Memory, files: ReadonlyArray<SavedFile>, wants?: Wants) => (file: SavedFile) => RowReader
 }

@@ -1,10 +1,18 @@
 // What the author of an adapter needs. It shows no Effect type.
 
-export type { Control, ControlContext, SendRequest, StopScope, ThreadRef } from "./adapter-contract.ts"
+export type {
+  Control,
+  ControlContext,
+  History,
+  SendRequest,
+  StopScope,
+  TaskRef,
+  ThreadRef,
+} from "./adapter-contract.ts"
 export { messageOf } from "./errors.ts"
 export { type Fields, fieldsOf, parseJson, textOf } from "./json.ts"
 export { isRecord } from "./json.ts"
-export type { EndStatus, Item, Tokens, WaitReason } from "./model.ts"
+export type { EndStatus, Item, PlanStep, TaskKind, Thought, Tokens, TranscriptItem, WaitReason } from "./model.ts"
 export type {
   Actor,
   ScenarioForm,
@@ -19,12 +27,16 @@ export type {
   ActiveSignal,
   BillReading,
   CallSignal,
+  CostSignal,
+  DeltaSignal,
   DescribeSignal,
   Details,
   ExpectSignal,
+  Facts,
   GapSignal,
   HintSignal,
   LingerSignal,
+  ModelRequest,
   Outcome,
   OutputSignal,
   RegisterSignal,
@@ -36,13 +48,16 @@ export type {
   SignalBase,
   SignalInRun,
   TallySignal,
+  TaskSignal,
+  ThoughtSignal,
   TotalSignal,
+  UnheardSignal,
   UnwaitSignal,
   WaitSignal,
   WakeSignal,
 } from "./signal.ts"
 export type { HintSource } from "./model.ts"
-export type { Adapter, Memory, SpawnSign, Translation, Translator } from "./adapter-contract.ts"
+export type { Adapter, Memory, SpawnSign, Translation, Translator, Wants } from "./adapter-contract.ts"
 
 export { guardOnFrame } from "./projection/outbox.ts"
 export { secretMasker } from "./secrets/mask.ts"

@@ -1,15 +1,24 @@
 // The types of the plain API.
 
-import type { Adapter, SendRequest } from "./adapter-contract.ts"
+import type { Adapter, SendRequest, TranscriptSource } from "./adapter-contract.ts"
 import type { Clock } from "./clock.ts"
 import type { ProcessExit } from "./errors.ts"
 import type { Limits } from "./limits.ts"
 import type {
+  Delta,
   Diagnostic,
   DiagnosticCode,
   FrameTag,
+  GuardTrip,
   ItemEvent,
+  Json,
+  RootRecord,
+  Spending,
   Status,
+  Stopper,
+  Task,
+  TranscriptEvent,
+  TranscriptPage,
   Subagent,
   SubagentEvent,
   Trace,
@@ -17,6 +26,7 @@ import type {
   Usage,
   View,
 } from "./model.ts"
+import type { Prices } from "./prices.ts"
 import type { Environment } from "./secrets/names.ts"
 import type { Signal } from "./signal.ts"
 
@@ -28,6 +38,35 @@ export interface RollcallOptions {
   readonly limits?: { readonly [Name in keyof Limits]?: number | undefined } | undefined
   /** For tests: see `manualClock`. */
   readonly clock?: Clock | undefined
+  /** Keeps what children say and do, in memory and in the store if there is one, up to `limits.transcriptBytes` each. */
+  readonly transcripts?: boolean | undefined
+  /** Where else `transcript` looks, when neither what was kept nor the child's connection has the whole. */
+  readonly transcriptSources?: ReadonlyArray<TranscriptSource> | undefined
+  /** With them, records have an `estimatedCostUsd`. */
+  readonly prices?: Prices | undefined
+  readonly guard?: Guard | undefined
+}
+
+/** Caps on the providers' own children. Tokens are input and output together. */
+export interface Guard {
+  /** On one child's own spend, over all its runs. */
+  readonly tokensPerChild?: number | undefined
+  /** On a root and all its subagents together. */
+  readonly tokensPerRoot?: number | undefined
+  /** The same in dollars: those that are reported, or else estimated at `prices`. */
+  readonly usdPerRoot?: number | undefined
+  /** How long a working child may show nothing. Waiting for a person is no silence. */
+  readonly silentMs?: number | undefined
+  /** `stop` also stops the child or root, with all under it. The default is `notify`. */
+  readonly action?: "notify" | "stop" | undefined
+}
+
+/** Which page of a transcript to read. */
+export interface TranscriptOptions {
+  /** The `next` of the page before. */
+  readonly after?: string | null | undefined
+  /** The most items that the page holds. The default is 1,000. */
+  readonly limit?: number | undefined
 }
 
 /** The options of one connection. */
@@ -56,6 +95,8 @@ export interface AttachOptions {
    * host: they wait for another to watch them, and become `unknown` after 15 minutes with no change.
    */
   readonly watches?: boolean | undefined
+  /** Where the transcripts of this connection's children can be read, also after it has ended. */
+  readonly transcriptSource?: TranscriptSource | undefined
 }
 
 /** How a connection ended. Its open children become `interrupted` if the process exited, and else `unknown`. */
@@ -158,6 +199,19 @@ export interface Rollcall {
   readonly children: (id: string) => ReadonlyArray<Subagent>
   /** The spend of a subagent and its descendants, or of every subagent under a root. Never `complete` for an unknown id. */
   readonly subtreeUsage: (id: string) => Usage
+  /** The same with dollars. For a root it counts the root's own spend too. Throws `UnknownId`. */
+  readonly spending: (id: string) => Spending
+  /** One record for each root, oldest first. */
+  readonly roots: () => ReadonlyArray<RootRecord>
+  readonly root: (id: string) => RootRecord | undefined
+  /** The background tasks of one root, or of all. */
+  readonly tasks: (filter?: Filter) => ReadonlyArray<Task>
+  /** One page of what a child has said and done. Rejects with `UnknownId` or `InvalidCursor`. */
+  readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
+  /** Steers a working child, or gives a finished one a new run. Rejects with `UnknownId` or `SendRefused`. */
+  readonly send: (id: string, text: string) => Promise<void>
+  /** Puts the app's own JSON on a subagent or a root, in place of what was there. Throws `UnknownId`. */
+  readonly setAppData: (id: string, data: Json) => void
   /** Whether a root or a subagent, and everything under it, has stopped working. */
   readonly isSettled: (id: string) => boolean
   /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownId`. */
@@ -165,7 +219,7 @@ export interface Rollcall {
     id: string,
     options?: { readonly signal?: AbortSignal | undefined },
   ) => Promise<ReadonlyArray<Subagent>>
-  /** Stops a root or a child, and all that works under it. Rejects with `UnknownId` or `StopRefused`. */
+  /** Stops a task, or a root or a child and all that works under it. Rejects with `UnknownId` or `StopRefused`. */
   readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>
   /**
    * A fresh `rootId` for a thread that does a subagent's work: its children are listed under that subagent. `stop` and
@@ -186,7 +240,17 @@ export interface Rollcall {
   readonly onTurn: (listener: (turn: Turn) => void) => Unsubscribe
   /** What children say and do from now on. */
   readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe
-  /** Whether `onItem` has a listener, for a provider that sends children's text only on request. */
+  /** Each new item of a transcript. Unlike `onItem`, it has reasoning and plans, and no requests. */
+  readonly onTranscript: (listener: (event: TranscriptEvent) => void) => Unsubscribe
+  /** Children's text as it is written, where the provider sends that. */
+  readonly onDelta: (listener: (delta: Delta) => void) => Unsubscribe
+  /** A root showed itself, or its record changed. */
+  readonly onRoot: (listener: (root: RootRecord) => void) => Unsubscribe
+  /** A background task began, changed or ended. */
+  readonly onTask: (listener: (task: Task) => void) => Unsubscribe
+  /** A child or a root passed a cap of the `guard`. */
+  readonly onGuard: (listener: (trip: GuardTrip) => void) => Unsubscribe
+  /** Whether items are listened to or kept, for a provider that sends children's text only on request. */
   readonly hasItemListeners: () => boolean
   /** Bad input and failed listeners, which stop nothing and would else go unseen. */
   readonly onDiagnostic: (listener: (diagnostic: Diagnostic) => void) => Unsubscribe
@@ -218,6 +282,10 @@ export interface StopVerdict {
   readonly threadId: string
   /** `refused`: it was taken to be asked, and its provider cannot stop it. */
   readonly status: "asked" | "refused" | "unconfirmed"
+  /** The default is `app`. */
+  readonly by?: Stopper | undefined
+  /** Set if it is about one background task of the thread. */
+  readonly taskId?: string | undefined
   readonly detail?: string | undefined
 }
 

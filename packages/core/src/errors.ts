@@ -20,6 +20,24 @@ export class StopRefused extends Error {
   override readonly name = "StopRefused"
 }
 
+/** The child was not given the text, and the message says why. */
+export class SendRefused extends Error {
+  static {
+    brand(this, "SendRefused")
+  }
+  readonly _tag = "SendRefused"
+  override readonly name = "SendRefused"
+}
+
+/** The cursor is not the `next` of a page of this transcript. */
+export class InvalidCursor extends Error {
+  static {
+    brand(this, "InvalidCursor")
+  }
+  readonly _tag = "InvalidCursor"
+  override readonly name = "InvalidCursor"
+}
+
 /** No root or subagent has this id. */
 export class UnknownId extends Error {
   static {

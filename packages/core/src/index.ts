@@ -7,17 +7,19 @@ export type {
   EndOptions,
   ExitStatus,
   Filter,
+  Guard,
   Rollcall,
   RollcallOptions,
   Snapshot,
   StopOptions,
   StopResult,
   SubscribeOptions,
+  TranscriptOptions,
   Unconfirmed,
   Unsubscribe,
 } from "./api.ts"
 export { type Clock, type ManualClock, manualClock } from "./clock.ts"
-export { InvalidSnapshot, StopRefused, UnknownId } from "./errors.ts"
+export { InvalidCursor, InvalidSnapshot, SendRefused, StopRefused, UnknownId } from "./errors.ts"
 export type { Fields } from "./json.ts"
 export { defaultLimits, type Limits } from "./limits.ts"
 export {
@@ -31,26 +33,45 @@ export {
   Unauthorized,
 } from "./errors.ts"
 export type { Environment } from "./secrets/names.ts"
-export type { SendRequest } from "./adapter-contract.ts"
+export type { Price, PricedRequest, PriceLookup, Prices } from "./prices.ts"
+export type { ChildRef, History, SendRequest, TranscriptSource } from "./adapter-contract.ts"
 export type {
   Abandoned,
+  Abilities,
   CancelCause,
+  Delta,
   Diagnostic,
   DiagnosticCode,
+  EarlierRun,
   EndCause,
   EndStatus,
   FrameTag,
+  GuardCap,
+  GuardTrip,
   HintSource,
   IncompleteReason,
   Item,
   ItemEvent,
+  Json,
   OpenStatus,
+  PlanStep,
+  RootRecord,
+  RootState,
+  Spending,
   Status,
+  Stopper,
   Subagent,
   SubagentEvent,
+  Task,
+  TaskKind,
   TextField,
+  Thought,
   Tokens,
   Trace,
+  TranscriptEvent,
+  TranscriptGap,
+  TranscriptItem,
+  TranscriptPage,
   Turn,
   Usage,
   View,

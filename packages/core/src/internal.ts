@@ -33,13 +33,13 @@ export { roomIn } from "./rollcall.ts"
 
 // For adapters
 export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
-export { addTokens, maxTokens, sameTokens, subtractTokens } from "./lifecycle/spend.ts"
+export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./lifecycle/tokens.ts"
 export { noTokens } from "./lifecycle/thread.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
 
 // Bounds, secrets, and what several copies of this code share
 export { brand, sharedWeakMap } from "./copies.ts"
-export { TEXT_FIELDS } from "./lifecycle/record.ts"
+export { BLANK_PANEL, TEXT_FIELDS, withNewFields } from "./lifecycle/record.ts"
 export { BoundedMemory, boundText, lineTooLong } from "./limits.ts"
 export { quoteSafely } from "./secrets/mask.ts"
 export { secretsIn } from "./secrets/names.ts"

@@ -24,6 +24,20 @@ export interface Limits {
   readonly stopOneMs: number
   /** How long a whole Stop takes at most, in milliseconds. */
   readonly stopAllMs: number
+  /** The least time between two events that tell only of a child's `lastActivityAt`, in milliseconds. */
+  readonly activityMs: number
+  /** Earlier runs that a record keeps. */
+  readonly earlierRuns: number
+  /** Ended background tasks that are kept for each owner. */
+  readonly endedTasks: number
+  /** The JSON that `setAppData` takes, in UTF-8 bytes. */
+  readonly appDataBytes: number
+  /** The text that `send` takes, in UTF-8 bytes. */
+  readonly sendBytes: number
+  /** What is kept of one child's transcript, in UTF-8 bytes of JSON. The oldest items are dropped. */
+  readonly transcriptBytes: number
+  /** What is kept in memory of all transcripts. Those that have gone longest without a new item are dropped. */
+  readonly allTranscriptsBytes: number
 }
 
 /** The limits of a Rollcall that is given none. */
@@ -38,6 +52,13 @@ export const defaultLimits: Limits = {
   graceMs: 2000,
   stopOneMs: 3000,
   stopAllMs: 10_000,
+  activityMs: 15_000,
+  earlierRuns: 20,
+  endedTasks: 50,
+  appDataBytes: 16 * 1024,
+  sendBytes: 1024 * 1024,
+  transcriptBytes: 4 * 1024 * 1024,
+  allTranscriptsBytes: 64 * 1024 * 1024,
 }
 
 export const lineTooLong = (lineBytes: number): string =>

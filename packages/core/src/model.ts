@@ -59,6 +59,12 @@ export interface Tokens {
   readonly cachedInputTokens: number
   /** Includes reasoning tokens. */
   readonly outputTokens: number
+  /** The part of the input that was written to a cache. It is left out unless the provider has reported some. */
+  readonly cacheWriteTokens?: number | undefined
+  /** The part of that which is cached for an hour, at a higher price. It is left out likewise. */
+  readonly hourCacheWriteTokens?: number | undefined
+  /** The part of the output that was reasoning. It is left out likewise. */
+  readonly reasoningTokens?: number | undefined
 }
 
 /** Spend over all runs. It is never overstated, and exact when `complete`. */
@@ -69,6 +75,32 @@ export interface Usage extends Tokens {
 
 /** The fields of a record that are cut at `limits.textBytes`. */
 export type TextField = "name" | "nickname" | "role" | "model" | "prompt" | "activity" | "result" | "error"
+
+/** Who asked for an end. */
+export type Stopper = "app" | "guard"
+
+/** Which of `stop` and `send` would be passed on to the provider now. */
+export interface Abilities {
+  readonly stop: boolean
+  readonly send: boolean
+}
+
+/** What `JSON.stringify` writes and `JSON.parse` gives back. */
+export type Json = null | boolean | number | string | ReadonlyArray<Json> | { readonly [key: string]: Json }
+
+/** A run that a follow-up came after. */
+export interface EarlierRun {
+  readonly run: number
+  /** `unknown` if the next run began and this one's end was not seen. */
+  readonly status: EndStatus
+  /** Null if its end was not seen. */
+  readonly cause: EndCause | null
+  readonly stoppedBy: Stopper | null
+  readonly result: string | null
+  readonly error: string | null
+  readonly startedAt: number | null
+  readonly endedAt: number | null
+}
 
 /** One child agent. A record is immutable, and keeps its identity until the child changes. */
 export interface Subagent {
@@ -118,6 +150,33 @@ export interface Subagent {
   readonly endedAt: number | null
   /** The fields that were cut at the text limit. */
   readonly truncated: ReadonlyArray<TextField>
+  /** When the current run began. */
+  readonly runStartedAt: number | null
+  /** When it last showed work. While nothing else changes, this moves in steps of `limits.activityMs`. */
+  readonly lastActivityAt: number | null
+  /** The runs before the current one, oldest first. Past `limits.earlierRuns`, the first and the latest are kept. */
+  readonly earlierRuns: ReadonlyArray<EarlierRun>
+  readonly can: Abilities
+  /** Who asked the current run to stop, if anyone did. */
+  readonly stoppedBy: Stopper | null
+  /** Its own spend at `prices`: a lower bound when `usage` is. Null with no prices, no usage, or an unpriced model. */
+  readonly estimatedCostUsd: number | null
+  /** The models that it used and that have no price. `unknown` stands for one that the provider did not name. */
+  readonly unpricedModels: ReadonlyArray<string>
+  /** How hard its model is told to reason, in the provider's own word. */
+  readonly effort: string | null
+  /** The folder in which it works. */
+  readonly cwd: string | null
+  /** The provider's account of how far the current run has got. */
+  readonly summary: string | null
+  /** The phase of the workflow that it belongs to, or that it has reached. */
+  readonly phase: string | null
+  /** The file to which the provider writes its output. */
+  readonly outputFile: string | null
+  /** The most tokens that one request of its model may hold. */
+  readonly contextWindow: number | null
+  /** What the app gave to `setAppData`. */
+  readonly appData: Json
 }
 
 /** The tool calls and requests that were open when a run ended, and so ended with it. */
@@ -153,6 +212,87 @@ export interface Turn extends Pick<Subagent, "rootId" | "provider" | "status" | 
   readonly willWake?: WakeReason
 }
 
+/** What several threads have spent together. */
+export interface Spending {
+  readonly usage: Usage
+  /** The dollars that providers have reported. Null if none has. */
+  readonly costUsd: number | null
+  /** False if a part is missing from `costUsd`, which is then a lower bound. */
+  readonly costComplete: boolean
+  /** The tokens at `prices`. Null if none could be priced. */
+  readonly estimatedCostUsd: number | null
+  /** False if a part is missing from `estimatedCostUsd`, which is then a lower bound. */
+  readonly estimateComplete: boolean
+  readonly unpricedModels: ReadonlyArray<string>
+}
+
+/** The first that holds: someone in the tree waits for a person, someone works, only background work is left, or none. */
+export type RootState = "needs_input" | "working" | "monitoring" | "idle"
+
+/** One conversation, with all that works under it. The fields of `Spending` are the root's own, without its children. */
+export interface RootRecord extends Spending {
+  /** What its subagents have as `rootId`. */
+  readonly id: string
+  readonly provider: string
+  /** The provider's own id, which `resume` takes. */
+  readonly threadId: string
+  readonly state: RootState
+  /** The provider's title, or else the first prompt. */
+  readonly title: string | null
+  readonly cwd: string | null
+  readonly model: string | null
+  /** The latest turn. Null before the first. */
+  readonly turn: Turn | null
+  /** How many subagents it has, at any depth. */
+  readonly subagentCount: number
+  /** How many of those are open. */
+  readonly openCount: number
+  /** How many of those wait for a person. */
+  readonly waitingCount: number
+  /** How many background tasks are open. */
+  readonly taskCount: number
+  /** The spend of the root and all its subagents. */
+  readonly tree: Spending
+  readonly startedAt: number | null
+  /** The latest of the whole tree. */
+  readonly lastActivityAt: number | null
+  /** What the app gave to `setAppData`. */
+  readonly appData: Json
+}
+
+/** What a background task is. Later releases may tell more kinds from `other`. */
+export type TaskKind = "shell" | "monitor" | "other"
+
+/** Work that goes on in the background and has no model, such as a shell command. It is no subagent. */
+export interface Task extends Pick<
+  Subagent,
+  "rootId" | "provider" | "status" | "cause" | "inferred" | "stoppedBy" | "outputFile" | "startedAt" | "endedAt" | "can"
+> {
+  readonly id: string
+  /** The subagent that started it, or else the root. */
+  readonly ownerId: string
+  readonly kind: TaskKind
+  readonly description: string | null
+}
+
+/** A cap of the guard. */
+export type GuardCap = "tokensPerChild" | "tokensPerRoot" | "usdPerRoot" | "silentMs"
+
+/** A child or a root has passed a cap. */
+export interface GuardTrip {
+  readonly cap: GuardCap
+  /** What the cap was set to. */
+  readonly limit: number
+  /** The tokens, dollars or milliseconds that passed it. */
+  readonly reached: number
+  readonly rootId: string
+  /** Null for a cap on a root. */
+  readonly subagentId: string | null
+  /** With `stop`, a Stop has begun. */
+  readonly action: "notify" | "stop"
+  readonly at: number
+}
+
 /** Every subagent as of event `seq`, parents before their children. */
 export interface View {
   readonly seq: number
@@ -181,6 +321,50 @@ export interface ItemEvent {
   readonly item: Item
 }
 
+/** One step of a plan. */
+export interface PlanStep {
+  readonly text: string
+  readonly status: "pending" | "in_progress" | "completed"
+}
+
+/** What a child thought, or means to do. Each version of a plan is an item of its own, and replaces the one before. */
+export type Thought =
+  | { readonly kind: "reasoning"; readonly id: string; readonly text: string }
+  | {
+      readonly kind: "plan"
+      readonly id: string
+      readonly text: string | null
+      readonly steps: ReadonlyArray<PlanStep>
+    }
+
+/** One item of a transcript, with the run that it is from. Requests are left out, since no provider saves them. */
+export type TranscriptItem = (Exclude<Item, { readonly kind: "request" }> | Thought) & { readonly run: number }
+
+/** A new item of a child's transcript. */
+export interface TranscriptEvent extends Omit<ItemEvent, "item"> {
+  readonly item: TranscriptItem
+}
+
+/** Why a transcript may lack something. */
+export type TranscriptGap = "still_open" | "not_kept" | "partly_kept" | "partly_reported" | "end_not_seen"
+
+/** One page of a child's transcript. */
+export interface TranscriptPage {
+  readonly items: ReadonlyArray<TranscriptItem>
+  /** The `after` of the next page. Null on the last. */
+  readonly next: string | null
+  /** Whether all the pages together are known to hold everything, to the child's end. */
+  readonly complete: boolean
+  readonly incompleteReason: TranscriptGap | null
+}
+
+/** A piece of text that a child is writing now. The whole follows as the item with the id `itemId`. */
+export interface Delta extends Omit<ItemEvent, "item"> {
+  readonly kind: "text" | "reasoning" | "tool_result"
+  readonly itemId: string
+  readonly text: string
+}
+
 /** Whose frame this is. `foreign` is a thread that is not, or not yet, known as a root or a child. */
 export interface FrameTag {
   readonly owner: "root" | "child" | "foreign" | "connection"
@@ -207,6 +391,8 @@ export type DiagnosticCode =
   | "connection_ended"
   | "missing_file"
   | "unlisted_child"
+  | "text_not_forwarded"
+  | "unpriced_spend"
 
 /** Something was wrong with the input or a listener. Work went on. */
 export interface Diagnostic {

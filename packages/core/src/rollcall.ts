@@ -3,21 +3,27 @@ import { ConnectionClosed } from "./errors.ts"
 import { noTokens } from "./lifecycle/thread.ts"
 import type { Usage } from "./model.ts"
 import { connect } from "./projection/connection.ts"
+import { startGuard } from "./projection/guard.ts"
+import { send, setAppData } from "./projection/input.ts"
+import { wantsItems } from "./projection/items.ts"
 import { forget, rootUnder } from "./projection/membership.ts"
 import { settled } from "./projection/publish.ts"
+import { spendingOf } from "./projection/roots.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
-import { mayLackChildren } from "./projection/spawns.ts"
 import { State } from "./projection/state.ts"
 import { stop } from "./projection/stop.ts"
+import { mayLackChildren } from "./projection/tree.ts"
+import { transcript } from "./transcripts/read.ts"
 
 /** An id may have been forgotten, or lie in a store, so it is not known to have spent nothing. */
 const UNKNOWN_USAGE: Usage = Object.freeze({ ...noTokens, complete: false, incompleteReason: "not_reported" })
 
 /** One tree of subagents, fed by any number of connections. It keeps no process alive. */
-export const createRollcall = (options: RollcallOptions = {}): Rollcall => rollcallOver(new State(options))
+export const createRollcall = (options: RollcallOptions = {}): Rollcall => rollcallOver(new State(options), options)
 
-export function rollcallOver(state: State): Rollcall {
-  const { tree, outbox, keeper } = state
+export function rollcallOver(state: State, { guard }: RollcallOptions): Rollcall {
+  const { tree, outbox, keeper, overview } = state
+  if (guard !== undefined) startGuard(state, guard)
   const connections = new Set<Connection>()
   return {
     limits: state.limits,
@@ -39,9 +45,16 @@ export function rollcallOver(state: State): Rollcall {
       const id = tree.currentId(given)
       const root = tree.rootOf(id)
       if (root === undefined) return UNKNOWN_USAGE
-      const isPartial = (id === root.id && root.isPartial) || mayLackChildren(state, id)
+      const isPartial = (id === root.id && root.isPartial) || mayLackChildren(tree, id)
       return tree.subtreeUsage(id, isPartial || keeper.isLoading(root))
     },
+    spending: (id) => spendingOf(overview.context, tree.currentId(id)),
+    roots: () => overview.roots(),
+    root: (id) => overview.root(id),
+    tasks: (filter) => overview.tasks(filter),
+    transcript: (id, transcriptOptions) => transcript(state, tree.currentId(id), transcriptOptions),
+    send: (id, text) => send(state, tree.currentId(id), text),
+    setAppData: (id, data) => setAppData(state, tree.currentId(id), data),
     isSettled: (id) => tree.isSettled(tree.currentId(id)),
     settled: (id, { signal } = {}) => settled(state, tree.currentId(id), signal),
     stop: (id, stopOptions) => stop(state, tree.currentId(id), stopOptions),
@@ -64,7 +77,12 @@ export function rollcallOver(state: State): Rollcall {
     onChange: (listener) => outbox.changes.listen(({ subagent, formerId }) => listener(subagent, formerId)),
     onTurn: (listener) => outbox.turns.listen(listener),
     onItem: (listener) => outbox.items.listen(listener),
-    hasItemListeners: () => outbox.items.isHeard,
+    onTranscript: (listener) => outbox.transcript.listen(listener),
+    onDelta: (listener) => outbox.deltas.listen(listener),
+    onRoot: (listener) => outbox.roots.listen(listener),
+    onTask: (listener) => outbox.tasks.listen(listener),
+    onGuard: (listener) => outbox.trips.listen(listener),
+    hasItemListeners: () => wantsItems(state),
     onDiagnostic: (listener) => outbox.diagnostics.listen(listener),
     onTrace: (listener) => outbox.traces.listen(listener),
 

@@ -67,7 +67,14 @@ export const IncompleteReason: Schema.Schema<IncompleteReason> = Schema.Literal(
   "inherited_estimated",
 )
 
-const tokenFields = { inputTokens: Count, cachedInputTokens: Count, outputTokens: Count }
+const tokenFields = {
+  inputTokens: Count,
+  cachedInputTokens: Count,
+  outputTokens: Count,
+  cacheWriteTokens: Schema.optional(Count),
+  hourCacheWriteTokens: Schema.optional(Count),
+  reasoningTokens: Schema.optional(Count),
+}
 
 export type Tokens = Model.Tokens
 /** The Schema of the plain type `Tokens`. */
@@ -81,9 +88,29 @@ export const Usage: Schema.Schema<Usage> = Schema.Struct({
   incompleteReason: Schema.NullOr(IncompleteReason),
 })
 
-export type Subagent = Model.Subagent
-/** The Schema of the plain type `Subagent`. */
-export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
+export const Stopper: Schema.Schema<Model.Stopper> = Schema.Literal("app", "guard")
+
+export const TaskKind: Schema.Schema<Model.TaskKind> = Schema.Literal("shell", "monitor", "other")
+
+/** What came out of `JSON.parse` needs no check. */
+export const Json: Schema.Schema<Model.Json> = Schema.make(Schema.Unknown.ast)
+
+const EarlierRun: Schema.Schema<Model.EarlierRun> = Schema.Struct({
+  run: Count,
+  status: EndStatus,
+  cause: Schema.NullOr(EndCause),
+  stoppedBy: Schema.NullOr(Stopper),
+  result: Text,
+  error: Text,
+  startedAt: Time,
+  endedAt: Time,
+})
+
+/** A record that an app has stored may be from before this field. */
+const later = <A>(schema: Schema.Schema<A>, blank: NoInfer<A>) =>
+  Schema.optionalWith(schema, { exact: true, default: () => blank })
+
+const SubagentStruct = Schema.Struct({
   id: Schema.String,
   parentId: Text,
   rootId: Schema.String,
@@ -112,7 +139,25 @@ export const Subagent: Schema.Schema<Subagent> = Schema.Struct({
   startedAt: Time,
   endedAt: Time,
   truncated: Schema.Array(Schema.Literal("name", "nickname", "role", "model", "prompt", "activity", "result", "error")),
-})
+  runStartedAt: later(Time, null),
+  lastActivityAt: later(Time, null),
+  earlierRuns: later(Schema.Array(EarlierRun), []),
+  can: later(Schema.Struct({ stop: Schema.Boolean, send: Schema.Boolean }), { stop: false, send: false }),
+  stoppedBy: later(Schema.NullOr(Stopper), null),
+  estimatedCostUsd: later(Schema.NullOr(Schema.JsonNumber), null),
+  unpricedModels: later(Strings, []),
+  effort: later(Text, null),
+  cwd: later(Text, null),
+  summary: later(Text, null),
+  phase: later(Text, null),
+  outputFile: later(Text, null),
+  contextWindow: later(Schema.NullOr(Count), null),
+  appData: later(Json, null),
+}) satisfies { readonly Type: Subagent }
+
+export type Subagent = Model.Subagent
+/** The Schema of the plain type `Subagent`. */
+export const Subagent: Schema.Schema<Subagent> = Schema.make(SubagentStruct.ast)
 
 export type Abandoned = Model.Abandoned
 /** The Schema of the plain type `Abandoned`. */

@@ -1,9 +1,12 @@
 import type {
   CancelCause,
+  Delta,
   EndStatus,
   HintSource,
   IncompleteReason,
   Item,
+  TaskKind,
+  Thought,
   Tokens,
   WaitReason,
   WakeReason,
@@ -16,8 +19,25 @@ export interface RunKey {
   readonly sorts: boolean
 }
 
-/** What a provider tells about a child. The first value of each field stays. */
-export interface Details {
+/** What a provider tells about a thread, and may later change. The latest value of each field counts. */
+export interface Facts {
+  /** For a root. */
+  readonly title?: string | null | undefined
+  readonly effort?: string | null | undefined
+  readonly cwd?: string | null | undefined
+  /** It lasts until the next run. */
+  readonly summary?: string | null | undefined
+  readonly phase?: string | null | undefined
+  readonly outputFile?: string | null | undefined
+  readonly contextWindow?: number | null | undefined
+  /** Whether `Control.send` works on this child. Until it is told, it does not. */
+  readonly takesInput?: boolean | null | undefined
+  /** False if `Control.stop` cannot work on this child. */
+  readonly takesStop?: boolean | null | undefined
+}
+
+/** What a provider tells about a child. The first value of each of these fields stays. */
+export interface Details extends Facts {
   readonly name?: string | null | undefined
   /** A name that the provider made up. It stands in while no `name` is known. */
   readonly nickname?: string | null | undefined
@@ -154,6 +174,9 @@ export interface TotalSignal extends SignalInRun<"total"> {
   /** The latest model call in the total, and the key of its run. Give it if the provider's counter can fall. */
   readonly last?: { readonly tokens: Tokens; readonly runKey: string | null } | undefined
   readonly contextTokens?: number | undefined
+  readonly contextWindow?: number | null | undefined
+  /** The model of the latest call, if it may differ from the thread's first. */
+  readonly model?: string | null | undefined
 }
 
 /** The spend of one model call. */
@@ -164,6 +187,21 @@ export interface CallSignal extends SignalInRun<"call"> {
   readonly tokens: Tokens
   /** Whether the figure is final, and every call of the thread is reported. */
   readonly exact: boolean
+  /** The default is the thread's. */
+  readonly model?: string | null | undefined
+  /** What the provider says that this call cost. */
+  readonly costUsd?: number | null | undefined
+}
+
+/** What the provider says that the thread itself has cost so far, without its children. */
+export interface CostSignal extends SignalBase<"cost"> {
+  readonly totalUsd: number
+}
+
+/** One request to a model, as it is priced. */
+export interface ModelRequest {
+  readonly model: string | null
+  readonly tokens: Tokens
 }
 
 /** The thread spent something that no `total`, `call` or `tally` will show, so its usage stays a lower bound. */
@@ -197,6 +235,37 @@ export interface TallySignal extends SignalBase<"tally"> {
   readonly part?: { readonly key: string; readonly follows?: boolean | undefined } | undefined
   /** With `part`, in place of `costUsd`: the cost is summed from these, however often the total starts again. */
   readonly bill?: BillReading | undefined
+  /** Every request that is in `tokens`, so that each is priced by itself. */
+  readonly requests?: ReadonlyArray<ModelRequest> | undefined
+  /** With no `requests`: what this tally adds is priced as part of a request of this model and size. */
+  readonly latest?: { readonly model: string | null; readonly inputTokens: number } | undefined
+}
+
+/** The thread reasoned, or made a plan. Give it only while `Wants.thoughts`. It moves no status. */
+export interface ThoughtSignal extends SignalInRun<"thought"> {
+  readonly item: Thought
+}
+
+/** A piece of an item that is being written. Give it only while `Wants.deltas`, after the frame's other signals. */
+export interface DeltaSignal extends SignalBase<"delta">, Pick<Delta, "kind" | "itemId" | "text"> {}
+
+/** The thread said or did something that no item shows, so what is kept of its transcript is not whole. */
+export type UnheardSignal = SignalBase<"unheard">
+
+/** Background work of the thread began, was described, or ended. The first end stays, but for one that was inferred. */
+export interface TaskSignal extends SignalBase<"task"> {
+  /** No other task or thread of the provider has it. */
+  readonly taskId: string
+  readonly status: "running" | EndStatus
+  /** Set if the end is only suggested, as when a list no longer has the task. */
+  readonly source?: HintSource | undefined
+  readonly kind?: TaskKind | undefined
+  readonly description?: string | null | undefined
+  readonly outputFile?: string | null | undefined
+  /** What `Control.stopTask` needs besides the id. */
+  readonly handle?: string | null | undefined
+  /** This is about a task only if one with this id is already listed. */
+  readonly ifListed?: boolean | undefined
 }
 
 /** All that an adapter can say. It never decides a status. */
@@ -218,3 +287,8 @@ export type Signal =
   | CallSignal
   | GapSignal
   | TallySignal
+  | CostSignal
+  | ThoughtSignal
+  | DeltaSignal
+  | UnheardSignal
+  | TaskSignal

@@ -9,7 +9,7 @@ import {
   type Subagent,
 } from "@agent-rollcall/core"
 import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
-import { APP } from "@agent-rollcall/core/internal"
+import { APP, BLANK_PANEL } from "@agent-rollcall/core/internal"
 import type { Entry, WorkOutcome } from "./entry.ts"
 import { outsideWork } from "./slots.ts"
 
@@ -49,6 +49,7 @@ function unlistedRecord({ id, plan: { spec, rootId, isUnderRoot }, meter }: Entr
     startedAt: null,
     endedAt: null,
     truncated: [],
+    ...BLANK_PANEL,
   }
 }
 

@@ -77,13 +77,43 @@ export const IncompleteReason = named<IncompleteReason>("IncompleteReason")(
 export type Tokens = Plain.Tokens
 /** Counts of tokens that were spent. */
 export const Tokens = named<Tokens>("Tokens")(
-  Schema.Struct({ inputTokens: Schema.Natural, cachedInputTokens: Schema.Natural, outputTokens: Schema.Natural }),
+  Schema.Struct({
+    inputTokens: Schema.Natural,
+    cachedInputTokens: Schema.Natural,
+    outputTokens: Schema.Natural,
+    cacheWriteTokens: Schema.optional(Schema.Natural),
+    hourCacheWriteTokens: Schema.optional(Schema.Natural),
+    reasoningTokens: Schema.optional(Schema.Natural),
+  }),
 )
 
 export type Usage = Plain.Usage
 /** Spend over all runs. It is never overstated, and exact when `complete`. */
 export const Usage = named<Usage>("Usage")(
   Schema.Struct({ ...Tokens.fields, complete: Schema.Boolean, incompleteReason: Schema.NullOr(IncompleteReason) }),
+)
+
+export type Stopper = Plain.Stopper
+/** Who asked for an end. */
+export const Stopper = named<Stopper>("Stopper")(Schema.Literals(["app", "guard"]))
+
+export type Abilities = Plain.Abilities
+/** Which of `stop` and `send` would be passed on to the provider now. */
+export const Abilities = named<Abilities>("Abilities")(Schema.Struct({ stop: Schema.Boolean, send: Schema.Boolean }))
+
+export type EarlierRun = Plain.EarlierRun
+/** A run that a follow-up came after. */
+export const EarlierRun = named<EarlierRun>("EarlierRun")(
+  Schema.Struct({
+    run: Schema.Natural,
+    status: EndStatus,
+    cause: Schema.NullOr(EndCause),
+    stoppedBy: Schema.NullOr(Stopper),
+    result: Text,
+    error: Text,
+    startedAt: Amount,
+    endedAt: Amount,
+  }),
 )
 
 export type Subagent = Plain.Subagent
@@ -120,6 +150,20 @@ export const Subagent = named<Subagent>("Subagent")(
     truncated: Schema.Array(
       Schema.Literals(["name", "nickname", "role", "model", "prompt", "activity", "result", "error"]),
     ),
+    runStartedAt: Amount,
+    lastActivityAt: Amount,
+    earlierRuns: Schema.Array(EarlierRun),
+    can: Abilities,
+    stoppedBy: Schema.NullOr(Stopper),
+    estimatedCostUsd: Amount,
+    unpricedModels: Strings,
+    effort: Text,
+    cwd: Text,
+    summary: Text,
+    phase: Text,
+    outputFile: Text,
+    contextWindow: Schema.NullOr(Schema.Natural),
+    appData: Schema.Json,
   }),
 )
 
@@ -234,6 +278,8 @@ export const Diagnostic = named<Diagnostic>("Diagnostic")(
       "connection_ended",
       "missing_file",
       "unlisted_child",
+      "text_not_forwarded",
+      "unpriced_spend",
     ]),
     message: Schema.String,
     provider: Text,

@@ -163,6 +163,7 @@ export class Drafts {
   finish({ root, changes, waiters }: Draft): void {
     this.#drafts.delete(root)
     this.#changeCount -= changes.length
+    this.#state.overview.noteRoot(root)
     if (--root.busyCount === root.ambientCount) this.#state.calmed.push(root)
     for (const resolve of waiters) resolve()
   }

@@ -19,7 +19,7 @@ export function createJournaled(options: RollcallOptions, { seq, wake }: Journal
   const ledger = new Ledger(state, wake)
   state.seq = seq
   state.keeper = keeperOver(state, ledger)
-  return [rollcallOver(state), ledger]
+  return [rollcallOver(state, options), ledger]
 }
 
 function keeperOver(state: State, ledger: Ledger): Keeper {
@@ -46,6 +46,7 @@ function keeperOver(state: State, ledger: Ledger): Keeper {
     tell(node, send) {
       if (!drafts.holds(node, send)) send()
     },
+    keepItem() {},
 
     claim: (link, thread) => claims.claim(link, thread),
     leaveThread: (thread) => claims.leaveThread(thread),
@@ -58,6 +59,7 @@ function keeperOver(state: State, ledger: Ledger): Keeper {
     cutTooEarly,
     // The app's own ids collide only with what a store has brought back.
     qualifierOf: (child, root) => (isAppOwned(child) ? root.id : child.scope.provider),
+    storedChild: async () => undefined,
     mayRestore: () => true,
 
     view: (rootId) => ledger.view(rootId),

@@ -179,6 +179,7 @@ function undo(state: State, { drafts }: Uncommitted, node: Node): void {
     trailOf(node).marks = base.marks
     trailOf(node).replayed = base.replayed
     node.parentId = base.parentId
+    node.activeAt = base.record?.lastActivityAt ?? null
     node.earlyItems = null
     if (base.link !== null) account(state, node, base.link)
     setUnsettled(state, node, base.isBusy, base.isElsewhere)

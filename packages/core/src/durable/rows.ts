@@ -1,7 +1,7 @@
 // Threads as a store's rows, and back.
 
 import * as Schema from "effect/Schema"
-import { recordOf } from "../lifecycle/record.ts"
+import { recordOf, withNewFields } from "../lifecycle/record.ts"
 import { reduce } from "../lifecycle/reduce.ts"
 import { inputsOfRecovery } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
@@ -9,10 +9,10 @@ import { defaultLimits } from "../limits.ts"
 import { isOpen, type Subagent } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
 import { makeRoot, release } from "../projection/membership.ts"
-import { place, setUnsettled } from "../projection/publish.ts"
+import { noteAble, place, setUnsettled } from "../projection/publish.ts"
 import { ThreadState } from "../projection/snapshot.ts"
 import { scopeFor, scopeKey, type State } from "../projection/state.ts"
-import { identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/tree.ts"
+import { abilities, identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/tree.ts"
 import { asItStands, type Base } from "./drafts.ts"
 import type { StoredRow, ThreadRow } from "./journal.ts"
 import { trailOf, withUncut } from "./marks.ts"
@@ -71,7 +71,7 @@ export function recoverRow(row: ThreadRow, at: number): { row: ThreadRow; event:
   // The same input may yet bring its own end, which a crash kept from the store. A watcher's has none.
   const replayed = withUncut(left, before, row.isWatched ? Number.MAX_SAFE_INTEGER : 0)
   const wasOpen = row.record !== null && isOpen(row.record.status)
-  const record = wasOpen ? recordOf(row.record, thread) : row.record
+  const record = wasOpen ? recordOf({ ...withNewFields(row.record), can: abilities(false, false) }, thread) : row.record
   return {
     row: { ...row, record, isBusy: false, state: stateOf({ parentId, thread, replayed }) },
     event: wasOpen && record ? { type: "ended", at, subagent: record, abandoned: thread.work.abandoned } : null,
@@ -137,10 +137,13 @@ export function loadRow(state: State, row: StoredRow): Node | undefined {
   } else {
     node.waitlist?.delete(node)
     node.earlyItems = null
+    node.activeAt = record.lastActivityAt ?? null
     const shown = node.shown ?? (parent?.root ? place(state, node, parent, parent.root, record.id) : null)
     if (shown === null) return undefined
+    setUnsettled(state, node, false, row.isElsewhere ?? false)
     shown.published = thread
     shown.record = shown.delivered = recordOf(identityOf(node, shown), thread)
+    noteAble(node, shown.record)
   }
   setUnsettled(state, node, false, row.isElsewhere ?? false)
   return node

@@ -3,8 +3,9 @@
 // the details and items itself.
 
 import { appendBounded, boundText, type Limits } from "../limits.ts"
-import type { Item } from "../model.ts"
+import type { Item, Json, Thought } from "../model.ts"
 import type { Details, OutputSignal, RootSignal, RunKey, RunSignal, Signal, WaitSignal } from "../signal.ts"
+import { withFacts } from "./facts.ts"
 import {
   onCall,
   onGap,
@@ -33,19 +34,47 @@ import {
   type Step,
   withLife,
 } from "./status.ts"
-import { DETAIL_FIELDS, lifeWith, spendWith, type Thread, threadWith, type WorkInHand, workWith } from "./thread.ts"
+import { onTask, onTaskVerdict, type TaskVerdict, withTasksCutOff } from "./tasks.ts"
+import {
+  DETAIL_FIELDS,
+  lifeWith,
+  spendWith,
+  type Thread,
+  threadWith,
+  withExtras,
+  type WorkInHand,
+  workWith,
+} from "./thread.ts"
+
+/** What the core or the app notes about a thread. It is no word of the thread's connection. */
+type OwnNote =
+  | { readonly type: "describe"; readonly lacks: string }
+  | { readonly type: "describe"; readonly appData: Json }
 
 /** Signals, and the inputs that come from outside an adapter. */
-export type Input = Exclude<Signal, RootSignal> | { readonly type: "describe"; readonly lacks: string } | CoreInput
+export type Input = Exclude<Signal, RootSignal> | OwnNote | TaskVerdict | CoreInput
+
+export const isOwnNote = (input: Input): input is OwnNote =>
+  input.type === "describe" && ("lacks" in input || "appData" in input)
+
+/** These say nothing of when the thread began. */
+const isTimeless = ({ type }: Input): boolean =>
+  type === "describe" ||
+  type === "gap" ||
+  type === "task" ||
+  type === "stop_task" ||
+  type === "cost" ||
+  type === "unheard" ||
+  type === "delta"
 
 export function reduce(thread: Thread, input: Input, moment: Arrival, limits: Limits): Step {
   if (input.type === "output" && isMereProgress(thread.life, input)) {
     return { thread: withStart(thread, moment), reason: "progress", item: undefined }
   }
+  if (input.type === "thought") return takeThought(thread, input.item, limits)
   const step = "run" in input && input.run !== undefined ? inRun(thread, input, input.run, moment, limits) : null
   const { thread: next, reason, item } = step ?? inCurrentRun(thread, input, false, moment, limits)
-  const isTimeless = input.type === "describe" || input.type === "gap"
-  return { thread: isTimeless ? next : withStart(next, moment), reason, item }
+  return { thread: isTimeless(input) ? next : withStart(next, moment), reason, item }
 }
 
 function withStart(thread: Thread, { at }: Arrival): Thread {
@@ -60,7 +89,7 @@ function withStart(thread: Thread, { at }: Arrival): Thread {
 /** Rule 3: any signal with a new key introduces that run. */
 function inRun(thread: Thread, input: Input, run: RunKey, moment: Arrival, limits: Limits): Step {
   const { life } = thread
-  switch (placeOf(life, run, input.type, moment)) {
+  switch (placeOf(life, run, input.type === "run" || input.type === "output", moment)) {
     case "current":
       return inCurrentRun(thread, input, false, moment, limits)
     case "adopted":
@@ -106,8 +135,11 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
   switch (input.type) {
     case "register":
     case "describe":
-      if ("lacks" in input) return { thread: withLacks(thread, input.lacks), reason: "described" }
-      return { thread: withAmbience(withDetails(thread, input, limits), input), reason: "described" }
+      if (isOwnNote(input)) return { thread: withOwnNote(thread, input), reason: "described" }
+      return {
+        thread: withFacts(withAmbience(withDetails(thread, input, limits), input), input, limits.textBytes),
+        reason: "described",
+      }
     case "run":
       return withRunDetails(decide(thread, input, isNewKey, moment, limits), input)
     case "wake": {
@@ -127,10 +159,10 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
           : onCall(thread.spend, input, moment.wire, limits.rememberedIds)
       if (spend === thread.spend) return { thread, reason: "repeat" }
       const context = input.type === "total" ? input.contextTokens : undefined
-      return {
-        thread: threadWith(thread, { spend, contextTokens: context ?? thread.contextTokens }),
-        reason: "counted",
-      }
+      const counted = threadWith(thread, { spend, contextTokens: context ?? thread.contextTokens })
+      const contextWindow = input.type === "total" ? input.contextWindow : undefined
+      const isNews = contextWindow && contextWindow !== thread.facts?.contextWindow
+      return { thread: isNews ? withFacts(counted, { contextWindow }, limits.textBytes) : counted, reason: "counted" }
     }
     case "gap": {
       const spend = onGap(thread.spend, input.reason)
@@ -140,6 +172,22 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
       const next = onTally(thread, input, { wire: moment.wire, isStale: isStale(life, moment) }, limits)
       return { thread: next, reason: next === thread ? "stale" : "counted" }
     }
+    case "cost":
+      return { thread, reason: "counted" }
+    case "thought":
+    case "delta":
+      return { thread, reason: "progress" }
+    case "unheard":
+      return {
+        thread: thread.extras?.isUnheard ? thread : withExtras(thread, { isUnheard: true }),
+        reason: "described",
+      }
+    case "task":
+      return { thread: onTask(thread, input, moment, limits), reason: "task_noted" }
+    case "stop_task":
+      return { thread: onTaskVerdict(thread, input, moment, limits), reason: "task_noted" }
+    case "end":
+      return decide(withTasksCutOff(thread, input.cause, moment), input, isNewKey, moment, limits)
     default:
       return decide(thread, input, isNewKey, moment, limits)
   }
@@ -173,6 +221,12 @@ const withAmbience = (thread: Thread, { isAmbient }: Details): Thread =>
     ? thread
     : threadWith(thread, { isAmbient })
 
+function withOwnNote(thread: Thread, note: OwnNote): Thread {
+  if ("lacks" in note) return withLacks(thread, note.lacks)
+  const isSame = JSON.stringify(note.appData) === JSON.stringify(thread.extras?.appData ?? null)
+  return isSame ? thread : withExtras(thread, { appData: note.appData })
+}
+
 const LACKS_KEPT = 16
 
 function withLacks(thread: Thread, callId: string): Thread {
@@ -186,11 +240,29 @@ function withLacks(thread: Thread, callId: string): Thread {
 /** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
 const sightOf = (item: Item): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
 
+const isOfRequest = (sight: string): boolean => sight.startsWith("?")
+
 /** Null if it was seen before. */
-const markSeen = (thread: Thread, sight: string, limits: Limits): Thread | null =>
-  thread.seen.includes(sight)
-    ? null
-    : threadWith(thread, { seen: appendBounded(thread.seen, sight, limits.rememberedIds) })
+function markSeen(thread: Thread, sight: string, { rememberedIds }: Limits): Thread | null {
+  const { seen } = thread
+  if (seen.includes(sight)) return null
+  const marked = threadWith(thread, { seen: appendBounded(seen, sight, rememberedIds) })
+  if (seen.length < rememberedIds) return marked
+  const dropped = seen.slice(0, seen.length - rememberedIds + 1).filter((old) => !isOfRequest(old)).length
+  return withExtras(marked, { forgottenItems: (thread.extras?.forgottenItems ?? 0) + dropped })
+}
+
+/** How many items its transcript has had. */
+export const itemCountOf = ({ seen, extras }: Thread): number =>
+  seen.reduce((count, sight) => count + Number(!isOfRequest(sight)), extras?.forgottenItems ?? 0)
+
+/** At least so many of those were no reasoning and no plan. */
+export const spokenCountOf = ({ seen }: Thread): number => seen.filter((sight) => /^[<>]/.test(sight)).length
+
+function takeThought(thread: Thread, item: Thought, limits: Limits): Step {
+  const marked = markSeen(thread, ["~", item.kind, item.id].join(""), limits)
+  return marked === null ? { thread, reason: "repeat" } : { thread: marked, reason: "progress", item }
+}
 
 function takeRequest(thread: Thread, signal: WaitSignal, moment: Arrival, limits: Limits): Step {
   // Request ids may start again from 0 in the provider's next process.

@@ -16,23 +16,7 @@ import {
   type ThreadSpend,
   threadWith,
 } from "./thread.ts"
-
-const fieldwise =
-  (combine: (a: number, b: number) => number) =>
-  (a: Tokens, b: Tokens): Tokens => ({
-    inputTokens: combine(a.inputTokens, b.inputTokens),
-    cachedInputTokens: combine(a.cachedInputTokens, b.cachedInputTokens),
-    outputTokens: combine(a.outputTokens, b.outputTokens),
-  })
-
-export const addTokens = fieldwise((a, b) => a + b)
-export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
-export const maxTokens = fieldwise(Math.max)
-
-const exceeds = (a: Tokens, b: Tokens): boolean => a.inputTokens > b.inputTokens || a.outputTokens > b.outputTokens
-
-export const sameTokens = (a: Tokens, b: Tokens): boolean =>
-  a.inputTokens === b.inputTokens && a.outputTokens === b.outputTokens
+import { addTokens, exceeds, hasParts, maxTokens, sameTokens, subtractTokens, withParts } from "./tokens.ts"
 
 const isZero = (tokens: Tokens): boolean => sameTokens(tokens, noTokens)
 
@@ -296,19 +280,27 @@ function whyIncomplete(spend: ThreadSpend, { end, phase }: Life): IncompleteReas
   return spend.gap ?? (spend.isCurrent && !spend.calls.some(isOwed) ? null : "partly_reported")
 }
 
-export function usageOf(spend: ThreadSpend, life: Life): Usage {
-  // Totals and calls are two views of the same spend.
-  const tokens =
-    spend.tally?.tokens ??
-    (spend.total === null
-      ? spend.sumOfCalls
-      : maxTokens(subtractTokens(spend.total, spend.inherited), spend.sumOfCalls))
-  const incompleteReason = whyIncomplete(spend, life)
+/** Totals and calls are two views of the same spend. */
+export const tokensOf = (spend: ThreadSpend): Tokens =>
+  spend.tally?.tokens ??
+  (spend.total === null ? spend.sumOfCalls : maxTokens(subtractTokens(spend.total, spend.inherited), spend.sumOfCalls))
+
+export function usageFrom(tokens: Tokens, incompleteReason: IncompleteReason | null): Usage {
+  const { inputTokens, cachedInputTokens, outputTokens, cacheWriteTokens, reasoningTokens } = tokens
+  const complete = incompleteReason === null
+  if (!hasParts(tokens)) return { inputTokens, cachedInputTokens, outputTokens, complete, incompleteReason }
+  // The usual shapes are written out, as in `withParts`.
+  if (cacheWriteTokens && !reasoningTokens && !tokens.hourCacheWriteTokens) {
+    return { inputTokens, cachedInputTokens, outputTokens, cacheWriteTokens, complete, incompleteReason }
+  }
+  if (reasoningTokens && !cacheWriteTokens) {
+    return { inputTokens, cachedInputTokens, outputTokens, reasoningTokens, complete, incompleteReason }
+  }
   return {
-    inputTokens: tokens.inputTokens,
-    cachedInputTokens: tokens.cachedInputTokens,
-    outputTokens: tokens.outputTokens,
-    complete: incompleteReason === null,
+    ...withParts(tokens, cacheWriteTokens, reasoningTokens, tokens.hourCacheWriteTokens),
+    complete,
     incompleteReason,
   }
 }
+
+export const usageOf = (spend: ThreadSpend, life: Life): Usage => usageFrom(tokensOf(spend), whyIncomplete(spend, life))

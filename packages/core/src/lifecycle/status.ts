@@ -1,4 +1,4 @@
-// All that decides a status is in this file. First comes the model, and then the code, under the same numbers.
+// All that decides the status of a thread is in this file. First comes the model, and then the code, under the same numbers.
 //
 // 1. INPUTS. A thread is one conversation with a model: a root, or a child that another thread spawned. We never see a
 // thread, only what its provider says of it, and that may come late, twice or never. An adapter turns it into signals.
@@ -69,7 +69,18 @@
 // 10. REASONS. Every decision names its reason, so `rollcall replay --explain ID` can tell why a child is as it is.
 
 import { appendBounded, boundText, type Limits } from "../limits.ts"
-import type { CancelCause, EndCause, EndStatus, HintSource, Item, Status, WaitReason } from "../model.ts"
+import type {
+  CancelCause,
+  EarlierRun,
+  EndCause,
+  EndStatus,
+  HintSource,
+  Item,
+  Status,
+  Stopper,
+  Thought,
+  WaitReason,
+} from "../model.ts"
 import type {
   ActiveSignal,
   ExpectSignal,
@@ -80,7 +91,6 @@ import type {
   ReportSignal,
   RunKey,
   RunSignal,
-  Signal,
   UnwaitSignal,
   WaitSignal,
 } from "../signal.ts"
@@ -97,6 +107,7 @@ import {
   type Phase,
   type Thread,
   threadWith,
+  withExtras,
   type WorkInHand,
   workWith,
 } from "./thread.ts"
@@ -115,7 +126,7 @@ export interface Arrival {
 
 /** What the core itself tells a thread. */
 export type CoreInput =
-  | { readonly type: "stop"; readonly isAsked: boolean }
+  | { readonly type: "stop"; readonly isAsked: boolean; readonly by?: Stopper | undefined }
   | { readonly type: "tick"; readonly now: number }
   | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
 
@@ -126,7 +137,7 @@ export interface Step {
   readonly thread: Thread
   readonly reason: Reason
   /** Something that the thread did, the first time that it is seen. */
-  readonly item?: Item | undefined
+  readonly item?: Item | Thought | undefined
 }
 
 type Decision = readonly [Life, Reason]
@@ -164,7 +175,7 @@ export function decide(
     case "linger":
       return decided(thread, onLinger(life, input.waiting, moment))
     case "stop":
-      return decided(thread, onStop(life, input.isAsked))
+      return withStopper(thread, decided(thread, onStop(life, input.isAsked)), input.by)
     case "end":
       return decided(thread, onCutOff(life, input.cause, boundText(input.detail, limits.textBytes), moment))
   }
@@ -242,7 +253,7 @@ const noticed = (life: Life, { wire }: Arrival): number | null =>
 /** Which run a key names. `adopted`: the current run had no key, and takes this one. An `older` one moves no status. */
 type RunPlace = "current" | "adopted" | "new" | "older"
 
-export function placeOf(life: Life, run: RunKey, type: Signal["type"] | CoreInput["type"], moment: Arrival): RunPlace {
+export function placeOf(life: Life, run: RunKey, isWork: boolean, moment: Arrival): RunPlace {
   if (run.key === life.key) return "current"
   if (life.earlierKeys.includes(run.key)) return "older"
   const latest = life.key ?? life.earlierKeys.at(-1)
@@ -251,7 +262,6 @@ export function placeOf(life: Life, run: RunKey, type: Signal["type"] | CoreInpu
   // A history that is read back gives the call's return, with no time, ahead of the run that it ended.
   const hasReturned = life.noticedAt !== null && (life.end ?? life.held)?.cause === "call_returned"
   const isOver = life.phase === "reported" || hasReturned
-  const isWork = type === "run" || type === "output"
   return isOver && isWork && isNewer(life, moment) ? "new" : "adopted"
 }
 
@@ -531,6 +541,16 @@ function onStop(life: Life, isAsked: boolean): Decision {
   return [isStopAsked === life.isStopAsked ? life : lifeWith(life, { isStopAsked }), isAsked ? "stop_asked" : "repeat"]
 }
 
+/** Whoever asked first. */
+function withStopper(before: Thread, step: Step, by: Stopper | undefined): Step {
+  const isGuardStop = (step.thread.life.isStopAsked && by === "guard") || undefined
+  const isSame = step.thread.life.isStopAsked === before.life.isStopAsked || isGuardStop === before.extras?.isGuardStop
+  return isSame ? step : { thread: withExtras(step.thread, { isGuardStop }), reason: step.reason }
+}
+
+export const stopperOf = ({ life, extras }: Thread): Stopper | null =>
+  life.isStopAsked ? (extras?.isGuardStop ? "guard" : "app") : null
+
 export type CutOffCause = Exclude<EndCause, HintSource | CancelCause | "reported">
 
 /** Rule 6: what an open child becomes when its provider can no longer tell. */
@@ -541,7 +561,7 @@ export const CUT_OFF = {
   host_restarted: "cancelled",
 } as const satisfies Record<CutOffCause, EndStatus>
 
-const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
+export const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
 
 function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Arrival): Decision {
   if (life.held !== null && (cause !== "stop_unconfirmed" || isEnding(life))) return applyHeld(life, life.held)
@@ -564,6 +584,21 @@ export function inputsOfRecovery(id: string, wasWatched: boolean): ReadonlyArray
 }
 
 // ---- 9. What is final
+
+export const isInferred = (cause: EndCause): boolean => cause !== "reported" && (isHeld(cause) || isCutOff(cause))
+
+/** What a run that ended in this way has as its result. */
+export const resultOf = (life: Life, status: EndStatus): string | null =>
+  life.result ?? (status === "completed" ? life.draft : null)
+
+/** How a run stands when the next one begins. One that lingered had completed, and one with no sign of an end is unknown. */
+export function lastWordOf(life: Life): Pick<EarlierRun, "status" | "cause" | "error" | "endedAt"> {
+  const { end, error, endedAt } = life.end === null && life.held !== null ? applyHeld(life, life.held)[0] : life
+  if (end !== null) return { status: end.status, cause: end.cause, error, endedAt }
+  return life.hasLingered
+    ? { status: "completed", cause: "reported", error, endedAt: life.noticedAt }
+    : { status: "unknown", cause: null, error, endedAt }
+}
 
 /** Whether the run's own word or last step has told how it ended. */
 export function isEndKnown({ phase, end, held }: Life): boolean {
@@ -628,6 +663,7 @@ export const REASONS = {
   already_ended: [5, "the run has ended; this can only supply its result or error"],
   stop_asked: [6, "Stop was asked, so going idle now means interrupted"],
   cut_off: [6, "the provider can no longer tell, so the open run is ended"],
+  task_noted: [2, "a background task of it is noted; the status stays"],
   counted: [7, "usage is counted once"],
   unseen_spend: [7, "it spent something that no figure shows, so its usage is a lower bound"],
 } as const satisfies Record<string, readonly [rule: number, text: string]>

@@ -3,15 +3,19 @@
 
 import type {
   Abandoned,
+  EarlierRun,
   EndCause,
   EndStatus,
   HintSource,
   IncompleteReason,
+  Json,
+  Stopper,
+  TaskKind,
   Tokens,
   WaitReason,
   WakeReason,
 } from "../model.ts"
-import type { BillReading, GapSignal, RunSignal, TallySignal } from "../signal.ts"
+import type { BillReading, Facts, GapSignal, ModelRequest, RunSignal, TallySignal } from "../signal.ts"
 
 /** The phases are explained at the top of `status.ts`. */
 export type Phase = "pending" | "working" | "lingering" | "inferred" | "reported"
@@ -182,7 +186,7 @@ export interface ThreadSpend {
   readonly gap: IncompleteReason | null
   /** A hole that an adapter told of. Unlike the others, it outlasts a tally. */
   readonly unseen?: GapSignal["reason"] | undefined
-  readonly tally?: Omit<TallySignal, "type" | "id" | "part" | "bill"> | undefined
+  readonly tally?: Pick<TallySignal, "tokens" | "steps" | "costUsd" | "incompleteReason"> | undefined
 }
 
 export const initialSpend: ThreadSpend = {
@@ -236,6 +240,90 @@ export const DETAIL_FIELDS = ["name", "nickname", "role", "model", "prompt", "sp
 
 type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string | null }
 
+export type KnownFacts = { readonly [Field in keyof Facts]-?: Exclude<Facts[Field], undefined> }
+
+export const noFacts: KnownFacts = {
+  title: null,
+  effort: null,
+  cwd: null,
+  summary: null,
+  phase: null,
+  outputFile: null,
+  contextWindow: null,
+  takesInput: null,
+  takesStop: null,
+}
+
+export interface PastRun extends EarlierRun {
+  readonly key: string | null
+  /** What it said last, while its end has not been seen. */
+  readonly draft?: string | null | undefined
+}
+
+export interface TaskState {
+  /** The provider's. */
+  readonly id: string
+  readonly kind: TaskKind
+  readonly description: string | null
+  readonly outputFile: string | null
+  readonly handle: string | null
+  readonly end: Life["end"]
+  readonly stoppedBy: Stopper | null
+  readonly startedAt: number | null
+  readonly endedAt: number | null
+}
+
+/** Tokens that are priced as part of a request of this size. */
+export interface SizedRequest extends ModelRequest {
+  readonly inputTokens: number
+  readonly at: number | null
+}
+
+export interface Estimate {
+  /** Of the requests that had a price. */
+  readonly usd: number
+  /** The spend that has been looked at. */
+  readonly covered: Tokens
+  readonly unpriced: ReadonlyArray<string>
+  /** The requests that wait for the thread's model to be named. */
+  readonly unnamed: ReadonlyArray<SizedRequest>
+}
+
+/** What most threads do without. It is apart so that it costs them one field. */
+export interface Extras {
+  readonly runs?: ReadonlyArray<PastRun> | undefined
+  /** For any run but the first. */
+  readonly runStartedAt?: number | undefined
+  /** It was the guard that asked the current run to stop. */
+  readonly isGuardStop?: boolean | undefined
+  readonly tasks?: ReadonlyArray<TaskState> | undefined
+  /** Two views of the dollars that its provider has reported. */
+  readonly reported?: { readonly sumOfCalls: number; readonly total: number } | undefined
+  readonly estimate?: Estimate | undefined
+  readonly appData?: Json | undefined
+  /** It said or did something that no item showed. */
+  readonly isUnheard?: boolean | undefined
+  /** How many items of its transcript have dropped out of `seen`. */
+  readonly forgottenItems?: number | undefined
+}
+
+/** Written out for the same reason as `lifeWith`. */
+export function withExtras(thread: Thread, changes: Extras): Thread {
+  const { extras } = thread
+  const copy = {
+    runs: extras?.runs,
+    runStartedAt: extras?.runStartedAt,
+    isGuardStop: extras?.isGuardStop,
+    tasks: extras?.tasks,
+    reported: extras?.reported,
+    estimate: extras?.estimate,
+    appData: extras?.appData,
+    isUnheard: extras?.isUnheard,
+    forgottenItems: extras?.forgottenItems,
+  } satisfies Record<keyof Extras, unknown>
+  return threadWith(thread, { extras: Object.assign(copy, changes) })
+}
+
 /** All that is known of a thread, be it a root, a child, or neither yet. It is plain, immutable data. */
 export interface Thread {
   readonly life: Life
@@ -253,6 +341,8 @@ export interface Thread {
   readonly contextTokens: number | null
   /** The latest items and requests, so that a repeat is told from a new one. */
   readonly seen: ReadonlyArray<string>
+  readonly facts?: KnownFacts | undefined
+  readonly extras?: Extras | undefined
 }
 
 export const initialThread: Thread = {
@@ -278,6 +368,8 @@ export function threadWith(thread: Thread, changes: Partial<Thread>): Thread {
     lacks: thread.lacks,
     contextTokens: thread.contextTokens,
     seen: thread.seen,
+    facts: thread.facts,
+    extras: thread.extras,
   } satisfies Record<keyof Thread, unknown>
   return Object.assign(copy, changes)
 }

@@ -1,11 +1,16 @@
 // Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads. It decides no status.
 
 import type { StopVerdict } from "../api.ts"
-import { type Input, reduce } from "../lifecycle/reduce.ts"
-import { dueOf, isSpared, needsConnection } from "../lifecycle/status.ts"
+import { withEstimate, withReportedCost } from "../lifecycle/cost.ts"
+import { type Input, isOwnNote, reduce } from "../lifecycle/reduce.ts"
+import { withPastRuns } from "../lifecycle/runs.ts"
+import { dueOf, isSpared, needsConnection, type Reason } from "../lifecycle/status.ts"
+import { hasOpenTasks } from "../lifecycle/tasks.ts"
+import type { Thread } from "../lifecycle/thread.ts"
 import type { Signal } from "../signal.ts"
+import { publishDelta, publishItem } from "./items.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, NOBODY, recall, register, trimWaitlist } from "./membership.ts"
-import { commit, publishItem } from "./publish.ts"
+import { commit, isActivityDue, refreshAbilities } from "./publish.ts"
 import { releaseIfUnused, type State, trace } from "./state.ts"
 import { asListed, type CutOff, isRoot, leaveLink, type Node, type Source, type TreeLink } from "./tree.ts"
 
@@ -13,7 +18,7 @@ export function account(state: State, node: Node, link: TreeLink): void {
   if (node.link !== link) leaveLink(node)
   const { life } = node.thread
   const { grace } = life
-  node.link = needsConnection(life) ? link : null
+  node.link = needsConnection(life) || hasOpenTasks(node.thread) ? link : null
   node.home = link
   if (node.link !== null) link.unsettled.add(node)
   else link.unsettled.delete(node)
@@ -22,21 +27,55 @@ export function account(state: State, node: Node, link: TreeLink): void {
   link.nextDue = Math.min(link.nextDue, dueOf(grace, state.limits.graceMs))
 }
 
+/** What follows from the reducer's step: the runs that are over, and the dollars. A root keeps only its latest turn. */
+function withBooks(state: State, node: Node, before: Thread, after: Thread, input: Input, source: Source): Thread {
+  if (after === before && input.type !== "cost" && !("run" in input && input.run?.key !== after.life.key)) return after
+  const { limits, prices } = state
+  const thread = withReportedCost(
+    before,
+    isRoot(node) ? after : withPastRuns(before, after, input, source, limits),
+    input,
+  )
+  const mayCost = after.spend !== before.spend || after.details !== before.details
+  return prices !== null && mayCost ? withEstimate(thread, input, source.at, prices) : thread
+}
+
+/** Whether the thread itself has just shown that it is at work. */
+function isActivity(input: Input, reason: Reason): boolean {
+  if (reason === "repeat" || reason === "stale" || reason === "stray" || reason === "already_ended") return false
+  const { type } = input
+  if (type === "output") return input.item !== undefined || !input.passive
+  return type === "run" || type === "active" || type === "wait" || type === "unwait" || type === "report"
+}
+
+/** Gives whether its record is now too far behind. */
+function noteActivity(state: State, node: Node, at: number | null): boolean {
+  state.onHeard?.(node)
+  if (at === null || (node.activeAt !== null && at <= node.activeAt)) return false
+  node.activeAt = at
+  return node.shown !== null && isActivityDue(state, node, node.shown.record)
+}
+
 /** Gives false for an input that a store has taken before. */
 export function step(state: State, link: TreeLink, node: Node, input: Input, source: Source): boolean {
   const before = node.thread
   const admitted = state.keeper.admit(node, link, input, source)
   if (admitted === null) return false
-  const { thread, reason, item } = reduce(admitted, input, source, state.limits)
-  node.thread = thread
+  const { thread: reduced, reason, item } = reduce(admitted, input, source, state.limits)
+  const thread = (node.thread = withBooks(state, node, admitted, reduced, input, source))
+  const isDue = isActivity(input, reason) && noteActivity(state, node, source.at)
   // Any word of a thread that another host kept open makes it this host's.
-  if (thread !== before || source.mark || (node.isElsewhere && input.type !== "describe")) state.touched.push(node)
+  if (thread !== before || isDue || source.mark || (node.isElsewhere && input.type !== "describe"))
+    state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
-  if (thread.life !== before.life || (node.link !== owner && !("lacks" in input))) account(state, node, owner)
-  if (item !== undefined) publishItem(state, node, item, source.at)
+  const hasMoved = thread.life !== before.life || thread.extras?.tasks !== before.extras?.tasks
+  if (hasMoved || (node.link !== owner && !isOwnNote(input))) account(state, node, owner)
+  if (item !== undefined) publishItem(state, node, item, "run" in input ? input.run?.key : undefined, source.at)
+  if (input.type === "delta") publishDelta(state, node, input, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
-  if (input.type !== "register" && !isIdleTick) trace(state, node, input.type, reason, source.line)
+  if (input.type !== "register" && input.type !== "delta" && !isIdleTick)
+    trace(state, node, input.type, reason, source.line)
   return true
 }
 
@@ -57,6 +96,13 @@ export function endTimers(state: State, link: TreeLink, source: Source): void {
   }
 }
 
+/** The children of a root that is resumed can be given input again. */
+export function moveHome(state: State, root: Node, link: TreeLink): void {
+  const isResumed = root.home !== link && isRoot(root) && link.control?.send !== undefined
+  root.home = link
+  if (isResumed && root.root !== null) refreshAbilities(state, state.tree.nodesUnder(root.root.id))
+}
+
 /** `rootId` is the app's own name for the roots of this connection. Gives the last signal's thread. */
 export function applySignals(
   state: State,
@@ -69,7 +115,7 @@ export function applySignals(
   for (const signal of signals) {
     node = findOrAddNode(state, link, signal.id)
     if (signal.type === "root") {
-      if (!node.home?.isAttached) node.home = link
+      if (!node.home?.isAttached) moveHome(state, node, link)
       declareRoot(state, node, rootId, false, source)
       continue
     }
@@ -105,7 +151,7 @@ export function tick(state: State, link: TreeLink, now: number): void {
 export function cutOff(state: State, link: TreeLink, nodes: Iterable<Node>, { cause, detail, at, mark }: CutOff): void {
   const source = { wire: link.latestWire, at, now: at, line: null, mark }
   for (const node of asListed([...nodes, ...state.keeper.cutTooEarly(link, mark)])) {
-    if (isSpared(node.thread, isRoot(node), cause)) leaveLink(node)
+    if (isSpared(node.thread, isRoot(node), cause) && !hasOpenTasks(node.thread)) leaveLink(node)
     else step(state, link, node, { type: "end", cause, detail }, source)
   }
 }
@@ -115,15 +161,23 @@ export function applyVerdict(
   state: State,
   link: TreeLink,
   node: Node,
-  { status, detail }: Omit<StopVerdict, "threadId">,
+  { status, detail, by, taskId }: Omit<StopVerdict, "threadId">,
   { at, line, mark }: Pick<Source, "at" | "line" | "mark">,
 ): void {
-  link.onVerdict?.({ threadId: node.id, status, detail })
-  if (status === "unconfirmed") {
+  link.onVerdict?.({ threadId: node.id, status, detail, ...(by === "guard" && { by }), ...(taskId && { taskId }) })
+  if (taskId !== undefined) {
+    step(
+      state,
+      link,
+      node,
+      { type: "stop_task", taskId, status, by: by ?? "app" },
+      { wire: null, at, now: at, line, mark },
+    )
+  } else if (status === "unconfirmed") {
     const end = { type: "end", cause: "stop_unconfirmed", detail: detail ?? null } as const
     step(state, link, node, end, { wire: link.latestWire, at, now: at, line, mark })
   } else {
-    const asked = { type: "stop", isAsked: status === "asked" } as const
+    const asked = { type: "stop", isAsked: status === "asked", by } as const
     step(state, link, node, asked, { wire: null, at: null, now: null, line, mark })
   }
 }
@@ -135,6 +189,8 @@ export function dropLink(state: State, link: TreeLink): void {
   link.isAttached = false
   link.control = link.setAlarm = link.onVerdict = link.onRevealed = link.onRootMoved = null
   link.memory.clear()
+  refreshAbilities(state, link.able ?? [])
+  link.able?.clear()
   leaveWaitlist(state, link)
   releaseIfUnused(state, link.scope)
 }

@@ -8,11 +8,12 @@ import { messageOf } from "../errors.ts"
 import { BoundedMemory } from "../limits.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
-import { applySignals, applyVerdict, cutOff, dropLink, endTimers, tick } from "./apply.ts"
+import { applySignals, applyVerdict, cutOff, dropLink, endTimers, moveHome, tick } from "./apply.ts"
 import { asText, isLongerThan, parseFrame, UNREADABLE, wellFormed } from "./frames.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { listenIn } from "./outbox.ts"
-import { publish, turnOf } from "./publish.ts"
+import { publish, refreshAbilities } from "./publish.ts"
+import { turnOf } from "./roots.ts"
 import { noteLacking, Spawns } from "./spawns.ts"
 import { addLink, diagnose, isReleased, reportFailure, scopeFor, type State } from "./state.ts"
 import { isStoppingTree, stop } from "./stop.ts"
@@ -103,7 +104,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
         })
   const link = linkFor(state, adapter.name, prefix ?? "")
   link.isMarked = options.mark !== undefined
-  const translator = adapter.open({ shared: link.scope.memory, local: link.memory })
+  const translator = adapter.open({ shared: link.scope.memory, local: link.memory }, state.wants)
   const recordedTime = typeof options.time === "function" ? options.time : undefined
   const isReplay = options.time === "wire" || recordedTime !== undefined
   let spawns: Spawns | undefined
@@ -141,9 +142,10 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
   function room(): Promise<void> | undefined {
     const wait = pause === undefined && !hasEnded ? state.keeper.room(link) : undefined
     if (wait === undefined) return pause
-    holdGraces(Infinity)
+    holdGraces((link.readsSince = Infinity))
     return (pause = wait.then(() => {
       pause = undefined
+      link.readsSince = state.clock.now()
       holdGraces(state.clock.now() + state.limits.graceMs)
     }))
   }
@@ -225,10 +227,16 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
   if (options.stopChildrenOfFailedTurns) stopChildrenOfFailedTurns(state, link)
   link.isWatching = options.watches ?? false
   link.mask = mask
+  link.transcriptSource = options.transcriptSource
   link.setAlarm = setAlarm
   if (tell) link.onVerdict = (stop) => tell({ kind: "signals", signals: [], stop })
 
   setAlarm()
+  // A restored connection has open children, which can now be stopped.
+  if (link.control !== null && link.unsettled.size > 0) {
+    refreshAbilities(state, link.unsettled)
+    publish(state, state.clock.now())
+  }
   const connection: Connection = {
     signal,
     async catchUp(options) {
@@ -255,7 +263,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
       tell?.({ kind: "root", threadId, rootId })
       const source = sourceOf(undefined, null)
       const node = findOrAddNode(state, link, threadId)
-      if (node.shown === null) node.home = link
+      if (node.shown === null) moveHome(state, node, link)
       declareRoot(state, node, rootId, true, source)
       if (isRoot(node)) state.keeper.claim(link, node)
       publish(state, source.at)

@@ -5,7 +5,7 @@ import { messageOf } from "../errors.ts"
 import { type Fields, isRecord } from "../json.ts"
 import { HINTS } from "../lifecycle/status.ts"
 import { DETAIL_FIELDS } from "../lifecycle/thread.ts"
-import type { CancelCause, DiagnosticCode, EndStatus, IncompleteReason, WaitReason } from "../model.ts"
+import type { CancelCause, Delta, DiagnosticCode, EndStatus, IncompleteReason, TaskKind, WaitReason } from "../model.ts"
 import { quoteSafely } from "../secrets/mask.ts"
 import type { Signal } from "../signal.ts"
 
@@ -95,13 +95,28 @@ const isBill: Check = (bill) =>
   Number.isFinite(bill.totalUsd) &&
   (bill.addedUsd === undefined || Number.isFinite(bill.addedUsd))
 const isTokens: Check = (tokens) =>
-  isRecord(tokens) && isCount(tokens.inputTokens) && isCount(tokens.cachedInputTokens) && isCount(tokens.outputTokens)
+  isRecord(tokens) &&
+  isCount(tokens.inputTokens) &&
+  isCount(tokens.cachedInputTokens) &&
+  isCount(tokens.outputTokens) &&
+  (tokens.cacheWriteTokens === undefined || isCount(tokens.cacheWriteTokens)) &&
+  (tokens.hourCacheWriteTokens === undefined || isCount(tokens.hourCacheWriteTokens)) &&
+  (tokens.reasoningTokens === undefined || isCount(tokens.reasoningTokens))
+const isUsd: Check = (usd) => typeof usd === "number" && usd >= 0 && usd < Infinity
+const isRequest: Check = (request) => isRecord(request) && isAbsentOr(isText, request.model) && isTokens(request.tokens)
+const isLatest: Check = (latest) => isRecord(latest) && isAbsentOr(isText, latest.model) && isCount(latest.inputTokens)
+const isTaskKind = isKeyOf<TaskKind>({ shell: 1, monitor: 1, other: 1 })
+const isDeltaKind = isKeyOf<Delta["kind"]>({ text: 1, reasoning: 1, tool_result: 1 })
+const isThought: Check = (item) =>
+  isRecord(item) && (item.kind === "plan" ? Array.isArray(item.steps) : item.kind === "reasoning" && isText(item.text))
 
 /** The name of the first field that is missing or wrong. */
 type Fault = string | undefined
 
 const OUTCOME = ["result", "draft", "error"]
 const COUNTS = ["inputTokens", "cachedInputTokens", "outputTokens"]
+const PARTS = ["cacheWriteTokens", "hourCacheWriteTokens", "reasoningTokens"]
+const TASK_TEXTS = ["description", "outputFile", "handle"]
 
 const unless = (isSound: boolean, name: string): Fault => (isSound ? undefined : name)
 const inTexts = (signal: Fields, names: ReadonlyArray<string>): Fault =>
@@ -114,7 +129,9 @@ const inItem = (item: unknown): Fault =>
 
 function inTokens(tokens: unknown, name: string): Fault {
   if (isTokens(tokens)) return undefined
-  return isRecord(tokens) ? `${name}.${COUNTS.find((count) => !isCount(tokens[count]))}` : name
+  if (!isRecord(tokens)) return name
+  const given = [...COUNTS, ...PARTS.filter((part) => tokens[part] !== undefined)]
+  return `${name}.${given.find((count) => !isCount(tokens[count]))}`
 }
 
 const inLast = (last: unknown): Fault =>
@@ -142,7 +159,9 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isWaitReason(reason), "reason") ??
     unless(isAbsentOr(isText, callId), "callId"),
   unwait: () => undefined,
-  tally: ({ tokens, steps, costUsd, incompleteReason, part, bill }) =>
+  tally: ({ tokens, steps, costUsd, incompleteReason, part, bill, requests, latest }) =>
+    unless(requests === undefined || (Array.isArray(requests) && requests.every(isRequest)), "requests") ??
+    unless(latest === undefined || isLatest(latest), "latest") ??
     unless(part === undefined || (isRecord(part) && isText(part.key)), "part") ??
     unless(bill === undefined || isBill(bill), "bill") ??
     inTokens(tokens, "tokens") ??
@@ -154,13 +173,28 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isAbsentOr(isText, activity), "activity") ??
     unless(isAbsentOr(isCount, toolCalls), "toolCalls") ??
     unless(isAbsentOr(isCount, contextTokens), "contextTokens"),
-  total: ({ tokens, inherited, last, contextTokens }) =>
+  total: ({ tokens, inherited, last, contextTokens, model }) =>
+    unless(isAbsentOr(isText, model), "model") ??
     inTokens(tokens, "tokens") ??
     (inherited === undefined ? undefined : inTokens(inherited, "inherited")) ??
     inLast(last) ??
     unless(isAbsentOr(isCount, contextTokens), "contextTokens"),
-  call: ({ tokens, messageId }) =>
-    inTokens(tokens, "tokens") ?? unless(messageId === null || isText(messageId), "messageId"),
+  call: ({ tokens, messageId, model, costUsd }) =>
+    inTokens(tokens, "tokens") ??
+    unless(messageId === null || isText(messageId), "messageId") ??
+    unless(isAbsentOr(isText, model), "model") ??
+    unless(isAbsentOr(isUsd, costUsd), "costUsd"),
+  cost: ({ totalUsd }) => unless(isUsd(totalUsd), "totalUsd"),
+  thought: ({ item }) => unless(isThought(item), "item") ?? inItem(item),
+  delta: ({ kind, itemId, text }) =>
+    unless(isDeltaKind(kind), "kind") ?? unless(isText(itemId), "itemId") ?? unless(isText(text), "text"),
+  unheard: () => undefined,
+  task: (signal) =>
+    unless(isText(signal.taskId), "taskId") ??
+    unless(signal.status === "running" || isEnd(signal.status), "status") ??
+    unless(signal.source === undefined || (isHint(signal.source) && signal.source !== "reported"), "source") ??
+    unless(signal.kind === undefined || isTaskKind(signal.kind), "kind") ??
+    inTexts(signal, TASK_TEXTS),
 }
 const CHECKS = new Map<unknown, (signal: Fields) => Fault>(Object.entries(FIELDS))
 

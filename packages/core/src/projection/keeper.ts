@@ -6,6 +6,7 @@ import type { Input } from "../lifecycle/reduce.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import type { SubagentEvent, View } from "../model.ts"
 import type { Signal } from "../signal.ts"
+import type { KeptItem, StoredChild } from "../transcripts/kept.ts"
 import type { Outbox } from "./outbox.ts"
 import type { Mark, Node, Root, Source, Tree, TreeLink } from "./tree.ts"
 
@@ -23,6 +24,8 @@ export interface Keeper {
   note(node: Node, event?: UnnumberedEvent): void
   /** Calls `send`, for an item or a turn, once what is stored can no longer change it. */
   tell(node: Node, send: () => void): void
+  /** A visible child has a new item in its transcript. Only for an app that keeps transcripts. */
+  keepItem(node: Node, item: KeptItem): void
 
   // Which roots this host has open
 
@@ -43,6 +46,8 @@ export interface Keeper {
   cutTooEarly(link: TreeLink, mark: Mark | undefined): ReadonlyArray<Node>
   /** What is put before the id of a new child, if that is taken. */
   qualifierOf(child: Node, root: Root): string
+  /** What the store has of a child and its transcript, whether or not its root is loaded. */
+  storedChild(id: string): Promise<StoredChild | undefined>
   /** Whether a snapshot may set the next `seq`. */
   mayRestore(): boolean
 
@@ -72,6 +77,7 @@ export function inMemory(state: { readonly tree: Tree; readonly outbox: Outbox; 
       if (outbox.events.isHeard) outbox.events.send({ seq, ...event })
     },
     tell: (_node, send) => send(),
+    keepItem() {},
 
     claim() {},
     leaveThread() {},
@@ -83,6 +89,7 @@ export function inMemory(state: { readonly tree: Tree; readonly outbox: Outbox; 
     afterLoads: (action) => action(),
     cutTooEarly: () => [],
     qualifierOf: ({ scope }) => scope.provider,
+    storedChild: async () => undefined,
     mayRestore: () => state.seq === 0,
 
     view: (rootId) => ({ seq: state.seq, subagents: tree.list({ rootId }) }),

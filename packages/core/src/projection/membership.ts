@@ -14,6 +14,7 @@ import {
   type Thread,
   type ThreadSpend,
   threadWith,
+  withExtras,
 } from "../lifecycle/thread.ts"
 import type { RegisterSignal, RootSignal, Signal } from "../signal.ts"
 import { announce, countBusy } from "./publish.ts"
@@ -160,6 +161,7 @@ export function rootUnder(state: State, subagentId: string): string {
   let id = `${subagentId}/${mount.thread.life.run}`
   while (state.tree.has(id)) id += "+"
   state.tree.rootNamed(id).mount = mount
+  if (mount.root !== null) mount.root.hasMounts = true
   return id
 }
 
@@ -256,7 +258,7 @@ function stubOf({ scope }: TreeLink, id: string): Stub | undefined {
 /** What it spent is gone, so its usage is a lower bound from now on. */
 function threadFrom(stub: Stub, known: Thread): Thread {
   const [, name, phase, run, key, earlierKeys, end, startedAt, endedAt, noticedAt, inherited] = stub
-  return threadWith(known, {
+  return threadWith(withExtras(known, { isUnheard: true }), {
     life: lifeWith(initialLife, { phase, run, key, earlierKeys, end, startedAt, endedAt, noticedAt }),
     spend: spendWith(initialSpend, { gap: "partly_reported", ...(inherited && { total: inherited, inherited }) }),
     details: { ...known.details, name: known.details.name ?? name },
@@ -270,10 +272,14 @@ export function forget(state: State, rootId: string): boolean {
   for (const node of root.mount === undefined ? state.tree.nodesUnder(rootId) : []) {
     leaveStub(node)
     remove(node)
+    state.overview.forget(node)
+    state.transcripts?.forget(node)
+    for (const link of node.scope.links) link.able?.delete(node)
     if (node.shown !== null) state.tree.children.delete(node.shown.record.id)
   }
   for (const node of root.threads) {
     remove(node)
+    state.overview.forget(node)
     node.scope.hasForgottenRoot = true
     if (root.mount !== undefined) continue
     node.scope.memory.set(forgottenKey(node.id), rootId)
@@ -285,6 +291,7 @@ export function forget(state: State, rootId: string): boolean {
   state.tree.roots.delete(rootId)
   state.tree.changed()
   if (root.mount === undefined) state.outbox.forgotten.send(rootId)
+  state.overview.publish()
   state.outbox.flush()
   return true
 }

@@ -2,7 +2,20 @@
 
 import type { Connection, Tap, TappedConnection, Traffic, Unsubscribe } from "../api.ts"
 import { messageOf } from "../errors.ts"
-import type { Diagnostic, FrameTag, ItemEvent, Subagent, SubagentEvent, Trace, Turn } from "../model.ts"
+import type {
+  Delta,
+  Diagnostic,
+  FrameTag,
+  GuardTrip,
+  ItemEvent,
+  RootRecord,
+  Subagent,
+  SubagentEvent,
+  Task,
+  Trace,
+  TranscriptEvent,
+  Turn,
+} from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
 import type { Node } from "./tree.ts"
 
@@ -71,6 +84,11 @@ export class Outbox {
   readonly diagnostics = new Channel<Diagnostic>(this, () => {})
   readonly events = new Channel<SubagentEvent>(this, this.#listenerFailed)
   readonly items = new Channel<ItemEvent>(this, this.#listenerFailed)
+  readonly transcript = new Channel<TranscriptEvent>(this, this.#listenerFailed)
+  readonly deltas = new Channel<Delta>(this, this.#listenerFailed)
+  readonly roots = new Channel<RootRecord>(this, this.#listenerFailed)
+  readonly tasks = new Channel<Task>(this, this.#listenerFailed)
+  readonly trips = new Channel<GuardTrip>(this, this.#listenerFailed)
   readonly traces = new Channel<Trace>(this, this.#listenerFailed)
   readonly forgotten = new Channel<string>(this, this.#listenerFailed)
   readonly restored = new Channel<void>(this, this.#listenerFailed)

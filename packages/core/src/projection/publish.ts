@@ -5,15 +5,19 @@ import { type Identity, openingRecordOf, recordOf } from "../lifecycle/record.ts
 import { usageOf } from "../lifecycle/spend.ts"
 import { keepsBusy, statusOf } from "../lifecycle/status.ts"
 import { lifeWith, type Thread, threadWith } from "../lifecycle/thread.ts"
-import { isOpen, type Item, type ItemEvent, type Subagent, type SubagentEvent, type Turn } from "../model.ts"
+import { isOpen, type Subagent, type SubagentEvent } from "../model.ts"
+import { sendItem } from "./items.ts"
+import { turnOf } from "./roots.ts"
 import type { State } from "./state.ts"
 import {
+  abilitiesOf,
   holdsUpTree,
   identityOf,
   isAppOwned,
   isAtWork,
   isRoot,
   isUnsettled,
+  linkForInput,
   type Node,
   type Root,
   type Shown,
@@ -41,6 +45,7 @@ export const countBusy = (state: State, node: Node): void =>
 /** Keeps the root's count of what has not settled. */
 export function setUnsettled(state: State, node: Node, isBusy: boolean, isElsewhere: boolean): void {
   const { root } = node
+  state.overview.note(node)
   const isAmbient = (isBusy || isElsewhere) && node.thread.isAmbient === true
   if (root === null || (isBusy === node.isBusy && isElsewhere === node.isElsewhere && isAmbient === node.isAmbient))
     return
@@ -72,9 +77,12 @@ export function place(state: State, node: Node, parent: Node, parentsRoot: Root,
     rootId: root.id,
     provider: node.scope.provider,
     origin: isAppOwned(node) ? "app" : "provider",
+    can: abilitiesOf(node),
+    lastActivityAt: node.activeAt,
   }
   node.root = root
   const record = recordOf(identity, node.thread)
+  noteAble(node, record)
   node.shown = {
     position: state.tree.nextPosition++,
     parent,
@@ -100,8 +108,7 @@ export function announce(state: State, node: Node, parent: Node, root: Root, id:
   const identity = identityOf(node, shown)
   const hasEnded = !isOpen(record.status)
   emit(state, "started", node, hasEnded ? openingRecordOf(identity, node.thread) : record, at)
-  for (const early of node.earlyItems ?? [])
-    sendItem(state, node, { subagentId: id, rootId: identity.rootId, ...early })
+  for (const early of node.earlyItems ?? []) sendItem(state, node, record, early)
   node.earlyItems = null
   if (hasEnded) emit(state, "ended", node, record, at)
   countBusy(state, node)
@@ -112,16 +119,6 @@ export function announce(state: State, node: Node, parent: Node, root: Root, id:
 /** Only a thread's own connection hears of it, so that it costs the others nothing. */
 function callBack(state: State, duty: ((node: Node) => void) | null | undefined, node: Node): void {
   if (duty) state.outbox.enqueue(() => duty(node))
-}
-
-export function turnOf(node: Node, { id: rootId }: Root): Turn {
-  const { provider } = node.scope
-  const identity: Identity = { id: node.id, parentId: null, rootId, provider, origin: "provider" }
-  const { status, cause, result, error, usage, steps, costUsd } = recordOf(identity, node.thread)
-  const { life, willWake } = node.thread
-  const spend = { usage, steps, treeCostUsd: costUsd }
-  const turn = { id: life.key, rootId, threadId: node.id, provider, status, cause, result, error, ...spend }
-  return willWake === undefined ? turn : { ...turn, willWake }
 }
 
 /** What a listener to turns is told of when it changes. */
@@ -141,15 +138,41 @@ function publishTurn(state: State, node: Node, root: Root): void {
   state.keeper.tell(node, () => state.outbox.turns.send(turn))
 }
 
+/** A child that only streams makes an event now and then, and not for each delta. */
+export const isActivityDue = ({ limits }: State, { activeAt }: Node, { lastActivityAt }: Subagent): boolean =>
+  activeAt !== null && activeAt - (lastActivityAt ?? -Infinity) >= limits.activityMs
+
+/** Its connection remembers it, so that the record can be put right when that ends. */
+export function noteAble(node: Node, { can }: Subagent): void {
+  const link = can.send ? linkForInput(node) : node.home
+  if (link === null) return
+  if (can.stop || can.send) (link.able ??= new Set()).add(node)
+  else link.able?.delete(node)
+}
+
+/** For threads whose connection has begun or ended, which changes what can be asked of them. */
+export function refreshAbilities(state: State, nodes: Iterable<Node>): void {
+  for (const node of nodes) {
+    state.overview.note(node)
+    const { shown } = node
+    const isListed = shown !== null && state.tree.children.get(shown.record.id) === node
+    if (isListed && !node.isElsewhere && shown.record.can !== abilitiesOf(node)) state.touched.push(node)
+  }
+}
+
+const isOutdated = (state: State, node: Node, { published, record }: Shown): boolean =>
+  published !== node.thread || record.can !== abilitiesOf(node) || isActivityDue(state, node, record)
+
 function publishChange(state: State, node: Node, shown: Shown, at: number | null): void {
   const before = shown.record
   const isNewRun = node.thread.life.run > before.run && node.thread.life.key !== shown.published.life.key
   if (node.thread.life.run > before.run) inheritRootTurn(node, shown.parent)
   shown.published = node.thread
   const identity = identityOf(node, shown)
-  const record = recordOf(identity, node.thread, before)
+  const record = recordOf(identity, node.thread, isActivityDue(state, node, before) ? undefined : before)
   if (record === before) return
   shown.record = record
+  if (record.can !== before.can) noteAble(node, record)
   const wasOpen = isOpen(before.status)
   if (isOpen(record.status)) return emit(state, wasOpen ? "updated" : "started", node, record, at)
   if (!wasOpen && isNewRun) emit(state, "started", node, openingRecordOf(identity, node.thread), at)
@@ -160,8 +183,8 @@ function publishChange(state: State, node: Node, shown: Shown, at: number | null
 export function commit(state: State, at: number | null): void {
   if (state.touched.length === 0) return
   for (const node of state.touched) {
-    if (node.shown !== null && node.shown.published !== node.thread) publishChange(state, node, node.shown, at)
     countBusy(state, node)
+    if (node.shown !== null && isOutdated(state, node, node.shown)) publishChange(state, node, node.shown, at)
     if (node.root === null) continue
     state.keeper.note(node)
     if (node.shown === null) {
@@ -177,23 +200,9 @@ export function commit(state: State, at: number | null): void {
 /** Ends the work on a frame, a timer or a call of the app. Only now may a listener run, and call back in. */
 export function publish(state: State, at: number | null): void {
   commit(state, at)
+  state.overview.publish()
   if (state.calmed.length > 0) wakeWaiters(state)
   state.outbox.flush()
-}
-
-function sendItem({ keeper, outbox }: State, node: Node, event: ItemEvent): void {
-  keeper.tell(node, () => outbox.items.send(event))
-}
-
-export function publishItem(state: State, node: Node, item: Item, time: number | null): void {
-  if (!state.outbox.items.isHeard || isRoot(node)) return
-  const timed = { run: node.thread.life.run, at: time ?? 0, item }
-  if (node.shown !== null) {
-    const { id: subagentId, rootId } = node.shown.record
-    return sendItem(state, node, { subagentId, rootId, ...timed })
-  }
-  node.earlyItems ??= []
-  if (node.earlyItems.push(timed) > state.limits.rememberedIds) node.earlyItems.shift()
 }
 
 /** Waits on one busy thing at a time, so that an end elsewhere costs it nothing. */

@@ -3,12 +3,24 @@
 import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { InvalidSnapshot } from "../errors.ts"
+import { isRecord, parseJson } from "../json.ts"
 import { isHeld } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { BoundedMemory } from "../limits.ts"
 import type { Subagent } from "../model.ts"
-import { Abandoned, EndCause, EndStatus, IncompleteReason, Tokens, WaitReason } from "../schemas.ts"
+import {
+  Abandoned,
+  EndCause,
+  EndStatus,
+  IncompleteReason,
+  Json,
+  Stopper,
+  TaskKind,
+  Tokens,
+  WaitReason,
+} from "../schemas.ts"
 import { describeIssue } from "../shapes.ts"
+import { bytesIn } from "../transcripts/kept.ts"
 import { account, cutOff, dropLink } from "./apply.ts"
 import { holdForParent, isOfForgotten, makeRoot } from "./membership.ts"
 import { countBusy, place, publish } from "./publish.ts"
@@ -36,6 +48,67 @@ const BooksState = Schema.Struct({
   ),
 })
 
+const End = Schema.NullOr(Schema.Struct({ status: EndStatus, cause: EndCause }))
+const Flag = Schema.optional(Schema.Boolean)
+
+const FactsState = Schema.Struct({
+  title: Text,
+  effort: Text,
+  cwd: Text,
+  summary: Text,
+  phase: Text,
+  outputFile: Text,
+  contextWindow: Figure,
+  takesInput: Schema.NullOr(Schema.Boolean),
+  takesStop: Schema.NullOr(Schema.Boolean),
+})
+
+const span = { stoppedBy: Schema.NullOr(Stopper), startedAt: Figure, endedAt: Figure }
+
+const ExtrasState = Schema.Struct({
+  runs: Schema.optional(
+    Schema.Array(
+      Schema.Struct({
+        key: Text,
+        run: Schema.Number,
+        status: EndStatus,
+        cause: Schema.NullOr(EndCause),
+        result: Text,
+        error: Text,
+        draft: Schema.optional(Text),
+        ...span,
+      }),
+    ),
+  ),
+  runStartedAt: Schema.optional(Schema.Number),
+  isGuardStop: Flag,
+  tasks: Schema.optional(
+    Schema.Array(
+      Schema.Struct({
+        id: Schema.String,
+        kind: TaskKind,
+        description: Text,
+        outputFile: Text,
+        handle: Text,
+        end: End,
+        ...span,
+      }),
+    ),
+  ),
+  reported: Schema.optional(Schema.Struct({ sumOfCalls: Schema.Number, total: Schema.Number })),
+  estimate: Schema.optional(
+    Schema.Struct({
+      usd: Schema.Number,
+      covered: Tokens,
+      unpriced: Strings,
+      unnamed: Schema.Array(Schema.Struct({ model: Text, tokens: Tokens, inputTokens: Schema.Number, at: Figure })),
+    }),
+  ),
+  appData: Schema.optional(Json),
+  isUnheard: Flag,
+  forgottenItems: Schema.optional(Schema.Number),
+})
+
 export const ThreadState = Schema.Struct({
   life: Schema.Struct({
     phase: Schema.Literal("pending", "working", "lingering", "inferred", "reported"),
@@ -43,7 +116,7 @@ export const ThreadState = Schema.Struct({
     key: Text,
     earlierKeys: Strings,
     rootTurnId: Text,
-    end: Schema.NullOr(Schema.Struct({ status: EndStatus, cause: EndCause })),
+    end: End,
     held: Schema.NullOr(
       Schema.Struct({ cause: CauseOfHeld, status: EndStatus, result: Text, error: Text, at: Figure }),
     ),
@@ -98,6 +171,8 @@ export const ThreadState = Schema.Struct({
   lacks: Schema.optional(Strings),
   contextTokens: Figure,
   seen: Strings,
+  facts: Schema.optional(FactsState),
+  extras: Schema.optional(ExtrasState),
 }) satisfies { readonly Type: Thread }
 
 /** `scope` and `link` are positions in the snapshot's lists. */
@@ -113,6 +188,17 @@ const SavedNode = Schema.Struct({
   /** The subagent that it is listed under, if that is not the thread that `parentId` names. */
   under: Schema.optional(Schema.String),
   thread: ThreadState,
+  /** When it last showed work, and what its record says of that. */
+  activity: Schema.optional(Schema.Tuple(Schema.Number, Figure)),
+  transcript: Schema.optional(
+    Schema.Array(
+      Schema.Struct({
+        ordinal: Schema.Number,
+        json: Schema.String.pipe(Schema.filter((json) => isRecord(parseJson(json)))),
+        isCut: Schema.Boolean,
+      }),
+    ),
+  ),
 })
 type SavedNode = typeof SavedNode.Type
 
@@ -131,6 +217,11 @@ function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
   return under && shown && (isRoot(shown.parent) || shown.parent.scope !== scope) ? { under } : {}
 }
 
+function transcriptOf({ transcripts }: State, node: Node): Pick<SavedNode, "transcript"> {
+  const kept = transcripts?.of(node) ?? []
+  return kept.length === 0 ? {} : { transcript: kept.map(({ ordinal, json, isCut }) => ({ ordinal, json, isCut })) }
+}
+
 export function snapshot(state: State): Saved {
   const links = [...state.links]
   const scopes = [...state.scopes.values()]
@@ -147,6 +238,8 @@ export function snapshot(state: State): Saved {
     shownAs: node.shown?.record.id ?? null,
     ...underOf(node),
     thread: node.thread,
+    ...(node.activeAt !== null && { activity: [node.activeAt, node.shown?.record.lastActivityAt ?? null] }),
+    ...transcriptOf(state, node),
   })
   return {
     version: SNAPSHOT_VERSION,
@@ -217,6 +310,8 @@ function load(state: State, saved: Saved): void {
     const scope = scopeAt(entry.scope)
     const link = entry.link === null ? null : required(links[entry.link], `connection ${entry.link}`)
     const node = { ...makeNode(scope, entry.id, entry.thread), parentId: entry.parentId, isRestored: true }
+    const [activeAt = null, toldActiveAt = null] = entry.activity ?? []
+    node.activeAt = toldActiveAt
     refuseRepeat(scope.nodes, node.id, "the thread")
     scope.nodes.set(node.id, node)
     if (entry.rootId !== null) {
@@ -236,6 +331,8 @@ function load(state: State, saved: Saved): void {
       ;(link?.waitlist ?? scope.leftovers).add(node)
       if (entry.parentId !== null) holdForParent(node, entry.parentId)
     }
+    node.activeAt = activeAt
+    for (const item of entry.transcript ?? []) state.transcripts?.add(node, { ...item, bytes: bytesIn(item.json) })
     // With no connection, nothing could ever end it.
     if (node.isBusy) required(link, `the connection of ${JSON.stringify(node.id)}`)
     if (link !== null) account(state, node, link)
@@ -250,10 +347,10 @@ export function restore(state: State, given: unknown): void {
   }
   const saved = decode(given)
   // A trial run, so that a damaged snapshot changes nothing.
-  load(new State(state), saved)
+  load(new State({ limits: state.limits }), saved)
   load(state, saved)
   state.outbox.restored.send()
-  state.outbox.flush()
+  publish(state, null)
 }
 
 /** Tells the lifecycle that the host restarted, for each restored thread that no frame has named since. */

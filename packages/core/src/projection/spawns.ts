@@ -143,12 +143,3 @@ export function noteLacking(state: State, link: TreeLink, node: Node | undefined
   if (node.isElsewhere) node.root.isPartial = true
   else step(state, link, node, { type: "describe", lacks: callId }, { wire: null, at: null, now: null, line: null })
 }
-
-/** Whether the subtree of a root or a child may have more children than are listed. */
-export function mayLackChildren({ tree }: State, id: string): boolean {
-  const nodes = [...(tree.roots.get(id)?.threads ?? []), ...tree.nodesUnder(id)]
-  const lacked = nodes.flatMap(({ thread }) => thread.lacks ?? [])
-  if (lacked.length === 0) return false
-  const listed = new Set(nodes.flatMap((node) => [node.id, node.thread.details.spawnCallId]))
-  return lacked.some((callId) => callId === "" || !listed.has(callId))
-}

@@ -1,13 +1,17 @@
 // Everything that one Rollcall holds, and how any part of it reports a problem or a decision.
 
+import type { TranscriptSource, Wants } from "../adapter-contract.ts"
 import type { RollcallOptions, StopResult } from "../api.ts"
 import { type Clock, systemClock } from "../clock.ts"
 import { messageOf } from "../errors.ts"
 import { type Reason, REASONS, statusOf } from "../lifecycle/status.ts"
 import { BoundedMemory, type Limits, resolveLimits } from "../limits.ts"
 import type { DiagnosticCode } from "../model.ts"
+import { lookupOf, type PriceLookup } from "../prices.ts"
+import { KeptTranscripts } from "../transcripts/kept.ts"
 import { inMemory, type Keeper } from "./keeper.ts"
 import { Outbox } from "./outbox.ts"
+import { Overview } from "./overview.ts"
 import { makeScope, type Node, publicIdOf, type Root, type Scope, Tree, type TreeLink } from "./tree.ts"
 
 export class State {
@@ -25,14 +29,38 @@ export class State {
   readonly calmed: Array<Node | Root> = []
   /** The Stops in progress. */
   readonly stops = new Map<string, Promise<StopResult>>()
+  readonly overview: Overview
+  readonly prices: PriceLookup | null
+  /** Null unless the app has asked for them. */
+  readonly transcripts: KeptTranscripts<Node> | null
+  readonly transcriptSources: ReadonlyArray<TranscriptSource>
+  readonly wants: Wants
+  /** For a guard against silence: called for each sign of life. */
+  onHeard: ((node: Node) => void) | null = null
   seq = 0
   isClosed = false
   /** A store puts in its own, before the first frame. */
   keeper: Keeper = inMemory(this)
 
-  constructor({ limits, clock = systemClock }: RollcallOptions) {
+  constructor({ limits, clock = systemClock, prices, transcripts, transcriptSources = [] }: RollcallOptions) {
+    const { tree, outbox } = this
     this.limits = resolveLimits(limits)
     this.clock = clock
+    this.overview = new Overview(
+      { tree, isLoading: (root) => this.keeper.isLoading(root), sums: new WeakMap() },
+      outbox,
+    )
+    this.prices = prices === undefined ? null : lookupOf(prices)
+    this.transcripts = transcripts ? new KeptTranscripts(this.limits) : null
+    this.transcriptSources = transcriptSources
+    this.wants = {
+      get thoughts() {
+        return Boolean(transcripts) || outbox.transcript.isHeard
+      },
+      get deltas() {
+        return outbox.deltas.isHeard
+      },
+    }
   }
 }
 

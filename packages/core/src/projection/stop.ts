@@ -6,7 +6,10 @@ import type { ThreadRef } from "../adapter-contract.ts"
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
 import { isEnding } from "../lifecycle/status.ts"
+import { isOpenTask } from "../lifecycle/tasks.ts"
+import type { Stopper } from "../model.ts"
 import { applyVerdict } from "./apply.ts"
+import { stopTask } from "./input.ts"
 import { publish } from "./publish.ts"
 import { reportFailure, type State } from "./state.ts"
 import { isAppOwned, isRoot, type Node, publicIdOf, refOf, type Tree, type TreeLink } from "./tree.ts"
@@ -71,6 +74,7 @@ class Stopping {
   readonly #state: State
   readonly #targets: ReadonlyArray<Node>
   readonly #turnId: string | undefined
+  readonly #by: Stopper
   readonly #members: Set<Node>
   readonly #admits: Reach["admits"]
   readonly #asks = new Map<Node, Ask>()
@@ -86,8 +90,9 @@ class Stopping {
   #hasTimedOut = false
   #resolve: ((result: StopResult) => void) | null = null
 
-  constructor(state: State, { targets, members, admits }: Reach, turnId: string | undefined) {
+  constructor(state: State, { targets, members, admits }: Reach, turnId: string | undefined, by: Stopper) {
     this.#state = state
+    this.#by = by
     this.#targets = targets
     this.#turnId = turnId
     this.#members = members
@@ -108,11 +113,23 @@ class Stopping {
   #askAll(): void {
     for (const node of this.#members) {
       this.#readOn(node.home)
+      this.#noteTasks(node)
       // A root's turn may have been sent and not yet shown; an earlier Stop may have gone unheard.
       const isInDoubt = isUnconfirmed(node) || (isRoot(node) && this.#turnId === undefined)
       if (isInDoubt && !isOpenHere(node) && this.#isInScope(node)) this.#ask(node)
       this.#consider(node)
     }
+  }
+
+  /** An adapter ends a thread's tasks when it stops it or cleans up after it. They are not waited for. */
+  #noteTasks(node: Node): void {
+    const { home, thread } = node
+    const tasks = thread.extras?.tasks?.filter(isOpenTask)
+    if (!tasks?.length || !home?.control || this.#turnId !== undefined) return
+    for (const { id: taskId } of tasks) {
+      applyVerdict(this.#state, home, node, { status: "asked", by: this.#by, taskId }, { at: null, line: null })
+    }
+    publish(this.#state, null)
   }
 
   /** A finished child is not asked to stop, but its commands may still run. */
@@ -205,8 +222,9 @@ class Stopping {
     if (!control) return refuse(ask, "Its connection has no `request` function.")
     const noteAsked = (isAsked: boolean): void => {
       // By the time of the answer, another connection may run it.
-      applyVerdict(state, node.link ?? link, node, { status: isAsked ? "asked" : "refused" }, { at: null, line: null })
-      publish(state, null)
+      const verdict = { status: isAsked ? "asked" : "refused", by: this.#by } as const
+      applyVerdict(state, node.link ?? link, node, verdict, { at: null, line: null })
+      publish(state, state.clock.now())
     }
     if (isOpenHere(node)) noteAsked(true)
     // An async wrapper, so that an adapter that throws is a failed request like any other.
@@ -373,9 +391,14 @@ const keyOf = (id: string, turnId?: string, includeAppOwned = false): string =>
 
 export const isStoppingTree = ({ stops }: State, id: string): boolean => stops.has(keyOf(id))
 
-export async function stop(state: State, id: string, options: StopOptions = {}): Promise<StopResult> {
+export async function stop(
+  state: State,
+  id: string,
+  options: StopOptions = {},
+  by: Stopper = "app",
+): Promise<StopResult> {
   const { tree, stops } = state
-  if (!tree.has(id)) throw new UnknownId(id)
+  if (!tree.has(id)) return stopOneTask(state, id)
   if (![undefined, "tree", "turn"].includes(options.scope)) {
     throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(options.scope)}.`)
   }
@@ -394,7 +417,17 @@ export async function stop(state: State, id: string, options: StopOptions = {}):
   }
   // Stop pressed twice is one Stop.
   const key = keyOf(id, turnId, options.includeAppOwned)
-  const result = stops.get(key) ?? new Stopping(state, reach, turnId).result.finally(() => stops.delete(key))
+  const result = stops.get(key) ?? new Stopping(state, reach, turnId, by).result.finally(() => stops.delete(key))
+  stops.set(key, result)
+  return result
+}
+
+function stopOneTask(state: State, id: string): Promise<StopResult> {
+  const { overview, stops } = state
+  const task = overview.findTask(id)
+  if (task === undefined) throw new UnknownId(id)
+  const key = keyOf(id)
+  const result = stops.get(key) ?? stopTask(state, id, task.owner, task.taskId).finally(() => stops.delete(key))
   stops.set(key, result)
   return result
 }

@@ -1,14 +1,15 @@
 // The mutable frame around the lifecycle's immutable threads: a node for each, its connection, its root, and the
 // tree that users query.
 
-import type { Control, ThreadRef } from "../adapter-contract.ts"
+import type { Control, ThreadRef, TranscriptSource } from "../adapter-contract.ts"
 import type { Filter, StopVerdict } from "../api.ts"
 import type { Identity } from "../lifecycle/record.ts"
-import { addTokens } from "../lifecycle/spend.ts"
+import { usageFrom } from "../lifecycle/spend.ts"
 import type { Arrival, CutOffCause } from "../lifecycle/status.ts"
 import { initialThread, noTokens, type Thread } from "../lifecycle/thread.ts"
+import { addTokens } from "../lifecycle/tokens.ts"
 import type { BoundedMemory } from "../limits.ts"
-import type { Item, Status, Subagent, Usage } from "../model.ts"
+import type { Abilities, Item, Status, Subagent, Thought, Usage } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
 
 /** Threads are keyed by provider, prefix and id, never by connection, so a resumed session lists no child twice. */
@@ -78,6 +79,11 @@ export interface TreeLink {
   mask: (text: string) => string
   /** The roots of which it has said that a timer will wake them. */
   timed?: Set<Node>
+  /** The children whose records say that something can be asked through it. */
+  able?: Set<Node>
+  /** Since when it has been read with no pause of our own. Infinity during one. */
+  readsSince: number
+  transcriptSource: TranscriptSource | undefined
   /** How many Stops wait for its frames. */
   stopCount: number
   /** Sets its timer anew, after a grace was begun from outside the connection. */
@@ -101,6 +107,8 @@ export interface Root {
   isPartial: boolean
   /** The subagent under which its children are listed, in that one's tree. */
   mount?: Node
+  /** Whether a root was ever mounted in it. */
+  hasMounts?: boolean
 }
 
 export interface Node {
@@ -129,7 +137,19 @@ export interface Node {
   /** Loaded from a snapshot, and named by no frame since. */
   isRestored: boolean
   /** What it did before it was visible, kept only while someone listens. */
-  earlyItems: Array<{ readonly run: number; readonly at: number; readonly item: Item }> | null
+  earlyItems: Array<NewItem> | null
+  /** When it last showed work. Its record may lag behind. */
+  activeAt: number | null
+}
+
+export interface NewItem {
+  readonly item: Item | Thought
+  readonly at: number
+  /** The run that the thread was in, and the run that the item is from. */
+  readonly run: number
+  readonly ownRun: number
+  /** As `KeptItem.ordinal`. */
+  readonly ordinal: number
 }
 
 export interface Shown {
@@ -187,6 +207,7 @@ export const makeNode = (scope: Scope, id: string, thread: Thread = initialThrea
   isAmbient: false,
   isRestored: false,
   earlyItems: null,
+  activeAt: null,
 })
 
 export const makeScope = (provider: string, prefix: string, memory: BoundedMemory): Scope => ({
@@ -214,6 +235,8 @@ export const makeLink = (scope: Scope, memory: BoundedMemory): TreeLink => ({
   control: null,
   isMarked: false,
   mask: diagnosticMasker(),
+  readsSince: -Infinity,
+  transcriptSource: undefined,
   stopCount: 0,
   setAlarm: null,
   onVerdict: null,
@@ -250,10 +273,40 @@ export function leaveLink(node: Node): void {
 
 export const publicIdOf = (node: Node): string => node.shown?.record.id ?? node.scope.prefix + node.id
 
-/** The part of a child's record that never changes, with the provider of its connection in place of its tier's. */
-export function identityOf({ scope }: Node, { record }: Shown): Identity {
+/** The root in whose record a thread counts. That of a mounted root is its subagent's. */
+export const listedRootOf = ({ root }: Node): Root | null => root?.mount?.root ?? root
+
+/** The connection through which a child can be reached: its own, or that on which its root was resumed. */
+export function linkForInput(node: Node): TreeLink | null {
+  const link = node.home?.isAttached ? node.home : topOf(node).home
+  return link?.isAttached && link.scope === node.scope ? link : null
+}
+
+const [NEITHER, STOP, SEND, BOTH] = [
+  Object.freeze({ stop: false, send: false }),
+  Object.freeze({ stop: true, send: false }),
+  Object.freeze({ stop: false, send: true }),
+  Object.freeze({ stop: true, send: true }),
+]
+
+/** The same two answers always give the same object. */
+export const abilities = (stop: boolean, send: boolean): Abilities =>
+  send ? (stop ? BOTH : SEND) : stop ? STOP : NEITHER
+
+export function abilitiesOf(node: Node): Abilities {
+  const { life, facts } = node.thread
+  const mayBeOpen = life.end === null || life.end.cause === "stop_unconfirmed"
+  // The host that runs it is asked through the store.
+  const canAsk = node.isElsewhere || Boolean(node.home?.isAttached && node.home.control)
+  const canSend = facts?.takesInput === true && !node.isElsewhere && linkForInput(node)?.control?.send !== undefined
+  return abilities(mayBeOpen && canAsk && facts?.takesStop !== false, canSend)
+}
+
+/** It has the provider of the child's connection in place of its tier's. */
+export function identityOf(node: Node, { record }: Shown): Identity {
   const { id, parentId, rootId, origin } = record
-  return { id, parentId, rootId, provider: scope.provider, origin }
+  const { provider } = node.scope
+  return { id, parentId, rootId, provider, origin, can: abilitiesOf(node), lastActivityAt: node.activeAt }
 }
 
 export const refOf = ({ id, parentId, thread: { life, willWake } }: Node): ThreadRef => ({
@@ -273,6 +326,12 @@ const recordsOf = (nodes: Iterable<Node>): Array<Subagent> => {
   const records: Array<Subagent> = []
   for (const { shown } of nodes) if (shown !== null) records.push(shown.record)
   return records
+}
+
+export function matcherOf({ provider, status }: Filter): (record: Pick<Subagent, "provider" | "status">) => boolean {
+  const statuses: ReadonlyArray<Status> | undefined = typeof status === "string" ? [status] : status
+  return (record) =>
+    (provider === undefined || record.provider === provider) && (statuses?.includes(record.status) ?? true)
 }
 
 /** The visible roots and children, by their public ids. Nothing here recurses, so any depth works. */
@@ -320,12 +379,7 @@ export class Tree {
       rootId === undefined
         ? (this.#all ??= Object.freeze(recordsOf(this.children.values())))
         : recordsOf(descend(this.roots.get(rootId)?.children ?? []))
-    if (provider === undefined && status === undefined) return all
-    const statuses: ReadonlyArray<Status> | undefined = typeof status === "string" ? [status] : status
-    return all.filter(
-      (subagent) =>
-        (provider === undefined || subagent.provider === provider) && (statuses?.includes(subagent.status) ?? true),
-    )
+    return provider === undefined && status === undefined ? all : all.filter(matcherOf({ provider, status }))
   }
 
   childrenOf(id: string): ReadonlyArray<Subagent> {
@@ -347,7 +401,7 @@ export class Tree {
     const usages = this.subtree(id).map(({ usage }) => usage)
     const incompleteReason =
       usages.find(({ complete }) => !complete)?.incompleteReason ?? (mayLackChildren ? "partly_reported" : null)
-    return { ...usages.reduce(addTokens, noTokens), complete: incompleteReason === null, incompleteReason }
+    return usageFrom(usages.reduce(addTokens, noTokens), incompleteReason)
   }
 
   rootOf(id: string): Root | undefined {
@@ -375,4 +429,13 @@ function descend(tops: ReadonlyArray<Node>): Array<Node> {
   const nodes = [...tops]
   for (const node of nodes) for (const child of node.shown?.children ?? []) nodes.push(child)
   return nodes
+}
+
+/** Whether the subtree of a root or a child may have more children than are listed. */
+export function mayLackChildren(tree: Tree, id: string): boolean {
+  const nodes = [...(tree.roots.get(id)?.threads ?? []), ...tree.nodesUnder(id)]
+  const lacked = nodes.flatMap(({ thread }) => thread.lacks ?? [])
+  if (lacked.length === 0) return false
+  const listed = new Set(nodes.flatMap((node) => [node.id, node.thread.details.spawnCallId]))
+  return lacked.some((callId) => callId === "" || !listed.has(callId))
 }

@@ -22,6 +22,9 @@ const USAGE: Record<keyof Usage, string> = {
   inputTokens: "Includes cached tokens.",
   cachedInputTokens: "The input tokens that were read from a cache.",
   outputTokens: "Includes reasoning tokens.",
+  cacheWriteTokens: "The input tokens that were written to a cache. Left out unless the provider reported some.",
+  hourCacheWriteTokens: "Those of them that are cached for an hour. Left out likewise.",
+  reasoningTokens: "The output tokens that were reasoning. Left out likewise.",
   complete: "True when the figures are exact. Otherwise they are lower bounds.",
   incompleteReason: "Why more may have been spent. Null when complete.",
 }
@@ -55,6 +58,20 @@ const SUBAGENT: Record<keyof Subagent, string> = {
   startedAt: "When the first run began, in epoch milliseconds. Null in a recording with no times.",
   endedAt: "When the current run ended, in epoch milliseconds. Null while it is open, or with no times.",
   truncated: "The fields that were cut at the text limit.",
+  runStartedAt: "When the current run began, in epoch milliseconds.",
+  lastActivityAt: "When it last showed work, in epoch milliseconds. While it only streams, this moves in steps.",
+  earlierRuns: "The runs before the current one, oldest first.",
+  can: "Whether it can be stopped, and given input, now.",
+  stoppedBy: "Who asked the current run to stop, if anyone did.",
+  estimatedCostUsd: "Its own spend at the app's prices. Null with no prices, no usage, or an unpriced model.",
+  unpricedModels: "The models that it used and that have no price.",
+  effort: "How hard its model is told to reason.",
+  cwd: "The folder in which it works.",
+  summary: "The provider's account of how far the current run has got.",
+  phase: "The phase of the workflow that it belongs to, or that it has reached.",
+  outputFile: "The file to which the provider writes its output.",
+  contextWindow: "The most tokens that one request of its model may hold.",
+  appData: "The app's own JSON.",
 }
 
 const definitions: Record<string, JSONSchema.JsonSchema7> = {}

@@ -81,7 +81,7 @@ const TOKENS = [
 ] as const
 
 /** How much of a child's usage, which is cumulative, is already on some span. */
-export type Counted = Record<keyof Tokens, number>
+export type Counted = Record<"inputTokens" | "cachedInputTokens" | "outputTokens", number>
 
 /** Gives the tokens that no span has yet, and adds them to `counted`. */
 export function takeTokens(usage: Tokens, counted: Counted): Attributes {

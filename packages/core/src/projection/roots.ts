@@ -1,0 +1,211 @@
+// Each root's record: its state, its counts and its tree's spend. Nothing is summed until someone asks, and from then on
+// only the threads that have changed.
+
+import { UnknownId } from "../errors.ts"
+import { usageOf } from "../lifecycle/spend.ts"
+import { keepsBusy, resultOf, statusOf, waitingOn } from "../lifecycle/status.ts"
+import { isOpenTask } from "../lifecycle/tasks.ts"
+import type { Thread } from "../lifecycle/thread.ts"
+import { boundText } from "../limits.ts"
+import type { IncompleteReason, RootRecord, RootState, Spending, Turn } from "../model.ts"
+import { type Spender, SpendSum } from "./spending.ts"
+import { isAppOwned, isRoot, listedRootOf, mayLackChildren, type Node, type Root, type Tree } from "./tree.ts"
+
+const TITLE_BYTES = 300
+
+/** What one thread adds to its root's sums. */
+interface Share {
+  readonly thread: Thread
+  /** Null for a thread that adds no spend: a root that has had no turn, or one whose spend a subagent bears. */
+  readonly spender: Spender | null
+  readonly isChild: boolean
+}
+
+const hasHadTurn = ({ life, spend }: Thread): boolean => life.phase !== "pending" || (spend.tally ?? spend).steps > 0
+
+function spenderOf(node: Node, root: Root): Spender | null {
+  if (isRoot(node)) return node.root === root && !isAppOwned(node) && hasHadTurn(node.thread) ? "root" : null
+  return !isAppOwned(node) && [...root.threads].some(({ scope }) => scope === node.scope) ? "billed" : "child"
+}
+
+function stateOf(thread: Thread, isChild: boolean): RootState {
+  const reason = waitingOn(thread)
+  if (reason === "approval" || reason === "input") return "needs_input"
+  if (!keepsBusy(thread.life, isChild)) return thread.willWake === undefined ? "idle" : "monitoring"
+  return reason === "background" || thread.isAmbient ? "monitoring" : "working"
+}
+
+/** A root's own record holds no time of its last activity, so this is the latest that its thread keeps. */
+function lastActivityOf({ shown, thread: { life, spend } }: Node): number {
+  if (shown !== null) return shown.record.lastActivityAt ?? 0
+  return Math.max(life.startedAt ?? 0, spend.workedAt ?? 0, (life.phase === "reported" && life.endedAt) || 0)
+}
+
+export class RootSums {
+  readonly own = new SpendSum()
+  readonly tree = new SpendSum()
+  readonly states: Record<RootState, number> = { needs_input: 0, working: 0, monitoring: 0, idle: 0 }
+  readonly counts = { subagents: 0, open: 0, waiting: 0, tasks: 0, runs: 0, lacking: 0, turned: 0 }
+  lastActivityAt = 0
+  readonly stale: Set<Node>
+  record: RootRecord | undefined
+  /** What listeners were last told. */
+  told: RootRecord | undefined
+  readonly #shares = new Map<Node, Share>()
+
+  constructor(nodes: Iterable<Node>) {
+    this.stale = new Set(nodes)
+  }
+
+  update(root: Root): void {
+    for (const node of this.stale) {
+      const before = this.#shares.get(node)
+      if (before !== undefined) this.#add(before, -1)
+      const isClosed = node.root !== root && isRoot(node) && node.scope.nodes.get(node.id) !== node
+      if (listedRootOf(node) !== root || isClosed) {
+        this.#shares.delete(node)
+        continue
+      }
+      const share = { thread: node.thread, spender: spenderOf(node, root), isChild: !isRoot(node) }
+      this.#shares.set(node, share)
+      this.#add(share, 1)
+      this.lastActivityAt = Math.max(this.lastActivityAt, lastActivityOf(node))
+    }
+    this.stale.clear()
+  }
+
+  #add({ thread, spender, isChild }: Share, sign: 1 | -1): void {
+    const { counts } = this
+    const state = stateOf(thread, isChild)
+    this.states[state] += sign
+    counts.tasks += sign * (thread.extras?.tasks?.filter(isOpenTask).length ?? 0)
+    if (thread.life.phase !== "pending") counts.runs += sign * thread.life.run
+    if (thread.lacks !== undefined) counts.lacking += sign
+    if (spender !== null) this.tree.add(thread, spender, sign)
+    if (spender === "root") {
+      this.own.add(thread, spender, sign)
+      counts.turned += sign
+    }
+    if (!isChild) return
+    counts.subagents += sign
+    if (thread.life.end === null) counts.open += sign
+    if (state === "needs_input") counts.waiting += sign
+  }
+}
+
+/** What the records are made from, besides the threads. */
+export interface RootContext {
+  readonly tree: Tree
+  readonly isLoading: (root: Root) => boolean
+  /** Made when a root's record is first asked for. */
+  readonly sums: WeakMap<Root, RootSums>
+}
+
+export function turnOf({ id: threadId, scope, thread }: Node, { id: rootId }: Root): Turn {
+  const { life, spend, willWake } = thread
+  const { end } = life
+  const turn = {
+    id: life.key,
+    rootId,
+    threadId,
+    provider: scope.provider,
+    status: statusOf(thread),
+    cause: end?.cause ?? null,
+    result: end && resultOf(life, end.status),
+    error: end && life.error,
+    usage: Object.freeze(usageOf(spend, life)),
+    steps: (spend.tally ?? spend).steps,
+    treeCostUsd: spend.tally?.costUsd ?? null,
+  }
+  return willWake === undefined ? turn : { ...turn, willWake }
+}
+
+/** Of several threads under one id: one that is at work, or else the latest that has had a turn. */
+function leadOf({ threads }: Root): Node | undefined {
+  const all = [...threads]
+  const turned = all.filter((node) => !isAppOwned(node) && hasHadTurn(node.thread))
+  return (
+    turned.findLast(({ thread }) => thread.life.end === null) ??
+    turned.at(-1) ??
+    all.findLast((node) => !isAppOwned(node)) ??
+    all[0]
+  )
+}
+
+function nodesOf(tree: Tree, root: Root): Array<Node> {
+  const mounted = root.hasMounts ? [...tree.roots.values()].filter(({ mount }) => mount?.root === root) : []
+  return [root, ...mounted].flatMap(({ threads }) => [...threads]).concat(tree.nodesUnder(root.id))
+}
+
+export function sumsOf(context: RootContext, root: Root): RootSums {
+  const sums = context.sums.get(root) ?? new RootSums(nodesOf(context.tree, root))
+  context.sums.set(root, sums)
+  sums.update(root)
+  return sums
+}
+
+/** Undefined for a root of `createRootUnder`, which is part of a subagent. */
+export function recordOfRoot(context: RootContext, root: Root): RootRecord | undefined {
+  const { tree, isLoading } = context
+  const lead = root.mount === undefined ? leadOf(root) : undefined
+  if (lead === undefined) return undefined
+  const sums = sumsOf(context, root)
+  const { states, counts } = sums
+  const threads = [...root.threads].map(({ thread }) => thread)
+  const firstOf = <A>(read: (thread: Thread) => A | null | undefined, among = threads): A | null =>
+    among.map(read).find((value) => value !== null && value !== undefined) ?? null
+  const leadFirst = [lead.thread, ...threads]
+  const isPartial = root.isPartial || isLoading(root)
+  // A root that was resumed, or joined late, has spent what nobody has told.
+  const ownGap: IncompleteReason | null =
+    counts.turned === 0 && !isAppOwned(lead) ? "not_reported" : isPartial ? "partly_reported" : null
+  const treeGap = ownGap ?? (counts.lacking > 0 && mayLackChildren(tree, root.id) ? "partly_reported" : null)
+  const isMonitoring = states.monitoring + counts.tasks > 0
+  const record: RootRecord = {
+    id: root.id,
+    provider: lead.scope.provider,
+    threadId: lead.id,
+    state:
+      states.needs_input > 0 ? "needs_input" : states.working > 0 ? "working" : isMonitoring ? "monitoring" : "idle",
+    title: boundText(
+      firstOf(({ facts }) => facts?.title, leadFirst) ?? firstOf(({ details }) => details.prompt),
+      TITLE_BYTES,
+    ),
+    cwd: firstOf(({ facts }) => facts?.cwd, leadFirst),
+    model: firstOf(({ details }) => details.model, leadFirst),
+    turn: hasHadTurn(lead.thread) ? turnOf(lead, root) : null,
+    subagentCount: counts.subagents,
+    openCount: counts.open,
+    waitingCount: counts.waiting,
+    taskCount: counts.tasks,
+    ...sums.own.total(ownGap, false),
+    tree: sums.tree.total(treeGap),
+    startedAt: firstOf(({ life }) => life.startedAt),
+    lastActivityAt: sums.lastActivityAt || null,
+    appData: firstOf(({ extras }) => extras?.appData),
+  }
+  if (sums.record === undefined || !isAlike(sums.record, record)) sums.record = Object.freeze(record)
+  return sums.record
+}
+
+function isAlike(a: unknown, b: unknown): boolean {
+  if (a === b) return true
+  if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false
+  const [ofA, ofB] = [Object.entries(a), Object.entries(b)]
+  return (
+    Array.isArray(a) === Array.isArray(b) &&
+    ofA.length === ofB.length &&
+    ofA.every(([key, value], n) => key === ofB[n]?.[0] && isAlike(value, ofB[n][1]))
+  )
+}
+
+export function spendingOf(context: RootContext, id: string): Spending {
+  const { tree, isLoading } = context
+  const root = tree.rootOf(id)
+  if (root === undefined) throw new UnknownId(id)
+  const record = root.id === id ? recordOfRoot(context, root) : undefined
+  if (record !== undefined) return record.tree
+  const sum = new SpendSum()
+  for (const { thread } of tree.nodesUnder(id)) sum.add(thread, "child")
+  return sum.total(isLoading(root) || mayLackChildren(tree, id) ? "partly_reported" : null)
+}
