@@ -37,6 +37,9 @@ export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./l
 export { noTokens } from "./lifecycle/thread.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
 
+// For the price list and delegation
+export { checkedPrices, lookupOf, usdAt } from "./prices.ts"
+
 // Bounds, secrets, and what several copies of this code share
 export { brand, sharedWeakMap } from "./copies.ts"
 export { BLANK_PANEL, TEXT_FIELDS, withNewFields } from "./lifecycle/record.ts"

@@ -28,8 +28,57 @@ export type PriceLookup = (model: string, request: PricedRequest) => Price | und
 /** A price for each model, or a function that finds one. */
 export type Prices = Readonly<Record<string, Price>> | PriceLookup
 
+const RATES = ["input", "cachedInput", "cacheWrite", "hourCacheWrite", "output"] as const
+
+function shown(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value)
+  if (typeof value === "function") return "a function"
+  if (typeof value !== "object" || value === null) return String(value)
+  return Array.isArray(value) ? "an array" : "an object"
+}
+
+/** What is wrong with a price, as the rest of a sentence about it. */
+function faultOf(price: Price): string | undefined {
+  if (typeof price !== "object" || price === null) return `must be { input, output }, not ${shown(price)}`
+  for (const name of RATES) {
+    const rate = price[name]
+    if (rate === undefined ? name === "input" || name === "output" : !(Number.isFinite(rate) && rate >= 0)) {
+      return `needs a number of at least 0 as its ${name}, not ${shown(rate)}`
+    }
+  }
+  return undefined
+}
+
+/** Throws unless each price of a table is one. The table is copied, so it stays as it was checked. */
+export function checkedPrices(prices: Prices): ReadonlyMap<string, Price> | PriceLookup {
+  if (typeof prices === "function") return prices
+  if (Object.prototype.toString.call(prices) !== "[object Object]") {
+    throw new TypeError("Prices are a plain object with a price for each model, or a function that finds one.")
+  }
+  const table = new Map<string, Price>()
+  for (const [model, price] of Object.entries(prices)) {
+    // A misspelled rate would fall back to `input` unnoticed.
+    const stray = Object.keys(price ?? {}).find((name) => !RATES.some((rate) => rate === name))
+    const fault = faultOf(price) ?? (stray && `has no rate named ${stray}. Its rates are ${RATES.join(", ")}`)
+    if (fault) throw new RangeError(`The price of ${JSON.stringify(model)} ${fault}.`)
+    table.set(model, { ...price })
+  }
+  return table
+}
+
+/** The lookup never throws: a model has no price if the app's function fails, or gives something that is none. */
 export function lookupOf(prices: Prices): PriceLookup {
-  return typeof prices === "function" ? prices : (model) => (Object.hasOwn(prices, model) ? prices[model] : undefined)
+  const checked = checkedPrices(prices)
+  if (typeof checked !== "function") return (model) => checked.get(model)
+  return (model, request) => {
+    try {
+      const price = checked(model, request)
+      if (price instanceof Promise) price.catch(() => {})
+      return price === undefined || faultOf(price) !== undefined ? undefined : price
+    } catch {
+      return undefined
+    }
+  }
 }
 
 export function usdAt(price: Price, tokens: Tokens): number {
