@@ -256,7 +256,7 @@ export const stopMutations: ReadonlyArray<Mutation> = [
   {
     name: "Stop: a recorder is not told of a verdict",
     file: "projection/apply.ts",
-    from: "link.onVerdict?.({ threadId: node.id, status, detail })",
-    to: "",
+    from: "link.onVerdict?.({ threadId: node.id, status, detail,",
+    to: "void ({ threadId: node.id, status, detail,",
   },
 ]

@@ -204,7 +204,7 @@ export interface Rollcall {
   /** One record for each root, oldest first. */
   readonly roots: () => ReadonlyArray<RootRecord>
   readonly root: (id: string) => RootRecord | undefined
-  /** The background tasks of one root, or of all. */
+  /** The background tasks of one root, or of all, oldest first. */
   readonly tasks: (filter?: Filter) => ReadonlyArray<Task>
   /** One page of what a child has said and done. Rejects with `UnknownId` or `InvalidCursor`. */
   readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>

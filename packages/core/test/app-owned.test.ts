@@ -14,6 +14,8 @@ function obeying(rollcall, name, end, asked) {
   return rollcall.attach({ ...signalAdapter(name), control }, { request: async () => {} })
 }
 
+const unreachable = (subagents) => subagents.map((each) => ({ ...each, can: { stop: false, send: false } }))
+
 /** root ─ native ─ mine ─ (thread) ─ deep, and `top`, of the app's too, directly under the root. */
 function mixedTree() {
   const { rollcall, events } = setup()
@@ -43,7 +45,7 @@ test("children of the app's and of two providers make one tree, also after a res
 
   const restored = createRollcall()
   restored.restore(JSON.parse(JSON.stringify(rollcall.snapshot())))
-  expect(restored.list()).toEqual(rollcall.list())
+  expect(restored.list()).toEqual(unreachable(rollcall.list()))
   expect(restored.recover().map(({ cause }) => cause)).toEqual(Array(4).fill("host_restarted"))
   expect(restored.isSettled("root")).toBe(true)
 })
@@ -72,7 +74,7 @@ test("a thread under a subagent is stopped, awaited and forgotten by itself", as
 
   const restored = createRollcall()
   restored.restore(rollcall.snapshot())
-  expect(restored.list()).toEqual(rollcall.list())
+  expect(restored.list()).toEqual(unreachable(rollcall.list()))
 })
 
 test("a tally is the whole spend, and is exact for a cancelled child if its keeper says so", () => {

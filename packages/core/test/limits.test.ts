@@ -54,7 +54,7 @@ test("graceMs sets the grace", () => {
 })
 
 test("rememberedIds keeps the state from growing with frames", () => {
-  const { push, rollcall, get } = setup({ limits: { rememberedIds: 4 } })
+  const { push, rollcall, get } = setup({ limits: { rememberedIds: 4, earlierRuns: 2 } })
   const sizeAfter = (first, count) => {
     for (const n of times(count, (offset) => first + offset)) {
       push(register("a"), run("a", `t${n}`), toolCall("a", `c${n}`), ask("a", `r${n}`), call("a", `m${n}`, tokens(1)))

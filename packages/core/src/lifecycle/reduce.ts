@@ -186,8 +186,10 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
       return { thread: onTask(thread, input, moment, limits), reason: "task_noted" }
     case "stop_task":
       return { thread: onTaskVerdict(thread, input, moment, limits), reason: "task_noted" }
-    case "end":
-      return decide(withTasksCutOff(thread, input.cause, moment), input, isNewKey, moment, limits)
+    case "end": {
+      const cut = withTasksCutOff(thread, input.cause, moment)
+      return input.onlyTasks ? { thread: cut, reason: "task_noted" } : decide(cut, input, isNewKey, moment, limits)
+    }
     default:
       return decide(thread, input, isNewKey, moment, limits)
   }

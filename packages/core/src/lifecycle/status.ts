@@ -128,7 +128,7 @@ export interface Arrival {
 export type CoreInput =
   | { readonly type: "stop"; readonly isAsked: boolean; readonly by?: Stopper | undefined }
   | { readonly type: "tick"; readonly now: number }
-  | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null }
+  | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null; readonly onlyTasks?: boolean }
 
 type StatusSignal = RunSignal | ActiveSignal | ReportSignal | HintSignal | LingerSignal | ExpectSignal | UnwaitSignal
 

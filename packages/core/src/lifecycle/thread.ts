@@ -294,6 +294,8 @@ export interface Extras {
   readonly runs?: ReadonlyArray<PastRun> | undefined
   /** For any run but the first. */
   readonly runStartedAt?: number | undefined
+  /** For a root: when it last showed work. */
+  readonly activeAt?: number | undefined
   /** It was the guard that asked the current run to stop. */
   readonly isGuardStop?: boolean | undefined
   readonly tasks?: ReadonlyArray<TaskState> | undefined
@@ -313,6 +315,7 @@ export function withExtras(thread: Thread, changes: Extras): Thread {
   const copy = {
     runs: extras?.runs,
     runStartedAt: extras?.runStartedAt,
+    activeAt: extras?.activeAt,
     isGuardStop: extras?.isGuardStop,
     tasks: extras?.tasks,
     reported: extras?.reported,

@@ -6,7 +6,7 @@ import { type Input, isOwnNote, reduce } from "../lifecycle/reduce.ts"
 import { withPastRuns } from "../lifecycle/runs.ts"
 import { dueOf, isSpared, needsConnection, type Reason } from "../lifecycle/status.ts"
 import { hasOpenTasks } from "../lifecycle/tasks.ts"
-import type { Thread } from "../lifecycle/thread.ts"
+import { type Thread, withExtras } from "../lifecycle/thread.ts"
 import type { Signal } from "../signal.ts"
 import { publishDelta, publishItem } from "./items.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, NOBODY, recall, register, trimWaitlist } from "./membership.ts"
@@ -48,13 +48,25 @@ function isActivity(input: Input, reason: Reason): boolean {
   return type === "run" || type === "active" || type === "wait" || type === "unwait" || type === "report"
 }
 
-/** Gives whether its record is now too far behind. */
-function noteActivity(state: State, node: Node, at: number | null): boolean {
+/** Gives whether a child's record is now too far behind. A root has no record to store, so its thread keeps the time. */
+function noteActivity(state: State, node: Node, before: Thread, at: number | null): boolean {
   state.onHeard?.(node)
-  if (at === null || (node.activeAt !== null && at <= node.activeAt)) return false
+  if (at === null) return false
+  if (isRoot(node)) {
+    const { thread } = node
+    const since = at - (thread.extras?.activeAt ?? -Infinity)
+    const isDue = since >= state.limits.activityMs || (since > 0 && thread.life.phase !== before.life.phase)
+    if (isDue) node.thread = withExtras(thread, { activeAt: at })
+    return false
+  }
+  if (node.activeAt !== null && at <= node.activeAt) return false
   node.activeAt = at
   return node.shown !== null && isActivityDue(state, node, node.shown.record)
 }
+
+/** To hear of a root's title or cost is no sign of a turn that the connection's end would cut off. */
+const isAside = (node: Node, input: Input): boolean =>
+  isOwnNote(input) || (isRoot(node) && (input.type === "describe" || input.type === "cost" || input.type === "task"))
 
 /** Gives false for an input that a store has taken before. */
 export function step(state: State, link: TreeLink, node: Node, input: Input, source: Source): boolean {
@@ -62,15 +74,16 @@ export function step(state: State, link: TreeLink, node: Node, input: Input, sou
   const admitted = state.keeper.admit(node, link, input, source)
   if (admitted === null) return false
   const { thread: reduced, reason, item } = reduce(admitted, input, source, state.limits)
-  const thread = (node.thread = withBooks(state, node, admitted, reduced, input, source))
-  const isDue = isActivity(input, reason) && noteActivity(state, node, source.at)
+  node.thread = withBooks(state, node, admitted, reduced, input, source)
+  const isDue = isActivity(input, reason) && noteActivity(state, node, admitted, source.at)
+  const { thread } = node
   // Any word of a thread that another host kept open makes it this host's.
   if (thread !== before || isDue || source.mark || (node.isElsewhere && input.type !== "describe"))
     state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
   const hasMoved = thread.life !== before.life || thread.extras?.tasks !== before.extras?.tasks
-  if (hasMoved || (node.link !== owner && !isOwnNote(input))) account(state, node, owner)
+  if (hasMoved || (node.link !== owner && !isAside(node, input))) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, "run" in input ? input.run?.key : undefined, source.at)
   if (input.type === "delta") publishDelta(state, node, input, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
@@ -151,8 +164,10 @@ export function tick(state: State, link: TreeLink, now: number): void {
 export function cutOff(state: State, link: TreeLink, nodes: Iterable<Node>, { cause, detail, at, mark }: CutOff): void {
   const source = { wire: link.latestWire, at, now: at, line: null, mark }
   for (const node of asListed([...nodes, ...state.keeper.cutTooEarly(link, mark)])) {
-    if (isSpared(node.thread, isRoot(node), cause) && !hasOpenTasks(node.thread)) leaveLink(node)
-    else step(state, link, node, { type: "end", cause, detail }, source)
+    const onlyTasks = isSpared(node.thread, isRoot(node), cause)
+    if (!onlyTasks || hasOpenTasks(node.thread))
+      step(state, link, node, { type: "end", cause, detail, onlyTasks }, source)
+    if (onlyTasks) leaveLink(node)
   }
 }
 

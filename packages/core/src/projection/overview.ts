@@ -6,7 +6,7 @@ import type { TaskState } from "../lifecycle/thread.ts"
 import type { RootRecord, Task } from "../model.ts"
 import type { Outbox } from "./outbox.ts"
 import { recordOfRoot, type RootContext } from "./roots.ts"
-import { abilities, listedRootOf, matcherOf, type Node, type Root } from "./tree.ts"
+import { abilities, asListed, listedRootOf, matcherOf, type Node, type Root } from "./tree.ts"
 
 export class Overview {
   readonly context: RootContext
@@ -76,10 +76,11 @@ export class Overview {
   }
 
   tasks(filter: Filter = {}): ReadonlyArray<Task> {
-    const owners = [...this.#allOwners()].filter(
+    const owners = asListed(this.#allOwners()).filter(
       (owner) => filter.rootId === undefined || listedRootOf(owner)?.id === filter.rootId,
     )
-    return owners.flatMap((owner) => this.#tasksOf(owner)).filter(matcherOf(filter))
+    const tasks = owners.flatMap((owner) => this.#tasksOf(owner)).filter(matcherOf(filter))
+    return tasks.sort((a, b) => (a.startedAt ?? a.endedAt ?? 0) - (b.startedAt ?? b.endedAt ?? 0))
   }
 
   /** The owner of the task with this public id, and the provider's id of it. */

@@ -35,11 +35,8 @@ function stateOf(thread: Thread, isChild: boolean): RootState {
   return reason === "background" || thread.isAmbient ? "monitoring" : "working"
 }
 
-/** A root's own record holds no time of its last activity, so this is the latest that its thread keeps. */
-function lastActivityOf({ shown, thread: { life, spend } }: Node): number {
-  if (shown !== null) return shown.record.lastActivityAt ?? 0
-  return Math.max(life.startedAt ?? 0, spend.workedAt ?? 0, (life.phase === "reported" && life.endedAt) || 0)
-}
+const lastActivityOf = ({ shown, thread }: Node): number =>
+  (shown === null ? thread.extras?.activeAt : shown.record.lastActivityAt) ?? 0
 
 export class RootSums {
   readonly own = new SpendSum()

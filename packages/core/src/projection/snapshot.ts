@@ -81,6 +81,7 @@ const ExtrasState = Schema.Struct({
     ),
   ),
   runStartedAt: Schema.optional(Schema.Number),
+  activeAt: Schema.optional(Schema.Number),
   isGuardStop: Flag,
   tasks: Schema.optional(
     Schema.Array(
