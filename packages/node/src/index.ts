@@ -17,6 +17,7 @@ export { listSessions, type ListSessionsOptions, type SavedSession } from "./ses
 export type { PathProblem, ReadProgress, ReplayPathOptions, SearchOptions, SessionFilter } from "./sessions/options.ts"
 export { type PathSummary, replayPath } from "./sessions/replay-path.ts"
 export { replay } from "./sessions/replay.ts"
+export { savedTranscripts, type SavedTranscriptsOptions } from "./sessions/transcripts.ts"
 export type { ReplaySource } from "./transcript/decode.ts"
 export { UnreadableInput, type UnreadableInputReason } from "./transcript/error.ts"
 export type { ReplayOptions, ReplaySummary } from "./transcript/replay.ts"

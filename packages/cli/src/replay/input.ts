@@ -122,8 +122,7 @@ async function replayInput(
 
   async function readStream(): Promise<void> {
     const isFile = path !== STDIN && (await stat(path).catch(() => null))?.isFile()
-    const reread = isFile ? () => readInput(path) : undefined
-    await replayFile(rollcall, paced(readInput(path)), { adapters, provider, keepOpen }, reread)
+    await replayFile(rollcall, paced(readInput(path)), { adapters, provider, keepOpen }, isFile ? path : undefined)
   }
 
   async function diagnosed(read: () => Promise<unknown>): Promise<void> {

@@ -50,7 +50,8 @@ export function createLiveClient(
   const env = secrets === undefined ? options.env : { ...options.env, ...secrets }
   const given = Object.values(secrets ?? {}).filter((secret) => secret !== undefined)
   const mask = secretMasker([...secretsIn(process.env), ...secretsIn(options.env ?? {}), ...given])
-  const connection = rollcall.attach(adapter, { ...options, env, request: control })
+  const transcriptSource = options.transcriptSource ?? protocol.transcriptSource
+  const connection = rollcall.attach(adapter, { ...options, env, request: control, transcriptSource })
   const intake = new Intake(rollcall.clock, connection)
   const { clock } = intake
   const rpc = new JsonRpc({ provider, clock, timeoutMs, isBare, retryAfter, mask, send })

@@ -1,6 +1,14 @@
 // The two sides of the one live client: what a provider supplies, and what it gets.
 
-import type { Connection, ConnectionClosed, ConnectionEnd, Environment, Fields, FrameTag } from "@agent-rollcall/core"
+import type {
+  Connection,
+  ConnectionClosed,
+  ConnectionEnd,
+  Environment,
+  Fields,
+  FrameTag,
+  TranscriptSource,
+} from "@agent-rollcall/core"
 import type { Adapter, SendRequest } from "@agent-rollcall/core/adapter"
 import type { Answers } from "./answers.ts"
 import type { Calls } from "./calls.ts"
@@ -15,6 +23,8 @@ import type { ThreadDriver } from "./thread.ts"
 /** What is a provider's own in its live client. The hooks of a frame are listed in the order in which they run. */
 export interface Protocol extends Pick<JsonRpcOptions, "isBare" | "retryAfter"> {
   readonly adapter: Adapter
+  /** Where children's transcripts can be read, unless the app's options name another place. */
+  readonly transcriptSource?: TranscriptSource | undefined
   /** How a process's messages are told apart. The default is `lines`. */
   readonly framing?: Framing | undefined
   /** Masked in errors, diagnostics and recordings, like the environment's. Name each as a secret, such as `API_TOKEN`. */
@@ -92,7 +102,7 @@ export interface LiveClient {
   /** Makes a thread, which is one of `roots` until it is closed. */
   readonly thread: (
     driver: Pick<ThreadDriver, "threadId" | "rootId" | "beginTurn" | "interrupt" | "request"> &
-      Partial<Pick<ThreadDriver, "release" | "assertOpen">>,
+      Partial<Pick<ThreadDriver, "release" | "assertOpen" | "cwd">>,
   ) => Promise<AgentThread>
   /** Reads one root's state back, as after a resume. */
   readonly catchUp: (threadId: string) => Promise<void>

@@ -16,6 +16,8 @@ import type { AgentThread } from "./client.ts"
 export interface ThreadDriver {
   readonly threadId: string
   readonly rootId: string | undefined
+  /** The folder in which the root works, if the client knows it. */
+  readonly cwd?: string | undefined
   /** Resolves once the provider has taken the prompt. While it is queued, a turn that ends is not the prompt's own. */
   readonly beginTurn: (prompt: string, setQueued: (isQueued: boolean) => void) => Promise<unknown>
   readonly interrupt: () => Promise<unknown>
@@ -70,6 +72,8 @@ export async function createThread(
   // A store may know this root under an earlier id. If the store has failed, the thread works without it.
   await rollcall.flush().catch(() => {})
   const id = connection.turn(threadId)?.rootId ?? declared
+  if (driver.cwd) connection.signal([{ type: "describe", id: threadId, cwd: driver.cwd }])
+  let hasPrompted = false
   let closing: Promise<void> | undefined
   let closedBy: ConnectionClosed | undefined
   let onClosed: OnClosed = () => {}
@@ -86,6 +90,9 @@ export async function createThread(
     driver.assertOpen()
     if (closedBy !== undefined) throw closedBy
     const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
+    // It stands in for a title. The first that a thread is told stays.
+    if (!hasPrompted) connection.signal([{ type: "describe", id: threadId, prompt }])
+    hasPrompted = true
     // At once, so that a `settled` or a Stop that follows cannot slip in before the provider shows the turn.
     if (wasAtRest) connection.signal([{ type: "active", id: threadId }])
     const keyBefore = latestTurn().id

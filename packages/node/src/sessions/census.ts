@@ -11,6 +11,8 @@ export interface CensusFinding {
   readonly line?: number | undefined
   /** The thread under which a child is surely missing. */
   readonly lackingId?: string | undefined
+  /** The child whose file is missing, and the thread whose row named it. */
+  readonly fileless?: { readonly id: string; readonly namedBy: string | undefined } | undefined
 }
 
 /** What lies around a session's files. A stream has nothing. */
@@ -44,7 +46,7 @@ export class Census {
   /** The children's files that no row has registered yet. */
   readonly #unlisted = new Map<string, { readonly file: SavedFile; readonly reader: RowReader }>()
   /** The children that should have a file and have none yet, each with the row that named it. */
-  readonly #fileless = new Map<string, { readonly path: string | null; readonly line: number | undefined }>()
+  readonly #fileless = new Map<string, Place & { readonly line: number | undefined }>()
   /** The children that need no file, and those whose file has been told of. */
   readonly #excused = new Set<string>()
   #earliest = Infinity
@@ -73,7 +75,7 @@ export class Census {
       // A child's file also names its ancestors, which whoever asks for that child does not miss.
       const isOfDescendant = parentId === from.id || this.#parents.get(from.id ?? "") === null
       if (isOfDescendant && !this.#parents.has(id) && !this.#fileless.has(id) && !this.#excused.has(id)) {
-        if (this.#saved.hasOwnFile?.(signal)) this.#fileless.set(id, { path: from.path, line })
+        if (this.#saved.hasOwnFile?.(signal)) this.#fileless.set(id, { id: from.id, path: from.path, line })
         else this.#excused.add(id)
       }
       this.#registered.add(id)
@@ -93,7 +95,7 @@ export class Census {
   }
 
   *#missingFiles(around: Surroundings | undefined): Generator<CensusFinding> {
-    for (const [id, place] of this.#fileless) {
+    for (const [id, { id: namedBy, path, line }] of this.#fileless) {
       if (around?.hasFile(id)) continue
       this.#fileless.delete(id)
       this.#excused.add(id)
@@ -105,7 +107,7 @@ export class Census {
           : unread === undefined
             ? `The file of the subagent ${quoted(id)} is missing or empty, ${WITHOUT_FILE}`
             : `The file of the subagent ${quoted(id)} cannot be read, ${WITHOUT_FILE}`
-      yield { code: "missing_file", message, ...place }
+      yield { code: "missing_file", message, path, line, fileless: { id, namedBy } }
     }
   }
 

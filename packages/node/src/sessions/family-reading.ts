@@ -1,6 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core"
 import type { SavedFile } from "@agent-rollcall/core/adapter"
 import { readFileSync, statSync } from "node:fs"
+import { resolve } from "node:path"
 import { decodeWhole } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { parseObject } from "../transcript/frames.ts"
@@ -8,7 +9,7 @@ import { isMissing, problemWith } from "./disk.ts"
 import { type Family, partsIn, type ThreadFile } from "./family.ts"
 import type { PathProblem } from "./options.ts"
 import { ThreadParts } from "./parts.ts"
-import type { PathReading } from "./reading.ts"
+import type { FilesRead, PathReading } from "./reading.ts"
 import type { Found, Suspects } from "./search.ts"
 import { playSession, type SessionPlayer } from "./session.ts"
 
@@ -59,12 +60,14 @@ export class FamilyReading {
   readonly player: SessionPlayer
   readonly #reading: PathReading
   readonly #adapter: Adapter
+  readonly #files: FilesRead = { read: [] }
   readonly #described = new Map<string, SavedFile>()
   readonly #threads = new Map<string, { readonly id: string; readonly parts: ThreadParts }>()
 
   constructor(reading: PathReading, family: Family) {
     for (const [key, files] of partsIn(family)) this.#described.set(key, withCompanion(files, reading.onProblem))
-    this.player = playSession(reading.rollcall, family.top, [...this.#described.values()], reading)
+    const transcriptSource = reading.transcriptsIn?.(family.top.adapter, this.#files)
+    this.player = playSession(reading.rollcall, family.top, [...this.#described.values()], reading, transcriptSource)
     this.#reading = reading
     this.#adapter = family.top.adapter
     reading.sessions++
@@ -72,6 +75,12 @@ export class FamilyReading {
 
   /** Reads what is new. */
   async read(family: Family): Promise<void> {
+    this.#files.read = family.files.map(({ thread: { id }, path, bytes, modifiedAt }) => ({
+      id,
+      path: resolve(path),
+      bytes,
+      modifiedAt,
+    }))
     for (const [key, files] of partsIn(family)) {
       let thread = this.#threads.get(key)
       if (thread === undefined) {

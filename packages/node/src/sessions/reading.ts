@@ -1,9 +1,21 @@
-import type { Rollcall } from "@agent-rollcall/core"
+import type { Adapter, Rollcall, TranscriptSource } from "@agent-rollcall/core"
 import { roomIn } from "@agent-rollcall/core/internal"
 import { CHUNK_BYTES, chunksOf, problemWith } from "./disk.ts"
 import type { PathProblem, ReplayPathOptions } from "./options.ts"
 import { type Suspects, UNKNOWN_FORMAT } from "./search.ts"
 import type { SessionHooks } from "./session.ts"
+
+/** The files of one session, with as little as tells whether each is still the one that was read. */
+export interface FilesRead {
+  read: ReadonlyArray<{
+    readonly id: string
+    readonly path: string
+    readonly bytes: number
+    readonly modifiedAt: number
+  }>
+}
+
+export type TranscriptsInFiles = (adapter: Adapter, files: FilesRead) => TranscriptSource
 
 /** One call of `replayPath`: its pace, its counts and its problems. */
 export class PathReading implements SessionHooks {
@@ -12,6 +24,7 @@ export class PathReading implements SessionHooks {
   readonly problems = new Map<string, PathProblem>()
   readonly onFile: SessionHooks["onFile"]
   readonly isFollowed: SessionHooks["isFollowed"]
+  readonly transcriptsIn: TranscriptsInFiles | undefined
   sessions = 0
   files = 0
   lines = 0
@@ -19,7 +32,8 @@ export class PathReading implements SessionHooks {
   #bytes = 0
   readonly #told = new Set<string>()
 
-  constructor(rollcall: Rollcall, options: ReplayPathOptions) {
+  constructor(rollcall: Rollcall, options: ReplayPathOptions, transcriptsIn?: TranscriptsInFiles) {
+    this.transcriptsIn = transcriptsIn
     this.rollcall = rollcall
     this.options = options
     this.onFile = options.onFile

@@ -11,8 +11,9 @@ import { follow } from "./follow.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import type { PathProblem, ReplayPathOptions, SearchOptions } from "./options.ts"
 import { PathReading } from "./reading.ts"
-import { replayFile } from "./replay.ts"
+import { replayFile, transcriptsAt } from "./replay.ts"
 import { type Found, makeSearch, narrowed, suspectsOf } from "./search.ts"
+import { transcriptsInFiles } from "./transcripts.ts"
 
 /** What `replayPath` read, and what it could not. */
 export interface PathSummary {
@@ -37,7 +38,8 @@ export async function isSavedPath(path: string, options: Pick<SearchOptions, "ad
 }
 
 async function readOthers(reading: PathReading, { threads, others }: Found): Promise<void> {
-  const digests = await digestsIn(reading.rollcall)
+  const { rollcall, options } = reading
+  const digests = await digestsIn(rollcall)
   for (const { path, kind } of others) {
     if (typeof kind === "object") reading.onProblem(kind)
     // Providers leave files with no conversation in them among their sessions.
@@ -45,7 +47,8 @@ async function readOthers(reading: PathReading, { threads, others }: Found): Pro
       reading.onFile?.(path)
       await reading.attempt(path, async () => {
         const knownLines = await knownLinesOf(chunksOf(path), digests)
-        const { lines } = await replayRecording(reading.rollcall, reading.chunks(path), reading.options, knownLines)
+        const transcripts = transcriptsAt(path, rollcall, options)
+        const { lines } = await replayRecording(rollcall, reading.chunks(path), options, knownLines, transcripts)
         reading.lines += lines
         reading.sessions++
         reading.files++
@@ -61,14 +64,18 @@ async function readOthers(reading: PathReading, { threads, others }: Found): Pro
  */
 export async function replayPath(rollcall: Rollcall, path: string, options: ReplayPathOptions): Promise<PathSummary> {
   checkAdapters("replayPath", options)
-  const reading = new PathReading(rollcall, options)
+  const reading = new PathReading(
+    rollcall,
+    options,
+    transcriptsInFiles(rollcall.limits.lineBytes, Boolean(options.follow)),
+  )
   if (!(await isSavedPath(path, options))) {
     const stats = statSync(path)
     if (options.follow) throw new UnreadableInput("unrecognised", "Only a folder or a saved session can be followed.")
     reading.totalBytes = stats.size
     options.onFile?.(path)
     const source = stats.isFile() ? reading.chunks(path) : createReadStream(path, { signal: options.signal })
-    const { lines } = await replayFile(rollcall, source, options, stats.isFile() ? () => chunksOf(path) : undefined)
+    const { lines } = await replayFile(rollcall, source, options, stats.isFile() ? path : undefined)
     return { sessions: 1, files: 1, lines, problems: [] }
   }
 

@@ -1,10 +1,12 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { roomIn } from "@agent-rollcall/core/internal"
+import { type TranscriptsByPrefix, transcriptsInFile } from "../transcript/again.ts"
 import { decode, type ReplaySource } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { splitRows } from "../transcript/frames.ts"
-import { hasStore, type Reread, withKnownLines } from "../transcript/marks.ts"
+import { hasStore, withKnownLines } from "../transcript/marks.ts"
 import { piecesOf, type ReplayOptions, replayRecording, type ReplaySummary } from "../transcript/replay.ts"
+import { chunksOf } from "./disk.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import { playSession } from "./session.ts"
 
@@ -19,14 +21,26 @@ export async function replay(rollcall: Rollcall, source: ReplaySource, options: 
   return replayFile(rollcall, source, options, undefined)
 }
 
-/** `replay`, which need not hold back an input that it can `reread`. */
+/** Call it before the file is read. */
+export const transcriptsAt = (
+  path: string,
+  { limits }: Rollcall,
+  { adapters, provider }: ReplayOptions,
+): TranscriptsByPrefix =>
+  transcriptsInFile(path, limits.lineBytes, (scratch, whole) =>
+    replay(scratch, chunksOf(whole), { adapters, provider }),
+  )
+
+/** `replay`. An input that is the regular file at `path` can be read again, for a store or for a transcript. */
 export async function replayFile(
   rollcall: Rollcall,
   given: ReplaySource,
   options: ReplayOptions,
-  reread: Reread | undefined,
+  path: string | undefined,
 ): Promise<ReplaySummary> {
   checkAdapters("replay", options)
+  const reread = path === undefined ? undefined : () => chunksOf(path)
+  const transcripts = path === undefined ? undefined : transcriptsAt(path, rollcall, options)
   const { source, knownLines } = hasStore(rollcall)
     ? await withKnownLines(rollcall, given, reread)
     : { source: given, knownLines: 0 }
@@ -47,7 +61,7 @@ export async function replayFile(
 
   try {
     const head = await readHead(peek(), null, { ...options, lineBytes: rollcall.limits.lineBytes })
-    if (typeof head === "string") return await replayRecording(rollcall, whole(), options, knownLines)
+    if (typeof head === "string") return await replayRecording(rollcall, whole(), options, knownLines, transcripts)
     const provider = head.adapter.name
     if (options.provider !== undefined && options.provider !== provider) {
       throw new UnreadableInput("unrecognised", `This is a session of ${provider}, not of ${options.provider}.`)

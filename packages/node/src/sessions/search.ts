@@ -58,6 +58,8 @@ interface Search {
   /** The files at a path, and those of their descendants. */
   readonly at: (path: string) => Promise<Found>
   readonly within: (folders: ReadonlyArray<string>) => Promise<Found>
+  /** These files alone. */
+  readonly among: (paths: ReadonlyArray<string>) => Promise<Found>
 }
 
 const isThread = (file: ThreadFile | OtherFile) => "thread" in file
@@ -148,6 +150,7 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
 
   return {
     at,
+    among: async (paths) => withoutTwins({ ...(await sort(paths)), strays: [] }),
     within: async (folders) => withoutTwins({ ...(await makeFinder()((walk) => filesIn(folders, walk))), strays: [] }),
   }
 }

@@ -1,5 +1,5 @@
-import type { Adapter, Connection, Rollcall } from "@agent-rollcall/core"
-import type { RowReader, SavedFile, Signal } from "@agent-rollcall/core/adapter"
+import type { Adapter, Connection, Rollcall, TranscriptSource } from "@agent-rollcall/core"
+import type { RowReader, SavedFile, Signal, Translation, Wants } from "@agent-rollcall/core/adapter"
 import {
   accountForSpawns,
   BoundedMemory,
@@ -48,9 +48,13 @@ export function playSession(
   { adapter, saved }: FileIdentity,
   files: ReadonlyArray<SavedFile>,
   { onRow, onFile, isFollowed }: SessionHooks,
+  transcriptSource?: TranscriptSource,
 ): SessionPlayer {
   const { adapterMemory, lineBytes } = rollcall.limits
-  const readerFor = saved.open(new BoundedMemory(adapterMemory), files)
+  let readerFor: ((file: SavedFile) => RowReader) | undefined
+  let wants: Wants | undefined
+  /** Whether the present row was read, and nothing in it had to be skipped. */
+  let isUnderstood = false
   const census = new Census(saved)
   let current: Source | undefined
   let lineNow = 0
@@ -62,17 +66,30 @@ export function playSession(
   const dispatcher: Adapter = {
     name: adapter.name,
     detect: () => true,
-    open: () => ({
-      translate(row) {
-        if (current?.reader === undefined) return { threadId: null, signals: [] }
-        const translation = current.reader.translate(row)
-        census.take(translation, current, lineNow)
-        return translation
-      },
-      // A reader looks only at the start of a row, so a torn one must go the slow way to be noticed.
-      skim: (text) => (text.endsWith("}") ? current?.reader?.skim?.(text) : undefined),
-    }),
+    open(_memory, wanted) {
+      wants = wanted
+      return { translate, skim }
+    },
   }
+
+  function translate(row: unknown): Translation {
+    if (current?.reader === undefined) return { threadId: null, signals: [] }
+    const translation = current.reader.translate(row)
+    census.take(translation, current, lineNow)
+    isUnderstood = translation.problem === undefined
+    return translation
+  }
+
+  /** A reader looks only at the start of a row, so a torn one must go the slow way to be noticed. */
+  function skim(text: string): Translation | undefined {
+    const translation = text.endsWith("}") ? current?.reader?.skim?.(text) : undefined
+    isUnderstood = translation !== undefined
+    return translation
+  }
+
+  /** Only a transcript that is kept can lack something. */
+  const unheard = ({ id, parentId, isInternal }: SavedFile): Array<Signal> =>
+    wants?.thoughts && parentId !== null && !isInternal ? [{ type: "unheard", id }] : []
 
   /** A child's file that came without its ancestors' must still have a root to be shown under. */
   const isOrphan = (file: SavedFile): file is SavedFile & { readonly parentId: string } =>
@@ -83,6 +100,7 @@ export function playSession(
     time: () => now,
     mark: hasStore(rollcall) ? () => hash && { hash: hash.value(), length, threadId: current?.id } : undefined,
     watches: isFollowed,
+    transcriptSource,
   }
 
   function turnTo(source: Source): Connection {
@@ -91,15 +109,23 @@ export function playSession(
     return (connection ??= rollcall.attach(dispatcher, options))
   }
 
-  function tell({ code, message, path, line, lackingId }: CensusFinding): void {
+  function tell({ code, message, path, line, lackingId, fileless }: CensusFinding): void {
     current = { id: undefined, path, reader: undefined }
     connection ??= rollcall.attach(dispatcher, options)
     if (lackingId !== undefined) markLacking(connection, lackingId)
     connection.warn(code, message, line)
+    if (fileless === undefined || !wants?.thoughts) return
+    // As the word of the thread that named it, so that a store still waits for the child's own file.
+    current = { id: fileless.namedBy, path, reader: undefined }
+    hash = hasStore(rollcall) ? new FrameHash().add(`${fileless.id} has no file`) : undefined
+    connection.signal([{ type: "unheard", id: fileless.id }])
   }
 
   return {
     begin(file) {
+      // First, since a connection tells what the app wants.
+      connection ??= rollcall.attach(dispatcher, options)
+      readerFor ??= saved.open(new BoundedMemory(adapterMemory), files, wants)
       const reader = readerFor(file)
       let source = { id: file.id, path: file.path, reader }
       const rowHash = hasStore(rollcall) ? new FrameHash() : undefined
@@ -115,8 +141,10 @@ export function playSession(
           hash = rowHash?.add(text)
           length += text?.length ?? 1
           lineNow = line
+          isUnderstood = false
           if (text === null) turnTo(source).warn("line_too_long", lineTooLong(lineBytes), line)
           else turnTo(source).push(text, line)
+          if (!isUnderstood && unheard(file).length > 0) turnTo(source).signal(unheard(file))
           // After the first row, which may name the true root.
           if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
           isFirstRow = false
@@ -124,7 +152,7 @@ export function playSession(
         loseRows() {
           hash = rowHash && new FrameHash().add(`${file.id} lost rows after ${rowHash.value()}`)
           census.loseRows()
-          turnTo(source).signal([{ type: "gap", id: file.id, reason: "partly_reported" }])
+          turnTo(source).signal([{ type: "gap", id: file.id, reason: "partly_reported" }, ...unheard(file)])
           markLacking(turnTo(source), file.id)
         },
       }

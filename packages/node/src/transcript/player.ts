@@ -1,6 +1,7 @@
 import type { Adapter, AttachOptions, Connection, FrameTag, Rollcall, TappedConnection } from "@agent-rollcall/core"
 import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { accountForSpawns, type InternalAttachOptions, replayVerdict } from "@agent-rollcall/core/internal"
+import type { TranscriptsByPrefix } from "./again.ts"
 import { recognises } from "./detect.ts"
 import { entryOf, type RecordingEntry, unwrap } from "./entries.ts"
 import { parseObject } from "./frames.ts"
@@ -26,6 +27,7 @@ export interface PlayerOptions {
   /** These beat what was recorded. */
   readonly attach?: Pick<AttachOptions, "prefix" | "rootId"> | undefined
   readonly mark?: InternalAttachOptions["mark"]
+  readonly transcripts?: TranscriptsByPrefix | undefined
 }
 
 /** Gives the lines of a recording to its connections. */
@@ -43,7 +45,8 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     connections.get(key)?.end("connection_lost")
     const named = { ...(prefix !== undefined && { prefix }), ...(rootId !== undefined && { rootId }) }
     const hooks: InternalAttachOptions = { time: () => recordedAt, onParsed: (value) => (parsed = value), mark }
-    const opened = rollcall.attach(own, { ...named, ...options.attach, ...hooks })
+    const transcriptSource = options.transcripts?.(options.attach?.prefix ?? prefix)
+    const opened = rollcall.attach(own, { ...named, ...options.attach, ...hooks, transcriptSource })
     connections.set(key, opened)
     return opened
   }

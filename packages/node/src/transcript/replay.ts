@@ -1,5 +1,6 @@
 import type { Adapter, Rollcall } from "@agent-rollcall/core"
 import type { Mark } from "@agent-rollcall/core/internal"
+import type { TranscriptsByPrefix } from "./again.ts"
 import { decode, type ReplaySource } from "./decode.ts"
 import { detectProvider } from "./detect.ts"
 import { splitRows } from "./frames.ts"
@@ -38,6 +39,7 @@ export async function replayRecording(
   source: ReplaySource,
   options: ReplayOptions,
   knownLines: number,
+  transcripts?: TranscriptsByPrefix,
 ): Promise<ReplaySummary> {
   const { adapters, provider, keepOpen = false } = options
   const { lineBytes } = rollcall.limits
@@ -60,7 +62,7 @@ export async function replayRecording(
     if (player) return play(text, line)
     const detected = detector.offer({ text, line })
     if (detected === undefined) return
-    player = createPlayer(rollcall, { ...detected, adapters, mark })
+    player = createPlayer(rollcall, { ...detected, adapters, mark, transcripts })
     for (const held of detected.held) play(held.text, held.line)
   }
 
