@@ -96,6 +96,7 @@ import type {
 } from "../signal.ts"
 import { outdated, withGap } from "./spend.ts"
 import {
+  endOf,
   type Grace,
   type Held,
   type HeldCause,
@@ -109,6 +110,7 @@ import {
   threadWith,
   withExtras,
   type WorkInHand,
+  workDone,
   workWith,
 } from "./thread.ts"
 
@@ -397,7 +399,7 @@ function onReport(
     return [hold(life, "reported", said, moment), "report_held"]
   }
   const ended = move(life, "report", {
-    end: { status: said.status, cause: cause ?? "reported" },
+    end: endOf(said.status, cause ?? "reported"),
     result,
     draft: said.draft ?? (dropsDraft ? null : life.draft),
     error: said.error ?? held?.error ?? null,
@@ -437,7 +439,7 @@ function applyHeld(life: Life, held: Held): Decision {
   const status = life.isStopAsked && held.status === "completed" && !HINTS[cause].final ? "interrupted" : held.status
   const isReport = cause === "reported"
   const kept = life.hasLingered && status === "completed" ? life.result : null
-  const changes = { end: { status, cause }, result: result ?? kept, error, endedAt: at }
+  const changes = { end: endOf(status, cause), result: result ?? kept, error, endedAt: at }
   return [move(life, isReport ? "report" : "hint_due", changes), isReport ? "reported" : "hint_applied"]
 }
 
@@ -526,11 +528,10 @@ function onLinger(life: Life, waiting: boolean, moment: Arrival): Decision {
 /** Rule 8: a run's open tool calls and requests end with it. */
 function endWork(work: WorkInHand): WorkInHand {
   const hadAny = work.openCalls.length + work.waits.length > 0
-  return workWith(initialWork, {
-    callsSeen: work.callsSeen,
-    callsReported: work.callsReported,
-    abandoned: hadAny ? { toolCalls: work.openCalls, requests: work.waits.map(({ id }) => id) } : initialWork.abandoned,
-  })
+  const done = workDone(work)
+  return hadAny
+    ? workWith(done, { abandoned: { toolCalls: work.openCalls, requests: work.waits.map(({ id }) => id) } })
+    : done
 }
 
 // ---- 8. Stop, and losing the provider
@@ -566,7 +567,7 @@ export const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn
 function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Arrival): Decision {
   if (life.held !== null && (cause !== "stop_unconfirmed" || isEnding(life))) return applyHeld(life, life.held)
   if (!allows(life, "cut_off")) return [life.grace === null ? life : lifeWith(life, { grace: null }), "already_ended"]
-  const end = { status: CUT_OFF[cause], cause }
+  const end = endOf(CUT_OFF[cause], cause)
   const changes = { end, result: null, error: detail, endedAt: moment.at, noticedAt: noticed(life, moment) }
   return [move(life, "cut_off", changes), "cut_off"]
 }

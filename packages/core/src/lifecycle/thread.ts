@@ -102,6 +102,12 @@ export function lifeWith(life: Life, changes: Partial<Life>): Life {
   return Object.assign(copy, changes)
 }
 
+const REPORTED: Partial<Record<EndStatus, Life["end"]>> = {}
+
+/** Most children end in the same way, and share the object that says so. */
+export const endOf = (status: EndStatus, cause: EndCause): Life["end"] =>
+  cause === "reported" ? (REPORTED[status] ??= { status, cause }) : { status, cause }
+
 export interface OpenWait {
   readonly id: string
   readonly reason: WaitReason
@@ -144,6 +150,17 @@ export function workWith(work: WorkInHand, changes: Partial<WorkInHand>): WorkIn
     abandoned: work.abandoned,
   } satisfies Record<keyof WorkInHand, unknown>
   return Object.assign(copy, changes)
+}
+
+const FEW_CALLS = 32
+const DONE = new Map<number, WorkInHand>()
+
+/** With nothing left in hand but its counts. Children that made few calls share these. */
+export function workDone({ callsSeen, callsReported }: WorkInHand): WorkInHand {
+  const key = callsSeen < FEW_CALLS && callsReported < FEW_CALLS ? callsSeen * FEW_CALLS + callsReported : -1
+  const done = DONE.get(key) ?? workWith(initialWork, { callsSeen, callsReported })
+  if (key >= 0) DONE.set(key, done)
+  return done
 }
 
 export const noTokens: Tokens = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 }

@@ -61,6 +61,9 @@ export function setUnsettled(state: State, node: Node, isBusy: boolean, isElsewh
   if (!isAtWork(root)) state.calmed.push(root)
 }
 
+/** Shared by all who have none. `adopt` replaces it. */
+const NO_CHILDREN: Array<Node> = []
+
 /** A `push` to an empty list makes room for 17, and most parents have one child or few. */
 function adopt(parent: Shown, child: Node): void {
   if (parent.children.length === 0) parent.children = [child]
@@ -86,7 +89,7 @@ export function place(state: State, node: Node, parent: Node, parentsRoot: Root,
   node.shown = {
     position: state.tree.nextPosition++,
     parent,
-    children: [],
+    children: NO_CHILDREN,
     record,
     delivered: null,
     published: node.thread,
