@@ -26,6 +26,8 @@ export interface Translation {
   readonly at?: number | undefined
   /** Why a known frame could not be read. It becomes a diagnostic. */
   readonly problem?: string | undefined
+  /** Why children's text does not come, and the remedy. An app that wants items is told once. */
+  readonly withheld?: string | undefined
   readonly spawns?: ReadonlyArray<SpawnSign> | undefined
 }
 
@@ -104,6 +106,8 @@ export interface History {
   readonly items: ReadonlyArray<TranscriptItem>
   /** Whether nothing is known or feared to be missing between the two. */
   readonly isWhole: boolean
+  /** It is not whole because it was too large to hold. */
+  readonly isCut?: boolean | undefined
 }
 
 /** A child whose transcript is looked for. The ids are the provider's, with no prefix. */

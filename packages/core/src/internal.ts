@@ -27,6 +27,7 @@ export {
   leaveThread,
   markLacking,
   replayVerdict,
+  setDeaf,
 } from "./projection/connection.ts"
 export { APP, type Mark } from "./projection/tree.ts"
 export { roomIn } from "./rollcall.ts"

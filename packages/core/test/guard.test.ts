@@ -1,5 +1,6 @@
 import { expect, test } from "vitest"
 import { createRollcall } from "../src/index.ts"
+import { setDeaf } from "../src/internal.ts"
 import { ask, call, linger, nextTurn, register, report, root, run, tokens } from "./harness.ts"
 import { panel } from "./panel.ts"
 
@@ -131,6 +132,18 @@ test("a silent child is stopped, and its parent is given time to go on", async (
   clock.advance(100)
   await nextTurn()
   expect(ends()).toEqual(["a running null", "deep interrupted guard", "b running null"])
+})
+
+test("the time in which its connection was down is no silence", () => {
+  const { push, clock, connection, tripped } = guarded({ silentMs: 1000 })
+  push(report("deep"), report("a"))
+  setDeaf(connection, true)
+  clock.advance(10_500)
+  setDeaf(connection, false)
+  clock.advance(999)
+  expect(tripped()).toEqual([])
+  clock.advance(1)
+  expect(tripped()).toEqual(["silentMs b"])
 })
 
 test("nothing trips after close", () => {

@@ -87,6 +87,9 @@ test("past the size for all, the transcript that has been quiet longest goes", a
 
 test.each([
   ["its adapter missed something", ({ push }) => push({ type: "unheard", id: "a" }, report("a")), "partly_reported"],
+  ["a frame was torn", ({ push }) => push('{"type":"outp', report("a")), "partly_reported"],
+  ["its adapter threw", ({ push }) => push({ type: "nonsense" }, report("a")), "partly_reported"],
+  ["its provider printed a notice", ({ push }) => push("Update available", report("a")), null],
   ["its connection was lost", ({ connection }) => connection.end(), "end_not_seen"],
   ["its process exited", ({ connection }) => connection.end("process_exited"), null],
   [

@@ -8,8 +8,9 @@ import { messageOf } from "../errors.ts"
 import { BoundedMemory } from "../limits.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
-import { applySignals, applyVerdict, cutOff, dropLink, endTimers, moveHome, tick } from "./apply.ts"
+import { applySignals, applyVerdict, cutOff, dropLink, endTimers, moveHome, step, tick } from "./apply.ts"
 import { asText, isLongerThan, parseFrame, UNREADABLE, wellFormed } from "./frames.ts"
+import { wantsItems } from "./items.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { listenIn } from "./outbox.ts"
 import { publish, refreshAbilities } from "./publish.ts"
@@ -58,6 +59,7 @@ interface Internals {
   readonly accountForSpawns: Spawns["account"]
   readonly markLacking: (threadId: string) => void
   readonly isStopping: () => boolean
+  readonly setDeaf: (isDeaf: boolean) => void
   readonly replayVerdict: (verdict: StopVerdict, line: number) => void
 }
 
@@ -77,6 +79,9 @@ export const markLacking = (connection: Connection, threadId: string): void =>
 
 /** Whether a Stop that reaches this connection is under way. */
 export const isStopping = (connection: Connection): boolean => internals.get(connection)?.isStopping() ?? false
+
+/** While a transport is down, its children's silence is not their own. */
+export const setDeaf = (connection: Connection, isDeaf: boolean): void => internals.get(connection)?.setDeaf(isDeaf)
 
 export const replayVerdict = (connection: Connection, verdict: StopVerdict, line: number): void =>
   internals.get(connection)?.replayVerdict(verdict, line)
@@ -111,6 +116,8 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
   let frameCount = 0
   let isRecognised = false
   let hasEnded = false
+  let hasToldWithheld = false
+  let isDeaf = false
   let pause: Promise<void> | undefined
   /** The report that a hint waits for may lie unread behind a pause of our own. */
   let noGraceEndsBefore = -Infinity
@@ -145,7 +152,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     holdGraces((link.readsSince = Infinity))
     return (pause = wait.then(() => {
       pause = undefined
-      link.readsSince = state.clock.now()
+      if (!isDeaf) link.readsSince = state.clock.now()
       holdGraces(state.clock.now() + state.limits.graceMs)
     }))
   }
@@ -159,30 +166,49 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     return { wire, at: wire ?? now, now, line }
   }
 
+  /** A frame that could not be read may have been an item. A saved session's reader knows whose, and says so itself. */
+  function noteLost(threadId: string | null, source: Source): void {
+    if (state.transcripts === null || hasEnded || options.file?.() !== undefined) return
+    const nodes = threadId === null ? [...link.unsettled] : [link.scope.nodes.get(threadId)]
+    for (const node of nodes) {
+      if (node !== undefined && !isRoot(node)) step(state, link, node, { type: "unheard", id: node.id }, source)
+    }
+  }
+
+  function unreadable(line: number | null, direction: "in" | "out"): Translation {
+    if (direction === "in") noteLost(null, { wire: null, at: null, now: null, line, mark: options.mark?.() })
+    return NOTHING
+  }
+
   function read(frame: unknown, line: number | null, direction: "in" | "out"): Translation {
     const { lineBytes } = state.limits
     if (isLongerThan(lineBytes, frame)) {
       report("line_too_long", `This frame is longer than the limit of ${lineBytes} bytes, and is skipped.`, line)
-      return NOTHING
+      return unreadable(line, direction)
     }
     try {
       const text = asText(frame)
       const skimmed = text !== null && direction === "in" ? translator.skim?.(text) : undefined
       if (skimmed !== undefined) return wellFormed(skimmed)
       const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line), mask)
-      if (value === UNREADABLE) return NOTHING
+      // Plain words between frames are a program's chatter, and no torn frame.
+      if (value === UNREADABLE) return text?.includes("{") ? unreadable(line, direction) : NOTHING
       if (direction === "out") return wellFormed({ threadId: null, signals: translator.sent?.(value) ?? [] })
       if (text !== null) options.onParsed?.(value)
       isRecognised ||= adapter.detect(value)
       return wellFormed(translator.translate(value))
     } catch (error) {
       report("adapter_failed", `The ${adapter.name} adapter failed on this frame: ${messageOf(error)}`, line)
-      return NOTHING
+      return unreadable(line, direction)
     }
   }
 
   function take(translation: Translation, line: number | null): FrameTag {
     if (translation.problem !== undefined) report("invalid_frame", translation.problem, line)
+    if (translation.withheld !== undefined && !hasToldWithheld && wantsItems(state)) {
+      hasToldWithheld = true
+      report("text_not_forwarded", String(translation.withheld), line)
+    }
     isRecognised ||= translation.signals.length > 0
     const mark = options.mark?.()
     const source = sourceOf(translation.at, line)
@@ -195,6 +221,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
       const signals = state.keeper.beginFrame(link, translation, source, options.rootId)
       last = applySignals(state, link, signals, source, options.rootId)
       if (translation.spawns !== undefined) spawns ??= new Spawns(state, link, !isReplay)
+      if (translation.problem !== undefined) noteLost(translation.threadId, source)
       spawns?.take(translation, line, options.file?.())
     }
     // Before any listener runs, since one may forget the root.
@@ -272,7 +299,8 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     room,
     warn(code, message, line) {
       report(code, message, line ?? null)
-      state.outbox.flush()
+      if (code === "line_too_long" || code === "invalid_frame") unreadable(line ?? null, "in")
+      publish(state, null)
     },
     end(cause = "connection_lost", about = {}) {
       if (cause !== "connection_lost" && cause !== "process_exited") {
@@ -316,6 +344,10 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     markLacking(threadId) {
       noteLacking(state, link, link.scope.nodes.get(threadId))
       publish(state, null)
+    },
+    setDeaf(value) {
+      isDeaf = value
+      link.readsSince = isDeaf || pause !== undefined ? Infinity : state.clock.now()
     },
     isStopping: () => link.stopCount > 0,
     replayVerdict(verdict, line) {

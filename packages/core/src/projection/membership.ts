@@ -37,7 +37,7 @@ import {
 const quote = (id: string): string => JSON.stringify(id)
 
 // No adapter's key starts with NUL.
-const forgottenKey = (id: string): string => `\0${id}`
+export const forgottenKey = (id: string): string => `\0${id}`
 
 const SPENT_BEFORE = threadWith(initialThread, { spend: withGap(initialSpend, "partly_reported") })
 

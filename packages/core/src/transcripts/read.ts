@@ -47,8 +47,9 @@ function fromKept(thread: Thread, kept: ReadonlyArray<KeptItem>): Found {
 }
 
 /** A file may lag behind the wire, so it has to have at least as much as was seen. */
-function fromHistory(thread: Thread, { items: all, isWhole }: History): Found {
+function fromHistory(thread: Thread, { items: all, isWhole, isCut }: History): Found {
   const items = withoutRepeats(all)
+  if (isCut) return { items, gap: "partly_kept" }
   const spoken = items.filter(({ kind }) => kind !== "reasoning" && kind !== "plan").length
   const lacksSome = !isWhole || (thread.life.end !== null && (spoken === 0 || spoken < spokenCountOf(thread)))
   return { items, gap: lacksSome ? "partly_reported" : gapAtEnd(thread, false) }
