@@ -46,10 +46,14 @@ function exitIn(value: unknown): ExitStatus | undefined {
   }
 }
 
-function withVerdict(signals: ReadonlyArray<Signal>, { threadId, status, detail }: Fields): Content {
-  return typeof threadId === "string" && (status === "asked" || status === "refused" || status === "unconfirmed")
-    ? { kind: "signals", signals, stop: { threadId, status, detail: textIn(detail) } }
-    : invalid("The stop of this entry has no threadId, or no valid status.")
+function withVerdict(signals: ReadonlyArray<Signal>, { threadId, status, detail, by, taskId }: Fields): Content {
+  if (typeof threadId !== "string" || (status !== "asked" && status !== "refused" && status !== "unconfirmed")) {
+    return invalid("The stop of this entry has no threadId, or no valid status.")
+  }
+  if ((by !== undefined && by !== "app" && by !== "guard") || (taskId !== undefined && typeof taskId !== "string")) {
+    return invalid("The stop of this entry has a `by` or a `taskId` that is not valid.")
+  }
+  return { kind: "signals", signals, stop: { threadId, status, detail: textIn(detail), by, taskId } }
 }
 
 function checkVersion(version: unknown): void {
