@@ -28,11 +28,15 @@ function helpersOf({ modules: { Effect }, spelling }) {
   }
 }
 
-/** Calls `suite` for each major with its modules, the helpers above, and the exports of our root and of `subpaths`. */
-export function describeBoth(subpaths, suite) {
-  describe.each(MAJORS)("Effect $version", async (major) => {
+const describeIn = (majors) => (subpaths, suite) =>
+  describe.each(majors)("Effect $version", async (major) => {
     const paths = ["", ...subpaths.map((subpath) => `/${subpath}`)]
     const ours = await Promise.all(paths.map((path) => import(`@agent-rollcall/${major.workspace}${path}`)))
     suite(Object.assign({ version: major.version }, major.modules, major.spelling, helpersOf(major), ...ours))
   })
-}
+
+/** Calls `suite` for each major with its modules, the helpers above, and the exports of our root and of `subpaths`. */
+export const describeBoth = describeIn(MAJORS)
+
+/** The same for what the frozen Effect 3 API lacks. */
+export const describeFour = describeIn(MAJORS.filter(({ version }) => version === 4))

@@ -1,8 +1,41 @@
+import * as JSONSchema from "effect/JSONSchema"
 import { expect, it } from "vitest"
 import { heardInRecordings } from "./heard.ts"
 import { describeBoth } from "./majors.ts"
 
 const heard = await heardInRecordings()
+
+/** A record as the first release made it. */
+const STORED = {
+  id: "a",
+  parentId: null,
+  rootId: "root",
+  provider: "codex",
+  origin: "provider",
+  status: "completed",
+  waitingOn: null,
+  cause: "reported",
+  inferred: false,
+  run: 1,
+  name: "alpha",
+  nickname: null,
+  role: null,
+  model: "gpt-5",
+  prompt: "Look.",
+  spawnCallId: "call-1",
+  rootTurnId: "t1",
+  activity: null,
+  result: "Done.",
+  error: null,
+  usage: { inputTokens: 10, cachedInputTokens: 0, outputTokens: 2, complete: true, incompleteReason: null },
+  costUsd: null,
+  contextTokens: 12,
+  steps: 1,
+  toolCalls: 0,
+  startedAt: 1000,
+  endedAt: 2000,
+  truncated: [],
+}
 
 describeBoth(["adapter"], (major) => {
   const { Schema, nullish, shapeChecker, shapeHandler, skippedFrame, WireCount, WrongShape } = major
@@ -23,6 +56,28 @@ describeBoth(["adapter"], (major) => {
       ])
     },
   )
+
+  it("a record that the first release stored decodes with blanks for the later fields, and encodes again", () => {
+    const json = major.json(major.SubagentEvent)
+    const stored = { seq: 1, type: "ended", at: 2000, subagent: STORED }
+    const decoded = Schema.decodeSync(json)(JSON.stringify(stored))
+    const blanks = { earlierRuns: [], can: { stop: false, send: false }, unpricedModels: [] }
+    const nulls = Object.fromEntries(Object.keys(heard.SubagentEvent[0].subagent).map((field) => [field, null]))
+    expect(decoded).toStrictEqual({ ...stored, subagent: { ...nulls, ...blanks, ...STORED } })
+    expect(Schema.decodeUnknownSync(major.Subagent)(STORED)).toStrictEqual(decoded.subagent)
+    expect(JSON.parse(Schema.encodeSync(json)(decoded))).toStrictEqual(decoded)
+    expect(() => Schema.decodeUnknownSync(major.Subagent)({ ...STORED, cwd: 1 })).toThrow(/cwd/)
+  })
+
+  it.runIf(major.version === 3)("Subagent is still a struct, from which an app derives its own Schemas", () => {
+    const { Subagent } = major
+    const decode = (schema, value) => Schema.decodeUnknownSync(schema)(value)
+    expect(decode(Schema.partial(Subagent), { name: "alpha" })).toEqual({ name: "alpha" })
+    expect(decode(Subagent.pipe(Schema.pick("id")), STORED)).toEqual({ id: "a" })
+    const Pinned = Schema.extend(Subagent, Schema.Struct({ isPinned: Schema.Boolean }))
+    expect(decode(Pinned, { ...STORED, isPinned: true })).toMatchObject({ isPinned: true, cwd: null })
+    expect(JSONSchema.make(Subagent).required).toEqual(Object.keys(STORED))
+  })
 
   const Frame = Schema.Struct({ id: Schema.String, usage: nullish(Schema.Struct({ tokens: WireCount })) })
 

@@ -1,7 +1,19 @@
 import { InvalidSnapshot, StopRefused, UnknownId } from "@agent-rollcall/core"
 import { expect, it } from "vitest"
 import { ignore, interrupted, stoppable } from "../../packages/core/test/fake-provider.ts"
-import { idle, ids, register, report, root, run, say, setup, signalAdapter } from "../../packages/core/test/harness.ts"
+import {
+  call,
+  idle,
+  ids,
+  register,
+  report,
+  root,
+  run,
+  say,
+  setup,
+  signalAdapter,
+  tokens,
+} from "../../packages/core/test/harness.ts"
 import { describeBoth } from "./majors.ts"
 
 const spawn = [root(), register("a"), run("a")]
@@ -212,8 +224,28 @@ describeBoth([], (major) => {
     }, Subagents.layer)
   })
 
+  it("layerWith passes on transcripts, prices and a guard, whose timer TestClock drives", () =>
+    major.runOnTestClock(
+      function* () {
+        const { plain, attach, list } = yield* Subagents
+        const trips = []
+        plain.onGuard((trip) => trips.push(trip))
+        const { push } = yield* attach(signalAdapter())
+        push([...spawn, call("a", "m1", tokens(1e6), { model: "big" })])
+        yield* TestClock.adjust(999)
+        push(say("a", "hello"))
+        yield* TestClock.adjust(999)
+        expect(trips).toEqual([])
+        yield* TestClock.adjust(1)
+        expect(trips).toMatchObject([{ cap: "silentMs", subagentId: "a", reached: 1000, at: 1999 }])
+        expect(yield* list()).toMatchObject([{ estimatedCostUsd: 2 }])
+        expect((yield* Effect.promise(() => plain.transcript("a"))).items).toMatchObject([{ text: "hello" }])
+      },
+      Subagents.layerWith({ transcripts: true, prices: { big: { input: 2, output: 8 } }, guard: { silentMs: 1000 } }),
+    ))
+
   // TestClock goes on listing a sleep that was interrupted, so this clock counts its own.
-  it("closing the Layer leaves no timer", () =>
+  it("closing the Layer leaves no timer, of a grace or of the guard", () =>
     major.run(function* () {
       let sleeping = 0
       const sleep = () =>
@@ -226,8 +258,8 @@ describeBoth([], (major) => {
         const { plain } = yield* Subagents
         plain.attach(signalAdapter()).push([...spawn, idle("a")])
         yield* rest
-        expect(sleeping).toBe(1)
-      }).pipe(Effect.provide(Subagents.layer), major.withSleep(sleep))
+        expect(sleeping).toBe(2)
+      }).pipe(Effect.provide(Subagents.layerWith({ guard: { silentMs: 1000 } })), major.withSleep(sleep))
       yield* rest
       expect(sleeping).toBe(0)
     }))

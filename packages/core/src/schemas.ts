@@ -106,9 +106,12 @@ const EarlierRun: Schema.Schema<Model.EarlierRun> = Schema.Struct({
   endedAt: Time,
 })
 
-/** A record that an app has stored may be from before this field. */
-const later = <A>(schema: Schema.Schema<A>, blank: NoInfer<A>) =>
-  Schema.optionalWith(schema, { exact: true, default: () => blank })
+/**
+ * A record that an app has stored may be from before this field. With `optionalWith` and a default, the whole struct
+ * would be a transformation, which `Schema.partial` refuses.
+ */
+const later = <A>(schema: Schema.Schema<A>, blank: NoInfer<A>): Schema.Schema<A, A | undefined> =>
+  Schema.transform(Schema.UndefinedOr(schema), schema, { decode: (value) => value ?? blank, encode: (value) => value })
 
 const SubagentStruct = Schema.Struct({
   id: Schema.String,

@@ -23,6 +23,7 @@ import type {
 } from "@agent-rollcall/node"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
+import { failIf } from "./bridge.ts"
 import { Subagents, type SubagentsService } from "./subagents.ts"
 
 /** An `AgentThread`, whose methods say what each of these does. */
@@ -61,9 +62,7 @@ export type LayerOptions<Options extends ClientOptions, R = never> = Omit<Option
 
 /** Runs one of a client's promises. A `ProviderError` is a failure, and any other rejection a defect. */
 export const tryProvider = <A>(run: () => Promise<A>): Effect.Effect<A, ProviderError> =>
-  Effect.promise(run).pipe(
-    Effect.catchDefect((error) => (isProviderError(error) ? Effect.fail(error) : Effect.die(error))),
-  )
+  Effect.promise(run).pipe(failIf(isProviderError))
 
 const threadService = (subagents: SubagentsService, thread: AgentThread): ThreadService => ({
   id: thread.id,

@@ -37,6 +37,11 @@ function asError<Wire extends { readonly _tag: string; readonly message: string 
 /** The reader of a Stream fell further behind than `limits.bufferedEvents`. */
 export class Lagged extends Schema.TaggedError<Lagged>()("Lagged", { message: Schema.String }) {}
 
+/** `setAppData` kept nothing: the JSON is over `limits.appDataBytes`, or another host runs the thread. */
+export class AppDataRefused extends Schema.TaggedError<AppDataRefused>()("AppDataRefused", {
+  message: Schema.String,
+}) {}
+
 export type UnknownId = Plain.UnknownId
 /** No root or subagent has this id. */
 export const UnknownId: ErrorSchema<UnknownId> = asError(fieldsOf("UnknownId", { id: Schema.String }))
@@ -44,6 +49,14 @@ export const UnknownId: ErrorSchema<UnknownId> = asError(fieldsOf("UnknownId", {
 export type StopRefused = Plain.StopRefused
 /** Stop could not do what was asked, and asked nobody. */
 export const StopRefused: ErrorSchema<StopRefused> = asError(fieldsOf("StopRefused", {}))
+
+export type SendRefused = Plain.SendRefused
+/** The child was not given the text, and the message says why. */
+export const SendRefused: ErrorSchema<SendRefused> = asError(fieldsOf("SendRefused", {}))
+
+export type InvalidCursor = Plain.InvalidCursor
+/** The cursor is not the `next` of a page of this transcript. */
+export const InvalidCursor: ErrorSchema<InvalidCursor> = asError(fieldsOf("InvalidCursor", {}))
 
 export type InvalidSnapshot = Plain.InvalidSnapshot
 /** A snapshot could not be restored. Nothing was changed. */

@@ -1,23 +1,48 @@
 import type * as Plain from "@agent-rollcall/core"
-import { createRollcall, InvalidSnapshot, StopRefused, UnknownId } from "@agent-rollcall/core"
+import {
+  createRollcall,
+  InvalidSnapshot,
+  isProviderError,
+  SendRefused,
+  StopRefused,
+  UnknownId,
+} from "@agent-rollcall/core"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
-import * as Stream from "effect/Stream"
-import { failOn, fromListener, plainClock } from "./bridge.ts"
+import type * as Stream from "effect/Stream"
+import { failIf, failOn, fromListener, plainClock } from "./bridge.ts"
+import { changes, rootChanges, taskChanges, transcriptChanges } from "./changes.ts"
+import { AppDataRefused } from "./errors.ts"
 import type {
   Change,
+  Delta,
   Diagnostic,
+  GuardTrip,
+  InvalidCursor,
   ItemEvent,
+  Json,
   Lagged,
+  ProviderError,
+  RootChange,
+  RootRecord,
+  Spending,
   StopResult,
+  StoreError,
   Subagent,
   SubagentEvent,
+  Task,
+  TaskChange,
+  TranscriptChange,
+  TranscriptEvent,
+  TranscriptItem,
+  TranscriptPage,
   Turn,
   Usage,
 } from "./model.ts"
+import { itemsOf, readPage } from "./transcripts.ts"
 
 /** The Effect face of a `Rollcall`, whose methods say what each of these does. */
 export interface SubagentsService {
@@ -33,18 +58,44 @@ export interface SubagentsService {
   readonly list: (filter?: Plain.Filter) => Effect.Effect<ReadonlyArray<Subagent>>
   readonly children: (id: string) => Effect.Effect<ReadonlyArray<Subagent>>
   readonly subtreeUsage: (id: string) => Effect.Effect<Usage>
+  readonly spending: (id: string) => Effect.Effect<Spending, UnknownId>
+  readonly roots: () => Effect.Effect<ReadonlyArray<RootRecord>>
+  readonly root: (id: string) => Effect.Effect<Option.Option<RootRecord>>
+  readonly tasks: (filter?: Plain.Filter) => Effect.Effect<ReadonlyArray<Task>>
+  /** It fails with a `StoreError` only for a child that is not in memory. */
+  readonly transcript: (
+    id: string,
+    options?: Plain.TranscriptOptions,
+  ) => Effect.Effect<TranscriptPage, UnknownId | InvalidCursor | StoreError>
+  /** The items of every page, read as they are needed. Only a page tells whether they are all that there was. */
+  readonly transcriptItems: (id: string) => Stream.Stream<TranscriptItem, UnknownId | InvalidCursor | StoreError>
   readonly isSettled: (id: string) => Effect.Effect<boolean>
   readonly settled: (id: string) => Effect.Effect<ReadonlyArray<Subagent>, UnknownId>
   /** Once begun, a Stop goes on even if this Effect is interrupted. */
   readonly stop: (id: string, options?: Plain.StopOptions) => Effect.Effect<StopResult, UnknownId | StopRefused>
+  /** After a `ProviderError`, or an interruption, the child may or may not have the text. */
+  readonly send: (id: string, text: string) => Effect.Effect<void, UnknownId | SendRefused | ProviderError>
+  readonly setAppData: (id: string, data: Json) => Effect.Effect<void, UnknownId | AppDataRefused>
   readonly forget: (rootId: string) => Effect.Effect<boolean>
 
   /** The events from when the stream starts. */
   readonly events: Stream.Stream<SubagentEvent, Lagged>
   /** A view, then events with no gap. A reader that lags gets a new view. */
   readonly changes: (options?: { readonly rootId?: string | undefined }) => Stream.Stream<Change>
+  /** As `changes`, for the records of roots. */
+  readonly rootChanges: (options?: { readonly rootId?: string | undefined }) => Stream.Stream<RootChange>
+  /** As `changes`, for background tasks. */
+  readonly taskChanges: (options?: { readonly rootId?: string | undefined }) => Stream.Stream<TaskChange>
+  /** As `changes`, for one child's transcript. With `deltas`, an item's pieces come ahead of it. */
+  readonly transcriptChanges: (
+    id: string,
+    options?: { readonly deltas?: boolean | undefined },
+  ) => Stream.Stream<TranscriptChange, UnknownId | StoreError>
   readonly turns: Stream.Stream<Turn, Lagged>
   readonly items: Stream.Stream<ItemEvent, Lagged>
+  readonly transcriptEvents: Stream.Stream<TranscriptEvent, Lagged>
+  readonly deltas: Stream.Stream<Delta, Lagged>
+  readonly guardTrips: Stream.Stream<GuardTrip, Lagged>
   readonly diagnostics: Stream.Stream<Diagnostic, Lagged>
 
   readonly snapshot: Effect.Effect<Plain.Snapshot>
@@ -52,17 +103,25 @@ export interface SubagentsService {
   readonly recover: Effect.Effect<ReadonlyArray<Subagent>>
 }
 
-function changes(plain: Plain.Rollcall, rootId: string | undefined): Stream.Stream<Change> {
-  const untilLagged = (missedEvents: boolean) =>
-    fromListener<Change>(plain.limits.bufferedEvents, (emit) =>
-      plain.subscribe(emit, {
-        rootId,
-        onView: (view) => emit({ type: "view", missedEvents, ...view }),
-        onForgotten: (id) => emit({ type: "forgotten", rootId: id }),
-      }),
-    ).pipe(Stream.catchTag("Lagged", () => Stream.empty))
-  return Stream.concat(untilLagged(false), Stream.forever(untilLagged(true)))
-}
+/** The plain API throws these for what is empty or too long. That comes from a person, and so is no defect. */
+const isBadInput = (defect: unknown): defect is Error => defect instanceof RangeError || defect instanceof TypeError
+
+const send = (plain: Plain.Rollcall, id: string, text: string) =>
+  Effect.promise(() => plain.send(id, text)).pipe(
+    failIf(isBadInput),
+    Effect.mapError(({ message }) => new SendRefused(message)),
+    failOn(UnknownId),
+    failOn(SendRefused),
+    failIf(isProviderError),
+    Effect.withSpan("Subagents.send", { attributes: { id } }),
+  )
+
+const setAppData = (plain: Plain.Rollcall, id: string, data: Json) =>
+  Effect.sync(() => plain.setAppData(id, data)).pipe(
+    failOn(RangeError),
+    Effect.mapError(({ message }) => new AppDataRefused({ message })),
+    failOn(UnknownId),
+  )
 
 const make = (plain: Plain.Rollcall): SubagentsService => ({
   plain,
@@ -76,6 +135,12 @@ const make = (plain: Plain.Rollcall): SubagentsService => ({
   list: (filter) => Effect.sync(() => plain.list(filter)),
   children: (id) => Effect.sync(() => plain.children(id)),
   subtreeUsage: (id) => Effect.sync(() => plain.subtreeUsage(id)),
+  spending: (id) => Effect.sync(() => plain.spending(id)).pipe(failOn(UnknownId)),
+  roots: () => Effect.sync(plain.roots),
+  root: (id) => Effect.sync(() => Option.fromUndefinedOr(plain.root(id))),
+  tasks: (filter) => Effect.sync(() => plain.tasks(filter)),
+  transcript: (id, options) => readPage(plain, id, options),
+  transcriptItems: (id) => itemsOf((options) => readPage(plain, id, options)),
   isSettled: (id) => Effect.sync(() => plain.isSettled(id)),
   settled: (id) => Effect.promise((signal) => plain.settled(id, { signal })).pipe(failOn(UnknownId)),
   stop: (id, options) =>
@@ -84,12 +149,20 @@ const make = (plain: Plain.Rollcall): SubagentsService => ({
       failOn(StopRefused),
       Effect.withSpan("Subagents.stop", { attributes: { id } }),
     ),
+  send: (id, text) => send(plain, id, text),
+  setAppData: (id, data) => setAppData(plain, id, data),
   forget: (rootId) => Effect.sync(() => plain.forget(rootId)),
 
   events: fromListener(plain.limits.bufferedEvents, plain.subscribe),
   changes: (options) => changes(plain, options?.rootId),
+  rootChanges: (options) => rootChanges(plain, options?.rootId),
+  taskChanges: (options) => taskChanges(plain, options?.rootId),
+  transcriptChanges: (id, options) => transcriptChanges(plain, id, options?.deltas ?? false),
   turns: fromListener(plain.limits.bufferedEvents, plain.onTurn),
   items: fromListener(plain.limits.bufferedEvents, plain.onItem),
+  transcriptEvents: fromListener(plain.limits.bufferedEvents, plain.onTranscript),
+  deltas: fromListener(plain.limits.bufferedEvents, plain.onDelta),
+  guardTrips: fromListener(plain.limits.bufferedEvents, plain.onGuard),
   diagnostics: fromListener(plain.limits.bufferedEvents, plain.onDiagnostic),
 
   snapshot: Effect.sync(plain.snapshot),
@@ -99,7 +172,7 @@ const make = (plain: Plain.Rollcall): SubagentsService => ({
 
 /** One tree of subagents, shared by the Layer of every provider. */
 export class Subagents extends Context.Service<Subagents, SubagentsService>()("agent-rollcall/Subagents") {
-  /** A tree with other limits, on Effect's clock. It closes with its scope. */
+  /** A tree with the options of `createRollcall`, on Effect's clock. It closes with its scope. */
   static readonly layerWith = (options: Omit<Plain.RollcallOptions, "clock">): Layer.Layer<Subagents> =>
     Layer.effect(
       Subagents,

@@ -27,11 +27,14 @@ function sent(model, value) {
   return Schema.decodeSync(codec)(json)
 }
 
-it.each(["SubagentEvent", "ItemEvent", "Turn", "View"])("every %s of every recording fits its JSON Schema", (name) => {
-  expect(heard[name].length).toBeGreaterThan(100)
-  expect(sent(Schema.Array(Model[name]), heard[name])).toEqual(heard[name])
-  expect(validatorOf(Model[name])({})).toBe(false)
-})
+it.each(["SubagentEvent", "ItemEvent", "Turn", "View", "RootRecord", "TranscriptEvent", "TranscriptPage", "GuardTrip"])(
+  "every %s of every recording fits its JSON Schema",
+  (name) => {
+    expect(heard[name].length).toBeGreaterThan(100)
+    expect(sent(Schema.Array(Model[name]), heard[name])).toEqual(heard[name])
+    expect(validatorOf(Model[name])({})).toBe(false)
+  },
+)
 
 it("diagnostics go through JSON and back", () => {
   const diagnostics = [...heard.Diagnostic]
@@ -42,9 +45,12 @@ it("diagnostics go through JSON and back", () => {
   expect(sent(Schema.Array(Model.Diagnostic), diagnostics)).toEqual(diagnostics)
 })
 
-it.each(Object.entries(Model))("%s has a JSON Schema that refuses a number", (_, model) => {
-  expect(validatorOf(model)(1)).toBe(false)
-})
+it.each(Object.entries(Model).filter(([name]) => name !== "Json"))(
+  "%s has a JSON Schema that refuses a number",
+  (_, model) => {
+    expect(validatorOf(model)(1)).toBe(false)
+  },
+)
 
 const EXIT = { code: null, signal: "SIGKILL", wasClosed: false, stderr: "" }
 
@@ -52,6 +58,8 @@ it.each(
   [
     new Plain.UnknownId("a"),
     new Plain.StopRefused("No."),
+    new Plain.SendRefused("No."),
+    new Plain.InvalidCursor("No."),
     new Plain.InvalidSnapshot("No."),
     new Plain.ProviderUnavailable("No."),
     new Plain.Unauthorized("No."),
@@ -61,6 +69,7 @@ it.each(
     new SpawnRefused("too_deep", "No."),
     new StoreFailed("locked", "No."),
     new LeaseLost(),
+    new Model.AppDataRefused({ message: "No." }),
     new Model.Lagged({ message: "Behind." }),
   ].map((error) => [error._tag, error]),
 )("%s goes through JSON and back, and its Schema takes no other error", (tag, error) => {
