@@ -135,6 +135,7 @@ export interface ControlContext {
   readonly room?: (() => Promise<void> | undefined) | undefined
   /** The Rollcall's own, so that a test's clock drives any wait. */
   readonly clock: Clock
+  readonly wants?: Wants | undefined
   readonly shared: Memory
   readonly local: Memory
 }

@@ -167,7 +167,7 @@ export interface StopOptions {
   readonly includeAppOwned?: boolean | undefined
 }
 
-/** A thread that was asked to stop, and whose end was not seen. */
+/** A thread or a background task that was asked to stop, and whose end was not seen. */
 export interface Unconfirmed {
   readonly id: string
   readonly reason: string

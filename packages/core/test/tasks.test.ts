@@ -125,14 +125,30 @@ test("a lost connection confirms no Stop of a task", async () => {
   expect((await rollcall.stop("one")).unconfirmed).toEqual([{ id: "one", reason: "Its connection was lost." }])
 })
 
-test("the tasks that end after a Stop of their tree were stopped by the app", async () => {
-  const { rollcall, push } = withShells()
-  await rollcall.stop("a")
+test("a Stop of a tree waits for its tasks, also for one that shows meanwhile, and spares the others", async () => {
+  const { rollcall, push } = withShells(obey)
+  push(run("a", "t2"))
+  let result
+  void rollcall.stop("a").then((given) => (result = given))
+  push(task("a", "late"))
+  await nextTurn()
   push(task("a", "one", "failed"), task("root", "two", "failed"))
-  expect(rollcall.tasks()).toMatchObject([
-    { status: "interrupted", stoppedBy: "app" },
-    { status: "failed", stoppedBy: null },
-  ])
+  await nextTurn()
+  expect(result).toBeUndefined()
+  push(task("a", "late", "failed"))
+  await nextTurn()
+  expect(result).toEqual({ confirmed: ["a"], unconfirmed: [] })
+  const ends = rollcall.tasks().map(({ id, status, stoppedBy }) => `${id} ${status} ${stoppedBy}`)
+  expect(ends).toEqual(["one interrupted app", "two failed null", "late interrupted app"])
+})
+
+test("a task that outlasts a Stop of its tree is named, and still listed as running", async () => {
+  const { rollcall, clock } = withShells(obey)
+  const stopping = rollcall.stop("a")
+  await nextTurn()
+  clock.advance(rollcall.limits.stopOneMs)
+  expect(await stopping).toEqual({ confirmed: [], unconfirmed: [{ id: "one", reason: "It did not end in time." }] })
+  expect(rollcall.tasks()[0]).toMatchObject({ status: "running", stoppedBy: null, can: { stop: true } })
 })
 
 test("only the latest ended tasks are kept, and every open one", () => {

@@ -91,7 +91,7 @@ test.each([
   ["its adapter threw", ({ push }) => push({ type: "nonsense" }, report("a")), "partly_reported"],
   ["its provider printed a notice", ({ push }) => push("Update available", report("a")), null],
   ["its connection was lost", ({ connection }) => connection.end(), "end_not_seen"],
-  ["its process exited", ({ connection }) => connection.end("process_exited"), null],
+  ["its process exited", ({ connection }) => connection.end("process_exited"), "end_not_seen"],
   [
     "it ended while its connection was away",
     ({ connection, connect }) => (connection.end(), connect().push([root(), report("a")])),

@@ -246,6 +246,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
         signal,
         room,
         clock: state.clock,
+        wants: state.wants,
         shared: link.scope.memory,
         local: link.memory,
       })) ??

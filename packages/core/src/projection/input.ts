@@ -1,12 +1,10 @@
-// What the app gives to one thread: a message for a child, a Stop for a background task, or JSON of its own.
+// What the app gives to one thread: a message for a child, or JSON of its own.
 
-import type { StopResult } from "../api.ts"
-import { isProviderError, messageOf, RequestRejected, SendRefused, StopRefused, UnknownId } from "../errors.ts"
-import { isOpenTask, taskIn } from "../lifecycle/tasks.ts"
+import { isProviderError, messageOf, RequestRejected, SendRefused, UnknownId } from "../errors.ts"
 import { BoundedMemory } from "../limits.ts"
 import type { Json } from "../model.ts"
 import type { ExpectSignal, LingerSignal } from "../signal.ts"
-import { applyVerdict, step } from "./apply.ts"
+import { step } from "./apply.ts"
 import { isLongerThan } from "./frames.ts"
 import { publish } from "./publish.ts"
 import type { State } from "./state.ts"
@@ -59,56 +57,6 @@ export async function send(state: State, id: string, text: string): Promise<void
     throw refusal(link.mask(messageOf(error)))
   }
   if (node.thread.life.run === run) tell({ type: "expect", id: node.id })
-}
-
-// ---- A Stop of one task
-
-export async function stopTask(state: State, id: string, owner: Node, taskId: string): Promise<StopResult> {
-  const { clock, limits, outbox, keeper } = state
-  const task = taskIn(owner.thread, taskId)
-  if (task === undefined || !(isOpenTask(task) || task.end?.cause === "stop_unconfirmed")) {
-    return { confirmed: [], unconfirmed: [] }
-  }
-  const link = owner.home
-  const ask = link?.isAttached ? link.control?.stopTask : undefined
-  if (link === null || ask === undefined) {
-    throw new StopRefused(
-      `Stop needs a way to ask the provider, and the connection of ${quote(id)} has none for a task.`,
-    )
-  }
-  const decide = (status: "asked" | "refused" | "unconfirmed"): void => {
-    const at = clock.now()
-    if (link.isAttached) applyVerdict(state, link, owner, { status, taskId }, { at, line: null })
-    publish(state, at)
-  }
-  const causeNow = () => taskIn(owner.thread, taskId)?.end?.cause ?? "stop_unconfirmed"
-  const cleanups: Array<() => void> = [() => link.stopCount--]
-  link.stopCount++
-  keeper.resume(link)
-  const doubt = await new Promise<string | null>((resolve) => {
-    let failure: string | undefined
-    const check = (): void => {
-      if (causeNow() === "connection_lost") resolve("Its connection was lost.")
-      else if (causeNow() !== "stop_unconfirmed") resolve(null)
-    }
-    const giveUp = (): void => {
-      resolve(failure ?? "It did not end in time.")
-      decide("unconfirmed")
-    }
-    cleanups.push(outbox.moved.listen(check), clock.after(limits.stopOneMs, giveUp, { keepAlive: true }))
-    decide("asked")
-    const asked = (async () => ask({ id: taskId, owner: refOf(owner), handle: task.handle }))()
-    asked.then(
-      (wasAsked) => {
-        if (wasAsked !== false) return
-        resolve("Its provider cannot stop it.")
-        decide("refused")
-      },
-      (error) => (failure = link.mask(messageOf(error))),
-    )
-  })
-  for (const cleanup of cleanups) cleanup()
-  return doubt === null ? { confirmed: [id], unconfirmed: [] } : { confirmed: [], unconfirmed: [{ id, reason: doubt }] }
 }
 
 // ---- The app's own JSON

@@ -6,12 +6,11 @@ import type { ThreadRef } from "../adapter-contract.ts"
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
 import { isEnding } from "../lifecycle/status.ts"
-import { isOpenTask } from "../lifecycle/tasks.ts"
 import type { Stopper } from "../model.ts"
 import { applyVerdict } from "./apply.ts"
-import { stopTask } from "./input.ts"
 import { publish } from "./publish.ts"
 import { reportFailure, type State } from "./state.ts"
+import { stopTask, TasksOfStop } from "./stop-tasks.ts"
 import { isAppOwned, isRoot, type Node, publicIdOf, refOf, type Tree, type TreeLink } from "./tree.ts"
 
 interface Reach {
@@ -75,6 +74,9 @@ class Stopping {
   readonly #targets: ReadonlyArray<Node>
   readonly #turnId: string | undefined
   readonly #by: Stopper
+  /** A Stop of one turn leaves them out, since a task does not say which turn began it. */
+  readonly #tasks: TasksOfStop | undefined
+  readonly #deadline: number
   readonly #members: Set<Node>
   readonly #admits: Reach["admits"]
   readonly #asks = new Map<Node, Ask>()
@@ -93,6 +95,8 @@ class Stopping {
   constructor(state: State, { targets, members, admits }: Reach, turnId: string | undefined, by: Stopper) {
     this.#state = state
     this.#by = by
+    this.#tasks = turnId === undefined ? new TasksOfStop(state, by) : undefined
+    this.#deadline = state.clock.now() + state.limits.stopAllMs
     this.#targets = targets
     this.#turnId = turnId
     this.#members = members
@@ -113,23 +117,12 @@ class Stopping {
   #askAll(): void {
     for (const node of this.#members) {
       this.#readOn(node.home)
-      this.#noteTasks(node)
+      this.#tasks?.note(node)
       // A root's turn may have been sent and not yet shown; an earlier Stop may have gone unheard.
       const isInDoubt = isUnconfirmed(node) || (isRoot(node) && this.#turnId === undefined)
       if (isInDoubt && !isOpenHere(node) && this.#isInScope(node)) this.#ask(node)
       this.#consider(node)
     }
-  }
-
-  /** An adapter ends a thread's tasks when it stops it or cleans up after it. They are not waited for. */
-  #noteTasks(node: Node): void {
-    const { home, thread } = node
-    const tasks = thread.extras?.tasks?.filter(isOpenTask)
-    if (!tasks?.length || !home?.control || this.#turnId !== undefined) return
-    for (const { id: taskId } of tasks) {
-      applyVerdict(this.#state, home, node, { status: "asked", by: this.#by, taskId }, { at: null, line: null })
-    }
-    publish(this.#state, null)
   }
 
   /** A finished child is not asked to stop, but its commands may still run. */
@@ -172,6 +165,7 @@ class Stopping {
     if (this.#admits(node)) this.#members.add(node)
     if (!this.#members.has(node) || this.#resolve === null) return
     this.#readOn(node.home)
+    this.#tasks?.note(node)
     this.#consider(node)
     // Later, since the same frame may also have revealed a child.
     if (this.#awaited.size === 0) queueMicrotask(() => this.#finishIfDone())
@@ -348,7 +342,11 @@ class Stopping {
     const unplaced = new Set(this.#unplaced().map(idOf))
     for (const { id } of unconfirmed) unplaced.delete(id)
     for (const id of unplaced) unconfirmed.push({ id, reason: "Its stored children are not loaded yet." })
-    resolve({ confirmed: confirmed.filter((id) => !unplaced.has(id)), unconfirmed })
+    const finish = (tasks: ReadonlyArray<Unconfirmed>): void =>
+      resolve({ confirmed: confirmed.filter((id) => !unplaced.has(id)), unconfirmed: [...unconfirmed, ...tasks] })
+    const { clock, limits } = this.#state
+    if (this.#tasks === undefined) finish([])
+    else this.#tasks.afterEnds(Math.min(limits.stopOneMs, this.#deadline - clock.now()), finish)
   }
 }
 

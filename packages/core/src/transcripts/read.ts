@@ -5,7 +5,7 @@ import type { ChildRef, History } from "../adapter-contract.ts"
 import type { TranscriptOptions } from "../api.ts"
 import { messageOf, UnknownId } from "../errors.ts"
 import { itemCountOf, spokenCountOf } from "../lifecycle/reduce.ts"
-import { isCutOff } from "../lifecycle/status.ts"
+import { isEndKnown } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import type { TranscriptGap, TranscriptItem, TranscriptPage } from "../model.ts"
 import type { State } from "../projection/state.ts"
@@ -21,10 +21,11 @@ function withoutRepeats(items: ReadonlyArray<TranscriptItem>): Array<TranscriptI
 }
 
 /** `wasListening`: the items are those that came live, which an end that was not seen may have cut short. */
-function gapAtEnd({ life: { end } }: Thread, wasListening: boolean): TranscriptGap | null {
+function gapAtEnd({ life }: Thread, wasListening: boolean): TranscriptGap | null {
+  const { end } = life
   if (end === null) return "still_open"
   const mayGoOn = end.status === "unknown" || end.cause === "stop_unconfirmed"
-  return mayGoOn || (wasListening && isCutOff(end.cause) && end.cause !== "process_exited") ? "end_not_seen" : null
+  return mayGoOn || (wasListening && !isEndKnown(life)) ? "end_not_seen" : null
 }
 
 /** A child with an answer has said it, or handed it to a tool, and one that has ended has done something. */
