@@ -137,7 +137,7 @@ export interface Subagent {
   readonly error: string | null
   /** The child's own spend, without its descendants'. */
   readonly usage: Usage
-  /** Its own spend in dollars, where that is known. It is exact when `usage` is. */
+  /** Its own spend in dollars, as far as that is reported. `spending` tells whether a part is missing. */
   readonly costUsd: number | null
   /** The size of the latest request. It is no spend: never add it up. */
   readonly contextTokens: number | null

@@ -37,12 +37,14 @@ function shown(value: unknown): string {
   return Array.isArray(value) ? "an array" : "an object"
 }
 
+const isRate = (rate: unknown): boolean => typeof rate === "number" && rate >= 0 && rate <= Number.MAX_SAFE_INTEGER
+
 /** What is wrong with a price, as the rest of a sentence about it. */
 function faultOf(price: Price): string | undefined {
   if (typeof price !== "object" || price === null) return `must be { input, output }, not ${shown(price)}`
   for (const name of RATES) {
     const rate = price[name]
-    if (rate === undefined ? name === "input" || name === "output" : !(Number.isFinite(rate) && rate >= 0)) {
+    if (rate === undefined ? name === "input" || name === "output" : !isRate(rate)) {
       return `needs a number of at least 0 as its ${name}, not ${shown(rate)}`
     }
   }
@@ -81,10 +83,39 @@ export function lookupOf(prices: Prices): PriceLookup {
   }
 }
 
-export function usdAt(price: Price, tokens: Tokens): number {
+/** The tokens that each rate applies to, in the order of `RATES`. A part is never taken for more than its whole. */
+function partsOf(tokens: Tokens): Array<number> {
   const { inputTokens, cachedInputTokens, outputTokens, cacheWriteTokens = 0, hourCacheWriteTokens = 0 } = tokens
-  const { input, output, cachedInput = input, cacheWrite = input, hourCacheWrite = cacheWrite } = price
-  const fresh = Math.max(0, inputTokens - cachedInputTokens - cacheWriteTokens) * input
-  const written = (cacheWriteTokens - hourCacheWriteTokens) * cacheWrite + hourCacheWriteTokens * hourCacheWrite
-  return (fresh + cachedInputTokens * cachedInput + written + outputTokens * output) / 1e6
+  const cached = Math.min(cachedInputTokens, inputTokens)
+  const written = Math.min(cacheWriteTokens, inputTokens - cached)
+  const forAnHour = Math.min(hourCacheWriteTokens, written)
+  return [inputTokens - cached - written, cached, written - forAnHour, forAnHour, outputTokens]
 }
+
+function ratesOf(price: Price): Array<number> {
+  const { input, output, cachedInput = input, cacheWrite = input, hourCacheWrite = cacheWrite } = price
+  return [input, cachedInput, cacheWrite, hourCacheWrite, output]
+}
+
+/** Whether `whole` has at least as many tokens at every rate. */
+export function isWithin(part: Tokens, whole: Tokens): boolean {
+  const counts = partsOf(whole)
+  return partsOf(part).every((count, index) => count <= (counts[index] ?? 0))
+}
+
+/** The least and the most that these tokens cost, if each had any one of these prices. */
+export function usdRangeAt(prices: ReadonlyArray<Price>, tokens: Tokens): { least: number; most: number } {
+  const rates = prices.map(ratesOf)
+  const parts = partsOf(tokens)
+  const at = (pick: typeof Math.min): number =>
+    parts.reduce((sum, count, index) => sum + count * pick(...rates.map((each) => each[index] ?? 0)), 0) / 1e6
+  return { least: at(Math.min), most: at(Math.max) }
+}
+
+export const usdAt = (price: Price, tokens: Tokens): number => usdRangeAt([price], tokens).least
+
+const PICO = 1e12
+
+/** Adds whole trillionths of a dollar, so that the order of frames does not show in the last digit. */
+export const sumUsd = (...amounts: ReadonlyArray<number>): number =>
+  amounts.reduce((sum, usd) => sum + Math.round(usd * PICO), 0) / PICO

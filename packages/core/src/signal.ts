@@ -196,6 +196,8 @@ export interface CallSignal extends SignalInRun<"call"> {
 /** What the provider says that the thread itself has cost so far, without its children. */
 export interface CostSignal extends SignalBase<"cost"> {
   readonly totalUsd: number
+  /** For a root: the figure may include its children's, so it is never added to theirs. */
+  readonly isBill?: boolean | undefined
 }
 
 /** One request to a model, as it is priced. */
@@ -237,7 +239,9 @@ export interface TallySignal extends SignalBase<"tally"> {
   readonly bill?: BillReading | undefined
   /** Every request that is in `tokens`, so that each is priced by itself. */
   readonly requests?: ReadonlyArray<ModelRequest> | undefined
-  /** With no `requests`: what this tally adds is priced as part of a request of this model and size. */
+  /** For a child of the app's: its dollars together with those of the provider's children under it. */
+  readonly treeCost?: { readonly usd: number; readonly complete: boolean } | undefined
+  /** With no `requests`: what this tally adds is priced as part of a request of this model and size. 0 is any size. */
   readonly latest?: { readonly model: string | null; readonly inputTokens: number } | undefined
 }
 

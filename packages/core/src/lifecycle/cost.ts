@@ -1,111 +1,87 @@
-// A thread's dollars: those that its provider reports, and those that its tokens come to at the app's prices.
-// `spend.ts` has decided which tokens count. Whatever it adds is priced as part of the request that brought it.
+// The dollars that a provider reports for a thread, and the one step that keeps them and the estimate up to date.
 
-import type { Tokens } from "../model.ts"
-import { type PriceLookup, usdAt } from "../prices.ts"
-import type { ModelRequest } from "../signal.ts"
+import { type PriceLookup, sumUsd } from "../prices.ts"
+import type { CallSignal } from "../signal.ts"
+import { withEstimate } from "./estimate.ts"
 import type { Input } from "./reduce.ts"
-import { tokensOf } from "./spend.ts"
-import { type Estimate, noTokens, type SizedRequest, type Thread, withExtras } from "./thread.ts"
-import { addTokens, countOf, exceeds, subtractTokens } from "./tokens.ts"
+import { countedAs, tokensOf } from "./spend.ts"
+import { type CountedCall, type Reported, spendWith, type Thread, threadWith, withExtras } from "./thread.ts"
+import { countOf } from "./tokens.ts"
 
-// ---- Reported
+const withReported = (thread: Thread, changes: Reported): Thread =>
+  withExtras(thread, { reported: { ...thread.extras?.reported, ...changes } })
 
-export function withReportedCost(before: Thread, after: Thread, input: Input): Thread {
-  const isNewCall = input.type === "call" && after.spend.steps > before.spend.steps
-  const callUsd = isNewCall ? (input.costUsd ?? undefined) : undefined
-  const totalUsd = input.type === "cost" ? input.totalUsd : undefined
-  if (callUsd === undefined && totalUsd === undefined) return after
-  const known = after.extras?.reported
-  const reported = {
-    sumOfCalls: (known?.sumOfCalls ?? 0) + (callUsd ?? 0),
-    total: Math.max(known?.total ?? 0, totalUsd ?? 0),
-  }
-  const isSame = known?.sumOfCalls === reported.sumOfCalls && known.total === reported.total
-  return isSame ? after : withExtras(after, { reported })
+function withCall(thread: Thread, call: CountedCall, changed: CountedCall): Thread {
+  const calls = thread.spend.calls.map((each) => (each === call ? changed : each))
+  return threadWith(thread, { spend: spendWith(thread.spend, { calls }) })
 }
 
-/** Without a tally's figure, which for a root is that of its whole tree. */
-export const reportedUsdOf = ({ extras }: Thread): number | null =>
-  extras?.reported === undefined ? null : Math.max(extras.reported.sumOfCalls, extras.reported.total)
-
-// ---- Estimated
-
-const UNNAMED = "unknown"
-const UNNAMED_KEPT = 64
-const BLANK: Estimate = { usd: 0, covered: noTokens, unpriced: [], unnamed: [] }
-
-const modelOf = ({ tier, details }: Thread): string | null => (tier === undefined ? details.model : tier.model)
-
-function priced(estimate: Estimate, request: SizedRequest, prices: PriceLookup): Estimate {
-  const { model, tokens, inputTokens, at } = request
-  if (countOf(tokens) === 0) return estimate
-  if (model === null) {
-    // The oldest two become one, which is priced as the smaller.
-    const [first, second, ...rest] = estimate.unnamed
-    if (first === undefined || second === undefined || estimate.unnamed.length < UNNAMED_KEPT) {
-      return { ...estimate, unnamed: [...estimate.unnamed, request] }
-    }
-    const size = Math.min(first.inputTokens, second.inputTokens)
-    const both = { ...first, tokens: addTokens(first.tokens, second.tokens), inputTokens: size }
-    return { ...estimate, unnamed: [both, ...rest, request] }
-  }
-  const price = prices(model, { inputTokens, at })
-  if (price !== undefined) return { ...estimate, usd: estimate.usd + usdAt(price, tokens) }
-  return estimate.unpriced.includes(model) ? estimate : { ...estimate, unpriced: [...estimate.unpriced, model] }
+/** Any update of a call may be the one that names its model. */
+function withModelOfCall(thread: Thread, signal: CallSignal): Thread {
+  const { model } = signal
+  const call = model && model !== thread.details.model ? countedAs(thread.spend, signal) : undefined
+  return !model || call === undefined || call.model !== undefined ? thread : withCall(thread, call, { ...call, model })
 }
 
-type Part = Omit<SizedRequest, "at">
-
-const whole = ({ model, tokens }: ModelRequest): Part => ({ model, tokens, inputTokens: tokens.inputTokens })
-
-/** What is added beyond the latest request came in others of unknown size, and is priced at the lowest rate. */
-function partsOf(added: Tokens, input: Input): Array<Part> {
-  if (input.type === "tally") {
-    return [{ model: input.latest?.model ?? null, tokens: added, inputTokens: input.latest?.inputTokens ?? 0 }]
+/** A call's cost, like its tokens, is the highest that any update has given. */
+function withCostOfCall(thread: Thread, signal: CallSignal): Thread {
+  const { costUsd, tokens } = signal
+  // A call that has only begun has cost nothing yet, which is no figure.
+  if (typeof costUsd !== "number" || costUsd + countOf(tokens) === 0) return thread
+  const call = countedAs(thread.spend, signal)
+  if (call === undefined) return thread
+  const usd = Math.max(call.usd ?? 0, costUsd)
+  const paidTokens = Math.max(call.paidTokens ?? 0, countOf(tokens))
+  if (usd === call.usd && paidTokens === call.paidTokens) return thread
+  const known = thread.extras?.reported?.calls
+  const calls = {
+    usd: sumUsd(known?.usd ?? 0, usd, -(call.usd ?? 0)),
+    tokens: (known?.tokens ?? 0) + paidTokens - (call.paidTokens ?? 0),
   }
-  const model = input.type === "call" || input.type === "total" ? (input.model ?? null) : null
-  const latest = input.type === "call" ? input.tokens : input.type === "total" ? input.last?.tokens : undefined
-  const others = subtractTokens(added, latest ?? noTokens)
-  return [
-    { model, tokens: subtractTokens(added, others), inputTokens: latest?.inputTokens ?? 0 },
-    { model, tokens: others, inputTokens: 0 },
-  ]
+  // The usual shape is written out, as in `withParts`.
+  const paid = { id: call.id, tokens: call.tokens, wire: call.wire, usd, paidTokens }
+  return withReported(withCall(thread, call, call.model === undefined ? paid : { ...call, ...paid }), { calls })
 }
 
-export function withEstimate(thread: Thread, input: Input, at: number | null, prices: PriceLookup): Thread {
-  const known = thread.extras?.estimate ?? BLANK
-  const model = modelOf(thread)
-  const spent = tokensOf(thread.spend)
-  const requests = input.type === "tally" ? input.requests : undefined
-  const isRenamed = model !== null && known.unnamed.length > 0
-  if (requests === undefined && !isRenamed && !exceeds(spent, known.covered) && !exceeds(known.covered, spent)) {
-    return thread
+function withReport(before: Thread, after: Thread, input: Input): Thread {
+  if (input.type === "call") return withCostOfCall(after, input)
+  if (input.type === "cost") {
+    const kind = input.isBill ? "bill" : "total"
+    const isNews = input.totalUsd > (after.extras?.reported?.[kind]?.usd ?? -1)
+    return isNews ? withReported(after, { [kind]: { usd: input.totalUsd, run: after.life.run } }) : after
   }
-  // A tally may also be lower than the figures that it replaces.
-  const isAfresh = requests !== undefined || exceeds(known.covered, spent)
-  const listed = requests ?? []
-  const covered = isAfresh ? listed.map(({ tokens }) => tokens).reduce(addTokens, noTokens) : known.covered
-  const parts = [...listed.map(whole), ...partsOf(subtractTokens(spent, covered), input)]
-  let estimate = isAfresh ? BLANK : isRenamed ? { ...known, unnamed: [] } : known
-  for (const request of isRenamed && !isAfresh ? known.unnamed : []) {
-    estimate = priced(estimate, { ...request, model }, prices)
-  }
-  for (const part of parts) estimate = priced(estimate, { ...part, model: part.model ?? model, at }, prices)
-  return withExtras(thread, { estimate: { ...estimate, covered: spent } })
+  const tree = input.type === "tally" && after !== before ? input.treeCost : undefined
+  return tree === undefined ? after : withReported(after, { tree: { usd: tree.usd, complete: tree.complete } })
 }
 
-const noModels: ReadonlyArray<string> = Object.freeze([])
-
-export function unpricedModelsOf({ extras }: Thread): ReadonlyArray<string> {
-  const { unpriced = noModels, unnamed } = extras?.estimate ?? {}
-  if (unnamed?.length) return [...unpriced, UNNAMED]
-  return unpriced.length === 0 ? noModels : unpriced
+/** `after` is what the reducer made of `before` and the input. */
+export function withDollars(
+  before: Thread,
+  after: Thread,
+  input: Input,
+  at: number | null,
+  prices: PriceLookup | null,
+): Thread {
+  // With no prices, a call's model is noted only so that a later host does not take it for the thread's.
+  const needsModel = input.type === "call" && (prices !== null || after.details.model !== null)
+  const thread = withReport(before, needsModel ? withModelOfCall(after, input) : after, input)
+  const mayCost = thread.spend !== before.spend || thread.details !== before.details
+  return prices !== null && mayCost ? withEstimate(before, thread, input, at, prices) : thread
 }
 
-/** Null unless every token that was counted has been priced. A host with no prices may have counted some. */
-export function estimatedUsdOf({ extras, spend }: Thread): number | null {
-  const estimate = extras?.estimate
-  if (estimate === undefined || estimate.unpriced.length + estimate.unnamed.length > 0) return null
-  return exceeds(tokensOf(spend), estimate.covered) ? null : estimate.usd
+/** Without a tally's figure, which for a root is that of its whole tree. Calls and a total are two views of it. */
+export function reportedUsdOf({ extras }: Thread): number | null {
+  const reported = extras?.reported
+  if (reported?.calls === undefined) return reported?.total?.usd ?? null
+  return Math.max(reported.calls.usd, reported.total?.usd ?? 0)
+}
+
+/** What the provider has billed for a root, with whatever it counts of its children. */
+export const billedUsdOf = ({ spend, extras }: Thread): number | null =>
+  spend.tally?.costUsd ?? extras?.reported?.bill?.usd ?? null
+
+/** Whether `reportedUsdOf` leaves out none of the tokens that were counted. */
+export function isAllReported({ extras, spend, life }: Thread): boolean {
+  const reported = extras?.reported
+  return reported?.total?.run === life.run || (reported?.calls?.tokens ?? 0) >= countOf(tokensOf(spend))
 }

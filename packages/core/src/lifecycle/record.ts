@@ -2,7 +2,8 @@
 
 import { isCut } from "../limits.ts"
 import type { Subagent, TextField, Usage } from "../model.ts"
-import { estimatedUsdOf, reportedUsdOf, unpricedModelsOf } from "./cost.ts"
+import { reportedUsdOf } from "./cost.ts"
+import { estimatedUsdOf, unpricedModelsOf } from "./estimate.ts"
 import { earlierRunsOf, runStartOf } from "./runs.ts"
 import { usageOf } from "./spend.ts"
 import { asBegun, resultOf, statusOf, stopperOf, waitingOn } from "./status.ts"

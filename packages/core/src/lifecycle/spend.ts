@@ -126,12 +126,16 @@ export function onTotal(
 const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
   id !== null && !exceeds(tokens, noTokens)
 
+/** The remembered call that this signal tells of. */
+export const countedAs = ({ calls }: ThreadSpend, { messageId: id, tokens }: CallSignal): CountedCall | undefined =>
+  calls.findLast((call) =>
+    call.id === null || id === null ? call.tokens.inputTokens === tokens.inputTokens : call.id === id,
+  )
+
 export function onCall(before: ThreadSpend, signal: CallSignal, wire: number | null, remembered: number): ThreadSpend {
   const { messageId: id, tokens } = signal
   const spend = signal.exact ? before : withGap(before, "partly_reported")
-  const known = spend.calls.findLast((call) =>
-    call.id === null || id === null ? call.tokens.inputTokens === tokens.inputTokens : call.id === id,
-  )
+  const known = countedAs(spend, signal)
   if (known !== undefined) {
     if (!exceeds(tokens, known.tokens)) return spend
     const highest = maxTokens(tokens, known.tokens)

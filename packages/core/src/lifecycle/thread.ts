@@ -15,7 +15,7 @@ import type {
   WaitReason,
   WakeReason,
 } from "../model.ts"
-import type { BillReading, Facts, GapSignal, ModelRequest, RunSignal, TallySignal } from "../signal.ts"
+import type { BillReading, Facts, GapSignal, RunSignal, TallySignal } from "../signal.ts"
 
 /** The phases are explained at the top of `status.ts`. */
 export type Phase = "pending" | "working" | "lingering" | "inferred" | "reported"
@@ -180,6 +180,11 @@ export interface CountedCall {
   readonly id: string | null
   readonly tokens: Tokens
   readonly wire: number | null
+  /** Set if it is not the thread's. */
+  readonly model?: string | undefined
+  /** What the provider says that it cost, and for how many tokens. */
+  readonly usd?: number | undefined
+  readonly paidTokens?: number | undefined
 }
 
 export interface ThreadSpend {
@@ -290,20 +295,40 @@ export interface TaskState {
   readonly endedAt: number | null
 }
 
-/** Tokens that are priced as part of a request of this size. */
-export interface SizedRequest extends ModelRequest {
-  readonly inputTokens: number
+/** The dollars that a provider has reported. */
+export interface Reported {
+  /** The sum of the calls that came with a cost. */
+  readonly calls?: { readonly usd: number; readonly tokens: number } | undefined
+  /** The highest running total, and the run in which it came. */
+  readonly total?: { readonly usd: number; readonly run: number } | undefined
+  /** The same for a root's total that may include its children. */
+  readonly bill?: Reported["total"]
+  readonly tree?: TallySignal["treeCost"]
+}
+
+/** Tokens that are priced together, with what is known of the requests that brought them. */
+export interface TokenBatch {
+  /** Each request went to one of these. Empty until the thread's model is named. */
+  readonly models: ReadonlyArray<string>
+  readonly tokens: Tokens
+  /** The bounds of a request's size. */
+  readonly leastInput: number
+  readonly mostInput: number
   readonly at: number | null
 }
 
 export interface Estimate {
-  /** Of the requests that had a price. */
+  /** Of the tokens that had a price. */
   readonly usd: number
   /** The spend that has been looked at. */
   readonly covered: Tokens
+  /** Some tokens may have had a higher rate than they were given. */
+  readonly isRough: boolean
+  /** Those that it has used besides the thread's own. */
+  readonly models: ReadonlyArray<string>
+  /** The tokens that have no price yet, and the models that are to blame. */
+  readonly waiting: ReadonlyArray<TokenBatch>
   readonly unpriced: ReadonlyArray<string>
-  /** The requests that wait for the thread's model to be named. */
-  readonly unnamed: ReadonlyArray<SizedRequest>
 }
 
 /** What most threads do without. It is apart so that it costs them one field. */
@@ -316,8 +341,7 @@ export interface Extras {
   /** It was the guard that asked the current run to stop. */
   readonly isGuardStop?: boolean | undefined
   readonly tasks?: ReadonlyArray<TaskState> | undefined
-  /** Two views of the dollars that its provider has reported. */
-  readonly reported?: { readonly sumOfCalls: number; readonly total: number } | undefined
+  readonly reported?: Reported | undefined
   readonly estimate?: Estimate | undefined
   readonly appData?: Json | undefined
   /** It said or did something that no item showed. */

@@ -1,7 +1,7 @@
 // Feeds signals, ticks and ends to the reducer, and keeps each link's account of its threads. It decides no status.
 
 import type { StopVerdict } from "../api.ts"
-import { withEstimate, withReportedCost } from "../lifecycle/cost.ts"
+import { withDollars } from "../lifecycle/cost.ts"
 import { type Input, isOwnNote, reduce } from "../lifecycle/reduce.ts"
 import { withPastRuns } from "../lifecycle/runs.ts"
 import { dueOf, isSpared, needsConnection, type Reason } from "../lifecycle/status.ts"
@@ -29,15 +29,10 @@ export function account(state: State, node: Node, link: TreeLink): void {
 
 /** What follows from the reducer's step: the runs that are over, and the dollars. A root keeps only its latest turn. */
 function withBooks(state: State, node: Node, before: Thread, after: Thread, input: Input, source: Source): Thread {
-  if (after === before && input.type !== "cost" && !("run" in input && input.run?.key !== after.life.key)) return after
-  const { limits, prices } = state
-  const thread = withReportedCost(
-    before,
-    isRoot(node) ? after : withPastRuns(before, after, input, source, limits),
-    input,
-  )
-  const mayCost = after.spend !== before.spend || after.details !== before.details
-  return prices !== null && mayCost ? withEstimate(thread, input, source.at, prices) : thread
+  const mayCost = input.type === "cost" || input.type === "call"
+  if (after === before && !mayCost && !("run" in input && input.run?.key !== after.life.key)) return after
+  const thread = isRoot(node) ? after : withPastRuns(before, after, input, source, state.limits)
+  return withDollars(before, thread, input, source.at, state.prices)
 }
 
 /** Whether the thread itself has just shown that it is at work. */

@@ -104,6 +104,7 @@ const isTokens: Check = (tokens) =>
   (tokens.reasoningTokens === undefined || isCount(tokens.reasoningTokens))
 const isUsd: Check = (usd) => typeof usd === "number" && usd >= 0 && usd < Infinity
 const isRequest: Check = (request) => isRecord(request) && isAbsentOr(isText, request.model) && isTokens(request.tokens)
+const isTreeCost: Check = (cost) => isRecord(cost) && isUsd(cost.usd) && typeof cost.complete === "boolean"
 const isLatest: Check = (latest) => isRecord(latest) && isAbsentOr(isText, latest.model) && isCount(latest.inputTokens)
 const isTaskKind = isKeyOf<TaskKind>({ shell: 1, monitor: 1, other: 1 })
 const isDeltaKind = isKeyOf<Delta["kind"]>({ text: 1, reasoning: 1, tool_result: 1 })
@@ -159,8 +160,9 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isWaitReason(reason), "reason") ??
     unless(isAbsentOr(isText, callId), "callId"),
   unwait: () => undefined,
-  tally: ({ tokens, steps, costUsd, incompleteReason, part, bill, requests, latest }) =>
+  tally: ({ tokens, steps, costUsd, incompleteReason, part, bill, requests, latest, treeCost }) =>
     unless(requests === undefined || (Array.isArray(requests) && requests.every(isRequest)), "requests") ??
+    unless(treeCost === undefined || isTreeCost(treeCost), "treeCost") ??
     unless(latest === undefined || isLatest(latest), "latest") ??
     unless(part === undefined || (isRecord(part) && isText(part.key)), "part") ??
     unless(bill === undefined || isBill(bill), "bill") ??

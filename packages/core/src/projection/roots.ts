@@ -2,13 +2,14 @@
 // only the threads that have changed.
 
 import { UnknownId } from "../errors.ts"
+import { billedUsdOf } from "../lifecycle/cost.ts"
 import { usageOf } from "../lifecycle/spend.ts"
 import { keepsBusy, resultOf, statusOf, waitingOn } from "../lifecycle/status.ts"
 import { isOpenTask } from "../lifecycle/tasks.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { boundText } from "../limits.ts"
 import type { IncompleteReason, RootRecord, RootState, Spending, Turn } from "../model.ts"
-import { type Spender, SpendSum } from "./spending.ts"
+import { type Spender, spenderOf, SpendSum } from "./spending.ts"
 import { isAppOwned, isRoot, listedRootOf, mayLackChildren, type Node, type Root, type Tree } from "./tree.ts"
 
 const TITLE_BYTES = 300
@@ -23,10 +24,8 @@ interface Share {
 
 const hasHadTurn = ({ life, spend }: Thread): boolean => life.phase !== "pending" || (spend.tally ?? spend).steps > 0
 
-function spenderOf(node: Node, root: Root): Spender | null {
-  if (isRoot(node)) return node.root === root && !isAppOwned(node) && hasHadTurn(node.thread) ? "root" : null
-  return !isAppOwned(node) && [...root.threads].some(({ scope }) => scope === node.scope) ? "billed" : "child"
-}
+const addsSpend = (node: Node, root: Root): boolean =>
+  !isRoot(node) || (node.root === root && !isAppOwned(node) && hasHadTurn(node.thread))
 
 function stateOf(thread: Thread, isChild: boolean): RootState {
   const reason = waitingOn(thread)
@@ -63,7 +62,8 @@ export class RootSums {
         this.#shares.delete(node)
         continue
       }
-      const share = { thread: node.thread, spender: spenderOf(node, root), isChild: !isRoot(node) }
+      const spender = addsSpend(node, root) ? spenderOf(node, (above) => this.#shares.get(above)?.spender) : null
+      const share = { thread: node.thread, spender, isChild: !isRoot(node) }
       this.#shares.set(node, share)
       this.#add(share, 1)
       this.lastActivityAt = Math.max(this.lastActivityAt, lastActivityOf(node))
@@ -79,7 +79,7 @@ export class RootSums {
     if (thread.life.phase !== "pending") counts.runs += sign * thread.life.run
     if (thread.lacks !== undefined) counts.lacking += sign
     if (spender !== null) this.tree.add(thread, spender, sign)
-    if (spender === "root") {
+    if (spender?.role === "root") {
       this.own.add(thread, spender, sign)
       counts.turned += sign
     }
@@ -112,7 +112,7 @@ export function turnOf({ id: threadId, scope, thread }: Node, { id: rootId }: Ro
     error: end && life.error,
     usage: Object.freeze(usageOf(spend, life)),
     steps: (spend.tally ?? spend).steps,
-    treeCostUsd: spend.tally?.costUsd ?? null,
+    treeCostUsd: billedUsdOf(thread),
   }
   return willWake === undefined ? turn : { ...turn, willWake }
 }
@@ -203,6 +203,11 @@ export function spendingOf(context: RootContext, id: string): Spending {
   const record = root.id === id ? recordOfRoot(context, root) : undefined
   if (record !== undefined) return record.tree
   const sum = new SpendSum()
-  for (const { thread } of tree.nodesUnder(id)) sum.add(thread, "child")
+  const spenders = new Map<Node, Spender>()
+  for (const node of tree.nodesUnder(id)) {
+    const spender = spenderOf(node, (above) => spenders.get(above))
+    spenders.set(node, spender)
+    sum.add(node.thread, spender)
+  }
   return sum.total(isLoading(root) || mayLackChildren(tree, id) ? "partly_reported" : null)
 }

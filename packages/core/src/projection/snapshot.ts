@@ -4,6 +4,7 @@ import * as Either from "effect/Either"
 import * as Schema from "effect/Schema"
 import { InvalidSnapshot } from "../errors.ts"
 import { isRecord, parseJson } from "../json.ts"
+import { withMissingPrices } from "../lifecycle/estimate.ts"
 import { isHeld } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { BoundedMemory } from "../limits.ts"
@@ -96,13 +97,30 @@ const ExtrasState = Schema.Struct({
       }),
     ),
   ),
-  reported: Schema.optional(Schema.Struct({ sumOfCalls: Schema.Number, total: Schema.Number })),
+  reported: Schema.optional(
+    Schema.Struct({
+      calls: Schema.optional(Schema.Struct({ usd: Schema.Number, tokens: Schema.Number })),
+      total: Schema.optional(Schema.Struct({ usd: Schema.Number, run: Schema.Number })),
+      bill: Schema.optional(Schema.Struct({ usd: Schema.Number, run: Schema.Number })),
+      tree: Schema.optional(Schema.Struct({ usd: Schema.Number, complete: Schema.Boolean })),
+    }),
+  ),
   estimate: Schema.optional(
     Schema.Struct({
       usd: Schema.Number,
       covered: Tokens,
+      isRough: Schema.Boolean,
+      models: Strings,
+      waiting: Schema.Array(
+        Schema.Struct({
+          models: Strings,
+          tokens: Tokens,
+          leastInput: Schema.Number,
+          mostInput: Schema.Number,
+          at: Figure,
+        }),
+      ),
       unpriced: Strings,
-      unnamed: Schema.Array(Schema.Struct({ model: Text, tokens: Tokens, inputTokens: Schema.Number, at: Figure })),
     }),
   ),
   appData: Schema.optional(Json),
@@ -147,7 +165,16 @@ export const ThreadState = Schema.Struct({
     ),
     inherited: Tokens,
     sumOfCalls: Tokens,
-    calls: Schema.Array(Schema.Struct({ id: Text, tokens: Tokens, wire: Figure })),
+    calls: Schema.Array(
+      Schema.Struct({
+        id: Text,
+        tokens: Tokens,
+        wire: Figure,
+        model: Schema.optional(Schema.String),
+        usd: Schema.optional(Schema.Number),
+        paidTokens: Schema.optional(Schema.Number),
+      }),
+    ),
     forgottenUntil: Figure,
     steps: Schema.Number,
     isCurrent: Schema.Boolean,
@@ -310,7 +337,8 @@ function load(state: State, saved: Saved): void {
   for (const entry of saved.nodes) {
     const scope = scopeAt(entry.scope)
     const link = entry.link === null ? null : required(links[entry.link], `connection ${entry.link}`)
-    const node = { ...makeNode(scope, entry.id, entry.thread), parentId: entry.parentId, isRestored: true }
+    const thread = state.prices === null ? entry.thread : withMissingPrices(entry.thread, state.prices)
+    const node = { ...makeNode(scope, entry.id, thread), parentId: entry.parentId, isRestored: true }
     const [activeAt = null, toldActiveAt = null] = entry.activity ?? []
     node.activeAt = toldActiveAt
     refuseRepeat(scope.nodes, node.id, "the thread")

@@ -1,13 +1,33 @@
 // What several threads have spent together. A thread's share can be taken out again, so a large tree is never summed anew.
+// A provider may bill a thread and all its children as one. That bill and their own dollars are two views of the same
+// spend, so dollars are summed for each payer first.
 
-import { estimatedUsdOf, reportedUsdOf, unpricedModelsOf } from "../lifecycle/cost.ts"
+import { billedUsdOf, isAllReported, reportedUsdOf } from "../lifecycle/cost.ts"
+import { estimatedUsdOf, unpricedModelsOf } from "../lifecycle/estimate.ts"
 import { usageFrom, usageOf } from "../lifecycle/spend.ts"
 import { noTokens, type Thread } from "../lifecycle/thread.ts"
 import { addTokens, countOf, subtractTokens } from "../lifecycle/tokens.ts"
 import type { IncompleteReason, Spending } from "../model.ts"
+import { isAppOwned, isRoot, type Node } from "./tree.ts"
 
-/** `billed` is a child whose dollars are in its root's bill, should the root get one. */
-export type Spender = "root" | "billed" | "child"
+export interface Spender {
+  /** Stands for the thread whose bill, should it get one, covers this one: a root, or a child of the app's. */
+  readonly payer: object
+  /** `root` and `app` are payers themselves. */
+  readonly role: "root" | "app" | "child"
+}
+
+/** `known` gives the spender of a thread that has been looked at, which saves the way up. */
+export function spenderOf(node: Node, known: (node: Node) => Spender | null | undefined): Spender {
+  let payer = node
+  while (payer.shown !== null && !isAppOwned(payer)) {
+    payer = payer.shown.parent
+    const above = known(payer)
+    if (above) return { payer: above.payer, role: "child" }
+  }
+  if (payer === node) return { payer, role: isRoot(node) ? "root" : "app" }
+  return { payer: payer.root?.mount ?? payer, role: "child" }
+}
 
 /** Whole numbers add up and cancel exactly. */
 const NANO = 1e9
@@ -29,70 +49,142 @@ const REASONS: ReadonlyArray<IncompleteReason> = [
   "not_reported",
 ]
 
+/** Dollars in billionths, and counts of threads. */
+const noDollars = () => ({ reported: 0, least: 0, reporting: 0, lacking: 0 })
+type Dollars = ReturnType<typeof noDollars>
+
+function addDollars(sum: Dollars, { reported, least, reporting, lacking }: Dollars, sign: number): void {
+  sum.reported += sign * reported
+  sum.least += sign * least
+  sum.reporting += sign * reporting
+  sum.lacking += sign * lacking
+}
+
+interface Bill {
+  readonly nano: number
+  /** Its payer's last end, at which it had everything. Null if it is known to lack something. */
+  readonly wholeAt: number | null
+  /** The provider has not said whether the children are in it. */
+  readonly mayLackChildren: boolean
+}
+
+/** One payer and the children that its bill covers. */
+interface Account {
+  /** The sum of each thread's own dollars. */
+  readonly own: Dollars
+  bill: Bill | undefined
+  children: number
+  /** How many of those may still be spending. */
+  unended: number
+  /** Infinity if one of them ended at an unknown time. */
+  lastEnd: number
+}
+
+function billOf(thread: Thread, role: "root" | "app", isComplete: boolean): Bill | undefined {
+  const { spend, extras, life } = thread
+  const { bill, tree } = extras?.reported ?? {}
+  const usd = role === "root" ? billedUsdOf(thread) : (tree?.usd ?? null)
+  if (usd === null) return undefined
+  const mayLackChildren = role === "root" && (spend.tally?.costUsd ?? null) === null
+  const isWhole = isComplete && (mayLackChildren ? bill?.run === life.run : tree?.complete !== false)
+  return { nano: toNano(usd), wholeAt: isWhole ? (life.endedAt ?? 0) : null, mayLackChildren }
+}
+
+/** A bill lacks what a child has spent since its payer's last end. */
+function isPaidUp({ wholeAt, mayLackChildren }: Bill, { children, unended, lastEnd }: Account): boolean {
+  return wholeAt !== null && (children === 0 || (!mayLackChildren && unended === 0 && lastEnd <= wholeAt))
+}
+
+function dollarsOf(account: Account): Dollars {
+  const { own, bill } = account
+  if (bill === undefined) return own
+  const isBillWhole = bill.nano >= own.reported && isPaidUp(bill, account)
+  const isOwnWhole = own.reported >= bill.nano && own.lacking === 0
+  return {
+    reported: Math.max(bill.nano, own.reported),
+    least: isBillWhole && bill.nano > 0 ? bill.nano : Math.max(bill.nano, own.least),
+    reporting: 1,
+    lacking: Number(!isBillWhole && !isOwnWhole),
+  }
+}
+
 export class SpendSum {
   #tokens = noTokens
   readonly #reasons = new Map<IncompleteReason, number>()
   readonly #unpriced = new Map<string, number>()
-  readonly #nano = { bills: 0, reported: 0, estimated: 0, bestOfBilled: 0, bestOfOthers: 0 }
-  /** How many threads have, or lack, each kind of figure. */
-  readonly #having = { bill: 0, reported: 0, estimate: 0 }
-  readonly #lacking = { billed: 0, reported: 0, estimate: 0, exactBill: 0, any: 0 }
+  readonly #accounts = new WeakMap<object, Account>()
+  readonly #withBills = noDollars()
+  readonly #withoutBills = noDollars()
+  readonly #estimate = { nano: 0, having: 0, lacking: 0 }
+  #uncounted = 0
 
   /** With a `sign` of -1, takes out what the same call put in. */
-  add(thread: Thread, spender: Spender, sign: 1 | -1 = 1): void {
+  add(thread: Thread, { payer, role }: Spender, sign: 1 | -1 = 1): void {
     const usage = usageOf(thread.spend, thread.life)
-    const tallied = thread.spend.tally?.costUsd ?? null
-    const bill = spender === "root" ? tallied : null
-    const reported = (spender === "root" ? null : tallied) ?? reportedUsdOf(thread)
-    const estimated = thread.extras?.estimate?.usd
-    const hasSpent = countOf(usage) > 0
-    const lacksEstimate = hasSpent && estimatedUsdOf(thread) === null
-    const note = (isSo: boolean): number => (isSo ? sign : 0)
-
     this.#tokens = (sign > 0 ? addTokens : subtractTokens)(this.#tokens, usage)
     if (usage.incompleteReason !== null) count(this.#reasons, usage.incompleteReason, sign)
     for (const model of unpricedModelsOf(thread)) count(this.#unpriced, model, sign)
-    this.#nano.bills += sign * toNano(bill)
-    this.#nano.reported += sign * toNano(reported)
-    this.#nano.estimated += sign * toNano(estimated)
-    this.#nano[spender === "child" ? "bestOfOthers" : "bestOfBilled"] += sign * toNano(reported || estimated)
-    this.#having.bill += note(bill !== null)
-    this.#having.reported += note(reported !== null)
-    this.#having.estimate += note(Boolean(estimated) || estimatedUsdOf(thread) !== null)
-    this.#lacking[spender === "child" ? "reported" : "billed"] += note(
-      !usage.complete || (hasSpent && reported === null),
-    )
-    this.#lacking.estimate += note(lacksEstimate)
-    // A bill is as of the root's last turn, and needs no figure of a child that had ended by then.
-    const isPastBill = spender === "root" ? !usage.complete || bill === null : thread.life.phase !== "reported"
-    this.#lacking.exactBill += note(spender !== "child" && isPastBill)
-    this.#lacking.any += note(lacksEstimate && !reported)
+
+    const { usd: estimated = 0, isRough = false } = thread.extras?.estimate ?? {}
+    const isEstimated = estimatedUsdOf(thread) !== null
+    const lacksEstimate = !isEstimated && countOf(usage) > 0
+    this.#estimate.nano += sign * toNano(estimated)
+    if (isEstimated || estimated > 0) this.#estimate.having += sign
+    if (lacksEstimate || isRough) this.#estimate.lacking += sign
+
+    const tallied = role === "root" ? null : (thread.spend.tally?.costUsd ?? null)
+    const reported = tallied ?? reportedUsdOf(thread)
+    const isWhole = tallied !== null || isAllReported(thread)
+    if (lacksEstimate && !reported) this.#uncounted += sign
+    const own = {
+      reported: toNano(reported),
+      // A provider that has no price for a model reports 0.
+      least: toNano(reported && isWhole ? reported : Math.max(reported ?? 0, estimated)),
+      reporting: Number(reported !== null),
+      lacking: Number(!usage.complete || !isWhole),
+    }
+    addDollars(this.#withoutBills, own, sign)
+
+    const account = this.#accounts.get(payer) ?? {
+      own: noDollars(),
+      bill: undefined,
+      children: 0,
+      unended: 0,
+      lastEnd: 0,
+    }
+    this.#accounts.set(payer, account)
+    addDollars(this.#withBills, dollarsOf(account), -1)
+    addDollars(account.own, own, sign)
+    if (role === "child") {
+      const { phase, endedAt } = thread.life
+      account.children += sign
+      if (phase === "reported") account.lastEnd = Math.max(account.lastEnd, endedAt ?? Infinity)
+      else account.unended += sign
+    } else account.bill = sign > 0 ? billOf(thread, role, usage.complete) : undefined
+    addDollars(this.#withBills, dollarsOf(account), 1)
   }
 
   /** The least that was spent, from reported dollars where there are any and else from the estimate. */
   get leastUsd(): number {
-    const { bills, bestOfBilled, bestOfOthers } = this.#nano
-    return (Math.max(bills, bestOfBilled) + bestOfOthers) / NANO
+    return this.#withBills.least / NANO
   }
 
   /** Whether some tokens have neither a reported cost nor a price. */
   get hasUnpricedTokens(): boolean {
-    return this.#lacking.any > 0
+    return this.#uncounted > 0
   }
 
   /** `gap` is why a whole thread may be missing. Without `withBills`, a root's bill for its tree is left out. */
   total(gap: IncompleteReason | null, withBills = true): Spending {
     const usage = usageFrom(this.#tokens, REASONS.find((reason) => this.#reasons.has(reason)) ?? gap)
-    const isBilled = withBills && this.#having.bill > 0
-    const hasCost = isBilled || this.#having.reported > 0
-    const lacksCost = this.#lacking.reported + (isBilled ? this.#lacking.exactBill : this.#lacking.billed) > 0
-    const hasEstimate = this.#having.estimate > 0
+    const { reported, reporting, lacking } = withBills ? this.#withBills : this.#withoutBills
+    const hasEstimate = this.#estimate.having > 0
     return {
       usage: Object.freeze(usage),
-      costUsd: hasCost ? (this.#nano.reported + (isBilled ? this.#nano.bills : 0)) / NANO : null,
-      costComplete: hasCost && !lacksCost && gap === null,
-      estimatedCostUsd: hasEstimate ? this.#nano.estimated / NANO : null,
-      estimateComplete: hasEstimate && usage.complete && this.#lacking.estimate === 0,
+      costUsd: reporting > 0 ? reported / NANO : null,
+      costComplete: reporting > 0 && lacking === 0 && gap === null,
+      estimatedCostUsd: hasEstimate ? this.#estimate.nano / NANO : null,
+      estimateComplete: hasEstimate && usage.complete && this.#estimate.lacking === 0,
       unpricedModels: Object.freeze([...this.#unpriced.keys()].sort()),
     }
   }
