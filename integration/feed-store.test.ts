@@ -36,7 +36,9 @@ it("reads earlier runs and waits from the log, and then follows it", async () =>
   expect(own.getState().canStop).toBe(false)
   spawn("b")
   await until(() => own.getState().subagents[1]?.status === "running")
-  expect(own.getState()).toMatchObject(await reader.view())
+  const { seq, subagents } = await reader.view()
+  const can = { stop: false, send: false }
+  expect(own.getState()).toMatchObject({ seq, subagents: subagents.map((subagent) => ({ ...subagent, can })) })
 })
 
 it("shows what a durable Rollcall stored before a restart", async () => {

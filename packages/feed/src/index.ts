@@ -12,6 +12,7 @@ export {
   ListenFailed,
   type LiveSource,
   type ServeOptions,
+  type SourceExtras,
   SourceFailed,
   type StoredSource,
 } from "./server/api.ts"

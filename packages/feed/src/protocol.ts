@@ -1,6 +1,17 @@
 // What the browser is given: the messages of the feed, as docs/feed.md describes them, and the data of a saved page.
 
-import type { StopResult, Subagent, SubagentEvent } from "@agent-rollcall/core"
+import type {
+  Delta,
+  GuardTrip,
+  RootRecord,
+  StopResult,
+  Subagent,
+  SubagentEvent,
+  Task,
+  TranscriptItem,
+  TranscriptOptions,
+  TranscriptPage,
+} from "@agent-rollcall/core"
 import type { ChildItems } from "./client/api.ts"
 import type { Run } from "./runs.ts"
 
@@ -17,29 +28,80 @@ export const CLOSE = {
   refused: 4403,
 } as const
 
+export const NO_TRANSCRIPTS = "This feed serves no transcripts. Its server needs the option `transcripts`."
+
 /** A child as a snapshot carries it. */
 export interface FeedChild {
   readonly subagent: Subagent
   readonly runs: ReadonlyArray<Run>
 }
 
-export interface FeedRequest {
-  readonly type: "items" | "stop"
-  readonly request: number
-  readonly id: string
+/** What the overview lists. */
+export interface Listed {
+  readonly root: RootRecord
+  readonly task: Task
+  readonly trip: GuardTrip
 }
 
+/** One thing of the overview. A `value` of null removes it. */
+export type Entry = {
+  [Kind in keyof Listed]: { readonly kind: Kind; readonly key: string; readonly value: Listed[Kind] | null }
+}[keyof Listed]
+
+export type Piece = Pick<Delta, "kind" | "itemId" | "run" | "text">
+
+/** What a watched child has said, done or begun to write. */
+export type Output = { readonly item: TranscriptItem } | { readonly delta: Piece }
+
+/** From here on, no output of the child is left out. What came before is in its transcript. */
+export interface Watching {
+  readonly type: "watching"
+  readonly id: string
+  /** This run, and those after it, had not begun, so none of their deltas was missed. */
+  readonly freshRun: number
+  /** Set if the child may run in another process, whose output shows only in its transcript. */
+  readonly pollMs: number | null
+}
+
+export type Question = { readonly id: string } & (
+  | { readonly type: "items" | "stop" }
+  | { readonly type: "send"; readonly text: string }
+  | ({ readonly type: "transcript" } & TranscriptOptions)
+)
+
+export type FeedRequest = Question & { readonly request: number }
+
+export type ClientMessage = FeedRequest | { readonly type: "watch" | "unwatch"; readonly id: string }
+
+export type Answer = ChildItems | StopResult | TranscriptPage | null
+
 export type FeedReply =
-  | { readonly type: "result"; readonly request: number; readonly result: ChildItems | StopResult }
-  | { readonly type: "error"; readonly request: number; readonly message: string }
+  | { readonly type: "result"; readonly request: number; readonly result: Answer }
+  | { readonly type: "error"; readonly request: number; readonly message: string; readonly name?: string }
+
+/** The first release sends none of the optional fields, and closes a client that sends what it does not know. */
+export interface Hello {
+  readonly type: "hello"
+  readonly version: number
+  readonly canStop: boolean
+  readonly heartbeatMs: number
+  readonly canSend?: boolean
+  readonly hasTranscripts?: boolean
+  readonly messageBytes?: number
+}
 
 export type ServerMessage =
-  | { readonly type: "hello"; readonly version: number; readonly canStop: boolean; readonly heartbeatMs: number }
+  | Hello
   | { readonly type: "snapshot"; readonly stream: string }
   | { readonly type: "children"; readonly children: ReadonlyArray<FeedChild> }
   | { readonly type: "events"; readonly events: ReadonlyArray<SubagentEvent> }
   | { readonly type: "forgotten"; readonly rootId: string }
   | { readonly type: "current"; readonly seq: number }
+  | { readonly type: "overview"; readonly kinds: ReadonlyArray<keyof Listed> }
+  | { readonly type: "entries"; readonly entries: ReadonlyArray<Entry> }
+  | Watching
+  | { readonly type: "output"; readonly id: string; readonly output: ReadonlyArray<Output> }
+  | { readonly type: "unwatched"; readonly id: string; readonly message: string }
   | FeedReply
 
 /** The id of the element that holds a `RecordedChild` array as JSON. A page without it is live. */

@@ -1,10 +1,12 @@
 import { createRollcall } from "@agent-rollcall/core"
+import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import { build } from "esbuild"
 import { fileURLToPath } from "node:url"
 import { gzipSync } from "node:zlib"
 import { expect, it, onTestFinished, vi } from "vitest"
+import { WebSocketServer } from "ws"
 import { connectFeed } from "../src/client/index.ts"
-import { client, live, mounted, recordHistory, tree, until } from "./feed-harness.ts"
+import { client, listening, live, mounted, recordHistory, tree, until, watching } from "./feed-harness.ts"
 
 it("is under 5 KB gzipped, and made of this package's code alone", async () => {
   const absWorkingDir = fileURLToPath(new URL("../src", import.meta.url))
@@ -142,6 +144,32 @@ it.each([1, 2, 3])("ends with the server's records and runs after random work an
   expect(all.getState().subagents).toEqual(rollcall.list())
   expect(one.getState().subagents).toEqual(rollcall.list({ rootId: "r0" }))
   expect(all.ids().map(all.runs)).toEqual(all.ids().map((id) => history.runs(id)))
+})
+
+it("sends a server of the first release nothing that it would be closed for, and fills its records", async () => {
+  const { rollcall, spawn } = tree()
+  spawn("a")
+  const released = Object.fromEntries(Object.entries(rollcall.get("a")).filter(([name]) => !(name in BLANK_PANEL)))
+  const { server, origin } = await listening()
+  const asked = []
+  new WebSocketServer({ server }).on("connection", (socket) => {
+    const send = (message) => socket.send(JSON.stringify(message))
+    send({ type: "hello", version: 1, canStop: true, heartbeatMs: 15_000 })
+    send({ type: "snapshot", stream: "s" })
+    send({ type: "children", children: [{ subagent: released, runs: [] }] })
+    send({ type: "current", seq: 2 })
+    socket.on("message", (data) => send({ type: "result", request: asked[asked.push(JSON.parse(data)) - 1].request }))
+  })
+  const own = await live(origin, { overview: true })
+  expect(own.getState()).toMatchObject({ canSend: false, hasTranscripts: false, roots: null, tasks: null })
+  expect(own.getState().subagents).toEqual([{ ...rollcall.get("a"), lastActivityAt: null }])
+  await expect(own.send("a", "Go.")).rejects.toThrow("may not send")
+  await expect(own.transcript("a")).rejects.toThrow("serves no transcripts")
+  const a = watching(own, "a")
+  expect(a.now().error).toContain("serves no transcripts")
+  a.end()
+  await own.stop("a")
+  expect(asked).toEqual([{ type: "stop", id: "a", request: expect.any(Number) }])
 })
 
 it("refuses a relative URL where there is no page", () => {

@@ -12,12 +12,21 @@ const adapter = {
   name: "test",
   detect: () => false,
   open: () => ({ translate: (signal) => ({ threadId: signal.id, signals: [signal] }) }),
-  control: ({ request }) => ({ stop: (thread) => request("stop", thread) }),
+  control: ({ request }) => ({
+    stop: (thread) => request("stop", thread),
+    stopTask: ({ id, owner }) => request("stopTask", { id: owner.id, taskId: id }),
+    send: ({ id }, text) => request("send", { id, text }),
+  }),
 }
 
 /** Children that do as they are told, and obey Stop unless `onStop` is given. */
 export function tree(rollcall = createRollcall({ clock: manualClock(1000) }), onStop?) {
-  const request = async (_, { id }) => (onStop ? onStop(id) : end(id, "interrupted"))
+  const sent = []
+  async function request(method, { id, taskId, text }) {
+    if (method === "stopTask") return task(id, taskId, "interrupted")
+    if (method === "send") return text === "refuse" ? Promise.reject(new Error("It is busy.")) : sent.push([id, text])
+    return onStop ? onStop(id) : end(id, "interrupted")
+  }
   const { push } = rollcall.attach(adapter, { request })
   const run = (id, key) => push({ type: "run", id, run: { key, sorts: true } })
   const end = (id, status = "completed") => push({ type: "report", id, status })
@@ -30,7 +39,12 @@ export function tree(rollcall = createRollcall({ clock: manualClock(1000) }), on
   const say = (id, text) => push({ type: "output", id, item: { kind: "text", id: text, role: "assistant", text } })
   const wait = (id, requestId = "q") => push({ type: "wait", id, requestId, reason: "approval" })
   const unwait = (id) => push({ type: "unwait", id, requestId: "q" })
-  return { rollcall, clock: rollcall.clock, push, spawn, run, end, act, say, wait, unwait }
+  const task = (id, taskId, status = "running") => push({ type: "task", id, taskId, status, kind: "shell" })
+  const write = (id, itemId, text, kind = "text") => push({ type: "delta", id, kind, itemId, text })
+  const spend = (id, inputTokens) =>
+    push({ type: "total", id, tokens: { inputTokens, cachedInputTokens: 0, outputTokens: 0 } })
+  const verbs = { push, spawn, run, end, act, say, wait, unwait, task, write, spend }
+  return { rollcall, clock: rollcall.clock, sent, ...verbs }
 }
 
 export function recordHistory(rollcall) {
@@ -85,6 +99,20 @@ export async function live(url, options?) {
   const own = client(url, options)
   await own.is("live")
   return own
+}
+
+/** A watch of one child. `seen` has every state that it was in. */
+export function watching(own, id) {
+  const seen = []
+  const end = own.watch(id, (transcript) => seen.push(transcript))
+  return {
+    seen,
+    end,
+    now: () => seen.at(-1),
+    texts: () => seen.at(-1).items.map(({ text }) => text),
+    drafts: () => seen.at(-1).drafts.map(({ text, mayLackStart }) => (mayLackStart ? `…${text}` : text)),
+    current: () => until(() => seen.at(-1).isCurrent),
+  }
 }
 
 /** A bare socket. `closed` gives the close code, or the error of the handshake. */

@@ -1,4 +1,14 @@
-import type { ItemEvent, StopResult, Subagent } from "@agent-rollcall/core"
+import type {
+  Delta,
+  GuardTrip,
+  ItemEvent,
+  RootRecord,
+  StopResult,
+  Subagent,
+  Task,
+  TranscriptOptions,
+  TranscriptPage,
+} from "@agent-rollcall/core"
 import type { Run } from "../runs.ts"
 
 /** `refused`: the server does not admit this client, which goes on trying. `closed`: `close` was called. */
@@ -31,9 +41,49 @@ export interface FeedClient {
   readonly runs: (id: string) => ReadonlyArray<Run>
   /** Rejects if the feed is not live. */
   readonly items: (id: string) => Promise<ChildItems>
-  /** Stops a root or a child. Rejects with the server's reason, or if the feed is not live. */
+  /** Stops a root, a child or a task. Rejects with the server's reason, or if the feed is not live. */
   readonly stop: (id: string) => Promise<StopResult>
   readonly close: () => void
+}
+
+/** All that a client knows. The `can` of a child or a task is false where this client has no leave. */
+export interface PanelState extends FeedState {
+  /** Whether the server takes input for children from this client. */
+  readonly canSend: boolean
+  /** Whether `transcript` and `watch` work. */
+  readonly hasTranscripts: boolean
+  /** Null while they are not known: without the option `overview`, before it is first live, or if the server has none. */
+  readonly roots: ReadonlyArray<RootRecord> | null
+  /** The background tasks. Null likewise. */
+  readonly tasks: ReadonlyArray<Task> | null
+  /** The guard's latest trips since the feed began. Null likewise. */
+  readonly trips: ReadonlyArray<GuardTrip> | null
+}
+
+/** Text that a child is still writing. The item with the id `itemId` takes its place. */
+export interface Draft extends Pick<Delta, "kind" | "itemId" | "run" | "text"> {
+  /** It may have begun before the watch did, or is so long that only its end is kept. */
+  readonly mayLackStart: boolean
+}
+
+/** A watched child's transcript. It is immutable, and an item keeps its identity. */
+export interface LiveTranscript extends Pick<TranscriptPage, "items" | "complete" | "incompleteReason"> {
+  readonly drafts: ReadonlyArray<Draft>
+  /** False until it has been read, and from a gap or a lost connection until it has been read again. */
+  readonly isCurrent: boolean
+  /** Why it cannot be read now. */
+  readonly error: string | null
+}
+
+/** What `connectFeed` gives. A refusal rejects with the server's reason, and with its error's `name`. */
+export interface PanelClient extends FeedClient {
+  readonly getState: () => PanelState
+  /** Steers a working child, or gives a finished one a new run. */
+  readonly send: (id: string, text: string) => Promise<void>
+  /** One page of a child's transcript. A page of long items has fewer than `limit`. */
+  readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
+  /** Calls `listener` with a child's transcript and live text, at once and at each change. Returns how to end that. */
+  readonly watch: (id: string, listener: (transcript: LiveTranscript) => void) => () => void
 }
 
 /** What the client needs of a WebSocket. The browser's has it, and so has that of the `ws` package. */
@@ -49,6 +99,8 @@ export interface FeedSocket {
 export interface ConnectOptions {
   /** Only the children of this root. */
   readonly rootId?: string | undefined
+  /** Also keeps `roots`, `tasks` and `trips`. The default is false. */
+  readonly overview?: boolean | undefined
   /** For where there is no global one, as in Node 20. */
   readonly WebSocket?: (new (url: string) => FeedSocket) | undefined
   /** The longest pause before it tries again. The default is 5,000. */

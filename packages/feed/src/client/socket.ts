@@ -1,4 +1,4 @@
-import { CLOSE, type FeedRequest, type ServerMessage } from "../protocol.ts"
+import { CLOSE, type ServerMessage } from "../protocol.ts"
 import type { ConnectOptions, FeedSocket } from "./api.ts"
 
 const FIRST_RETRY_MS = 200
@@ -61,5 +61,5 @@ export function keepConnected({ url, onMessage, onLost }: Handlers, options: Con
   }
 
   open()
-  return { send: (request: FeedRequest) => socket?.send(JSON.stringify(request)), close }
+  return { send: (text: string) => socket?.send(text), close }
 }

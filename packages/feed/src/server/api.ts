@@ -1,19 +1,34 @@
 // The plain API of the feed's server. It shows no Effect type.
 
-import type { Rollcall, SubagentEvent, View } from "@agent-rollcall/core"
+import type { Filter, Rollcall, RootRecord, SubagentEvent, Task, View } from "@agent-rollcall/core"
 import type { IncomingMessage, Server } from "node:http"
 import type { Duplex } from "node:stream"
 
+/** What a feed offers if its source has it. */
+export type SourceExtras = Partial<
+  Pick<Rollcall, "transcript" | "send" | "onTranscript" | "onDelta" | "onRoot" | "onTask" | "onGuard">
+>
+
 /** A `Rollcall`. If it has a store, the tree comes from there, so that it outlives a restart. */
-export interface LiveSource extends Pick<Rollcall, "subscribe" | "onItem" | "stop"> {
+export interface LiveSource
+  extends
+    Pick<Rollcall, "subscribe" | "onItem" | "stop">,
+    Partial<Pick<Rollcall, "get" | "root" | "roots" | "tasks">>,
+    SourceExtras {
   readonly store?: StoredSource | undefined
 }
 
 /** A store's reader. With a Rollcall's `stop` or `onItem` beside it, the feed offers those too. */
-export interface StoredSource extends Partial<Pick<Rollcall, "onItem" | "stop">> {
+export interface StoredSource extends Partial<Pick<Rollcall, "onItem" | "stop">>, SourceExtras {
   readonly view: () => Promise<View>
   readonly log: (options: { readonly signal: AbortSignal }) => AsyncIterable<SubagentEvent>
   readonly follow: (options: { readonly after: number; readonly signal: AbortSignal }) => AsyncIterable<SubagentEvent>
+  readonly root?: (id: string) => Promise<RootRecord | undefined>
+  readonly queryRoots?: (options: {
+    readonly limit: number
+    readonly cursor: string | undefined
+  }) => Promise<{ readonly roots: ReadonlyArray<RootRecord>; readonly next: string | null }>
+  readonly tasks?: (filter: Filter) => Promise<ReadonlyArray<Task>>
 }
 
 /** Where a feed gets its tree. */
@@ -25,6 +40,8 @@ export interface Access {
   readonly roots: "all" | ReadonlyArray<string> | ((rootId: string) => boolean)
   /** Whether it may stop what it sees. The default is false. */
   readonly canStop?: boolean | undefined
+  /** Whether it may give input to the children that it sees, and so set them to any work. The default is false. */
+  readonly canSend?: boolean | undefined
 }
 
 /** Each is a whole number above 0. docs/limits.md has the defaults. */
@@ -53,6 +70,8 @@ export interface FeedLimits {
 export interface CommonFeedOptions {
   /** Keeps what children say and do from now on, for clients to read. The default is false. */
   readonly items?: boolean | undefined
+  /** Lets clients read and watch the transcripts of the children that they see. The default is false. */
+  readonly transcripts?: boolean | undefined
   /** Whether a client's Stop also cancels the children that the app started. The default is false. */
   readonly includeAppOwned?: boolean | undefined
   /** The host names that the server goes by, besides `localhost`, `127.0.0.1` and `[::1]`. */
@@ -60,7 +79,7 @@ export interface CommonFeedOptions {
   /** The pages that may connect besides the server's own, such as `https://app.example`. */
   readonly origins?: ReadonlyArray<string> | undefined
   readonly limits?: Partial<FeedLimits> | undefined
-  /** Told of a dropped client, a wrong Host or Origin, and a failure of `authorize`, of Stop or of the store. */
+  /** Told of a dropped client, a wrong Host or Origin, and a failure of `authorize`, a request or the store. */
   readonly onError?: ((error: unknown) => void) | undefined
 }
 
@@ -92,6 +111,8 @@ export interface ServeOptions extends CommonFeedOptions {
   readonly token?: string | undefined
   /** Whether whoever has the token may stop children. The default is false. */
   readonly canStop?: boolean | undefined
+  /** Whether they may give input to children, and so set them to any work. The default is false. */
+  readonly canSend?: boolean | undefined
 }
 
 /** A feed and its page on a server of their own. */

@@ -1,7 +1,7 @@
 // What the feed passes on, and how it becomes messages.
 
 import type { SubagentEvent } from "@agent-rollcall/core"
-import type { FeedChild, ServerMessage } from "../protocol.ts"
+import type { Entry, FeedChild, ServerMessage } from "../protocol.ts"
 import type { Sight } from "./sight.ts"
 
 /** A forgotten root has no `seq` of its own, and bears that of the event before it. */
@@ -12,12 +12,19 @@ export interface FeedChange {
   readonly event: SubagentEvent | null
 }
 
+/** Changes wait this long for each other, so that a client costs at most 50 writes a second for each kind. */
+export const TICK_MS = 20
+
 /** A list is split over messages of about this many characters. */
 const PART_LENGTH = 256 * 1024
 
 export const encode = (message: ServerMessage): string => JSON.stringify(message)
 
-function* parts<A>(type: "children" | "events", values: Iterable<A>, textOf: (value: A) => string): Generator<string> {
+function* parts<A>(
+  type: "children" | "events" | "entries",
+  values: Iterable<A>,
+  textOf: (value: A) => string,
+): Generator<string> {
   let list = ""
   const message = () => `{"type":"${type}","${type}":[${list}]}`
   for (const value of values) {
@@ -29,10 +36,16 @@ function* parts<A>(type: "children" | "events", values: Iterable<A>, textOf: (va
   if (list) yield message()
 }
 
-export function* snapshotMessages(stream: string, seq: number, children: ReadonlyArray<FeedChild>): Generator<string> {
+export function* snapshotMessages(stream: string, children: ReadonlyArray<FeedChild>): Generator<string> {
   yield encode({ type: "snapshot", stream })
   yield* parts("children", children, JSON.stringify)
-  yield encode({ type: "current", seq })
+}
+
+export const entryMessages = (entries: ReadonlyArray<Entry>): Generator<string> =>
+  parts("entries", entries, JSON.stringify)
+
+export function* inTurn(...series: ReadonlyArray<Iterable<string>>): Generator<string> {
+  for (const messages of series) yield* messages
 }
 
 export function* changeMessages(

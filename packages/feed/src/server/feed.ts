@@ -10,6 +10,7 @@ import { Hub } from "./hub.ts"
 import { closeSocket, Peer } from "./peer.ts"
 import { answerRequests } from "./requests.ts"
 import { Sight } from "./sight.ts"
+import { treeOf } from "./source.ts"
 import { followStore } from "./stored.ts"
 
 /** What to do with a socket, once it is open. */
@@ -36,25 +37,27 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   check(source, options)
   const { authorize, server, path = "/rollcall", includeAppOwned = false, onError } = options
   const limits = resolveFeedLimits(options.limits)
-  const { bufferedBytes, heartbeatMs, openRequests, pruneCheckMs } = limits
+  const { bufferedBytes, heartbeatMs, messageBytes, pruneCheckMs } = limits
   const guard = originGuardOf(options)
   const unmount = server && mount(server, path, handleUpgrade)
-  const hub = new Hub(limits)
-  const sockets = new WebSocketServer({ noServer: true, maxPayload: limits.messageBytes })
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: messageBytes })
   const undecided = new Set<Duplex>()
   const life = new AbortController()
   const { signal } = life
   // A failure of `onError` has nowhere to go, and must not end a batch.
   const report = (error: unknown): void => void (async () => onError?.(error))().catch(() => {})
+  const hub = new Hub(source, limits, report)
+  const transcript = options.transcripts === true ? source.transcript?.bind(source) : undefined
 
-  const tree = ("store" in source && source.store) || source
+  const tree = treeOf(source)
   const stopEvents = "subscribe" in tree ? subscribeSink(tree, hub) : undefined
   const loaded = "subscribe" in tree ? Promise.resolve() : followStore(tree, hub, { pruneCheckMs, signal, report })
   const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
+  const stopTrips = source.onGuard?.((trip) => hub.overview.addTrip(trip))
   // Pongs that came while this process was busy are read first.
   const heartbeat = setInterval(() => setImmediate(() => hub.beat()), heartbeatMs).unref()
 
-  async function decide(request: IncomingMessage): Promise<Welcome> {
+  async function decide(request: IncomingMessage, link: Duplex): Promise<Welcome> {
     const { query } = targetOf(request)
     const access = await authorize(request)
     // A browser shows its page the code of a close, but not the status of a failed handshake.
@@ -65,14 +68,22 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
     const sight = new Sight(access.roots, query.get("root"), report)
     const stopper = access.canStop === true ? source.stop?.bind(source) : undefined
     const stop = stopper && ((id: string) => stopper(id, { includeAppOwned }))
+    const send = access.canSend === true ? source.send?.bind(source) : undefined
+    const wantsOverview = query.get("overview") === "1"
     const seq = /^\d+$/.test(query.get("seq") ?? "") ? Number(query.get("seq")) : -1
     await loaded
-    if (!hub.isCurrent) return turnAway(CLOSE.unavailable, "The store is away.")
+    const lacksOverview = wantsOverview && hub.isCurrent && !(await hub.overview.keepFor(link))
+    if (!hub.isCurrent || lacksOverview) return turnAway(CLOSE.unavailable, "The store is away.")
     return (socket) => {
-      const peer = new Peer(socket, bufferedBytes, report)
-      peer.reply(encode({ type: "hello", version: VERSION, canStop: stop !== undefined, heartbeatMs }))
-      hub.join(peer, sight, { stream: query.get("stream"), seq })
-      answerRequests(peer, { hub, sight, stop, openRequests, report })
+      const client = { peer: new Peer(socket, bufferedBytes, report), sight, wantsOverview }
+      const leave = {
+        canStop: stop !== undefined,
+        canSend: send !== undefined,
+        hasTranscripts: transcript !== undefined,
+      }
+      client.peer.reply(encode({ type: "hello", version: VERSION, ...leave, heartbeatMs, messageBytes }))
+      hub.join(client, { stream: query.get("stream"), seq })
+      answerRequests({ client, hub, source, stop, send, transcript, limits, report })
     }
   }
 
@@ -85,7 +96,7 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
     }
     undecided.add(socket)
     socket.on("error", () => {}).once("close", () => undecided.delete(socket))
-    decide(request)
+    decide(request, socket)
       .catch((error) => {
         report(error)
         return turnAway(CLOSE.failed, "The server failed to authorize.")
@@ -104,10 +115,12 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   async function close(): Promise<void> {
     life.abort()
     clearInterval(heartbeat)
-    for (const undo of [unmount, stopEvents, stopItems]) undo?.()
+    for (const undo of [unmount, stopEvents, stopItems, stopTrips]) undo?.()
     for (const socket of undecided) socket.destroy()
     undecided.clear()
+    await hub.overview.close()
     hub.flush()
+    hub.watches.close()
     await Promise.all([...sockets.clients].map((socket) => closeSocket(socket, CLOSE.goingAway, "The feed is closed.")))
   }
 

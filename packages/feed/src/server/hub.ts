@@ -3,14 +3,24 @@
 import type { SubagentEvent, View } from "@agent-rollcall/core"
 import { createHash, randomUUID } from "node:crypto"
 import { CLOSE } from "../protocol.ts"
-import type { FeedLimits } from "./api.ts"
-import { batchOf, changeMessages, encode, type FeedChange, Ring, snapshotMessages } from "./changes.ts"
+import type { FeedLimits, FeedSource } from "./api.ts"
+import {
+  batchOf,
+  changeMessages,
+  encode,
+  entryMessages,
+  type FeedChange,
+  inTurn,
+  Ring,
+  snapshotMessages,
+  TICK_MS,
+} from "./changes.ts"
 import { History, type RunsById, type Sink } from "./history.ts"
-import { closeSocket, type Peer } from "./peer.ts"
+import { type EntriesByRoot, Overview } from "./overview.ts"
+import { type Client, closeSocket } from "./peer.ts"
 import type { Sight } from "./sight.ts"
+import { Watches } from "./watches.ts"
 
-/** Events wait this long for each other, so that a client costs at most 50 writes a second. */
-const TICK_MS = 20
 const LONGEST_BATCH = 50_000
 
 /** Where a client left off. */
@@ -21,20 +31,30 @@ export interface ResumePoint {
 
 export class Hub implements Sink {
   readonly history: History
+  readonly overview: Overview
+  readonly watches: Watches
   /** False until the source has been read, and while it cannot be. */
   isCurrent = false
   readonly #limits: FeedLimits
-  readonly #clients = new Map<Peer, Sight>()
+  readonly #clients = new Set<Client>()
   #identity = ""
   #ring: Ring
   /** Null once there are so many that a snapshot takes their place. */
   #unsent: Array<FeedChange> | null = []
   #tick: NodeJS.Timeout | undefined
 
-  constructor(limits: FeedLimits) {
+  constructor(source: FeedSource, limits: FeedLimits, report: (error: unknown) => void) {
     this.#limits = limits
     this.history = new History(limits)
     this.#ring = new Ring(limits.resumableEvents, 0)
+    this.watches = new Watches(source, this.history, limits)
+    this.overview = new Overview(source, {
+      onChange: (changes) => this.#sendEntries(changes),
+      onFailure: (error) => {
+        report(error)
+        for (const client of this.#clients) if (client.wantsOverview) turnAway(client)
+      },
+    })
   }
 
   get size(): number {
@@ -48,15 +68,19 @@ export class Hub implements Sink {
     this.#ring = new Ring(this.#limits.resumableEvents, view.seq)
     this.#unsent = null
     this.flush()
+    this.overview.touchAll()
   }
 
   apply(event: SubagentEvent): void {
     this.history.apply(event)
+    this.overview.touch(event.subagent.rootId)
     this.#note({ seq: event.seq, rootId: event.subagent.rootId, event })
   }
 
   forget(rootId: string): void {
+    this.overview.forget(rootId)
     if (!this.history.roots.has(rootId)) return
+    this.watches.forget(rootId)
     this.history.forget(rootId)
     this.#note({ seq: this.history.seq, rootId, event: null })
   }
@@ -65,35 +89,39 @@ export class Hub implements Sink {
   suspend(): void {
     this.flush()
     this.isCurrent = false
-    for (const { socket } of this.#clients.keys()) void closeSocket(socket, CLOSE.unavailable, "The store is away.")
+    this.#clients.forEach(turnAway)
   }
 
-  join(peer: Peer, sight: Sight, { stream, seq }: ResumePoint): void {
+  join(client: Client, { stream, seq }: ResumePoint): void {
+    const { peer, sight } = client
     this.flush()
-    this.#clients.set(peer, sight)
-    peer.socket.once("close", () => this.#clients.delete(peer))
+    this.#clients.add(client)
+    peer.socket.once("close", () => {
+      this.#clients.delete(client)
+      this.watches.endAll(client)
+    })
     const canResume = sight.key !== null && stream === this.#streamOf(sight) && seq <= this.history.seq
     const missed = canResume ? this.#ring.after(seq) : undefined
-    if (missed === undefined) return this.#sendSnapshot(peer, sight)
-    peer.sendSeries(changeMessages(missed.filter(({ rootId }) => sight.allows(rootId))))
-    peer.send(this.#current())
+    if (missed === undefined) return this.#sendSnapshot(client)
+    const isSeen = (rootId: string) => sight.allows(rootId)
+    this.#catchUp(client, changeMessages(missed.filter(({ rootId }) => isSeen(rootId))), isSeen)
   }
 
   beat(): void {
     this.flush()
-    const current = this.#current()
-    for (const [peer, sight] of this.#clients) {
-      this.review(peer, sight)
-      peer.ping()
-      peer.send(current)
+    const current = Buffer.from(this.#current())
+    for (const client of this.#clients) {
+      this.review(client)
+      client.peer.ping()
+      client.peer.send(current)
     }
   }
 
   /** Asks a function about every root again, since a quiet root has no event to prompt that. */
-  review(peer: Peer, sight: Sight): void {
-    if (sight.key !== null) return
+  review(client: Client): void {
+    if (client.sight.key !== null) return
     this.flush()
-    if (sight.among(this.history.roots.keys()) === undefined) this.#sendSnapshot(peer, sight)
+    if (client.sight.among(this.#rootIdsFor(client)) === undefined) this.#sendSnapshot(client)
   }
 
   flush(): void {
@@ -104,12 +132,39 @@ export class Hub implements Sink {
     if (changes?.length === 0) return
     const messagesFor = changes && batchOf(changes, this.#limits.bufferedBytes / 2)
     const forgotten = changes?.filter(({ event }) => event === null) ?? []
-    for (const [peer, sight] of this.#clients) {
-      const messages = messagesFor?.(sight)
-      if (messages === undefined) this.#sendSnapshot(peer, sight)
-      else for (const message of messages) peer.send(message)
-      for (const { rootId } of forgotten) if (!this.history.roots.has(rootId)) sight.forget(rootId)
+    for (const client of this.#clients) {
+      const messages = messagesFor?.(client.sight)
+      if (messages === undefined) this.#sendSnapshot(client)
+      else for (const message of messages) client.peer.send(message)
+      for (const { rootId } of forgotten) this.#forgetIfGone(client, rootId)
     }
+  }
+
+  #sendEntries(changes: EntriesByRoot): void {
+    this.flush()
+    const shared = new Map<string, ReadonlyArray<Buffer>>()
+    for (const client of this.#clients) {
+      if (!client.wantsOverview) continue
+      const seen = client.sight.among(changes.keys())
+      const rootIds = [...(seen ?? [])]
+      const key = JSON.stringify(rootIds)
+      const entries = () => rootIds.flatMap((rootId) => changes.get(rootId) ?? [])
+      const messages = shared.get(key) ?? Array.from(entryMessages(entries()), (text) => Buffer.from(text))
+      shared.set(key, messages)
+      const isBurst = messages.reduce((bytes, { length }) => bytes + length, 0) > this.#limits.bufferedBytes / 2
+      if (seen === undefined || isBurst) this.#sendSnapshot(client)
+      else for (const message of messages) client.peer.send(message)
+      for (const rootId of changes.keys()) this.#forgetIfGone(client, rootId)
+    }
+  }
+
+  #rootIdsFor({ wantsOverview }: Client): Iterable<string> {
+    const withChildren = this.history.roots.keys()
+    return wantsOverview ? new Set([...withChildren, ...this.overview.rootIds()]) : withChildren
+  }
+
+  #forgetIfGone({ sight, wantsOverview }: Client, rootId: string): void {
+    if (!this.history.roots.has(rootId) && !(wantsOverview && this.overview.has(rootId))) sight.forget(rootId)
   }
 
   #note(change: FeedChange): void {
@@ -119,8 +174,8 @@ export class Hub implements Sink {
     this.#tick ??= setTimeout(() => this.flush(), TICK_MS)
   }
 
-  #current(): Buffer {
-    return Buffer.from(encode({ type: "current", seq: this.history.seq }))
+  #current(): string {
+    return encode({ type: "current", seq: this.history.seq })
   }
 
   /** A client whose rights have changed holds the wrong roots, so its stream is another one. */
@@ -128,9 +183,22 @@ export class Hub implements Sink {
     return createHash("sha256").update(`${this.#identity} ${key}`).digest("base64url").slice(0, 22)
   }
 
-  #sendSnapshot(peer: Peer, sight: Sight): void {
-    const seen = sight.afresh(this.history.roots.keys())
+  /** It takes the place of all that waits for the client, its watches' output too, so those end. */
+  #sendSnapshot(client: Client): void {
+    this.watches.endAll(client)
+    const seen = client.sight.afresh(this.#rootIdsFor(client))
     const children = this.history.children().filter(({ subagent }) => seen.has(subagent.rootId))
-    peer.sendSeries(snapshotMessages(this.#streamOf(sight), this.history.seq, children))
+    this.#catchUp(client, snapshotMessages(this.#streamOf(client.sight), children), (rootId) => seen.has(rootId))
+  }
+
+  /** The overview has no `seq` to resume from, so it is sent whole. */
+  #catchUp({ peer, wantsOverview }: Client, tree: Iterable<string>, isSeen: (rootId: string) => boolean): void {
+    const { overview } = this
+    const whole = wantsOverview
+      ? inTurn([encode({ type: "overview", kinds: overview.kinds })], entryMessages(overview.entries(isSeen)))
+      : []
+    peer.sendSeries(inTurn(tree, whole, [this.#current()]))
   }
 }
+
+const turnAway = ({ peer }: Client): void => void closeSocket(peer.socket, CLOSE.unavailable, "The store is away.")

@@ -1,4 +1,5 @@
 import type { WebSocket } from "ws"
+import type { Sight } from "./sight.ts"
 
 /** How long a client has to answer a close. */
 const CLOSE_MS = 1000
@@ -10,6 +11,12 @@ export function closeSocket(socket: WebSocket, code: number, reason: string): Pr
   const timer = setTimeout(() => socket.terminate(), CLOSE_MS)
   socket.close(code, reason)
   return new Promise((resolve) => socket.once("close", () => resolve(clearTimeout(timer))))
+}
+
+export interface Client {
+  readonly peer: Peer
+  readonly sight: Sight
+  readonly wantsOverview: boolean
 }
 
 /** The way out to one client. It never waits for the client, and holds only so much for it. */
@@ -32,6 +39,11 @@ export class Peer {
     socket.on("pong", () => (this.#hasAnswered = true))
     // Pongs pile up like anything else.
     socket.on("ping", () => this.#hasRoom())
+  }
+
+  /** Whether so much waits that what the client can also read later should be left out. */
+  get isBehind(): boolean {
+    return this.#backlog() > this.#limit / 3
   }
 
   send(message: Buffer): void {
@@ -78,9 +90,12 @@ export class Peer {
     return this.#waiting.splice(0)
   }
 
+  #backlog(): number {
+    return Math.max(0, this.socket.bufferedAmount - this.#partBytes) + this.#waitingBytes
+  }
+
   #hasRoom(): boolean {
-    const bytes = Math.max(0, this.socket.bufferedAmount - this.#partBytes) + this.#waitingBytes
-    if (bytes > this.#limit) this.#drop(`more than ${this.#limit} bytes waited for it`)
+    if (this.#backlog() > this.#limit) this.#drop(`more than ${this.#limit} bytes waited for it`)
     return this.socket.readyState === this.socket.OPEN
   }
 

@@ -1,71 +1,188 @@
 // What a client may ask.
 
-import { StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
+import {
+  InvalidCursor,
+  isProviderError,
+  type Rollcall,
+  SendRefused,
+  StopRefused,
+  type StopResult,
+  UnknownId,
+} from "@agent-rollcall/core"
 import { fieldsOf, parseJson } from "@agent-rollcall/core/adapter"
-import { CLOSE, type FeedReply, type FeedRequest } from "../protocol.ts"
+import {
+  type Answer,
+  type ClientMessage,
+  CLOSE,
+  type FeedReply,
+  type FeedRequest,
+  NO_TRANSCRIPTS,
+  type Question,
+} from "../protocol.ts"
+import type { FeedLimits, FeedSource } from "./api.ts"
 import { encode } from "./changes.ts"
 import type { Hub } from "./hub.ts"
-import { closeSocket, type Peer } from "./peer.ts"
-import type { Sight } from "./sight.ts"
+import { readPage } from "./pages.ts"
+import { type Client, closeSocket } from "./peer.ts"
+import { memoryOf } from "./source.ts"
 
 interface Context {
+  readonly client: Client
   readonly hub: Hub
-  readonly sight: Sight
-  /** Undefined if this client may not. */
+  readonly source: FeedSource
+  /** Each of these three is undefined if this client may not. */
   readonly stop: ((id: string) => Promise<StopResult>) | undefined
-  readonly openRequests: number
+  readonly send: Rollcall["send"] | undefined
+  readonly transcript: Rollcall["transcript"] | undefined
+  readonly limits: FeedLimits
   readonly report: (error: unknown) => void
 }
 
-function parse(text: string): FeedRequest | undefined {
-  const { type, request, id } = fieldsOf(parseJson(text))
-  const isValid = (type === "items" || type === "stop") && typeof request === "number" && typeof id === "string"
-  return isValid ? { type, request, id } : undefined
+/** The feed's own no. */
+class Refusal extends Error {}
+
+/** The messages of these are for the client. Any other may tell of the server. */
+const REFUSALS = [Refusal, UnknownId, StopRefused, SendRefused, InvalidCursor]
+
+function parse(json: string): ClientMessage | undefined {
+  const { type, request, id, text, after = null, limit } = fieldsOf(parseJson(json))
+  if (typeof id !== "string") return undefined
+  if (type === "watch" || type === "unwatch") return { type, id }
+  if (typeof request !== "number") return undefined
+  if (type === "items" || type === "stop") return { type, request, id }
+  if (type === "send" && typeof text === "string") return { type, request, id, text }
+  const isPage = (after === null || typeof after === "string") && (limit === undefined || typeof limit === "number")
+  return type === "transcript" && isPage ? { type, request, id, after, limit } : undefined
 }
 
-/** An id that the client has not been shown might name a thread in another's tree, unless the app listed it. */
-function isVisible({ type, id }: FeedRequest, { hub: { history }, sight }: Context): boolean {
-  const rootIds = [history.child(id)?.subagent.rootId, history.roots.has(id) ? id : undefined]
-  const known = rootIds.filter((rootId) => rootId !== undefined)
-  if (known.length === 0) return type === "stop" && sight.lists(id)
-  return known.every((rootId) => sight.allows(rootId))
+/** The roots of all that this id is known to name. A store and memory may differ, and so may a task and a child. */
+function rootIdsOf({ type, id }: Question, { hub: { history, overview }, source }: Context): Array<string> {
+  const memory = memoryOf(source)
+  const mayBeTask = type === "stop" || type === "send"
+  const isRoot = history.roots.has(id) || overview.has(id) || memory?.root?.(id) !== undefined
+  return [
+    history.child(id)?.subagent.rootId ?? [],
+    memory?.get?.(id)?.rootId ?? [],
+    isRoot ? id : [],
+    mayBeTask ? overview.rootIdsOfTask(id) : [],
+    (mayBeTask && memory?.tasks?.().flatMap((task) => (task.id === id ? task.rootId : []))) || [],
+  ].flat()
 }
 
-async function answer(asked: FeedRequest, context: Context): Promise<FeedReply> {
-  const { type, request, id } = asked
-  const { hub, stop, report } = context
+/**
+ * What is hidden gets the same answer as what does not exist. An id that is not known might name a thread in another's
+ * tree, unless the app listed it.
+ */
+function checkSight(asked: Question, context: Context): void {
+  const { sight } = context.client
+  const rootIds = rootIdsOf(asked, context)
+  const isVisible =
+    rootIds.length === 0
+      ? asked.type === "stop" && sight.lists(asked.id)
+      : rootIds.every((rootId) => sight.allows(rootId))
+  if (!isVisible) throw new UnknownId(asked.id)
+}
+
+async function sendTo(id: string, text: string, { send, report }: Context): Promise<null> {
+  if (send === undefined) throw new SendRefused("This client may not send anything.")
+  if (text.trim() === "") throw new SendRefused("The text is empty.")
   try {
-    // What is hidden gets the same answer as what does not exist.
-    if (!isVisible(asked, context)) throw new UnknownId(id)
-    if (type === "items") return { type: "result", request, result: hub.history.items(id) }
-    if (stop === undefined) throw new StopRefused("This client may not stop anything.")
-    const result = await stop(id)
-    // The ends come ahead of the answer that confirms them.
-    hub.flush()
-    return { type: "result", request, result }
+    await send(id, text)
+    return null
   } catch (error) {
-    const isForClient = error instanceof UnknownId || error instanceof StopRefused
-    if (!isForClient) report(error)
-    return { type: "error", request, message: isForClient ? error.message : "The server failed to do that." }
+    if (error instanceof RangeError) throw new SendRefused(error.message)
+    if (!isProviderError(error)) throw error
+    report(error)
+    throw new Refusal("The provider did not answer, so the child may or may not have the text.")
   }
 }
 
-export function answerRequests(peer: Peer, context: Context): void {
+async function pageFor(asked: Question & { readonly type: "transcript" }, context: Context): Promise<Answer> {
+  const { id, limit = 1 } = asked
+  const { hub, source, transcript, limits } = context
+  if (transcript === undefined) throw new Refusal(NO_TRANSCRIPTS)
+  if (!hub.history.child(id) && !memoryOf(source)?.get?.(id)) throw new Refusal("Only a child has a transcript.")
+  if (!Number.isSafeInteger(limit) || limit < 1) {
+    throw new Refusal(`The limit of a page must be a whole number of at least 1, not ${limit}.`)
+  }
+  const page = await readPage(transcript, id, asked, limits.bufferedBytes / 4)
+  // Rights may have changed while it was read.
+  checkSight(asked, context)
+  return page
+}
+
+async function resultOf(asked: Question, context: Context): Promise<Answer> {
+  const { client, hub, stop } = context
+  checkSight(asked, context)
+  if (asked.type === "items") return hub.history.items(asked.id)
+  if (asked.type === "transcript") return pageFor(asked, context)
+  if (asked.type === "send") return sendTo(asked.id, asked.text, context)
+  if (stop === undefined) throw new StopRefused("This client may not stop anything.")
+  const result = await stop(asked.id)
+  // The ends come ahead of the answer that confirms them.
+  if (client.wantsOverview) await hub.overview.refresh()
+  hub.flush()
+  return result
+}
+
+async function answer(asked: FeedRequest, context: Context): Promise<FeedReply> {
+  const { request } = asked
+  try {
+    return { type: "result", request, result: await resultOf(asked, context) }
+  } catch (error) {
+    if (error instanceof Error && REFUSALS.some((refusal) => error instanceof refusal)) {
+      return { type: "error", request, message: error.message, name: error.name }
+    }
+    context.report(error)
+    return { type: "error", request, message: "The server failed to do that." }
+  }
+}
+
+function watch(id: string, { client, hub, transcript }: Context): void {
+  const refuse = (message: string) => client.peer.send(Buffer.from(encode({ type: "unwatched", id, message })))
+  const rootId = hub.history.child(id)?.subagent.rootId
+  if (rootId === undefined || !client.sight.allows(rootId)) refuse(new UnknownId(id).message)
+  else if (transcript === undefined) refuse(NO_TRANSCRIPTS)
+  else hub.watches.begin(client, id, rootId)
+}
+
+export function answerRequests(context: Context): void {
+  const { client, hub, limits } = context
+  const { peer } = client
   const { socket } = peer
   let open = 0
+  /** Pages are long, so each is read only once the one before has left. */
+  let pages = Promise.resolve()
+
+  async function reply(asked: FeedRequest): Promise<void> {
+    const message = encode(await answer(asked, context))
+    await new Promise<void>((sent) => peer.reply(message, () => sent()))
+    open--
+  }
+
   socket.on("message", (data, isBinary) => {
     if (socket.readyState !== socket.OPEN) return
     if (isBinary) return void closeSocket(socket, CLOSE.binary, "Messages are JSON text.")
     const asked = parse(String(data))
     if (asked === undefined) {
-      return void closeSocket(socket, CLOSE.malformed, 'Expected {"type":"items"|"stop","request":NUMBER,"id":STRING}.')
+      return void closeSocket(
+        socket,
+        CLOSE.malformed,
+        'Expected a message such as {"type":"stop","request":1,"id":"…"}.',
+      )
     }
-    if (open >= context.openRequests) {
-      const message = `At most ${context.openRequests} requests may wait for their answers.`
+    if (!("request" in asked)) {
+      if (asked.type === "unwatch") return hub.watches.end(client, asked.id)
+      hub.review(client)
+      return watch(asked.id, context)
+    }
+    if (open >= limits.openRequests) {
+      const message = `At most ${limits.openRequests} requests may wait for their answers.`
       return peer.reply(encode({ type: "error", request: asked.request, message }))
     }
     open++
-    context.hub.review(peer, context.sight)
-    void answer(asked, context).then((reply) => peer.reply(encode(reply), () => open--))
+    hub.review(client)
+    if (asked.type === "transcript") pages = pages.then(() => reply(asked))
+    else void reply(asked)
   })
 }

@@ -40,7 +40,7 @@ async function listen(server: Server, port: number): Promise<number> {
  * on. Rejects with `ListenFailed` or `SourceFailed`.
  */
 export async function serveFeed(source: FeedSource, options: ServeOptions = {}): Promise<FeedServer> {
-  const { port: wantedPort = 0, token = randomBytes(24).toString("base64url"), canStop, ...common } = options
+  const { port: wantedPort = 0, token = randomBytes(24).toString("base64url"), canStop, canSend, ...common } = options
   if (!Number.isInteger(wantedPort) || wantedPort < 0 || wantedPort > 65_535) {
     throw new RangeError(`A port is a whole number from 0 to 65535, not ${wantedPort}.`)
   }
@@ -59,7 +59,8 @@ export async function serveFeed(source: FeedSource, options: ServeOptions = {}):
     if (request.method !== "GET" && request.method !== "HEAD") return respond(response, 405, "The page takes GET.")
     respond(response, 200, page.html, "html", page.contentSecurityPolicy)
   })
-  const authorize = (request: IncomingMessage) => (hasToken(request) ? { roots: "all" as const, canStop } : null)
+  const authorize = (request: IncomingMessage) =>
+    hasToken(request) ? { roots: "all" as const, canStop, canSend } : null
   const [feed, loaded] = startFeed(source, { ...common, server, path: "/", authorize })
 
   async function close(): Promise<void> {

@@ -1,5 +1,6 @@
 import { render } from "preact"
 import type { FeedClient, FeedState } from "../../client/api.ts"
+import { withNewFields } from "../../client/copy.ts"
 import { connectFeed } from "../../client/index.ts"
 import { DATA_ID, LACKING, type RecordedChild } from "../../protocol.ts"
 import { App } from "./app.tsx"
@@ -7,7 +8,7 @@ import { App } from "./app.tsx"
 /** A client over the data in a saved page. */
 function recordedClient(children: ReadonlyArray<RecordedChild>): FeedClient {
   const byId = new Map(children.map((child) => [child.subagent.id, child]))
-  const subagents = children.map(({ subagent }) => subagent)
+  const subagents = children.map(({ subagent }) => withNewFields(subagent))
   const state: FeedState = { status: "closed", seq: 0, subagents, canStop: false }
   return {
     subscribe: () => () => {},
