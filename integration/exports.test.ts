@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs"
 import { createServer } from "node:http"
 import { json } from "node:stream/consumers"
 import { isOpen } from "@agent-rollcall/core"
+import { exportAcp } from "@agent-rollcall/feed/acp"
 import { exportAgUi } from "@agent-rollcall/feed/ag-ui"
 import { eventSchema } from "@agent-rollcall/feed/json-schema"
 import { exportOtel } from "@agent-rollcall/feed/otel"
@@ -134,11 +135,41 @@ describe.each(sampleOf(streams, 5))("$name", ({ events, subagents }) => {
   })
 })
 
+it("passes on neither the app's data nor a folder, a summary or an earlier result", async () => {
+  const { events } = streams.find((stream) => stream.events.some(({ type }) => type === "ended"))
+  const own = { appData: "PRIVATE", cwd: "PRIVATE", outputFile: "PRIVATE", summary: "PRIVATE" }
+  const out = []
+  const exporters = [
+    exportAgUi((event) => out.push(event)),
+    exportAcp((update) => out.push(update)),
+    exportOtel(provider.getTracer("test"), { content: true }),
+  ]
+  for (const { onEvent, close } of exporters) {
+    for (const event of events) {
+      onEvent({ ...event, subagent: { ...event.subagent, ...own, earlierRuns: [{ result: "PRIVATE" }] } })
+    }
+    close()
+  }
+  await provider.forceFlush()
+  const spans = received.splice(0)
+  expect(spans).not.toEqual([])
+  expect(JSON.stringify([out, spans])).not.toContain("PRIVATE")
+})
+
 describe("the JSON Schema", () => {
   const event = streams.flatMap(({ events }) => events).find(({ type }) => type === "ended")
   const withRecord = (fields) => ({ ...event, subagent: { ...event.subagent, ...fields } })
 
   it("is the same as a file and as a module", () => expect(shipped).toEqual(eventSchema))
+
+  it("requires of a record and its usage only what the first release had", () => {
+    const record = `id parentId rootId provider origin status waitingOn cause inferred run name nickname role model prompt
+      spawnCallId rootTurnId activity result error usage costUsd contextTokens steps toolCalls startedAt endedAt truncated`
+    const usage = "inputTokens cachedInputTokens outputTokens complete incompleteReason"
+    const only = (names, value) => Object.fromEntries(names.split(/\s+/).map((name) => [name, value[name]]))
+    const subagent = { ...only(record, event.subagent), usage: only(usage, event.subagent.usage) }
+    expect(isEvent({ ...event, subagent }) || isEvent.errors).toBe(true)
+  })
 
   it("allows fields that are added later", () => {
     expect(isEvent({ ...withRecord({ later: 1, usage: { ...event.subagent.usage, later: 1 } }), later: 1 })).toBe(true)

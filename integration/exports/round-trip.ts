@@ -1,6 +1,7 @@
 import { createRequire } from "node:module"
 import { acp } from "@agent-rollcall/acp-adapter"
 import { createRollcall, manualClock } from "@agent-rollcall/core"
+import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import { exportAcp } from "@agent-rollcall/feed/acp"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import { expect } from "vitest"
@@ -38,5 +39,5 @@ const LOST = ["hearsay", "stop_unconfirmed", "process_exited", "connection_lost"
 /** All of a record but what the manual says does not survive. */
 export function surviving(subagent) {
   const { provider, origin, rootTurnId, activity, contextTokens, toolCalls, startedAt, endedAt, ...rest } = subagent
-  return { ...rest, cause: LOST.includes(rest.cause) ? "lost_sight" : rest.cause }
+  return { ...rest, ...BLANK_PANEL, cause: LOST.includes(rest.cause) ? "lost_sight" : rest.cause }
 }

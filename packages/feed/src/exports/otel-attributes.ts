@@ -1,7 +1,7 @@
 // A record in the terms of the GenAI conventions. What they have no name for is under `rollcall.`.
 
-import type { EndCause, Subagent, Tokens } from "@agent-rollcall/core"
-import type { Attributes } from "@opentelemetry/api"
+import type { EndCause, Subagent } from "@agent-rollcall/core"
+import type { Attributes, AttributeValue } from "@opentelemetry/api"
 
 /** Which of the provider's text may go into a span. By default, none. */
 export interface OtelTextOptions {
@@ -37,7 +37,7 @@ const mayName = ({ names, content }: OtelTextOptions): boolean => names ?? conte
 export const spanNameOf = ({ name }: Subagent, options: OtelTextOptions): string =>
   name !== null && mayName(options) ? `${OPERATION} ${name}` : OPERATION
 
-const present = (attributes: Record<string, string | number | boolean | null>): Attributes =>
+const present = (attributes: Record<string, AttributeValue | null>): Attributes =>
   Object.fromEntries(Object.entries(attributes).flatMap(([name, value]) => (value === null ? [] : [[name, value]])))
 
 const messages = (content: string | null, fields: object): string | null =>
@@ -56,13 +56,14 @@ export const identityAttributes = (subagent: Subagent, options: OtelTextOptions)
   })
 
 export function outcomeAttributes(subagent: Subagent, { content }: OtelTextOptions): Attributes {
-  const { run, status, prompt, result } = subagent
+  const { run, status, prompt, result, unpricedModels = [] } = subagent
   return present({
     "error.type": errorTypeOf(subagent),
     "rollcall.status": status,
     "rollcall.cause": subagent.cause,
     "rollcall.inferred": subagent.inferred,
     "rollcall.usage.complete": subagent.usage.complete,
+    "rollcall.unpriced_models": unpricedModels.length > 0 ? [...unpricedModels] : null,
     ...(content && {
       // A record keeps only its first prompt.
       "gen_ai.input.messages": messages(run === 1 ? prompt : null, { role: "user" }),
@@ -74,22 +75,28 @@ export function outcomeAttributes(subagent: Subagent, { content }: OtelTextOptio
   })
 }
 
-const TOKENS = [
-  ["inputTokens", "gen_ai.usage.input_tokens"],
-  ["cachedInputTokens", "gen_ai.usage.cache_read.input_tokens"],
-  ["outputTokens", "gen_ai.usage.output_tokens"],
-] as const
+/** A record that an earlier release has stored has no estimate. */
+export const spendOf = ({ usage, costUsd, estimatedCostUsd }: Subagent) => ({
+  "gen_ai.usage.input_tokens": usage.inputTokens,
+  "gen_ai.usage.cache_read.input_tokens": usage.cachedInputTokens,
+  "gen_ai.usage.cache_creation.input_tokens": usage.cacheWriteTokens ?? 0,
+  "gen_ai.usage.output_tokens": usage.outputTokens,
+  "gen_ai.usage.reasoning.output_tokens": usage.reasoningTokens ?? 0,
+  "rollcall.cost_usd": costUsd ?? 0,
+  "rollcall.estimated_cost_usd": estimatedCostUsd ?? 0,
+})
 
-/** How much of a child's usage, which is cumulative, is already on some span. */
-export type Counted = Record<"inputTokens" | "cachedInputTokens" | "outputTokens", number>
+/** How much of a child's spend, which is cumulative, is already on some span. */
+export type Counted = Record<string, number>
 
-/** Gives the tokens that no span has yet, and adds them to `counted`. */
-export function takeTokens(usage: Tokens, counted: Counted): Attributes {
+/** Gives the tokens and dollars that no span has yet, and adds them to `counted`. */
+export function takeSpend(subagent: Subagent, counted: Counted): Attributes {
   const attributes: Attributes = {}
-  for (const [field, name] of TOKENS) {
-    if (usage[field] <= counted[field]) continue
-    attributes[name] = usage[field] - counted[field]
-    counted[field] = usage[field]
+  for (const [name, total] of Object.entries(spendOf(subagent))) {
+    const before = counted[name] ?? 0
+    if (total <= before) continue
+    attributes[name] = total - before
+    counted[name] = total
   }
   return attributes
 }

@@ -12,7 +12,8 @@ import {
   type OtelTextOptions,
   outcomeAttributes,
   spanNameOf,
-  takeTokens,
+  spendOf,
+  takeSpend,
 } from "./otel-attributes.ts"
 
 export type { Exporter } from "./exporter.ts"
@@ -56,9 +57,9 @@ export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exp
   }
 
   function conclude(span: Span, { subagent, counted }: Child, at: number): void {
-    const { usage, error } = subagent
+    const { error } = subagent
     span.setAttributes({ ...identityAttributes(subagent, options), ...outcomeAttributes(subagent, options) })
-    span.setAttributes(takeTokens(usage, counted))
+    span.setAttributes(takeSpend(subagent, counted))
     if (errorTypeOf(subagent) !== null) {
       span.setStatus({ code: SpanStatusCode.ERROR, ...(options.content && error !== null && { message: error }) })
     }
@@ -87,6 +88,7 @@ export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exp
   const newsOf = (subagent: Subagent) => [
     outcomeAttributes(subagent, options),
     subagent.usage,
+    spendOf(subagent),
     options.content && subagent.error,
   ]
 
@@ -125,7 +127,7 @@ export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exp
 
 /** What a child spent before the exporter joined may be on another exporter's spans, so it is not counted. */
 function firstSeen(subagent: Subagent, isFromStart: boolean): Child {
-  const counted = isFromStart ? { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 } : { ...subagent.usage }
+  const counted = isFromStart ? {} : spendOf(subagent)
   return { subagent, counted, open: null, context: undefined, hold: undefined }
 }
 

@@ -1,4 +1,5 @@
 import type { DiagnosticCode, Rollcall, Subagent } from "@agent-rollcall/core"
+import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import { createHash } from "node:crypto"
 import { tellsOfMissingChild } from "../display.ts"
 import { DATA_ID, LACKING, type RecordedChild } from "../protocol.ts"
@@ -67,9 +68,13 @@ export const livePage = (): { html: string; contentSecurityPolicy: string } => (
   contentSecurityPolicy: policy("connect-src 'self'", "frame-ancestors 'none'"),
 })
 
+/** A file is for others to read, and the page shows none of these: the app's data, folders of this machine, and more. */
+const LEFT_OUT = Object.fromEntries(Object.keys(BLANK_PANEL).map((field) => [field, undefined]))
+
 function fileOf(title: string, children: ReadonlyArray<RecordedChild>, mayLackSome: boolean): string {
+  const shown = children.map((child) => ({ ...child, subagent: { ...child.subagent, ...LEFT_OUT } }))
   // With no "<" in it, no text can end the element or open a comment.
-  const json = JSON.stringify(children).replaceAll("<", "\\u003c")
+  const json = JSON.stringify(shown).replaceAll("<", "\\u003c")
   return documentOf(
     title,
     `\n<meta http-equiv="Content-Security-Policy" content="${policy()}">`,

@@ -136,6 +136,27 @@ it.each([
   expect(attributes[conventions.ATTR_GEN_AI_OPERATION_NAME]).toBe(conventions.GEN_AI_OPERATION_NAME_VALUE_INVOKE_AGENT)
 })
 
+it("gives each run its own reasoning, cache writes and dollars, and a late bill a span of its own", () => {
+  const { change, spans } = setUp()
+  const usage = (n) => ({ ...spent(100 * n), cacheWriteTokens: 10 * n, reasoningTokens: n })
+  change("a")
+  change("a", { ...COMPLETED, usage: usage(1), costUsd: 0.5, estimatedCostUsd: 0.25 })
+  change("a", { ...RUNNING, run: 2 })
+  change("a", { ...COMPLETED, usage: usage(3), estimatedCostUsd: null, unpricedModels: ["new"] })
+  vi.advanceTimersByTime(5000)
+  change("a", { costUsd: 2 })
+  const names = [
+    conventions.ATTR_GEN_AI_USAGE_CACHE_CREATION_INPUT_TOKENS,
+    conventions.ATTR_GEN_AI_USAGE_REASONING_OUTPUT_TOKENS,
+    ...["cost_usd", "estimated_cost_usd", "unpriced_models"].map((name) => `rollcall.${name}`),
+  ]
+  expect(spans().map(({ attributes }) => names.map((name) => attributes[name] ?? null))).toEqual([
+    [10, 1, 0.5, 0.25, null],
+    [20, 2, null, null, ["new"]],
+    [null, null, 1.5, null, ["new"]],
+  ])
+})
+
 it("refuses a hold that no timer can keep", () => {
   expect(() => setUp({ holdMs: Infinity })).toThrow("holdMs must be from 0")
 })

@@ -12,7 +12,7 @@ function recorded() {
     signal([{ type: "register", id, parentId: "root" }])
     say(id, `Words of ${id}`)
   }
-  return { page, say }
+  return { rollcall, page, say, signal }
 }
 
 it("gives the same bytes for the same input", () => {
@@ -25,6 +25,14 @@ it("holds nothing of a child that is left out, or of what comes after close", ()
   say("kept", "Too late")
   const html = page.html({ include: ({ id }) => id === "kept" })
   expect(html.match(/Words of \w+|Too late/g)).toEqual(["Words of kept", "Words of kept"])
+})
+
+it("holds neither the app's data nor a folder of this machine", () => {
+  const { rollcall, page, signal } = recorded()
+  rollcall.setAppData("kept", { ticket: "PRIVATE" })
+  signal([{ type: "describe", id: "kept", cwd: "/PRIVATE", outputFile: "/PRIVATE/out", name: "Shown" }])
+  expect(rollcall.get("kept").cwd).toBe("/PRIVATE")
+  expect(page.html().match(/PRIVATE|"name":"Shown"/g)).toEqual(['"name":"Shown"'])
 })
 
 it("lets a file connect nowhere, and a live page only to its own server", () => {
