@@ -7,6 +7,8 @@ import { replay } from "@agent-rollcall/node"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { createRecorder, play } from "@agent-rollcall/testkit"
 import { afterAll, expect, test } from "vitest"
+import { ignore, interrupted, spawn as working } from "../packages/core/test/fake-provider.ts"
+import { nextTurn, report, root, signalAdapter, tokens, total } from "../packages/core/test/harness.ts"
 import "../packages/store-sql/test/quick-sqlite.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
@@ -92,6 +94,54 @@ test("it replays into a store alike, cut short at any line first, and again chan
     await rollcall.close()
   }
 })
+
+/** The guard stops "a". The app stops the shells of "b", of which one obeys, one is deaf and one cannot be asked. */
+async function recordGuardAndTasks(options) {
+  const [path, clock] = [join(folder, "guard.jsonl"), manualClock(1000)]
+  const record = createRecorder(path, { ...options, clock, overwrite: true })
+  const rollcall = createRollcall({ clock, guard: { tokensPerChild: 10, action: "stop" } })
+  const shell = (taskId, status) => ({ type: "task", id: "b", taskId, kind: "shell", status })
+  const control = {
+    stop: async (thread) => connection.signal([interrupted(thread)]),
+    stopTask: async ({ id }) => (id === "obeys" ? connection.signal([shell(id, "failed")]) : id !== "refuses"),
+  }
+  const connection = rollcall.attach({ ...signalAdapter(), control: () => control }, { record, request: ignore })
+  const shells = ["obeys", "deaf", "refuses"]
+  connection.signal([root(), ...working("a"), ...working("b"), ...shells.map((id) => shell(id, "running"))])
+  connection.signal([total("a", tokens(11))])
+  await rollcall.settled("a")
+  const stopping = Promise.all(shells.map((id) => rollcall.stop(id)))
+  await nextTurn()
+  clock.advance(rollcall.limits.stopOneMs)
+  await stopping
+  connection.signal([shell("refuses", "completed"), report("b")])
+  connection.end("process_exited")
+  record.close()
+  const again = createRollcall()
+  await replay(again, readFileSync(path, "utf8"), { adapters: [signalAdapter()] })
+  return [rollcall, again]
+}
+
+test.each([{}, { blankProse: true }])(
+  "a guard's Stop and a task's replay as they were seen, with %j",
+  async (options) => {
+    for (const rollcall of await recordGuardAndTasks(options)) {
+      const ends = [...rollcall.list(), ...rollcall.tasks()].map((one) => [
+        one.id,
+        one.status,
+        one.cause,
+        one.stoppedBy,
+      ])
+      expect(ends).toEqual([
+        ["a", "interrupted", "reported", "guard"],
+        ["b", "completed", "reported", null],
+        ["obeys", "interrupted", "reported", "app"],
+        ["deaf", "interrupted", "stop_unconfirmed", "app"],
+        ["refuses", "completed", "reported", null],
+      ])
+    }
+  },
+)
 
 test("a verdict that cannot be read is a diagnostic", () => {
   const lines = [turn("started", "root", "inProgress")].map((frame) => ({ rollcall: "inbound", frame }))

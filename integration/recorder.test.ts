@@ -1,8 +1,11 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs"
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { acp } from "@agent-rollcall/acp-adapter"
 import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { replay } from "@agent-rollcall/node"
+import { parseEntries } from "@agent-rollcall/node/internal"
+import { opencode } from "@agent-rollcall/opencode-adapter"
 import { createRecorder } from "@agent-rollcall/testkit"
 import { afterAll, expect, test } from "vitest"
 import { recordings } from "./support/recordings.ts"
@@ -11,29 +14,65 @@ import { sampleOf } from "../checks/long.ts"
 const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
 afterAll(() => rmSync(folder, { recursive: true }))
 
-const withoutProse = ({ name, nickname, role, prompt, activity, result, error, ...structure }) => structure
+const PROSE = ["name", "nickname", "role", "prompt", "activity", "result", "error"]
+const PANEL_PROSE = ["title", "cwd", "summary", "phase", "outputFile", "description"]
 
-async function roundTrip({ adapter, frames }, options) {
+const without = (fields, value) =>
+  JSON.parse(JSON.stringify(value, (key, each) => (fields.includes(key) ? undefined : each)))
+
+/** A price that differs with the model's name, so that a name which is lost shows. */
+const prices = (model) => ({ input: model.length, output: 20 })
+
+async function roundTrip({ adapter, entries }, options) {
   const [path, clock] = [join(folder, "recording.jsonl"), manualClock(1000)]
   const record = createRecorder(path, { ...options, clock, overwrite: true })
-  const [live, again] = [createRollcall({ clock }), createRollcall()]
+  const [live, again] = [createRollcall({ clock, prices }), createRollcall({ prices })]
   // Codex's paths of agents begin with /root too.
   const connection = live.attach(adapter, { record, env: { HOME: "/root" } })
-  for (const frame of frames) connection.push(frame)
+  for (const { kind, frame, signals, threadId } of entries) {
+    if (kind === "inbound") connection.push(frame)
+    if (kind === "outbound") connection.sent(frame)
+    if (kind === "signals") connection.signal(signals)
+    if (kind === "root") connection.declareRoot(threadId)
+  }
   connection.end()
   record.close()
   const text = readFileSync(path, "utf8")
   await replay(again, text, { adapters: [adapter] })
-  return { text, live: live.list(), replayed: again.list() }
+  const recordsOf = ({ list, tasks, roots }) => ({ subagents: list(), tasks: tasks(), roots: roots() })
+  return { text, live: recordsOf(live), replayed: recordsOf(again) }
 }
 
-test.each(sampleOf(recordings, 3))("$name replays the same when masked, and when blanked", async (recording) => {
-  const masked = await roundTrip(recording, {})
-  expect(masked.replayed).toEqual(masked.live)
+const ofFrames = recordings.map(({ frames, ...rest }) => ({
+  ...rest,
+  entries: frames.map((frame) => ({ kind: "inbound", frame })),
+}))
 
-  const blanked = await roundTrip(recording, { blankProse: true })
-  expect(blanked.replayed.map(withoutProse)).toEqual(blanked.live.map(withoutProse))
-  expect(blanked.text).not.toContain("/demo/")
-  const prose = blanked.live.flatMap(({ prompt, result }) => [prompt, result]).filter((text) => text?.includes(" "))
-  for (const text of prose) expect(blanked.text).not.toContain(JSON.stringify(text).slice(1, -1))
+const ofEntries = [opencode, acp].flatMap((adapter) => {
+  const home = new URL(`../recordings/${adapter.name}/`, import.meta.url)
+  return readdirSync(home)
+    .filter((file) => file.endsWith(".jsonl"))
+    .map((file) => ({
+      name: `${adapter.name}/${file}`,
+      adapter,
+      entries: parseEntries(readFileSync(new URL(file, home))),
+    }))
 })
+
+test.each([...sampleOf(ofFrames, 3), ...sampleOf(ofEntries, 3)])(
+  "$name replays to the same children, tasks, roots and dollars when masked, and when blanked",
+  async (recording) => {
+    const masked = await roundTrip(recording, {})
+    expect(masked.replayed).toEqual(masked.live)
+
+    const blanked = await roundTrip(recording, { blankProse: true })
+    const structureOf = (records) => without([...PROSE, ...PANEL_PROSE], records)
+    expect(structureOf(blanked.replayed)).toEqual(structureOf(blanked.live))
+    expect(blanked.text).not.toContain("/demo/")
+    const prose = Object.values(blanked.live)
+      .flat()
+      .flatMap((record) => ["prompt", "result", ...PANEL_PROSE].map((field) => record[field]))
+      .filter((text) => text?.includes(" "))
+    for (const text of prose) expect(blanked.text).not.toContain(JSON.stringify(text).slice(1, -1))
+  },
+)

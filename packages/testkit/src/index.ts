@@ -3,6 +3,7 @@ export {
   type ConformanceOptions,
   type ConformanceRecording,
   type ExpectedSubagent,
+  type ExpectedTask,
   type Owners,
   type PromiseName,
 } from "./conformance/case.ts"

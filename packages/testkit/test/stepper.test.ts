@@ -78,3 +78,18 @@ test("a RegExp matches text, and is printed as one", () => {
   expect(() => replay.expect("alpha", { result: /null/i })).toThrow('has {"result":null}, not {"result":/null/i}.')
   expect(() => replay.expect("alpha", { name: /x/ })).toThrow('has {"name":"alpha"}, not {"name":/x/}.')
 })
+
+test("it takes the options of a Rollcall, and finds a child by the fields of a panel", () => {
+  const tokens = { inputTokens: 1e6, cachedInputTokens: 0, outputTokens: 0 }
+  const frames = framesOf(
+    { type: "root", id: "root" },
+    { type: "register", id: "a", parentId: "root", model: "big" },
+    { type: "describe", id: "a", summary: "Half way." },
+    { type: "call", id: "a", messageId: "m1", tokens, exact: true },
+    { type: "task", id: "a", taskId: "s1", status: "running" },
+  )
+  const replay = stepThrough(plain, frames, { prices: { big: { input: 2, output: 8 } } })
+  expect(replay.until("a", { summary: /Half/ }).line).toBe(3)
+  expect(replay.until("a", { estimatedCostUsd: 2 }).line).toBe(4)
+  expect(replay.finish().rollcall.tasks()).toMatchObject([{ id: "s1", status: "unknown" }])
+})

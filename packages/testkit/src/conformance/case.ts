@@ -1,6 +1,6 @@
 // The promises of the conformance suite, and what an adapter's author gives it to check them with.
 
-import type { Adapter, DiagnosticCode, Status } from "@agent-rollcall/core"
+import type { Adapter, DiagnosticCode, Status, TaskKind } from "@agent-rollcall/core"
 import type { Seeded } from "../deliveries/kinds.ts"
 import type { Played } from "../play/play.ts"
 import type { PlayStep, RecordingSource } from "../play/steps.ts"
@@ -22,6 +22,8 @@ export type PromiseName =
   | "garbage-is-harmless"
   | "text-equals-parsed"
   | "restore-changes-nothing"
+  | "wants-change-no-record"
+  | "every-task-ends"
 
 export const PROMISES: Readonly<Record<PromiseName, string>> = {
   "detects-its-wire": "detect knows the provider's frames, and no others",
@@ -35,10 +37,12 @@ export const PROMISES: Readonly<Record<PromiseName, string>> = {
   "usage-is-exact": "usage is exact where the recording shows all of it, and whenever it says complete",
   "events-keep-their-order": "started and ended alternate, parents come first, and every child that starts also ends",
   "order-changes-nothing": "late registrations and repeated frames do not change the outcome",
-  "repeats-are-silent": "a frame that comes twice makes no second event or item",
+  "repeats-are-silent": "a frame that comes twice makes no second event, item or task, and costs nothing more",
   "garbage-is-harmless": "an unknown frame changes nothing, and a damaged one does not make the adapter throw",
-  "text-equals-parsed": "text, bytes and parsed frames mean the same",
+  "text-equals-parsed": "text, bytes and parsed frames mean the same, whatever is wanted",
   "restore-changes-nothing": "saving and restoring after any frame changes nothing",
+  "wants-change-no-record": "thoughts and deltas come only while they are wanted, and change no record",
+  "every-task-ends": "every background task that starts also ends, and as it really did",
 }
 
 /** An adapter broke a promise of the conformance suite. The message has the evidence. */
@@ -73,6 +77,14 @@ export interface ExpectedSubagent {
   }
 }
 
+/** How a background task stands once the recording is over. What is left out is not checked. */
+export interface ExpectedTask {
+  readonly id: string
+  readonly status: Status
+  readonly ownerId?: string | undefined
+  readonly kind?: TaskKind | undefined
+}
+
 /**
  * Whose each frame is: `root`, `connection`, `foreign`, or a child's id. Either a function, or the lines of each owner:
  * `{ "child-1": "4-7, 9" }`. A frame with no owner given must not be a child's.
@@ -86,6 +98,8 @@ export interface ConformanceRecording<Frame = unknown> {
   readonly recording: RecordingSource
   readonly subagents: ReadonlyArray<ExpectedSubagent>
   readonly owners: Owners<Frame>
+  /** Every background task. Without it, their ends are not compared with the truth. */
+  readonly tasks?: ReadonlyArray<ExpectedTask> | undefined
   /** Ids that may be listed or not. */
   readonly mayAlsoList?: ReadonlyArray<string> | undefined
   /** The diagnostics that the recording is meant to give, in order. */

@@ -3,10 +3,11 @@
 import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import * as fc from "effect/FastCheck"
 import { resolveSeeded } from "../deliveries/kinds.ts"
-import { playSteps } from "../play/play.ts"
+import { type Played, playSteps } from "../play/play.ts"
 import { assertSame, printable, printStep, quote } from "../play/print.ts"
-import { frameText, type PlayStep } from "../play/steps.ts"
+import { asText, type PlayStep } from "../play/steps.ts"
 import type { Case } from "./case.ts"
+import { givesWhatIsWanted, playForPanel } from "./panel.ts"
 
 const UNKNOWN = "no/such-frame"
 const WRONG_VALUES = [undefined, null, true, -1, 0.5, "", "constructor", [], [null], {}]
@@ -49,7 +50,10 @@ export function garbageIsHarmless(given: Case): void {
   const { adapter, steps, played } = given
   const { seed, runs } = resolveSeeded(given)
 
-  function playAmong(extrasAt: (step: PlayStep, position: number) => ReadonlyArray<string>) {
+  function playAmong(
+    extrasAt: (step: PlayStep, position: number) => ReadonlyArray<string>,
+    play: (adapter: Case["adapter"], steps: ReadonlyArray<PlayStep>) => Played = playSteps,
+  ) {
     const extras: Array<PlayStep> = []
     const mixed = steps.flatMap((step, position) => {
       if (step.kind !== "inbound") return [step]
@@ -62,7 +66,7 @@ export function garbageIsHarmless(given: Case): void {
       }))
       return [...before, step]
     })
-    const result = playSteps(adapter, mixed)
+    const result = play(adapter, mixed)
     for (const { code, line, message } of result.diagnostics) {
       const step = extras[-(line ?? 0) - 1]
       if (code !== "adapter_failed" || step === undefined) continue
@@ -73,28 +77,36 @@ export function garbageIsHarmless(given: Case): void {
   }
 
   const garbage = [...GARBAGE.map((value) => JSON.stringify(value)), ...NOT_JSON]
-  const { events, items } = playAmong(() => garbage)
-  assertSame("With garbage between the frames", { events, items }, { events: played.events, items: played.items })
+  const { events, items, tasks } = playAmong(() => garbage)
+  assertSame(
+    "With garbage between the frames",
+    { events, items, tasks },
+    { events: played.events, items: played.items, tasks: played.tasks },
+  )
 
   const fault = fc.tuple(fc.array(fc.nat(), { minLength: 1, maxLength: 5 }), fc.constantFrom(...WRONG_VALUES))
   const faults = fc.sample(fault, { seed, numRuns: steps.length * runs, unbiased: true })
-  playAmong(({ frame }, position) =>
+  const damaged = ({ frame }: PlayStep, position: number) =>
     faults
       .slice(position * runs, (position + 1) * runs)
-      .map(([turns, wrong]) => JSON.stringify(damage(frame, turns, wrong) ?? null)),
-  )
+      .map(([turns, wrong]) => JSON.stringify(damage(frame, turns, wrong) ?? null))
+  playAmong(damaged)
+  if (givesWhatIsWanted(given)) playAmong(damaged, playForPanel)
 }
 
-export function textEqualsParsed({ adapter, steps, played }: Case): void {
-  const playAs = (form: (text: string) => unknown) =>
-    playSteps(
-      adapter,
-      steps.map((step) => (step.frame === undefined ? step : { ...step, frame: form(frameText(step.frame)) })),
-    )
-  assertSame("As text", playAs(String), played)
-  assertSame(
-    "As bytes",
-    playAs((text) => Buffer.from(text)),
-    played,
+export function textEqualsParsed(given: Case): void {
+  const { adapter, steps, played } = given
+  const texts = asText(steps)
+  const bytes = texts.map((step) =>
+    typeof step.frame === "string" ? { ...step, frame: Buffer.from(step.frame) } : step,
   )
+  assertSame("As text", playSteps(adapter, texts), played)
+  assertSame("As bytes", playSteps(adapter, bytes), played)
+  for (const [name, wants] of [
+    ["thoughts", { thoughts: true, deltas: false }],
+    ["deltas", { thoughts: false, deltas: true }],
+  ] as const) {
+    const heardIn = (form: ReadonlyArray<PlayStep>) => ({ ...playForPanel(adapter, form, wants), roots: [] })
+    assertSame(`As text, with ${name} wanted`, heardIn(texts), heardIn(steps))
+  }
 }

@@ -1,12 +1,15 @@
 // The promises about the order of events, and about other orders of the same frames.
 
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
+import type { Wants } from "@agent-rollcall/core/adapter"
+import { isDeepStrictEqual } from "node:util"
 import type { Delivery } from "../deliveries/kinds.ts"
 import { search } from "../deliveries/search.ts"
 import { type Played, playSteps } from "../play/play.ts"
 import { assertSame, quote } from "../play/print.ts"
 import type { PlayStep } from "../play/steps.ts"
 import type { Case } from "./case.ts"
+import { givesDollars, givesWhatIsWanted, playForPanel, WANTS_ALL } from "./panel.ts"
 
 /** Folds the events of ended connections as a client would, and lists each break of the order that they promise. */
 export function orderFaults(events: ReadonlyArray<SubagentEvent>): Array<string> {
@@ -50,28 +53,60 @@ export function orderChangesNothing(given: Case): void {
     result: mayVary.includes("result") || result,
     usage: mayVary.includes("usage") || usage,
   })
-  const outcomeOf = ({ subagents }: Played) => Object.fromEntries(subagents.map((one) => [one.id, view(one)]))
+  const outcomeOf = ({ subagents, tasks }: Played) => ({
+    ...Object.fromEntries(subagents.map((one) => [one.id, view(one)])),
+    ...Object.fromEntries(tasks.map(({ id, status }) => [id, { status }])),
+  })
   const recorded = outcomeOf(given.played)
   search(adapter, given.steps, { ...given, mixes: HARMLESS }, (steps) =>
     assertSame("In this order", outcomeOf(playSteps(adapter, steps)), recorded),
   )
 }
 
-export function repeatsAreSilent({ adapter, steps, played }: Case): void {
+/** The time of last activity moves in steps, which a repeat or a restore may shift. So it, and its events, are left out. */
+function withoutActivity<Log extends Played>(played: Log) {
+  const timeless = ({ lastActivityAt, ...rest }: Subagent) => rest
+  const latest = new Map<string, object>()
+  let skipped = 0
+  const events = played.events.flatMap((event) => {
+    const subagent = timeless(event.subagent)
+    const isNews = !isDeepStrictEqual(latest.get(subagent.id), subagent)
+    latest.set(subagent.id, subagent)
+    if (!isNews) skipped++
+    return isNews ? { ...event, seq: event.seq - skipped, subagent } : []
+  })
+  return { ...played, events, subagents: played.subagents.map(timeless) }
+}
+
+export function repeatsAreSilent(given: Case): void {
+  const { adapter, steps } = given
   const doubled = steps.flatMap((step) => (step.kind === "inbound" ? [step, step] : [step]))
-  const { events, items } = playSteps(adapter, doubled)
-  assertSame("With every frame twice", { events, items }, { events: played.events, items: played.items })
+  const hasDollars = givesDollars(given)
+  function newsIn(delivered: ReadonlyArray<PlayStep>, wants: Wants) {
+    const { events, items, transcript, taskNews, roots } = withoutActivity(playForPanel(adapter, delivered, wants))
+    return { events, items, transcript, tasks: taskNews, spending: hasDollars && roots.map(({ tree }) => tree) }
+  }
+  const unasked = { thoughts: false, deltas: false }
+  for (const wants of givesWhatIsWanted(given) ? [unasked, WANTS_ALL] : [unasked]) {
+    assertSame("With every frame twice", newsIn(doubled, wants), newsIn(steps, wants))
+  }
 }
 
 export function restoreChangesNothing(given: Case): void {
   const { adapter, steps, played, seed } = given
-  assertSame("With a restore after every frame", playSteps(adapter, steps, { restoring: true }), played)
+  const when = "With a restore after every frame"
+  const playedAs = (delivered: ReadonlyArray<PlayStep>, restoring: boolean) =>
+    withoutActivity(playSteps(adapter, delivered, { restoring }))
+  assertSame(when, playedAs(steps, true), withoutActivity(played))
+  if (givesWhatIsWanted(given)) {
+    const heardIf = (restoring: boolean) => {
+      const { transcript, deltas } = playForPanel(adapter, steps, WANTS_ALL, restoring)
+      return { transcript, deltas }
+    }
+    assertSame(when, heardIf(true), heardIf(false))
+  }
   search(adapter, steps, { seed, runs: 1, mixes: [["late", "repeated"]] }, (delivered) =>
     // A snapshot holds no items, so those of a thread that still waits for its registration are lost.
-    assertSame(
-      "With a restore after every frame",
-      { ...playSteps(adapter, delivered, { restoring: true }), items: [] },
-      { ...playSteps(adapter, delivered), items: [] },
-    ),
+    assertSame(when, { ...playedAs(delivered, true), items: [] }, { ...playedAs(delivered, false), items: [] }),
   )
 }

@@ -16,6 +16,7 @@ import {
   usageIsExact,
   usageIsNeverOverstated,
 } from "./outcome.ts"
+import { everyTaskEnds, wantsChangeNoRecord } from "./panel.ts"
 
 const CHECKS: Record<PromiseName, (given: Case) => void> = {
   "detects-its-wire": detectsItsWire,
@@ -33,6 +34,8 @@ const CHECKS: Record<PromiseName, (given: Case) => void> = {
   "garbage-is-harmless": garbageIsHarmless,
   "text-equals-parsed": textEqualsParsed,
   "restore-changes-nothing": restoreChangesNothing,
+  "wants-change-no-record": wantsChangeNoRecord,
+  "every-task-ends": everyTaskEnds,
 }
 
 const isPromiseName = (name: string): name is PromiseName => Object.hasOwn(PROMISES, name)

@@ -31,24 +31,29 @@ function isNotice(signal: Signal): boolean {
       return signal.run === undefined
     case "output":
       return signal.run === undefined && !signal.passive
+    case "task":
+      return signal.source !== undefined
     default:
       return false
   }
 }
 
 function hasKey(signal: Signal): boolean {
-  if (signal.type === "total") return true
+  if (signal.type === "total" || signal.type === "cost" || signal.type === "task" || signal.type === "thought")
+    return true
   if (signal.type === "call" && signal.messageId !== null) return true
   if (signal.type === "output" && signal.item !== undefined) return true
   return "run" in signal && signal.run !== undefined
 }
 
 export function rolesOf(adapter: Adapter, steps: ReadonlyArray<PlayStep>): Array<Role> {
-  const meanings = meaningsOf(adapter, steps)
+  const wants = { thoughts: true, deltas: false }
+  const meanings = meaningsOf(adapter, steps, wants)
   // An adapter may know a repeat by itself, and then makes no notice of the second copy.
   const twice = meaningsOf(
     adapter,
     steps.flatMap((step) => [step, step]),
+    wants,
   )
   return steps.map(({ kind }, position) => {
     const { threadId = null, signals = [] } = meanings[position] ?? {}

@@ -58,7 +58,14 @@ export function showDifferences(all: ReadonlyArray<Difference>): string {
 // The requests that a live client can do without. A recording that lacks one, as those of an earlier Rollcall do, is
 // served as by a provider that refuses it.
 
-const METHODS = new Set<unknown>(["thread/backgroundTerminals/clean", "thread/loaded/list", "thread/items/list"])
+const METHODS = new Set<unknown>([
+  "terminal/cancel",
+  "tool_call/cancel",
+  "thread/backgroundTerminals/clean",
+  "thread/backgroundTerminals/list",
+  "thread/loaded/list",
+  "thread/items/list",
+])
 
 export function isOptional({ method, params }: Fields): boolean {
   const { archived, ancestorThreadId } = fieldsOf(params)

@@ -4,9 +4,11 @@ import {
   type Diagnostic,
   type FrameTag,
   type ItemEvent,
+  type Prices,
   type Rollcall,
   type Subagent,
   type SubagentEvent,
+  type Task,
 } from "@agent-rollcall/core"
 import { createPlayer } from "@agent-rollcall/node/internal"
 import type { PlayStep } from "./steps.ts"
@@ -22,6 +24,8 @@ export interface PlayLog {
 export interface Played extends PlayLog {
   /** The records once the connection has ended. */
   readonly subagents: ReadonlyArray<Subagent>
+  /** The background tasks at that time. */
+  readonly tasks: ReadonlyArray<Task>
   /** One for each step. Null where the step is no frame from the provider. */
   readonly tags: ReadonlyArray<FrameTag | null>
 }
@@ -42,13 +46,21 @@ export function makeLog(): { readonly log: PlayLog; readonly listen: (rollcall: 
 export interface PlayOptions {
   /** A new Rollcall takes over from a snapshot after every step. */
   readonly restoring?: boolean
+  readonly prices?: Prices
+  /** Called with each Rollcall before it is given anything. */
+  readonly listen?: (rollcall: Rollcall) => void
   readonly afterStep?: (rollcall: Rollcall, step: PlayStep, tag: FrameTag | null) => void
 }
 
 /** Plays steps to the end of their connection, on the wire's time. */
 export function playSteps(adapter: Adapter, steps: ReadonlyArray<PlayStep>, options: PlayOptions = {}): Played {
   const { log, listen } = makeLog()
-  let rollcall = listen(createRollcall())
+  function create(): Rollcall {
+    const made = listen(createRollcall({ prices: options.prices }))
+    options.listen?.(made)
+    return made
+  }
+  let rollcall = create()
   let player = createPlayer(rollcall, { adapter })
   const openings = new Map<number | undefined, PlayStep>()
 
@@ -58,7 +70,7 @@ export function playSteps(adapter: Adapter, steps: ReadonlyArray<PlayStep>, opti
     if (kind === "open") openings.set(connection, step)
     else if (kind !== "end" && !openings.has(connection)) openings.set(connection, { kind: "open", connection, line })
     const saved = JSON.stringify(rollcall.snapshot())
-    rollcall = listen(createRollcall())
+    rollcall = create()
     rollcall.restore(JSON.parse(saved))
     player = createPlayer(rollcall, { adapter })
     for (const opening of openings.values()) player.playEntry(opening, opening.line)
@@ -71,5 +83,5 @@ export function playSteps(adapter: Adapter, steps: ReadonlyArray<PlayStep>, opti
     return tag
   })
   player.end()
-  return { ...log, tags, subagents: rollcall.list() }
+  return { ...log, tags, subagents: rollcall.list(), tasks: rollcall.tasks() }
 }

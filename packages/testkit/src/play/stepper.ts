@@ -78,18 +78,18 @@ const shapeOf = (state: ChildState) => (typeof state === "string" ? { status: st
 export function stepThrough(
   adapter: Adapter,
   recording: RecordingSource,
-  { limits }: Pick<RollcallOptions, "limits"> = {},
+  options: Omit<RollcallOptions, "clock"> = {},
 ): Stepper {
   const steps = readOwnSteps(adapter, recording)
   const meanings = meaningsOf(adapter, steps)
   const times = steps.map((step, index) => meanings[index]?.at ?? step.at ?? NaN)
   const clock = manualClock(times.find(Number.isFinite) ?? 0)
   const { log, listen } = makeLog()
-  const rollcall = listen(createRollcall({ clock, limits }))
+  const rollcall = listen(createRollcall({ ...options, clock }))
   const connections: Array<Connection> = []
   // On the clock's time, unlike a replay, so that `advance` reaches the graces.
-  function attach(attached: Adapter, options?: AttachOptions): Connection {
-    const connection = rollcall.attach(attached, { ...options, time: "clock" })
+  function attach(attached: Adapter, attachOptions?: AttachOptions): Connection {
+    const connection = rollcall.attach(attached, { ...attachOptions, time: "clock" })
     connections.push(connection)
     return connection
   }

@@ -30,6 +30,10 @@ export const fileNameOf = (source: RecordingSource): string | undefined =>
 
 export const frameText = (frame: unknown): string => (typeof frame === "string" ? frame : JSON.stringify(frame))
 
+/** The same steps with each frame as text, which an adapter may skim. */
+export const asText = (steps: ReadonlyArray<PlayStep>): Array<PlayStep> =>
+  steps.map((step) => (step.frame === undefined ? step : { ...step, frame: frameText(step.frame) }))
+
 export function contentOf(source: RecordingSource): string | Uint8Array {
   if (Array.isArray(source)) return source.map((frame) => frameText(frame).trimEnd()).join("\n")
   if (typeof source !== "string" && !(source instanceof URL)) {

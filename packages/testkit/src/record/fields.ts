@@ -24,7 +24,8 @@ export interface TextPlace {
 interface Rewriter {
   /** `field` is the nearest name above the text. */
   readonly text: (text: string, field: string, place: TextPlace) => string
-  readonly name?: (name: string) => string
+  /** `holderName` is the nearest name above its object. */
+  readonly name?: (name: string, holderName: string) => string
 }
 
 const TOP: TextPlace = { holder: {}, holderName: "" }
@@ -37,7 +38,10 @@ export function rewrite(value: unknown, rewriter: Rewriter, field = "", place = 
   if (!isRecord(value)) return value
   const inside = { holder: value, holderName: field }
   return Object.fromEntries(
-    Object.entries(value).map(([name, each]) => [rewriter.name?.(name) ?? name, rewrite(each, rewriter, name, inside)]),
+    Object.entries(value).map(([name, each]) => [
+      rewriter.name?.(name, field) ?? name,
+      rewrite(each, rewriter, name, inside),
+    ]),
   )
 }
 

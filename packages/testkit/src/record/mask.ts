@@ -100,14 +100,41 @@ export function frameMasker(secrets: Secrets, streams: Streams): (frame: unknown
 
 const TOKEN = /^[\w$./:@[\]-]{1,200}$/
 const STRUCTURE =
-  /(?:name|tool|model|source|reason|flags|phase|version|behavior|decision|mode|policy|category|cause)$|^(?:jsonrpc|finish|key|to|recipient|waitingOn|endedWithRun)$/i
+  /(?:name|tool|model|source|reason|flags|phase|version|behavior|decision|mode|policy|category|cause|effort)$|^(?:jsonrpc|finish|key|runKey|to|recipient|waitingOn|endedWithRun|variant)$/i
 const UUID_OR_TIME = /^(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+))$/
 const FILE_NAME = /^file_?name$/i
 const FIELD_NAME = /^[\w$:[\]-]{1,100}$/
+/** Its fields are named after models, such as `claude-3.5` or `vendor/model`, by which their usage is priced. */
+const BY_MODEL = /^model_?usage$/i
 
-function isStructure(text: string, field: string): boolean {
+/** These names are too common to tell by themselves. Undefined for any other. */
+function isStructureThere(text: string, field: string, { holder, holderName }: TextPlace): boolean | undefined {
+  switch (field) {
+    case "by":
+      return /^(?:app|guard|goal|timer)$/.test(text)
+    case "currency":
+      return /^[A-Z]{3}$/.test(text)
+    // ACP tells a session's model and effort as options.
+    case "currentValue":
+      return holder.category === "model" || holder.category === "thought_level"
+    case "alias":
+      return holder.type === "root"
+    case "counter":
+      return holderName === "bill"
+    // In a frame it is a kind of message, and in a signal a title that somebody wrote.
+    case "phase":
+      return holder.type !== "describe" && holder.type !== "register"
+    default:
+      return undefined
+  }
+}
+
+function isStructure(text: string, field: string, place: TextPlace): boolean {
   if (text === "" || UUID_OR_TIME.test(text) || isIdField(field) || isAgentPath(field)) return true
-  return TOKEN.test(text) && (isKindField(field) || (STRUCTURE.test(field) && !FILE_NAME.test(field)))
+  if (!TOKEN.test(text)) return false
+  return (
+    isStructureThere(text, field, place) ?? (isKindField(field) || (STRUCTURE.test(field) && !FILE_NAME.test(field)))
+  )
 }
 
 /** `phrases` are the adapter's. */
@@ -115,9 +142,10 @@ export function blank(value: unknown, phrases: ReadonlyArray<RegExp>): unknown {
   let names = 0
   return rewrite(value, {
     // A name may be a file's path, or a question.
-    name: (name) => (FIELD_NAME.test(name) ? name : `${BLANKED}${++names}`),
-    text(text, field) {
-      if (isStructure(text, field)) return text
+    name: (name, holderName) =>
+      (BY_MODEL.test(holderName) ? TOKEN : FIELD_NAME).test(name) ? name : `${BLANKED}${++names}`,
+    text(text, field, place) {
+      if (isStructure(text, field, place)) return text
       if (field === "userAgent") return text.replace(/\s.*/s, "")
       return phrases.map((phrase) => text.match(phrase)?.[0] ?? "").join("") + BLANKED
     },

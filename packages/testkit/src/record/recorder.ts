@@ -59,7 +59,8 @@ function fieldsFor(traffic: Traffic, clean: (value: unknown) => unknown): object
     case "root":
       return Object(clean({ threadId: traffic.threadId, rootId: traffic.rootId }))
     case "signals":
-      return { signals: clean(traffic.signals), stop: traffic.stop && clean(traffic.stop) }
+      // One by one, since each delta is a piece of its own text.
+      return { signals: traffic.signals.map((signal) => clean(signal)), stop: traffic.stop && clean(traffic.stop) }
     case "end": {
       const { cause, detail, exit } = traffic
       return {

@@ -153,10 +153,18 @@ export const isStreamedText = (field: string): boolean => STREAMED_TEXT.test(fie
 const threadOf = (leaves: ReadonlyArray<Leaf>): string =>
   JSON.stringify(NAMES_A_THREAD.map((names) => leaves.find(([name]) => names.test(name))?.[1]))
 
-const streamOf = (leaves: ReadonlyArray<Leaf>): string =>
-  JSON.stringify(leaves.filter(([name, value]) => value !== null && NAMES_A_STREAM.test(name)).toSorted())
-
 const valueOf = (leaves: ReadonlyArray<Leaf>, field: string): unknown => leaves.find(([name]) => name === field)?.[1]
+
+/** A `delta` signal names its thread by `id`, which on a wire may differ for each piece. */
+const isDeltaSignal = (leaves: ReadonlyArray<Leaf>): boolean =>
+  valueOf(leaves, "type") === "delta" && valueOf(leaves, "itemId") !== undefined
+
+const streamOf = (leaves: ReadonlyArray<Leaf>): string =>
+  JSON.stringify(
+    isDeltaSignal(leaves)
+      ? ["id", "kind", "itemId"].map((field) => valueOf(leaves, field))
+      : leaves.filter(([name, value]) => value !== null && NAMES_A_STREAM.test(name)).toSorted(),
+  )
 
 export class Streams {
   readonly #secrets: Secrets
