@@ -40,7 +40,8 @@ function play(script, { form, adapter }) {
   rollcall.subscribe((event) => events.push(event))
   rollcall.onItem(({ item }) => items.push(item))
   frames.forEach(rollcall.attach(adapter, { time: "wire" }).push)
-  expect(diagnostics).toEqual([])
+  // Claude Code sends a foreground child's text only on request, and whoever listens to items is told so.
+  expect(diagnostics.filter(({ code }) => code !== "text_not_forwarded")).toEqual([])
   return { rollcall, events, items, idOf, get: (name) => rollcall.get(idOf(name)) }
 }
 

@@ -93,3 +93,8 @@ test("it takes the options of a Rollcall, and finds a child by the fields of a p
   expect(replay.until("a", { estimatedCostUsd: 2 }).line).toBe(4)
   expect(replay.finish().rollcall.tasks()).toMatchObject([{ id: "s1", status: "unknown" }])
 })
+
+test("text that the provider holds back is no fault of a recording", () => {
+  const open = () => ({ translate: (frame) => ({ ...plain.open().translate(frame), withheld: "Turn it on." }) })
+  expect(play({ ...plain, open }, family).diagnostics).toEqual([])
+})

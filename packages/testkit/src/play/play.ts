@@ -37,7 +37,8 @@ export function makeLog(): { readonly log: PlayLog; readonly listen: (rollcall: 
   function listen(rollcall: Rollcall): Rollcall {
     rollcall.subscribe((event) => events.push(event))
     rollcall.onItem((item) => items.push(item))
-    rollcall.onDiagnostic((diagnostic) => diagnostics.push(diagnostic))
+    // That one says nothing against the recording, and comes only because the kit itself listens to items.
+    rollcall.onDiagnostic((diagnostic) => diagnostic.code !== "text_not_forwarded" && diagnostics.push(diagnostic))
     return rollcall
   }
   return { log: { events, items, diagnostics }, listen }
