@@ -37,11 +37,17 @@ type Step = Action & {
   readonly reasons?: Delay
   /** The answer begins with a remark that takes this long. */
   readonly remarks?: Delay
+  /** The answer begins with reasoning whose summary has these parts, each sent word by word. */
+  readonly thinks?: ReadonlyArray<string>
+  /** How many of its tokens the answer reports as reasoning, and as written to a cache. */
+  readonly parts?: { readonly reasoning: number; readonly cacheWrite: number }
   /** The input tokens to report, or null for an answer with no usage. */
   readonly spends?: number | null
 }
 
 const pass = (delay: Delay = 0) => (typeof delay === "function" ? delay() : sleep(delay, null, { ref: false }))
+
+const wordsOf = (text: string) => text.split(/(?<= )/)
 
 /** Time for Codex to hang up between two items of an answer. */
 const BETWEEN_ITEMS_MS = 300
@@ -151,6 +157,17 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     const id = `resp_${serial}`
     response.writeHead(200, { "content-type": "text/event-stream" })
     send("response.created", { response: { id } })
+    if (step.thinks !== undefined) {
+      const item = { type: "reasoning", id: `thought_${serial}`, summary: [] }
+      send("response.output_item.added", { item })
+      for (const [index, part] of step.thinks.entries()) {
+        const place = { item_id: item.id, summary_index: index }
+        send("response.reasoning_summary_part.added", place)
+        for (const delta of wordsOf(part)) send("response.reasoning_summary_text.delta", { ...place, delta })
+      }
+      const summary = step.thinks.map((text) => ({ type: "summary_text", text }))
+      send("response.output_item.done", { item: { ...item, summary } })
+    }
     if (step.reasons !== undefined || step.remarks !== undefined) {
       const content = [{ type: "output_text", text: "Looking." }]
       const item =
@@ -173,7 +190,7 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
       const { text } = step
       const item = { type: "message", role: "assistant", id: `msg_${serial}`, phase: "final_answer" }
       send("response.output_item.added", { item: { ...item, content: [] } })
-      send("response.output_text.delta", { item_id: item.id, delta: text })
+      for (const delta of wordsOf(text)) send("response.output_text.delta", { item_id: item.id, delta })
       send("response.output_item.done", { item: { ...item, content: [{ type: "output_text", text }] } })
     }
     for (const [index, call] of calls.entries()) {
@@ -184,7 +201,10 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     // Each answer has figures of its own, so that one counted twice shows.
     const [input, output] = [step.spends ?? 1000 + 100 * serial, 50 + serial]
     Object.assign(request, { outcome: "answered", inputTokens: input, outputTokens: output })
-    const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output }
+    const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output, ...(step.parts && {
+      input_tokens_details: { cached_tokens: 0, cache_write_tokens: step.parts.cacheWrite },
+      output_tokens_details: { reasoning_tokens: step.parts.reasoning },
+    }) }
     const cutOff = "isCutOff" in step && { incomplete_details: { reason: "max_output_tokens" } }
     send(cutOff ? "response.incomplete" : "response.completed", {
       response: { id, ...cutOff, ...(step.spends !== null && { usage }) },
