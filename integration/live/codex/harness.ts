@@ -1,4 +1,4 @@
-import { createRollcall, type Diagnostic, type SubagentEvent } from "@agent-rollcall/core"
+import { createRollcall, type Diagnostic, type RollcallOptions, type SubagentEvent } from "@agent-rollcall/core"
 import { type CodexProcessOptions, spawnCodex } from "@agent-rollcall/codex-adapter"
 import { onTestFinished } from "vitest"
 import { type MultiAgentVersion, scriptedCodex, type Scripts } from "../support/codex.ts"
@@ -12,13 +12,18 @@ export function latch() {
   return { open, after: () => opened }
 }
 
+/** A step that runs a command, and goes on after `waitMs` if that has not ended. */
+export const exec = (cmd: string, waitMs = 250, more = {}) => ({
+  call: { name: "exec_command", arguments: JSON.stringify({ cmd, yield_time_ms: waitMs, ...more }) },
+})
+
 export async function setUp(version: MultiAgentVersion, scripts: Scripts) {
   const scripted = await scriptedCodex(version, scripts)
   onTestFinished(scripted.close)
   const { model, options } = scripted
 
-  function watch() {
-    const rollcall = createRollcall()
+  function watch(settings?: RollcallOptions) {
+    const rollcall = createRollcall(settings)
     const events: Array<SubagentEvent> = []
     const diagnostics: Array<Diagnostic> = []
     rollcall.subscribe((event) => events.push(event))

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { codex } from "@agent-rollcall/codex-adapter"
 import { type AgentThread, replayPath } from "@agent-rollcall/node"
-import { createRollcall, type Item, type Rollcall, type Turn } from "@agent-rollcall/core"
+import { createRollcall, type Item, type Rollcall, type RollcallOptions, type Turn } from "@agent-rollcall/core"
 import { expect } from "vitest"
 import type { ScriptedCodex } from "../support/codex.ts"
 
@@ -19,8 +19,8 @@ export const withFeature = (setting: string) => (config: string) =>
   config.replace("[features]", `[features]\n${setting}`)
 
 /** What the saved files give. `path` is the whole home unless given. */
-export async function readSaved({ env }: Options, path = env.CODEX_HOME ?? "") {
-  const rollcall = createRollcall()
+export async function readSaved({ env }: Options, path = env.CODEX_HOME ?? "", settings?: RollcallOptions) {
+  const rollcall = createRollcall(settings)
   const turns = new Map<string, Turn>()
   const items: Array<Item> = []
   const diagnostics: Array<string> = []

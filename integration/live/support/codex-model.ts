@@ -201,10 +201,15 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
     // Each answer has figures of its own, so that one counted twice shows.
     const [input, output] = [step.spends ?? 1000 + 100 * serial, 50 + serial]
     Object.assign(request, { outcome: "answered", inputTokens: input, outputTokens: output })
-    const usage = { input_tokens: input, output_tokens: output, total_tokens: input + output, ...(step.parts && {
-      input_tokens_details: { cached_tokens: 0, cache_write_tokens: step.parts.cacheWrite },
-      output_tokens_details: { reasoning_tokens: step.parts.reasoning },
-    }) }
+    const usage = {
+      input_tokens: input,
+      output_tokens: output,
+      total_tokens: input + output,
+      ...(step.parts && {
+        input_tokens_details: { cached_tokens: 0, cache_write_tokens: step.parts.cacheWrite },
+        output_tokens_details: { reasoning_tokens: step.parts.reasoning },
+      }),
+    }
     const cutOff = "isCutOff" in step && { incomplete_details: { reason: "max_output_tokens" } }
     send(cutOff ? "response.incomplete" : "response.completed", {
       response: { id, ...cutOff, ...(step.spends !== null && { usage }) },

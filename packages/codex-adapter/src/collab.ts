@@ -70,7 +70,13 @@ export const readActivity = shapeHandler(SubAgentActivity, (item, context: ItemC
   switch (item.kind) {
     case "started": {
       noteSpawner(context, context.threadId)
-      const details = { name: nameInPath(agentPath), model: item.model, spawnCallId: callId }
+      const details = {
+        name: nameInPath(agentPath),
+        model: item.model,
+        effort: item.reasoningEffort,
+        spawnCallId: callId,
+        takesInput: false,
+      }
       return [...signals, { type: "register", id, parentId: context.threadId, ...details }]
     }
     case "interrupted":
@@ -111,7 +117,13 @@ function aboutReceivers(item: CollabToolCall, context: ItemContext): Array<Signa
   const receivers = item.receiverThreadIds ?? []
   switch (item.tool) {
     case "spawnAgent": {
-      const details = { prompt: item.prompt, model: item.model, spawnCallId: item.id }
+      const details = {
+        prompt: item.prompt,
+        model: item.model,
+        effort: item.reasoningEffort,
+        spawnCallId: item.id,
+        takesInput: true,
+      }
       return receivers.map((id) => ({ type: "register", id, parentId: context.threadId, ...details }))
     }
     case "wait":
@@ -188,6 +200,7 @@ export const liveCollabCall = (item: Fields): Fields => ({
   receiverThreadIds: item.receiver_thread_ids,
   prompt: item.prompt,
   model: item.model,
+  reasoningEffort: item.reasoning_effort,
   agentsStates: Object.fromEntries(
     Object.entries(fieldsOf(item.agents_states)).map(([id, state]) => [id, liveState(state)]),
   ),

@@ -1,11 +1,12 @@
 // What every reader of Codex's frames works with: the connection's memory, turn ids, and the version that is speaking.
 
-import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import type { Memory, RunKey, Signal, Wants } from "@agent-rollcall/core/adapter"
 import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 
 export interface Context {
   readonly shared: Memory
   readonly local: Memory
+  readonly wants?: Wants | undefined
 }
 
 export type Reading = ReadonlyArray<Signal> | WrongShape

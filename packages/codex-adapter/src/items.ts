@@ -1,11 +1,12 @@
 // What a thread says and does, as provider-neutral items.
 
-import type { OutputSignal, Signal } from "@agent-rollcall/core/adapter"
+import { fieldsOf, type OutputSignal, type Signal } from "@agent-rollcall/core/adapter"
 import { shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { printJson } from "@agent-rollcall/core/internal"
 import { type ItemContext, readActivity, readCollabCall } from "./collab.ts"
 import { type Reading, runOf } from "./context.ts"
 import { noteEditing } from "./requests.ts"
+import { readReasoning } from "./thoughts.ts"
 import { AgentMessage, ToolItem, UserMessage } from "./wire.ts"
 
 type ItemReader = (item: unknown, context: ItemContext) => Reading
@@ -89,13 +90,22 @@ const readCompaction: ItemReader = (item, context) => {
     : reading.map((signal) => ({ ...signal, isCounted: true, dropsDraft: false }))
 }
 
+const readThinking: ItemReader = (item, context) => {
+  const { threadId, turnId, isDone, wants } = context
+  const progress = output(context, { activity: isDone ? null : "Thinking" })
+  return isDone && wants?.thoughts ? [progress, ...readReasoning(threadId, turnId, fieldsOf(item))] : [progress]
+}
+
+/** The ids that Codex makes up when it rebuilds items from legacy history. */
+export const MIGRATED_ITEM_ID = /^item-\d+$/
+
 export const ITEM_READERS = new Map<string, ItemReader>([
   ["subAgentActivity", readActivity],
   ["collabAgentToolCall", readCollabCall],
   ["agentMessage", readAgentMessage],
   ["plan", readAgentMessage],
   ["userMessage", readUserMessage],
-  ["reasoning", (_, context) => [output(context, { activity: context.isDone ? null : "Thinking" })]],
+  ["reasoning", readThinking],
   [
     "commandExecution",
     tool(({ command, cwd }) => ({ name: "shell", input: { command, cwd }, activity: `Running ${command ?? ""}` })),

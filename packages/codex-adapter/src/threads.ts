@@ -32,18 +32,32 @@ export const noteHelper = ({ local }: Pick<Context, "local">, id: string, worksF
 export const originatorOf = ({ local }: Pick<Context, "local">, id: string): string | undefined =>
   local.get(`works-for:${id}`) ?? local.get(`parent:${id}`)
 
+/** A thread that is not loaded does not say. Only a child of version 2 has a path. */
+export const isOfVersion2 = (thread: Thread): boolean =>
+  !(thread.canAcceptDirectInput ?? !originOf(thread)?.spawn?.agent_path)
+
+/** Codex loads no such thread. */
+const isArchived = ({ path }: Thread): boolean => /[\\/]archived_sessions[\\/][^\\/]+$/.test(path ?? "")
+
 /** `isLive`: false for a thread in a response, which may be history that nobody runs. */
 export function readThread(thread: Thread, isLive: boolean): ReadonlyArray<Signal> {
   const { id } = thread
   const origin = originOf(thread)
   if (origin === undefined) return []
   const { spawn, parentId } = origin
-  if (!parentId) return spawn === undefined ? [{ type: "root", id }] : []
+  const { model, reasoningEffort: effort, cwd } = thread
+  if (!parentId) {
+    const about: Signal = { type: "describe", id, title: thread.name, prompt: thread.preview, model, effort, cwd }
+    return spawn === undefined ? [{ type: "root", id }, about] : []
+  }
   const details: Details = {
     nickname: thread.agentNickname ?? spawn?.agent_nickname,
     name: nameInPath(spawn?.agent_path),
     role: thread.agentRole ?? spawn?.agent_role,
-    model: thread.model,
+    model,
+    effort,
+    cwd,
+    takesInput: !isOfVersion2(thread) && !isArchived(thread),
   }
   return isLive || thread.status?.type === "active"
     ? [{ type: "register", id, parentId, ...details }]

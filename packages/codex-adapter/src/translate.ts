@@ -2,14 +2,17 @@ import {
   type Fields,
   fieldsOf,
   isRecord,
+  type Memory,
   type Signal,
   textOf,
   type Translation,
   type Translator,
+  type Wants,
 } from "@agent-rollcall/core/adapter"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { type Context, noteHeard, noteVersion, type Reading, runOf } from "./context.ts"
+import { approvalAsked, commandsLost, isCalling, OUT_OF_SIGHT, tasksInFrame } from "./commands.ts"
+import { type Context, isRecent, noteHeard, noteVersion, type Reading, runOf } from "./context.ts"
 import { isExecError, isExecEvent, translateExec } from "./exec.ts"
 import { ITEM_READERS } from "./items.ts"
 import {
@@ -22,10 +25,20 @@ import {
   readGoal,
 } from "./next-turn.ts"
 import { answered, blocking, readRequest, resolved } from "./requests.ts"
+import { noteNextModel, noteRerouted, readSettings } from "./settings.ts"
 import { spawnsInItem } from "./spawns.ts"
 import { noteLoaded, noteParent, noteWhetherLoaded, readStatus, readThread, unloaded } from "./threads.ts"
+import { deltaIn, readPlan } from "./thoughts.ts"
 import { mayBeBacklog, noteNotified, noteSent, readError, readPaired, readTurnEnd, readTurnStart } from "./turns.ts"
-import { noteResent, unseenInFrame, unseenInRequest } from "./unseen.ts"
+import {
+  hasUnheardPast,
+  isInTurn,
+  noteHandshake,
+  noteResent,
+  unheard,
+  unseenInFrame,
+  unseenInRequest,
+} from "./unseen.ts"
 import { noteHistory, readUsage } from "./usage.ts"
 import * as Wire from "./wire.ts"
 
@@ -35,8 +48,8 @@ const numberOf = (value: unknown): number | undefined => (typeof value === "numb
 const isRequestId = (id: unknown): id is string | number => typeof id === "string" || typeof id === "number"
 
 const readItem = (isDone: boolean): Reader =>
-  shapeHandler(Wire.ItemChanged, ({ threadId, turnId, item }, { shared, local }: Context) => {
-    const reading = ITEM_READERS.get(item.type)?.(item, { shared, local, threadId, turnId, isDone }) ?? []
+  shapeHandler(Wire.ItemChanged, ({ threadId, turnId, item }, { shared, local, wants }: Context) => {
+    const reading = ITEM_READERS.get(item.type)?.(item, { shared, local, wants, threadId, turnId, isDone }) ?? []
     return reading instanceof WrongShape ? new WrongShape(`item.${reading.problem}`) : reading
   })
 
@@ -55,8 +68,20 @@ const progress = (id: string, turnId: string | null | undefined): Array<Signal> 
 ]
 
 const readDelta: Reader = shapeHandler(Wire.OfThread, ({ threadId, turnId }) => progress(threadId, turnId))
-const readUnload: Reader = shapeHandler(Wire.OfThread, ({ threadId }) => [unloaded(threadId)])
 
+/** A command's output shows that its thread is at work only while the thread waits for it. */
+const outputProgress = (context: Context, id: string, turnId: string | undefined, itemId: unknown): Array<Signal> =>
+  isCalling(context, id, itemId) ? progress(id, turnId) : []
+
+/** For a notification that only adds to what is known, and so is no fault if it names no thread. */
+const ofThread =
+  (read: (context: Context, id: string, params: Fields) => Reading | void): Reader =>
+  (params, context) => {
+    const id = textOf(fieldsOf(params).threadId)
+    return (id === undefined ? undefined : read(context, id, fieldsOf(params))) ?? []
+  }
+
+const OUTPUT_DELTA = "item/commandExecution/outputDelta"
 const MODEL_DELTAS = ["item/agentMessage/delta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta"]
 
 const NOTIFICATIONS = new Map<string, Reader>([
@@ -87,8 +112,18 @@ const NOTIFICATIONS = new Map<string, Reader>([
     "thread/goal/cleared",
     shapeHandler(Wire.OfThread, ({ threadId }, context: Context) => goalEnded(context, threadId)),
   ],
-  ["thread/closed", readUnload],
-  ["thread/archived", readUnload],
+  ["thread/closed", shapeHandler(Wire.OfThread, ({ threadId }) => [unloaded(threadId)])],
+  [
+    "thread/archived",
+    shapeHandler(Wire.OfThread, ({ threadId: id }): Array<Signal> => [
+      unloaded(id),
+      { type: "describe", id, takesInput: false },
+    ]),
+  ],
+  ["thread/name/updated", ofThread((_, id, { threadName }) => [{ type: "describe", id, title: textOf(threadName) }])],
+  ["thread/settings/updated", ofThread(readSettings)],
+  ["model/rerouted", ofThread(noteRerouted)],
+  [OUTPUT_DELTA, ofThread((context, id, { turnId, itemId }) => outputProgress(context, id, textOf(turnId), itemId))],
   ["thread/tokenUsage/updated", shapeHandler(Wire.UsageUpdated, readUsage)],
   ["turn/started", readTurnChange((id, turn) => [readTurnStart(id, turn)])],
   ["turn/completed", readTurnChange(readTurnEnd)],
@@ -110,6 +145,7 @@ const checkThread = shapeChecker(Wire.Thread)
 function readResponse(frame: Fields, context: Context): Translation {
   const result = fieldsOf(frame.result)
   noteVersion(context, textOf(result.userAgent))
+  if (typeof result.userAgent === "string") noteHandshake(context)
   const isList = Array.isArray(result.data)
   const shown: ReadonlyArray<unknown> = Array.isArray(result.data) ? result.data : [result.thread]
   const signals = shown.flatMap((value) => {
@@ -119,8 +155,18 @@ function readResponse(frame: Fields, context: Context): Translation {
     noteWhetherLoaded(context, thread)
     if (!isList) noteHistory(context, thread)
     noteResent(context, thread)
+    // A thread may be resumed with another model. Older versions name the model only beside the thread.
+    noteNextModel(context, thread.id, textOf(result.model))
+    const model = thread.model ?? textOf(result.model)
+    const told = readThread(
+      { ...thread, model, reasoningEffort: thread.reasoningEffort ?? textOf(result.reasoningEffort) },
+      false,
+    )
+    const [first] = told
     // A list shows the whole history, of which this connection runs few.
-    return readThread(thread, false).filter(({ type }) => !isList || type !== "root")
+    if (isList && first?.type === "root") return []
+    const isFoundLate = first?.type === "register" && context.shared.get(`shown:${thread.id}`) === undefined
+    return isFoundLate && hasUnheardPast(context, thread.id) ? [...told, unheard(thread.id)] : told
   })
   noteRoots(context, signals)
   const paired = [...readPaired(frame.id, result, context), ...afterResponse(frame, context)]
@@ -149,20 +195,41 @@ function translate(frame: unknown, context: Context): Translation {
     null
   const at = timeOf(frame, params)
   if (isRequestId(id)) {
+    if (threadId !== null) approvalAsked(context, threadId, String(id), params)
     const signals = threadId === null ? [] : readRequest(threadId, String(id), method, params, context)
     return { threadId, at, signals, isRequest: true }
   }
   const reading = NOTIFICATIONS.get(method)?.(params, context) ?? []
   if (reading instanceof WrongShape) return { threadId, at, ...skippedFrame(method, reading) }
-  const gap = threadId === null ? undefined : unseenInFrame(method, params, threadId, at, context)
-  return { threadId, at, signals: gap ? [gap, ...reading] : reading, spawns: spawnsInItem(params.item) }
+  const spawns = spawnsInItem(params.item)
+  if (threadId === null) return { threadId, at, signals: reading, spawns }
+  const gaps = unseenInFrame(method, params, threadId, at, context)
+  const besides = tasksInFrame(method, params, threadId, at, context) ?? askedFor(method, params, threadId, at, context)
+  const signals = gaps || besides?.length ? [...(gaps ?? []), ...reading, ...(besides ?? [])] : reading
+  return { threadId, at, signals, spawns }
+}
+
+function askedFor(method: string, params: Fields, threadId: string, at: number | undefined, context: Context) {
+  const { wants } = context
+  if (method !== "turn/plan/updated") return wants?.deltas ? deltaIn(method, threadId, params) : undefined
+  return wants?.thoughts ? readPlan(context, { threadId, turnId: textOf(params.turnId), stamp: at }, params) : undefined
+}
+
+function readOwnRequest({ method, params }: Fields, context: Context): Array<Signal> {
+  const { threadId, model } = fieldsOf(params)
+  const id = textOf(threadId)
+  if (id === undefined) return []
+  // Older versions send no notice of new settings.
+  if (method === "turn/start" && !isRecent(context)) noteNextModel(context, id, textOf(model))
+  if (method !== "thread/unsubscribe") return []
+  return [...commandsLost(context, id, OUT_OF_SIGHT), ...(isInTurn(context, id) ? [unheard(id)] : [])]
 }
 
 function sent(frame: unknown, context: Context): Array<Signal> {
   if (!isRecord(frame) || !isRequestId(frame.id)) return []
   if (!("method" in frame)) return answered(String(frame.id), context)
   noteSent(frame, context)
-  return [...unseenInRequest(frame), ...afterRequest(frame, context)]
+  return [...unseenInRequest(frame), ...readOwnRequest(frame, context), ...afterRequest(frame, context)]
 }
 
 const DELTA = new RegExp(
@@ -171,18 +238,33 @@ const DELTA = new RegExp(
     String.raw`(?:,"emittedAtMs":([1-9]\d*))?\}$`,
 )
 
-function skim(text: string): Translation | undefined {
-  const match = text.length > SKIM_LENGTH ? null : DELTA.exec(text)
+const OUTPUT = new RegExp(
+  String.raw`^\{"method":"${OUTPUT_DELTA}","params":\{"threadId":"([\w-]+)","turnId":"([\w-]+)",` +
+    String.raw`"itemId":"([\w-]+)","delta":${JSON_STRING}\}(?:,"emittedAtMs":([1-9]\d*))?\}$`,
+)
+
+const stampOf = (digits: string | undefined): number | undefined => (digits === undefined ? undefined : Number(digits))
+
+/** Whoever wants a delta's text needs it parsed. */
+function skim(text: string, context: Context): Translation | undefined {
+  if (text.length > SKIM_LENGTH || context.wants?.deltas) return undefined
+  const delta = DELTA.exec(text)
+  const match = delta ?? OUTPUT.exec(text)
   const threadId = match?.[1]
   if (match === null || threadId === undefined) return undefined
-  return { threadId, at: match[3] === undefined ? undefined : Number(match[3]), signals: progress(threadId, match[2]) }
+  return delta === null
+    ? { threadId, at: stampOf(match[4]), signals: outputProgress(context, threadId, match[2], match[3]) }
+    : { threadId, at: stampOf(match[3]), signals: progress(threadId, match[2]) }
 }
 
-export const openTranslator = (context: Context): Translator => ({
-  translate: (frame) => translate(frame, context),
-  sent: (frame) => sent(frame, context),
-  skim,
-})
+export function openTranslator({ shared, local }: { shared: Memory; local: Memory }, wants?: Wants): Translator {
+  const context = { shared, local, wants }
+  return {
+    translate: (frame) => translate(frame, context),
+    sent: (frame) => sent(frame, context),
+    skim: (text) => skim(text, context),
+  }
+}
 
 export function detect(frame: unknown): boolean {
   if (!isRecord(frame)) return false

@@ -4,6 +4,7 @@
 import { type Fields, fieldsOf, isRecord, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, keyOf, noteHeard, type Reading, runOf } from "./context.ts"
+import { unheard, wasHeard } from "./unseen.ts"
 import { type ErrorNotice, Turn, type TurnError } from "./wire.ts"
 
 /** Codex passes on the body of an API's error response as it came. */
@@ -45,7 +46,14 @@ export function readTurnEnd(id: string, turn: Turn): Reading {
   return [{ type: "output", id, run, item }, report]
 }
 
-export function readError({ threadId: id, turnId, willRetry, error }: typeof ErrorNotice.Type): Reading {
+/** Its turn's fatal `error` has come, and its `turn/completed` has not. */
+export const isFailing = ({ local }: Context, id: string): boolean => local.get(`failing:${id}`) !== undefined
+
+export function readError(
+  { threadId: id, turnId, willRetry, error }: typeof ErrorNotice.Type,
+  { local }: Context,
+): Reading {
+  if (!willRetry) local.set(`failing:${id}`, "yes")
   const run = runOf(turnId)
   return willRetry
     ? [{ type: "output", id, run, retrying: true, activity: `Retrying: ${errorText(error)}` }]
@@ -76,6 +84,7 @@ export function noteRead(context: Context, id: string, latest: Turn | undefined)
 
 export function noteNotified(context: Context, id: string, turn: Turn): void {
   note(context, id, turn, false)
+  context.local.delete(`failing:${id}`)
   // The end of a turn outdates a status that was read before it, as a newer status does.
   if (turn.status !== "inProgress") noteHeard(context, "status", id)
 }
@@ -122,6 +131,7 @@ export function readPaired(requestId: unknown, { data }: Fields, context: Contex
   const turns = turnsIn(data).sort((a, b) => (a.id < b.id ? -1 : 1))
   noteRead(context, id, turns.at(-1))
   const signals = turns.flatMap((turn) => readUnverified(id, turn))
+  if (turns.some((turn) => !wasHeard(context, id, turn))) signals.push(unheard(id))
   const parentId = local.get(`parent:${id}`)
   return parentId && turns.length > 0 ? [...signals, { type: "register", id, parentId }] : signals
 }

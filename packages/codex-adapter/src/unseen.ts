@@ -1,11 +1,12 @@
-// Spend that no figure shows. The gaps and the phases of a turn are shared with saved threads.
+// Spend that no figure shows, and work that no item does. The gaps and the phases of a turn are shared with saved threads.
 
 import { type Fields, fieldsOf, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { type Context, isRecent } from "./context.ts"
-import type { Thread } from "./wire.ts"
+import { type Context, isRecent, predates } from "./context.ts"
+import type { Thread, Turn } from "./wire.ts"
 
 export const abandoned = (id: string): Signal => ({ type: "gap", id, reason: "call_abandoned" })
 export const unreported = (id: string): Signal => ({ type: "gap", id, reason: "partly_reported" })
+export const unheard = (id: string): Signal => ({ type: "unheard", id })
 
 /** A review runs in a thread of its own, whose usage is in nobody's figure. */
 export const isReview = (itemType: unknown): boolean =>
@@ -49,6 +50,10 @@ interface Calls {
   totalAt?: number | undefined
   /** Its history was asked for, with which Codex sends the total again. */
   isResent?: boolean | undefined
+  /** Its first total came outside any turn that was heard, so it was at work before. */
+  hasPast?: boolean | undefined
+  /** How many times the connection had been made anew when this turn began. */
+  reconnects?: string | undefined
 }
 
 const CACHED_THREADS = 1000
@@ -78,6 +83,30 @@ export function noteResent(context: Context, { id, turns }: Thread): void {
   if (calls !== undefined) save(context, id, { ...calls, isResent: true })
 }
 
+/** Whether a frame of this time is older than one that the thread has had, and so a repeat. */
+export const isBehind = (context: Context, id: string, at: number | undefined): boolean =>
+  at !== undefined && at < (load(context, id)?.at ?? at)
+
+/** Whether a turn that a response shows is the one that this connection has followed, and as far. */
+export function wasHeard(context: Context, id: string, turn: Pick<Turn, "id" | "status">): boolean {
+  const calls = load(context, id)
+  return calls?.turnId === turn.id && (calls.phase === "ended" || turn.status === "inProgress")
+}
+
+export const hasUnheardPast = (context: Context, id: string): boolean => load(context, id)?.hasPast ?? false
+
+export function isInTurn(context: Context, id: string): boolean {
+  const calls = load(context, id)
+  return calls?.turnId !== undefined && calls.phase !== "ended"
+}
+
+/** A handshake after the first shows that the app's connection had dropped. */
+export function noteHandshake({ local }: Context): void {
+  const count = local.get("handshakes")
+  local.set("handshakes", String(Number(count ?? 0) + 1))
+  if (count !== undefined) local.set("reconnects", count)
+}
+
 interface Frame {
   readonly id: string
   readonly params: Fields
@@ -87,23 +116,28 @@ interface Frame {
 
 type Follower = (calls: Calls, frame: Frame) => Signal | undefined
 
-const turnStarted: Follower = (calls, { params }) => {
+const turnStarted: Follower = (calls, { id, params, context }) => {
   const turnId = textOf(fieldsOf(params.turn).id)
   if (turnId === calls.turnId) return undefined
-  Object.assign(calls, { phase: "opening", turnId })
+  const hasMissedEnd = calls.turnId !== undefined && calls.phase !== "ended"
+  Object.assign(calls, { phase: "opening", turnId, reconnects: context.local.get("reconnects") })
   calls.promptId = calls.isThinking = calls.hasMail = calls.isResent = calls.compaction = undefined
-  return undefined
+  return hasMissedEnd ? unheard(id) : undefined
 }
 
-const turnCompleted: Follower = (calls, { params }) => {
-  if (fieldsOf(params.turn).id === calls.turnId) calls.phase = "ended"
-  return undefined
+const turnCompleted: Follower = (calls, { id, params, context }) => {
+  const turnId = textOf(fieldsOf(params.turn).id) ?? ""
+  if (turnId !== calls.turnId) return turnId > (calls.turnId ?? "") ? unheard(id) : undefined
+  const wasCut = calls.phase !== "ended" && calls.reconnects !== context.local.get("reconnects")
+  calls.phase = "ended"
+  return wasCut ? unheard(id) : undefined
 }
 
 /** A recent version sends its total once for each call that got an answer, so the same total tells of a lost one. */
 const usageUpdated: Follower = (calls, { id, params, at, context }) => {
   const { inputTokens, outputTokens } = fieldsOf(fieldsOf(params.tokenUsage).total)
   const { phase, compaction, total, totalAt, isResent } = calls
+  if (calls.turnId === undefined && !predates(textOf(params.turnId), id)) calls.hasPast = true
   calls.total = `${inputTokens}/${outputTokens}`
   const isNew = calls.total !== total
   if (!isNew && at === totalAt) return undefined
@@ -211,7 +245,7 @@ function followCalls(
   id: string,
   at: number | undefined,
   context: Context,
-): Signal | undefined {
+): ReadonlyArray<Signal> | undefined {
   const follow = FOLLOWERS.get(method)
   if (follow === undefined) return undefined
   const { type, kind } = fieldsOf(params.item)
@@ -223,7 +257,8 @@ function followCalls(
   // A child's end bears the turn that spawned it, and reaches whichever is running.
   const isOfTurn = method.startsWith("item/") && kind !== "completed"
   const turnId = isOfTurn ? textOf(params.turnId) : undefined
-  if (turnId !== undefined && turnId !== calls.turnId) {
+  const hasMissedStart = turnId !== undefined && turnId !== calls.turnId
+  if (hasMissedStart) {
     // An item may trail its turn. One of a later turn shows that the start of that was missed.
     if (turnId < (calls.turnId ?? "")) return undefined
     turnStarted(calls, { id, params: { turn: { id: turnId } }, at, context })
@@ -231,7 +266,8 @@ function followCalls(
   calls.at = at ?? calls.at
   const gap = follow(calls, { id, params, at, context })
   save(context, id, calls)
-  return gap
+  if (hasMissedStart) return gap ? [gap, unheard(id)] : [unheard(id)]
+  return gap && [gap]
 }
 
 // The frames that show a thread to have spent what its total leaves out.
@@ -254,12 +290,12 @@ export function unseenInFrame(
   threadId: string,
   at: number | undefined,
   context: Context,
-): Signal | undefined {
+): ReadonlyArray<Signal> | undefined {
   const isAside =
     NOTIFICATIONS.has(method) ||
     isReview(fieldsOf(params.item).type) ||
     (method === "hook/started" && HOOKS_WITH_A_MODEL.has(fieldsOf(params.run).handlerType))
-  return isAside ? unreported(threadId) : followCalls(method, params, threadId, at, context)
+  return isAside ? [unreported(threadId)] : followCalls(method, params, threadId, at, context)
 }
 
 export function unseenInRequest({ method, params }: Fields): Array<Signal> {

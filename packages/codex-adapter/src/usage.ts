@@ -2,8 +2,9 @@
 // as a first total that is more than its last call, or that is a copy of one that the origin reported.
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { noTokens, subtractTokens } from "@agent-rollcall/core/internal"
+import { noTokens, subtractTokens, withParts } from "@agent-rollcall/core/internal"
 import { type Context, isRecent, noteHeard, predates } from "./context.ts"
+import { modelOfTurn } from "./settings.ts"
 import type { Counts, Thread, TokenCounts, UsageUpdated } from "./wire.ts"
 
 export function noteHistory({ local }: Context, { id, forkedFromId, parentThreadId, historyMode }: Thread): void {
@@ -25,11 +26,16 @@ export function noteSpawner(context: Context, threadId: string): void {
   if (mayHaveHeirs(context)) context.shared.set(`spawner:${threadId}`, "yes")
 }
 
-const tokensOf = ({ inputTokens, cachedInputTokens, outputTokens }: TokenCounts): Tokens => ({
-  inputTokens,
-  cachedInputTokens: cachedInputTokens ?? 0,
-  outputTokens,
-})
+const tokensOf = (counts: TokenCounts): Tokens =>
+  withParts(
+    {
+      inputTokens: counts.inputTokens,
+      cachedInputTokens: counts.cachedInputTokens ?? 0,
+      outputTokens: counts.outputTokens,
+    },
+    counts.cacheWriteInputTokens,
+    counts.reasoningOutputTokens,
+  )
 
 function inheritedPart({ shared }: Context, threadId: string, total: Tokens, last: Tokens): Tokens {
   const key = `total:${total.inputTokens}/${total.cachedInputTokens}/${total.outputTokens}`
@@ -48,11 +54,18 @@ export function readUsage({ threadId, turnId, tokenUsage }: UsageUpdated, contex
   const inherited = mayInherit(context, threadId) ? inheritedPart(context, threadId, tokens, own) : undefined
   const last = call && { tokens: call, runKey: turnId ?? null }
   const contextTokens = (call && call.inputTokens + call.outputTokens) || undefined
-  return [{ type: "total", id: threadId, tokens, inherited, last, contextTokens }]
+  const contextWindow = tokenUsage.modelContextWindow
+  const model = modelOfTurn(context, threadId, turnId)
+  return [{ type: "total", id: threadId, tokens, inherited, last, contextTokens, contextWindow, model }]
 }
 
-export const tokensOfCounts = (counts: Counts): Tokens => ({
-  inputTokens: counts.input_tokens,
-  cachedInputTokens: counts.cached_input_tokens ?? 0,
-  outputTokens: counts.output_tokens,
-})
+export const tokensOfCounts = (counts: Counts): Tokens =>
+  withParts(
+    {
+      inputTokens: counts.input_tokens,
+      cachedInputTokens: counts.cached_input_tokens ?? 0,
+      outputTokens: counts.output_tokens,
+    },
+    counts.cache_write_input_tokens,
+    counts.reasoning_output_tokens,
+  )

@@ -31,6 +31,12 @@ export const Thread = Schema.Struct({
   agentNickname: Text,
   agentRole: Text,
   model: Text,
+  reasoningEffort: Text,
+  cwd: Text,
+  name: Text,
+  preview: Text,
+  path: Text,
+  canAcceptDirectInput: nullish(Schema.Boolean),
   cliVersion: Text,
   forkedFromId: Text,
   historyMode: Text,
@@ -49,6 +55,7 @@ export const Turn = Schema.Struct({
   rootTurnId: Text,
   error: nullish(TurnError),
   items: nullish(Schema.Array(Schema.Unknown)),
+  itemsView: Text,
   /** In seconds. */
   startedAt: Figure,
   completedAt: Figure,
@@ -62,13 +69,15 @@ export const ErrorNotice = Schema.Struct({ ...OfThread.fields, willRetry: Schema
 export const TokenCounts = Schema.Struct({
   inputTokens: WireCount,
   cachedInputTokens: nullish(WireCount),
+  cacheWriteInputTokens: nullish(WireCount),
   outputTokens: WireCount,
+  reasoningOutputTokens: nullish(WireCount),
 })
 export type TokenCounts = typeof TokenCounts.Type
 
 export const UsageUpdated = Schema.Struct({
   ...OfThread.fields,
-  tokenUsage: Schema.Struct({ total: TokenCounts, last: nullish(TokenCounts) }),
+  tokenUsage: Schema.Struct({ total: TokenCounts, last: nullish(TokenCounts), modelContextWindow: Figure }),
 })
 export type UsageUpdated = typeof UsageUpdated.Type
 
@@ -87,6 +96,7 @@ export const SubAgentActivity = Schema.Struct({
   agentThreadId: Id,
   agentPath: Text,
   model: Text,
+  reasoningEffort: Text,
 })
 
 /** Multi-agent version 1. */
@@ -97,6 +107,7 @@ export const CollabToolCall = Schema.Struct({
   receiverThreadIds: nullish(Schema.Array(Id)),
   prompt: Text,
   model: Text,
+  reasoningEffort: Text,
   agentsStates: Schema.optional(Schema.Unknown),
 })
 export type CollabToolCall = typeof CollabToolCall.Type
@@ -131,6 +142,8 @@ export type ToolItem = typeof ToolItem.Type
 export const Counts = Schema.Struct({
   input_tokens: WireCount,
   cached_input_tokens: nullish(WireCount),
+  cache_write_input_tokens: nullish(WireCount),
   output_tokens: WireCount,
+  reasoning_output_tokens: nullish(WireCount),
 })
 export type Counts = typeof Counts.Type

@@ -66,6 +66,10 @@ async function askForThread(request: SendRequest, method: string, params: Fields
 export const fetchThread = (request: SendRequest, threadId: string): Promise<Thread> =>
   askForThread(request, "thread/read", { threadId })
 
+/** With all its turns and their items, in one frame. */
+export const fetchWholeThread = (request: SendRequest, threadId: string): Promise<Thread> =>
+  askForThread(request, "thread/read", { threadId, includeTurns: true })
+
 /** Subscribes to the thread. If that loads it, Codex sends its usage again. */
 export const resumeThread = (request: SendRequest, threadId: string): Promise<Thread> =>
   askForThread(request, "thread/resume", { threadId, excludeTurns: true })
@@ -86,7 +90,7 @@ export async function fetchTurns(
 ): Promise<Array<Turn> | undefined> {
   const isSince = (turn: unknown): boolean => since === "latest" || (isRecord(turn) && turn.id === since)
   const params = { threadId, limit: since === "latest" ? 1 : 10 }
-  const whole = async () => (await askForThread(request, "thread/read", { threadId, includeTurns: true })).turns
+  const whole = async () => (await fetchWholeThread(request, threadId)).turns
   local.set(`listing:${threadId}`, "yes")
   const listed = await listAll(request, "thread/turns/list", params, (page) => page.some(isSince))
     .catch(unlessRefused)

@@ -6,6 +6,9 @@ import { endCommands, fetchThread, fetchTurns, interrupt, mapFew } from "./ask.t
 import { descendantsAmong, listLoaded, loadedUnder, savedUnder } from "./family.ts"
 import { unseenInHistory } from "./missed-spend.ts"
 import { ReadBack, type Subject } from "./read-back.ts"
+import { openSender } from "./send.ts"
+import { readBackTerminals, stopTask } from "./terminals.ts"
+import { fetchHistory, type ReadUnlisted } from "./transcript.ts"
 
 /** In one go, unless a store fills up on the way. */
 async function tellEach<A>(
@@ -35,6 +38,7 @@ async function readBack(
   }
   const missed = isThorough ? all.flatMap((thread) => thread.missed ?? []) : []
   await tellEach(context, await unseenInHistory(context, missed), (gap) => [gap])
+  if (isThorough) await mapFew(all, (thread) => readBackTerminals(context, thread.owner))
   const inOrder = all.toSorted((a, b) => a.rank - b.rank)
   await tellEach(context, inOrder, (thread) => thread.conclude())
 }
@@ -86,7 +90,7 @@ function sweep(context: ControlContext, top: ThreadRef): Promise<void> {
   )
 }
 
-export function openControl(context: ControlContext): Control {
+export function openControl(context: ControlContext, readUnlisted?: ReadUnlisted): Control {
   const { request, signal, shared, local } = context
   /** The children whose run is being looked up, each with the latest Stop that asked. */
   const lookingUp = new Map<string, ThreadRef>()
@@ -144,6 +148,9 @@ export function openControl(context: ControlContext): Control {
       local.set(`parent:${id}`, parentId ?? "")
       signal(readThread({ ...(await fetchThread(request, id)), status: null }, false))
     },
+    send: openSender(context),
+    stopTask: (task) => stopTask(context, task),
+    transcript: ({ id }) => fetchHistory(context, id, readUnlisted),
     sweep: (top) => whileReading(() => sweep(context, top)),
     catchUp: (root, known) => whileReading(() => catchUp(context, root, known)),
   }

@@ -7,9 +7,11 @@ import type { ControlContext, Signal, ThreadRef } from "@agent-rollcall/core/ada
 import { watch } from "../context.ts"
 import { readStatus, readThread } from "../threads.ts"
 import { isRunning, noteRead, noteResumed, readTurn, readTurnStart } from "../turns.ts"
+import { unheard } from "../unseen.ts"
 import type { Thread, Turn } from "../wire.ts"
 import { fetchThread, fetchTurns, resumeThread, unlessRefused } from "./ask.ts"
 import type { Missed } from "./missed-spend.ts"
+import type { Owner } from "./terminals.ts"
 
 export interface Subject {
   readonly id: string
@@ -36,6 +38,11 @@ export class ReadBack {
 
   get isWorking(): boolean {
     return isRunning(this.#turns?.at(-1)) || this.#thread?.status?.type === "active"
+  }
+
+  get owner(): Owner {
+    const { id, isLoaded } = this.#subject
+    return { id, isLoaded, isWorking: this.isWorking, wasMissed: this.#wasMissed() }
   }
 
   /** What holds the tree open is concluded first if it works on, and last if it has ended. */
@@ -67,7 +74,11 @@ export class ReadBack {
     const last = turns?.at(-1)
     if (turns === undefined || last === undefined) return this.isWorking ? this.#registration() : []
     if (!this.#isWorthFollowing() || (turns.length === 1 && !isRunning(last))) return []
-    const opening = [...turns.slice(0, -1).flatMap((turn) => readTurn(id, turn)), readTurnStart(id, last)]
+    const opening = [
+      ...turns.slice(0, -1).flatMap((turn) => readTurn(id, turn)),
+      readTurnStart(id, last),
+      ...this.#unheard(),
+    ]
     return isRunning(last) ? [...opening, ...this.#registration()] : opening
   }
 
@@ -110,7 +121,7 @@ export class ReadBack {
     const passive = this.#hasFreshUsage()
     const told = turns.map((signal) => (signal.type === "output" ? { ...signal, passive } : signal))
     const isListed = known !== undefined || turns.length > 0 || this.isWorking || (isRecent && !this.#turns)
-    return isListed ? [...told, ...this.#status(), ...this.#registration()] : []
+    return isListed ? [...this.#unheard(), ...told, ...this.#status(), ...this.#registration()] : []
   }
 
   /** Resuming loads a thread, which old history is spared. A loaded one may be given more work at any time. */
@@ -118,6 +129,17 @@ export class ReadBack {
     const { known, isLoaded, isRecent } = this.#subject
     if (isLoaded || known?.parentId === null) return true
     return known === undefined ? isRecent : known.mayBeOpen || known.runKey !== this.#turns?.at(-1)?.id
+  }
+
+  #wasMissed(): boolean {
+    if (this.#turns !== undefined) return this.missed !== undefined
+    return (this.#subject.known?.mayBeOpen ?? true) || this.isWorking
+  }
+
+  /** A turn that is read back shows only its last message. */
+  #unheard(): ReadonlyArray<Signal> {
+    const { id, known } = this.#subject
+    return this.#wasMissed() && known?.parentId !== null ? [unheard(id)] : []
   }
 
   #registration(): ReadonlyArray<Signal> {

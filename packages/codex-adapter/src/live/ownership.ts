@@ -36,7 +36,10 @@ export const withOwnRoots = (translator: Translator, isOwnRoot: (threadId: strin
   ...translator,
   translate(frame) {
     const translation = translator.translate(frame)
-    return { ...translation, signals: translation.signals.filter(({ type, id }) => type !== "root" || isOwnRoot(id)) }
+    const foreign = translation.signals.find(({ type, id }) => type === "root" && !isOwnRoot(id))
+    return foreign
+      ? { ...translation, signals: translation.signals.filter(({ id }) => id !== foreign.id) }
+      : translation
   },
 })
 

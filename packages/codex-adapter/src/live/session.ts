@@ -1,18 +1,20 @@
 // What is Codex's own in a live client, whatever carries it: the handshake, its requests, and its roots.
 
-import type { AgentThread } from "@agent-rollcall/node"
+import { type AgentThread, savedTranscripts } from "@agent-rollcall/node"
 import { ConnectionClosed, type Environment, RequestRejected, type Rollcall } from "@agent-rollcall/core"
 import { type Adapter, type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
 import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { backoff } from "@agent-rollcall/node/internal"
 import { codex } from "../adapter.ts"
 import { type Asker, endCommands, interrupt, mapFew, OVERLOADED } from "../control/ask.ts"
+import { openControl } from "../control/control.ts"
 import { loadedUnder } from "../control/family.ts"
 import { noteHelper } from "../threads.ts"
 import { serve } from "./approvals.ts"
 import { FailingTurns } from "./failing-turns.ts"
 import type { CodexClient, CodexOptions, CodexThreadOptions } from "./options.ts"
 import { Ownership, withOwnRoots } from "./ownership.ts"
+import { readUnlisted } from "./unlisted.ts"
 
 const OPENS_A_ROOT = new Set(["thread/start", "thread/resume", "thread/fork"])
 const DELTA = /^\{"method":"[\w/]+[dD]elta","params":/
@@ -49,12 +51,14 @@ export class Session {
     this.#rollcall = rollcall
     this.#options = options
     let local: Memory = new Map()
-    const open: Adapter["open"] = (memory) => {
+    const open: Adapter["open"] = (memory, wants) => {
       local = memory.local
-      return isShared ? withOwnRoots(codex.open(memory), (id) => this.#settings.has(id)) : codex.open(memory)
+      const translator = codex.open(memory, wants)
+      return isShared ? withOwnRoots(translator, (id) => this.#settings.has(id)) : translator
     }
     this.live = createLiveClient(rollcall, options, {
-      adapter: { ...codex, open },
+      adapter: { ...codex, open, control: (context) => openControl(context, isShared ? undefined : readUnlisted) },
+      transcriptSource: isShared ? undefined : savedTranscripts(codex, { env: options.env }),
       secrets,
       isBare: true,
       withdrawsRequests: true,

@@ -23,8 +23,10 @@ export class Children {
   }
 
   sift(signals: ReadonlyArray<Signal>): Array<Signal> {
-    if (!signals.some(({ type }) => type === "hint")) return [...signals]
+    if (!signals.some(({ type }) => type === "hint" || type === "register")) return [...signals]
     return signals.flatMap((signal) => {
+      // Its own file was read first, and has the later word.
+      if (signal.type === "register" && this.#family.has(signal.id)) return { ...signal, effort: undefined }
       if (signal.type !== "hint") return signal
       if (this.#family.has(signal.id)) return []
       return hearEnd(this.#heard, { ...signal, error: signal.error && unwrapped(signal.error) })

@@ -1,7 +1,7 @@
 // A forked thread's file begins with a copy of the history that it was forked from. Its own history begins at
 // the ordinal that it names, or else at the first turn that is no older than the thread.
 
-import { type Fields, fieldsOf, type Signal, textOf, type Tokens } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type Signal, textOf, type Tokens, type TotalSignal } from "@agent-rollcall/core/adapter"
 import { noTokens, sameTokens, subtractTokens } from "@agent-rollcall/core/internal"
 import { predates } from "../context.ts"
 import { tokensOfCounts } from "../usage.ts"
@@ -71,7 +71,12 @@ export class Fork {
   }
 
   /** A fork's total may begin with its origin's: that is its first total, less its first call. */
-  spend(counts: Counts, lastCounts: Counts | null | undefined, runKey: string | null): Array<Signal> {
+  spend(
+    counts: Counts,
+    lastCounts: Counts | null | undefined,
+    runKey: string | null,
+    { model, contextWindow }: Pick<TotalSignal, "model" | "contextWindow">,
+  ): Array<Signal> {
     const total = tokensOfCounts(counts)
     const call = lastCounts ? tokensOfCounts(lastCounts) : undefined
     const isForked = this.#namesOrigin || this.#hasOriginsMeta || this.#hasOlderTurns
@@ -85,6 +90,16 @@ export class Fork {
     }
     const tokens = this.#inherited ? subtractTokens(total, this.#inherited) : total
     const contextTokens = (call && call.inputTokens + call.outputTokens) || undefined
-    return [{ type: "total", id: this.#id, tokens, last: call && { tokens: call, runKey }, contextTokens }]
+    return [
+      {
+        type: "total",
+        id: this.#id,
+        tokens,
+        last: call && { tokens: call, runKey },
+        contextTokens,
+        contextWindow,
+        model,
+      },
+    ]
   }
 }

@@ -36,6 +36,7 @@ export function metaOf(id: string, payload: Fields): Meta {
       name: nameInPath(field("agent_path")),
       nickname: field("agent_nickname"),
       role: field("agent_role") ?? field("agent_type"),
+      cwd: field("cwd"),
     },
   }
 }
@@ -79,5 +80,5 @@ export function lineage({ id, parentId, sessionId, depth, details }: Meta, famil
     const isUnderSession = depth === links.length + 1 && !family.has(top)
     above = family.get(top) ?? (isUnderSession ? sessionId : null) ?? null
   }
-  return [{ type: "root", id: top }, ...links]
+  return [{ type: "root", id: top }, ...(top === id ? [{ type: "describe", id, cwd: details.cwd } as const] : links)]
 }

@@ -8,11 +8,13 @@ import {
   type RunKey,
   textOf,
   type Translation,
+  type Wants,
 } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Reading, runOf } from "../context.ts"
-import { ITEM_READERS } from "../items.ts"
+import { ITEM_READERS, MIGRATED_ITEM_ID } from "../items.ts"
 import { SavedSpawns } from "../spawns.ts"
+import { readReasoning } from "../thoughts.ts"
 import { errorText } from "../turns.ts"
 import { unreported } from "../unseen.ts"
 import { Children } from "./children.ts"
@@ -24,11 +26,13 @@ import {
   liveItem,
   SILENT,
   SILENT_IN_LEGACY,
+  textIn,
   timeOf,
   TokenCount,
   TurnEvent,
   UsageRecord,
 } from "./rows.ts"
+import { SavedTools } from "./tools.ts"
 import { SavedCalls } from "./unseen.ts"
 
 interface Rollout {
@@ -38,6 +42,8 @@ interface Rollout {
   readonly children: Children
   readonly spawns: SavedSpawns
   readonly calls: SavedCalls
+  readonly tools: SavedTools
+  readonly wants: Wants | undefined
   readonly legacy: LegacyReader
   /** For the item readers. Nothing in it outlasts the file. */
   readonly scratch: Map<string, string>
@@ -49,7 +55,13 @@ interface Rollout {
   at?: number | undefined
   run?: RunKey | undefined
   turns: number
-  hasModel?: boolean
+  thoughts: number
+  /** Of the current turn. */
+  model?: string | undefined
+  contextWindow?: number | null | undefined
+  /** What the latest `turn_context` said, and the row itself, which older versions repeat for each call. */
+  settings?: string
+  settingsRow?: string
   /** Older versions save a failure as an event of its own, before a plain `task_complete`. */
   error?: string | undefined
 }
@@ -57,13 +69,22 @@ interface Rollout {
 const turnStarted = shapeHandler(TurnEvent, (event, rollout: Rollout): Reading => {
   rollout.run = runOf(event.turn_id) ?? { key: `turn-${++rollout.turns}`, sorts: false }
   rollout.error = undefined
+  rollout.contextWindow = event.model_context_window
   rollout.calls.turnStarted()
   return [{ type: "run", id: rollout.id, run: rollout.run, rootTurnId: event.root_turn_id }]
 })
 
-const tokenCount = shapeHandler(TokenCount, ({ info }, { fork, calls, run, at }: Rollout): Reading => {
+const tokenCount = shapeHandler(TokenCount, ({ info }, { fork, calls, run, at, model }: Rollout): Reading => {
   const gaps = calls.counted(at, info?.total_token_usage)
-  return info ? [...gaps, ...fork.spend(info.total_token_usage, info.last_token_usage, run?.key ?? null)] : gaps
+  return info
+    ? [
+        ...gaps,
+        ...fork.spend(info.total_token_usage, info.last_token_usage, run?.key ?? null, {
+          model,
+          contextWindow: info.model_context_window,
+        }),
+      ]
+    : gaps
 })
 
 const turnEnded = (isAborted: boolean) =>
@@ -80,10 +101,8 @@ const turnEnded = (isAborted: boolean) =>
     ]
   })
 
-const MIGRATED_ITEM_ID = /^item-\d+$/
-
 const itemCompleted = shapeHandler(ItemCompleted, (event, rollout: Rollout): Reading => {
-  const { id: threadId, scratch, children } = rollout
+  const { id: threadId, scratch, children, wants, tools, calls } = rollout
   if ((event.thread_id ?? threadId) !== threadId) return []
   const saved: Fields = event.item
   const item = liveItem(event.item)
@@ -91,10 +110,13 @@ const itemCompleted = shapeHandler(ItemCompleted, (event, rollout: Rollout): Rea
     rollout.items = MIGRATED_ITEM_ID.test(textOf(item.id) ?? "") ? "messages" : "all"
   }
   // A command may end after its turn, and so names the turn itself.
-  const context = { shared: scratch, local: scratch, threadId, turnId: event.turn_id, isDone: true }
+  const context = { shared: scratch, local: scratch, wants, threadId, turnId: event.turn_id, isDone: true }
   const reading = ITEM_READERS.get(item.type)?.(item, context) ?? []
   if (reading instanceof WrongShape) return new WrongShape(`item.${reading.problem}`)
-  const gaps = rollout.calls.item(item.type, rollout.at)
+  const gaps = calls.item(item.type, rollout.at)
+  if (item.type === "commandExecution") {
+    return [...reading, ...tools.commandEnded(saved, item, calls.hasCountedSince(event.started_at_ms))]
+  }
   return [...gaps, ...children.item(saved, rollout.followUps.delete(saved.id)), ...children.sift(reading)]
 })
 
@@ -117,6 +139,7 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
   ["image_generation_end", asItem("ImageGeneration", (event) => event.call_id)],
   ["context_compacted", asItem("ContextCompaction", (_, { at }) => `compaction-${at}`)],
   ["user_message", userMessage],
+  ["thread_name_updated", (event, { id }) => [{ type: "describe", id, title: textOf(event.thread_name) }]],
   [
     "token_count",
     (payload, rollout) => (rollout.calls.hasRecords ? rollout.calls.counted(rollout.at) : tokenCount(payload, rollout)),
@@ -134,16 +157,36 @@ const EVENTS = new Map<unknown, (payload: Fields, rollout: Rollout) => Reading>(
 const usageRecord = shapeHandler(UsageRecord, (record, rollout: Rollout): Reading => {
   if ((record.thread_id ?? rollout.id) !== rollout.id) return []
   rollout.calls.recorded()
-  return rollout.fork.spend(record.thread_token_usage, record.usage, rollout.run?.key ?? null)
+  const about = { model: record.model ?? rollout.model, contextWindow: rollout.contextWindow }
+  return rollout.fork.spend(record.thread_token_usage, record.usage, rollout.run?.key ?? null, about)
 })
 
-function responseItem(payload: Fields, { children, followUps, calls, items, legacy, at }: Rollout): Reading {
+function turnContext(payload: Fields, rollout: Rollout): Reading {
+  const facts = { model: textOf(payload.model), effort: textOf(payload.effort), cwd: textOf(payload.cwd) }
+  const settings = JSON.stringify(facts)
+  if (settings === rollout.settings) return []
+  rollout.settings = settings
+  rollout.model = facts.model
+  return [{ type: "describe", id: rollout.id, ...facts }]
+}
+
+/** Legacy history has reasoning only as the model sent it, and often with no id. */
+function legacyReasoning({ id: itemId, summary, content }: Fields, rollout: Rollout): Reading {
+  const parts = Array.isArray(summary) ? summary.map((part) => fieldsOf(part).text) : []
+  const item = { id: itemId ?? `reasoning-${++rollout.thoughts}`, summary: parts, content: [textIn(content)] }
+  return readReasoning(rollout.id, undefined, item)
+}
+
+function responseItem(payload: Fields, rollout: Rollout): Reading {
+  const { children, followUps, calls, items, legacy, tools, wants, run, at } = rollout
   const { type, role } = payload
   if (type === "agent_message") return [...calls.mail(), ...children.answer(payload)]
   if (type === "message" && role !== "assistant") return role === "user" ? children.notification(payload) : []
   calls.response(textOf(type) ?? "", at)
   if (payload.name === "followup_task") followUps.add(payload.call_id)
-  return items === "none" || (items === "messages" && type !== "message") ? legacy(payload) : []
+  if (type === "reasoning") return items === "none" && wants?.thoughts ? legacyReasoning(payload, rollout) : []
+  const told = tools.read(payload, run?.key)
+  return items === "none" || (items === "messages" && type !== "message") ? [...legacy(payload), ...told] : told
 }
 
 function sessionMeta(payload: Fields, at: number | undefined, rollout: Rollout): Reading {
@@ -174,9 +217,7 @@ function read(row: Fields, payload: Fields, at: number | undefined, rollout: Rol
     case "token_usage_record":
       return usageRecord(payload, rollout)
     case "turn_context":
-      if (rollout.hasModel) return []
-      rollout.hasModel = textOf(payload.model) !== undefined
-      return [{ type: "describe", id: rollout.id, model: textOf(payload.model) }]
+      return turnContext(payload, rollout)
     default:
       return []
   }
@@ -193,12 +234,22 @@ function translate(row: unknown, rollout: Rollout): Translation {
   return { threadId, at, ...skippedFrame(textOf(payload.type) ?? String(row.type), reading) }
 }
 
-function skim(text: string, { id, meta, items, fork, spawns, calls, hasModel }: Rollout): Translation | undefined {
+function repeatsSettings(text: string, rollout: Rollout): boolean {
+  const before = rollout.settingsRow
+  rollout.settingsRow = text.slice(text.indexOf('"type"'))
+  return rollout.settingsRow === before
+}
+
+function skim(text: string, rollout: Rollout): Translation | undefined {
+  const { id, meta, items, fork, spawns, calls, tools, wants } = rollout
   const match =
     fork.isCopying || spawns.isAwaited(text) ? null : (items === "all" ? SILENT : SILENT_IN_LEGACY).exec(text)
   if (match === null) return undefined
-  const [, stamp, turnContext, count, response, summary] = match
-  if ((turnContext !== undefined && !hasModel) || (count !== undefined && !calls.hasRecords)) return undefined
+  const [, stamp, settings, count, response, summary] = match
+  if ((settings !== undefined && !repeatsSettings(text, rollout)) || (count !== undefined && !calls.hasRecords))
+    return undefined
+  if (response === "reasoning" && items === "none" && wants?.thoughts) return undefined
+  if (response !== undefined && !tools.skim(response, text)) return undefined
   const at = timeOf(stamp)
   if (response !== undefined) calls.response(response, at)
   const isCompaction = summary !== undefined && !meta?.isInternal
@@ -206,7 +257,7 @@ function skim(text: string, { id, meta, items, fork, spawns, calls, hasModel }: 
   return { threadId: id, at, signals }
 }
 
-export function openRollout(id: string, family: Parents): RowReader {
+export function openRollout(id: string, family: Parents, wants?: Wants): RowReader {
   const children = new Children(family)
   const rollout: Rollout = {
     id,
@@ -214,12 +265,15 @@ export function openRollout(id: string, family: Parents): RowReader {
     fork: new Fork(id),
     children,
     calls: new SavedCalls(id),
+    tools: new SavedTools(id, wants),
+    wants,
     legacy: legacyReader(id, children),
     items: "all",
     spawns: new SavedSpawns(),
     scratch: new Map(),
     followUps: new Set(),
     turns: 0,
+    thoughts: 0,
   }
   return { opening: [], translate: (row) => translate(row, rollout), skim: (text) => skim(text, rollout) }
 }

@@ -11,19 +11,32 @@ const Text = nullish(Schema.String)
 export const TurnEvent = Schema.Struct({
   turn_id: Text,
   root_turn_id: Text,
+  model_context_window: nullish(Schema.Number),
   last_agent_message: Text,
   error: nullish(TurnError),
 })
 
 export const TokenCount = Schema.Struct({
-  info: nullish(Schema.Struct({ total_token_usage: Counts, last_token_usage: nullish(Counts) })),
+  info: nullish(
+    Schema.Struct({
+      total_token_usage: Counts,
+      last_token_usage: nullish(Counts),
+      model_context_window: nullish(Schema.Number),
+    }),
+  ),
 })
 
-export const UsageRecord = Schema.Struct({ thread_id: Text, thread_token_usage: Counts, usage: nullish(Counts) })
+export const UsageRecord = Schema.Struct({
+  thread_id: Text,
+  model: Text,
+  thread_token_usage: Counts,
+  usage: nullish(Counts),
+})
 
 export const ItemCompleted = Schema.Struct({
   thread_id: Text,
   turn_id: Text,
+  started_at_ms: nullish(Schema.Number),
   item: Schema.Struct({ type: Schema.String }),
 })
 
@@ -65,7 +78,14 @@ function respelled(item: Fields): Fields {
     case "CollabAgentToolCall":
       return liveCollabCall(item)
     case "SubAgentActivity":
-      return { ...item, agentThreadId: item.agent_thread_id, agentPath: item.agent_path }
+      return {
+        ...item,
+        agentThreadId: item.agent_thread_id,
+        agentPath: item.agent_path,
+        reasoningEffort: item.reasoning_effort,
+      }
+    case "Reasoning":
+      return { id: item.id, summary: item.summary_text, content: item.raw_content }
     case "CommandExecution":
       return {
         id: item.id,

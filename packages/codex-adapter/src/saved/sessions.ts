@@ -44,8 +44,8 @@ export const saved: SavedSessions = {
   familyFolders,
   cluesIn,
   hasOwnFile: () => true,
-  open(_, files) {
+  open(_, files, wants) {
     const family = new Map(files.map(({ id, parentId }) => [id, parentId]))
-    return ({ id, parentId }) => openRollout(id, family.set(id, parentId))
+    return ({ id, parentId }) => openRollout(id, family.set(id, parentId), wants)
   },
 }

@@ -37,6 +37,11 @@ export class SavedCalls {
     return fieldsOf(base).thread_id === this.#id ? [unreported(this.#id)] : []
   }
 
+  /** A recent version saves a count once a call's tools have returned. */
+  hasCountedSince(time: number | null | undefined): boolean {
+    return this.#isRecent && (this.#countedAt ?? 0) > (time ?? Infinity)
+  }
+
   turnStarted(): void {
     this.#phase = "opening"
   }
