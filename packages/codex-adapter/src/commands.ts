@@ -2,7 +2,7 @@
 // one. Its item just stays open while the thread goes on, and completes when its process ends.
 
 import { type Fields, fieldsOf, type Signal, type TaskSignal, textOf } from "@agent-rollcall/core/adapter"
-import { type Context, isRecent } from "./context.ts"
+import { type Context, isRecent, noteHeard } from "./context.ts"
 import { isBehind } from "./unseen.ts"
 
 type Memory = Pick<Context, "local">
@@ -77,6 +77,7 @@ export function endedTask(threadId: string, itemId: string, { status, exitCode }
 type Loss = Pick<TaskSignal, "status" | "source">
 
 export const UNLOADED: Loss = { status: "interrupted", source: "unloaded" }
+export const CLEANED: Loss = { status: "interrupted", source: "lost_sight" }
 export const OUT_OF_SIGHT: Loss = { status: "unknown", source: "lost_sight" }
 
 /** For commands whose own ends will not be heard. */
@@ -108,6 +109,7 @@ export function commandBegan(memory: Memory, threadId: string, command: Command)
 }
 
 export function commandEnded(memory: Memory, threadId: string, itemId: string, item: Fields): Array<Signal> {
+  noteHeard(memory, "commands", threadId)
   for (const place of ["calling", "background"] as const) {
     const commands = load(memory, place, threadId)
     const others = commands.filter(({ id }) => id !== itemId)

@@ -51,9 +51,9 @@ export const isRecent = ({ local }: Context): boolean => local.get(KEY) !== unde
 
 // Tells the control half whether a notification came while it waited for a response.
 
-type Topic = "status" | "usage"
+type Topic = "status" | "usage" | "commands"
 
-export const noteHeard = ({ local }: Context, topic: Topic, threadId: string): void =>
+export const noteHeard = ({ local }: Pick<Context, "local">, topic: Topic, threadId: string): void =>
   local.delete(`watch:${topic}:${threadId}`)
 
 /** Returns a function that says whether the thread has told of the topic since. */

@@ -42,7 +42,8 @@ export class ReadBack {
 
   get owner(): Owner {
     const { id, isLoaded } = this.#subject
-    return { id, isLoaded, isWorking: this.isWorking, wasMissed: this.#wasMissed() }
+    const hasGoneOn = () => this.#hasNewerStatus() || this.#hasFreshUsage()
+    return { id, isLoaded, isWorking: this.isWorking, wasMissed: this.#wasMissed(), hasGoneOn }
   }
 
   /** What holds the tree open is concluded first if it works on, and last if it has ended. */

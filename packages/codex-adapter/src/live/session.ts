@@ -6,6 +6,7 @@ import { type Adapter, type Fields, fieldsOf, type Memory, textOf } from "@agent
 import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { backoff } from "@agent-rollcall/node/internal"
 import { codex } from "../adapter.ts"
+import { CLEANED, commandsLost } from "../commands.ts"
 import { type Asker, endCommands, interrupt, mapFew, OVERLOADED } from "../control/ask.ts"
 import { openControl } from "../control/control.ts"
 import { loadedUnder } from "../control/family.ts"
@@ -142,7 +143,12 @@ export class Session {
   /** Gives the loaded threads of the tree. */
   async #endCommandsUnder(rootId: string): Promise<ReadonlyArray<string>> {
     const threadIds = [rootId, ...(await loadedUnder(this.#asker, rootId).catch(() => []))]
-    await this.#briefly(mapFew(threadIds, (threadId) => endCommands(this.#asker.request, threadId)))
+    const clean = async (threadId: string): Promise<void> => {
+      const isAccepted = (await endCommands(this.#asker.request, threadId)) !== undefined
+      // This client leaves before Codex tells of their ends.
+      if (isAccepted) this.live.connection.signal(commandsLost(this.#asker, threadId, CLEANED))
+    }
+    await this.#briefly(mapFew(threadIds, clean))
     return threadIds
   }
 
