@@ -3,6 +3,7 @@ import { build, type BuildOptions, type Plugin } from "esbuild"
 import { ROOT } from "../checkout.ts"
 import type { Output } from "./dist.ts"
 import { noticesFor } from "./notices.ts"
+import { PRICE_LIST, priceDataOnFirstUse } from "./price-data.ts"
 import type { Library } from "./workspaces.ts"
 
 const BIN = join(ROOT, "dist/bin")
@@ -21,7 +22,8 @@ const COMMON = {
 } as const satisfies BuildOptions
 
 /** zstddec is an ES module, which Node cannot `require` before 20.19. */
-const isBundled = (name: string) => name === "effect" || name.startsWith("@effect/") || name === "zstddec"
+const isBundled = (name: string) =>
+  name === "effect" || name.startsWith("@effect/") || name === "zstddec" || name === PRICE_LIST
 
 const importModuleOutside: Plugin = {
   name: "import-module-outside",
@@ -47,12 +49,13 @@ const stringWidthOnFirstUse: Plugin = {
  * It is one file, in which a module that is imported on demand runs only then.
  */
 export const buildCommand = async ({ dependencies }: Library): Promise<Array<Output>> => {
+  const priceData = await priceDataOnFirstUse(BIN)
   const [main, launcher] = await Promise.all([
     build({
       ...COMMON,
       entryPoints: [`${SOURCE}/main.ts`],
       external: dependencies.map(([name]) => name).filter((name) => !isBundled(name)),
-      plugins: [importModuleOutside, stringWidthOnFirstUse],
+      plugins: [importModuleOutside, stringWidthOnFirstUse, priceData.plugin],
       // V8 would check each such literal as it parses the file, also in code that never runs.
       supported: { "dynamic-import": false, "regexp-set-notation": false, "regexp-unicode-property-escapes": false },
       minify: true,
@@ -66,6 +69,7 @@ export const buildCommand = async ({ dependencies }: Library): Promise<Array<Out
   return [
     { path: join(BIN, "package.json"), text: '{ "type": "commonjs" }\n' },
     ...[...main.outputFiles, ...launcher.outputFiles].map(({ path, text }) => ({ path, text })),
+    ...priceData.files,
     { path: join(BIN, "THIRD-PARTY-NOTICES.txt"), text: noticesFor(main.metafile) },
   ]
 }

@@ -1,4 +1,4 @@
-import type { Status, Subagent } from "@agent-rollcall/core"
+import type { Status, Subagent, Task } from "@agent-rollcall/core"
 import { STATUSES } from "@agent-rollcall/feed/internal/display"
 import type { SessionFilter } from "@agent-rollcall/node"
 import { anyOf, usageFailure } from "./failure.ts"
@@ -46,11 +46,12 @@ export function parseFilters(given: Flags<(typeof FILTER_FLAGS)[number]>): Filte
 
 export const isNarrowed = (filters: Filters): boolean => Object.values(filters).some((value) => value !== undefined)
 
-/** A child with no times is not known to lie outside a period, and stays. */
+/** A child or task with no times is not known to lie outside a period, and stays. */
 export const matching =
-  ({ root = "", status, since = -Infinity, until = Infinity }: Filters) =>
-  (subagent: Subagent): boolean =>
-    subagent.rootId.startsWith(root) &&
-    (status?.includes(subagent.status) ?? true) &&
-    (subagent.endedAt ?? Infinity) >= since &&
-    (subagent.startedAt ?? -Infinity) < until
+  ({ root = "", status, since = -Infinity, until = Infinity }: Filters, provider?: string) =>
+  (record: Subagent | Task): boolean =>
+    record.rootId.startsWith(root) &&
+    (provider ?? record.provider) === record.provider &&
+    (status?.includes(record.status) ?? true) &&
+    (record.endedAt ?? Infinity) >= since &&
+    (record.startedAt ?? -Infinity) < until

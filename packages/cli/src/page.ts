@@ -1,7 +1,7 @@
 // The timeline page, served or as a file. It is imported on demand, so that a command with no page loads no feed.
 
 import type { Rollcall, Subagent } from "@agent-rollcall/core"
-import { type FeedServer, type FeedSource, recordPage, serveFeed } from "@agent-rollcall/feed"
+import { type FeedServer, type FeedSource, recordPage, serveFeed, type ServeOptions } from "@agent-rollcall/feed"
 import { closeSync, openSync, readSync, statSync } from "node:fs"
 import { writeFile } from "node:fs/promises"
 import { basename } from "node:path"
@@ -10,12 +10,17 @@ import { labelOf } from "./replay/input.ts"
 import { warn } from "./terminal/output.ts"
 
 /** The token is not a flag, since other users can read a process's arguments. */
-export const servePage = (source: FeedSource, port: number, canStop: boolean): Promise<FeedServer> =>
+export const servePage = (
+  source: FeedSource,
+  port: number,
+  leave: Pick<ServeOptions, "canStop" | "canSend">,
+): Promise<FeedServer> =>
   serveFeed(source, {
     port,
-    canStop,
+    ...leave,
     token: process.env.ROLLCALL_TOKEN || undefined,
     items: true,
+    transcripts: true,
     onError: (error) => warn(`rollcall: ${plainMessageOf(error)}`),
   })
 

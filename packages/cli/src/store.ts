@@ -1,6 +1,6 @@
 // The store is imported only here, and only on demand, so that a command with no --db loads no SQL.
 
-import type { DurableRollcall, StoreReader } from "@agent-rollcall/store-sql"
+import type { DurableRollcall, StoreOptions, StoreReader } from "@agent-rollcall/store-sql"
 import { declareSoleUserOfSqlite } from "@agent-rollcall/store-sql/internal/sole-user"
 import { warn } from "./terminal/output.ts"
 
@@ -12,13 +12,17 @@ function loadStore() {
 }
 
 /** A passing fault is noted once while it is retried. Any other ends the command, which then says it. */
-export async function openStore(db: string, note = warn, { recovers = true } = {}): Promise<DurableRollcall> {
+export async function openStore(
+  db: string,
+  note = warn,
+  options: Omit<StoreOptions, "db"> = {},
+): Promise<DurableRollcall> {
   const { openRollcall } = await loadStore()
   const noted = new Set<string>()
   return openRollcall({
+    ...options,
     db,
     tablePrefix,
-    recovers,
     onError(error) {
       if (error._tag !== "StoreFailed" || !error.isPassing || noted.has(error.reason)) return
       noted.add(error.reason)

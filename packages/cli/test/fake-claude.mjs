@@ -38,6 +38,25 @@ const scenarios = {
     send({ type: "control_request", request_id: "ask", request: { ...request, tool_use_id: "call-bash" } })
   },
   hang: () => ["a", "b"].forEach((id) => spawn(id)),
+  spend() {
+    for (const id of ["b", "a"]) spawn(id)
+    for (let n = 0; n < 8; n++) {
+      const usage = { input_tokens: 150_000, output_tokens: 1 }
+      const message = { id: `m${n}`, model: process.env.MODEL, role: "assistant", content: [], usage }
+      send({ type: "assistant", parent_tool_use_id: "call-a", message })
+    }
+  },
+  bill: () => result("Done.", { total_cost_usd: 1.25, usage: { input_tokens: 10, output_tokens: 1 } }),
+  shell() {
+    system("task_started", {
+      task_id: "s",
+      description: "make\x1b[2J watch",
+      task_type: "local_bash",
+      is_backgrounded: true,
+    })
+    end("s", "completed")
+    result("Done.")
+  },
   stubborn() {
     keepAlive()
     spawn("a")

@@ -6,10 +6,22 @@ import { progressView } from "../src/views/view.ts"
 const style = { width: 60, paint: (_, text) => text }
 const usage = { inputTokens: 0, outputTokens: 0, complete: true }
 const child = (id, status, parentId = null) => {
-  const blanks = { name: null, startedAt: null, endedAt: null, result: null, error: null }
+  const blanks = {
+    name: null,
+    startedAt: null,
+    endedAt: null,
+    result: null,
+    error: null,
+    costUsd: null,
+    estimatedCostUsd: null,
+  }
   return { ...blanks, id, status, parentId, usage, provider: "fake", rootId: "root", run: 1 }
 }
-const crowd = [...Array.from({ length: 30 }, (_, n) => child(`c${n}`, "completed")), child("busy", "running", "c29")]
+const subagents = [
+  ...Array.from({ length: 30 }, (_, n) => child(`c${n}`, "completed")),
+  child("busy", "running", "c29"),
+]
+const crowd = { subagents, roots: [], tasks: [] }
 
 test("a frame fits every height, and keeps its status line", () => {
   for (let height = 1; height < 40; height++) {
@@ -39,7 +51,7 @@ test("a region goes back over the rows that it took, also after a resize, and sk
 
 test("plain lines follow a child through a change of name", () => {
   const listeners = []
-  const view = progressView({ subscribe: (listener) => listeners.push(listener) }, style)
+  const view = progressView({ subscribe: (listener) => listeners.push(listener), onTask() {} }, style)
   for (const [name, status] of [
     ["docs", "pending"],
     ["Hume", "pending"],

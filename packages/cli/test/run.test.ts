@@ -37,6 +37,7 @@ function run(args, env = {}) {
     folder,
     started: () => vi.waitUntil(() => existsSync(PID_FILE), PATIENCE),
     printed: (text) => vi.waitUntil(() => output.stdout.includes(text), PATIENCE),
+    warned: (text) => vi.waitUntil(() => output.stderr.includes(text), PATIENCE),
     /** However it ends, no provider is left. */
     ended: once(child, "close").then(async ([code]) => {
       await vi.waitUntil(async () => (await livingProviders()) === 0, PATIENCE)
@@ -52,9 +53,64 @@ test("prints plain lines, stays until the tree has settled, then gives the answe
 
 test("--json and --events keep stdout for JSON", async () => {
   const [json, events] = await Promise.all(["--json", "--events"].map((flag) => run(["background", flag]).ended))
-  expect(JSON.parse(json.stdout)).toEqual({ subagents: [expect.objectContaining({ id: "a", status: "completed" })] })
+  expect(JSON.parse(json.stdout)).toEqual({
+    subagents: [expect.objectContaining({ id: "a", status: "completed" })],
+    roots: [expect.objectContaining({ provider: "claude", title: "background", state: "idle", subagentCount: 1 })],
+    tasks: [],
+  })
   expect(linesOf(events.stdout).map((line) => JSON.parse(line).type)).toEqual(["started", "ended"])
   expect(json.stderr).toBe("The answer.\nIts second line.\n")
+})
+
+test.each([
+  [
+    ["--max-tokens", "1000000"],
+    /^rollcall: The run passed --max-tokens 1000000 by at least 200008: it spent at least 1200008 tokens\.$/,
+  ],
+  [
+    ["--max-usd", "1.5"],
+    /^rollcall: The run passed --max-usd 1\.5 by at least \$2\.10\d*: it spent at least \$3\.60\d*, by estimate\.$/,
+  ],
+])("%j stops the whole tree, and says by how much it was passed", async (cap, message) => {
+  const { code, stdout, stderr } = await run(["spend", "--json", ...cap], { MODEL: "claude-sonnet-4-5" }).ended
+  expect([code, linesOf(stderr)]).toEqual([
+    1,
+    [`rollcall: ${cap.join(" ")} is passed. Stopping.`, expect.stringMatching(message)],
+  ])
+  const stopped = { status: "interrupted", stoppedBy: "guard" }
+  expect(JSON.parse(stdout).subagents).toMatchObject([
+    { id: "b", ...stopped },
+    { id: "a", ...stopped },
+  ])
+})
+
+test("a run within its caps ends as any other", async () => {
+  const { code, stderr } = await run(["background", "--max-tokens", "1000", "--max-usd", ".5"]).ended
+  expect([code, stderr]).toEqual([0, ""])
+})
+
+test("a bill that passes the cap with the last turn fails the run, after its answer", async () => {
+  const { code, stdout, stderr } = await run(["bill", "--max-usd", "1"]).ended
+  expect([code, stdout]).toEqual([1, "Done.\n"])
+  expect(linesOf(stderr).at(-1)).toBe(
+    "rollcall: The run passed --max-usd 1 by at least $0.25: it spent at least $1.25.",
+  )
+})
+
+test("a dollar cap says once, while the run goes on, that a model has no price", async () => {
+  const { child, warned, ended } = run(["spend", "--max-usd", "0.01"], { MODEL: "house\x1b[2J-model" })
+  await warned("no price")
+  child.kill("SIGINT")
+  expect(await ended).toMatchObject({
+    code: 130,
+    stderr: expect.stringMatching(/^rollcall: There is no price for house-model, so --max-usd .* --prices FILE\.\n$/),
+  })
+})
+
+test("a background shell gets its lines", async () => {
+  expect((await run(["shell"]).ended).stdout).toBe(
+    "● shell: make watch  running\n✓ shell: make watch  completed\n\nDone.\n",
+  )
 })
 
 test("the model, the folder and the environment reach the provider", async () => {
@@ -131,6 +187,17 @@ test.each([
   [["run", "codex", " "], 2, /Give a prompt/],
   [["run", "codex", "two", "words"], 2, /in quotes/],
   [["run", "codex", "hi", "--json", "--events"], 2, /Choose one/],
+  ...["-1", "1.5", "many", "1e400"].map((cap) => [
+    ["run", "codex", "hi", "--max-tokens", cap],
+    2,
+    /--max-tokens takes a whole number/,
+  ]),
+  ...["-0.5", "$5", "1,50", "NaN", "1e400"].map((cap) => [
+    ["run", "codex", "hi", "--max-usd", cap],
+    2,
+    /--max-usd takes a number/,
+  ]),
+  [["run", "codex", "hi", "--no-transcripts"], 2, /--no-transcripts needs --db/],
   [["run", "codex", "hi", "--bin", "no-such-codex"], 1, /no-such-codex was not found.* as --bin\.$/],
   [["run", "claude", "hi", "--bin", "no-such-claude"], 1, /no-such-claude was not found/],
 ])("%j is refused in one line", async (args, exitCode, message) => {

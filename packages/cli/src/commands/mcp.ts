@@ -7,6 +7,7 @@ import { randomUUID } from "node:crypto"
 import { usageFailure } from "../failure.ts"
 import { readConfig } from "../mcp/config.ts"
 import { callerSessionId, createRunners, depthLeft } from "../mcp/runners.ts"
+import { settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore } from "../store.ts"
 import { printDiagnostics, warn } from "../terminal/output.ts"
@@ -14,22 +15,18 @@ import type { FlagsOf } from "../usage/commands.ts"
 
 const DEFAULT_MAX_DEPTH = 4
 
-interface ServeOptions {
-  readonly config: string
-  readonly db: string | undefined
-  readonly caller: string | undefined
-}
-
 function refuseAsTooDeep(): never {
   throw new SpawnRefused("too_deep", "Subagents may not nest any deeper. Do this task yourself.")
 }
 
-async function serveTools({ config, db, caller }: ServeOptions): Promise<void> {
+async function serveTools(config: string, flags: FlagsOf<"mcp">): Promise<void> {
+  const { db, caller } = flags
   const { providers = {}, budget, timeoutMs, maxDepth = DEFAULT_MAX_DEPTH, ...options } = await readConfig(config)
+  const settings = await settingsOf(flags, options.prices)
   const depth = depthLeft(maxDepth)
   const callerId = caller ?? callerSessionId() ?? randomUUID()
-  const durable = db === undefined ? undefined : await openStore(db)
-  const rollcall = durable ?? createRollcall()
+  const durable = db === undefined ? undefined : await openStore(db, warn, settings)
+  const rollcall = durable ?? createRollcall(settings)
   const endDiagnostics = printDiagnostics(rollcall, "mcp", warn)
   const runners = createRunners(rollcall, providers, depth - 1)
   const delegation = createDelegation(rollcall, { ...options, maxDepth, runners })
@@ -57,7 +54,7 @@ async function serveTools({ config, db, caller }: ServeOptions): Promise<void> {
   }
 }
 
-export async function run({ config, db, caller }: FlagsOf<"mcp">): Promise<void> {
-  if (config === undefined) throw usageFailure("Give a config: rollcall mcp --config FILE.")
-  await serveTools({ config, db, caller })
+export async function run(flags: FlagsOf<"mcp">): Promise<void> {
+  if (flags.config === undefined) throw usageFailure("Give a config: rollcall mcp --config FILE.")
+  await serveTools(flags.config, flags)
 }

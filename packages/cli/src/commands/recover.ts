@@ -16,5 +16,5 @@ export async function run({ db, json }: FlagsOf<"recover">): Promise<void> {
     if (recovered.length === 0) return print(["Nothing to close: no host that is gone left a subagent open."])
     await print([`Closed ${subagentCount(recovered.length)} whose host is gone.`, ""])
   }
-  await print(renderRecords(recovered, json))
+  await print(renderRecords({ subagents: recovered, roots: [], tasks: [] }, json))
 }

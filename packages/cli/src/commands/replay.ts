@@ -1,27 +1,33 @@
 // Reads inputs to their end, and prints what was asked for.
 
-import type { DiagnosticCode, Rollcall } from "@agent-rollcall/core"
+import type { Adapter, DiagnosticCode, Rollcall, RollcallOptions } from "@agent-rollcall/core"
+import { HISTORY_BYTES } from "@agent-rollcall/node/internal"
 import { AlreadyReported, usageFailure } from "../failure.ts"
 import { isNarrowed, matching, parseFilters } from "../filters.ts"
+import { selected } from "../listing.ts"
 import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
+import { homesOf, settingsOf } from "../settings.ts"
 import { outliveReader, print } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import { atMostOne, formatOf, notStdout, onlyWith } from "../usage/arguments.ts"
 import type { FlagsOf } from "../usage/commands.ts"
 import type { Flags } from "../usage/flags.ts"
-import { explainView, transcriptView } from "../views/child.ts"
+import { explainView } from "../views/explain.ts"
 import { renderRecords } from "../views/records.ts"
+import { transcriptView } from "../views/transcript.ts"
 import { eventsView, type OutputView } from "../views/view.ts"
 
 type Report = InputOptions & Flags<"json" | "events" | "explain" | "transcript" | "html" | "overwrite">
 
 /** Undefined where only the final records are shown. */
-function chooseView(rollcall: Rollcall, { events, explain, transcript, filters }: Report): OutputView | undefined {
+function chooseView(
+  rollcall: Rollcall,
+  { json, events, explain, transcript, filters }: Report,
+): OutputView | undefined {
   if (events) return eventsView(rollcall, matching(filters))
-  const style = styleOf(process.stdout)
-  if (explain !== undefined) return explainView(rollcall, explain, style)
-  return transcript === undefined ? undefined : transcriptView(rollcall, transcript, style)
+  if (explain !== undefined) return explainView(rollcall, explain, styleOf(process.stdout))
+  return transcript === undefined ? undefined : transcriptView(rollcall, transcript, json)
 }
 
 async function report(destination: Destination, paths: ReadonlyArray<string>, options: Report): Promise<void> {
@@ -33,20 +39,21 @@ async function report(destination: Destination, paths: ReadonlyArray<string>, op
   const warned = new Set<DiagnosticCode>()
   rollcall.onDiagnostic(({ code }) => void warned.add(code))
   const { isWhole } = await replayInputs(destination, paths, options, view)
-  const isWanted = matching(filters)
   async function records(): Promise<Iterable<string>> {
-    const all = await destination.subagents()
-    const isUnread = all.length === 0 && (warned.size > 0 || !isWhole)
+    const all = await destination.listing()
+    const isUnread = all.subagents.length === 0 && (warned.size > 0 || !isWhole)
     const ifNone = isUnread ? "read" : isNarrowed(filters) ? "match" : "exist"
-    return renderRecords(all.filter(isWanted), json, { ifNone, lacksSome: warned.has("unlisted_child") })
+    const lack = warned.has("unlisted_child") ? "see the warnings" : undefined
+    return renderRecords(selected(all, filters), json, { ifNone, lack })
   }
-  await print(view?.finish() ?? (await records()))
-  await page?.write(isWanted)
+  await print(await (view?.finish() ?? records()))
+  await page?.write(matching(filters))
   if (!isWhole) throw new AlreadyReported()
 }
 
 function checkUsage(flags: FlagsOf<"replay">): void {
-  atMostOne(flags, ["json", "events", "explain", "transcript"])
+  atMostOne(flags, ["json", "events", "explain"])
+  atMostOne(flags, ["events", "explain", "transcript"])
   const ofOneChild = (["explain", "transcript"] as const).find((key) => flags[key])
   const ofRecordings = ofOneChild ?? (flags.html === undefined ? undefined : "html")
   if (ofRecordings && flags.db) throw usageFailure(`--${ofRecordings} reads recordings alone: leave out --db.`)
@@ -56,15 +63,23 @@ function checkUsage(flags: FlagsOf<"replay">): void {
   atMostOne(flags, ["follow", ofRecordings ?? "status"])
 }
 
+/** Which child is meant is known only at the end, and a pipe cannot be read again then. */
+const keepingTranscripts = (adapters: ReadonlyArray<Adapter>): RollcallOptions => ({
+  transcripts: true,
+  transcriptSources: homesOf(adapters),
+  limits: { transcriptBytes: HISTORY_BYTES, allTranscriptsBytes: 4 * HISTORY_BYTES },
+})
+
 export async function run(flags: FlagsOf<"replay">, operands: ReadonlyArray<string>): Promise<void> {
   checkUsage(flags)
   if (operands.length === 0 && !flags.last && process.stdin.isTTY) {
     throw usageFailure("Name a recording to replay, or pipe one in. --last opens your latest session.")
   }
   const options = { ...flags, adapters: await adaptersFor(flags), filters: parseFilters(flags) }
+  const settings = { ...(await settingsOf(flags)), ...(flags.transcript && keepingTranscripts(options.adapters)) }
   const [first = STDIN, ...others] = await pathsOf(operands, options)
   const paths = [first, ...others]
-  const destination = await openDestination(paths, options)
+  const destination = await openDestination(paths, options, settings)
   try {
     if (!flags.follow) return await report(destination, paths, options)
     const { followOnScreen } = await import("../replay/follow.ts")

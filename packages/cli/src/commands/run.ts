@@ -11,9 +11,11 @@ import {
 import { nameOf, safeLine, safeLines } from "@agent-rollcall/feed/internal/display"
 import type { AgentClient, AgentThread } from "@agent-rollcall/node"
 import { resolve } from "node:path"
+import { guardOf, watchCaps } from "../caps.ts"
 import { AlreadyReported, CommandFailure, Stopped, usageFailure } from "../failure.ts"
 import { type Agent, AGENTS } from "../providers.ts"
 import { openRecorder, type RecordingFlags } from "../recorder.ts"
+import { type Settings, settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore } from "../store.ts"
 import { print, printDiagnostics, warn } from "../terminal/output.ts"
@@ -32,7 +34,7 @@ async function openRunPage(rollcall: Rollcall, port: number | undefined, format:
   const { servePage } = await import("../page.ts")
   // With its store, the page would show every host's roots, and not only this run.
   const source = { ...rollcall, store: undefined }
-  const page = await servePage(source, port, true)
+  const page = await servePage(source, port, { canStop: true, canSend: true })
   if (format === "tree") await print([page.url])
   else warn(page.url)
   return {
@@ -89,16 +91,20 @@ interface RunOptions extends RecordingFlags {
   readonly cwd: string | undefined
   readonly record: string | undefined
   readonly db: string | undefined
+  readonly settings: Settings
   /** With one, the run is shown on a page. */
   readonly port: number | undefined
 }
 
-async function runAgent(agent: Agent, { provider, prompt, format, bin, model, ...options }: RunOptions): Promise<void> {
+async function runAgent(
+  agent: Agent,
+  { provider, prompt, format, bin, model, settings, ...options }: RunOptions,
+): Promise<void> {
   const spawn = await agent.client()
   const cwd = resolve(options.cwd ?? ".")
   let note = warn
-  const durable = options.db === undefined ? undefined : await openStore(options.db, (text) => note(text))
-  const rollcall = durable ?? createRollcall()
+  const durable = options.db === undefined ? undefined : await openStore(options.db, (text) => note(text), settings)
+  const rollcall = durable ?? createRollcall(settings)
   const page = await openRunPage(rollcall, options.port, format).catch(async (error: unknown) => {
     await durable?.close()
     throw error
@@ -112,6 +118,7 @@ async function runAgent(agent: Agent, { provider, prompt, format, bin, model, ..
   const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`)
   note = (text) => display.aside(() => warn(text))
   const endDiagnostics = printDiagnostics(rollcall, provider, note)
+  const passedCaps = watchCaps(rollcall, settings, note)
   const signals = watchSignals()
   // A store that has failed does not cost the answer. The command ends with its error, after that.
   const committed = () => Promise.race([rollcall.flush().catch(() => {}), signals.second])
@@ -130,7 +137,7 @@ async function runAgent(agent: Agent, { provider, prompt, format, bin, model, ..
     await Promise.race([client?.close(), signals.second])
     await committed()
     await display.finish(turn.status === "completed" ? answerLines(turn) : [])
-    const failure = failureOf(turn, rollcall.list())
+    const failure = passedCaps() ?? failureOf(turn, rollcall.list())
     if (failure !== null) throw new CommandFailure(failure)
   }
 
@@ -177,5 +184,6 @@ export async function run(
   onlyWith(flags, "record", ["overwrite", "blankProse"])
   onlyWith(flags, "serve", ["port"])
   const port = flags.serve ? parsePort(flags.port) : undefined
-  await runAgent(agent, { ...flags, provider, prompt, port, format: formatOf(flags) })
+  const settings = { guard: guardOf(flags), ...(await settingsOf(flags)) }
+  await runAgent(agent, { ...flags, provider, prompt, port, settings, format: formatOf(flags) })
 }

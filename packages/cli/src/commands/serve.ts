@@ -4,6 +4,7 @@ import { servePage } from "../page.ts"
 import { followPath } from "../replay/follow.ts"
 import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
+import { type Settings, settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore, withReader } from "../store.ts"
 import { print, warn } from "../terminal/output.ts"
@@ -30,10 +31,10 @@ async function stopThrough(db: string, id: string) {
 }
 
 /** Serves until a signal comes. The URL of an input that has an end is printed once the page is whole. */
-async function serve(options: Serving): Promise<void> {
+async function serve(options: Serving, settings: Settings): Promise<void> {
   const { paths, port } = options
   const isEndless = options.follow || paths.includes(STDIN)
-  const into = paths.length === 0 ? undefined : await openDestination(paths, options)
+  const into = paths.length === 0 ? undefined : await openDestination(paths, options, settings)
   const { db } = into ?? options
   const signals = watchSignals()
   const leave = new AbortController()
@@ -41,7 +42,7 @@ async function serve(options: Serving): Promise<void> {
   const read = () => Promise.race([signals.stopped, (reading ??= into && readAll(into, options, leave.signal))])
 
   async function show(source: FeedSource): Promise<void> {
-    const page = await servePage(source, port, db !== undefined)
+    const page = await servePage(source, port, { canStop: db !== undefined })
     try {
       if (!isEndless) await read()
       await print([page.url])
@@ -68,5 +69,6 @@ export async function run(flags: FlagsOf<"serve">, operands: ReadonlyArray<strin
     throw usageFailure("Name what to serve: a recording, a folder, - for stdin, --last or --db DB.")
   }
   const options = { ...flags, port: parsePort(flags.port), adapters: await adaptersFor(flags), filters: {} }
-  await serve({ ...options, paths: await pathsOf(operands, options) })
+  const settings = await settingsOf(flags)
+  await serve({ ...options, paths: await pathsOf(operands, options) }, settings)
 }

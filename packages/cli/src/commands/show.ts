@@ -52,7 +52,9 @@ export async function run(flags: FlagsOf<"show">): Promise<void> {
     const subagents = await candidates(reader, { rootId, provider, status: filters.status })
     const isFiltered = provider !== undefined || isNarrowed(filters)
     await print(
-      renderRecords(subagents.filter(isWanted), format === "json", { ifNone: isFiltered ? "match" : "stored" }),
+      renderRecords({ subagents: subagents.filter(isWanted), roots: [], tasks: [] }, format === "json", {
+        ifNone: isFiltered ? "match" : "stored",
+      }),
     )
   })
 }

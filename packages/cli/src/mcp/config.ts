@@ -1,9 +1,8 @@
-import { isRecord, secretMasker } from "@agent-rollcall/core/adapter"
 import * as Either from "effect/Either"
 import { ArrayFormatter } from "effect/ParseResult"
 import * as Schema from "effect/Schema"
-import { readFile } from "node:fs/promises"
-import { anyOf, plainMessageOf, usageFailure } from "../failure.ts"
+import { anyOf, usageFailure } from "../failure.ts"
+import { readJsonObject } from "../json-file.ts"
 import { AGENTS } from "../providers.ts"
 
 const optional = <S extends Schema.Schema.Any>(schema: S) => Schema.optionalWith(schema, { exact: true })
@@ -30,11 +29,19 @@ const ProviderConfig = Schema.Struct({
 })
 export type ProviderConfig = typeof ProviderConfig.Type
 
+const Price = Schema.Struct({
+  input: Dollars,
+  cachedInput: optional(Dollars),
+  cacheWrite: optional(Dollars),
+  hourCacheWrite: optional(Dollars),
+  output: Dollars,
+})
+
 const Config = Schema.Struct({
   default: optional(Tier),
   roles: optional(byName(Schema.Array(Tier).pipe(Schema.minItems(1)))),
   providers: optional(Schema.Struct(Object.fromEntries(PROVIDERS.map((name) => [name, optional(ProviderConfig)])))),
-  prices: optional(byName(Schema.Struct({ input: Dollars, cachedInput: optional(Dollars), output: Dollars }))),
+  prices: optional(byName(Price)),
   budget: optional(Schema.Struct({ tokens: optional(Count), steps: optional(Count), usd: optional(Dollars) })),
   concurrency: optional(Count),
   maxDepth: optional(Count),
@@ -43,20 +50,8 @@ const Config = Schema.Struct({
 })
 type Config = typeof Config.Type
 
-async function readJson(path: string): Promise<unknown> {
-  const bytes = await readFile(path).catch((error) => {
-    throw usageFailure(`Cannot read ${path}: ${plainMessageOf(error)}.`)
-  })
-  try {
-    return JSON.parse(new TextDecoder().decode(bytes)) // The decoder drops a byte order mark.
-  } catch (error) {
-    throw usageFailure(`${path} is not JSON: ${secretMasker()(plainMessageOf(error))}`)
-  }
-}
-
 export async function readConfig(path: string): Promise<Config> {
-  const json = await readJson(path)
-  if (!isRecord(json)) throw usageFailure(`${path} must hold a JSON object.`)
+  const json = await readJsonObject(path)
   const decoded = Schema.decodeUnknownEither(Config)(json, { errors: "all", onExcessProperty: "error" })
   if (Either.isLeft(decoded)) {
     const faults = ArrayFormatter.formatErrorSync(decoded.left).map(

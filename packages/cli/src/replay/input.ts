@@ -1,12 +1,13 @@
 // Reads the inputs of `replay` and `serve` into a Rollcall: files, folders and stdin.
 
-import type { Adapter, Rollcall, Subagent } from "@agent-rollcall/core"
+import type { Adapter, Rollcall } from "@agent-rollcall/core"
 import { type PathProblem, replayPath, UnreadableInput } from "@agent-rollcall/node"
 import { chunksOf, isSavedPath, replayFile } from "@agent-rollcall/node/internal"
 import { statSync } from "node:fs"
 import { open, stat } from "node:fs/promises"
 import { AlreadyReported, CommandFailure, plainMessageOf } from "../failure.ts"
 import type { Filters } from "../filters.ts"
+import type { Listing } from "../listing.ts"
 import { print, printDiagnostics, warn } from "../terminal/output.ts"
 import { progressBar } from "../terminal/redraw.ts"
 import type { OutputView } from "../views/view.ts"
@@ -50,7 +51,7 @@ export interface Destination {
   /** The store, if they go into one. */
   readonly db?: string
   /** The trees of the recordings taken so far. */
-  readonly subagents: () => Promise<ReadonlyArray<Subagent>>
+  readonly listing: () => Promise<Listing>
   readonly close: () => Promise<void>
 }
 

@@ -1,7 +1,8 @@
 // What to read and where it goes, by the flags that `replay` and `serve` share.
 
-import { type Adapter, createRollcall } from "@agent-rollcall/core"
+import { type Adapter, createRollcall, type RollcallOptions } from "@agent-rollcall/core"
 import { anyOf, CommandFailure, usageFailure } from "../failure.ts"
+import { listingOf } from "../listing.ts"
 import { builtInAdapters } from "../providers.ts"
 import { noSessions, recentSessions } from "../recent.ts"
 import type { SOURCE_FLAGS } from "../usage/commands.ts"
@@ -36,11 +37,11 @@ export async function pathsOf(
   return [latest.path]
 }
 
-function inMemory(): Destination {
-  const rollcall = createRollcall()
+function inMemory(settings: RollcallOptions): Destination {
+  const rollcall = createRollcall(settings)
   return {
     rollcall,
-    subagents: async () => rollcall.list(),
+    listing: async () => listingOf(rollcall),
     close: async () => {},
   }
 }
@@ -49,9 +50,10 @@ function inMemory(): Destination {
 export async function openDestination(
   paths: ReadonlyArray<string>,
   options: InputOptions & Flags<"db" | "follow">,
+  settings: RollcallOptions,
 ): Promise<Destination> {
-  if (options.db === undefined) return inMemory()
+  if (options.db === undefined) return inMemory(settings)
   const { inStore, mayBeRead } = await import("./stored.ts")
-  for (const path of paths) if (await mayBeRead(path, options)) return inStore(options.db, options.keepOpen)
-  return inMemory()
+  for (const path of paths) if (await mayBeRead(path, options)) return inStore(options.db, options.keepOpen, settings)
+  return inMemory(settings)
 }

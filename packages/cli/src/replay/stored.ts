@@ -1,10 +1,11 @@
 // Replaying into a store. It is imported only for a command with --db.
 
-import { createRollcall, type Subagent } from "@agent-rollcall/core"
+import { createRollcall, type RollcallOptions, type Subagent } from "@agent-rollcall/core"
 import { subagentCount } from "@agent-rollcall/feed/internal/display"
 import { replayPath } from "@agent-rollcall/node"
 import { isSavedPath } from "@agent-rollcall/node/internal"
 import { stat } from "node:fs/promises"
+import { listingOf } from "../listing.ts"
 import { openStore } from "../store.ts"
 import { warn } from "../terminal/output.ts"
 import { type Destination, type InputOptions, STDIN } from "./input.ts"
@@ -32,20 +33,20 @@ export async function mayBeRead(path: string, reading: InputOptions & { readonly
   }
 }
 
-export async function inStore(db: string, keepOpen: boolean): Promise<Destination> {
+export async function inStore(db: string, keepOpen: boolean, settings: RollcallOptions): Promise<Destination> {
   // A recovery would end what the last replay was told to keep open.
-  const rollcall = await openStore(db, warn, { recovers: !keepOpen })
+  const rollcall = await openStore(db, warn, { ...settings, recovers: !keepOpen })
   const { length: closed } = rollcall.store.recovered
   if (closed > 0) warn(`rollcall: closed ${subagentCount(closed)} whose host is gone.`)
   return {
     rollcall,
     db,
-    async subagents() {
+    async listing() {
       const trees: Array<ReadonlyArray<Subagent>> = []
       for (const rootId of new Set(rollcall.list().map((subagent) => subagent.rootId))) {
         trees.push((await rollcall.store.view(rootId)).subagents)
       }
-      return trees.flat()
+      return { ...listingOf(rollcall), subagents: trees.flat() }
     },
     close: () => rollcall.close({ keepOpen }),
   }

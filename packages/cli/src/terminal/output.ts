@@ -69,6 +69,7 @@ export function printDiagnostics(rollcall: Rollcall, label: string, note = warn,
   let hidden = 0
   const unsubscribe = rollcall.onDiagnostic(({ code, file, line, message }) => {
     if (code === "store_failed") return // The command ends with it.
+    if (code === "unpriced_spend") return // `run` says it in the terms of its flags.
     // A missing child is told of last, and must not be crowded out by a file's many damaged lines.
     if (++counts[tellsOfMissingChild(code) ? "ofChildren" : "others"] > SHOWN) hidden++
     else note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)

@@ -13,6 +13,7 @@ export interface CommandUsage {
 }
 
 export const SOURCE_FLAGS = ["last", "follow", "keepOpen", "adapter", "provider"] as const
+export const SETTING_FLAGS = ["db", "noTranscripts", "prices"] as const
 export const FILTER_FLAGS = ["root", "status", "since", "until"] as const
 
 const PATH = "PATH is a recording, a saved session, a folder of them, or - for stdin."
@@ -26,19 +27,43 @@ export const COMMANDS = {
     summary: "Run an agent and watch its subagents. Ctrl-C stops them all.",
     usage: `${[...AGENTS.keys()].join("|")} PROMPT`,
     operands: "PROMPT is what the agent is to do, as one argument.",
-    flags: ["json", "events", "bin", "model", "cwd", "record", "blankProse", "overwrite", "db", "serve", "port"],
+    flags: [
+      "json",
+      "events",
+      "bin",
+      "model",
+      "cwd",
+      "maxTokens",
+      "maxUsd",
+      "record",
+      "blankProse",
+      "overwrite",
+      ...SETTING_FLAGS,
+      "serve",
+      "port",
+    ],
   },
   replay: {
     summary: "Show the subagents in recordings or saved sessions.",
     usage: "[PATH...]",
     operands: PATH,
-    flags: ["json", "events", "explain", "transcript", "html", "overwrite", ...SOURCE_FLAGS, ...FILTER_FLAGS, "db"],
+    flags: [
+      "json",
+      "events",
+      "explain",
+      "transcript",
+      "html",
+      "overwrite",
+      ...SOURCE_FLAGS,
+      ...FILTER_FLAGS,
+      ...SETTING_FLAGS,
+    ],
   },
   serve: {
     summary: "Show recordings, saved sessions or a store on a timeline page.",
     usage: "[PATH...]",
     operands: PATH,
-    flags: [...SOURCE_FLAGS, "db", "port"],
+    flags: [...SOURCE_FLAGS, ...SETTING_FLAGS, "port"],
   },
   sessions: {
     summary: "List the providers' recent sessions that have subagents.",
@@ -54,7 +79,7 @@ export const COMMANDS = {
   show: {
     summary: "Show the subagents in a store. It never writes.",
     usage: "--db DB",
-    flags: ["db", "json", "events", "provider", ...FILTER_FLAGS],
+    flags: ["db", "json", "events", "transcript", "provider", ...FILTER_FLAGS],
   },
   recover: {
     summary: "Close the subagents that dead hosts left open in a store.",
@@ -64,7 +89,7 @@ export const COMMANDS = {
   mcp: {
     summary: `Let an agent delegate to ${TITLES}, over MCP on stdio.`,
     usage: "--config FILE",
-    flags: ["config", "db", "caller"],
+    flags: ["config", ...SETTING_FLAGS, "caller"],
   },
 } as const satisfies Record<string, CommandUsage>
 

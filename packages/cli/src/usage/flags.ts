@@ -30,6 +30,9 @@ export const FLAGS = {
   bin: { name: "--bin", value: "FILE", help: "The provider's binary, if it is not on the PATH." },
   model: { name: "--model", value: "NAME", help: "The model, if not the provider's default." },
   cwd: { name: "--cwd", value: "DIR", help: "The folder that the agent works in." },
+  maxTokens: { name: "--max-tokens", value: "N", help: "Stop everything once the run has spent more tokens." },
+  maxUsd: { name: "--max-usd", value: "N", help: "Stop everything once the run has spent more dollars." },
+  prices: { name: "--prices", value: "FILE", help: "Prices that come before the built-in list, as JSON." },
 
   record: { name: "--record", value: "FILE", help: "Also write a recording, with secrets masked." },
   output: { name: "-o", value: "FILE", help: "The file to write." },
@@ -37,6 +40,7 @@ export const FLAGS = {
   overwrite: { name: "--overwrite", help: "Replace the file to write, whatever it holds." },
 
   db: { name: "--db", value: "DB", help: "The store: a SQLite file, or a postgres:// URL." },
+  noTranscripts: { name: "--no-transcripts", help: "Do not store what the children say and do." },
   serve: { name: "--serve", help: "Show the run on a page, with Stop, and print its URL." },
   port: { name: "--port", value: "N", help: "The page's port on 127.0.0.1. The default is a free one." },
 

@@ -1,6 +1,7 @@
 // What a run, or a session that is followed, shows while it goes on, and at its end.
 
 import { isOpen, type Rollcall, type Subagent } from "@agent-rollcall/core"
+import { type Listing, listingOf } from "../listing.ts"
 import { print } from "../terminal/output.ts"
 import { LiveRegion } from "../terminal/redraw.ts"
 import { fit, type Style, styleOf } from "../terminal/style.ts"
@@ -17,21 +18,17 @@ function openAndAncestors(subagents: ReadonlyArray<Subagent>): Array<Subagent> {
 }
 
 /** One frame of a run, in at most `height` lines. Where room is short, the children that have ended give way first. */
-export function renderLive(
-  subagents: ReadonlyArray<Subagent>,
-  status: string,
-  style: Style,
-  height: number,
-  now: number,
-): Array<string> {
-  const foot = [...(subagents.length === 0 ? [] : renderTotals(subagents, style)), fit([[status, "dim"]], style)]
+export function renderLive(listing: Listing, status: string, style: Style, height: number, now: number): Array<string> {
+  const { subagents } = listing
+  const foot = [...(subagents.length === 0 ? [] : renderTotals(listing, style)), fit([[status, "dim"]], style)]
   const room = height - foot.length
   if (room < 1) return foot.slice(-height)
   if (subagents.length <= room) {
-    const whole = [...renderRoots(subagents, style, now)]
+    const whole = [...renderRoots(listing, style, now)]
     if (whole.length <= room) return [...whole, ...foot]
   }
-  const rows = [...renderRoots(openAndAncestors(subagents).slice(0, room), style, now)].slice(0, -1).slice(0, room - 1)
+  const open = { ...listing, subagents: openAndAncestors(subagents).slice(0, room) }
+  const rows = [...renderRoots(open, style, now)].slice(0, -1).slice(0, room - 1)
   return [...rows, fit([["… the whole tree comes at the end", "dim"]], style), ...foot]
 }
 
@@ -53,11 +50,12 @@ export interface Display {
 }
 
 function viewOf(rollcall: Rollcall, format: Format, isLive: boolean): OutputView {
-  if (format === "json") return { finish: () => renderJson(rollcall.list()) }
+  if (format === "json") return { finish: () => renderJson(listingOf(rollcall)) }
   if (format === "events") return eventsView(rollcall)
   if (!isLive) return progressView(rollcall, styleOf(process.stdout))
   return {
-    finish: () => (rollcall.list().length === 0 ? [] : [...renderTree(rollcall.list(), styleOf(process.stdout)), ""]),
+    finish: () =>
+      rollcall.list().length === 0 ? [] : [...renderTree(listingOf(rollcall), styleOf(process.stdout)), ""],
   }
 }
 
@@ -71,7 +69,7 @@ export function openDisplay(rollcall: Rollcall, format: Format, firstStatus: str
 
   function draw(): void {
     if (isPaused) return
-    region?.draw(renderLive(rollcall.list(), status, styleOf(stdout), region.height, rollcall.clock.now()))
+    region?.draw(renderLive(listingOf(rollcall), status, styleOf(stdout), region.height, rollcall.clock.now()))
     if (view.drain) print(view.drain()).catch(fail)
   }
 
@@ -97,7 +95,7 @@ export function openDisplay(rollcall: Rollcall, format: Format, firstStatus: str
     },
     async finish(lines) {
       close()
-      await print(view.finish())
+      await print(await view.finish())
       if (format === "tree") await print(lines)
       else stderr.write(lines.map((line) => `${line}\n`).join(""))
     },

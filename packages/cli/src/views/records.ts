@@ -1,14 +1,21 @@
-import type { Subagent } from "@agent-rollcall/core"
+import type { Listing } from "../listing.ts"
 import { safeJson } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
-import { renderTree } from "./tree.ts"
+import { renderRoots, renderTree } from "./tree.ts"
 
-/** One document, written a subagent at a time. */
-export function* renderJson(subagents: ReadonlyArray<Subagent>): Generator<string> {
+/** The inside of a JSON array. */
+export function* jsonLines(values: ReadonlyArray<unknown>): Generator<string> {
+  for (const [index, value] of values.entries()) yield safeJson(value) + (index < values.length - 1 ? "," : "")
+}
+
+/** One document, written a record at a time. */
+export function* renderJson({ subagents, roots, tasks }: Listing): Generator<string> {
   yield '{"subagents":['
-  for (const [index, subagent] of subagents.entries()) {
-    yield safeJson(subagent) + (index < subagents.length - 1 ? "," : "")
-  }
+  yield* jsonLines(subagents)
+  yield '],"roots":['
+  yield* jsonLines(roots)
+  yield '],"tasks":['
+  yield* jsonLines(tasks)
   yield "]}"
 }
 
@@ -22,16 +29,19 @@ const NONE = {
 
 interface Knowledge {
   readonly ifNone?: keyof typeof NONE
-  /** Some subagents are known to be missing from the list. */
-  readonly lacksSome?: boolean
+  /** Says why some subagents may be missing from the list. */
+  readonly lack?: string | undefined
 }
 
 /** Records as JSON, or as a tree for people. */
 export function renderRecords(
-  subagents: ReadonlyArray<Subagent>,
+  listing: Listing,
   json: boolean,
-  { ifNone = "exist", lacksSome = false }: Knowledge = {},
+  { ifNone = "exist", lack }: Knowledge = {},
 ): Iterable<string> {
-  if (json) return renderJson(subagents)
-  return subagents.length === 0 ? [NONE[ifNone]] : renderTree(subagents, styleOf(process.stdout), lacksSome)
+  if (json) return renderJson(listing)
+  const style = styleOf(process.stdout)
+  return listing.subagents.length === 0
+    ? [...renderRoots(listing, style), NONE[ifNone]]
+    : renderTree(listing, style, lack)
 }

@@ -1,4 +1,4 @@
-import { isOpen, type Subagent } from "@agent-rollcall/core"
+import { isOpen, type RootRecord, type RootState, type Subagent, type Task } from "@agent-rollcall/core"
 import {
   detailOf,
   formatDuration,
@@ -12,7 +12,9 @@ import {
   statusText,
   subagentCount,
 } from "@agent-rollcall/feed/internal/display"
+import type { Listing } from "../listing.ts"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
+import { costOfAll, costOfChild, costOfTree, formatCost } from "./cost.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2
@@ -22,7 +24,7 @@ const NAME_WIDTH = { least: 12, most: 36 }
 const DETAIL_WIDTH = 40
 
 /** In the order shown. A narrow terminal loses them from the right. */
-const COLUMNS = ["status", "duration", "tokens", "id"] as const
+const COLUMNS = ["status", "duration", "tokens", "cost", "id"] as const
 type Column = (typeof COLUMNS)[number]
 
 interface Row extends Record<Column, string> {
@@ -62,6 +64,7 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
       status: statusText(subagent),
       duration: durationOf(subagent, now),
       tokens: `${formatTokens(inputTokens + outputTokens, complete)} tok`,
+      cost: formatCost(costOfChild(subagent)),
       id: shortId(subagent.id),
       detail: detailOf(subagent),
     }
@@ -104,44 +107,101 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
   if (detailsBelow && row.detail !== "") yield fit([[row.underBranch, "dim"], detail], style)
 }
 
-export function* renderTotals(subagents: ReadonlyArray<Subagent>, style: Style, lacksSome = false): Generator<string> {
+function unpricedIn({ subagents, roots }: Listing): Array<string> {
+  const shown = new Set(subagents.map(({ rootId }) => rootId))
+  const spenders = [...subagents, ...roots.filter(({ id }) => shown.has(id))]
+  return [...new Set(spenders.flatMap(({ unpricedModels }) => unpricedModels))]
+}
+
+/** `lack` says why some subagents may be missing. */
+export function* renderTotals(listing: Listing, style: Style, lack?: string): Generator<string> {
+  const { subagents, roots } = listing
   const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<ColouredText> => {
     const count = subagents.filter(({ status }) => status === name).length
     return count === 0 ? [] : [[`${count} ${name}`, colour]]
   })
   const input = subagents.reduce((sum, { usage }) => sum + usage.inputTokens, 0)
   const output = subagents.reduce((sum, { usage }) => sum + usage.outputTokens, 0)
-  const complete = !lacksSome && subagents.every(({ usage }) => usage.complete)
+  const complete = lack === undefined && subagents.every(({ usage }) => usage.complete)
   const tokens = `${formatTokens(input, complete)} tokens in, ${formatTokens(output, complete)} out`
-  yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens]], " · ", style)
+  const cost = costOfAll(subagents, lack !== undefined)
+  const dollars: Array<ColouredText> = cost === undefined ? [] : [[formatCost(cost)]]
+  yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens], ...dollars], " · ", style)
 
+  const costs = [cost, ...roots.map(({ tree }) => costOfTree(tree))].filter((each) => each !== undefined)
+  const unpriced = costs.some(({ isComplete }) => !isComplete) ? unpricedIn(listing) : []
   const legend: Array<ColouredText> = []
   if (subagents.some(({ inferred }) => inferred)) legend.push(["* inferred, not reported", "dim"])
-  if (!complete) legend.push(["≥ more may have been spent", "dim"])
-  if (lacksSome) legend.push(["subagents may be missing: see the warnings", "yellow"])
+  if (!complete || costs.some(({ isComplete }) => !isComplete)) legend.push(["≥ more may have been spent", "dim"])
+  if (costs.some(({ isEstimate }) => isEstimate)) legend.push(["~ estimated from prices", "dim"])
+  if (unpriced.length > 0) legend.push([safeLine(`no price for ${unpriced.join(", ")}`), "dim"])
+  if (lack !== undefined) legend.push([`subagents may be missing: ${lack}`, "yellow"])
   yield* flow(legend, "   ", style)
 }
 
-/** The rows of each root, and a blank line. With `now`, as in a live view, an open child shows how long it has run. */
-export function* renderRoots(subagents: ReadonlyArray<Subagent>, style: Style, now?: number): Generator<string> {
+const STATES = {
+  needs_input: ["needs input", "yellow"],
+  working: ["working", "cyan"],
+  monitoring: ["monitoring", "cyan"],
+} satisfies Record<Exclude<RootState, "idle">, ColouredText>
+
+function headingOf({ provider, rootId }: Subagent | Task, root: RootRecord | undefined, style: Style): string {
+  const spans: Array<ColouredText> = [[safeLine(provider), "bold"], [" "], [safeLine(rootId), "dim"]]
+  const cost = root && costOfTree(root.tree)
+  if (root !== undefined && root.state !== "idle") spans.push([GAP], STATES[root.state])
+  if (cost !== undefined) spans.push([`${GAP}${formatCost(cost)} in all`])
+  return fit(spans, style)
+}
+
+export const taskLabel = ({ kind, description, id }: Task): string =>
+  `${kind === "other" ? "task" : kind}: ${safeLine(description ?? "") || shortId(id)}`
+
+function taskLine(task: Task, owner: Row | undefined, style: Style): string {
+  const { symbol, colour } = STATUSES[task.status]
+  const under = owner === undefined ? "" : ` (under ${owner.name})`
+  return fit([["   "], [`${symbol} `, colour], [taskLabel(task)], [under, "dim"]], style)
+}
+
+function openTasksByRoot(tasks: ReadonlyArray<Task>): Map<string, [Task, ...Array<Task>]> {
+  const byRoot = new Map<string, [Task, ...Array<Task>]>()
+  for (const task of tasks.filter(({ status }) => isOpen(status))) {
+    if (byRoot.get(task.rootId)?.push(task) === undefined) byRoot.set(task.rootId, [task])
+  }
+  return byRoot
+}
+
+/**
+ * Each root that has subagents or open tasks, with those and a blank line. With `now`, as in a live view, an open child
+ * shows how long it has run.
+ */
+export function* renderRoots({ subagents, roots, tasks }: Listing, style: Style, now?: number): Generator<string> {
   const maxIndent = Math.max(1, Math.min(12, Math.floor(style.width / 12)))
   const trees = inTreeOrder(subagents).map((placed) => rowsOf(placed, maxIndent, now))
   const layout = layOut(trees.flat(), style.width)
-  for (const rows of trees) {
-    for (const [index, row] of rows.entries()) {
-      const { provider, rootId } = row.subagent
-      if (index === 0) {
-        yield fit([[safeLine(provider), "bold"], [" "], [safeLine(rootId), "dim"]], style)
-      }
-      yield* renderRow(row, layout, style)
+  const records = new Map(roots.map((root) => [root.id, root]))
+  const unshown = openTasksByRoot(tasks)
+
+  function* renderRoot(first: Subagent | Task, rows: ReadonlyArray<Row>): Generator<string> {
+    yield headingOf(first, records.get(first.rootId), style)
+    for (const row of rows) yield* renderRow(row, layout, style)
+    for (const task of unshown.get(first.rootId) ?? []) {
+      yield taskLine(
+        task,
+        rows.find(({ subagent }) => subagent.id === task.ownerId),
+        style,
+      )
     }
+    unshown.delete(first.rootId)
     yield ""
   }
+
+  for (const rows of trees) if (rows[0] !== undefined) yield* renderRoot(rows[0].subagent, rows)
+  for (const [first] of unshown.values()) yield* renderRoot(first, [])
 }
 
-/** The lines of the tree, none wider than the terminal. `subagents` has parents before their children. */
-export function* renderTree(subagents: ReadonlyArray<Subagent>, style: Style, lacksSome = false): Generator<string> {
-  if (subagents.length === 0) return yield fit([["No subagents."]], style)
-  yield* renderRoots(subagents, style)
-  yield* renderTotals(subagents, style, lacksSome)
+/** The lines of the tree, none wider than the terminal. */
+export function* renderTree(listing: Listing, style: Style, lack?: string): Generator<string> {
+  yield* renderRoots(listing, style)
+  if (listing.subagents.length === 0) yield fit([["No subagents."]], style)
+  else yield* renderTotals(listing, style, lack)
 }

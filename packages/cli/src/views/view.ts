@@ -2,6 +2,7 @@
 
 import type { Rollcall, Subagent, SubagentEvent } from "@agent-rollcall/core"
 import { detailOf, nameOf, STATUSES, statusText } from "@agent-rollcall/feed/internal/display"
+import { taskLabel } from "./tree.ts"
 import { safeJson } from "../terminal/output.ts"
 import { clip, type Style } from "../terminal/style.ts"
 
@@ -12,7 +13,7 @@ export interface OutputView {
   /** The lines that can be printed already. */
   readonly drain?: () => Iterable<string>
   /** The rest, once all input is read. */
-  readonly finish: () => Iterable<string>
+  readonly finish: () => Iterable<string> | Promise<Iterable<string>>
 }
 
 export function eventsView(rollcall: Rollcall, isWanted = (_: Subagent) => true): OutputView {
@@ -24,7 +25,7 @@ export function eventsView(rollcall: Rollcall, isWanted = (_: Subagent) => true)
   return { drain, finish: drain }
 }
 
-/** A line for each change of a child's status, for a reader that cannot be redrawn. */
+/** A line for each change of a child's or a background task's status, for a reader that cannot be redrawn. */
 export function progressView(rollcall: Rollcall, { paint, width }: Style): OutputView {
   const shown = new Map<string, { readonly status: string; readonly name: string }>()
   const waiting: Array<string> = []
@@ -41,6 +42,16 @@ export function progressView(rollcall: Rollcall, { paint, width }: Style): Outpu
     const label = name + formerly + (parent === undefined ? "" : ` (under ${nameOf(parent)})`)
     const parts = [`${paint(colour, symbol)} ${label}`, paint(colour, status), clip(detailOf(subagent), width)]
     waiting.push(parts.join("  ").trimEnd())
+  })
+  rollcall.onTask((task) => {
+    const [status, name] = [task.inferred ? `${task.status}*` : task.status, clip(taskLabel(task), width)]
+    if (shown.get(task.id)?.status === status) return
+    shown.set(task.id, { status, name })
+    const { symbol, colour } = STATUSES[task.status]
+    const owner = rollcall.get(task.ownerId)
+    waiting.push(
+      `${paint(colour, symbol)} ${name}${owner ? ` (under ${nameOf(owner)})` : ""}  ${paint(colour, status)}`,
+    )
   })
   const drain = () => waiting.splice(0)
   return { drain, finish: () => [...drain(), ...(shown.size === 0 ? [] : [""])] }

@@ -4,7 +4,7 @@
 
 import { ConnectionClosed, type ConnectionEnd, type Fields, type FrameTag, type Rollcall } from "@agent-rollcall/core"
 import { guardOnFrame, isRecord, messageOf, parseJson, secretMasker } from "@agent-rollcall/core/adapter"
-import { secretsIn } from "@agent-rollcall/core/internal"
+import { secretsIn, setDeaf } from "@agent-rollcall/core/internal"
 import { Answers } from "./answers.ts"
 import { Calls, Hold } from "./calls.ts"
 import type { ClientOptions } from "./client.ts"
@@ -181,6 +181,7 @@ export function createLiveClient(
 
   /** A provider asks its open questions again once their threads are resumed. */
   function suspend(reason: ConnectionClosed): void {
+    setDeaf(connection, true)
     untilGreeted.shut()
     untilReady.shut()
     withdrawRequests()
@@ -202,6 +203,7 @@ export function createLiveClient(
       untilGreeted.open()
       await connection.catchUp({ only: [...roots] })
     })
+    setDeaf(connection, false)
     untilReady.open()
   }
 

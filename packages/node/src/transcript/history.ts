@@ -54,7 +54,7 @@ export async function historyOf(
     const id = prefix + threadId
     if (scratch.get(id)?.provider !== provider) return undefined
     const { items, incompleteReason } = await scratch.transcript(id, { limit: Number.MAX_SAFE_INTEGER })
-    return { items, isWhole: GAPS_AT_END.has(incompleteReason) }
+    return { items, isWhole: GAPS_AT_END.has(incompleteReason), isCut: incompleteReason === "partly_kept" }
   } finally {
     scratch.close()
   }

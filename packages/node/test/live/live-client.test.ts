@@ -110,6 +110,41 @@ it("after a drop, fails what is open, withdraws approvals, and holds requests un
   expect(written).toEqual(["hello", "first", "hello", "second"])
 })
 
+it("counts no silence against a child while it is reconnecting", async () => {
+  const clock = manualClock()
+  const rollcall = createRollcall({ clock, guard: { silentMs: 1000 } })
+  const trips = []
+  rollcall.onGuard(({ subagentId }) => trips.push(subagentId))
+  const live = createLiveClient(rollcall, {}, { adapter: signalAdapter() })
+  onTestFinished(() => live.end("connection_lost"))
+  live.connection.push([root(), register("a"), run("a")])
+  live.suspend(new ConnectionClosed("It dropped."))
+  clock.advance(60_500)
+  await live.recover(async () => {})
+  clock.advance(999)
+  expect(trips).toEqual([])
+  clock.advance(1001)
+  expect(trips).toEqual(["a"])
+})
+
+it("reads a transcript from the app's source, or else from the protocol's", async () => {
+  const sourceOf = (text) => async () => ({
+    items: [{ kind: "text", id: "1", role: "assistant", text, run: 1 }],
+    isWhole: true,
+  })
+  async function textWith(options) {
+    const rollcall = createRollcall()
+    const live = createLiveClient(rollcall, options, {
+      adapter: signalAdapter(),
+      transcriptSource: sourceOf("protocol"),
+    })
+    live.connection.push([root(), register("a"), run("a"), report("a")])
+    await live.close()
+    return (await rollcall.transcript("a")).items[0].text
+  }
+  expect([await textWith({}), await textWith({ transcriptSource: sourceOf("app") })]).toEqual(["protocol", "app"])
+})
+
 it("does not bring a forgotten root back when it closes", async () => {
   const rollcall = createRollcall()
   const live = createLiveClient(rollcall, {}, { adapter })
