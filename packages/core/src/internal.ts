@@ -4,11 +4,15 @@
 export { inTurn } from "./durable/conflicts.ts"
 export type {
   Batch,
+  ChildRows,
   Followed,
   Journal,
+  ListedRoot,
   News,
   Position,
+  RootSummary,
   StoredRow,
+  StoredRoots,
   Taken,
   ThreadKey,
   ThreadRow,
@@ -18,6 +22,8 @@ export type {
 export { createJournaled } from "./durable/journaled.ts"
 export { MARK_BYTES } from "./durable/marks.ts"
 export { recoverRow } from "./durable/rows.ts"
+export { storedTasks, StoredTree, transcriptReader } from "./durable/stored.ts"
+export type { KeptItem } from "./transcripts/kept.ts"
 
 // For live clients and readers of files
 export {
@@ -29,7 +35,7 @@ export {
   replayVerdict,
   setDeaf,
 } from "./projection/connection.ts"
-export { APP, type Mark } from "./projection/tree.ts"
+export { APP, type Mark, matcherOf } from "./projection/tree.ts"
 export { roomIn } from "./rollcall.ts"
 
 // For adapters

@@ -1,13 +1,21 @@
 // The plain API of the store. It shows no Effect type.
 
 import type {
+  Diagnostic,
   Filter,
+  Json,
   Rollcall,
   RollcallOptions,
+  RootRecord,
+  Spending,
   StopOptions,
   StopResult,
   Subagent,
   SubagentEvent,
+  Task,
+  TranscriptOptions,
+  TranscriptPage,
+  Usage,
   View,
 } from "@agent-rollcall/core"
 import type { StoreError } from "./errors.ts"
@@ -65,12 +73,21 @@ export interface DatabaseOptions<Where extends Db | SqlPool = string> {
   readonly retryMs?: number | undefined
 }
 
+/** The options of `openReader`. */
+export interface ReaderOptions<Where extends Db | SqlPool = string>
+  extends DatabaseOptions<Where>, Pick<RollcallOptions, "transcriptSources"> {
+  /** Told when one of `transcriptSources` fails. The transcript is then what the others have. */
+  readonly onDiagnostic?: ((diagnostic: Diagnostic) => void) | undefined
+}
+
 /** The options of `openRollcall` and `Store.layer`. */
 export interface StoreOptions<Where extends Db | SqlPool = string> extends DatabaseOptions<Where>, RollcallOptions {
   /** How long this host may be silent before others close its children. The default is 30,000. */
   readonly leaseMs?: number | undefined
   /** With false, this host leaves the children of dead hosts open, unless `store.recover()` is called. */
   readonly recovers?: boolean | undefined
+  /** How many stored roots `rollcall.roots()` lists before they are resumed: those that changed last. The default is 1,000. */
+  readonly listedRoots?: number | undefined
   /** Told of each fault: a passing one, which is being retried, and one that ends the store. */
   readonly onError?: ((error: StoreError) => void) | undefined
 }
@@ -95,6 +112,18 @@ export interface StoreReader {
   readonly query: (options?: QueryOptions) => Promise<QueryPage>
   /** The providers' root threads, oldest first. Of several with one `rootId`, the last is the one to resume. */
   readonly roots: (filter?: RootFilter) => Promise<ReadonlyArray<StoredRoot>>
+  /** One root's record. */
+  readonly root: (id: string) => Promise<RootRecord | undefined>
+  /** One page of the roots' records, newest first. */
+  readonly queryRoots: (options?: RootQueryOptions) => Promise<RootPage>
+  /** The background tasks of one root, or of all. */
+  readonly tasks: (filter?: Filter) => Promise<ReadonlyArray<Task>>
+  /** One page of what a child has said and done. Also rejects with `UnknownId` or `InvalidCursor`. */
+  readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
+  /** The spend of a subagent and its descendants, or of every subagent under a root. Also rejects with `UnknownId`. */
+  readonly subtreeUsage: (id: string) => Promise<Usage>
+  /** The same with dollars. For a root it counts the root's own spend too. */
+  readonly spending: (id: string) => Promise<Spending>
   /** The records of one root, or of all, and the `seq` that they are as of. */
   readonly view: (rootId?: string) => Promise<View>
   /** The stored events, to the present end of the log. */
@@ -112,6 +141,10 @@ export interface Store extends StoreReader {
   readonly recover: () => Promise<ReadonlyArray<Subagent>>
   /** Deletes the finished roots that have not changed for so long. Returns their ids. */
   readonly prune: (options: { readonly olderThanMs: number }) => Promise<ReadonlyArray<string>>
+  /** Deletes one root with all that is stored of it, and forgets it. Also rejects with `UnknownId` or `DeleteRefused`. */
+  readonly delete: (rootId: string) => Promise<void>
+  /** As `rollcall.setAppData`, for any stored root or child. It loads the root, and resolves once the data is committed. */
+  readonly setAppData: (id: string, data: Json) => Promise<void>
   /** Every digest that `markReplayed` was given, and that has not been pruned. */
   readonly digests: () => Promise<ReadonlyArray<string>>
   /** Whether a recording with this digest was replayed whole into the store. */
@@ -146,6 +179,17 @@ export interface QueryOptions extends Filter {
 export interface QueryPage {
   /** In the order in which they were first stored, so parents first. */
   readonly subagents: ReadonlyArray<Subagent>
+  /** The `cursor` of the next page. Null on the last. */
+  readonly next: string | null
+}
+
+/** Which page `queryRoots` gives. */
+export type RootQueryOptions = Pick<QueryOptions, "limit" | "cursor">
+
+/** One page of `queryRoots`. */
+export interface RootPage {
+  /** Those that were first stored last come first. */
+  readonly roots: ReadonlyArray<RootRecord>
   /** The `cursor` of the next page. Null on the last. */
   readonly next: string | null
 }

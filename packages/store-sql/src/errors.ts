@@ -50,6 +50,15 @@ export class LeaseLost extends Error {
   }
 }
 
+/** A root was not deleted, and the message says why. */
+export class DeleteRefused extends Error {
+  static {
+    brand(this, "DeleteRefused")
+  }
+  readonly _tag = "DeleteRefused"
+  override readonly name = "DeleteRefused"
+}
+
 /** All that a store can fail with. */
 export type StoreError = StoreFailed | LeaseLost
 

@@ -15,21 +15,24 @@ import type * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
 import type {
-  DatabaseOptions,
   Db,
   LogOptions,
   QueryOptions,
   QueryPage,
+  ReaderOptions,
   RootFilter,
   SqlPool,
   StoredRoot,
   StoreOptions,
 } from "./api.ts"
 import { type Database, type DatabaseAccess, DEFAULT_LEASE_MS, openDatabase, wholeNumber } from "./database.ts"
+import { type Edits, editsOf } from "./edits.ts"
 import type { StoreError } from "./errors.ts"
 import { asStoreError, Health } from "./health.ts"
 import { holdLease } from "./lease.ts"
+import { DEFAULT_LISTED_ROOTS, listStoredRoots } from "./listing.ts"
 import { type Cursor, followCursor, logCursor, LogNews } from "./log.ts"
+import { type Overview, overviewOf } from "./overview.ts"
 import { serveMailbox, stopEverywhere } from "./stop.ts"
 import type { Query } from "./tables.ts"
 import { startWriting } from "./writing.ts"
@@ -59,6 +62,7 @@ export interface Reading extends Pick<StoreReaderService, "query" | "roots" | "v
   readonly get: (id: string) => Query<Subagent | undefined>
   readonly log: (options?: LogOptions) => Cursor
   readonly follow: (options?: LogOptions) => Cursor
+  readonly overview: Overview
 }
 
 type Upkeep = Omit<StoreService, keyof StoreReaderService>
@@ -67,20 +71,22 @@ export interface Host {
   readonly rollcall: Rollcall
   readonly reading: Reading
   readonly upkeep: Upkeep
+  readonly edits: Edits
   readonly stop: (id: string, options?: StopOptions) => Effect.Effect<StopResult, UnknownId | StopRefused>
 }
 
-const readingOf = (database: Database, news: LogNews): Reading => ({
+const readingOf = (database: Database, news: LogNews, options: ReaderOptions<Db | SqlPool>): Reading => ({
   get: (id) => database.patiently((tables) => tables.get(id)),
   query: (selection = {}) => database.patiently((tables) => tables.page(selection)),
   roots: (filter = {}) => database.patiently((tables) => tables.roots(filter)),
   view: (rootId) => database.patiently((tables) => tables.view(rootId)),
-  log: (options) => logCursor(database, options),
-  follow: (options) => followCursor(database, news, options),
+  log: (part) => logCursor(database, part),
+  follow: (part) => followCursor(database, news, part),
+  overview: overviewOf(database, options),
 })
 
-export const openReading = (options: DatabaseOptions<Db | SqlPool>): Effect.Effect<Reading, StoreError, Scope.Scope> =>
-  Effect.map(openDatabase(options, { readOnly: true }), (database) => readingOf(database, new LogNews()))
+export const openReading = (options: ReaderOptions<Db | SqlPool>): Effect.Effect<Reading, StoreError, Scope.Scope> =>
+  Effect.map(openDatabase(options, { readOnly: true }), (database) => readingOf(database, new LogNews(), options))
 
 /** Closing the scope stops the writing and gives up the lease. Whoever closes it flushes first. */
 export function openHost(
@@ -88,7 +94,9 @@ export function openHost(
   through?: DatabaseAccess["through"],
 ): Effect.Effect<Host, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
-    const { limits, clock, leaseMs = DEFAULT_LEASE_MS, recovers = true } = options
+    const { limits, clock, transcripts, transcriptSources, prices, guard } = options
+    const { leaseMs = DEFAULT_LEASE_MS, recovers = true, listedRoots = DEFAULT_LISTED_ROOTS } = options
+    wholeNumber("listedRoots", listedRoots, 0)
     wholeNumber("leaseMs", leaseMs, 1)
     const health = new Health(options.onError)
     const news = new LogNews()
@@ -101,8 +109,20 @@ export function openHost(
       onRecovered: news.announce,
     })
     const recovered = recovers ? yield* recover : []
-    const writing = { limits, clock, writerId: writer.id, onCommitted: news.announce }
-    const { rollcall, isMounted } = yield* startWriting(database, health, writing)
+    const writing = yield* startWriting(database, health, {
+      limits,
+      clock,
+      transcripts,
+      transcriptSources,
+      prices,
+      guard,
+      writerId: writer.id,
+      listedRoots,
+      onCommitted: news.announce,
+    })
+    const { rollcall, journal } = writing
+    const isMounted = (rootId: string): boolean => journal.isMounted(rootId)
+    yield* listStoredRoots(database, health, journal.storedRoots, { writerId: writer.id, limit: listedRoots })
     yield* serveMailbox(database, health, writer.id, rollcall)
 
     // It also keeps a host that has failed, or was fenced off, from writing.
@@ -110,7 +130,8 @@ export function openHost(
     const afterFlush = <A>(query: Query<A>): Query<A> => Effect.zipRight(flush, query)
     return {
       rollcall,
-      reading: readingOf(database, news),
+      reading: readingOf(database, news, options),
+      edits: editsOf(database, writer.id, writing, flush),
       stop: (id, stopOptions) => stopEverywhere({ database, writer, rollcall, isMounted }, id, stopOptions),
       upkeep: {
         recovered,
@@ -119,7 +140,7 @@ export function openHost(
           Effect.flatMap(
             Effect.sync(() => wholeNumber("olderThanMs", olderThanMs, 0)),
             (age) => afterFlush(database.patiently((tables) => tables.prune(Date.now() - age))),
-          ),
+          ).pipe(Effect.tap((rootIds) => journal.storedRoots.remove(rootIds))),
         digests: database.patiently((tables) => tables.digests),
         hasReplayed: (digest) => database.patiently((tables) => tables.hasDigest(digest)),
         markReplayed: (digest, rootIds) =>

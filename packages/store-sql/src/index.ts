@@ -1,6 +1,6 @@
 // The plain API. Its exports show no Effect type.
 
-import type { DatabaseOptions, Db, DurableRollcall, SqlPool, StoreOptions, StoreReader } from "./api.ts"
+import type { Db, DurableRollcall, ReaderOptions, SqlPool, StoreOptions, StoreReader } from "./api.ts"
 import { openHost, openReading } from "./host.ts"
 import { acquire, durableRollcall, plainReading } from "./promises.ts"
 
@@ -13,7 +13,10 @@ export type {
   PoolQuery,
   QueryOptions,
   QueryPage,
+  ReaderOptions,
   RootFilter,
+  RootPage,
+  RootQueryOptions,
   SqliteConnection,
   SqliteStatement,
   SqliteValue,
@@ -23,7 +26,7 @@ export type {
   StoreOptions,
   StoreReader,
 } from "./api.ts"
-export { LeaseLost, type StoreError, StoreFailed, type StoreFailedReason } from "./errors.ts"
+export { DeleteRefused, LeaseLost, type StoreError, StoreFailed, type StoreFailedReason } from "./errors.ts"
 
 /** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
 export async function openRollcall(options: StoreOptions<Db | SqlPool>): Promise<DurableRollcall> {
@@ -31,7 +34,7 @@ export async function openRollcall(options: StoreOptions<Db | SqlPool>): Promise
 }
 
 /** Never writes, and never creates the database. Rejects with a `StoreError`. */
-export async function openReader(options: DatabaseOptions<Db | SqlPool>): Promise<StoreReader> {
+export async function openReader(options: ReaderOptions<Db | SqlPool>): Promise<StoreReader> {
   const [reading, close] = await acquire(openReading(options))
   return { ...plainReading(reading), close }
 }

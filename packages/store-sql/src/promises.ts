@@ -1,7 +1,6 @@
 // A host and a reader behind promises.
 
 import type { Rollcall, SubagentEvent } from "@agent-rollcall/core"
-import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
@@ -9,13 +8,7 @@ import type { DurableRollcall, StoreReader } from "./api.ts"
 import type { StoreError } from "./errors.ts"
 import type { Host, Reading } from "./host.ts"
 import type { Cursor } from "./log.ts"
-
-/** Rejects with the error itself, which `Effect.runPromise` would wrap. */
-export async function run<A, E>(effect: Effect.Effect<A, E>, signal?: AbortSignal): Promise<A> {
-  const exit = await Effect.runPromiseExit(effect, { signal })
-  if (Exit.isFailure(exit)) throw Cause.squash(exit.cause)
-  return exit.value
-}
+import { run } from "./timing.ts"
 
 async function* iterate(cursor: Cursor, signal: AbortSignal | undefined): AsyncGenerator<SubagentEvent> {
   const unlessAborted = (error: unknown): null => {
@@ -36,6 +29,7 @@ export const plainReading = (reading: Reading): Omit<StoreReader, "close"> => ({
   get: (id) => run(reading.get(id)),
   query: (selection) => run(reading.query(selection)),
   roots: (filter) => run(reading.roots(filter)),
+  ...reading.overview,
   view: (rootId) => run(reading.view(rootId)),
   log: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.log(options), options?.signal) }),
   follow: (options) => ({ [Symbol.asyncIterator]: () => iterate(reading.follow(options), options?.signal) }),
@@ -46,6 +40,7 @@ export const plainRollcall = ({
   rollcall,
   reading,
   upkeep,
+  edits,
   stop,
 }: Host): Rollcall & Pick<DurableRollcall, "store"> => ({
   ...rollcall,
@@ -55,6 +50,8 @@ export const plainRollcall = ({
     recovered: upkeep.recovered,
     recover: () => run(upkeep.recover),
     prune: async (options) => run(upkeep.prune(options)),
+    delete: (rootId) => run(edits.delete(rootId)),
+    setAppData: (id, data) => run(edits.setAppData(id, data)),
     digests: () => run(upkeep.digests),
     hasReplayed: (digest) => run(upkeep.hasReplayed(digest)),
     markReplayed: (digest, rootIds) => run(upkeep.markReplayed(digest, rootIds)),

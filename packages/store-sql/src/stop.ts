@@ -2,7 +2,15 @@
 // the database.
 
 import { randomUUID } from "node:crypto"
-import { isOpen, type Rollcall, type StopOptions, StopRefused, type StopResult, UnknownId } from "@agent-rollcall/core"
+import {
+  isOpen,
+  type Rollcall,
+  type StopOptions,
+  StopRefused,
+  type StopResult,
+  type Task,
+  UnknownId,
+} from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import * as Either from "effect/Either"
 import * as Fiber from "effect/Fiber"
@@ -166,6 +174,30 @@ function askOthers(
   })
 }
 
+/** A task has one host, and this one may only list it. */
+function stopTask({ database, writer, rollcall }: Here, task: Task): Effect.Effect<StopResult, StopRefused> {
+  const { id } = task
+  const { stopOneMs } = rollcall.limits
+  return Effect.gen(function* () {
+    const here = yield* stopHere(rollcall, id, {})
+    if (here.type === "stopped") return merge([here])
+    if (!isOpen(task.status) && task.cause !== "stop_unconfirmed") return merge([])
+    const owners = yield* database
+      .patiently((tables) => tables.ownersOf(task.rootId), stopOneMs)
+      .pipe(Effect.mapError(({ message }) => new StopRefused(`Other hosts could not be asked. ${message}`)))
+    const ask = (hostId: string) => askHost(database, { self: writer, hostId, ms: stopOneMs + POST_MS }, { id })
+    const others = owners?.filter((owner) => owner !== writer.id) ?? []
+    const replies = yield* Effect.forEach(others, ask, { concurrency: "unbounded" })
+    const stopped = replies.filter((reply) => reply.type === "stopped")
+    if (stopped.length > 0) return merge(stopped)
+    const failures = [...replies, here].filter((reply) => reply.type !== "stopped")
+    const silent = failures.find(({ type }) => type === "silent")
+    if (silent !== undefined) return { confirmed: [], unconfirmed: [{ id, reason: silent.reason }] }
+    const reason = failures.find(({ type }) => type === "refused")?.reason
+    return yield* Effect.fail(new StopRefused(reason ?? `No host runs ${JSON.stringify(id)} any more.`))
+  })
+}
+
 export function stopEverywhere(
   host: Here,
   given: string,
@@ -180,6 +212,9 @@ export function stopEverywhere(
     if (![undefined, "tree", "turn"].includes(scope)) {
       throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(scope)}.`)
     }
+    const isIt = (task: Task): boolean => task.id === id
+    const listed = (rollcall.get(id) ?? rollcall.root(id)) ? undefined : rollcall.tasks().findLast(isIt)
+    if (listed !== undefined) return yield* stopTask(host, listed)
     // What runs here is stopped at once, also while the database is away.
     const stopping = yield* Effect.fork(stopHere(rollcall, id, options))
     // A thread that does a subagent's work has all its own children on its own connection.
@@ -200,7 +235,11 @@ export function stopEverywhere(
     }
 
     const { owners, replies } = elsewhere.right
-    if (here.type === "unknown" && owners === undefined) return yield* Effect.fail(new UnknownId(id))
+    if (here.type === "unknown" && owners === undefined) {
+      const open = database.once((tables) => tables.tasks(undefined, true), OWNERS_MS)
+      const task = (yield* Effect.orElseSucceed(open, () => [])).findLast(isIt)
+      return yield* task === undefined ? Effect.fail(new UnknownId(id)) : stopTask(host, task)
+    }
     // This host may hold a mere copy of a tree that works elsewhere, and then its refusal means nothing.
     const isBystander = here.type === "unknown" || (replies.length > 0 && !owners?.includes(writer.id))
     const all: ReadonlyArray<StopReply> = isBystander && here.type !== "stopped" ? replies : [here, ...replies]

@@ -1,10 +1,21 @@
 // What the store asks of its database. `sql/` implements it once, for SQLite and Postgres alike.
 
-import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
-import type { Batch, Followed, News, Taken, Trees, WantedRoot } from "@agent-rollcall/core/internal"
+import type { Subagent, SubagentEvent, Task, View } from "@agent-rollcall/core"
+import type {
+  Batch,
+  ChildRows,
+  Followed,
+  ListedRoot,
+  News,
+  RootSummary,
+  StoredTree,
+  Taken,
+  Trees,
+  WantedRoot,
+} from "@agent-rollcall/core/internal"
 import type * as Effect from "effect/Effect"
 import type { StoreError } from "./errors.ts"
-import type { QueryOptions, QueryPage, RootFilter, StoredRoot } from "./api.ts"
+import type { QueryOptions, QueryPage, RootFilter, RootPage, RootQueryOptions, StoredRoot } from "./api.ts"
 
 export type Query<A> = Effect.Effect<A, StoreError>
 
@@ -35,6 +46,13 @@ export interface Tables {
   readonly get: (id: string) => Query<Subagent | undefined>
   readonly page: (selection: QueryOptions) => Query<QueryPage>
   readonly roots: (filter: RootFilter) => Query<ReadonlyArray<StoredRoot>>
+  readonly summary: (rootId: string) => Query<RootSummary | undefined>
+  readonly rootPage: (options: RootQueryOptions) => Query<RootPage>
+  /** `onlyOpen` may leave out tasks that have ended. */
+  readonly tasks: (rootId: string | undefined, onlyOpen?: boolean) => Query<ReadonlyArray<Task>>
+  /** The whole tree that a root or a subagent is in. */
+  readonly treeOf: (id: string) => Query<StoredTree>
+  readonly childRows: (id: string) => Query<ChildRows | undefined>
   /** The records and the `seq` that they are as of, read consistently. */
   readonly view: (rootId: string | undefined) => Query<View>
   /** Up to `limit` events after `seq`, in order. `through` is the `seq` to ask from next, filtered events included. */
@@ -56,6 +74,28 @@ export interface Tables {
     own?: { readonly firstSeq: number; readonly count: number },
   ) => Query<News>
 
+  // The roots that a writer lists without loading them.
+  /** The keys of those that others have written after `version` and that it does not have open, latest first. */
+  readonly changedRoots: (
+    writerId: string,
+    since: { readonly version: number; readonly limit: number },
+  ) => Query<{ readonly roots: ReadonlyArray<string>; readonly version: number; readonly removals: number }>
+  /**
+   * Reads these, but works out the missing summaries only until it has read `rows` rows for that. `left` are the keys that
+   * it did not get to, and `made` are the summaries that the table lacks.
+   */
+  readonly listRoots: (
+    keys: ReadonlyArray<string>,
+    rows: number,
+  ) => Query<{
+    readonly roots: ReadonlyArray<ListedRoot>
+    readonly made: ReadonlyArray<ListedRoot>
+    readonly left: ReadonlyArray<string>
+  }>
+  /** Passes over those whose roots have changed since. */
+  readonly keepSummaries: (roots: ReadonlyArray<ListedRoot>) => Query<void>
+  readonly missingRoots: (rootIds: ReadonlyArray<string>) => Query<ReadonlyArray<string>>
+
   // Leases, measured on the database's clock.
   readonly join: (writer: Writer, leaseMs: number) => Query<void>
   /** Fails with `LeaseLost` if another writer has fenced this one off. */
@@ -72,7 +112,7 @@ export interface Tables {
   readonly commit: (writerId: string, batchNumber: number, batch: Batch) => Query<number | ReadonlyArray<Taken>>
   /**
    * Fences off the writers in `dead`, and those in `silent` whose lease has expired. Then ends, with `recoverRow`, each
-   * busy row that has no writer with a lease. Safe to repeat and to be killed in. Returns the children it closed.
+   * busy row that has no writer with a lease, and its tasks. Safe to repeat and to be killed in. Returns the children it closed.
    */
   readonly recover: (options: {
     readonly dead: ReadonlyArray<string>
@@ -84,9 +124,11 @@ export interface Tables {
    * them. Returns their ids.
    */
   readonly prune: (before: number) => Query<ReadonlyArray<string>>
+  /** One transaction. A root that is not stored counts as deleted, so it is safe to repeat. */
+  readonly deleteRoot: (writerId: string, rootId: string) => Query<"deleted" | "at_work" | "held">
 
   // Stop across hosts.
-  /** The writers that hold busy rows in the tree of this root or subagent. Undefined if no such id is stored. */
+  /** The writers that hold busy rows in the tree of this root or subagent, or its open tasks. Undefined if no such id is stored. */
   readonly ownersOf: (id: string) => Query<ReadonlyArray<string> | undefined>
   readonly post: (toWriterId: string, message: Message) => Query<void>
   /** The messages to this writer that have no answer yet. */

@@ -1,7 +1,9 @@
 // The store keeps real time whatever clock the app uses, since other hosts do. And Effect's timers hold the process.
 
+import * as Cause from "effect/Cause"
 import * as Clock from "effect/Clock"
 import * as Effect from "effect/Effect"
+import * as Exit from "effect/Exit"
 
 const LONGEST_TIMER = 2 ** 31 - 1
 
@@ -23,6 +25,13 @@ export const nextTurn: Effect.Effect<void> = Effect.async((resume) => void setIm
 
 /** For work that sleeps in Effect's way, which a `TestClock` would stall. */
 export const inRealTime = Effect.withClock(Clock.make())
+
+/** Rejects with the error itself, which `Effect.runPromise` would wrap. */
+export async function run<A, E>(effect: Effect.Effect<A, E>, signal?: AbortSignal): Promise<A> {
+  const exit = await Effect.runPromiseExit(effect, { signal })
+  if (Exit.isFailure(exit)) throw Cause.squash(exit.cause)
+  return exit.value
+}
 
 const SLICES = 10
 

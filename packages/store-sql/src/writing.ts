@@ -1,32 +1,42 @@
 // Moves what the journal holds into the database, one batch at a time.
 
 import type { Rollcall, RollcallOptions } from "@agent-rollcall/core"
-import { type Batch, createJournaled } from "@agent-rollcall/core/internal"
+import { type Batch, createJournaled, type Journal } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import { closedFailure, type Database, isPassing } from "./database.ts"
 import { type StoreError, StoreFailed } from "./errors.ts"
 import type { Health } from "./health.ts"
-import { idle, nextTurn } from "./timing.ts"
+import { idle, nextTurn, run } from "./timing.ts"
 
 const CHECK_MS = 100
 const NEWS_MS = 2000
 
 export interface WritingOptions extends RollcallOptions {
   readonly writerId: string
+  readonly listedRoots: number
   readonly onCommitted: () => void
+}
+
+export interface Writing {
+  readonly rollcall: Rollcall
+  readonly journal: Journal
+  /** Runs while no batch is out, and nothing is being loaded. */
+  readonly betweenBatches: <A, E>(work: Effect.Effect<A, E>) => Effect.Effect<A, E>
 }
 
 /** A Rollcall that is written to the database for as long as the scope lasts. */
 export function startWriting(
   database: Database,
   health: Health,
-  { writerId, onCommitted, ...options }: WritingOptions,
-): Effect.Effect<{ rollcall: Rollcall; isMounted: (rootId: string) => boolean }, StoreError, Scope.Scope> {
+  { writerId, listedRoots, onCommitted, ...options }: WritingOptions,
+): Effect.Effect<Writing, StoreError, Scope.Scope> {
   return Effect.gen(function* () {
     const seq = yield* database.patiently((tables) => tables.latestSeq)
     const hasWork = yield* Effect.makeLatch()
-    const [rollcall, journal] = createJournaled(options, { seq, wake })
+    const betweenBatches = (yield* Effect.makeSemaphore(1)).withPermits(1)
+    const childRows = (id: string) => run(database.patiently((tables) => tables.childRows(id)))
+    const [rollcall, journal] = createJournaled(options, { seq, wake, childRows, listedRoots })
     let isCheckDue = false
     let batchNumber = 0
 
@@ -74,10 +84,7 @@ export function startWriting(
         )
     })
 
-    const round = Effect.gen(function* () {
-      yield* hasWork.await
-      // The frames that have already arrived join this batch, and a flood cannot starve the lease's timer.
-      yield* nextTurn
+    const write = Effect.gen(function* () {
       yield* hasWork.close
       // Asked before the batch is taken, so that what is loaded includes all that came before the wish for it.
       const roots = journal.wanted()
@@ -87,6 +94,9 @@ export function startWriting(
       if (roots.length > 0) journal.loaded(roots, yield* database.patiently((tables) => tables.trees(writerId, roots)))
     })
 
+    // The frames that have already arrived join this batch, and a flood cannot starve the lease's timer.
+    const round = hasWork.await.pipe(Effect.zipRight(nextTurn), Effect.zipRight(betweenBatches(write)))
+
     health.onFailure = (error) => journal.failed(error)
     if (health.failure !== null) return yield* Effect.fail(health.failure)
     yield* Effect.addFinalizer(() => Effect.sync(() => journal.closed(closedFailure())))
@@ -94,6 +104,6 @@ export function startWriting(
     // Neither a frame that changes nothing nor another host's commit wakes anybody.
     const check = (): void => (journal.followed().length > 0 ? wake() : checkSize())
     yield* health.run(Effect.forever(Effect.map(idle(CHECK_MS), check)))
-    return { rollcall, isMounted: (rootId) => journal.isMounted(rootId) }
+    return { rollcall, journal, betweenBatches }
   })
 }

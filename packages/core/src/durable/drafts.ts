@@ -8,6 +8,7 @@ import type { Subagent } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
 import type { State } from "../projection/state.ts"
 import type { Node, Root, Source, TreeLink } from "../projection/tree.ts"
+import type { KeptItem } from "../transcripts/kept.ts"
 import type { Claims } from "./claims.ts"
 import type { StoredRow } from "./journal.ts"
 import { type Trail, trailOf } from "./marks.ts"
@@ -56,6 +57,7 @@ export interface Uncommitted {
   readonly claims: Claims
   readonly size: number
   note(node: Node, event?: UnnumberedEvent): void
+  keep(node: Node, item: KeptItem): void
   isAhead(node: Node): boolean
   load(row: StoredRow): Node | undefined
 }
@@ -163,6 +165,9 @@ export class Drafts {
   finish({ root, changes, waiters }: Draft): void {
     this.#drafts.delete(root)
     this.#changeCount -= changes.length
+    // Listeners were not told of its record while it loaded.
+    const sums = this.#state.overview.context.sums.get(root)
+    if (sums !== undefined) sums.told = undefined
     this.#state.overview.noteRoot(root)
     if (--root.busyCount === root.ambientCount) this.#state.calmed.push(root)
     for (const resolve of waiters) resolve()

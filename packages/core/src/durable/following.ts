@@ -14,6 +14,7 @@ export class Following {
   readonly #ledger: Uncommitted
   readonly #positions = new Map<string, Position>()
   readonly #loadedAt = new WeakMap<Root, number>()
+  readonly #seenVersions = new WeakMap<Root, number>()
   /** Given up to another host, perhaps after events that it is too late to deliver. */
   readonly #ceded = new Set<Node>()
 
@@ -28,8 +29,18 @@ export class Following {
   }
 
   /** Subscribers get a loaded tree as a view, so its events up to here are not to be told. */
-  loaded(root: Root, { seq }: Position): void {
+  loaded(root: Root, { seq, version }: Position): void {
     this.#loadedAt.set(root, seq)
+    this.#seenVersions.set(root, version)
+  }
+
+  /** How far this host has taken in what others have written to a root. */
+  seenVersionOf(root: Root): number | undefined {
+    return this.#seenVersions.get(root)
+  }
+
+  has(rootId: string): boolean {
+    return this.#positions.has(rootId)
   }
 
   follow(rootId: string, after: Position): void {
@@ -58,6 +69,8 @@ export class Following {
     }
     const open = new Set(openRootIds)
     for (const rootId of this.#positions.keys()) {
+      const root = state.tree.roots.get(rootId)
+      if (root !== undefined && !this.#ledger.drafts.has(root)) this.#seenVersions.set(root, position.version)
       if (open.has(rootId)) this.#positions.set(rootId, position)
       else this.#unfollow(rootId)
     }

@@ -1,7 +1,8 @@
 // What the core and a durable store agree on. The core knows no database.
 
-import type { Subagent, SubagentEvent } from "../model.ts"
+import type { RootRecord, Subagent, SubagentEvent, Task } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
+import type { KeptItem } from "../transcripts/kept.ts"
 
 export interface ThreadKey {
   readonly provider: string
@@ -21,6 +22,14 @@ export interface ThreadRow extends ThreadKey {
   readonly isBusy: boolean
   /** It runs elsewhere, so its writer's death does not end it. */
   readonly isWatched?: boolean | undefined
+  /** It has an open task or a timer, which end with its writer and keep nothing from settling. */
+  readonly isTended?: boolean | undefined
+  /** Set if it has tasks, open or ended: whether its writer can stop one. */
+  readonly tasks?: "listed" | "stoppable" | undefined
+  /** For a root of `createRootUnder`: the subagent whose work it does, and that one's root. */
+  readonly mount?: { readonly rootId: string; readonly subagentId: string } | undefined
+  /** In a batch, the new items of its transcript, in order. They replace those from the same place on. */
+  readonly items?: ReadonlyArray<KeptItem> | undefined
   /** Its lifecycle state, as JSON text. */
   readonly state: string
   /** Rises each time that the row is written. In a batch, the latest of another host's that this one has seen. */
@@ -32,6 +41,39 @@ export interface ThreadRow extends ThreadKey {
 export interface StoredRow extends ThreadRow {
   /** Busy, and last written by another host. */
   readonly isElsewhere?: boolean | undefined
+  /** Tended, and last written by another host. */
+  readonly isTendedElsewhere?: boolean | undefined
+}
+
+/** A stored child, for its transcript. */
+export interface ChildRows {
+  /** Its row, and then those of the subagents above it. It is empty for the id of a root. */
+  readonly line: ReadonlyArray<ThreadRow>
+  readonly items: ReadonlyArray<KeptItem>
+}
+
+/** What a root's rows come to. A store keeps it, so that it can list a root without reading its tree. */
+export interface RootSummary {
+  readonly record: RootRecord
+  /** The root thread that has the app's data, or is to get it. */
+  readonly thread: ThreadKey
+}
+
+export interface ListedRoot extends RootSummary {
+  readonly tasks: ReadonlyArray<Task>
+  /** The `version` of its first row, and of its latest. */
+  readonly ordinal: number
+  readonly version: number
+}
+
+/** The stored roots that a host lists without having loaded them. */
+export interface StoredRoots {
+  readonly ids: () => ReadonlyArray<string>
+  /** Call it before a read, and its result after. What this host has loaded or written in between is passed over. */
+  readonly expect: () => (roots: ReadonlyArray<ListedRoot>) => void
+  readonly remove: (rootIds: Iterable<string>) => void
+  /** Begins to load a root with no connection, so that the app can change it. */
+  readonly load: (root: RootSummary) => void
 }
 
 /** How far a store had got: its latest `seq`, and how many rows it had written. */
@@ -75,6 +117,10 @@ export interface Batch {
   readonly rows: ReadonlyArray<ThreadRow>
   /** The roots that this host no longer has open. */
   readonly closedRootIds?: ReadonlyArray<string> | undefined
+  /** Of the roots that this host knows whole. Each holds unless another host has written to its root after `seen`. */
+  readonly summaries?: ReadonlyArray<RootSummary & { readonly seen: number }> | undefined
+  /** What is kept of each transcript. */
+  readonly transcriptBytes?: number | undefined
 }
 
 /** A root that has shown itself, under the `rootId` that it has unless the store knows better. */
@@ -84,7 +130,7 @@ export interface WantedRoot extends ThreadKey {
 
 /** A store's hold on one Rollcall. While it lasts, subscribers get an event only once it is `committed`. */
 export interface Journal {
-  /** Events that are not committed, and frames that are kept until a root is loaded. */
+  /** Events and items that are not committed, and frames that are kept until a root is loaded. */
   readonly size: number
   /** More waits than may be kept. */
   readonly isOverflowing: boolean
@@ -103,6 +149,10 @@ export interface Journal {
   readonly followed: () => ReadonlyArray<Followed>
   /** Gives the news of what `followed` gave, while no batch is out. */
   readonly heard: (news: News) => void
+  readonly storedRoots: StoredRoots
+  /** While no batch is out: false if the root is at work here. Else its changes wait, until it is `deleted` or loaded again. */
+  readonly mayDelete: (rootId: string) => boolean
+  readonly deleted: (rootId: string) => void
   /** The store cannot go on. The tree carries on in memory, and says so. */
   readonly failed: (error: Error) => void
   /** The store takes no more. Only a change that is too late for it makes that a failure. */
@@ -114,4 +164,7 @@ export interface JournalOptions {
   readonly seq: number
   /** There is something to `take` or to load. It is called often, and must only schedule the work. */
   readonly wake: () => void
+  readonly childRows?: ((id: string) => Promise<ChildRows | undefined>) | undefined
+  /** The most roots that `storedRoots` holds. */
+  readonly listedRoots?: number | undefined
 }

@@ -4,20 +4,26 @@ import type { SubagentEvent, View } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
 import { publish } from "../projection/publish.ts"
 import type { State } from "../projection/state.ts"
-import { asListed, type Node } from "../projection/tree.ts"
+import { asListed, listedRootOf, type Node, type Root } from "../projection/tree.ts"
+import type { KeptItem } from "../transcripts/kept.ts"
 import { Claims } from "./claims.ts"
 import { inTurn, isBehind, rename } from "./conflicts.ts"
+import { forgetDeleted, hasWork, isDeleted } from "./deletion.ts"
 import { type Change, type Draft, Drafts, type Uncommitted } from "./drafts.ts"
 import { Following } from "./following.ts"
-import type { Batch, Followed, Journal, News, StoredRow, Taken, Trees, WantedRoot } from "./journal.ts"
+import { NewItems } from "./items.ts"
+import type { Batch, Followed, Journal, JournalOptions, News, StoredRow, Taken, Trees, WantedRoot } from "./journal.ts"
 import { trailOf } from "./marks.ts"
 import { Pace } from "./pace.ts"
 import { loadDrafts } from "./rebase.ts"
-import { loadRow, nodeOf, rowOf, seenVersions, threadIn, variants } from "./rows.ts"
+import { keyOfNode, loadRow, nodeOf, rowOf, seenVersions, threadIn, variants } from "./rows.ts"
+import { Shelf } from "./shelf.ts"
+import { summaryOf } from "./stored.ts"
 
 interface Changes {
   readonly events: Array<Change>
   readonly nodes: Set<Node>
+  readonly items: NewItems
   readonly waiters: Array<{ readonly resolve: () => void; readonly reject: (error: Error) => void }>
 }
 
@@ -27,12 +33,17 @@ interface Out extends Changes {
   readonly closedRootIds: ReadonlyArray<string>
 }
 
-const noChanges = (): Changes => ({ events: [], nodes: new Set(), waiters: [] })
+const noChanges = (): Changes => ({ events: [], nodes: new Set(), items: new NewItems(), waiters: [] })
+
+const rootsOf = (nodes: Iterable<Node>): Set<Root> => new Set([...nodes].flatMap((node) => listedRootOf(node) ?? []))
+
+const sizeOf = ({ events, items }: Changes): number => events.length + items.weight
 
 export class Ledger implements Journal, Uncommitted {
   readonly drafts: Drafts
   readonly claims: Claims
   readonly pace: Pace
+  readonly storedRoots: Shelf
   readonly #following: Following
   readonly #state: State
   readonly #wake: () => void
@@ -42,17 +53,21 @@ export class Ledger implements Journal, Uncommitted {
   #failure: Error | null = null
   #closedBy: Error | null = null
 
-  constructor(state: State, wake: () => void) {
+  constructor(state: State, { wake, listedRoots = Infinity }: JournalOptions) {
     this.#state = state
     this.#wake = () => (this.#closedBy === null ? wake() : queueMicrotask(() => this.#failIfUnstored()))
     this.drafts = new Drafts(state)
     this.claims = new Claims((thread) => this.#want(thread), this.#wake)
     this.pace = new Pace(state, this)
     this.#following = new Following(state, this)
+    this.storedRoots = new Shelf(state, listedRoots, {
+      isCurrent: (root) => root.busyCount > 0 || this.claims.isClaimed(root) || this.#following.has(root.id),
+      want: (thread) => this.#want(thread),
+    })
   }
 
   get size(): number {
-    return this.#next.events.length + (this.#out?.events.length ?? 0) + this.drafts.size
+    return sizeOf(this.#next) + (this.#out === null ? 0 : sizeOf(this.#out)) + this.drafts.size
   }
 
   get isOverflowing(): boolean {
@@ -60,11 +75,24 @@ export class Ledger implements Journal, Uncommitted {
   }
 
   note(node: Node, event?: UnnumberedEvent): void {
-    if (this.#failure !== null) return
+    if (this.#failure !== null || isDeleted(node)) return
     this.#wake()
     if (this.drafts.takes(node, event)) return
     this.#next.nodes.add(node)
     if (event !== undefined) this.#next.events.push({ node, event })
+  }
+
+  /** An item is stored with its thread's row, so with the marks that keep a replay from bringing it again. */
+  keep(node: Node, item: KeptItem): void {
+    if (this.#failure !== null) return
+    const draft = this.drafts.of(node)
+    if (draft !== undefined) return void draft.untold.push({ node, tell: () => this.keep(node, item) })
+    this.note(node)
+    this.#next.items.add(node, item, this.#state.limits)
+  }
+
+  unstoredItemsOf(node: Node): ReadonlyArray<KeptItem> {
+    return [...(this.#out?.items.of(node) ?? []), ...this.#next.items.of(node)]
   }
 
   /** Whether it has changed since the store last had it. */
@@ -93,13 +121,32 @@ export class Ledger implements Journal, Uncommitted {
   take(): Batch | null {
     if (this.#out !== null || this.#failure !== null || !this.#hasChanges) return null
     const listed = asListed(this.#next.nodes).filter(({ root }) => root !== null)
-    const { events, closedRootIds } = (this.#out = { ...this.#next, listed, closedRootIds: this.claims.takeClosed() })
+    const { events, items, closedRootIds } = (this.#out = {
+      ...this.#next,
+      listed,
+      closedRootIds: this.claims.takeClosed(),
+    })
     this.#next = noChanges()
     return {
       events: events.map(({ event }) => event),
-      rows: listed.flatMap((node) => (node.root === null ? [] : rowOf(node, node.root, this.drafts.baseOf(node)))),
+      rows: listed.flatMap((node) =>
+        node.root === null ? [] : rowOf(node, node.root, items.of(node), this.drafts.baseOf(node)),
+      ),
       closedRootIds,
+      summaries: this.#summariesOf(listed, new Set(closedRootIds)),
+      transcriptBytes: this.#state.limits.transcriptBytes,
     }
+  }
+
+  /** A root that this host does not have open may have been pruned, and one in a draft is ahead of its rows. */
+  #summariesOf(nodes: ReadonlyArray<Node>, closedRootIds: ReadonlySet<string>): Batch["summaries"] {
+    return [...rootsOf(nodes)].flatMap((root) => {
+      const seen = this.#following.seenVersionOf(root)
+      const isHeld = this.claims.isClaimed(root) || closedRootIds.has(root.id)
+      const isWhole = this.#state.tree.roots.get(root.id) === root && !root.isPartial && !this.drafts.has(root)
+      const summary = isHeld && isWhole ? summaryOf(this.#state, root) : undefined
+      return summary === undefined || seen === undefined ? [] : { ...summary, seen }
+    })
   }
 
   committed(firstSeq: number, news?: News): void {
@@ -109,6 +156,7 @@ export class Ledger implements Journal, Uncommitted {
       seenVersions.delete(node)
     }
     this.#out = null
+    for (const root of rootsOf(nodes)) if (!this.drafts.has(root)) this.storedRoots.drop(root.id)
     this.#publishing(() => {
       const others = news === undefined ? [] : this.#following.hear(news)
       for (const event of others) if (event.seq < firstSeq) this.#deliverOthers(event)
@@ -125,11 +173,12 @@ export class Ledger implements Journal, Uncommitted {
   refused(taken: ReadonlyArray<Taken>): void {
     const out = this.#out
     if (out === null) return
-    const { events, nodes, waiters } = this.#next
+    const { events, nodes, items, waiters } = this.#next
     this.#out = null
     this.#next = {
       events: [...out.events, ...events],
       nodes: new Set([...out.nodes, ...nodes]),
+      items: out.items.followedBy(items, this.#state.limits),
       waiters: [...out.waiters, ...waiters],
     }
     this.claims.putBack(out.closedRootIds)
@@ -147,6 +196,7 @@ export class Ledger implements Journal, Uncommitted {
       this.#next = { ...this.#next, events: this.#next.events.filter(({ node }) => !ceded.has(node)) }
       for (const [node, row] of ceded) {
         this.#next.nodes.delete(node)
+        this.#next.items.delete(node)
         this.#following.cede(row)
       }
     })
@@ -156,8 +206,7 @@ export class Ledger implements Journal, Uncommitted {
   wanted(): ReadonlyArray<WantedRoot> {
     return this.drafts.all().flatMap(({ root, wanted }) =>
       Array.from(wanted, (node) => {
-        const { provider, prefix } = node.scope
-        const asked = { provider, prefix, id: node.id, variant: variants.get(node), rootId: root.id }
+        const asked = { ...keyOfNode(node), rootId: root.id }
         this.#asked.set(asked, node)
         return asked
       }),
@@ -166,9 +215,14 @@ export class Ledger implements Journal, Uncommitted {
 
   loaded(roots: ReadonlyArray<WantedRoot>, { position, rows }: Trees): void {
     if (this.#failure !== null) return
-    for (const { rootId, isElsewhere } of rows) if (isElsewhere) this.#following.follow(rootId, position)
+    for (const { rootId, isElsewhere, isTendedElsewhere } of rows) {
+      if (isElsewhere || isTendedElsewhere) this.#following.follow(rootId, position)
+    }
     const threads = new Set(roots.flatMap((root) => this.#asked.get(root) ?? []))
-    this.#publishing(() => loadDrafts(this.#state, this, threads, rows))
+    this.#publishing(() => {
+      loadDrafts(this.#state, this, threads, rows)
+      for (const root of rootsOf(threads)) if (!this.drafts.has(root)) this.storedRoots.drop(root.id)
+    })
     for (const { root } of threads) if (root !== null) this.#following.loaded(root, position)
   }
 
@@ -192,6 +246,30 @@ export class Ledger implements Journal, Uncommitted {
       const others = this.#following.hear(news)
       for (const event of others) this.#deliverOthers(event)
       this.#following.reconcile(others, this.#next.events)
+    })
+  }
+
+  mayDelete(rootId: string): boolean {
+    const root = this.#state.tree.roots.get(rootId)
+    if (root === undefined) return true
+    if (hasWork(this.#state, root, 0)) return false
+    for (const thread of root.threads) this.#want(thread)
+    return true
+  }
+
+  /** A root that has begun to work meanwhile is stored again by its load, as one that was pruned is. */
+  deleted(rootId: string): void {
+    const state = this.#state
+    const root = state.tree.roots.get(rootId)
+    const draft = this.drafts.all().find((each) => each.root === root)
+    this.#publishing(() => {
+      this.storedRoots.remove([rootId])
+      if (root === undefined || hasWork(state, root, draft === undefined ? 0 : 1)) return
+      if (draft !== undefined) this.drafts.finish(draft)
+      this.drafts.tidy()
+      forgetDeleted(state, root)
+      this.#next = { ...this.#next, events: this.#next.events.filter(({ node }) => !isDeleted(node)) }
+      for (const node of this.#next.nodes) if (isDeleted(node)) this.#next.nodes.delete(node)
     })
   }
 
@@ -261,7 +339,7 @@ export class Ledger implements Journal, Uncommitted {
   #publishing(work: () => void): void {
     this.#state.outbox.holding(() => {
       work()
-      publish(this.#state, null)
+      publish(this.#state, this.#state.clock.now())
     })
     this.pace.resume()
   }

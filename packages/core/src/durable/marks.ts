@@ -3,7 +3,8 @@
 
 import type { Translation } from "../adapter-contract.ts"
 import type { Input } from "../lifecycle/reduce.ts"
-import { initialThread, type Thread, threadWith } from "../lifecycle/thread.ts"
+import { hasOpenTasks } from "../lifecycle/tasks.ts"
+import { initialThread, type Thread, threadWith, withExtras } from "../lifecycle/thread.ts"
 import { isRoot, type Mark, type Node, type TreeLink } from "../projection/tree.ts"
 import type { Signal } from "../signal.ts"
 
@@ -22,7 +23,7 @@ export interface Replayed {
   /** The hash of the last frame that it took. */
   readonly last: number
   /** The thread before the end of its input cut it off, after `length` characters. If the input grows, that was no end. */
-  readonly uncut?: (Pick<Thread, "life" | "work" | "spend"> & { readonly length: number }) | undefined
+  readonly uncut?: (Pick<Thread, "life" | "work" | "spend" | "extras"> & { readonly length: number }) | undefined
 }
 
 /** What replays have left on a thread. */
@@ -38,6 +39,12 @@ export function trailOf(node: Node): Trail {
   if (trail === undefined) trails.set(node, (trail = { marks: undefined, replayed: undefined }))
   return trail
 }
+
+/** The threads that were loaded with a task that another host has open. */
+export const tendedElsewhere = new WeakSet<Node>()
+
+/** Whether another host's recovery is to find its row. */
+export const isOthers = (node: Node): boolean => node.isElsewhere || tendedElsewhere.has(node)
 
 const cuts = new WeakMap<TreeLink, Map<Node, boolean>>()
 
@@ -136,8 +143,12 @@ export class Marks {
   }
 }
 
-export const withUncut = (replayed: Replayed | undefined, { life, work, spend }: Thread, length: number) =>
-  replayed && { last: replayed.last, uncut: { life, work, spend, length } }
+/** Of a thread's extras, an end changes only the tasks that are open. */
+export function withUncut(replayed: Replayed | undefined, thread: Thread, length: number): Replayed | undefined {
+  const { life, work, spend } = thread
+  const extras = hasOpenTasks(thread) ? { tasks: thread.extras?.tasks } : undefined
+  return replayed && { last: replayed.last, uncut: { life, work, spend, extras, length } }
+}
 
 /** A shorter input cut it off, so it ends anew as this one ends. */
 const wasCutTooEarly = (link: TreeLink, node: Node, mark: Mark | undefined): boolean =>
@@ -192,9 +203,13 @@ function readOn(link: TreeLink, node: Node): Thread {
   const retelling = trail.marks?.retelling
   if (retelling?.link === link && retelling.isDue) {
     retelling.isDue = false
-    return threadWith(initialThread, { details: node.thread.details })
+    const { details, facts, extras } = node.thread
+    const blank = threadWith(initialThread, { details, facts })
+    return extras?.appData === undefined ? blank : withExtras(blank, { appData: extras.appData })
   }
-  return uncut ? threadWith(node.thread, { life: uncut.life, work: uncut.work, spend: uncut.spend }) : node.thread
+  if (uncut === undefined) return node.thread
+  const thread = threadWith(node.thread, { life: uncut.life, work: uncut.work, spend: uncut.spend })
+  return uncut.extras === undefined ? thread : withExtras(thread, { tasks: uncut.extras.tasks })
 }
 
 /**
@@ -230,7 +245,7 @@ export function admit(link: TreeLink, node: Node, input: Input, mark?: FrameMark
     const isLast = trail.replayed?.last === mark.hash
     if (trail.replayed?.uncut !== undefined) cutEarlier(link).set(node, isLast || (cutEarlier(link).get(node) ?? false))
     // Only a watcher takes over what another host has left open.
-    return isLast && (link.isWatching || !node.isElsewhere) ? "adopt" : "skip"
+    return isLast && (link.isWatching || !isOthers(node)) ? "adopt" : "skip"
   }
   keep(link, node, mark)
   if (input.type === "describe") return node.thread

@@ -10,7 +10,7 @@ import { scopeKey, type State } from "../projection/state.ts"
 import { asListed, identityOf, isRoot, leaveLink, type Node, type Root } from "../projection/tree.ts"
 import { asItStands, type Draft, type KeptInput, type Uncommitted } from "./drafts.ts"
 import type { StoredRow } from "./journal.ts"
-import { Marks, trailOf } from "./marks.ts"
+import { isOthers, Marks, trailOf } from "./marks.ts"
 import { namesakeOf, nodeOf, seenVersions, stateOf } from "./rows.ts"
 
 /** The threads that are not visible, and would be with this row: its own, and those that are registered under it. */
@@ -125,12 +125,14 @@ function rebase(state: State, ledger: Uncommitted, group: Group, inputs: Readonl
   for (const { aliases } of drafts) for (const [alias, { root }] of aliases) if (root) moveRoot(state, alias, root.id)
   const loaded = news.flatMap((row) => ledger.load(row) ?? [])
   for (const row of rows) loadMarks(nodeOf(state, row), row)
+  putFirst(rows.flatMap((row) => (row.record === null && nodeOf(state, row)) || []))
   for (const node of threads.filter((thread) => !stored.has(thread))) {
     trailOf(node).marks?.unsaveAll()
     ledger.note(node)
   }
   for (const node of [...drafts.flatMap(({ wanted }) => [...wanted]), ...touched]) {
-    if (isRoot(node) || !undone.has(node)) ledger.note(node)
+    // To write its row would hide it from the recovery of the host that has it.
+    if (!isOthers(node) && (isRoot(node) || !undone.has(node))) ledger.note(node)
   }
   if (!hasNews) return false
 
@@ -142,6 +144,15 @@ function rebase(state: State, ledger: Uncommitted, group: Group, inputs: Readonl
     state.outbox.changes.send({ subagent: node.shown.record, formerId })
   }
   return true
+}
+
+/** A root's record follows the order of its threads, which must not depend on which of them was resumed. */
+export function putFirst(threads: ReadonlyArray<Node>): void {
+  for (const root of new Set(threads.flatMap((thread) => thread.root ?? []))) {
+    const ordered = [...threads.filter((thread) => root.threads.has(thread)), ...root.threads]
+    root.threads.clear()
+    for (const thread of ordered) root.threads.add(thread)
+  }
 }
 
 function loadMarks(node: Node | undefined, { marks = [] }: StoredRow): void {
@@ -165,6 +176,7 @@ function storeAgain(state: State, ledger: Uncommitted, root: Root, stored: Reado
     if (hasEnded) {
       ledger.note(node, { type: "ended", at: subagent.endedAt ?? 0, subagent, abandoned: thread.work.abandoned })
     }
+    for (const item of state.transcripts?.of(node) ?? []) ledger.keep(node, item)
   }
 }
 

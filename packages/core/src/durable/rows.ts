@@ -4,7 +4,8 @@ import * as Schema from "effect/Schema"
 import { recordOf, withNewFields } from "../lifecycle/record.ts"
 import { reduce } from "../lifecycle/reduce.ts"
 import { inputsOfRecovery } from "../lifecycle/status.ts"
-import type { Thread } from "../lifecycle/thread.ts"
+import { hasOpenTasks, withTasksCutOff } from "../lifecycle/tasks.ts"
+import { type Thread, threadWith } from "../lifecycle/thread.ts"
 import { defaultLimits } from "../limits.ts"
 import { isOpen, type Subagent } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
@@ -13,16 +14,19 @@ import { noteAble, place, setUnsettled } from "../projection/publish.ts"
 import { ThreadState } from "../projection/snapshot.ts"
 import { scopeFor, scopeKey, type State } from "../projection/state.ts"
 import { abilities, identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/tree.ts"
+import type { KeptItem } from "../transcripts/kept.ts"
 import { asItStands, type Base } from "./drafts.ts"
-import type { StoredRow, ThreadRow } from "./journal.ts"
-import { trailOf, withUncut } from "./marks.ts"
+import type { StoredRow, ThreadKey, ThreadRow } from "./journal.ts"
+import { tendedElsewhere, trailOf, withUncut } from "./marks.ts"
 
 const ReplayedState = Schema.Struct({
   last: Schema.Number,
-  uncut: Schema.optional(Schema.Struct({ ...ThreadState.pick("life", "work", "spend").fields, length: Schema.Number })),
+  uncut: Schema.optional(
+    Schema.Struct({ ...ThreadState.pick("life", "work", "spend", "extras").fields, length: Schema.Number }),
+  ),
 })
 
-const decodeState = Schema.decodeUnknownSync(
+export const decodeState = Schema.decodeUnknownSync(
   Schema.parseJson(
     Schema.Struct({
       parentId: Schema.NullOr(Schema.String),
@@ -43,9 +47,19 @@ export const threadIn = (row: ThreadRow): Thread => decodeState(row.state).threa
 export const stateOf = ({ parentId, thread, replayed }: Pick<Base, "parentId" | "thread" | "replayed">): string =>
   JSON.stringify({ parentId, thread, replayed })
 
+/** A timer is held by the provider's process, which this host has only while the connection lasts. */
+export const isTended = ({ home }: Node, thread: Thread): boolean =>
+  hasOpenTasks(thread) || (thread.willWake === "timer" && Boolean(home?.isAttached))
+
+export function keyOfNode(node: Node): ThreadKey {
+  const { provider, prefix } = node.scope
+  return { provider, prefix, id: node.id, variant: variants.get(node) }
+}
+
 /** `base` is given for a thread that has moved on in a draft, which is not to be stored yet. */
-export function rowOf(node: Node, root: Root, base = asItStands(node)): ThreadRow {
-  const { record, isBusy, link, marks } = base
+export function rowOf(node: Node, root: Root, items?: ReadonlyArray<KeptItem>, base = asItStands(node)): ThreadRow {
+  const { record, thread, isBusy, link, marks } = base
+  const mount = root.mount?.shown?.record
   return {
     provider: node.scope.provider,
     prefix: node.scope.prefix,
@@ -55,27 +69,48 @@ export function rowOf(node: Node, root: Root, base = asItStands(node)): ThreadRo
     record,
     isBusy,
     isWatched: link?.isWatching,
+    isTended: isTended(node, thread),
+    tasks: thread.extras?.tasks && (node.home?.control?.stopTask ? "stoppable" : "listed"),
+    mount: mount && { rootId: mount.rootId, subagentId: mount.id },
+    items,
     state: stateOf(base),
     marks: marks?.offer(),
     version: seenVersions.get(node),
   }
 }
 
-/** What recovery makes of a busy row whose writer is gone. The lifecycle decides how it ends. */
+const UNABLE = abilities(false, false)
+
+/** The lifecycle decides how it ends. What was only watched may go on, so its end is not known. */
+function recoverThread({ id, isBusy, isWatched = false }: ThreadRow, before: Thread, at: number): Thread {
+  const moment = { wire: null, at, now: at }
+  const bare = withTasksCutOff(before, isWatched ? "connection_lost" : "host_restarted", moment)
+  return (isBusy ? inputsOfRecovery(id, isWatched) : []).reduce(
+    (latest, input) => reduce(latest, input, moment, defaultLimits).thread,
+    bare.willWake === "timer" && !isWatched ? threadWith(bare, { willWake: undefined }) : bare,
+  )
+}
+
+function recoveryEventOf(stored: Subagent, thread: Thread, at: number): UnnumberedEvent | null {
+  const record = withNewFields(stored)
+  const unable = { ...record, can: UNABLE }
+  if (isOpen(record.status)) {
+    return { type: "ended", at, subagent: recordOf(unable, thread), abandoned: thread.work.abandoned }
+  }
+  return record.can.stop || record.can.send ? { type: "updated", at, subagent: unable } : null
+}
+
+/** What recovery makes of a row whose writer is gone: its work ends, and nothing can be asked of it. */
 export function recoverRow(row: ThreadRow, at: number): { row: ThreadRow; event: UnnumberedEvent | null } {
   const { parentId, thread: before, replayed: left } = decodeState(row.state)
-  const thread = inputsOfRecovery(row.id, Boolean(row.isWatched)).reduce(
-    (latest, input) => reduce(latest, input, { wire: null, at, now: at }, defaultLimits).thread,
-    before,
-  )
+  const thread = recoverThread(row, before, at)
   // The same input may yet bring its own end, which a crash kept from the store. A watcher's has none.
-  const replayed = withUncut(left, before, row.isWatched ? Number.MAX_SAFE_INTEGER : 0)
-  const wasOpen = row.record !== null && isOpen(row.record.status)
-  const record = wasOpen ? recordOf({ ...withNewFields(row.record), can: abilities(false, false) }, thread) : row.record
-  return {
-    row: { ...row, record, isBusy: false, state: stateOf({ parentId, thread, replayed }) },
-    event: wasOpen && record ? { type: "ended", at, subagent: record, abandoned: thread.work.abandoned } : null,
-  }
+  const wasCut = row.isBusy || hasOpenTasks(before)
+  const replayed = wasCut ? withUncut(left, before, row.isWatched ? Number.MAX_SAFE_INTEGER : 0) : left
+  const event = row.record && recoveryEventOf(row.record, thread, at)
+  const ended = { isBusy: false, isTended: false, tasks: row.tasks && ("listed" as const) }
+  const state = stateOf({ parentId, thread, replayed })
+  return { row: { ...row, ...ended, record: event?.subagent ?? row.record, state }, event }
 }
 
 /** The thread in memory that has the row's key. It may be a namesake in another tree. */
@@ -115,7 +150,7 @@ function parentOf(state: State, row: ThreadRow, record: Subagent, parentId: stri
 }
 
 /**
- * Makes the thread what its row says, with no event. One that another host keeps open counts as this host's only once
+ * Makes the thread what its row says, with no event of that. One that another host keeps open counts as this host's only once
  * a frame names it. Gives undefined for a child that has no place in the tree.
  */
 export function loadRow(state: State, row: StoredRow): Node | undefined {
@@ -131,18 +166,26 @@ export function loadRow(state: State, row: StoredRow): Node | undefined {
   leaveLink(node)
   node.parentId = parentId
   node.thread = thread
+  if (row.isTendedElsewhere && hasOpenTasks(thread)) tendedElsewhere.add(node)
+  else tendedElsewhere.delete(node)
   trailOf(node).replayed = replayed
   if (record === null) {
     if (node.root === null) makeRoot(state, node, row.rootId)
   } else {
     node.waitlist?.delete(node)
     node.earlyItems = null
+    // What this host had kept may be numbered otherwise than the store has it.
+    state.transcripts?.forget(node)
     node.activeAt = record.lastActivityAt ?? null
     const shown = node.shown ?? (parent?.root ? place(state, node, parent, parent.root, record.id) : null)
     if (shown === null) return undefined
     setUnsettled(state, node, false, row.isElsewhere ?? false)
     shown.published = thread
-    shown.record = shown.delivered = recordOf(identityOf(node, shown), thread)
+    const identity = identityOf(node, shown)
+    // That it can be given input again is news, so it makes an event.
+    const isNewlyAble = identity.can.send && !row.isBusy && !withNewFields(record).can.send
+    if (isNewlyAble) state.touched.push(node)
+    shown.record = shown.delivered = recordOf(isNewlyAble ? { ...identity, can: UNABLE } : identity, thread)
     noteAble(node, shown.record)
   }
   setUnsettled(state, node, false, row.isElsewhere ?? false)

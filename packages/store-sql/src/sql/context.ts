@@ -20,6 +20,8 @@ export const TABLES = [
   "texts",
   "holds",
   "marks",
+  "roots",
+  "items",
 ] as const
 
 export function makeContext(driver: Driver, prefix: string) {
@@ -81,6 +83,8 @@ export function makeContext(driver: Driver, prefix: string) {
     messages: table("messages"),
     digests: table("digests"),
     marks: table("marks"),
+    roots: table("roots"),
+    items: table("items"),
     texts: table("texts"),
     holds: table("holds"),
     run,

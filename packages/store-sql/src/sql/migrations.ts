@@ -10,6 +10,17 @@ export const APPLICATION = "agent-rollcall"
 
 export const FIRST_TABLES = ["meta", "events", "threads", "writers", "messages", "digests"] as const
 
+/** A partial index is used only by a query that has its very words. */
+export const IS_HOSTED = "busy + able + tended > 0"
+export const LISTED_ROOT = "coalesce(listed_in, root_id)"
+
+/** Before version 3, a root of `createRootUnder` shows only by its id: its subagent's, a slash and a run. `own` is its row. */
+export function formerMountOf(prefix: string): string {
+  const stem = "rtrim(rtrim(own.root_id, '+'), '0123456789')"
+  return `(SELECT min(mount.root_id) FROM ${prefix}threads AS mount
+    WHERE ${stem} LIKE '%/' AND mount.subagent_id = substr(${stem}, 1, abs(length(${stem}) - 1)))`
+}
+
 export const MIGRATIONS: ReadonlyArray<(prefix: string, driver: Driver) => ReadonlyArray<string>> = [
   (prefix, { integerKey }) => [
     // One row. Its counters outlive pruning.
@@ -72,7 +83,48 @@ export const MIGRATIONS: ReadonlyArray<(prefix: string, driver: Driver) => Reado
     `ALTER TABLE ${prefix}threads ADD COLUMN watched INTEGER NOT NULL DEFAULT 0`,
     `ALTER TABLE ${prefix}writers ADD COLUMN lease_ms DOUBLE PRECISION NOT NULL DEFAULT 0`,
   ],
+  (prefix, { integerKey }) => [
+    // Rises when a root is deleted or pruned.
+    `ALTER TABLE ${prefix}meta ADD COLUMN removals BIGINT NOT NULL DEFAULT 0`,
+    // Like `busy`, these two say that recovery must change the row if its writer dies: its record's `can`, and its tasks.
+    `ALTER TABLE ${prefix}threads ADD COLUMN able INTEGER NOT NULL DEFAULT 0`,
+    `ALTER TABLE ${prefix}threads ADD COLUMN tended INTEGER NOT NULL DEFAULT 0`,
+    `CREATE INDEX ${prefix}threads_hosted ON ${prefix}threads (writer_id) WHERE ${IS_HOSTED}`,
+    // 1 if it has tasks, and 2 if its writer can also stop them.
+    `ALTER TABLE ${prefix}threads ADD COLUMN tasks INTEGER NOT NULL DEFAULT 0`,
+    // For a thread that does a subagent's work under a root id of its own: that subagent's root.
+    `ALTER TABLE ${prefix}threads ADD COLUMN listed_in TEXT`,
+    `UPDATE ${prefix}threads AS own SET listed_in = ${formerMountOf(prefix)} WHERE record IS NULL AND root_id LIKE '%/%'`,
+    `CREATE INDEX ${prefix}threads_mounted ON ${prefix}threads (listed_in) WHERE listed_in IS NOT NULL`,
+    `CREATE INDEX ${prefix}threads_with_tasks ON ${prefix}threads ((${LISTED_ROOT})) WHERE tasks > 0`,
+    // `summary` is null until someone who knows the whole tree has written it. See `roots.ts`.
+    `CREATE TABLE ${prefix}roots (
+      ordinal ${integerKey} PRIMARY KEY,
+      root_id TEXT NOT NULL UNIQUE,
+      version BIGINT NOT NULL,
+      writer_id TEXT NOT NULL,
+      others_version BIGINT NOT NULL,
+      summary TEXT
+    )`,
+    `INSERT INTO ${prefix}roots (ordinal, root_id, version, writer_id, others_version)
+      SELECT min(ordinal), root_id, row_number() OVER (ORDER BY max(changed_at), min(ordinal)), '', 0
+      FROM ${prefix}threads WHERE listed_in IS NULL GROUP BY root_id`,
+    `CREATE INDEX ${prefix}roots_by_version ON ${prefix}roots (version)`,
+    // `thread` is the `ordinal` of its child's row, and `start` counts the bytes of that one's earlier items.
+    `CREATE TABLE ${prefix}items (
+      thread BIGINT NOT NULL,
+      start BIGINT NOT NULL,
+      bytes INTEGER NOT NULL,
+      ordinal BIGINT NOT NULL,
+      cut INTEGER NOT NULL,
+      body TEXT NOT NULL,
+      PRIMARY KEY (thread, start)
+    )`,
+  ],
 ]
+
+/** The first version with summaries, tasks and transcripts. */
+const ROOTS_VERSION = 3
 
 /** The tables under a prefix, but for those of another store whose prefix starts the same. */
 function tablesUnder(prefix: string, names: ReadonlySet<string>): Array<string> {
@@ -107,6 +159,10 @@ const storedVersion = ({ sql, driver, prefix, meta, fail }: SqlContext): SqlWork
     const missing = (version === MIGRATIONS.length ? TABLES : FIRST_TABLES).find((table) => !names.has(prefix + table))
     return missing ? yield* fail("corrupt", `its table ${prefix}${missing} is missing`) : version
   })
+
+/** Another process may migrate a store under its reader, so ask in the transaction that reads. */
+export const hasRootsTable = ({ sql, meta }: SqlContext): SqlWork<boolean> =>
+  Effect.map(sql<{ version: number }>`SELECT version FROM ${meta}`, ([row]) => (row?.version ?? 0) >= ROOTS_VERSION)
 
 /** Refuses a newer or foreign database. */
 export const inspect = (context: SqlContext): Effect.Effect<number, StoreError> => context.run(storedVersion(context))

@@ -7,9 +7,11 @@ import { isSoleUserOfSqlite } from "../sole-user.ts"
 import type { Tables } from "../tables.ts"
 import { makeContext, type SqlContext } from "./context.ts"
 import { makeLeases, makeMessages } from "./hosts.ts"
+import { makeChildRows } from "./items.ts"
 import { inspect, migrate, requireStore } from "./migrations.ts"
 import { makeReads, makeTrees } from "./reads.ts"
-import { makeDigests, makePrune } from "./upkeep.ts"
+import { makeRoots } from "./roots.ts"
+import { makeDelete, makeDigests, makePrune } from "./upkeep.ts"
 import { makeWrites } from "./writes.ts"
 
 export interface OpenOptions extends DatabaseOptions<Db | SqlPool> {
@@ -95,11 +97,14 @@ export const openTables = ({
     yield* readOnly ? requireStore(context) : migrate(context)
     return {
       ...makeReads(context),
+      ...makeRoots(context),
+      childRows: makeChildRows(context),
       ...makeTrees(context),
       ...makeLeases(context),
       ...makeWrites(context),
       ...makeMessages(context),
       ...makeDigests(context),
+      deleteRoot: makeDelete(context),
       prune: makePrune(context),
     }
   })

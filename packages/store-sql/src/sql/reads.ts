@@ -2,21 +2,21 @@
 // other hosts write to them since.
 
 import { isOpen, type Subagent, type SubagentEvent } from "@agent-rollcall/core"
-import { APP, type Position, type StoredRow, type WantedRoot } from "@agent-rollcall/core/internal"
+import { APP, type Position, type StoredRow, type WantedRoot, withNewFields } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import type { QueryOptions } from "../api.ts"
 import type { Tables } from "../tables.ts"
 import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
 import { escaped, keyOf, textsOf, unescaped } from "./texts.ts"
-import { namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, withMarks } from "./threads.ts"
+import { inOrder, namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, withMarks } from "./threads.ts"
 
 type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "roots" | "view" | "eventsAfter" | "ownersOf">
 
-const DEFAULT_PAGE = 100
+export const DEFAULT_PAGE = 100
 
 const isCount = (value: number, least: number): boolean => Number.isSafeInteger(value) && value >= least
 
-function problemWith({ limit, cursor, since, until }: QueryOptions): string | null {
+export function problemWith({ limit, cursor, since, until }: QueryOptions): string | null {
   if (limit !== undefined && !isCount(limit, 1)) return `limit must be a whole number from 1, not ${limit}`
   if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) return "cursor must be the `next` of a page"
   if ([since, until].some(Number.isNaN)) return "since and until must be times in epoch milliseconds"
@@ -34,7 +34,13 @@ export const eventsOf = (context: SqlContext, rows: ReadonlyArray<StoredEvent>):
       context,
       rows.map(({ body }) => body),
     ),
-    (whole) => context.decode(() => rows.map(({ seq, body }): SubagentEvent => ({ seq, ...JSON.parse(whole(body)) }))),
+    (whole) =>
+      context.decode(() =>
+        rows.map(({ seq, body }) => {
+          const event: SubagentEvent = { seq, ...JSON.parse(whole(body)) }
+          return { ...event, subagent: withNewFields(event.subagent) }
+        }),
+      ),
   )
 
 export function makeReads(context: SqlContext): Reads {
@@ -46,7 +52,7 @@ export function makeReads(context: SqlContext): Reads {
         context,
         rows.map(({ record }) => record),
       ),
-      (whole) => decode(() => rows.map(({ record }): Subagent => JSON.parse(whole(record)))),
+      (whole) => decode(() => rows.map(({ record }): Subagent => withNewFields(JSON.parse(whole(record))))),
     )
   const inRoot = (rootId: string | undefined) => (rootId === undefined ? sql`1 = 1` : sql`root_id = ${keyOf(rootId)}`)
 
@@ -124,7 +130,8 @@ export function makeReads(context: SqlContext): Reads {
 
   const ownersOf: Reads["ownersOf"] = (id) =>
     sql<{ writer_id: string; busy: number }>`
-      SELECT DISTINCT writer_id, busy FROM ${threads} WHERE root_id = coalesce(
+      SELECT DISTINCT writer_id, CASE WHEN ${keyOf(id)} IN (root_id, subagent_id) AND tended = 1 THEN 1 ELSE busy END AS busy
+      FROM ${threads} WHERE root_id = coalesce(
         (SELECT root_id FROM ${threads} WHERE subagent_id = ${keyOf(id)} ORDER BY changed_at DESC LIMIT 1), ${keyOf(id)}
       ) ORDER BY writer_id`.pipe(
       Effect.map((rows) =>
@@ -146,11 +153,8 @@ export function makeTrees(context: SqlContext): Pick<Tables, "trees" | "news"> {
     ([row]) => (row === undefined ? fail("corrupt", `its table ${prefix}meta is empty`) : Effect.succeed(row)),
   )
 
-  const rowsOf = (stored: Array<StoredThread>, writerId: string): SqlWork<Array<StoredRow>> => {
-    const rank = ({ record, ordinal }: StoredThread) => (record === null ? 0 : ordinal)
-    stored.sort((a, b) => rank(a) - rank(b) || a.ordinal - b.ordinal)
-    return threadsOf(context, stored, escaped(writerId))
-  }
+  const rowsOf = (stored: Array<StoredThread>, writerId: string): SqlWork<Array<StoredRow>> =>
+    threadsOf(context, inOrder(stored), escaped(writerId))
 
   const trees: Tables["trees"] = (writerId, roots) =>
     transaction(
@@ -192,7 +196,7 @@ export function makeTrees(context: SqlContext): Pick<Tables, "trees" | "news"> {
         const busy = yield* inRoots<{ root_id: string; writer_id: string }>(
           "DISTINCT root_id, writer_id",
           "threads",
-          "busy = 1",
+          "busy + tended > 0",
         )
         const changed = yield* inRoots<StoredThread>(STORED_THREAD, "threads", `version > ${least("version")}`)
         const isNotOwn = own === undefined ? "" : ` AND (seq < ${own.firstSeq} OR seq >= ${own.firstSeq + own.count})`

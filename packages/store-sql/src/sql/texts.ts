@@ -1,8 +1,11 @@
 // How text is stored. Neither database keeps NUL or a lone surrogate, so all of it has JSON's escapes.
 //
 // A long text is stored once for each root, however many events and rows have it. In their JSON, `{"#":"ID"}` stands
-// where its string literal stood. No string can hold that, since its quotes would be escaped.
+// where its string literal stood. No string can hold that, since its quotes would be escaped, and an object of the app's
+// that begins so is spelled with an escape. A record's earlier runs and app data are in all its later events, so each
+// of those is one text too, which may refer to others.
 
+import type { Subagent } from "@agent-rollcall/core"
 import * as Effect from "effect/Effect"
 import { createHash } from "node:crypto"
 import { selectIn, type SqlContext, type SqlWork, type Values } from "./context.ts"
@@ -23,6 +26,8 @@ export function keyOf(text: string): string {
 const LONGEST_INLINE = 256
 const REFERENCE = /\{"#":"([\w-]+)"\}/g
 
+const [LOOKALIKE, RESPELLED] = ['{"#":', '{"\\u0023":']
+
 function endOfLiteral(json: string, start: number): number {
   for (let quote = json.indexOf('"', start + 1); quote !== -1; quote = json.indexOf('"', quote + 1)) {
     let before = quote - 1
@@ -36,7 +41,27 @@ function endOfLiteral(json: string, start: number): number {
 export class TextWriter {
   readonly #rows = new Map<string, Values>()
 
-  shorten(json: string, rootKey: string): string {
+  readonly #parts = new Map<unknown, string>()
+
+  record(record: Subagent, rootKey: string): string {
+    if (record.earlierRuns.length === 0 && record.appData === null) return this.shorten(JSON.stringify(record), rootKey)
+    const fields = Object.entries(record).map(([name, value]) => {
+      const isPart = (name === "earlierRuns" || name === "appData") && typeof value === "object" && value !== null
+      return `"${name}":${isPart ? this.#part(value, rootKey) : this.shorten(JSON.stringify(value), rootKey)}`
+    })
+    return `{${fields.join()}}`
+  }
+
+  /** The same object is never in two roots, unless it is an empty one. */
+  #part(value: object, rootKey: string): string {
+    const json = this.#parts.get(value) ?? this.shorten(JSON.stringify(value), rootKey)
+    const part = json.length > LONGEST_INLINE ? `{"#":"${this.#add(json, rootKey)}"}` : json
+    this.#parts.set(value, part)
+    return part
+  }
+
+  shorten(given: string, rootKey: string): string {
+    const json = given.replaceAll(LOOKALIKE, RESPELLED)
     let short = ""
     let copied = 0
     for (let start = json.indexOf('"'); start !== -1 && json.length - start > LONGEST_INLINE;) {
@@ -67,15 +92,22 @@ export class TextWriter {
  * Gives the function that makes each of these whole again. Call it in the transaction that read them, or a prune may
  * come between. A version 1 store has no table of texts, and no reference to it.
  */
-export function textsOf(context: SqlContext, stored: ReadonlyArray<string | null>): SqlWork<(json: string) => string> {
+export const textsOf = (context: SqlContext, stored: ReadonlyArray<string | null>): SqlWork<(json: string) => string> =>
+  Effect.map(filled(context, stored), (fill) => (json) => fill(json).replaceAll(RESPELLED, LOOKALIKE))
+
+function filled(context: SqlContext, stored: ReadonlyArray<string | null>): SqlWork<(json: string) => string> {
   const ids = new Set(stored.flatMap((json) => Array.from(json?.matchAll(REFERENCE) ?? [], ([, id = ""]) => id)))
-  return Effect.map(selectIn<{ id: string; body: string }>(context, "id, body", "texts", "id", ids), (rows) => {
+  if (ids.size === 0) return Effect.succeed((json) => json)
+  return Effect.gen(function* () {
+    const rows = yield* selectIn<{ id: string; body: string }>(context, "id, body", "texts", "id", ids)
+    const isPart = (body: string): boolean => !body.startsWith('"')
     const bodies = new Map(rows.map(({ id, body }) => [id, body]))
+    const fillPart = yield* filled(context, [...bodies.values()].filter(isPart))
     const bodyOf = (_: string, id: string): string => {
       const body = bodies.get(id)
       if (body === undefined) throw new Error(`its text ${id} is missing`)
-      return body
+      return isPart(body) ? fillPart(body) : body
     }
-    return (json) => (ids.size === 0 ? json : json.replace(REFERENCE, bodyOf))
+    return (json) => json.replace(REFERENCE, bodyOf)
   })
 }

@@ -2,7 +2,13 @@
 // taken: one row for each batch that added some.
 
 import { isOpen, type Subagent } from "@agent-rollcall/core"
-import { MARK_BYTES, type StoredRow, type ThreadKey, type ThreadRow } from "@agent-rollcall/core/internal"
+import {
+  MARK_BYTES,
+  type StoredRow,
+  type ThreadKey,
+  type ThreadRow,
+  withNewFields,
+} from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import { selectIn, type SqlContext, type SqlWork, type Values } from "./context.ts"
 import { keyOf, textsOf, type TextWriter } from "./texts.ts"
@@ -12,22 +18,50 @@ export interface StoredThread {
   readonly version: number
   readonly busy: number
   readonly watched: number
+  readonly tended: number
+  readonly tasks: number
   readonly writer_id: string
   readonly names: string
   readonly record: string | null
   readonly state: string
 }
 
-export const STORED_THREAD = "ordinal, version, busy, watched, writer_id, names, record, state"
+export const STORED_THREAD = "ordinal, version, busy, watched, tended, tasks, writer_id, names, record, state"
+
+/** The same for a reader of an earlier version. */
+export const FORMER_THREAD =
+  "ordinal, 0 AS version, busy, 0 AS watched, 0 AS tended, 0 AS tasks, writer_id, names, record, state"
+
+const TASKS = [undefined, "listed", "stoppable"] as const
 
 export function threadKeyOf({ provider, prefix, id, variant }: ThreadKey): string {
   const key = `${provider.length}:${prefix.length}:${provider}:${prefix}:${id}`
   return keyOf(variant === undefined ? key : `v${variant.length}:${variant}:${key}`)
 }
 
-export function namesOf(stored: string): ThreadKey & { readonly rootId: string } {
-  const [provider, prefix, id, rootId, variant]: [string, string, string, string, string?] = JSON.parse(stored)
-  return { provider, prefix, id, rootId, variant }
+type Names = [
+  provider: string,
+  prefix: string,
+  id: string,
+  rootId: string,
+  variant?: string | null,
+  mount?: ThreadRow["mount"],
+]
+
+export function namesOf(stored: string): ThreadKey & Pick<ThreadRow, "rootId" | "mount"> {
+  const [provider, prefix, id, rootId, variant, mount]: Names = JSON.parse(stored)
+  return { provider, prefix, id, rootId, variant: variant ?? undefined, mount }
+}
+
+function namesIn({ provider, prefix, id, rootId, variant, mount }: ThreadRow): Names {
+  if (mount !== undefined) return [provider, prefix, id, rootId, variant ?? null, mount]
+  return variant === undefined ? [provider, prefix, id, rootId] : [provider, prefix, id, rootId, variant]
+}
+
+/** Parents first. */
+export function inOrder(stored: ReadonlyArray<StoredThread>): Array<StoredThread> {
+  const rank = ({ record, ordinal }: StoredThread) => (record === null ? 0 : ordinal)
+  return stored.toSorted((a, b) => rank(a) - rank(b) || a.ordinal - b.ordinal)
 }
 
 /** `self` is the `writer_id` of the host that asks. */
@@ -43,12 +77,15 @@ export const threadsOf = (
     ),
     (whole) =>
       context.decode(() =>
-        stored.map(({ names, record, version, busy, watched, writer_id, state }) => ({
+        stored.map(({ names, record, version, busy, watched, tended, tasks, writer_id, state }) => ({
           ...namesOf(names),
-          record: record === null ? null : JSON.parse(whole(record)),
+          record: record === null ? null : withNewFields(JSON.parse(whole(record))),
           isBusy: busy === 1,
           isWatched: watched === 1 || undefined,
           isElsewhere: (busy === 1 && writer_id !== self) || undefined,
+          isTended: tended === 1 || undefined,
+          isTendedElsewhere: (tended === 1 && writer_id !== self) || undefined,
+          tasks: TASKS[tasks],
           version,
           state: whole(state),
         })),
@@ -75,9 +112,13 @@ export function valuesOf(
     stamp.now,
     row.isBusy || (logged !== undefined && isOpen(logged.record.status)) ? 1 : 0,
     row.isWatched ? 1 : 0,
+    logged?.record.can.stop || logged?.record.can.send ? 1 : 0,
+    row.isTended ? 1 : 0,
+    TASKS.indexOf(row.tasks),
+    row.mount === undefined ? null : keyOf(row.mount.rootId),
     stamp.writerId,
-    JSON.stringify([row.provider, row.prefix, row.id, row.rootId, ...(row.variant === undefined ? [] : [row.variant])]),
-    logged?.json ?? (row.record && texts.shorten(JSON.stringify(row.record), rootKey)),
+    JSON.stringify(namesIn(row)),
+    logged?.json ?? (row.record && texts.record(row.record, rootKey)),
     texts.shorten(row.state, rootKey),
   ]
 }
@@ -86,17 +127,19 @@ export function valuesOf(
 export const upsertThreads = (prefix: string) => (values: string) =>
   `
   INSERT INTO ${prefix}threads AS stored (
-    ordinal, version, thread_key, root_id, subagent_id, provider, status, started_at, changed_at, busy, watched, writer_id,
-    names, record, state
+    ordinal, version, thread_key, root_id, subagent_id, provider, status, started_at, changed_at, busy, watched, able, tended,
+    tasks, listed_in, writer_id, names, record, state
   ) VALUES ${values}
   ON CONFLICT (thread_key) DO UPDATE SET
     version = excluded.version,
     watched = excluded.watched,
+    tended = excluded.tended,
+    tasks = excluded.tasks,
     changed_at = excluded.changed_at,
     writer_id = excluded.writer_id,
     state = excluded.state,
     status = coalesce(excluded.status, stored.status),
-    ${["started_at", "record"].map(followingLog).join()},
+    ${["started_at", "record", "able"].map(followingLog).join()},
     busy = CASE
       WHEN coalesce(excluded.status, stored.status) IN ('pending', 'running', 'waiting') THEN 1 ELSE excluded.busy
     END`

@@ -7,6 +7,9 @@ import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
 import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
+import { addItems } from "./items.ts"
+import { IS_HOSTED } from "./migrations.ts"
+import { touchRoots } from "./roots.ts"
 import { escaped, keyOf, TextWriter } from "./texts.ts"
 import {
   addMarks,
@@ -93,8 +96,9 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
   const { sql, prefix, meta, threads, writers, holds, now, transaction, insert, fail } = context
 
   /** Needs the exclusive lock. Returns the first `seq`. */
-  const append = (writerId: string, { events, rows }: Batch): SqlWork<number> =>
+  const append = (writerId: string, batch: Batch): SqlWork<number> =>
     Effect.gen(function* () {
+      const { events, rows } = batch
       const [counters] = yield* sql<{ last_seq: number; last_ordinal: number; now: number }>`
         UPDATE ${meta} SET last_seq = last_seq + ${events.length}, last_ordinal = last_ordinal + ${rows.length}
         RETURNING last_seq, last_ordinal, ${now} AS now`
@@ -107,7 +111,7 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
       const eventValues = events.map(({ type, at, subagent, abandoned }, index) => {
         const rootKey = keyOf(subagent.rootId)
         // The event and the row share one encoding of the record.
-        const json = texts.shorten(JSON.stringify(subagent), rootKey)
+        const json = texts.record(subagent, rootKey)
         logged.set(subagent.id, { record: subagent, json })
         const tail = abandoned === undefined ? "" : `,"abandoned":${JSON.stringify(abandoned)}`
         return [firstSeq + index, rootKey, `{"type":"${type}","at":${JSON.stringify(at)},"subagent":${json}${tail}}`]
@@ -119,17 +123,20 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
           writerId,
         }),
       )
+      yield* touchRoots(context, batch, texts, { firstOrdinal, writerId })
       yield* texts.write(context)
       yield* insert((values) => `INSERT INTO ${prefix}events (seq, root_id, body) VALUES ${values}`, eventValues)
       yield* insert(upsertThreads(prefix), threadValues)
       yield* addMarks(context, rows)
+      yield* addItems(context, batch)
       return firstSeq
     })
 
-  const commit: Tables["commit"] = (writerId, batchNumber, { events, rows, closedRootIds = [] }) =>
+  const commit: Tables["commit"] = (writerId, batchNumber, batch) =>
     transaction(
       "exclusive",
       Effect.gen(function* () {
+        const { events, rows, closedRootIds = [] } = batch
         const id = escaped(writerId)
         const [last] = yield* sql<{ batch_number: number | null; batch_seq: number }>`
           SELECT batch_number, batch_seq FROM ${writers} WHERE id = ${id}`
@@ -145,7 +152,7 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
           statuses.delete(event.subagent.id)
           return inTurn(event, before)
         })
-        const firstSeq = yield* append(id, { events: alternating, rows })
+        const firstSeq = yield* append(id, { ...batch, events: alternating })
         for (const chunk of Arr.chunksOf(closedRootIds.map(keyOf), KEYS_PER_DELETE)) {
           yield* sql`DELETE FROM ${holds} WHERE writer_id = ${id} AND ${sql.in("root_id", chunk)}`
         }
@@ -164,7 +171,7 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
       ...silent.map((id) => sql`(id = ${escaped(id)} AND expires_at < ${now})`),
     ])
     const isOrphan = sql`
-      busy = 1 AND writer_id NOT IN (SELECT id FROM ${writers}) AND (watched = 0 OR changed_at < ${now} - ${WATCHED_MS})`
+      ${sql.literal(IS_HOSTED)} AND writer_id NOT IN (SELECT id FROM ${writers}) AND (watched = 0 OR changed_at < ${now} - ${WATCHED_MS})`
     const close = Effect.gen(function* () {
       yield* sql`DELETE FROM ${writers} WHERE ${isGone}`
       yield* sql`DELETE FROM ${holds} WHERE writer_id NOT IN (SELECT id FROM ${writers})`
@@ -176,7 +183,7 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
       const ended = yield* context.decode(() => orphans.map((row) => recoverRow(row, at)))
       const events = ended.flatMap(({ event }) => event ?? [])
       yield* append("", { events, rows: ended.map(({ row }) => row) })
-      return events.map(({ subagent }) => subagent)
+      return events.flatMap(({ type, subagent }) => (type === "ended" ? subagent : []))
     })
     // Hosts look often and mostly find nothing, which needs no lock.
     const findWork = sql<{ count: number }>`
