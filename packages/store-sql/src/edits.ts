@@ -23,7 +23,8 @@ const refuse = (id: string, reason: keyof typeof REFUSALS) =>
 
 export function editsOf(database: Database, writerId: string, writing: Writing, flush: Query<void>): Edits {
   const { rollcall, journal, betweenBatches } = writing
-  const known = (id: string) => (typeof id === "string" ? flush : Effect.fail(new UnknownId(id)))
+  const known = (id: string): Effect.Effect<void, StoreError | UnknownId> =>
+    typeof id === "string" ? flush : Effect.fail(new UnknownId(id))
 
   const deleteRoot = (rootId: string) =>
     Effect.gen(function* () {

@@ -5,7 +5,7 @@ import { expect, onTestFinished } from "vitest"
 import { openHost } from "../src/host.ts"
 import { StoreFailed } from "../src/index.ts"
 import { durableRollcall } from "../src/promises.ts"
-import { adapter, report } from "./provider.ts"
+import { adapter, report, shell } from "./provider.ts"
 
 export const failWith = (fault) => () => Effect.fail(new StoreFailed(fault, `The database says: ${fault}.`))
 export const hang = () => Effect.never
@@ -46,9 +46,9 @@ export async function testHost(where, options = {}) {
   })
   rollcall.subscribe((event) => void events.push(event))
   rollcall.onDiagnostic(({ code }) => void diagnostics.push(code))
-  const obey = async (_, { id }) => {
+  const obey = async (method, { id, owner }) => {
     asked.push(id)
-    connection.push(report(id, "interrupted"))
+    connection.push(method === "stopTask" ? shell(owner.id, id, "interrupted") : report(id, "interrupted"))
   }
   const connection = rollcall.attach(adapter, { request: obey, ...options.attach })
   const push = (...frames) => frames.forEach((frame) => connection.push(frame))

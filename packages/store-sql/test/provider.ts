@@ -1,4 +1,4 @@
-/** A provider whose frames are signals: one, or a list of them. Stop is the request "stop". */
+/** A provider whose frames are signals: one, or a list of them. Stop is the request "stop", and so on. */
 export const adapter = {
   name: "test",
   detect: () => false,
@@ -8,7 +8,11 @@ export const adapter = {
       return { threadId: signals[0]?.id ?? null, signals }
     },
   }),
-  control: ({ request }) => ({ stop: (thread) => request("stop", thread) }),
+  control: ({ request }) => ({
+    stop: (thread) => request("stop", thread),
+    stopTask: (task) => request("stopTask", task),
+    send: (thread, text) => request("send", { ...thread, text }),
+  }),
 }
 
 const run = { key: "t1", sorts: true }
@@ -28,3 +32,11 @@ export const call = (id, messageId, inputTokens) => ({
   tokens: { inputTokens, cachedInputTokens: 0, outputTokens: 1 },
   exact: true,
 })
+export const turn = (id = "root") => ({ type: "run", id, run })
+export const say = (id, itemId, text = itemId) => ({
+  type: "output",
+  id,
+  run,
+  item: { kind: "text", id: itemId, role: "assistant", text },
+})
+export const shell = (id, taskId, status = "running") => ({ type: "task", id, taskId, status, kind: "shell" })

@@ -26,7 +26,7 @@ const ReplayedState = Schema.Struct({
   ),
 })
 
-export const decodeState = Schema.decodeUnknownSync(
+const decodeState = Schema.decodeUnknownSync(
   Schema.parseJson(
     Schema.Struct({
       parentId: Schema.NullOr(Schema.String),
@@ -43,6 +43,9 @@ export const variants = new WeakMap<Node, string>()
 export const seenVersions = new WeakMap<Node, number>()
 
 export const threadIn = (row: ThreadRow): Thread => decodeState(row.state).thread
+
+/** The provider's id of its parent. */
+export const parentIdIn = (row: ThreadRow): string | null => decodeState(row.state).parentId
 
 export const stateOf = ({ parentId, thread, replayed }: Pick<Base, "parentId" | "thread" | "replayed">): string =>
   JSON.stringify({ parentId, thread, replayed })

@@ -11,6 +11,7 @@ import type { ListedRoot, RootSummary, StoredRoots } from "./journal.ts"
 import { isOthers } from "./marks.ts"
 import { putFirst } from "./rebase.ts"
 import { variants } from "./rows.ts"
+import { byStart } from "./stored.ts"
 
 interface Loader {
   /** Whether this host hears of all that happens in a root that it has in memory. */
@@ -121,7 +122,7 @@ export class Shelf implements StoredRoots {
     const keyOf = (task: Task): string => JSON.stringify([task.rootId, task.provider, task.id])
     const known = new Set(newer.map(keyOf))
     const stored = shelved.flatMap((root) => root?.tasks ?? []).filter((task) => !known.has(keyOf(task)))
-    return [...stored, ...newer].filter(matcherOf(filter))
+    return [...stored, ...newer].filter(matcherOf(filter)).sort(byStart)
   }
 
   isLoading(rootId: string): boolean {

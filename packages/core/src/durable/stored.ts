@@ -3,7 +3,7 @@
 
 import type { Rollcall, RollcallOptions } from "../api.ts"
 import { itemCountOf } from "../lifecycle/reduce.ts"
-import { isOpenTask } from "../lifecycle/tasks.ts"
+import { isOpenTask, taskIn } from "../lifecycle/tasks.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import type { Diagnostic, Spending, Task, Usage } from "../model.ts"
 import { makeRoot } from "../projection/membership.ts"
@@ -14,7 +14,7 @@ import { rollcallOver } from "../rollcall.ts"
 import type { StoredChild } from "../transcripts/kept.ts"
 import { transcript } from "../transcripts/read.ts"
 import type { ChildRows, RootSummary, ThreadRow } from "./journal.ts"
-import { decodeState, keyOfNode, loadRow } from "./rows.ts"
+import { keyOfNode, loadRow, parentIdIn, threadIn } from "./rows.ts"
 
 export function summaryOf({ overview }: State, root: Root): RootSummary | undefined {
   const record = recordOfRoot(overview.context, root)
@@ -58,34 +58,38 @@ export class StoredTree {
   }
 }
 
+/** As a Rollcall lists them. */
+export const byStart = (a: Task, b: Task): number => (a.startedAt ?? a.endedAt ?? 0) - (b.startedAt ?? b.endedAt ?? 0)
+
 /** It needs no other row than those of the tasks' owners. */
 export function storedTasks(rows: ReadonlyArray<ThreadRow>): Array<Task> {
   const state = new State({})
-  return rows.flatMap(({ provider, prefix, id, rootId, record, mount, tasks, state: json }) => {
+  const all = rows.flatMap(({ provider, prefix, id, rootId, record, mount, tasks, state: json }) => {
     const { thread }: { readonly thread: Thread } = JSON.parse(json)
     const owner = makeNode(scopeFor(state, provider, prefix), id, thread)
     makeRoot(state, owner, mount?.rootId ?? rootId)
     const found = state.overview.tasks()
     state.overview.forget(owner)
     const ownerId = record?.id ?? mount?.subagentId ?? rootId
-    return found.map((task, index) => {
-      const own = thread.extras?.tasks?.[index]
+    return found.map((task) => {
+      const own = taskIn(thread, task.id.slice(prefix.length))
       const can = abilities(tasks === "stoppable" && own !== undefined && isOpenTask(own), false)
       return Object.freeze({ ...task, ownerId, can })
     })
   })
+  return all.sort(byStart)
 }
 
 export function storedChildOf(id: string, rows: ChildRows | undefined): StoredChild | undefined {
   if (rows === undefined) return undefined
   const [row, ...above] = rows.line
   if (row === undefined) throw new TypeError(`Only a child has a transcript, and ${JSON.stringify(id)} is a root.`)
-  const { thread, parentId } = decodeState(row.state)
-  let rootThreadId = parentId ?? row.rootId
+  const thread = threadIn(row)
+  let rootThreadId = parentIdIn(row) ?? row.rootId
   for (const parent of above) {
     // A root of `createRootUnder` stands between them.
     if (parent.id !== rootThreadId || parent.provider !== row.provider) break
-    rootThreadId = decodeState(parent.state).parentId ?? row.rootId
+    rootThreadId = parentIdIn(parent) ?? row.rootId
   }
   // A replay that found the child's own file has begun the count again.
   const count = itemCountOf(thread)
