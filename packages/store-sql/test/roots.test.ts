@@ -8,7 +8,7 @@ import { collect, eventually, ids, lines, outage, testHost, upTo } from "./hosts
 import { adapter, call, report, root, shell, spawn, turn } from "./provider.ts"
 import "./quick-sqlite.ts"
 
-const prices = () => ({ inputUsdPerMillion: 1000, outputUsdPerMillion: 2000 })
+const prices = () => ({ input: 1000, output: 2000 })
 const describeAs = (id, facts) => ({ type: "describe", id, ...facts })
 
 /** A turn that has ended, with a child, a grandchild and a shell that have too. */

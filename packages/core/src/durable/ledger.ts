@@ -221,7 +221,7 @@ export class Ledger implements Journal, Uncommitted {
     const threads = new Set(roots.flatMap((root) => this.#asked.get(root) ?? []))
     this.#publishing(() => {
       loadDrafts(this.#state, this, threads, rows)
-      for (const root of rootsOf(threads)) if (!this.drafts.has(root)) this.storedRoots.drop(root.id)
+      for (const root of rootsOf(threads)) if (!this.drafts.has(root)) this.storedRoots.loaded(root.id, position)
     })
     for (const { root } of threads) if (root !== null) this.#following.loaded(root, position)
   }

@@ -7,7 +7,7 @@ import type { Json, RootRecord, Task } from "../model.ts"
 import { findNode, makeRoot } from "../projection/membership.ts"
 import { scopeFor, type State } from "../projection/state.ts"
 import { makeNode, matcherOf, type Node, type Root } from "../projection/tree.ts"
-import type { ListedRoot, RootSummary, StoredRoots } from "./journal.ts"
+import type { ListedRoot, Position, RootSummary, StoredRoots } from "./journal.ts"
 import { isOthers } from "./marks.ts"
 import { putFirst } from "./rebase.ts"
 import { variants } from "./rows.ts"
@@ -63,6 +63,12 @@ export class Shelf implements StoredRoots {
   drop(rootId: string): void {
     this.#dropped.add(rootId)
     this.#roots.delete(rootId)
+  }
+
+  /** One that was not listed comes after all that were stored by then. */
+  loaded(rootId: string, { version }: Position): void {
+    this.drop(rootId)
+    if (!this.#places.has(rootId)) this.#places.set(rootId, version + 0.5)
   }
 
   remove(rootIds: Iterable<string>): void {
@@ -143,13 +149,13 @@ export class Shelf implements StoredRoots {
   }
 
   #put(root: ListedRoot): void {
-    const { overview, outbox, tree } = this.#state
+    const { overview, outbox } = this.#state
     const { id } = root.record
     const before = this.recordOf(id)
     const known = new Map((this.#roots.get(id)?.tasks ?? overview.tasks({ rootId: id })).map((task) => [task.id, task]))
     const record = before !== undefined && isAlike(before, root.record) ? before : Object.freeze(root.record)
     this.#roots.set(id, { ...root, record })
-    if (!tree.roots.has(id)) this.#places.set(id, root.ordinal)
+    if (!this.#places.has(id)) this.#places.set(id, root.ordinal)
     for (const task of root.tasks) if (!isAlike(known.get(task.id), task)) outbox.tasks.send(task)
     if (record !== before) outbox.roots.send(record)
   }

@@ -7,7 +7,7 @@ describe.each(databases)("opening $name", ({ name, fresh, query }) => {
   it("migrates once when several hosts open at once", async () => {
     const database = fresh()
     await Promise.all([1, 2, 3, 4].map(() => open(database)))
-    expect(await query(database, `SELECT version FROM ${database.tablePrefix}meta`)).toEqual([{ version: 2 }])
+    expect(await query(database, `SELECT version FROM ${database.tablePrefix}meta`)).toEqual([{ version: 3 }])
   })
 
   it("lives beside an app's tables, and beside a store with a longer prefix", async () => {

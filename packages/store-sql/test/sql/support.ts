@@ -1,5 +1,5 @@
 import type { Subagent, SubagentEvent } from "@agent-rollcall/core"
-import type { Batch, ThreadRow } from "@agent-rollcall/core/internal"
+import { type Batch, BLANK_PANEL, type ThreadRow } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
@@ -99,6 +99,7 @@ export const child = (id: string, fields: Partial<Subagent> = {}): Subagent => (
   startedAt: 1000,
   endedAt: null,
   truncated: [],
+  ...BLANK_PANEL,
   ...fields,
 })
 
