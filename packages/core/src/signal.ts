@@ -268,6 +268,8 @@ export interface TaskSignal extends SignalBase<"task"> {
   readonly outputFile?: string | null | undefined
   /** What `Control.stopTask` needs besides the id. */
   readonly handle?: string | null | undefined
+  /** False while `Control.stopTask` cannot work on it. The latest value counts. */
+  readonly takesStop?: boolean | undefined
   /** This is about a task only if one with this id is already listed. */
   readonly ifListed?: boolean | undefined
 }

@@ -53,12 +53,14 @@ export function onTask(thread: Thread, signal: TaskSignal, moment: Arrival, limi
   const known = taskIn(thread, signal.taskId)
   if (known === undefined && signal.ifListed) return thread
   const text = (value: string | null | undefined): string | null => boundText(value, limits.textBytes)
+  const isUnstoppable = typeof signal.takesStop === "boolean" ? !signal.takesStop : known?.isUnstoppable
   const described: TaskState = {
     id: signal.taskId,
     kind: known === undefined || known.kind === "other" ? (signal.kind ?? "other") : known.kind,
     description: known?.description ?? text(signal.description),
     outputFile: known?.outputFile ?? text(signal.outputFile),
     handle: known?.handle ?? text(signal.handle),
+    ...(isUnstoppable && { isUnstoppable }),
     startedAt: known?.startedAt ?? (signal.status === "running" ? moment.at : null),
     end: known?.end ?? null,
     endedAt: known?.endedAt ?? null,
@@ -69,6 +71,7 @@ export function onTask(thread: Thread, signal: TaskSignal, moment: Arrival, limi
     known.description === described.description &&
     known.outputFile === described.outputFile &&
     known.handle === described.handle &&
+    known.isUnstoppable === described.isUnstoppable &&
     known.startedAt === described.startedAt
   return withTask(thread, known, withStatus(isSame ? known : described, signal, moment), limits)
 }

@@ -289,6 +289,7 @@ export interface TaskState {
   readonly description: string | null
   readonly outputFile: string | null
   readonly handle: string | null
+  readonly isUnstoppable?: boolean | undefined
   readonly end: Life["end"]
   readonly stoppedBy: Stopper | null
   readonly startedAt: number | null

@@ -92,6 +92,7 @@ const ExtrasState = Schema.Struct({
         description: Text,
         outputFile: Text,
         handle: Text,
+        isUnstoppable: Flag,
         end: End,
         ...span,
       }),

@@ -10,6 +10,7 @@ import type { State } from "./state.ts"
 import { type Node, refOf } from "./tree.ts"
 
 const LOST = "Its connection was lost."
+const CANNOT = "Its provider cannot stop it."
 const LATE = "It did not end in time."
 
 // ---- One task
@@ -52,7 +53,7 @@ export async function stopTask(state: State, id: string, owner: Node, taskId: st
     asked.then(
       (wasAsked) => {
         if (wasAsked !== false) return
-        resolve("Its provider cannot stop it.")
+        resolve(CANNOT)
         decide("refused")
       },
       (error) => (failure = link.mask(messageOf(error))),
@@ -80,8 +81,8 @@ export class TasksOfStop {
     if (thread.extras?.tasks === undefined || !home?.isAttached || !home.control?.stopTask) return
     const asked = this.#asked.get(owner) ?? new Set()
     this.#asked.set(owner, asked)
-    for (const { id: taskId } of thread.extras.tasks.filter(isOpenTask)) {
-      if (asked.has(taskId)) continue
+    for (const { id: taskId, isUnstoppable } of thread.extras.tasks.filter(isOpenTask)) {
+      if (asked.has(taskId) || isUnstoppable) continue
       asked.add(taskId)
       applyVerdict(this.#state, home, owner, { status: "asked", by: this.#by, taskId }, { at: null, line: null })
     }
@@ -94,6 +95,14 @@ export class TasksOfStop {
         const task = taskIn(owner.thread, taskId)
         return task !== undefined && task.end?.cause === cause ? { owner, taskId, id: owner.scope.prefix + taskId } : []
       }),
+    )
+  }
+
+  #unasked(): Array<Unconfirmed> {
+    return [...this.#asked].flatMap(([{ scope, thread }, ids]) =>
+      (thread.extras?.tasks ?? [])
+        .filter((task) => isOpenTask(task) && task.isUnstoppable && !ids.has(task.id))
+        .map(({ id }) => ({ id: scope.prefix + id, reason: CANNOT })),
     )
   }
 
@@ -110,7 +119,7 @@ export class TasksOfStop {
       }
       if (open.length > 0) publish(this.#state, null)
       const lost = this.#where("connection_lost").map(({ id }) => ({ id, reason: LOST }))
-      done([...open.map(({ id }) => ({ id, reason: LATE })), ...lost])
+      done([...open.map(({ id }) => ({ id, reason: LATE })), ...lost, ...this.#unasked()])
     }
     const waited = this.#where(undefined)
     if (waited.length === 0 || ms <= 0) return finish()
