@@ -1,4 +1,4 @@
-import { createRollcall, type Diagnostic, type SubagentEvent } from "@agent-rollcall/core"
+import { createRollcall, type Diagnostic, type RollcallOptions, type SubagentEvent } from "@agent-rollcall/core"
 import { connectOpenCode, type OpenCodeHttpOptions } from "@agent-rollcall/opencode-adapter"
 import { afterAll, expect, onTestFinished } from "vitest"
 import type { Scripts, Step } from "../support/opencode-model.ts"
@@ -16,9 +16,9 @@ export async function serve() {
   const server = await scriptedOpenCode(scripts)
   afterAll(server.close)
 
-  async function join(more: Scripts, options: Partial<OpenCodeHttpOptions> = {}) {
+  async function join(more: Scripts, options: Partial<OpenCodeHttpOptions> = {}, settings?: RollcallOptions) {
     Object.assign(scripts, more)
-    const rollcall = createRollcall()
+    const rollcall = createRollcall(settings)
     const events: Array<SubagentEvent> = []
     const diagnostics: Array<Diagnostic> = []
     rollcall.subscribe((event) => events.push(event))

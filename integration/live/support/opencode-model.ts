@@ -10,6 +10,7 @@ interface Call {
 }
 
 export interface Step {
+  readonly think?: string
   readonly say?: string
   readonly calls?: ReadonlyArray<Call> | (() => ReadonlyArray<Call>)
   /** The model runs out of output tokens, or its connection breaks, after `say`. */
@@ -34,7 +35,14 @@ export const spendOf = (calls: number) => ({
   inputTokens: 100 * calls,
   cachedInputTokens: 40 * calls,
   outputTokens: 10 * calls,
+  reasoningTokens: 3 * calls,
 })
+
+/** Dollars for a million tokens, and so what one call costs. */
+export const PRICE = { input: 100, output: 300, cache_read: 25 }
+export const USD_PER_CALL = 0.01
+
+const words = (text = ""): Array<string> => text.match(/\s*\S+/g) ?? []
 
 const USAGE = {
   prompt_tokens: 100,
@@ -47,6 +55,7 @@ const USAGE = {
 export async function startScriptedModel(socketPath: string, scripts: Scripts) {
   const taken = new Map<string, number>()
   let callCount = 0
+  const open = new Set<ServerResponse>()
 
   async function answer(step: Step, response: ServerResponse): Promise<void> {
     await step.after?.()
@@ -61,12 +70,14 @@ export async function startScriptedModel(socketPath: string, scripts: Scripts) {
       function: { name: tool, arguments: JSON.stringify(input) },
     }))
     const chunks = [
-      { choices: [{ index: 0, delta: { role: "assistant", content: step.say, tool_calls: calls } }] },
+      ...words(step.think).map((word) => ({ choices: [{ index: 0, delta: { reasoning_content: word } }] })),
+      ...words(step.say).map((word) => ({ choices: [{ index: 0, delta: { content: word } }] })),
+      { choices: [{ index: 0, delta: { role: "assistant", tool_calls: calls } }] },
       { choices: [{ index: 0, delta: {}, finish_reason: step.ends ?? (calls ? "tool_calls" : "stop") }], usage: USAGE },
     ]
     response.writeHead(200, { "content-type": "text/event-stream" })
     if (step.ends === "broken") {
-      response.write(`data: ${JSON.stringify(chunks[0])}\n\n`)
+      for (const chunk of chunks.slice(0, -1)) response.write(`data: ${JSON.stringify(chunk)}\n\n`)
       return void setTimeout(() => response.destroy(), 300)
     }
     response.end(
@@ -75,6 +86,7 @@ export async function startScriptedModel(socketPath: string, scripts: Scripts) {
   }
 
   const server = createServer(async (request, response) => {
+    open.add(response.on("close", () => open.delete(response)))
     const { messages, tools } = Object(await json(request).catch(() => ({})))
     // Only the call for a session's title has no tools.
     if (tools === undefined) return answer({ say: "A title" }, response)
@@ -87,6 +99,7 @@ export async function startScriptedModel(socketPath: string, scripts: Scripts) {
   await once(server.listen(socketPath), "listening")
   return {
     callsOf: (name: string): number => taken.get(name) ?? 0,
+    openRequests: (): number => open.size,
     close(): void {
       server.close()
       server.closeAllConnections()

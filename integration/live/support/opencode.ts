@@ -6,7 +6,7 @@ import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { type Scripts, startScriptedModel } from "./opencode-model.ts"
+import { PRICE, type Scripts, startScriptedModel } from "./opencode-model.ts"
 import { LOOPBACK, relay } from "./opencode-relay.ts"
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url))
@@ -16,6 +16,8 @@ const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
 const NAMESPACE = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 const PASSWORD = "dummy-password"
 
+const MODEL = { tool_call: true, cost: PRICE, limit: { context: 100_000, output: 1000 } }
+
 const CONFIG = {
   model: "scripted/m",
   small_model: "scripted/m",
@@ -23,12 +25,15 @@ const CONFIG = {
   share: "disabled",
   autoupdate: false,
   permission: { bash: "ask", question: "allow" },
-  agent: { general: { permission: { question: "allow" } } },
+  agent: {
+    general: { permission: { question: "allow" } },
+    planner: { mode: "subagent", model: "scripted/deep", variant: "high", permission: { todowrite: "allow" } },
+  },
   provider: {
     scripted: {
       npm: "@ai-sdk/openai-compatible",
       options: { baseURL: "{env:SCRIPTED_URL}", apiKey: "dummy" },
-      models: { m: { tool_call: true, limit: { context: 100_000, output: 1000 } } },
+      models: { m: MODEL, deep: { ...MODEL, variants: { high: { reasoningEffort: "high" } } } },
     },
   },
 }

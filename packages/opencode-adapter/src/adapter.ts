@@ -10,6 +10,9 @@ export const opencode: Adapter = {
   name: "opencode",
   detect,
   phrases: [REFUSAL, STOPPED_CALL, NO_TITLE],
-  open: (context) => ({ translate: (frame) => translate(frame, context), sent }),
+  open({ shared, local }, wants) {
+    const context = { shared, local, wants }
+    return { translate: (frame) => translate(frame, context), sent }
+  },
   control: (context) => openControl(context),
 }

@@ -1,42 +1,36 @@
-// Stop, and reading state back. What is read is told as the events that would have shown it.
+// Stop, input to a child, and reading state back. What is read is told as the events that would have shown it.
 
-import {
-  type Control,
-  type ControlContext,
-  type Fields,
-  fieldsOf,
-  isRecord,
-  textOf,
-} from "@agent-rollcall/core/adapter"
-import { type Event, sessionShown } from "./events.ts"
+import { type Control, type ControlContext, type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { type Event, sessionReadBack, sessionShown } from "./events.ts"
+import { eventsOf, listOf, transcriptOf } from "./history.ts"
 import { HAS_BACKGROUND_CHILDREN, messages, sessions } from "./memory.ts"
+import { effortOf } from "./runs.ts"
 import { translate } from "./translate.ts"
 
 export const sessionPath = (id: string): string => `/session/${encodeURIComponent(id)}`
 
-const listOf = (value: unknown): Array<Fields> => (Array.isArray(value) ? value.filter(isRecord) : [])
-
 const isNotFound = (error: unknown): boolean => fieldsOf(error).code === 404
 
-function eventsOfMessage({ info: value, parts }: Fields): Array<Event> {
-  const info = fieldsOf(value)
-  const { sessionID } = info
-  const opened = { ...info, time: { created: fieldsOf(info.time).created } }
-  return [
-    { type: "message.updated", properties: { sessionID, info: opened } },
-    ...listOf(parts).map((part) => ({ type: "message.part.updated", properties: { sessionID, part } })),
-    { type: "message.updated", properties: { sessionID, info } },
-  ]
+const PAGE_MESSAGES = 100
+
+/** OpenCode gives the cursor in a header, which a `request` function does not return. This is how it makes it. */
+function cursorBefore({ info }: Fields): string {
+  const { id, time } = fieldsOf(info)
+  const base64 = btoa(JSON.stringify({ id, time: fieldsOf(time).created }))
+  return base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")
 }
+
+const idOf = ({ info }: Fields): unknown => fieldsOf(info).id
 
 /** `tell` takes each event that is read back. A live client gives its own, to treat them as it does the stream's. */
 export function openControl(
   context: ControlContext,
   tell = (event: Event): void => context.signal(translate(event, context).signals),
-): Control {
+): Control & Required<Pick<Control, "send">> {
   const { request, shared, local } = context
   // One server runs each directory apart.
-  const ask = (method: string, id: string) => request(method, { directory: sessions.get(shared, id)?.directory })
+  const ask = (method: string, id: string, params?: Fields) =>
+    request(method, { ...params, directory: sessions.get(shared, id)?.directory })
   const workingBeside = async (id: string): Promise<Set<string>> => {
     const statuses = Object.entries(fieldsOf(await ask("GET /session/status", id)))
     return new Set(statuses.flatMap(([session, status]) => (fieldsOf(status).type === "idle" ? [] : [session])))
@@ -65,7 +59,7 @@ export function openControl(
       const seen = wasSeen(message)
       return index >= lastFinished || seen === undefined || (seen.kind !== "prompt" && !seen.isDone)
     })
-    return news.flatMap(eventsOfMessage)
+    return eventsOf(news)
   }
 
   /** In one go, unless a store fills up on the way. */
@@ -98,7 +92,7 @@ export function openControl(
     function* events(): Iterable<Event> {
       yield* newsIn(histories.get(top) ?? [])
       for (const [id, info] of family) {
-        yield sessionShown(info)
+        yield sessionReadBack(info)
         yield* newsIn(histories.get(id) ?? [])
         yield* statusOf(id)
       }
@@ -112,7 +106,43 @@ export function openControl(
     await tellAll(events())
   }
 
+  /** Oldest first. A server that does not take the cursor is asked for all at once. */
+  async function messagesOf(id: string): Promise<Array<Fields>> {
+    const read = async (params?: Fields) => listOf(await ask(`GET ${sessionPath(id)}/message`, id, params))
+    let page = await read({ limit: PAGE_MESSAGES })
+    const pages = [page]
+    while (page[0] !== undefined && page.length === PAGE_MESSAGES) {
+      const [oldest] = page
+      const earlier = await read({ limit: PAGE_MESSAGES, before: cursorBefore(oldest) }).catch((error) => {
+        if (fieldsOf(error).code !== 400) throw error
+      })
+      if (earlier === undefined || earlier.some((message) => idOf(message) === idOf(oldest))) return read()
+      pages.unshift((page = earlier))
+    }
+    return pages.flat()
+  }
+
+  /** A prompt that names no agent is run by the default one, with its tools and its model. */
+  async function settingsOf(id: string): Promise<Fields> {
+    const session = fieldsOf(await ask(`GET ${sessionPath(id)}`, id))
+    const prompts = async () => (await messagesOf(id)).filter(({ info }) => fieldsOf(info).role === "user")
+    // Older versions name the agent only in a prompt.
+    const { agent, model } = session.agent ? session : fieldsOf((await prompts()).at(-1)?.info)
+    if (!agent) throw new Error("OpenCode does not say which agent runs it.")
+    const { providerID, id: modelId, modelID = modelId, variant } = fieldsOf(model)
+    return { agent, model: modelID ? { providerID, modelID } : undefined, variant: effortOf(variant) }
+  }
+
   return {
+    async send({ id }, text) {
+      const settings = await settingsOf(id)
+      await ask(`POST ${sessionPath(id)}/prompt_async`, id, { ...settings, parts: [{ type: "text", text }] })
+    },
+    transcript: ({ id }) =>
+      messagesOf(id).then(
+        (history) => transcriptOf(id, history, shared),
+        (error) => (isNotFound(error) ? undefined : Promise.reject(error)),
+      ),
     stop: async ({ id }) => void (await ask(`POST ${sessionPath(id)}/abort`, id)),
     sparesOtherTurns: () => local.get(HAS_BACKGROUND_CHILDREN) === undefined,
     async catchUp(root, known) {

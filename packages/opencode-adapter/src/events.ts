@@ -24,6 +24,12 @@ export const sessionShown = (info: Fields): Event => ({
   properties: { sessionID: info.id, info },
 })
 
+/** A child as it is read back, with all that was missed of it to follow. */
+export const sessionReadBack = (info: Fields): Event => ({
+  type: "session.updated",
+  properties: { sessionID: info.id, info, isReadBack: true },
+})
+
 /** Older versions name the session only inside the message, the part or the session itself. */
 export function sessionOf({ type, properties }: Event): string | undefined {
   const subject = fieldsOf(properties.info ?? properties.part)

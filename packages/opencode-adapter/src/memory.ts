@@ -1,10 +1,11 @@
 // What the adapter remembers. OpenCode has no event for the start or the end of a run, so both are pieced together.
 
-import type { EndStatus, Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import type { EndStatus, Memory, RunKey, Signal, Wants } from "@agent-rollcall/core/adapter"
 
 export interface Context {
   readonly shared: Memory
   readonly local: Memory
+  readonly wants?: Wants | undefined
 }
 
 export interface Ending {
@@ -22,12 +23,16 @@ interface Step {
   readonly isWordless?: boolean | undefined
   /** The error of a tool that the user refused. OpenCode goes no further after that, unless it is set to. */
   readonly refusal?: string | undefined
+  /** How often the stream had been joined again when it began. */
+  readonly rejoins?: string | undefined
 }
 
 /** A session's latest run. Its key is the id of the prompt that began it. */
 export interface SessionRun {
   readonly key: string
   readonly since: number
+  /** The latest prompt that came in mid-run. */
+  readonly steer?: string | undefined
   readonly step?: Step | undefined
   /** What the last step said of the run's end. */
   readonly ending?: Ending | undefined
@@ -38,6 +43,7 @@ export interface SessionRun {
 
 export interface SessionFacts {
   readonly run?: SessionRun
+  readonly isRoot?: boolean
   readonly directory?: string | undefined
   /** The root's turn that last called this child. */
   readonly rootTurnId?: string | undefined
@@ -96,3 +102,5 @@ export const owedCall = (id: string, messageId: string): Signal => ({
 })
 
 export const HAS_BACKGROUND_CHILDREN = "background"
+/** Set once the stream has begun, to the number of times that it has begun again. */
+export const REJOINS = "rejoins"

@@ -1,8 +1,19 @@
 // Where a run begins and ends. Its last step tells how it ends, and idle only tells when.
 
-import type { Memory, Signal } from "@agent-rollcall/core/adapter"
-import { type Ending, latestRun, messages, note, owedCall, runKey, type SessionRun, sessions } from "./memory.ts"
-import { isCopied, missedSteps, spendOfStep } from "./spend.ts"
+import { type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import {
+  type Context,
+  type Ending,
+  latestRun,
+  messages,
+  note,
+  owedCall,
+  REJOINS,
+  runKey,
+  type SessionRun,
+  sessions,
+} from "./memory.ts"
+import { hasMissedSteps, isCopied, spendOfStep } from "./spend.ts"
 import type * as Wire from "./wire.ts"
 
 const GOES_ON = new Set(["tool-calls", "unknown"])
@@ -16,6 +27,9 @@ function endingOf({ name, data }: Wire.Fault): Ending {
   if (name === "MessageOutputLengthError") return OUT_OF_TOKENS
   return { status: "failed", error: (data?.message || name).slice(0, LONGEST_ERROR) }
 }
+
+/** A model's variants are its levels of effort. */
+export const effortOf = (variant: unknown): string | undefined => (variant === "default" ? undefined : textOf(variant))
 
 const isOver = (run: SessionRun): boolean => Boolean(run.isIdle || run.ending || run.step?.refusal)
 
@@ -38,6 +52,7 @@ function placePrompt(shared: Memory, sessionId: string, promptId: string, at: nu
     isLatest && run !== undefined && !wasMissed && !isOver(run) && !wasCalledSince(shared, sessionId, run, at)
   const key = joins ? run.key : promptId
   if (run === undefined) note(shared, sessionId, { counted: 0 })
+  if (joins) note(shared, sessionId, { run: { ...run, steer: promptId } })
   if (isLatest && key === promptId) note(shared, sessionId, { run: { key, since: at } })
   messages.set(shared, promptId, { runKey: key, kind: "prompt", isDone: false })
   return key
@@ -59,8 +74,9 @@ function endingOfStep(message: Wire.Message, hasTools: boolean): Ending | undefi
     : { status: "completed" }
 }
 
-function readStep(message: Wire.Message, promptId: string, shared: Memory): Array<Signal> {
+function readStep(message: Wire.Message, promptId: string, { shared, local }: Context): Array<Signal> {
   const { sessionID: id, time } = message
+  const wasPromptMissed = messages.get(shared, promptId) === undefined
   const key = placePrompt(shared, id, promptId, time.created, true)
   const isDone = typeof time.completed === "number"
   const seen = messages.get(shared, message.id)
@@ -69,28 +85,39 @@ function readStep(message: Wire.Message, promptId: string, shared: Memory): Arra
   messages.set(shared, message.id, { runKey: key, kind: message.summary === true ? "summary" : "step", isDone })
   const owed = isCopied(shared, message) ? [] : [owedCall(id, message.id)]
   const signals: Array<Signal> = [
-    { type: "describe", id, model: message.modelID },
+    { type: "describe", id, model: message.modelID, effort: effortOf(message.variant) },
     ...(isDone ? spendOfStep(shared, message, key, seen?.isDone === true) : [begun(shared, id, key), ...owed]),
   ]
+  if (wasPromptMissed) signals.push({ type: "unheard", id })
   const run = latestRun(shared, id)
   if (run?.key !== key || time.created < (run.step?.at ?? 0)) return signals
 
   const before = run.step?.id === message.id ? run.step : undefined
+  const rejoins = local.get(REJOINS) || undefined
   const step = {
     ...before,
     id: message.id,
     at: time.created,
     isOpen: !isDone,
     isWordless: before ? before.isWordless : !isDone,
+    rejoins,
   }
   const ending = isDone ? endingOfStep(message, step.hasTools === true) : undefined
-  note(shared, id, { run: before ? { ...run, step, ending } : { key, since: run.since, step, ending } })
-  return ending ? [...signals, { type: "hint", id, run: runKey(key, run), source: "status_patch", ...ending }] : signals
+  note(shared, id, {
+    run: before ? { ...run, step, ending } : { key, since: run.since, steer: run.steer, step, ending },
+  })
+  const spansGap = rejoins !== undefined && (before ? before.rejoins !== rejoins : isDone)
+  if (spansGap || (before === undefined && hasMissedSteps(shared, id))) signals.push({ type: "unheard", id })
+  // OpenCode goes on to answer a prompt that came during this step.
+  const goesOn = run.steer !== undefined && run.steer !== promptId && !message.error
+  if (ending && !goesOn) signals.push({ type: "hint", id, run: runKey(key, run), source: "status_patch", ...ending })
+  return signals
 }
 
-export function readMessage(message: Wire.Message, shared: Memory): Array<Signal> {
+export function readMessage(message: Wire.Message, context: Context): Array<Signal> {
+  const { shared } = context
   const { sessionID: id, parentID } = message
-  if (message.role === "assistant" && parentID) return readStep(message, parentID, shared)
+  if (message.role === "assistant" && parentID) return readStep(message, parentID, context)
   // A prompt is sent again whenever OpenCode adds a summary to it.
   if (message.role !== "user" || messages.get(shared, message.id) !== undefined) return []
   return [begun(shared, id, placePrompt(shared, id, message.id, message.time.created, false))]
@@ -136,7 +163,12 @@ export function readIdle(id: string, shared: Memory): Array<Signal> {
   // After an error, the first idle comes before the step has closed. A prompt sent then would be lost.
   const isReport = ending !== undefined && !step?.isOpen
   note(shared, id, { run: { ...latest, isIdle: true, ending: isReport ? ending : undefined } })
-  if (isReport)
-    return [...missedSteps(shared, id), { type: "report", id, run, ...ending, dropsDraft: step?.isWordless }]
-  return [{ type: "hint", id, run, source: "idle", ...(ending ?? { status: "interrupted" }) }]
+  if (!isReport) {
+    // A step that neither ended nor failed was cut off, or its end was missed.
+    const hint: Signal = { type: "hint", id, run, source: "idle", ...(ending ?? { status: "interrupted" }) }
+    return ending === undefined && step?.isOpen ? [{ type: "unheard", id }, hint] : [hint]
+  }
+  const report: Signal = { type: "report", id, run, ...ending, dropsDraft: step?.isWordless }
+  if (!hasMissedSteps(shared, id)) return [report]
+  return [{ type: "gap", id, reason: "partly_reported" }, { type: "unheard", id }, report]
 }

@@ -11,7 +11,24 @@ function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Toke
   const inputTokens = (input ?? 0) + cachedInputTokens + (cache?.write ?? 0)
   // Only the total shows whether `output` already holds the reasoning.
   const holdsReasoning = total === inputTokens + (output ?? 0)
-  return { inputTokens, cachedInputTokens, outputTokens: (output ?? 0) + (holdsReasoning ? 0 : (reasoning ?? 0)) }
+  const outputTokens = (output ?? 0) + (holdsReasoning ? 0 : (reasoning ?? 0))
+  const [cacheWriteTokens, reasoningTokens] = [cache?.write, Math.min(reasoning ?? 0, outputTokens)]
+  return {
+    inputTokens,
+    cachedInputTokens,
+    outputTokens,
+    ...(cacheWriteTokens ? { cacheWriteTokens } : undefined),
+    ...(reasoningTokens ? { reasoningTokens } : undefined),
+  }
+}
+
+/** OpenCode says 0 for a model whose price it does not know, so that is no figure. */
+const usdOf = (cost: number | null | undefined): number | undefined => (cost && cost > 0 ? cost : undefined)
+
+/** A child's sum also holds the steps that were not seen. A root's is not read, since a fork's holds those that it copied. */
+export function costOfChild({ id, cost }: Wire.Session): Array<Signal> {
+  const totalUsd = usdOf(cost)
+  return totalUsd === undefined ? [] : [{ type: "cost", id, totalUsd }]
 }
 
 /** A session bears the sum of its steps. They may still be read back, so it is only checked when a run ends. */
@@ -38,15 +55,14 @@ function countStep(shared: Memory, { sessionID: id, time }: Wire.Message, inputT
   note(shared, id, { shortfall: left > 0 ? { ...shortfall, inputTokens: left } : undefined })
 }
 
-/** For the end of a run: whether, before its last step, the session had spent more than the steps that were seen. */
-export function missedSteps(shared: Memory, id: string): Array<Signal> {
+/** Whether, before its latest step, the session had spent more than the steps that were seen. */
+export function hasMissedSteps(shared: Memory, id: string): boolean {
   const { run, counted, shortfall } = sessions.get(shared, id) ?? {}
-  if (shortfall === undefined || counted === undefined || run?.step === undefined) return []
-  return shortfall.at <= run.step.at ? [{ type: "gap", id, reason: "partly_reported" }] : []
+  return shortfall !== undefined && counted !== undefined && run?.step !== undefined && shortfall.at <= run.step.at
 }
 
 export function spendOfStep(shared: Memory, message: Wire.Message, key: string, isRepeat: boolean): Array<Signal> {
-  const { sessionID: id, id: messageId, tokens, error } = message
+  const { sessionID: id, id: messageId, tokens, error, modelID: model } = message
   const facts = sessions.get(shared, id)
   const run = runKey(key, facts?.run)
   const spent = tokensOf(tokens ?? {})
@@ -55,8 +71,9 @@ export function spendOfStep(shared: Memory, message: Wire.Message, key: string, 
   if (isCopied(shared, message)) return []
   // With a key, it would open a second run if the first ended before it was named.
   if (contextTokens === 0 && error) return [{ type: "output", id, passive: true, retrying: true }]
+  const exact = contextTokens > 0 && !facts?.wasUntitled
   return [
-    { type: "call", id, run, messageId, tokens: spent, exact: contextTokens > 0 && !facts?.wasUntitled },
+    { type: "call", id, run, messageId, tokens: spent, exact, model, costUsd: usdOf(message.cost) },
     { type: "output", id, run, passive: true, contextTokens },
   ]
 }

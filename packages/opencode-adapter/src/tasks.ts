@@ -36,6 +36,7 @@ export function readTask(part: Part, state: ToolState, { shared, local }: Contex
     prompt: textOf(input.prompt),
     model: textOf(fieldsOf(metadata.model).modelID),
     spawnCallId: part.callID,
+    takesInput: true,
   }
   const rootTurnId = sessions.get(shared, parentId)?.rootTurnId ?? messages.get(shared, part.messageID)?.runKey
   note(shared, id, { rootTurnId })

@@ -1,23 +1,43 @@
 import { fieldsOf, isRecord, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { ANSWERS, eventOf, REQUESTS, sessionOf, summaryOf, timeOf } from "./events.ts"
-import { type Context, latestRun, note, runKey, runOfMessage } from "./memory.ts"
-import { readPart } from "./parts.ts"
-import { readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
-import { noteSessionSpend } from "./spend.ts"
+import { type Context, latestRun, note, REJOINS, runKey, runOfMessage, sessions } from "./memory.ts"
+import { readDelta, readPart } from "./parts.ts"
+import { effortOf, readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
+import { costOfChild, NO_TITLE, noteSessionSpend } from "./spend.ts"
 import { spawnsIn } from "./tasks.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (properties: unknown, context: Context) => ReadonlyArray<Signal> | WrongShape
 
-const readSession: Reader = shapeHandler(Wire.SessionChanged, ({ info }, { shared }: Context): Array<Signal> => {
-  const { id, parentID, title, agent, directory } = info
-  if (directory) note(shared, id, { directory })
-  noteSessionSpend(shared, info)
-  if (!parentID) return [{ type: "root", id }]
-  const name = title?.replace(/ \(@[^()]+ subagent\)$/, "")
-  return [{ type: "register", id, parentId: parentID, name, role: agent }]
-})
+const readSession = (isNew: boolean): Reader =>
+  shapeHandler(Wire.SessionChanged, ({ info, isReadBack }, { shared }: Context): Array<Signal> => {
+    const { id, parentID, title, agent, directory: cwd } = info
+    const isFirstSight = Boolean(info.time?.created) && sessions.get(shared, id)?.createdAt === undefined
+    if (cwd) note(shared, id, { directory: cwd })
+    noteSessionSpend(shared, info)
+    if (!parentID) {
+      note(shared, id, { isRoot: true })
+      return [
+        { type: "root", id },
+        { type: "describe", id, cwd, title: NO_TITLE.test(title ?? "") ? null : title },
+      ]
+    }
+    const name = title?.replace(/ \(@[^()]+ subagent\)$/, "")
+    const effort = effortOf(fieldsOf(info.model).variant)
+    const signals: Array<Signal> = [
+      { type: "register", id, parentId: parentID, name, role: agent, cwd, effort, takesInput: true },
+      ...costOfChild(info),
+    ]
+    // It began before the stream was joined.
+    return isFirstSight && !isNew && !isReadBack ? [...signals, { type: "unheard", id }] : signals
+  })
+
+function readConnected(_properties: unknown, { local }: Context): Array<Signal> {
+  const rejoins = local.get(REJOINS)
+  local.set(REJOINS, rejoins === undefined ? "" : String(Number(rejoins) + 1))
+  return []
+}
 
 const readStatus: Reader = shapeHandler(Wire.StatusChanged, ({ sessionID: id, status }, { shared }: Context) => {
   if (status.type === "retry") return readRetry(id, status.message, shared)
@@ -37,11 +57,13 @@ const readAnswer: Reader = shapeHandler(Wire.Answered, ({ sessionID, requestID }
 ])
 
 const READERS = new Map<string, Reader>([
-  ["session.created", readSession],
-  ["session.updated", readSession],
+  ["server.connected", readConnected],
+  ["session.created", readSession(true)],
+  ["session.updated", readSession(false)],
   [
     "session.deleted",
     shapeHandler(Wire.SessionChanged, ({ info }): Array<Signal> => [
+      { type: "describe", id: info.id, takesInput: false },
       { type: "hint", id: info.id, source: "unloaded", status: "interrupted" },
     ]),
   ],
@@ -53,13 +75,15 @@ const READERS = new Map<string, Reader>([
       sessionID ? readFault(sessionID, error ?? { name: "UnknownError" }, shared) : [],
     ),
   ],
-  ["message.updated", shapeHandler(Wire.MessageChanged, ({ info }, { shared }: Context) => readMessage(info, shared))],
+  ["message.updated", shapeHandler(Wire.MessageChanged, ({ info }, context: Context) => readMessage(info, context))],
   ["message.part.updated", shapeHandler(Wire.PartChanged, ({ part }, context: Context) => readPart(part, context))],
   [
     "message.part.delta",
-    shapeHandler(Wire.Delta, ({ sessionID: id, messageID }, { shared }: Context): Array<Signal> => [
-      { type: "output", id, run: runOfMessage(shared, id, messageID) },
-    ]),
+    shapeHandler(Wire.Delta, (delta, context: Context): Array<Signal> => {
+      const { sessionID: id, messageID } = delta
+      const output: Signal = { type: "output", id, run: runOfMessage(context.shared, id, messageID) }
+      return context.wants?.deltas ? [output, ...readDelta(id, delta, context)] : [output]
+    }),
   ],
   ...[...REQUESTS].map(([type, reason]) => [type, readRequest(reason)] as const),
   ...ANSWERS.map((type) => [type, readAnswer] as const),

@@ -7,6 +7,7 @@ const Id = Schema.NonEmptyString
 const Text = nullish(Schema.String)
 const Count = nullish(WireCount)
 const Time = nullish(Schema.NonNegative)
+const Usd = nullish(Schema.JsonNumber)
 const Anything = Schema.optional(Schema.Unknown)
 
 const Fault = Schema.Struct({ name: Schema.String, data: nullish(Schema.Struct({ message: Text })) })
@@ -27,6 +28,8 @@ const Session = Schema.Struct({
   title: Text,
   agent: Text,
   directory: Text,
+  model: Anything,
+  cost: Usd,
   tokens: nullish(Tokens),
   time: nullish(Schema.Struct({ created: Time, updated: Time })),
 })
@@ -40,6 +43,8 @@ export const Message = Schema.Struct({
   parentID: Text,
   time: Schema.Struct({ created: Schema.Number, completed: Time }),
   modelID: Text,
+  variant: Anything,
+  cost: Usd,
   finish: Text,
   error: nullish(Fault),
   tokens: nullish(Tokens),
@@ -66,6 +71,8 @@ const Part = Schema.Struct({
   messageID: Id,
   type: Schema.String,
   text: Text,
+  /** True on a text that OpenCode adds to a prompt. */
+  synthetic: Anything,
   time: nullish(Schema.Struct({ end: Time })),
   tool: Text,
   callID: Text,
@@ -74,7 +81,7 @@ const Part = Schema.Struct({
 })
 export type Part = typeof Part.Type
 
-export const SessionChanged = Schema.Struct({ info: Session })
+export const SessionChanged = Schema.Struct({ info: Session, isReadBack: Anything })
 export const MessageChanged = Schema.Struct({ info: Message })
 export const PartChanged = Schema.Struct({ part: Part })
 export const Delta = Schema.Struct({ sessionID: Id, messageID: Id })

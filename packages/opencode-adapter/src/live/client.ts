@@ -2,11 +2,12 @@
 
 import type { AgentThread, ClientOptions, ConnectedClient, ReconnectOptions, ThreadOptions } from "@agent-rollcall/node"
 import { type Fields, type FrameTag, RequestRejected, type Rollcall } from "@agent-rollcall/core"
-import { fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { type Control, type ControlContext, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import { Calls, type Channel, createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { opencode } from "../adapter.ts"
 import { openControl, sessionPath } from "../control.ts"
 import { type Event, eventOf, sessionOf, sessionShown } from "../events.ts"
+import { latestRun } from "../memory.ts"
 import { Approvals } from "./approvals.ts"
 import { addressOf, Http, openStream } from "./http.ts"
 
@@ -58,7 +59,7 @@ class Session {
   readonly #approvals: Approvals
   /** This client's sessions: its roots and their descendants. */
   readonly #members = new Map<string, { readonly root: string; readonly directory: string | undefined }>()
-  /** Roots whose prompt is sent but not yet at work, each with the aborts that wait for that. */
+  /** Sessions whose prompt is sent but not yet at work, each with the aborts that wait for that. */
   readonly #starting = new Map<string, Array<number>>()
   readonly #aborts: Calls
 
@@ -67,7 +68,7 @@ class Session {
     const address = addressOf(options.url)
     const credentials = password ? Buffer.from(`${username}:${password}`).toString("base64") : undefined
     this.live = createLiveClient(rollcall, options, {
-      adapter: { ...opencode, control: (context) => openControl(context, (event) => this.live.receiveNow(event)) },
+      adapter: { ...opencode, control: (context) => this.#openControl(context) },
       secrets: { SERVER_PASSWORD: password, SERVER_CREDENTIALS: credentials },
       isOneWay: true,
       withdrawsRequests: true,
@@ -102,6 +103,18 @@ class Session {
         await catchUp(thread.threadId)
         return thread
       },
+    }
+  }
+
+  #openControl(context: ControlContext): Control {
+    const control = openControl(context, (event) => this.live.receiveNow(event))
+    return {
+      ...control,
+      send: (child, text) =>
+        this.live.whenReady(`POST ${sessionPath(child.id)}/prompt_async`, () => {
+          const isAtRest = latestRun(context.shared, child.id)?.isIdle === true
+          return this.#starts(child.id, isAtRest, () => control.send(child, text))
+        }),
     }
   }
 
@@ -170,9 +183,13 @@ class Session {
       await this.live.whenReady(method, async () => setQueued(false))
     }
     // A turn that has a key is already at work, and the prompt joins it.
-    if (!this.live.connection.turn(id)?.id && !this.#starting.has(id)) this.#starting.set(id, [])
+    await this.#starts(id, !this.live.connection.turn(id)?.id, () => this.http.request(method, params))
+  }
+
+  async #starts(id: string, isAtRest: boolean, prompt: () => Promise<unknown>): Promise<void> {
+    if (isAtRest && !this.#starting.has(id)) this.#starting.set(id, [])
     try {
-      await this.http.request(method, params)
+      await prompt()
     } catch (error) {
       this.#noteStarted(id)
       throw error
