@@ -1,5 +1,5 @@
 import { type AcpProcessOptions, spawnAcp } from "@agent-rollcall/acp-adapter"
-import { createRollcall, type Diagnostic } from "@agent-rollcall/core"
+import { createRollcall, type Diagnostic, type RollcallOptions } from "@agent-rollcall/core"
 import { onTestFinished } from "vitest"
 import { scriptedAcp } from "../support/acp.ts"
 
@@ -9,8 +9,8 @@ export async function setUp(...script: Parameters<typeof scriptedAcp>) {
   const { model, options, close } = await scriptedAcp(...script)
   onTestFinished(close)
 
-  function watch() {
-    const rollcall = createRollcall()
+  function watch(settings?: RollcallOptions) {
+    const rollcall = createRollcall(settings)
     const diagnostics: Array<Diagnostic> = []
     rollcall.onDiagnostic((diagnostic) => diagnostics.push(diagnostic))
     const child = (name: string) => rollcall.list().find(({ id }) => id.endsWith(`:${model.threadIdOf(name)}`))

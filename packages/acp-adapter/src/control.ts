@@ -1,10 +1,13 @@
 // A child may be cancelled only while its capabilities say so, and they often say so a moment after it starts.
 
-import type { Control, ControlContext, Memory } from "@agent-rollcall/core/adapter"
-import { type Context, keyOf, runKeyOf } from "./context.ts"
+import { type Control, type ControlContext, fieldsOf, type Memory, type ThreadRef } from "@agent-rollcall/core/adapter"
+import { type Context, isAtRest, keyOf, runKeyOf } from "./context.ts"
+import { cancellableTasksOf, cancelOfTask, taskListeners } from "./tasks.ts"
 
 /** How long a Stop waits for a child to allow it. */
 const PATIENCE_MS = 1000
+
+const INVALID_PARAMS = -32602
 
 /** Ends a Stop's wait, with whether the child may now be cancelled. */
 type Wake = (isAllowed: boolean) => void
@@ -56,16 +59,65 @@ export function openControl({ request, shared, local, clock }: ControlContext): 
     return (asked === undefined || asked === runKeyOf({ shared, local, id })) && cancel(id)
   }
 
+  function stopRun({ id, parentId }: ThreadRef): Promise<boolean> {
+    const isAllowed = parentId === null || local.get(keyOf("cancel", id)) !== undefined
+    if (isAllowed && !waits.has(id)) return cancel(id)
+    askedRuns.set(id, runKeyOf({ shared, local, id }))
+    const wait = waits.get(id) ?? cancelOnceAllowed(id)
+    waits.set(id, wait)
+    return wait
+  }
+
+  async function cancelTask(id: string, handle: string): Promise<boolean> {
+    const asked = cancelOfTask({ shared, local, id }, handle)
+    if (asked !== undefined) await request(...asked)
+    return asked !== undefined
+  }
+
+  /** The run in which each session was stopped, and the tasks that were cancelled since. */
+  const stopped = new Map<string, { readonly run: string | undefined; readonly handles: Set<string> }>()
+
+  /** One that has just ended is refused, which is no failure. */
+  function cancelNewTasks(id: string, asked: Set<string>): Array<Promise<unknown>> {
+    const handles = cancellableTasksOf({ shared, local, id }).filter((handle) => !asked.has(handle))
+    return handles.map((handle) => {
+      asked.add(handle)
+      return cancelTask(id, handle).catch((error) => {
+        if (fieldsOf(error).code !== INVALID_PARAMS) throw error
+      })
+    })
+  }
+
+  /** `session/cancel` leaves them running. */
+  function cancelTasks(id: string): Array<Promise<unknown>> {
+    const handles = new Set<string>()
+    stopped.set(id, { run: runKeyOf({ shared, local, id }), handles })
+    return cancelNewTasks(id, handles)
+  }
+
+  // The command of a run that is cancelled may only then become a task. If it outlasts this, the Stop says so.
+  taskListeners.set(local, (id) => {
+    const { run, handles } = stopped.get(id) ?? {}
+    if (handles === undefined) return
+    queueMicrotask(() => {
+      if (run === runKeyOf({ shared, local, id })) void Promise.allSettled(cancelNewTasks(id, handles))
+    })
+  })
+
   return {
     // An agent may cancel every child along with their root.
     sparesOtherTurns: () => false,
-    stop({ id, parentId }) {
-      const isAllowed = parentId === null || local.get(keyOf("cancel", id)) !== undefined
-      if (isAllowed && !waits.has(id)) return cancel(id)
-      askedRuns.set(id, runKeyOf({ shared, local, id }))
-      const wait = waits.get(id) ?? cancelOnceAllowed(id)
-      waits.set(id, wait)
-      return wait
+    async stop(thread, { turnId }) {
+      const { id, parentId } = thread
+      const isResting = parentId !== null && isAtRest({ shared, local, id })
+      const mayCancel = local.get(keyOf("cancel", id)) !== undefined
+      // A root's tasks may be of any of its turns.
+      const tasks = parentId !== null || turnId === undefined ? cancelTasks(id) : []
+      const waitsOnTasks = isResting && !mayCancel && tasks.length > 0
+      const [wasAsked] = await Promise.all([waitsOnTasks || stopRun(thread), ...tasks])
+      return wasAsked
     },
+    cleanUp: async (children) => void (await Promise.all(children.flatMap(({ id }) => cancelNewTasks(id, new Set())))),
+    stopTask: ({ owner, handle }) => cancelTask(owner.id, handle ?? ""),
   }
 }

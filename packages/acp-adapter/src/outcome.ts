@@ -45,7 +45,17 @@ export function figureIn(value: unknown): Figure | undefined {
     outputTokens:
       usage.outputTokens + (rest === cached + thoughts || (rest !== cached && rest === thoughts) ? thoughts : 0),
   }
-  return { tokens, isWhole: tokens.inputTokens + tokens.outputTokens >= usage.totalTokens }
+  const uncached = Math.max(0, tokens.inputTokens - cachedInputTokens)
+  const cacheWriteTokens = Math.min(usage.cachedWriteTokens ?? 0, uncached)
+  const reasoningTokens = Math.min(thoughts, tokens.outputTokens)
+  return {
+    tokens: {
+      ...tokens,
+      ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
+      ...(reasoningTokens > 0 && { reasoningTokens }),
+    },
+    isWhole: tokens.inputTokens + tokens.outputTokens >= usage.totalTokens,
+  }
 }
 
 /** The session may have spent something that is in no run's figure. */

@@ -81,11 +81,24 @@ export function onRelayed(relayed: Relayed, context: Context): Array<Signal> {
   const { id, shared } = context
   const { run, nickname, model, spawnCallId, usage, steps, costUsd } = relayed
   if (run < Number(shared.get(keyOf("relayedRun", id)) ?? 0)) return []
+  const { effort, cwd, summary, phase, outputFile, contextWindow } = relayed
   const { inputTokens, cachedInputTokens, outputTokens, incompleteReason } = usage
-  const tokens = { inputTokens, cachedInputTokens, outputTokens }
+  const { cacheWriteTokens, hourCacheWriteTokens, reasoningTokens } = usage
+  const tokens = {
+    inputTokens,
+    cachedInputTokens,
+    outputTokens,
+    ...(cacheWriteTokens ? { cacheWriteTokens } : undefined),
+    ...(hourCacheWriteTokens ? { hourCacheWriteTokens } : undefined),
+    ...(reasoningTokens ? { reasoningTokens } : undefined),
+  }
   return [
     { type: "describe", id, nickname, model, spawnCallId },
     ...standing(relayed, context),
+    // After a new run, which clears the summary.
+    { type: "describe", id, effort, cwd, summary, phase, outputFile, contextWindow },
+    // Only its prompt and its results are sent.
+    { type: "unheard", id },
     { type: "tally", id, tokens, steps, costUsd, incompleteReason },
   ]
 }

@@ -3,11 +3,12 @@
 // one that is behind only echoes the other. An odd count is work.
 
 import type { ReportSignal, Signal } from "@agent-rollcall/core/adapter"
-import { type Context, isRootSession, keyOf, parentOf } from "./context.ts"
+import { type Context, isRootSession, keyOf, loadOf, parentOf } from "./context.ts"
 import { dropWaitingCancel } from "./control.ts"
 import { flush, forgetWords, lastWords } from "./items.ts"
 import { messageIn, outcomeOf, spent, unseenSpend } from "./outcome.ts"
 import { beginTurn, closeTurn, isInTurn } from "./roots.ts"
+import { onBackground } from "./tasks.ts"
 import type { State } from "./wire.ts"
 
 export type StateChannel = "own" | "mirror"
@@ -62,9 +63,19 @@ function reportOf(stopReason: string, { error }: State, context: Context, run: n
   return { ...report, replacesError: true }
 }
 
-function onIdle(state: State, context: Context, run: number): Array<Signal> {
+/** A run that was not seen, or that completed without a word, is of an agent that has not sent all. */
+function lacksWords({ stopReason }: State, channel: StateChannel, context: Context, run: number): boolean {
+  if (!stopReason || isRootSession(context)) return false
+  const mayRunAhead = channel === "mirror" && tellsOwnState(context)
+  // A load tells the words of its runs, and not their starts.
+  const wasUnseen = run === 0 && loadOf(context) === undefined
+  return wasUnseen || (stopReason === "end_turn" && !mayRunAhead && lastWords(context) === undefined)
+}
+
+function onIdle(state: State, channel: StateChannel, context: Context, run: number): Array<Signal> {
   const { id } = context
   const signals = [...flush(context), ...spent(state, context, run)]
+  if (lacksWords(state, channel, context, run)) signals.push({ type: "unheard", id })
   if (state.stopReason && !state.background?.length) dropWaitingCancel(context)
   signals.push(
     state.stopReason
@@ -78,11 +89,19 @@ function onIdle(state: State, context: Context, run: number): Array<Signal> {
 }
 
 export function onState(state: State, channel: StateChannel, context: Context): Array<Signal> {
+  const signals = onForeground(state, channel, context)
+  // A mirror that lags would end a task that has just begun.
+  const isFresh = channel === "own" || !tellsOwnState(context)
+  return state.background && isFresh ? [...onBackground(state.background, context), ...signals] : signals
+}
+
+function onForeground(state: State, channel: StateChannel, context: Context): Array<Signal> {
   const { local, id } = context
   const restKey = keyOf("rest", id)
   if (state.state === "unknown") {
     local.set(restKey, "unknown")
-    return [...flush(context), { type: "hint", id, source: "lost_sight", status: "unknown" }, unseenSpend(context)]
+    const hint: Signal = { type: "hint", id, source: "lost_sight", status: "unknown" }
+    return [...flush(context), hint, unseenSpend(context), { type: "unheard", id }]
   }
   const isWork = state.state === "running" || state.state === "requires_action"
   // A state from a later version tells nothing that can be relied on.
@@ -98,7 +117,7 @@ export function onState(state: State, channel: StateChannel, context: Context): 
     // Only a report would correct `unknown`, so a bare idle first brings the run back in sight.
     const wasLost = local.get(restKey) === "unknown" && isChange && !state.stopReason
     local.set(restKey, "idle")
-    return [...(wasLost ? [{ type: "active", id } as const] : []), ...onIdle(state, context, run)]
+    return [...(wasLost ? [{ type: "active", id } as const] : []), ...onIdle(state, channel, context, run)]
   }
   local.delete(restKey)
   const active: Signal = { type: "active", id, waitingOn: state.state === "running" ? undefined : "input" }

@@ -9,9 +9,12 @@ import {
   textOf,
   type Translation,
   type Translator,
+  type Wants,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, isRootSession, keyOf, type Memories, nextNumber, runKeyOf, take } from "./context.ts"
+import { modelIn, placeIn } from "./facts.ts"
+import { contentText } from "./items.ts"
 import { unseenSpend } from "./outcome.ts"
 import { relayedIn } from "./relayed.ts"
 import { isRpcId, onAgentRequest, onRequestOver, type RequestId } from "./requests.ts"
@@ -80,6 +83,11 @@ function onUpdate(params: unknown, memories: Memories): Translation {
   return { threadId: id, signals: [...root, ...signals], spawns }
 }
 
+function openedIn(cwd: string | undefined, context: Context): Array<Signal> {
+  const root = namedRoot(context)
+  return root.length === 0 ? [] : [...root, { type: "describe", id: context.id, cwd: placeIn(cwd, context) }]
+}
+
 function onResponse(frame: Fields, rpcId: RequestId, memories: Memories): Translation {
   const { local } = memories
   const result = fieldsOf(frame.result)
@@ -87,7 +95,11 @@ function onResponse(frame: Fields, rpcId: RequestId, memories: Memories): Transl
   const turn = take(local, keyOf("turn", rpcId))
   if (asked !== undefined && take(local, keyOf("load", rpcId)) !== undefined) local.delete(keyOf("loading", asked))
   const opened = textOf(result.sessionId)
-  if (opened !== undefined) return { threadId: opened, signals: namedRoot({ ...memories, id: opened }) }
+  const cwd = take(local, keyOf("opensIn", rpcId))
+  // The first model that is told stays, and the app may yet choose another. So it is told with the first prompt.
+  const [model, session] = [modelIn(result), opened ?? asked]
+  if (model !== undefined && session !== undefined) local.set(keyOf("model", session), model)
+  if (opened !== undefined) return { threadId: opened, signals: openedIn(cwd, { ...memories, id: opened }) }
   if (asked !== undefined) {
     return { threadId: asked, signals: turn ? onPromptResponse(frame, turn, { ...memories, id: asked }) : [] }
   }
@@ -112,13 +124,16 @@ function translate(frame: unknown, memories: Memories): Translation {
   return { threadId, signals, isRequest: true }
 }
 
-function onPrompt(rpcId: RequestId, context: Context): Array<Signal> {
+function onPrompt(rpcId: RequestId, blocks: unknown, context: Context): Array<Signal> {
+  const { local, id } = context
   const root = namedRoot(context)
   if (!isRootSession(context)) return []
+  const prompt = Array.isArray(blocks) ? blocks.map(contentText).find(Boolean) : undefined
+  root.push({ type: "describe", id, prompt, model: take(local, keyOf("model", id)) })
   // In v2 a prompt may join the work that is going on. An agent may then drop its model call, as Codex does.
   if (isInTurn(context) && tellsOwnState(context)) return [...root, unseenSpend(context)]
   const begun = beginTurn(context)
-  context.local.set(keyOf("turn", rpcId), runKeyOf(context) ?? "")
+  local.set(keyOf("turn", rpcId), runKeyOf(context) ?? "")
   return [...root, ...begun]
 }
 
@@ -126,23 +141,26 @@ function sent(frame: unknown, memories: Memories): Array<Signal> {
   const { local } = memories
   const { id: rpcId, method, params } = fieldsOf(frame)
   if (method === undefined) return onRequestOver(rpcId, memories)
-  const { sessionId, replayFrom } = fieldsOf(params)
+  const { sessionId, replayFrom, prompt } = fieldsOf(params)
+  const cwd = textOf(fieldsOf(params).cwd)
+  const opensAnother = method === "session/new" || method === "session/fork"
+  if (opensAnother && cwd !== undefined && isRpcId(rpcId)) local.set(keyOf("opensIn", rpcId), cwd)
   const id = textOf(sessionId)
   if (id === undefined || !isRpcId(rpcId) || local.get(keyOf("request", rpcId)) !== undefined) return []
   local.set(keyOf("request", rpcId), id)
   const context = { ...memories, id }
   if (method !== "session/prompt" && method !== "session/load" && method !== "session/resume") return []
   noteApp(memories)
-  if (method === "session/prompt") return onPrompt(rpcId, context)
+  if (method === "session/prompt") return onPrompt(rpcId, prompt, context)
   if (method === "session/load" || replayFrom) {
     local.set(keyOf("load", rpcId), "")
     local.set(keyOf("loading", id), String(nextNumber(local, "loads")))
   }
   // Nothing tells what the session has spent before.
-  return [...namedRoot(context), unseenSpend(context)]
+  return [...openedIn(cwd, context), unseenSpend(context)]
 }
 
-export const openTranslator = (memories: Memories): Translator => ({
-  translate: (frame) => translate(frame, memories),
-  sent: (frame) => sent(frame, memories),
-})
+export function openTranslator({ shared, local }: Memories, wants?: Wants): Translator {
+  const memories = { shared, local, wants }
+  return { translate: (frame) => translate(frame, memories), sent: (frame) => sent(frame, memories) }
+}

@@ -1,15 +1,29 @@
 // Each kind of `session/update`.
 
-import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeHandler, type WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { type Context, isAtRest, isRootSession, keyOf, parentOf } from "./context.ts"
+import { type Context, isAtRest, isRootSession, keyOf, loadOf, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
-import { flush, onChunk, onMessage, onToolCall, onToolChunk } from "./items.ts"
+import { onOptions, onUsage, placeIn } from "./facts.ts"
+import { flush, heldResult, onChunk, onMessage, onToolCall, onToolChunk } from "./items.ts"
 import { unseenSpend } from "./outcome.ts"
+import { onPlan } from "./plans.ts"
 import { onRelayed, relayedIn } from "./relayed.ts"
 import { beginTurn, isInTurn, seesApp } from "./roots.ts"
 import { hasToldRest, hasToldState, onState, tellsOwnState } from "./states.ts"
-import { Chunk, DraftUpdate, Message, State, SubagentUpdate, ToolCall, ToolChunk, UsageUpdate } from "./wire.ts"
+import { onTerminal, onTerminalChunk, takesStop } from "./tasks.ts"
+import {
+  Chunk,
+  DraftUpdate,
+  Message,
+  State,
+  SubagentUpdate,
+  Terminal,
+  TerminalChunk,
+  ToolCall,
+  ToolChunk,
+  UsageUpdate,
+} from "./wire.ts"
 
 /** The updates in which a parent tells of a child. */
 export const OF_A_CHILD = new Set(["subagent_update", "subagent_spawned", "subagent_state_update"])
@@ -17,9 +31,9 @@ export const OF_A_CHILD = new Set(["subagent_update", "subagent_spawned", "subag
 type Handler = (update: unknown, context: Context) => Array<Signal> | WrongShape
 
 /** Whether a load is replaying the history of a child that is already listed. Its runs would count twice. */
-export function isRetold({ shared, local, id }: Context): boolean {
-  const load = local.get(keyOf("loading", shared.get(keyOf("root", id)) ?? ""))
-  return load !== undefined && local.get(keyOf("announcedIn", id)) !== load
+export function isRetold(context: Context): boolean {
+  const load = loadOf(context)
+  return load !== undefined && context.local.get(keyOf("announcedIn", context.id)) !== load
 }
 
 function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
@@ -29,17 +43,19 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
   const relayed = relayedIn(update)
   // A nickname only stands in until the name is known.
   const name = title === relayed?.nickname ? null : title
-  const register: Signal = { type: "register", id, parentId: parent.id, name, role: description }
+  const named = { type: "register", id, parentId: parent.id, name, role: description } as const
   // The core refuses these, and says why.
-  if (id === parent.id || isRootSession(child)) return [register]
+  if (id === parent.id || isRootSession(child)) return [named]
   if (parentOf(child) === undefined) {
     shared.set(keyOf("parent", id), parent.id)
+    if (parentOf(parent) === undefined) shared.set(keyOf("isParent", parent.id), "")
     const root = shared.get(keyOf("root", parent.id)) ?? parent.id
     shared.set(keyOf("root", id), root)
     const load = local.get(keyOf("loading", root))
     if (load !== undefined) local.set(keyOf("announcedIn", id), load)
   }
   if (capabilities !== undefined) setCancellable(child, Boolean(capabilities?.cancel))
+  const register: Signal = { ...named, cwd: placeIn(update.cwd, child), takesStop: takesStop(child) }
   if (isRetold(child)) return [register]
   if (relayed !== undefined) return [register, ...onRelayed(relayed, child)]
   // A state of null says only that the last one is no longer confirmed.
@@ -91,10 +107,19 @@ function working(context: Context): Array<Signal> {
 const writing = (context: Context): Array<Signal> =>
   isAtRest(context) && hasToldRest(context) ? [unseenSpend(context)] : working(context)
 
-export const modelOptionIn = ({ configOptions }: Fields): Fields | undefined =>
-  Array.isArray(configOptions) ? configOptions.map(fieldsOf).find(({ category }) => category === "model") : undefined
+/** The message stays open until the session works again, which it may never do. */
+const unsaid = (context: Context): Array<Signal> =>
+  isAtRest(context) && (hasToldRest(context) || !tellsOwnState(context)) ? [{ type: "unheard", id: context.id }] : []
 
-const thought: Handler = (_update, context) => [...writing(context), ...flush(context)]
+/** A thought that nobody wants, or that cannot be read, still shows work and ends the message before it. */
+const thought =
+  (read: Handler): Handler =>
+  (update, context) => {
+    const signals = writing(context)
+    const isWanted = (context.wants?.thoughts || context.wants?.deltas) && !isRootSession(context)
+    const thoughts = isWanted ? read(update, context) : undefined
+    return [...signals, ...(Array.isArray(thoughts) ? thoughts : flush(context))]
+  }
 
 export const UPDATES = new Map<string, Handler>(
   Object.entries<Handler>({
@@ -104,14 +129,21 @@ export const UPDATES = new Map<string, Handler>(
     state_update: shapeHandler(State, (state, context: Context) => onState(state, "own", context)),
     agent_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => [
       ...writing(context),
+      ...unsaid(context),
       ...onChunk("agent", chunk, context),
     ]),
     agent_message: shapeHandler(Message, (message, context: Context) => [
       ...working(context),
+      ...unsaid(context),
       ...onMessage("agent", message, context),
     ]),
-    agent_thought_chunk: thought,
-    agent_thought: thought,
+    agent_thought_chunk: thought(shapeHandler(Chunk, (chunk, context: Context) => onChunk("thought", chunk, context))),
+    agent_thought: thought(
+      shapeHandler(Message, (message, context: Context) => onMessage("thought", message, context)),
+    ),
+    plan: (update, context) => onPlan(fieldsOf(update), context),
+    plan_update: (update, context) => onPlan(fieldsOf(fieldsOf(update).plan), context),
+    plan_removed: (_update, context) => onPlan({}, context),
     user_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => onChunk("user", chunk, context)),
     user_message: shapeHandler(Message, (message, context: Context) => onMessage("user", message, context)),
     session_message_chunk: shapeHandler(Chunk, (chunk, context: Context) => onChunk("session", chunk, context)),
@@ -119,14 +151,19 @@ export const UPDATES = new Map<string, Handler>(
     tool_call: shapeHandler(ToolCall, (call, context: Context) => [...working(context), ...onToolCall(call, context)]),
     tool_call_update: shapeHandler(ToolCall, onToolCall),
     tool_call_content_chunk: shapeHandler(ToolChunk, onToolChunk),
-    usage_update: shapeHandler(UsageUpdate, ({ used }, { id }: Context): Array<Signal> => [
-      { type: "output", id, contextTokens: used, passive: true },
+    terminal_update: shapeHandler(Terminal, (terminal, context: Context) => [
+      ...onTerminal(terminal, context),
+      ...(terminal.exitStatus ? heldResult(context) : []),
     ]),
+    terminal_output_chunk: shapeHandler(TerminalChunk, ({ terminalId, data }, context: Context) =>
+      onTerminalChunk(terminalId, data, context),
+    ),
+    usage_update: shapeHandler(UsageUpdate, onUsage),
+    session_info_update: (update, context) =>
+      isRootSession(context) ? [{ type: "describe", id: context.id, title: textOf(fieldsOf(update).title) }] : [],
     // ACP does not say whether a run's figure holds the call that writes the summary.
     compaction_update: (_update, context) => [unseenSpend(context)],
     compaction_summary_chunk: (_update, context) => [unseenSpend(context)],
-    config_option_update: (update, { id }) => [
-      { type: "describe", id, model: textOf(modelOptionIn(fieldsOf(update))?.currentValue) },
-    ],
+    config_option_update: (update, context) => onOptions(fieldsOf(update), context),
   }),
 )

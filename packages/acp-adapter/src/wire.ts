@@ -6,6 +6,8 @@ import * as Schema from "effect/Schema"
 
 const Text = nullish(Schema.String)
 
+const Anything = Schema.optional(Schema.Unknown)
+
 const Block = Schema.Struct({ type: Schema.String, text: Schema.optional(Schema.Unknown) })
 
 /** It is unstable in ACP, so it is checked apart: a change in it must not hide the end that it comes with. */
@@ -40,6 +42,7 @@ export const SubagentUpdate = Schema.Struct({
   description: Text,
   capabilities: Capabilities,
   state: nullish(State),
+  cwd: Anything,
   _meta: Schema.optional(Schema.Unknown),
 })
 export type SubagentUpdate = typeof SubagentUpdate.Type
@@ -73,6 +76,13 @@ export const Relayed = Schema.Struct({
   usage: Model.Usage,
   steps: WireCount,
   costUsd: Schema.NullOr(Schema.JsonNumber),
+  // An earlier Rollcall sends none of these.
+  effort: Text,
+  cwd: Text,
+  summary: Text,
+  phase: Text,
+  outputFile: Text,
+  contextWindow: nullish(WireCount),
 })
 export type Relayed = typeof Relayed.Type
 
@@ -87,7 +97,11 @@ export const Message = Schema.Struct({
 })
 export type Message = typeof Message.Type
 
-const ToolContent = Schema.Struct({ type: Schema.String, content: Schema.optional(Schema.Unknown) })
+const ToolContent = Schema.Struct({
+  type: Schema.String,
+  content: Schema.optional(Schema.Unknown),
+  terminalId: Anything,
+})
 export type ToolContent = typeof ToolContent.Type
 
 export const ToolCall = Schema.Struct({
@@ -98,10 +112,24 @@ export const ToolCall = Schema.Struct({
   content: nullish(Schema.Array(ToolContent)),
   rawInput: Schema.optional(Schema.Unknown),
   rawOutput: Schema.optional(Schema.Unknown),
+  capabilities: Anything,
+  _meta: Anything,
 })
 export type ToolCall = typeof ToolCall.Type
 
 export const ToolChunk = Schema.Struct({ toolCallId: Schema.String, content: ToolContent })
 export type ToolChunk = typeof ToolChunk.Type
 
-export const UsageUpdate = Schema.Struct({ used: WireCount })
+export const Terminal = Schema.Struct({
+  terminalId: Schema.String,
+  command: Text,
+  output: Anything,
+  exitStatus: Anything,
+  capabilities: Anything,
+})
+export type Terminal = typeof Terminal.Type
+
+export const TerminalChunk = Schema.Struct({ terminalId: Schema.String, data: Schema.String })
+
+export const UsageUpdate = Schema.Struct({ used: WireCount, size: Anything, cost: Anything })
+export type UsageUpdate = typeof UsageUpdate.Type

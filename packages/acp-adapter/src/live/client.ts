@@ -19,7 +19,7 @@ import {
 import { fieldsOf, type SendRequest, textOf } from "@agent-rollcall/core/adapter"
 import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { acp } from "../adapter.ts"
-import { modelOptionIn } from "../updates.ts"
+import { modelOptionIn } from "../facts.ts"
 import { Approvals } from "./approvals.ts"
 
 /** The options of `spawnAcp`. */
