@@ -150,6 +150,10 @@ export type LeaseLost = typeof LeaseLost.Type
 /** This host was silent past its lease, and another has closed its children. */
 export const LeaseLost = asError(fieldsOf("LeaseLost", {}))
 
+export type DeleteRefused = typeof DeleteRefused.Type
+/** A store did not delete a root, and the message says why. */
+export const DeleteRefused = asError(fieldsOf("DeleteRefused", {}))
+
 export type StoreError = typeof StoreError.Type
 /** All that a store can fail with. */
 export const StoreError = Schema.Union([StoreFailed, LeaseLost])

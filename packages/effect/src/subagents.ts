@@ -1,22 +1,16 @@
 import type * as Plain from "@agent-rollcall/core"
-import {
-  createRollcall,
-  InvalidSnapshot,
-  isProviderError,
-  SendRefused,
-  StopRefused,
-  UnknownId,
-} from "@agent-rollcall/core"
+import { createRollcall, InvalidSnapshot, StopRefused, UnknownId } from "@agent-rollcall/core"
 import * as Context from "effect/Context"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import * as Option from "effect/Option"
 import type * as Scope from "effect/Scope"
 import type * as Stream from "effect/Stream"
-import { failIf, failOn, fromListener, plainClock } from "./bridge.ts"
+import { failOn, fromListener, plainClock } from "./bridge.ts"
 import { changes, rootChanges, taskChanges, transcriptChanges } from "./changes.ts"
-import { AppDataRefused } from "./errors.ts"
+import { failOnAppData, send } from "./input.ts"
 import type {
+  AppDataRefused,
   Change,
   Delta,
   Diagnostic,
@@ -28,6 +22,7 @@ import type {
   ProviderError,
   RootChange,
   RootRecord,
+  SendRefused,
   Spending,
   StopResult,
   StoreError,
@@ -42,7 +37,7 @@ import type {
   Turn,
   Usage,
 } from "./model.ts"
-import { itemsOf, readPage } from "./transcripts.ts"
+import { readItems, readPage } from "./transcripts.ts"
 
 /** The Effect face of a `Rollcall`, whose methods say what each of these does. */
 export interface SubagentsService {
@@ -103,26 +98,6 @@ export interface SubagentsService {
   readonly recover: Effect.Effect<ReadonlyArray<Subagent>>
 }
 
-/** The plain API throws these for what is empty or too long. That comes from a person, and so is no defect. */
-const isBadInput = (defect: unknown): defect is Error => defect instanceof RangeError || defect instanceof TypeError
-
-const send = (plain: Plain.Rollcall, id: string, text: string) =>
-  Effect.promise(() => plain.send(id, text)).pipe(
-    failIf(isBadInput),
-    Effect.mapError(({ message }) => new SendRefused(message)),
-    failOn(UnknownId),
-    failOn(SendRefused),
-    failIf(isProviderError),
-    Effect.withSpan("Subagents.send", { attributes: { id } }),
-  )
-
-const setAppData = (plain: Plain.Rollcall, id: string, data: Json) =>
-  Effect.sync(() => plain.setAppData(id, data)).pipe(
-    failOn(RangeError),
-    Effect.mapError(({ message }) => new AppDataRefused({ message })),
-    failOn(UnknownId),
-  )
-
 const make = (plain: Plain.Rollcall): SubagentsService => ({
   plain,
   attach: (adapter, options) =>
@@ -140,7 +115,7 @@ const make = (plain: Plain.Rollcall): SubagentsService => ({
   root: (id) => Effect.sync(() => Option.fromUndefinedOr(plain.root(id))),
   tasks: (filter) => Effect.sync(() => plain.tasks(filter)),
   transcript: (id, options) => readPage(plain, id, options),
-  transcriptItems: (id) => itemsOf((options) => readPage(plain, id, options)),
+  transcriptItems: (id) => readItems(plain, id),
   isSettled: (id) => Effect.sync(() => plain.isSettled(id)),
   settled: (id) => Effect.promise((signal) => plain.settled(id, { signal })).pipe(failOn(UnknownId)),
   stop: (id, options) =>
@@ -150,7 +125,7 @@ const make = (plain: Plain.Rollcall): SubagentsService => ({
       Effect.withSpan("Subagents.stop", { attributes: { id } }),
     ),
   send: (id, text) => send(plain, id, text),
-  setAppData: (id, data) => setAppData(plain, id, data),
+  setAppData: (id, data) => failOnAppData(Effect.sync(() => plain.setAppData(id, data))),
   forget: (rootId) => Effect.sync(() => plain.forget(rootId)),
 
   events: fromListener(plain.limits.bufferedEvents, plain.subscribe),

@@ -9,8 +9,10 @@ import * as Stream from "effect/Stream"
 import { failIf, failOn } from "./bridge.ts"
 import { StoreError } from "./errors.ts"
 
+type Source = Pick<Plain.Rollcall, "transcript">
+
 export const readPage = (
-  source: Pick<Plain.Rollcall, "transcript">,
+  source: Source,
   id: string,
   options?: Plain.TranscriptOptions,
 ): Effect.Effect<Plain.TranscriptPage, UnknownId | InvalidCursor | StoreError> =>
@@ -18,12 +20,12 @@ export const readPage = (
     failOn(UnknownId),
     failOn(InvalidCursor),
     failIf(Schema.is(StoreError)),
-    Effect.withSpan("Subagents.transcript", { attributes: { id } }),
   )
 
-export const itemsOf = <E>(
-  read: (options: Plain.TranscriptOptions) => Effect.Effect<Plain.TranscriptPage, E>,
-): Stream.Stream<Plain.TranscriptItem, E> =>
+export const readItems = (
+  source: Source,
+  id: string,
+): Stream.Stream<Plain.TranscriptItem, UnknownId | InvalidCursor | StoreError> =>
   Stream.paginate(null, (after: string | null) =>
-    Effect.map(read({ after }), ({ items, next }) => [items, Option.fromNullOr(next)] as const),
+    Effect.map(readPage(source, id, { after }), ({ items, next }) => [items, Option.fromNullOr(next)] as const),
   )

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url"
 import * as Plain from "@agent-rollcall/core"
 import { SpawnRefused } from "@agent-rollcall/delegation"
-import { LeaseLost, StoreFailed } from "@agent-rollcall/store-sql"
+import { DeleteRefused, LeaseLost, StoreFailed } from "@agent-rollcall/store-sql"
 import { Ajv2020 } from "ajv/dist/2020.js"
 import * as Schema from "effect/Schema"
 import { build } from "esbuild"
@@ -69,6 +69,7 @@ it.each(
     new SpawnRefused("too_deep", "No."),
     new StoreFailed("locked", "No."),
     new LeaseLost(),
+    new DeleteRefused("No."),
     new Model.AppDataRefused({ message: "No." }),
     new Model.Lagged({ message: "Behind." }),
   ].map((error) => [error._tag, error]),
