@@ -1,4 +1,5 @@
 import type { Mutation } from "./mutation.ts"
+import { panelMutations } from "./panel.ts"
 import { stopMutations } from "./stop.ts"
 
 export const mutations: ReadonlyArray<Mutation> = [
@@ -299,8 +300,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 8: a request outlives its child",
     file: "lifecycle/status.ts",
-    from: "workWith(initialWork, {",
-    to: "workWith(initialWork, { waits: work.waits,",
+    from: "workWith(done, {",
+    to: "workWith(done, { waits: work.waits,",
   },
   {
     name: "Waiting: an answer ends no wait",
@@ -333,4 +334,5 @@ export const mutations: ReadonlyArray<Mutation> = [
     to: "false",
   },
   ...stopMutations,
+  ...panelMutations,
 ]

@@ -108,6 +108,8 @@ export interface History {
   readonly isWhole: boolean
   /** It is not whole because it was too large to hold. */
   readonly isCut?: boolean | undefined
+  /** False if this place does not show the end of the child's last run, as in a file that lags or is torn. */
+  readonly hasEnded?: boolean | undefined
 }
 
 /** A child whose transcript is looked for. The ids are the provider's, with no prefix. */

@@ -51,7 +51,10 @@ export function rollcallOver(state: State, { guard }: RollcallOptions): Rollcall
     spending: (id) => spendingOf(overview.context, tree.currentId(id)),
     roots: () => overview.roots(),
     root: (id) => overview.root(id),
-    tasks: (filter) => overview.tasks(filter),
+    tasks(filter) {
+      state.knowsTasks = true
+      return overview.tasks(filter)
+    },
     transcript: (id, transcriptOptions) => transcript(state, tree.currentId(id), transcriptOptions),
     send: (id, text) => send(state, tree.currentId(id), text),
     setAppData: (id, data) => setAppData(state, tree.currentId(id), data),
@@ -80,7 +83,10 @@ export function rollcallOver(state: State, { guard }: RollcallOptions): Rollcall
     onTranscript: (listener) => outbox.transcript.listen(listener),
     onDelta: (listener) => outbox.deltas.listen(listener),
     onRoot: (listener) => outbox.roots.listen(listener),
-    onTask: (listener) => outbox.tasks.listen(listener),
+    onTask(listener) {
+      state.knowsTasks = true
+      return outbox.tasks.listen(listener)
+    },
     onGuard: (listener) => outbox.trips.listen(listener),
     hasItemListeners: () => wantsItems(state),
     onDiagnostic: (listener) => outbox.diagnostics.listen(listener),

@@ -66,7 +66,7 @@ test.each([
   connection.end(cause)
   expect(statuses(rollcall)).toEqual([`one ${status} ${cause}`, `two ${status} ${cause}`])
   expect(rollcall.get("a").status).toBe("completed")
-  expect(rollcall.root("root")).toMatchObject({ state: "idle", turn: cause === "process_exited" ? null : { status } })
+  expect(rollcall.root("root")).toMatchObject({ state: "idle", turn: null })
 })
 
 test("a task that was lost with its connection runs again when the next one shows it", () => {
@@ -127,6 +127,7 @@ test("a lost connection confirms no Stop of a task", async () => {
 
 test("a Stop of a tree waits for its tasks, also for one that shows meanwhile, and spares the others", async () => {
   const { rollcall, push } = withShells(obey)
+  rollcall.onTask(() => {})
   push(run("a", "t2"))
   let result
   void rollcall.stop("a").then((given) => (result = given))
@@ -144,11 +145,16 @@ test("a Stop of a tree waits for its tasks, also for one that shows meanwhile, a
 
 test("a task that outlasts a Stop of its tree is named, and still listed as running", async () => {
   const { rollcall, clock } = withShells(obey)
+  expect(rollcall.tasks({ status: "running" })).toHaveLength(2)
   const stopping = rollcall.stop("a")
   await nextTurn()
   clock.advance(rollcall.limits.stopOneMs)
   expect(await stopping).toEqual({ confirmed: [], unconfirmed: [{ id: "one", reason: "It did not end in time." }] })
   expect(rollcall.tasks()[0]).toMatchObject({ status: "running", stoppedBy: null, can: { stop: true } })
+})
+
+test("an app that knows nothing of tasks is not kept waiting for one, nor given its id", async () => {
+  expect(await withShells(obey).rollcall.stop("a")).toEqual({ confirmed: [], unconfirmed: [] })
 })
 
 test("only the latest ended tasks are kept, and every open one", () => {

@@ -157,6 +157,17 @@ test("a place that fails is told of, and one that has less than was seen is not 
   expect(diagnostics).toMatchObject([{ code: "request_failed", message: expect.stringContaining("Disk on fire") }])
 })
 
+test.each([
+  [[text("1")], false, true],
+  [[{ kind: "tool_call", id: "c", name: "shell", input: {}, run: 1 }], false, false],
+  [[{ kind: "tool_call", id: "c", name: "handback", input: {}, run: 1 }], true, true],
+])("a file with %j, which shows an end (%s), is whole: %s", async (items, hasEnded, complete) => {
+  const transcriptSources = [async () => ({ items, isWhole: true, hasEnded })]
+  const { rollcall, push } = talking([], { transcripts: false, transcriptSources })
+  push(report("a"))
+  expect(await rollcall.transcript("a")).toMatchObject({ items, complete })
+})
+
 test("a wrong id, cursor or limit is refused", async () => {
   const { rollcall, push } = talking(["1", "2"])
   push(register("b"), run("b"), say("b", "1"), say("b", "2"), report("a"))

@@ -572,10 +572,15 @@ function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment:
   return [move(life, "cut_off", changes), "cut_off"]
 }
 
-/** A root may be spoken of, as for its timers, and have no turn for the exit of its process to end. */
-export function isSpared({ life, spend }: Thread, isRoot: boolean, cause: CutOffCause): boolean {
+/** A root may be spoken of, as for its timers, and have no turn for the exit of its process to end. Nor does a task show one. */
+export function isSpared({ life, spend, extras }: Thread, isRoot: boolean, cause: CutOffCause): boolean {
   const isIdle = life.phase === "pending" && life.key === null && life.grace === null
-  return cause === "process_exited" && isRoot && isIdle && (spend.tally ?? spend).steps === 0
+  return (
+    (cause === "process_exited" || extras?.tasks !== undefined) &&
+    isRoot &&
+    isIdle &&
+    (spend.tally ?? spend).steps === 0
+  )
 }
 
 /** What a stored thread is told when its host has died. One that was only watched may work on: it is `unknown`. */

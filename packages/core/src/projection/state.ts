@@ -37,6 +37,8 @@ export class State {
   readonly wants: Wants
   /** For a guard against silence: called for each sign of life. */
   onHeard: ((node: Node) => void) | null = null
+  /** Whether the app has listed tasks or listened to them. Until then, a Stop neither waits for one nor names it. */
+  knowsTasks = false
   seq = 0
   isClosed = false
   /** A store puts in its own, before the first frame. */

@@ -345,7 +345,7 @@ class Stopping {
     const finish = (tasks: ReadonlyArray<Unconfirmed>): void =>
       resolve({ confirmed: confirmed.filter((id) => !unplaced.has(id)), unconfirmed: [...unconfirmed, ...tasks] })
     const { clock, limits } = this.#state
-    if (this.#tasks === undefined) finish([])
+    if (this.#tasks === undefined || !this.#state.knowsTasks) finish([])
     else this.#tasks.afterEnds(Math.min(limits.stopOneMs, this.#deadline - clock.now()), finish)
   }
 }

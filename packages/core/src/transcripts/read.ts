@@ -47,12 +47,23 @@ function fromKept(thread: Thread, kept: ReadonlyArray<KeptItem>): Found {
   return { items, gap: gapAtEnd(thread, true) }
 }
 
+/** The last thing that a run which completed does is to answer. */
+function lacksLastRun({ life }: Thread, { items, hasEnded }: History): boolean {
+  const last = items.at(-1)
+  if (life.end?.status !== "completed" || hasEnded !== false) return false
+  return last?.kind !== "text" || last.role !== "assistant" || last.run < life.run
+}
+
 /** A file may lag behind the wire, so it has to have at least as much as was seen. */
-function fromHistory(thread: Thread, { items: all, isWhole, isCut }: History): Found {
-  const items = withoutRepeats(all)
+function fromHistory(thread: Thread, history: History): Found {
+  const { isWhole, isCut } = history
+  const items = withoutRepeats(history.items)
   if (isCut) return { items, gap: "partly_kept" }
   const spoken = items.filter(({ kind }) => kind !== "reasoning" && kind !== "plan").length
-  const lacksSome = !isWhole || (thread.life.end !== null && (spoken === 0 || spoken < spokenCountOf(thread)))
+  const lacksSome =
+    !isWhole ||
+    lacksLastRun(thread, history) ||
+    (thread.life.end !== null && (spoken === 0 || spoken < spokenCountOf(thread)))
   return { items, gap: lacksSome ? "partly_reported" : gapAtEnd(thread, false) }
 }
 
