@@ -32,6 +32,7 @@ export {
   isStopping,
   leaveThread,
   markLacking,
+  modelUnder,
   replayVerdict,
   setDeaf,
 } from "./projection/connection.ts"

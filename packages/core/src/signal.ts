@@ -5,6 +5,7 @@ import type {
   HintSource,
   IncompleteReason,
   Item,
+  Stopper,
   TaskKind,
   Thought,
   Tokens,
@@ -103,6 +104,8 @@ export interface ActiveSignal extends SignalBase<"active"> {
 export interface ReportSignal extends SignalInRun<"report">, Outcome {
   /** For a child of the app's that is `cancelled`. */
   readonly cause?: CancelCause | undefined
+  /** For the same: who asked for that, unless a Stop has already. */
+  readonly stoppedBy?: Stopper | undefined
   /** The result comes in a later frame: hold the end for it, no longer than the grace. */
   readonly resultFollows?: boolean | undefined
   /** The thread has background work, so a `linger` may follow. */

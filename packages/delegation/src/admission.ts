@@ -94,6 +94,7 @@ export function admitSpawn(rollcall: Rollcall, settings: Settings, registry: Reg
   if (registry.openCount(parentId) - registry.openUnderKey(parentId, spec.key).length >= maxFanOut) {
     throw new SpawnRefused("too_many", `A parent may have ${maxFanOut} open children. Wait for one, or cancel one.`)
   }
-  if (spec.budget?.usd !== undefined || registry.payerAt(place)?.isLimited("usd")) requireMeasurable(settings, ladder)
+  if (spec.budget?.usd !== undefined || registry.payerAt(place)?.isLimited("usd"))
+    requireMeasurable(settings, ladder, rollcall.clock.now())
   return { ...place, id, spec, ladder, upstream }
 }

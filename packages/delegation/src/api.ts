@@ -1,6 +1,6 @@
 // The plain API of delegation. It shows no Effect type.
 
-import type { Rollcall, Subagent, Tokens } from "@agent-rollcall/core"
+import type { Prices, Rollcall, Subagent, Tokens } from "@agent-rollcall/core"
 import { brand } from "@agent-rollcall/core/internal"
 
 /** A limit that is left out is no limit. */
@@ -10,14 +10,6 @@ export interface Budget {
   /** Model calls. */
   readonly steps?: number | undefined
   readonly usd?: number | undefined
-}
-
-/** Dollars for a million tokens. */
-export interface Price {
-  readonly input: number
-  /** The default is `input`. */
-  readonly cachedInput?: number | undefined
-  readonly output: number
 }
 
 /** What was spent, as the provider reported it. */
@@ -126,8 +118,8 @@ export interface DelegationOptions {
   /** For each role, its tiers: the first is used, and a failure moves up. */
   readonly roles?: Readonly<Record<string, ReadonlyArray<Tier>>> | undefined
   readonly default?: Tier | undefined
-  /** By model. */
-  readonly prices?: Readonly<Record<string, Price>> | undefined
+  /** For dollar limits and `costUsd`, where a provider reports no dollars. */
+  readonly prices?: Prices | undefined
   /** How many children run at once. The default is 8. */
   readonly concurrency?: number | undefined
   /** How deep children that the app starts may nest. The default is 4. */

@@ -66,7 +66,8 @@ export class Bracket {
       if (entry.controller !== undefined) this.#abort(entry, mark.error)
       const cause = mark.cause === "shutdown" ? "shutdown" : "cancel_requested"
       for (const child of entry.children) {
-        marks.push([child, cancelled(cause, `It worked under ${entry.label}, which was cancelled (${mark.cause}).`)])
+        const error = `It worked under ${entry.label}, which was cancelled (${mark.cause}).`
+        marks.push([child, { ...cancelled(cause, error), stoppedBy: mark.stoppedBy }])
       }
     }
   }

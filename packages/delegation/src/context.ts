@@ -3,8 +3,8 @@
 import { type Delegation, type ModelCall, SpawnRefused, type Spend, type WorkContext } from "./api.ts"
 import { type Bracket, outOf, type Parts } from "./bracket.ts"
 import { cancelled, type Entry } from "./entry.ts"
-import { priceOf, type Rung } from "./ladder.ts"
-import { checkSpent, usdOf } from "./meter.ts"
+import type { Rung } from "./ladder.ts"
+import { checkSpent, sizeOf, usdOf } from "./meter.ts"
 import { outsideWork } from "./slots.ts"
 import { wait, withoutSlot } from "./wait.ts"
 
@@ -38,16 +38,23 @@ export function contextFor(
   function book(spent: Spend, isOwn: boolean): void {
     if (hasEnded()) return
     check(spent)
-    const usd = usdOf(spent, priceOf(settings, spent.model ?? rung.model))
+    const model = spent.model ?? rung.model
+    const request = { inputTokens: sizeOf(spent), at: rollcall.clock.now() }
+    const usd = usdOf(spent, () => (model === undefined ? undefined : settings.prices(model, request)))
     if (isOwn) {
       meter.commit(run, spent, usd)
-      reporter.tallied(entry)
-    } else meter.charge(spent, usd)
+      // Left unnamed, these tokens would be priced at the next tier's model.
+      const served = spent.model ?? reporter.modelUnder(entry) ?? model ?? "unknown"
+      reporter.tallied(entry, { model: served, inputTokens: request.inputTokens })
+    } else {
+      meter.charge(spent, usd)
+      if (usd) reporter.tallied(entry)
+    }
     // Work that has spent its budget exactly may still return.
     const overdrawn = account.overdrawn()
     if (overdrawn !== undefined) bracket.cancel([entry], outOf(overdrawn))
     else if (usd === null && spent.usd !== null && account.isLimited("usd")) {
-      const error = `Its dollar limit cannot be measured: a call came with no usd, and ${spent.model ?? rung.model ?? "its model"} has no price.`
+      const error = `Its dollar limit cannot be measured: a call came with no usd, and ${model ?? "its model"} has no price.`
       bracket.cancel([entry], cancelled("budget_exhausted", error))
     }
     reporter.flush()

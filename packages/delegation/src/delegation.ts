@@ -38,7 +38,9 @@ export function createDelegation(rollcall: Rollcall, options: DelegationOptions 
   }
 
   function cancelEntry(entry: Entry, reason = "It was cancelled."): Promise<Subagent> {
-    bracket.cancel([entry], cancelled("cancel_requested", String(reason)))
+    // A Stop has already noted who asked for it.
+    const stoppedBy = rollcall.get(entry.id)?.stoppedBy ?? "app"
+    bracket.cancel([entry], { ...cancelled("cancel_requested", String(reason)), stoppedBy })
     return entry.ended
   }
 

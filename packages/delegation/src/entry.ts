@@ -1,6 +1,6 @@
 // What the engine knows of one child. It is the truth, which the Rollcall is told.
 
-import type { CancelCause, Subagent } from "@agent-rollcall/core"
+import type { CancelCause, Stopper, Subagent } from "@agent-rollcall/core"
 import type { SpawnSpec } from "./api.ts"
 import { Account } from "./budget.ts"
 import type { Rung } from "./ladder.ts"
@@ -11,6 +11,8 @@ export interface Cancellation {
   readonly status: "cancelled"
   readonly cause: CancelCause
   readonly error: string
+  /** Who asked for it, or for the cancel of the child that this one works under. */
+  readonly stoppedBy?: Stopper | undefined
   /** For `dependency_failed`: the child with which the cascade began. */
   readonly origin?: Entry
 }

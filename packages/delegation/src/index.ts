@@ -1,10 +1,10 @@
+export type { Price } from "@agent-rollcall/core"
 export {
   type Budget,
   type Child,
   type Delegation,
   type DelegationOptions,
   type ModelCall,
-  type Price,
   type Runner,
   SpawnRefused,
   type SpawnRefusedReason,

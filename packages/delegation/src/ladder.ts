@@ -1,6 +1,6 @@
 // Who does a child's work: one rung for each run that it may have.
 
-import { type Price, SpawnRefused, type SpawnSpec, type Tier, type Work } from "./api.ts"
+import { SpawnRefused, type SpawnSpec, type Tier, type Work } from "./api.ts"
 import type { Settings } from "./settings.ts"
 
 export interface Rung {
@@ -11,9 +11,6 @@ export interface Rung {
 }
 
 const listOf = (names: Iterable<string>): string => [...names].join(", ") || "none"
-
-export const priceOf = ({ prices }: Settings, model: string | undefined): Price | undefined =>
-  model === undefined ? undefined : prices.get(model)
 
 function tiersOf({ roles, default: usual }: Settings, { role, model }: SpawnSpec<unknown>): ReadonlyArray<Tier | null> {
   if (role === undefined) return [usual === undefined ? null : model === undefined ? usual : { ...usual, model }]
@@ -43,8 +40,9 @@ export function ladderOf(settings: Settings, spec: SpawnSpec<unknown>): Readonly
   })
 }
 
-export function requireMeasurable(settings: Settings, ladder: ReadonlyArray<Rung>): void {
-  const blind = ladder.find(({ reportsUsd, model }) => !reportsUsd && priceOf(settings, model) === undefined)
+export function requireMeasurable({ prices }: Settings, ladder: ReadonlyArray<Rung>, at: number): void {
+  const hasPrice = (model?: string) => model !== undefined && prices(model, { inputTokens: 0, at }) !== undefined
+  const blind = ladder.find(({ reportsUsd, model }) => !reportsUsd && !hasPrice(model))
   if (blind === undefined) return
   const model =
     blind.model === undefined ? "no model is named" : `the model ${JSON.stringify(blind.model)} has no price`

@@ -8,8 +8,8 @@ import {
   type Rollcall,
   type Subagent,
 } from "@agent-rollcall/core"
-import { type Adapter, messageOf, type Signal } from "@agent-rollcall/core/adapter"
-import { APP, BLANK_PANEL } from "@agent-rollcall/core/internal"
+import { type Adapter, messageOf, type Signal, type TallySignal } from "@agent-rollcall/core/adapter"
+import { APP, BLANK_PANEL, modelUnder } from "@agent-rollcall/core/internal"
 import type { Entry, WorkOutcome } from "./entry.ts"
 import { outsideWork } from "./slots.ts"
 
@@ -131,15 +131,20 @@ export class Reporter {
     this.send({ type: "active", id, waitingOn: isWaiting ? "children" : undefined })
   }
 
-  tallied({ plan: { id }, meter }: Entry): void {
-    this.send({ type: "tally", id, ...meter.tally() })
+  tallied({ plan: { id }, meter }: Entry, latest?: TallySignal["latest"]): void {
+    this.send({ type: "tally", id, ...meter.tally(), latest })
+  }
+
+  /** The model of the provider's thread that does its current run. A tier may name an alias of it, or none. */
+  modelUnder({ plan: { id } }: Entry): string | null {
+    return this.#connection === undefined ? null : modelUnder(this.#connection, id)
   }
 
   runEnded({ plan: { id }, meter, phase }: Entry, outcome: WorkOutcome): void {
-    const cause = outcome.status === "cancelled" ? outcome.cause : undefined
+    const { cause, stoppedBy } = outcome.status === "cancelled" ? outcome : {}
     this.send(
       { type: "tally", id, ...meter.tally() },
-      { type: "report", id, status: outcome.status, cause, ...textOf(outcome) },
+      { type: "report", id, status: outcome.status, cause, stoppedBy, ...textOf(outcome) },
       ...(phase === "ended" ? [] : [{ type: "expect", id } as const]),
     )
   }

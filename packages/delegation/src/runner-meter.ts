@@ -69,7 +69,8 @@ export class RunnerMeter {
     if (origin !== "provider" || !isUnder) return false
     const [reading, spent] = advance(this.#descendants.get(id) ?? UNREAD, subagent)
     this.#descendants.set(id, reading)
-    if (spent !== null) this.#context.charge(this.#unpriced({ ...spent, model: model ?? undefined }))
+    if (spent !== null)
+      this.#context.charge({ ...spent, model: model ?? undefined, usd: this.#reportsUsd ? null : undefined })
     return true
   }
 

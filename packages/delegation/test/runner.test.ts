@@ -11,8 +11,8 @@ function setUp({
   starting = Promise.resolve(),
   releasing = Promise.resolve(),
   prices = undefined,
+  rollcall = createRollcall(),
 } = {}) {
-  const rollcall = createRollcall()
   const log = []
   const adapter = {
     name: "fake",
@@ -41,7 +41,7 @@ function setUp({
   onTestFinished(delegation.close)
   const spawn = (more = {}) => delegation.spawn({ parentId: "root", name: "child", instructions: "Go.", ...more })
   const begun = () => vi.waitFor(() => expect(log).toContain("Go."), { interval: 1 })
-  return { rollcall, delegation, log, tell, spawn, begun }
+  return { rollcall, delegation, connection, log, tell, spawn, begun }
 }
 
 test("own spend is committed as it comes, and a native child's goes to the budget alone", async () => {
@@ -124,4 +124,80 @@ test("a thread that wakes and overspends while it is being closed is stopped", a
   expect(log.at(-1)).toBe("stop")
   release()
   expect((await ended).subagent.cause).toBe("budget_exhausted")
+})
+
+const DOLLAR_A_TOKEN = { input: 1e6, output: 1e6 }
+const ends = (id) => ({ type: "report", id, status: "completed" })
+const billed = (id, inputTokens, costUsd) => ({
+  type: "tally",
+  id,
+  tokens: tokens(inputTokens),
+  steps: 1,
+  costUsd,
+  incompleteReason: null,
+})
+
+test("cache writes and reasoning reach the child, and its estimate is at the model that ran", async () => {
+  const rollcall = createRollcall({ prices: { "small-2": { ...DOLLAR_A_TOKEN, cacheWrite: 2e6 } } })
+  const { tell, spawn, begun } = setUp({ rollcall, prices: { small: { input: 1e6, cacheWrite: 3e6, output: 0 } } })
+  const { ended } = spawn()
+  await begun()
+  const spent = { ...tokens(100), outputTokens: 9, cacheWriteTokens: 40, reasoningTokens: 4 }
+  tell({ type: "describe", id: "thread", model: "small-2" }, { type: "total", id: "thread", tokens: spent })
+  tell(ends("thread"))
+  expect((await ended).subagent).toMatchObject({ model: "small", usage: spent, costUsd: 180, estimatedCostUsd: 149 })
+  expect(rollcall.root("root").tree).toMatchObject({ usage: spent, costUsd: 180, estimatedCostUsd: 149 })
+})
+
+test("a root counts a delegated thread's bill once, beside its own bill on the same provider", async () => {
+  const prices = { small: DOLLAR_A_TOKEN }
+  const rollcall = createRollcall({ prices })
+  const { connection, tell, spawn, begun } = setUp({ rollcall, reportsUsd: true })
+  connection.declareRoot("main", "root")
+  tell({ type: "describe", id: "main", model: "small" }, { type: "active", id: "main" })
+  const { id, ended } = spawn()
+  await begun()
+  const paid = { type: "call", id: "native", messageId: "1", tokens: tokens(30), exact: true, costUsd: 1 }
+  tell({ type: "register", id: "native", parentId: "thread", model: "small" }, paid)
+  expect(rollcall.root("root").tree).toMatchObject({ costUsd: 1, costComplete: false })
+  tell(ends("native"))
+  tell(billed("thread", 100, 5), ends("thread"))
+  expect((await ended).subagent.costUsd).toBeNull()
+  tell(billed("main", 7, 2), ends("main"))
+
+  const restarted = createRollcall({ prices })
+  restarted.restore(JSON.parse(JSON.stringify(rollcall.snapshot())))
+  for (const each of [rollcall, restarted]) {
+    expect(each.spending(id)).toMatchObject({ costUsd: 5, costComplete: true, estimatedCostUsd: 130 })
+    expect(each.root("root").tree).toMatchObject({
+      usage: { ...tokens(137), complete: true },
+      costUsd: 7,
+      costComplete: true,
+      estimatedCostUsd: 137,
+      estimateComplete: true,
+    })
+  }
+})
+
+test("a bill from before a native child's last call is a lower bound", async () => {
+  const { rollcall, tell, spawn, begun } = setUp({ reportsUsd: true })
+  const { id, ended } = spawn()
+  await begun()
+  tell({ type: "register", id: "native", parentId: "thread" })
+  tell(billed("thread", 100, 5), ends("thread"))
+  tell({ type: "total", id: "native", tokens: tokens(30) })
+  tell(ends("native"))
+  await ended
+  expect(rollcall.spending(id)).toMatchObject({ costUsd: 5, costComplete: false })
+})
+
+test("a guard stops a delegated thread whose bill passes the root's cap", async () => {
+  const rollcall = createRollcall({ guard: { usdPerRoot: 4, action: "stop" } })
+  const { log, tell, spawn, begun } = setUp({ rollcall, reportsUsd: true })
+  const { ended } = spawn()
+  await begun()
+  tell({ type: "register", id: "native", parentId: "thread" }, ends("native"))
+  tell(billed("thread", 100, 5))
+  expect((await ended).subagent).toMatchObject({ status: "cancelled", stoppedBy: "guard" })
+  expect(log.slice(2)).toEqual(["stop", "release"])
 })

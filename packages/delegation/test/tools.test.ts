@@ -27,6 +27,33 @@ function setUp(options = {}) {
   return { rollcall, delegation, as, call: as("root") }
 }
 
+it("tells a model nothing of the app's data or a panel's fields, by any tool or transport", async () => {
+  const { rollcall, delegation } = setUp()
+  const spent = { inputTokens: 9, outputTokens: 9, cacheWriteTokens: 1, reasoningTokens: 1 }
+  const { id, ended } = delegation.spawn({ parentId: "root", name: "a", work: async ({ commit }) => commit(spent) })
+  await ended
+  rollcall.setAppData(id, { note: "for the app alone" })
+  const server = await serveHttp(delegation)
+  onTestFinished(() => server.close())
+  const client = new Client({ name: "test", version: "1" })
+  const headers = { authorization: `Bearer ${server.grant({ callerId: "root" }).token}` }
+  await client.connect(new StreamableHTTPClientTransport(new URL(server.url), { requestInit: { headers } }))
+  onTestFinished(() => client.close())
+
+  const dispatch = createDispatcher(delegation, { callerId: "root" })
+  const told = [JSON.stringify(await client.listTools())]
+  for (const [index, args] of [HANG, { id }, { ids: [id] }, { id }].entries()) {
+    told.push(JSON.stringify(await dispatch(NAMES[index], args)))
+    told.push(JSON.stringify(await client.callTool({ name: NAMES[index], arguments: args })))
+  }
+  for (const text of told) {
+    expect(text).toContain("rootTurnId")
+    expect(text).not.toMatch(/appData|app alone|earlierRuns|estimatedCostUsd|cacheWriteTokens|lastActivityAt/)
+  }
+  const { value } = await dispatch("subagent_status", { id })
+  expect([Object.keys(value).length, value.appData]).toEqual([28, { note: "for the app alone" }])
+})
+
 describe("the dispatcher", () => {
   it("spawns under a role, and waits for the result", async () => {
     const { call } = setUp()

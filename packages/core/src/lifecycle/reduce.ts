@@ -186,6 +186,11 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
       return { thread: onTask(thread, input, moment, limits), reason: "task_noted" }
     case "stop_task":
       return { thread: onTaskVerdict(thread, input, moment, limits), reason: "task_noted" }
+    case "report": {
+      const by = input.stoppedBy
+      const asked = by ? decide(thread, { type: "stop", isAsked: true, by }, false, moment, limits).thread : thread
+      return decide(asked, input, isNewKey, moment, limits)
+    }
     case "end": {
       const cut = withTasksCutOff(thread, input.cause, moment)
       return input.onlyTasks ? { thread: cut, reason: "task_noted" } : decide(cut, input, isNewKey, moment, limits)

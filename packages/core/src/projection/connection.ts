@@ -59,6 +59,7 @@ interface Internals {
   readonly accountForSpawns: Spawns["account"]
   readonly markLacking: (threadId: string) => void
   readonly isStopping: () => boolean
+  readonly modelUnder: (threadId: string) => string | null
   readonly setDeaf: (isDeaf: boolean) => void
   readonly replayVerdict: (verdict: StopVerdict, line: number) => void
 }
@@ -79,6 +80,10 @@ export const markLacking = (connection: Connection, threadId: string): void =>
 
 /** Whether a Stop that reaches this connection is under way. */
 export const isStopping = (connection: Connection): boolean => internals.get(connection)?.isStopping() ?? false
+
+/** For a child of the app's: the model of the provider's thread that does its current run. */
+export const modelUnder = (connection: Connection, threadId: string): string | null =>
+  internals.get(connection)?.modelUnder(threadId) ?? null
 
 /** While a transport is down, its children's silence is not their own. */
 export const setDeaf = (connection: Connection, isDeaf: boolean): void => internals.get(connection)?.setDeaf(isDeaf)
@@ -349,6 +354,13 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     setDeaf(value) {
       isDeaf = value
       link.readsSince = isDeaf || pause !== undefined ? Infinity : state.clock.now()
+    },
+    modelUnder(threadId) {
+      const record = link.scope.nodes.get(threadId)?.shown?.record
+      // The id that `rootUnder` gives a run's first root.
+      const root = record && state.tree.roots.get(`${record.id}/${record.run}`)
+      const [node] = root?.mount === undefined ? [] : root.threads
+      return node?.thread.details.model ?? null
     },
     isStopping: () => link.stopCount > 0,
     replayVerdict(verdict, line) {

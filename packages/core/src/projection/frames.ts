@@ -104,6 +104,7 @@ const isTokens: Check = (tokens) =>
   (tokens.reasoningTokens === undefined || isCount(tokens.reasoningTokens))
 const isUsd: Check = (usd) => typeof usd === "number" && usd >= 0 && usd < Infinity
 const isRequest: Check = (request) => isRecord(request) && isAbsentOr(isText, request.model) && isTokens(request.tokens)
+const isStopper: Check = (by) => by === "app" || by === "guard"
 const isTreeCost: Check = (cost) => isRecord(cost) && isUsd(cost.usd) && typeof cost.complete === "boolean"
 const isLatest: Check = (latest) => isRecord(latest) && isAbsentOr(isText, latest.model) && isCount(latest.inputTokens)
 const isTaskKind = isKeyOf<TaskKind>({ shell: 1, monitor: 1, other: 1 })
@@ -149,7 +150,10 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isAbsentOr(isText, rootTurnId), "rootTurnId") ??
     unless(tier === undefined || isTier(tier), "tier"),
   active: ({ waitingOn }) => unless(isAbsentOr(isWaitReason, waitingOn), "waitingOn"),
-  report: (signal) => inOutcome(signal) ?? unless(isAbsentOr(isCancel, signal.cause), "cause"),
+  report: (signal) =>
+    inOutcome(signal) ??
+    unless(isAbsentOr(isCancel, signal.cause), "cause") ??
+    unless(isAbsentOr(isStopper, signal.stoppedBy), "stoppedBy"),
   hint: (signal) => unless(isHint(signal.source), "source") ?? inOutcome(signal),
   linger: () => undefined,
   expect: () => undefined,

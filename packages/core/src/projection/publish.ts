@@ -1,6 +1,7 @@
 // Turns changed threads into records and events, and wakes those who wait for a tree to settle.
 
 import { UnknownId } from "../errors.ts"
+import { billedUsdOf } from "../lifecycle/cost.ts"
 import { type Identity, openingRecordOf, recordOf } from "../lifecycle/record.ts"
 import { usageOf } from "../lifecycle/spend.ts"
 import { keepsBusy, statusOf } from "../lifecycle/status.ts"
@@ -128,7 +129,7 @@ function callBack(state: State, duty: ((node: Node) => void) | null | undefined,
 function turnDigest(thread: Thread): string {
   const { spend, life } = thread
   const { inputTokens, outputTokens, complete } = usageOf(spend, life)
-  const spent = `${inputTokens} ${outputTokens} ${complete} ${spend.tally?.costUsd}`
+  const spent = `${inputTokens} ${outputTokens} ${complete} ${billedUsdOf(thread)}`
   return `${life.run} ${life.key} ${statusOf(thread)} ${life.end?.cause} ${thread.willWake} ${spent}`
 }
 

@@ -6,6 +6,7 @@ import * as Model from "@agent-rollcall/core/internal/schemas"
 import * as JSONSchema from "effect/JSONSchema"
 import * as Schema from "effect/Schema"
 import { type ToolAnswer, withoutTitles } from "../tools/definitions.ts"
+import { TOLD_FIELDS, TOLD_USAGE } from "../tools/record.ts"
 
 /** Room for one result of the greatest length that a record keeps by default. */
 export const ANSWER_BYTES = 80_000
@@ -18,11 +19,15 @@ const Cut = Schema.Struct({
   note: Schema.String,
 }).annotations({ description: `Present if the answer was cut to fit ${ANSWER_BYTES} bytes.` })
 
-const Records = Schema.Struct({ subagents: Schema.Array(Model.Subagent) })
+const Told = Schema.extend(
+  Model.Subagent.pipe(Schema.typeSchema, Schema.pick(...TOLD_FIELDS), Schema.omit("usage")),
+  Schema.Struct({ usage: Model.Usage.pipe(Schema.pick(...TOLD_USAGE)) }),
+)
+const Records = Schema.Struct({ subagents: Schema.Array(Told) })
 
 /** It admits a tool error too, since some clients check those against it. */
 export function outputSchemaOf(tool: string) {
-  const answer: Schema.Schema.Any = tool === "wait_subagents" ? Records : Model.Subagent
+  const answer: Schema.Schema.Any = tool === "wait_subagents" ? Records : Told
   const $defs = {}
   const { ast } = Schema.extend(answer, Schema.Struct({ cut: Schema.optionalWith(Cut, { exact: true }) }))
   const json = JSONSchema.fromAST(ast, { definitions: $defs, additionalPropertiesStrategy: "allow" })

@@ -8,6 +8,7 @@ import { isRecord } from "effect/Predicate"
 import * as Schema from "effect/Schema"
 import { type Delegation, SpawnRefused } from "../api.ts"
 import type { Caller, Dispatcher, ToolAnswer } from "./definitions.ts"
+import { forModel } from "./record.ts"
 import { DEFAULT_WAIT_MS, TOOLS } from "./schemas.ts"
 
 const SHOWN_FAULTS = 5
@@ -103,7 +104,7 @@ export function callsOf(delegation: Delegation, { callerId, timeoutMs }: Caller)
 
   async function recordOf(id: string): Promise<Subagent> {
     await storeCaughtUp()
-    return own(id)
+    return forModel(own(id))
   }
 
   async function waitFor(ids: ReadonlyArray<string>, waitMs: number, { signal, onWait }: CallOptions): Promise<void> {
@@ -125,7 +126,7 @@ export function callsOf(delegation: Delegation, { callerId, timeoutMs }: Caller)
         await storeCaughtUp()
         const subagent = find(id)
         if (subagent === undefined) throw new Error("The subagent could not be listed. Its Rollcall may be closed.")
-        return subagent
+        return forModel(subagent)
       }
       case "subagent_status":
         return recordOf(decodeArguments(TOOLS[tool].input, args).id)
@@ -134,7 +135,7 @@ export function callsOf(delegation: Delegation, { callerId, timeoutMs }: Caller)
         await requireOwn(ids)
         await waitFor(ids, timeout_ms, options)
         await storeCaughtUp()
-        return { subagents: ids.map(own) }
+        return { subagents: ids.map(own).map(forModel) }
       }
       case "cancel_subagent": {
         const { id } = decodeArguments(TOOLS[tool].input, args)

@@ -12,7 +12,10 @@ export interface ToolDefinition {
   readonly inputSchema: { readonly type: "object"; readonly [keyword: string]: unknown }
 }
 
-/** What a tool answers: the subagent, or for a wait all that were waited for. */
+/**
+ * What a tool answers: the subagent, or for a wait all that were waited for. The fields that only a panel or the app needs,
+ * such as `appData`, are not enumerable, so its JSON leaves them out.
+ */
 export type ToolAnswer = Subagent | { readonly subagents: ReadonlyArray<Subagent> }
 
 /** `text` is `value` as JSON: what the model is to be given. */
