@@ -32,6 +32,13 @@ describe("a thread's reported cost", () => {
     expect(costOf(rollcall.spending("a"))).toEqual([4, true])
   })
 
+  test("lacks a call that had no cost, if its total only sums the others", () => {
+    const { push, rollcall } = using("flat", {})
+    push(call("a", "1", tokens(5), { costUsd: 0.1 }), call("a", "2", tokens(6), { costUsd: 0.2 }))
+    push(call("a", "3", tokens(7)), cost("a", 0.1 + 0.2), report("a"))
+    expect(costOf(rollcall.spending("a"))).toEqual([0.3, false])
+  })
+
   test("is its highest total, which is not added to its calls and says nothing of a later run", () => {
     const { push, rollcall } = using("flat", {})
     push(call("a", "1", tokens(5), { costUsd: 1 }), cost("a", 3), cost("a", 2), call("a", "2", tokens(6)))
@@ -106,6 +113,15 @@ describe("a tree's total", () => {
     expect([...costOf(rollcall.root("root").tree), rollcall.root("root").turn.treeCostUsd]).toEqual([5, true, 5])
     push(register("a"), run("a"), call("a", "1", tokens(5)), cost("a", 2), report("a"))
     expect(costOf(rollcall.root("root").tree)).toEqual([5, false])
+  })
+
+  test("tells a bill that comes after the turn's end, and knows that the root's own figure is out of date", () => {
+    const { push, rollcall } = host()
+    const told = []
+    push(run("root"), call("root", "1", tokens(10)), cost("root", 1), report("root"))
+    rollcall.onTurn(({ treeCostUsd }) => void told.push(treeCostUsd))
+    push(cost("root", 5, { isBill: true }))
+    expect([told, costOf(rollcall.root("root"))]).toEqual([[5], [1, false]])
   })
 
   test("adds what another provider has spent under the same root to the bill", () => {

@@ -4,7 +4,7 @@ import { type PriceLookup, sumUsd } from "../prices.ts"
 import type { CallSignal } from "../signal.ts"
 import { withEstimate } from "./estimate.ts"
 import type { Input } from "./reduce.ts"
-import { countedAs, tokensOf } from "./spend.ts"
+import { countedAs, ROUNDING_USD, tokensOf } from "./spend.ts"
 import { type CountedCall, type Reported, spendWith, type Thread, threadWith, withExtras } from "./thread.ts"
 import { countOf } from "./tokens.ts"
 
@@ -82,6 +82,8 @@ export const billedUsdOf = ({ spend, extras }: Thread): number | null =>
 
 /** Whether `reportedUsdOf` leaves out none of the tokens that were counted. */
 export function isAllReported({ extras, spend, life }: Thread): boolean {
-  const reported = extras?.reported
-  return reported?.total?.run === life.run || (reported?.calls?.tokens ?? 0) >= countOf(tokensOf(spend))
+  const { calls, total, bill } = extras?.reported ?? {}
+  if ((calls?.tokens ?? 0) >= countOf(tokensOf(spend))) return true
+  // A total that only sums the calls lacks what they lack, and one that a bill has passed is out of date.
+  return total?.run === life.run && total.usd > (calls?.usd ?? -1) + ROUNDING_USD && total.usd >= (bill?.usd ?? 0)
 }

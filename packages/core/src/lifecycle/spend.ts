@@ -171,7 +171,7 @@ interface Billed {
   readonly hasMissed: boolean
 }
 
-const ROUNDING_USD = 1e-9
+export const ROUNDING_USD = 1e-9
 
 const sumOf = ({ latest, offsetUsd }: Bill): number => latest.totalUsd + offsetUsd
 
