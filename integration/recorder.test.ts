@@ -76,3 +76,22 @@ test.each([...sampleOf(ofFrames, 3), ...sampleOf(ofEntries, 3)])(
     for (const text of prose) expect(blanked.text).not.toContain(JSON.stringify(text).slice(1, -1))
   },
 )
+
+test("ACP's dollars and background work, which no recording has, survive blanking", async () => {
+  const entries = [
+    ["root", "subagent_update", { sessionId: "kid", state: { state: "running" } }],
+    ["kid", "usage_update", { used: 1, size: 10, cost: { amount: 0.25, currency: "USD" } }],
+    ["kid", "terminal_update", { terminalId: "t", command: "npm start" }],
+    ["kid", "state_update", { state: "idle", background: [{ type: "terminal", terminalId: "t" }] }],
+    ["kid", "terminal_update", { terminalId: "t", exitStatus: { signal: "SIGTERM" } }],
+  ].map(([sessionId, sessionUpdate, fields]) => ({
+    kind: "inbound",
+    frame: { jsonrpc: "2.0", method: "session/update", params: { sessionId, update: { sessionUpdate, ...fields } } },
+  }))
+  const declared = { kind: "root", threadId: "root" }
+  const { replayed } = await roundTrip({ adapter: acp, entries: [declared, ...entries] }, { blankProse: true })
+  expect(replayed).toMatchObject({
+    subagents: [{ costUsd: 0.25 }],
+    tasks: [{ kind: "shell", description: "[blanked]", status: "interrupted" }],
+  })
+})
