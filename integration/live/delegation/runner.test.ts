@@ -19,9 +19,16 @@ const hang = { hang: true } as const
 const dollarLimit = ({ remaining }) => ({ args: remaining().usd ? [`--max-budget-usd=${remaining().usd}`] : [] })
 const PLENTY = { tokens: 1_000_000 }
 
-async function setUp({ version = "v1", codex = {}, claude = {}, onRequest = undefined, params = undefined }) {
+async function setUp({
+  version = "v1",
+  codex = {},
+  claude = {},
+  onRequest = undefined,
+  params = undefined,
+  options = {},
+}) {
   const sandboxes = { codex: await scriptedCodex(version, codex), claude: await claudeSandbox(claude) }
-  const rollcall = createRollcall()
+  const rollcall = createRollcall(options)
   const clients = []
   const openCodex = () => spawnCodex(rollcall, { ...sandboxes.codex.options, onRequest })
   const openClaude = () => spawnClaude(rollcall, { ...sandboxes.claude.options, onRequest })
@@ -94,6 +101,23 @@ test("a budget bites in the middle of a Codex turn", async () => {
   await expect.poll(codex.model.open).toEqual([])
 })
 
+test("a guard stops a delegated Codex and its native child, and the root has counted each call once", async () => {
+  const late = latch()
+  const { spawn, codex, rollcall } = await setUp({
+    codex: { root: [{ spawn: ["native"] }, { shell: "true", after: late.after }, hang], native: [hang] },
+    options: { prices: () => ({ input: 1e6, output: 1e6 }), guard: { usdPerRoot: 2000, action: "stop" } },
+  })
+  const { id, ended } = spawn("codex")
+  await expect.poll(codex.model.open).toContain("native")
+  late.open()
+  expect((await ended).subagent).toMatchObject({ status: "cancelled", stoppedBy: "guard" })
+  expect(rollcall.children(id)).toMatchObject([{ status: "interrupted", stoppedBy: "guard" }])
+  const usage = codex.model.usageOf("root")
+  const estimatedCostUsd = usage.inputTokens + usage.outputTokens
+  expect(rollcall.root("app").tree).toMatchObject({ usage, estimatedCostUsd, estimateComplete: false })
+  await expect.poll(codex.model.open).toEqual([])
+})
+
 test("a Codex that dies fails its child, and the next child gets a new one", async () => {
   const { spawn, codex, clients, rollcall } = await setUp({ codex: { root: [{ spawn: ["native"] }], native: [hang] } })
   const { id, ended } = spawn("codex")
@@ -121,11 +145,14 @@ test("Claude's usage is exact, and its dollars are its own bill", async () => {
 })
 
 test("Claude's bill for a tree goes to the budget, and is not called the child's own", async () => {
-  const { spawn, delegation } = await setUp({ claude: { main: [[agent("native", "foreground")], [say("Done.")]] } })
+  const { spawn, delegation, rollcall } = await setUp({
+    claude: { main: [[agent("native", "foreground")], [say("Done.")]] },
+  })
   delegation.setBudget("app", { usd: 1 })
   const { subagent } = await spawn("claude").ended
   expect(subagent).toMatchObject({ status: "completed", costUsd: null, usage: { inputTokens: 2000, complete: true } })
   expect(delegation.remaining("app").usd).toBeCloseTo(1 - 0.0099, 6)
+  expect(rollcall.root("app").tree).toMatchObject({ costUsd: 0.0099, costComplete: true })
 })
 
 test("Claude, told what is left, stops a turn at the dollar limit", async () => {

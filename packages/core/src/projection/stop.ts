@@ -5,7 +5,7 @@
 import type { ThreadRef } from "../adapter-contract.ts"
 import type { StopOptions, StopResult, Unconfirmed } from "../api.ts"
 import { messageOf, StopRefused, UnknownId } from "../errors.ts"
-import { isEnding } from "../lifecycle/status.ts"
+import { isEnding, stopperOf } from "../lifecycle/status.ts"
 import type { Stopper } from "../model.ts"
 import { applyVerdict } from "./apply.ts"
 import { publish } from "./publish.ts"
@@ -415,9 +415,17 @@ export async function stop(
   }
   // Stop pressed twice is one Stop.
   const key = keyOf(id, turnId, options.includeAppOwned)
-  const result = stops.get(key) ?? new Stopping(state, reach, turnId, by).result.finally(() => stops.delete(key))
+  const result =
+    stops.get(key) ??
+    new Stopping(state, reach, turnId, passedOnBy(tree, id) ?? by).result.finally(() => stops.delete(key))
   stops.set(key, result)
   return result
+}
+
+/** A child of the app's stops what works under it, on behalf of whoever has asked it to stop. */
+function passedOnBy(tree: Tree, id: string): Stopper | null {
+  const owner = (tree.roots.get(id) ?? tree.children.get(id)?.shown?.parent.root)?.mount
+  return owner?.thread.life.end === null ? stopperOf(owner.thread) : null
 }
 
 function stopOneTask(state: State, id: string): Promise<StopResult> {
