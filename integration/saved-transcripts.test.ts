@@ -108,6 +108,18 @@ describe.each(savers)("savedTranscripts($name)", (adapter) => {
     expect(gaps).toEqual(rollcall.list().map(({ id }) => (id === child.id ? "partly_reported" : null)))
   })
 
+  test("says that a file which lags shows no end", async () => {
+    const { file, read } = await session(adapter)
+    expect((await read()).hasEnded).toBe(true)
+    editLines(file, (lines) =>
+      lines.slice(
+        0,
+        lines.findLastIndex((line) => line.includes('"assistant"')),
+      ),
+    )
+    expect((await read()).hasEnded).toBe(false)
+  })
+
   test("names a file that cannot be read", async () => {
     const { file, read } = await session(adapter)
     fs.writeFileSync(file, Buffer.alloc(100, 1))

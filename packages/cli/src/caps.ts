@@ -3,6 +3,7 @@
 import type { Guard, GuardTrip, PriceLookup, Rollcall, RootRecord } from "@agent-rollcall/core"
 import { usageFailure } from "./failure.ts"
 import type { Flags } from "./usage/flags.ts"
+import { UNNAMED } from "./views/cost.ts"
 
 function parseTokens(text: string): number {
   if (/^\d+$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text)
@@ -39,9 +40,6 @@ function sentenceOf({ cap, limit, reached }: GuardTrip, { tree }: RootRecord): s
   const sum = `${least}${exactUsd(spent)}${isBilled ? "" : ", by estimate"}`
   return `The run passed --max-usd ${limit} by ${least}${exactUsd(spent - limit)}: it spent ${sum}.`
 }
-
-/** What a record calls a model that its provider has not named. */
-const UNNAMED = "unknown"
 
 /** A model is mostly named before it has spent anything. */
 function tellOfUnpriced(rollcall: Rollcall, prices: PriceLookup, note: (text: string) => void): void {

@@ -66,6 +66,13 @@ test("a path goes into the store, all of which is served", async () => {
   expect(feed.getState().subagents).toEqual(await replayed(NESTED, PARALLEL))
 })
 
+test.each([[false], [true]])("transcripts are served, and no input is taken (store: %s)", async (isStored) => {
+  const { feed } = await served(["serve", NESTED, ...(isStored ? ["--db", scratch("agents.db")] : [])])
+  const { id } = feed.getState().subagents.at(-1)
+  expect(await feed.transcript(id)).toMatchObject({ complete: true, items: [{ text: "deep finished." }] })
+  await expect(feed.send(id, "More.")).rejects.toThrow("may not send")
+})
+
 test("a store is not written to by being served, and Stop reaches the host that runs the child", async () => {
   const db = scratch("agents.db")
   await rollcall(["replay", "recordings/claude/sigkill-background.jsonl", "--keep-open", "--db", db])
@@ -80,6 +87,7 @@ test("a store is not written to by being served, and Stop reaches the host that 
 test("run --serve shows the run, and its Stop ends it", async () => {
   const { feed, shows, ended } = await served(["run", "claude", "hang", ...FAKE, "--serve"])
   await shows(["running", "running"])
+  expect(feed.getState().canSend).toBe(true)
   expect((await feed.stop(feed.getState().subagents[0].rootId)).unconfirmed).toEqual([])
   await shows(["interrupted", "interrupted"])
   expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining("The turn was interrupted") })

@@ -44,6 +44,10 @@ export const codex = {
       agentThreadId: id,
       agentPath: `/root/${name}`,
     }),
+  begin: (threadId) => ({
+    method: "turn/started",
+    params: { threadId, turn: { id: `turn-${threadId}`, items: [], status: "inProgress" } },
+  }),
   say: (id, text) => codex.item(id, { type: "agentMessage", id: `msg-${id}`, text, phase: "final_answer" }),
   end: (threadId, status = "completed", error = null) => ({
     method: "turn/completed",

@@ -29,7 +29,7 @@ async function serveTools(config: string, flags: FlagsOf<"mcp">): Promise<void> 
   const rollcall = durable ?? createRollcall(settings)
   const endDiagnostics = printDiagnostics(rollcall, "mcp", warn)
   const runners = createRunners(rollcall, providers, depth - 1)
-  const delegation = createDelegation(rollcall, { ...options, maxDepth, runners })
+  const delegation = createDelegation(rollcall, { ...options, maxDepth, runners, prices: settings.prices })
   const signals = watchSignals()
 
   async function shutDown(): Promise<void> {

@@ -1,6 +1,6 @@
 import { subagentCount } from "@agent-rollcall/feed/internal/display"
 import { usageFailure } from "../failure.ts"
-import { openStore, withReader } from "../store.ts"
+import { openStore, storedRoots, withReader } from "../store.ts"
 import { print } from "../terminal/output.ts"
 import type { FlagsOf } from "../usage/commands.ts"
 import { renderRecords } from "../views/records.ts"
@@ -11,10 +11,11 @@ export async function run({ db, json }: FlagsOf<"recover">): Promise<void> {
   await withReader(db, async () => {})
   const rollcall = await openStore(db)
   const { recovered } = rollcall.store
-  await rollcall.close()
+  const rootIds = recovered.map(({ rootId }) => rootId)
+  const around = await storedRoots(rollcall.store, rootIds).finally(rollcall.close)
   if (!json) {
     if (recovered.length === 0) return print(["Nothing to close: no host that is gone left a subagent open."])
     await print([`Closed ${subagentCount(recovered.length)} whose host is gone.`, ""])
   }
-  await print(renderRecords({ subagents: recovered, roots: [], tasks: [] }, json))
+  await print(renderRecords({ subagents: recovered, ...around }, json))
 }

@@ -4,7 +4,7 @@ import { servePage } from "../page.ts"
 import { followPath } from "../replay/follow.ts"
 import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
-import { type Settings, settingsOf } from "../settings.ts"
+import { homesOf, type Settings, settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore, withReader } from "../store.ts"
 import { print, warn } from "../terminal/output.ts"
@@ -56,7 +56,8 @@ async function serve(options: Serving, settings: Settings): Promise<void> {
   try {
     if (db !== undefined) {
       if (!isEndless) await read()
-      await withReader(db, (reader) => show({ ...reader, stop: (id) => stopThrough(db, id) }))
+      const transcriptSources = homesOf(options.adapters)
+      await withReader(db, (reader) => show({ ...reader, stop: (id) => stopThrough(db, id) }), { transcriptSources })
     } else if (into !== undefined) await show(into.rollcall)
   } finally {
     leave.abort()

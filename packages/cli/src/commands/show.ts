@@ -1,20 +1,23 @@
 import type { Subagent } from "@agent-rollcall/core"
 import type { QueryOptions, StoreReader } from "@agent-rollcall/store-sql"
-import { usageFailure } from "../failure.ts"
+import { CommandFailure, usageFailure } from "../failure.ts"
 import { isNarrowed, matching, parseFilters } from "../filters.ts"
-import { withReader } from "../store.ts"
-import { print, safeJson } from "../terminal/output.ts"
-import { formatOf } from "../usage/arguments.ts"
+import { type Listing, selected } from "../listing.ts"
+import { builtInAdapters } from "../providers.ts"
+import { homesOf } from "../settings.ts"
+import { storedRoots, withReader } from "../store.ts"
+import { print, safeJson, warn } from "../terminal/output.ts"
+import { atMostOne, formatOf } from "../usage/arguments.ts"
 import type { FlagsOf } from "../usage/commands.ts"
+import { findChild } from "../views/child.ts"
 import { renderRecords } from "../views/records.ts"
+import { renderTranscript, WHOLE } from "../views/transcript.ts"
 
 const EVENTS_PER_WRITE = 500
 
 /** A whole id names that root alone, which the store finds by its index. The start of one needs a scan. */
-async function wholeId(reader: StoreReader, root: string | undefined): Promise<string | undefined> {
-  if (root === undefined) return undefined
-  return (await reader.query({ rootId: root, limit: 1 })).subagents[0]?.rootId
-}
+const wholeId = async (reader: StoreReader, root: string | undefined): Promise<string | undefined> =>
+  root === undefined ? undefined : (await reader.root(root))?.id
 
 /** The store applies the filters that mean the same to it as to the command. */
 async function candidates(reader: StoreReader, selection: QueryOptions): Promise<ReadonlyArray<Subagent>> {
@@ -25,6 +28,16 @@ async function candidates(reader: StoreReader, selection: QueryOptions): Promise
     pages.push(await reader.query({ ...selection, cursor }))
   }
   return pages.flatMap(({ subagents }) => subagents)
+}
+
+/** Only a total that looks exact is in doubt. A root may lack children if its usage is less exact than theirs. */
+async function lacksChildren(reader: StoreReader, { subagents, roots }: Listing): Promise<boolean> {
+  if (subagents.some(({ usage }) => !usage.complete)) return false
+  for (const { id, tree } of roots) {
+    if (tree.usage.complete || (await reader.subtreeUsage(id)).complete) continue
+    if ((await reader.view(id)).subagents.every(({ usage }) => usage.complete)) return true
+  }
+  return false
 }
 
 async function printEvents(
@@ -39,22 +52,44 @@ async function printEvents(
   await print(lines)
 }
 
+async function printTranscript(
+  reader: StoreReader,
+  query: string,
+  among: () => Promise<ReadonlyArray<Subagent>>,
+  json: boolean,
+): Promise<void> {
+  const exact = await reader.get(query)
+  if (exact === undefined && (await reader.root(query)) !== undefined) {
+    throw new CommandFailure(`"${query}" is a root, and only a subagent has a transcript. --root lists its subagents.`)
+  }
+  const subagent = exact ?? findChild(query, await among(), "the store")
+  await print(renderTranscript(subagent, await reader.transcript(subagent.id, WHOLE), json))
+}
+
 export async function run(flags: FlagsOf<"show">): Promise<void> {
-  const { db, provider } = flags
+  const { db, provider, transcript, json } = flags
   if (db === undefined) throw usageFailure("Name the store: rollcall show --db DB.")
+  atMostOne(flags, ["events", "transcript"])
   const format = formatOf(flags)
   const filters = parseFilters(flags)
-  const passes = matching(filters)
-  const isWanted = (subagent: Subagent) => passes(subagent) && (provider ?? subagent.provider) === subagent.provider
-  await withReader(db, async (reader) => {
+  const isWanted = matching(filters, provider)
+
+  async function show(reader: StoreReader): Promise<void> {
     const rootId = await wholeId(reader, filters.root)
     if (format === "events") return printEvents(reader, rootId, isWanted)
-    const subagents = await candidates(reader, { rootId, provider, status: filters.status })
+    const children = async () =>
+      (await candidates(reader, { rootId, provider, status: filters.status })).filter(isWanted)
+    if (transcript !== undefined) return printTranscript(reader, transcript, children, json)
+    const all = {
+      subagents: await children(),
+      ...(await storedRoots(reader, rootId === undefined ? undefined : [rootId])),
+    }
+    const listing = selected(all, filters, provider)
+    const lack = !json && (await lacksChildren(reader, listing)) ? "not all could be read" : undefined
     const isFiltered = provider !== undefined || isNarrowed(filters)
-    await print(
-      renderRecords({ subagents: subagents.filter(isWanted), roots: [], tasks: [] }, format === "json", {
-        ifNone: isFiltered ? "match" : "stored",
-      }),
-    )
-  })
+    await print(renderRecords(listing, json, { ifNone: isFiltered ? "match" : lack ? "unread" : "stored", lack }))
+  }
+
+  const transcriptSources = transcript === undefined ? [] : homesOf(await builtInAdapters())
+  await withReader(db, show, { transcriptSources, onDiagnostic: ({ message }) => warn(`rollcall: ${message}`) })
 }

@@ -2,6 +2,9 @@
 
 import type { Spending, Subagent } from "@agent-rollcall/core"
 
+/** What a record calls a model that its provider has not named. */
+export const UNNAMED = "unknown"
+
 export interface Cost {
   readonly usd: number
   readonly isEstimate: boolean

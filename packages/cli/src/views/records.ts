@@ -23,6 +23,7 @@ export function* renderJson({ subagents, roots, tasks }: Listing): Generator<str
 const NONE = {
   exist: "No subagents.",
   read: "No subagent could be read, but there may be some. See the warnings.",
+  unread: "No subagents are stored, but there may be some that could not be read.",
   match: "No subagents match.",
   stored: "No subagents are stored.",
 }

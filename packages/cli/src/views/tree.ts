@@ -14,7 +14,7 @@ import {
 } from "@agent-rollcall/feed/internal/display"
 import type { Listing } from "../listing.ts"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
-import { costOfAll, costOfChild, costOfTree, formatCost } from "./cost.ts"
+import { costOfAll, costOfChild, costOfTree, formatCost, UNNAMED } from "./cost.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2
@@ -110,7 +110,8 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
 function unpricedIn({ subagents, roots }: Listing): Array<string> {
   const shown = new Set(subagents.map(({ rootId }) => rootId))
   const spenders = [...subagents, ...roots.filter(({ id }) => shown.has(id))]
-  return [...new Set(spenders.flatMap(({ unpricedModels }) => unpricedModels))]
+  const models = new Set(spenders.flatMap(({ unpricedModels }) => unpricedModels))
+  return Array.from(models, (model) => (model === UNNAMED ? "an unnamed model" : model))
 }
 
 /** `lack` says why some subagents may be missing. */

@@ -52,9 +52,11 @@ export async function historyOf(
   try {
     await play({ ...scratch, attach })
     const id = prefix + threadId
-    if (scratch.get(id)?.provider !== provider) return undefined
+    const child = scratch.get(id)
+    if (child?.provider !== provider) return undefined
     const { items, incompleteReason } = await scratch.transcript(id, { limit: Number.MAX_SAFE_INTEGER })
-    return { items, isWhole: GAPS_AT_END.has(incompleteReason), isCut: incompleteReason === "partly_kept" }
+    const hasEnded = child.cause !== null && child.status !== "unknown"
+    return { items, isWhole: GAPS_AT_END.has(incompleteReason), isCut: incompleteReason === "partly_kept", hasEnded }
   } finally {
     scratch.close()
   }
