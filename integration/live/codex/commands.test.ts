@@ -57,15 +57,16 @@ describe.each(VERSIONS)("a command that a finished Codex %s child left running",
 
     await (closed === "thread" ? ours : client).close()
     await expect.poll(() => running("early", "theirs")).toEqual(["theirs"])
-    expect(rollcall.list()).toEqual(before)
+    expect(rollcall.list()).toEqual(before.map((child) => ({ ...child, can: { stop: false, send: false } })))
+    expect(rollcall.tasks()).toMatchObject([{ status: "interrupted" }])
   })
 
-  test("does not fail a Stop without the experimental API, and ends with the app's own server", async () => {
-    const { spawn, running, diagnostics } = await scene()
+  test("is named by a Stop without the experimental API, and ends with the app's own server", async () => {
+    const { spawn, running, rollcall, diagnostics } = await scene()
     const client = await spawn({ capabilities: { experimentalApi: false } })
     const thread = await client.start()
     await thread.send("Delegate.").then(thread.settled)
-    expect(await thread.stop()).toEqual({ confirmed: [], unconfirmed: [] })
+    expect(await thread.stop()).toMatchObject({ confirmed: [], unconfirmed: [{ id: rollcall.tasks()[0]?.id }] })
     await expect.poll(() => running("early")).toEqual(["early"])
     await client.close()
     await expect.poll(() => running("early")).toEqual([])

@@ -72,6 +72,11 @@ test("a message loads a child that was closed, or that an earlier process ran, b
   const id = child("kid")?.id ?? ""
   await rollcall.send(id, "Again.").then(thread.settled)
   expect(child("kid")).toMatchObject({ run: 2, status: "completed", result: "Two.", usage: exactUsage("kid") })
+  await thread.close()
+  expect(child("kid")?.can.send).toBe(false)
+  await expect(rollcall.send(id, "Unheard.")).rejects.toThrow(/its root is closed/)
+  await client.resume(thread.threadId)
+  expect(child("kid")?.can.send).toBe(true)
   await client.close()
   expect(child("kid")?.can.send).toBe(false)
 

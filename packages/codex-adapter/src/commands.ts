@@ -110,6 +110,11 @@ export function commandBegan(memory: Memory, threadId: string, command: Command)
 
 export function commandEnded(memory: Memory, threadId: string, itemId: string, item: Fields): Array<Signal> {
   noteHeard(memory, "commands", threadId)
+  // Most commands run alone, and end within their call.
+  if (memory.local.get(`calling:${threadId}`)?.lastIndexOf('{"id":') === 1 && isCalling(memory, threadId, itemId)) {
+    save(memory, "calling", threadId, [])
+    return []
+  }
   for (const place of ["calling", "background"] as const) {
     const commands = load(memory, place, threadId)
     const others = commands.filter(({ id }) => id !== itemId)

@@ -32,6 +32,16 @@ export const noteHelper = ({ local }: Pick<Context, "local">, id: string, worksF
 export const originatorOf = ({ local }: Pick<Context, "local">, id: string): string | undefined =>
   local.get(`works-for:${id}`) ?? local.get(`parent:${id}`)
 
+/** Undefined while a thread on the way up is unknown. */
+export function rootOf({ local }: Pick<Context, "local">, id: string): string | undefined {
+  const seen = new Set<string>()
+  for (let at: string | undefined = id; at !== undefined && !seen.has(at); at = local.get(`parent:${at}`)) {
+    if (local.get(`parent:${at}`) === "") return at
+    seen.add(at)
+  }
+  return undefined
+}
+
 /** A thread that is not loaded does not say. Only a child of version 2 has a path. */
 export const isOfVersion2 = (thread: Thread): boolean =>
   !(thread.canAcceptDirectInput ?? !originOf(thread)?.spawn?.agent_path)

@@ -2,7 +2,7 @@
 
 import { type AgentThread, savedTranscripts } from "@agent-rollcall/node"
 import { ConnectionClosed, type Environment, RequestRejected, type Rollcall } from "@agent-rollcall/core"
-import { type Adapter, type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
+import { type Adapter, type Control, type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
 import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { backoff } from "@agent-rollcall/node/internal"
 import { codex } from "../adapter.ts"
@@ -10,7 +10,7 @@ import { CLEANED, commandsLost } from "../commands.ts"
 import { type Asker, endCommands, interrupt, mapFew, OVERLOADED } from "../control/ask.ts"
 import { openControl } from "../control/control.ts"
 import { loadedUnder } from "../control/family.ts"
-import { noteHelper } from "../threads.ts"
+import { noteHelper, rootOf } from "../threads.ts"
 import { serve } from "./approvals.ts"
 import { FailingTurns } from "./failing-turns.ts"
 import type { CodexClient, CodexOptions, CodexThreadOptions } from "./options.ts"
@@ -57,8 +57,10 @@ export class Session {
       const translator = codex.open(memory, wants)
       return isShared ? withOwnRoots(translator, (id) => this.#settings.has(id)) : translator
     }
+    const control: Adapter["control"] = (context) =>
+      this.#forOpenRoots(openControl(context, isShared ? undefined : readUnlisted))
     this.live = createLiveClient(rollcall, options, {
-      adapter: { ...codex, open, control: (context) => openControl(context, isShared ? undefined : readUnlisted) },
+      adapter: { ...codex, open, control },
       transcriptSource: isShared ? undefined : savedTranscripts(codex, { env: options.env }),
       secrets,
       isBare: true,
@@ -115,6 +117,28 @@ export class Session {
     }
   }
 
+  /** Nobody would hear, or stop, a run under a root that was closed. */
+  #forOpenRoots(control: Control): Control {
+    return {
+      ...control,
+      send: async (child, text) => {
+        const rootId = rootOf(this.#asker, child.id)
+        if (rootId !== undefined && !this.#settings.has(rootId))
+          throw new Error("its root is closed. Resume that first.")
+        await control.send?.(child, text)
+      },
+    }
+  }
+
+  #endInputUnder(threadId: string): void {
+    const { connection } = this.live
+    const rootId = connection.turn(threadId)?.rootId
+    const open = rootId === undefined ? [] : this.#rollcall.list({ rootId }).filter(({ can }) => can.send)
+    const ids = open.map(({ id }) => id.slice(this.#options.prefix?.length ?? 0))
+    const own = ids.filter((id) => rootOf(this.#asker, id) === threadId)
+    if (own.length > 0) connection.signal(own.map((id) => ({ type: "describe", id, takesInput: false })))
+  }
+
   #beforePush({ method, params }: Fields): "connection" | undefined {
     // Before the tree, whose listeners may send the next prompt.
     if (typeof method === "string") this.#failingTurns.hear(method, fieldsOf(params))
@@ -146,7 +170,8 @@ export class Session {
     const clean = async (threadId: string): Promise<void> => {
       const isAccepted = (await endCommands(this.#asker.request, threadId)) !== undefined
       // This client leaves before Codex tells of their ends.
-      if (isAccepted) this.live.connection.signal(commandsLost(this.#asker, threadId, CLEANED))
+      const ends = isAccepted ? commandsLost(this.#asker, threadId, CLEANED) : []
+      if (ends.length > 0) this.live.connection.signal(ends)
     }
     await this.#briefly(mapFew(threadIds, clean))
     return threadIds
@@ -227,6 +252,7 @@ export class Session {
 
   #release(rootId: string): Promise<void> {
     this.#settings.delete(rootId)
+    this.#endInputUnder(rootId)
     const left = this.#unsubscribe(rootId).finally(() => this.#leaving.delete(rootId))
     this.#leaving.set(rootId, left)
     return this.live.intake.untilPaused(left)
