@@ -37,6 +37,8 @@ type Step = Action & {
   readonly reasons?: Delay
   /** The answer begins with a remark that takes this long. */
   readonly remarks?: Delay
+  /** A text stops after its first word for this long. */
+  readonly pauses?: Delay
   /** The answer begins with reasoning whose summary has these parts, each sent word by word. */
   readonly thinks?: ReadonlyArray<string>
   /** How many of its tokens the answer reports as reasoning, and as written to a cache. */
@@ -190,7 +192,11 @@ export async function startScriptedModel(version: MultiAgentVersion, scripts: Sc
       const { text } = step
       const item = { type: "message", role: "assistant", id: `msg_${serial}`, phase: "final_answer" }
       send("response.output_item.added", { item: { ...item, content: [] } })
-      for (const delta of wordsOf(text)) send("response.output_text.delta", { item_id: item.id, delta })
+      for (const [index, delta] of wordsOf(text).entries()) {
+        send("response.output_text.delta", { item_id: item.id, delta })
+        if (index === 0 && step.pauses !== undefined) await pass(step.pauses)
+      }
+      if (request.outcome !== "open") return
       send("response.output_item.done", { item: { ...item, content: [{ type: "output_text", text }] } })
     }
     for (const [index, call] of calls.entries()) {

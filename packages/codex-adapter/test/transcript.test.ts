@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs"
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { createRollcall, type Delta, type TranscriptItem } from "@agent-rollcall/core"
-import { describe, expect, test } from "vitest"
+import { describe, expect, onTestFinished, test } from "vitest"
 import { fetchHistory } from "../src/control/transcript.ts"
 import { codex } from "../src/index.ts"
 import { readUnlisted } from "../src/live/unlisted.ts"
@@ -114,6 +115,15 @@ describe("read from Codex", () => {
     const turns = answers.turns.map((turn) => ({ ...turn, status: "interrupted" }))
     expect(await read(recent({}, turns))).toMatchObject({ isWhole: false })
     expect(await read(recent({ path: file }, turns), readUnlisted)).toMatchObject({ isWhole: true })
+    const folder = mkdtempSync(join(tmpdir(), "rollcall-unlisted-"))
+    onTestFinished(() => rmSync(folder, { recursive: true }))
+    const path = join(folder, "rollout.jsonl")
+    const rows = readFileSync(file, "utf8")
+    // Empty, damaged, and cut off while a command ran.
+    for (const text of ["", `${rows}{"cut`, rows.slice(0, rows.indexOf("\n", rows.indexOf("Process running")))]) {
+      writeFileSync(path, text)
+      expect(await read(recent({ path }, turns), readUnlisted)).toMatchObject({ isWhole: false })
+    }
   })
 
   test("an older version gives its turns in one piece, without the history that the child was forked from", async () => {

@@ -27,8 +27,8 @@ export interface Timed {
 /** What only a thread's saved file has. */
 export interface Unlisted {
   readonly plans: ReadonlyArray<Timed>
-  /** A call that never returned has no item. */
-  readonly lacksCalls: boolean
+  /** A call that never returned has no item. Undefined if the file does not tell. */
+  readonly lacksCalls: boolean | undefined
 }
 
 export type ReadUnlisted = (thread: Thread) => Promise<Unlisted | undefined>

@@ -11,11 +11,15 @@ async function readFile(id: string, path: string): Promise<Unlisted> {
   const plans: Array<Timed> = []
   const running = new Set<string>()
   let isUnheard = false
+  let isDamaged = false
+  let hasRun = false
   const lines = splitLines(defaultLimits.lineBytes, {
-    onTooLong() {},
+    onTooLong: () => void (isDamaged = true),
     onLine(text) {
-      const { at = 0, signals } = reader.skim?.(text) ?? reader.translate(parseJson(text))
+      const { at = 0, signals, problem } = reader.skim?.(text) ?? reader.translate(parseJson(text))
+      isDamaged ||= problem !== undefined
       for (const signal of signals) {
+        if (signal.type === "run") hasRun = true
         if (signal.type === "unheard") isUnheard = true
         if (signal.type === "task") running[signal.status === "running" ? "add" : "delete"](signal.taskId)
         if (signal.type === "thought" && signal.item.kind === "plan")
@@ -25,7 +29,7 @@ async function readFile(id: string, path: string): Promise<Unlisted> {
   })
   for await (const chunk of chunksOf(path)) lines.write(chunk)
   lines.end()
-  return { plans, lacksCalls: isUnheard || running.size > 0 }
+  return { plans, lacksCalls: isUnheard || running.size > 0 || (hasRun && !isDamaged ? false : undefined) }
 }
 
 /** The server may see other files than this process does, as in a container. Its list then stands alone. */
