@@ -12,7 +12,11 @@ import type { Scripts } from "../support/codex.ts"
 import { processTree, stillRunning } from "../support/processes.ts"
 import { PROTOCOLS, setUp } from "./harness.ts"
 
-const untimed = (rollcall: Rollcall) => rollcall.list().map(({ startedAt, endedAt, ...rest }) => rest)
+/** A recording reads the clock by itself, and has `~` for the home folder. */
+const untimed = (rollcall: Rollcall, home: string): unknown =>
+  JSON.parse(JSON.stringify(rollcall.list()).replaceAll(home, "~"), (key, value) =>
+    key.endsWith("At") ? undefined : value,
+  )
 
 describe.each(PROTOCOLS)("ACP v%i", (protocolVersion) => {
   async function record(name: string, scripts: Scripts) {
@@ -27,7 +31,7 @@ describe.each(PROTOCOLS)("ACP v%i", (protocolVersion) => {
       recorder.close()
       const replayed = createRollcall()
       await replay(replayed, createReadStream(path), { adapters: [acp] })
-      expect(untimed(replayed)).toEqual(untimed(scene.rollcall))
+      expect(untimed(replayed, home)).toEqual(untimed(scene.rollcall, home))
       expect(scene.diagnostics).toEqual([])
       if (!process.env.KEEP_RECORDINGS) return
       const kept = new URL(`../../../recordings/acp/v${protocolVersion}-${name}.jsonl`, import.meta.url)

@@ -27,7 +27,7 @@ test("a child is steered and given a new run, and its transcript is the same liv
     {
       panel: [{ calls: [task("survey", { subagent_type: "planner" })] }, done],
       survey: [
-        { think: "First a plan.", say: "Let me look.", calls: [bash, { tool: "todowrite", input: { todos } }] },
+        { think: "First a plan.", calls: [bash, { tool: "todowrite", input: { todos } }] },
         { say: "Nearly there.", after: steered.after },
       ],
       "Be brief.": [{ fail: 400 }],
@@ -85,7 +85,7 @@ test("a child is steered and given a new run, and its transcript is the same liv
   const joined = ({ id, kind }: TranscriptItem) =>
     deltas.flatMap((delta) => (delta.itemId === id && delta.kind === kind ? [delta.text] : [])).join("")
   expect(written).toMatchObject(written.map((item) => ({ text: joined(item) })))
-  expect(written).toHaveLength(5)
+  expect(written).toHaveLength(4)
 
   const whole = { items: live, next: null, complete: true, incompleteReason: null }
   expect(await rollcall.transcript(id)).toEqual(whole)

@@ -38,7 +38,8 @@ test("a recorded run, with a gap and a Stop, replays to the same subagents", asy
   const replayed = createRollcall()
   await replay(replayed, recording, { adapters: [opencode] })
   expect(["good", "bad", "stuck"].map((name) => child(name)?.status)).toEqual(["completed", "failed", "interrupted"])
-  const untimed = ({ list }: typeof rollcall) => list().map(({ startedAt, updatedAt, endedAt, ...rest }) => rest)
+  const untimed = ({ list }: typeof rollcall) =>
+    list().map(({ startedAt, runStartedAt, lastActivityAt, endedAt, ...rest }) => rest)
   expect(untimed(replayed)).toEqual(untimed(rollcall))
   expect(recording).not.toContain(options.password)
 })

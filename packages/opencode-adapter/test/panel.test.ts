@@ -104,7 +104,7 @@ test("deltas add up to their items, and a plan is an item", () => {
   const written = items.filter((item) => item.kind === "reasoning" || (item.kind === "text" && item.role !== "user"))
   const textOf = ({ id, kind }: TranscriptItem) =>
     deltas.flatMap((delta) => (delta.itemId === id && delta.kind === kind ? [delta.text] : [])).join("")
-  expect(written.map(textOf)).toEqual(["First a plan.", "Let me look.", "Nearly there.", "Once more.", "All is well."])
+  expect(written.map(textOf)).toEqual(["First a plan.", "Nearly there.", "Once more.", "All is well."])
   expect(written).toMatchObject(written.map((item) => ({ text: textOf(item) })))
   expect(items.filter(({ kind }) => kind === "plan")).toMatchObject([{ steps: [{ text: "Look" }, { text: "Report" }] }])
 })
