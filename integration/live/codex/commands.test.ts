@@ -61,12 +61,12 @@ describe.each(VERSIONS)("a command that a finished Codex %s child left running",
     expect(rollcall.tasks()).toMatchObject([{ status: "interrupted" }])
   })
 
-  test("is named by a Stop without the experimental API, and ends with the app's own server", async () => {
-    const { spawn, running, rollcall, diagnostics } = await scene()
+  test("does not fail a Stop without the experimental API, and ends with the app's own server", async () => {
+    const { spawn, running, diagnostics } = await scene()
     const client = await spawn({ capabilities: { experimentalApi: false } })
     const thread = await client.start()
     await thread.send("Delegate.").then(thread.settled)
-    expect(await thread.stop()).toMatchObject({ confirmed: [], unconfirmed: [{ id: rollcall.tasks()[0]?.id }] })
+    expect(await thread.stop()).toEqual({ confirmed: [], unconfirmed: [] })
     await expect.poll(() => running("early")).toEqual(["early"])
     await client.close()
     await expect.poll(() => running("early")).toEqual([])
