@@ -99,17 +99,28 @@ function ratesOf(price: Price): Array<number> {
 
 /** Whether `whole` has at least as many tokens at every rate. */
 export function isWithin(part: Tokens, whole: Tokens): boolean {
-  const counts = partsOf(whole)
-  return partsOf(part).every((count, index) => count <= (counts[index] ?? 0))
+  const [counts, most] = [partsOf(part), partsOf(whole)]
+  for (let n = 0; n < counts.length; n++) if ((counts[n] ?? 0) > (most[n] ?? 0)) return false
+  return true
 }
 
 /** The least and the most that these tokens cost, if each had any one of these prices. */
 export function usdRangeAt(prices: ReadonlyArray<Price>, tokens: Tokens): { least: number; most: number } {
   const rates = prices.map(ratesOf)
   const parts = partsOf(tokens)
-  const at = (pick: typeof Math.min): number =>
-    parts.reduce((sum, count, index) => sum + count * pick(...rates.map((each) => each[index] ?? 0)), 0) / 1e6
-  return { least: at(Math.min), most: at(Math.max) }
+  let least = 0
+  let most = 0
+  for (let n = 0; n < parts.length; n++) {
+    let lowest = Infinity
+    let highest = -Infinity
+    for (const each of rates) {
+      lowest = Math.min(lowest, each[n] ?? 0)
+      highest = Math.max(highest, each[n] ?? 0)
+    }
+    least += (parts[n] ?? 0) * lowest
+    most += (parts[n] ?? 0) * highest
+  }
+  return { least: least / 1e6, most: most / 1e6 }
 }
 
 export const usdAt = (price: Price, tokens: Tokens): number => usdRangeAt([price], tokens).least

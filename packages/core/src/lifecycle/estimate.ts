@@ -19,7 +19,7 @@ const BLANK: Estimate = { usd: 0, covered: noTokens, isRough: false, models: non
 
 const modelOf = ({ tier, details }: Thread): string | null => (tier === undefined ? details.model : tier.model)
 
-const isSame = (a: Tokens, b: Tokens): boolean => a === b || (isWithin(a, b) && isWithin(b, a))
+const isSame = (a: Tokens, b: Tokens): boolean => a === b || (sameTokens(a, b) && isWithin(a, b) && isWithin(b, a))
 
 const isOfSameModels = ({ models: a }: TokenBatch, { models: b }: TokenBatch): boolean =>
   a.length === b.length && a.every((model, index) => model === b[index])
@@ -45,13 +45,17 @@ class Reckoning {
     this.#prices = prices
     this.#model = modelOf(thread)
     this.#at = at
-    this.estimate = { ...known, waiting: none, unpriced: none }
-    for (const batch of known.waiting) this.#add(batch.models.length > 0 ? batch : { ...batch, models: this.#named() })
+    // Written out, since a spread is slow, and this runs for every request.
+    const { usd, covered, isRough, models, waiting } = known
+    const hasNothingNew = waiting.length === 0 || (this.#model === null && known.unpriced.length === 0)
+    this.estimate = { usd, covered, isRough, models, waiting: hasNothingNew ? waiting : none, unpriced: none }
+    if (hasNothingNew) return
+    for (const batch of waiting) this.#add(batch.models.length > 0 ? batch : { ...batch, models: this.#named() })
   }
 
   /** `inputTokens` is the size of the request that these tokens are part of. */
   addRequest(request: Request, inputTokens = request.tokens.inputTokens, at = this.#at): void {
-    this.#add({ ...this.#batchOf(request, inputTokens), at })
+    this.#add(this.#batchOf(request, inputTokens, at))
   }
 
   /** Takes back a call that has changed, so that it is priced anew as a whole. */
@@ -72,6 +76,7 @@ class Reckoning {
 
   /** Tokens from requests of unknown size, and with no `model`, to any of the thread's. `spent` includes them. */
   addUnsized(tokens: Tokens, spent: Tokens, model?: string | null): void {
+    if (countOf(tokens) === 0 && !model) return
     const models = model ? this.#named(model) : this.#named().reduce(including, this.estimate.models)
     this.#add({ models, tokens, leastInput: 0, mostInput: tokens.inputTokens || spent.inputTokens, at: this.#at })
   }
@@ -100,8 +105,8 @@ class Reckoning {
     return [model]
   }
 
-  #batchOf({ model, tokens }: Request, inputTokens: number): TokenBatch {
-    return { models: this.#named(model), tokens, leastInput: inputTokens, mostInput: inputTokens, at: this.#at }
+  #batchOf({ model, tokens }: Request, inputTokens: number, at = this.#at): TokenBatch {
+    return { models: this.#named(model), tokens, leastInput: inputTokens, mostInput: inputTokens, at }
   }
 
   /** Undefined unless every model has a price. It notes those that have none. */
@@ -189,7 +194,8 @@ export function withEstimate(
     if (call !== undefined) reckoning.addRequest(call)
     else addGrowth(reckoning, subtractTokens(spent, earlier), spent, input)
   }
-  return withExtras(thread, { estimate: { ...reckoning.estimate, covered: spent } })
+  reckoning.estimate.covered = spent
+  return withExtras(thread, { estimate: reckoning.estimate })
 }
 
 /** For a thread that another host has counted, with other prices or none. What that one has priced stays. */
