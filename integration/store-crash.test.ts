@@ -4,8 +4,9 @@ import { createHash } from "node:crypto"
 import { setTimeout as sleep } from "node:timers/promises"
 import { isOpen } from "@agent-rollcall/core"
 import { openRollcall } from "@agent-rollcall/store-sql"
-import { describe, expect, test } from "vitest"
+import { describe, expect, onTestFinished, test } from "vitest"
 import { databases } from "../packages/store-sql/test/databases.ts"
+import { call, report, root, say, shell, spawn, turn } from "../packages/store-sql/test/provider.ts"
 import { audit } from "./store/audit.ts"
 import { useHosts } from "./store/hosts.ts"
 import { isLong } from "../checks/long.ts"
@@ -44,6 +45,28 @@ describe.each(databases)("$name", ({ fresh }) => {
   test.each(seeds)("a writer is killed at point %i", async (seed) => {
     const database = fresh()
     await expectRecovery(database, await killWriter(database, seed, Math.ceil(draw(seed, "events") * 300)))
+  })
+
+  test("a killed host leaves its roots, tasks and transcripts, and nothing that claims to go on", async () => {
+    const database = fresh()
+    const finished = [spawn("done", "idle"), { type: "describe", id: "done", takesInput: true }, say("done", "m1")]
+    const signals = [root("idle"), turn("idle"), ...finished, call("done", "m1", 70), report("done"), report("idle")]
+    const host = startHost({
+      ...database,
+      transcripts: true,
+      signals: [...signals, root(), turn(), spawn("open"), shell("open", "sh")],
+    })
+    const { roots, subagents, page } = await host.said("shown")
+    expect([roots[1].state, subagents[0].can.send, page.complete]).toEqual(["working", true, true])
+    await host.kill()
+
+    const rollcall = await openRollcall(database)
+    onTestFinished(rollcall.close)
+    expect(rollcall.roots()).toMatchObject([roots[0], { state: "idle", subagentCount: 1, openCount: 0, taskCount: 0 }])
+    expect(rollcall.tasks()).toMatchObject([{ id: "sh", ownerId: "open", status: "cancelled", can: { stop: false } }])
+    expect(await rollcall.transcript("done")).toEqual(page)
+    expect(await rollcall.store.get("done")).toEqual({ ...subagents[0], can: { stop: false, send: false } })
+    expect(await rollcall.store.subtreeUsage("idle")).toEqual(subagents[0].usage)
   })
 
   test.runIf(isLong).each(seeds.slice(0, Math.ceil(seeds.length / 50)))(

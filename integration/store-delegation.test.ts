@@ -42,6 +42,30 @@ describe.each(databases)("delegation on $name", ({ fresh }) => {
     endOutage()
   })
 
+  it("lists a root that only delegation made after a restart, and takes new children under it", async () => {
+    const where = fresh()
+    const first = await delegating(where)
+    await first.delegation.spawn({ parentId: "chat", name: "job", work: async () => "Done." }).ended
+    first.delegation.spawn({ parentId: "chat", name: "thread", instructions: "Go." })
+    await eventually(() => first.prompts).toHaveLength(1)
+    await first.write(spawn("native", first.prompts[0]), call("native", "m1", 50))
+    await first.delegation.close()
+    await first.rollcall.close()
+
+    const { rollcall, store, delegation } = await delegating(where)
+    expect(rollcall.roots()).toMatchObject([{ id: "chat", state: "idle", subagentCount: 3 }])
+    expect(rollcall.roots()).toEqual(first.rollcall.roots())
+    expect(await store.subtreeUsage("chat")).toEqual(first.rollcall.subtreeUsage("chat"))
+    await store.setAppData("chat", "pinned")
+    await delegation.spawn({ parentId: "chat", name: "next", work: async () => "Done." }).ended
+    await rollcall.flush()
+    expect(await store.root("chat")).toMatchObject({ subagentCount: 4, appData: "pinned" })
+    await store.delete("chat")
+    await delegation.close()
+    await rollcall.flush()
+    expect([rollcall.roots(), await store.roots()]).toEqual([[], []])
+  })
+
   it("starts and cancels a child of a new root while the database is away", async () => {
     const { delegation, faults } = await delegating(fresh())
     const endOutage = outage(faults)

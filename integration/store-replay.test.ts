@@ -16,6 +16,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest"
 import { zstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import { codex as frames, jsonl } from "../packages/cli/test/support.ts"
 import { databases } from "../packages/store-sql/test/databases.ts"
+import { call, report, root, say, shell, spawn, turn } from "../packages/store-sql/test/provider.ts"
 import { audit } from "./store/audit.ts"
 import { sampleOf } from "../checks/long.ts"
 
@@ -111,6 +112,61 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     expect(byId((await take(bytes)).subagents)).toEqual(await inMemory(path))
   })
 
+  /** All that is known besides the log, as a Rollcall or a store gives it. */
+  async function panelOf(source, roots, subagents) {
+    const transcripts = await Promise.all(subagents.map(async ({ id }) => [id, await source.transcript(id)]))
+    return [byId(subagents), byId(roots), byId(await source.tasks()), Object.fromEntries(transcripts)]
+  }
+
+  async function expectSameAsWhole(inputs, options = {}) {
+    const { host } = newStore()
+    const asked = { transcripts: true, prices: () => ({ input: 1, output: 2 }) }
+    const whole = createRollcall(asked)
+    await read(whole, inputs.at(-1), options)
+    let stored
+    const take = (input) =>
+      host(async (rollcall) => {
+        const { store } = rollcall
+        await read(rollcall, input, options)
+        stored = await panelOf(store, (await store.queryRoots()).roots, (await store.view()).subagents)
+      }, asked)
+    let last
+    for (const input of inputs) last = await take(input)
+    const expected = await panelOf(whole, whole.roots(), whole.list())
+    expect(stored).toEqual(expected)
+    expect([await take(inputs.at(-1)), stored]).toEqual([last, expected])
+    return whole
+  }
+
+  test("tasks, earlier runs, costs and transcripts end as in one replay, wherever the input was cut", async () => {
+    const again = (signal) => ({ ...signal, run: { key: "t2", sorts: true } })
+    const lines = [
+      [root(), turn()],
+      spawn("a"),
+      shell("root", "watch"),
+      [say("a", "m1"), { ...call("a", "m1", 10), costUsd: 0.5, model: "m" }],
+      shell("a", "build"),
+      report("a", "failed", { error: "No." }),
+      report("root"),
+      shell("a", "build", "completed"),
+      again(turn("a")),
+      again(say("a", "m2")),
+      again(report("a")),
+    ].map((signals, at) => `${JSON.stringify({ at: 1000 + at, signals: [signals].flat() })}\n`)
+    const translate = ({ at, signals }) => ({ at, signals, threadId: signals[0].id })
+    const timed = { name: "test", detect: () => true, open: () => ({ translate }) }
+    const inputs = lines.map((_, index) => Buffer.from(lines.slice(0, index + 1).join("")))
+    const whole = await expectSameAsWhole(inputs, { adapters: [timed] })
+    expect([whole.tasks().length, whole.get("a").earlierRuns.length, whole.get("a").costUsd]).toEqual([2, 1, 0.5])
+  })
+
+  test.each(
+    sampleOf([...RESUMED, "recordings/claude/child-own-shell.jsonl", "recordings/claude/background-bash.jsonl"], 1),
+  )("%s leaves the same roots, tasks and transcripts when it is read as it grows", async (path) => {
+    const bytes = readFileSync(path)
+    await expectSameAsWhole([0.3, 0.5, 0.7, 0.9, 1].map((share) => startOf(bytes, share)))
+  })
+
   test("frames that come before their root are marked once", async () => {
     const { database, take } = newStore()
     const marks = () => query(database, `SELECT sum(length(marks)) AS length FROM ${database.tablePrefix}marks`)
@@ -144,8 +200,8 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
 
   test.each(sampleOf(SESSIONS, 2))("%s may gain a child's file after its parent's was read alone", async (path) => {
     const { take } = newStore()
-    const [root] = filesIn(path).toSorted((a, b) => a.length - b.length || a.localeCompare(b))
-    const alone = await take(readFileSync(join(path, root!)))
+    const [rootFile] = filesIn(path).toSorted((a, b) => a.length - b.length || a.localeCompare(b))
+    const alone = await take(readFileSync(join(path, rootFile!)))
     expect(byId(alone.subagents)).not.toEqual(await inMemory(path))
     const whole = await take(path)
     expect(byId(whole.subagents)).toEqual(await inMemory(path))
@@ -155,8 +211,8 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
   test("the agents of a workflow are listed when their files turn up after their root's", async () => {
     const { take } = newStore()
     const path = "recordings/saved/claude/workflow"
-    const [root] = filesIn(path).toSorted((a, b) => a.length - b.length)
-    const [workflow, ...others] = (await take(readFileSync(join(path, root!)))).subagents
+    const [rootFile] = filesIn(path).toSorted((a, b) => a.length - b.length)
+    const [workflow, ...others] = (await take(readFileSync(join(path, rootFile!)))).subagents
     expect(others).toEqual([])
     const whole = await take(path)
     expect(whole.subagents.map(({ parentId }) => parentId)).toEqual([null, workflow.id, workflow.id])

@@ -7,8 +7,9 @@ import { codex } from "@agent-rollcall/codex-adapter"
 import { codexV2 } from "@agent-rollcall/codex-adapter/testing"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { scenario } from "@agent-rollcall/testkit"
+import { adapter } from "../../packages/store-sql/test/provider.ts"
 
-const { seed, restMs, isIdle, ...options } = JSON.parse(process.argv[2])
+const { seed, restMs, isIdle, signals, ...options } = JSON.parse(process.argv[2])
 // A scenario takes a 16-bit seed. Hosts with neighbouring seeds get ids that differ.
 const firstSeed = (seed % 4) * 16_000
 
@@ -76,7 +77,12 @@ async function work() {
   }
 }
 
-if (!isIdle) {
+if (signals !== undefined) {
+  const connection = rollcall.attach(adapter, { request: async () => {} })
+  for (const frame of signals) connection.push(frame)
+  await rollcall.flush()
+  report({ shown: { roots: rollcall.roots(), subagents: rollcall.list(), page: await rollcall.transcript("done") } })
+} else if (!isIdle) {
   const stoppable = startStoppable()
   await rollcall.flush()
   report({ stoppable })

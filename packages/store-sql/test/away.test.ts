@@ -30,7 +30,9 @@ describe.each(databases)("while $name is away", ({ fresh }) => {
     expect(lines(events)).toEqual([
       "started a running",
       "started b running",
+      "updated a running",
       "ended a interrupted",
+      "updated b running",
       "ended b interrupted",
     ])
   })

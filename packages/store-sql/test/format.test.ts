@@ -1,6 +1,7 @@
 // How much a store keeps, and that the stores of earlier releases open whole.
 
 import { copyFileSync, readFileSync } from "node:fs"
+import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { openReader } from "../src/index.ts"
 import { databases } from "./databases.ts"
@@ -16,6 +17,13 @@ describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
       ([table, column]) => `(SELECT coalesce(sum(length(${column})), 0) FROM ${where.tablePrefix}${table})`,
     )
     return Number((await query(where, `SELECT ${sums.join(" + ")} AS total`))[0].total)
+  }
+
+  async function versionOne() {
+    const where = fresh()
+    if (name === "SQLite") copyFileSync(fixture("db"), where.db)
+    else await query(where, readFileSync(fixture("sql"), "utf8").replaceAll("rollcall_", where.tablePrefix))
+    return where
   }
 
   it("holds a long text once, however many events and commits have it, until its root is pruned", async () => {
@@ -45,6 +53,39 @@ describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
     expect(await charactersIn(where, ...all, ["holds", "root_id"])).toBe(0)
   })
 
+  it("holds a child's earlier runs and app data once, however many events follow", async () => {
+    const where = fresh()
+    const { rollcall, store, events, write } = await testHost(where)
+    const inRun = (n, signal) => ({ ...signal, run: { key: `t${String(n).padStart(2, "0")}`, sorts: true } })
+    await write(root(), inRun(0, spawn("a")[0]), spawn("a")[1])
+    for (const n of upTo(20)) await write(inRun(n, report("a", "completed", { result: `${n}`.padEnd(n * 20, "r") })))
+    rollcall.setAppData("a", { "#": "x", list: upTo(2000), long: "l".repeat(300) })
+    await write(inRun(21, spawn("a")[0]))
+    const size = () => charactersIn(where, ["events", "body"], ["texts", "body"])
+    const before = await size()
+    for (const n of upTo(20)) await write(inRun(21, call("a", `m${n}`, 1)))
+    expect(((await size()) - before) / 20).toBeLessThan(1200)
+    expect(events.at(-1).subagent.earlierRuns).toHaveLength(20)
+    expect(await collect(store.log())).toEqual(events)
+  })
+
+  it("takes a thread that an earlier version ran under a subagent for no root, and deletes it with its own", async () => {
+    const where = await versionOne()
+    const threads = `${where.tablePrefix}threads`
+    await query(
+      where,
+      `INSERT INTO ${threads} SELECT 1000, 'inner', 'done/1', NULL, provider, NULL, NULL, changed_at, 0, writer_id,
+        '["test","","inner","done/1"]', NULL, state FROM ${threads} WHERE record IS NULL`,
+    )
+    const reader = await openReader(where)
+    onTestFinished(reader.close)
+    expect(ids((await reader.queryRoots()).roots)).toEqual(["root"])
+    const { rollcall, store } = await testHost(where)
+    expect(ids(rollcall.roots())).toEqual(["root"])
+    await store.delete("root")
+    expect(await query(where, `SELECT ordinal FROM ${threads}`)).toEqual([])
+  })
+
   it("keeps one root's text when another root with the same is pruned, and names one that is missing", async () => {
     const where = fresh()
     const { rollcall, store, write } = await testHost(where)
@@ -59,18 +100,24 @@ describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
   })
 
   it("reads version 1 as it is, and migrates it whole under a reader", async () => {
-    const where = fresh()
-    if (name === "SQLite") copyFileSync(fixture("db"), where.db)
-    else await query(where, readFileSync(fixture("sql"), "utf8").replaceAll("rollcall_", where.tablePrefix))
-    const { view, log } = JSON.parse(readFileSync(fixture("json"), "utf8"))
+    const where = await versionOne()
+    const filledIn = (_, value) => (value?.origin ? { ...value, ...BLANK_PANEL, runStartedAt: value.startedAt } : value)
+    const { view, log } = JSON.parse(readFileSync(fixture("json"), "utf8"), filledIn)
     const reader = await openReader(where)
     onTestFinished(reader.close)
     expect([await reader.view(), await collect(reader.log())]).toEqual([view, log])
     expect(await reader.roots()).toEqual([{ rootId: "root", provider: "test", threadId: "root" }])
+    const stored = await reader.root("root")
+    expect(stored).toMatchObject({ state: "working", subagentCount: view.subagents.length, openCount: 1 })
+    expect([await reader.queryRoots(), await reader.tasks()]).toEqual([{ roots: [stored], next: null }, []])
+    expect(await reader.subtreeUsage("done")).toMatchObject({ inputTokens: 100 })
+    expect(await reader.transcript("done")).toMatchObject({ items: [], complete: false })
     expect(await query(where, `SELECT version FROM ${where.tablePrefix}meta`)).toEqual([{ version: 1 }])
 
     const { rollcall, store, write } = await testHost(where)
     expect([ids(store.recovered), await store.hasReplayed("digest")]).toEqual([["open"], true])
+    expect(rollcall.roots()).toEqual([await reader.root("root")])
+    expect(rollcall.roots()).toMatchObject([{ state: "idle", subagentCount: stored.subagentCount, openCount: 0 }])
     await write(root(), call("done", "m1", 100), call("done", "m2", 5))
     expect(rollcall.get("done")).toMatchObject({ prompt: view.subagents[0].prompt, usage: { inputTokens: 105 } })
     expect((await reader.view()).subagents).toEqual(rollcall.list())
