@@ -167,6 +167,16 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     await expectSameAsWhole([0.3, 0.5, 0.7, 0.9, 1].map((share) => startOf(bytes, share)))
   })
 
+  test("a line that stays torn when the input grows still leaves a transcript incomplete", async () => {
+    const lines = readFileSync(RESUMED[0]!, "utf8").split("\n")
+    const middle = Math.floor(lines.length * 0.3)
+    const torn = [...lines.slice(0, middle), '{"type":"message.part'].join("\n")
+    const whole = await expectSameAsWhole(
+      [torn, [torn, ...lines.slice(middle)].join("\n")].map((text) => Buffer.from(text)),
+    )
+    expect((await whole.transcript(whole.list()[0].id)).incompleteReason).toBe("partly_reported")
+  })
+
   test("frames that come before their root are marked once", async () => {
     const { database, take } = newStore()
     const marks = () => query(database, `SELECT sum(length(marks)) AS length FROM ${database.tablePrefix}marks`)

@@ -76,7 +76,10 @@ export class App {
       onLoaded()
       return database.through(tables)
     }
-    const options = { db: database.connect(() => isLoaded), leaseMs, retryMs, limits: { ...LIMITS, uncommitted } }
+    const limits = { ...LIMITS, uncommitted }
+    // Items count towards that limit, so they are kept only where it is high.
+    const transcripts = uncommitted >= 9
+    const options = { db: database.connect(() => isLoaded), leaseMs, retryMs, limits, transcripts }
     try {
       const rollcall = await durableRollcall(Effect.withTracerEnabled(openHost(options, through), false))
       this.#parts = { rollcall, delegation: createDelegation(rollcall, { cancelDeadlineMs: LIMITS.stopAllMs / 2 }) }

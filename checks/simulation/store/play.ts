@@ -76,6 +76,7 @@ async function finish(cluster: Cluster): Promise<void> {
   const patience = 4 * (leaseMs + retryMs + LIMITS.stopAllMs)
   const expect = (ms: number, find: () => Lapse) => within(cluster, ms, find)
   const disagreement = (): Lapse => cluster.living.map((app) => cluster.subscribers.get(app)?.lapse()).find(Boolean)
+  log.compareRoots()
   context.log?.("the troubles end")
   context.faults = []
   await calmDown(cluster, patience)
@@ -100,6 +101,8 @@ async function finish(cluster: Cluster): Promise<void> {
   const open = [...log.records.values()].find(({ status }) => isOpen(status))
   if (open !== undefined) context.fail("nothing is open in the end", JSON.stringify(open))
   log.readAgain()
+  log.compareRoots()
+  log.checkAtRest()
 }
 
 export async function playStore(schedule: StoreSchedule, context: Context): Promise<void> {

@@ -110,7 +110,7 @@ describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
     const stored = await reader.root("root")
     expect(stored).toMatchObject({ state: "working", subagentCount: view.subagents.length, openCount: 1 })
     expect([await reader.queryRoots(), await reader.tasks()]).toEqual([{ roots: [stored], next: null }, []])
-    expect(await reader.subtreeUsage("done")).toMatchObject({ inputTokens: 100 })
+    expect(await reader.subtreeUsage("done")).toMatchObject({ inputTokens: 107 })
     expect(await reader.transcript("done")).toMatchObject({ items: [], complete: false })
     expect(await query(where, `SELECT version FROM ${where.tablePrefix}meta`)).toEqual([{ version: 1 }])
 

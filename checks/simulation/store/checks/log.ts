@@ -77,6 +77,33 @@ export class LogCheck {
     this.compareRecords()
   }
 
+  /** Whoever wrote a root's summary, and whatever others wrote meanwhile, it says what the root's rows do. */
+  compareRoots(): void {
+    const { context } = this.#cluster
+    for (const stored of this.#read((tables) => tables.rootPage(ALL)).roots) {
+      const made = this.#read((tables) => tables.treeOf(stored.id)).summary?.record
+      context.count("store: root checked")
+      if (!isDeepStrictEqual(stored, made))
+        context.fail("a root's summary equals its rows", JSON.stringify([stored, made]))
+    }
+  }
+
+  /** Once every host has closed. */
+  checkAtRest(): void {
+    const { context } = this.#cluster
+    const busy = this.#read((tables) => tables.rootPage(ALL)).roots.find(({ state }) => state !== "idle")
+    if (busy !== undefined) context.fail("nothing is open in the end", JSON.stringify(busy))
+    const able = [...this.records.values()].find(({ can }) => can.stop || can.send)
+    if (able !== undefined) context.fail("nothing can be asked of a host that is gone", JSON.stringify(able))
+    for (const { id } of this.records.values()) {
+      const { items = [] } = this.#read((tables) => tables.childRows(id)) ?? {}
+      context.count("store: transcript checked")
+      if (items.some(({ ordinal }, index) => ordinal <= (items[index - 1]?.ordinal ?? 0))) {
+        context.fail("a transcript is stored in order, and once", JSON.stringify(items))
+      }
+    }
+  }
+
   #read<A, E>(query: (tables: Tables) => Effect.Effect<A, E>): A {
     if (this.#tables === undefined) throw new Error("The log is not open.")
     return Effect.runSync(Effect.withTracerEnabled(query(this.#tables), false))

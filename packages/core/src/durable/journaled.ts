@@ -66,7 +66,7 @@ function keeperOver(state: State, ledger: Ledger, store: JournalOptions): Keeper
   const { drafts, claims, pace } = ledger
   return {
     beginFrame(link, translation, source, rootId) {
-      const marked = source.mark && markFrame(source.mark, translation)
+      const marked = source.mark && markFrame(link, source.mark, translation)
       if (marked) source.mark = marked.mark
       const { signals } = marked ?? translation
       claimRoots(state, ledger, link, signals, source, rootId)

@@ -24,6 +24,8 @@ export interface Replayed {
   readonly last: number
   /** The thread before the end of its input cut it off, after `length` characters. If the input grows, that was no end. */
   readonly uncut?: (Pick<Thread, "life" | "work" | "spend" | "extras"> & { readonly length: number }) | undefined
+  /** The hash of the unreadable line that alone made its transcript incomplete. In a longer input it may be whole. */
+  readonly torn?: number | undefined
 }
 
 /** What replays have left on a thread. */
@@ -53,6 +55,15 @@ function cutEarlier(link: TreeLink): Map<Node, boolean> {
   let cut = cuts.get(link)
   if (cut === undefined) cuts.set(link, (cut = new Map()))
   return cut
+}
+
+const tears = new WeakMap<TreeLink, Map<number, boolean>>()
+
+/** The lines that were torn in an earlier replay, and whether this one has met them as they were. */
+function tornEarlier(link: TreeLink): Map<number, boolean> {
+  let torn = tears.get(link)
+  if (torn === undefined) tears.set(link, (torn = new Map()))
+  return torn
 }
 
 /** A set of hashes, at eight bytes each. */
@@ -147,7 +158,7 @@ export class Marks {
 export function withUncut(replayed: Replayed | undefined, thread: Thread, length: number): Replayed | undefined {
   const { life, work, spend } = thread
   const extras = hasOpenTasks(thread) ? { tasks: thread.extras?.tasks } : undefined
-  return replayed && { last: replayed.last, uncut: { life, work, spend, extras, length } }
+  return replayed && { last: replayed.last, uncut: { life, work, spend, extras, length }, torn: replayed.torn }
 }
 
 /** A shorter input cut it off, so it ends anew as this one ends. */
@@ -161,7 +172,8 @@ export const cutTooEarly = (link: TreeLink, mark: Mark | undefined): Array<Node>
  * An adapter may make more of a frame the second time, since it remembers more or finds other files. So the thread
  * whose frame it is keeps the mark too, whatever the frame says, and is asked first, by a signal that says nothing.
  */
-export function markFrame(mark: Mark, { threadId, signals }: Translation) {
+export function markFrame(link: TreeLink, mark: Mark, { threadId, signals }: Translation) {
+  if (tears.get(link)?.has(mark.hash)) tornEarlier(link).set(mark.hash, true)
   const id = mark.threadId ?? threadId
   const probe: Signal | undefined = id === null ? undefined : { type: "describe", id }
   const frame: FrameMark = { ...mark, probe, isRepeat: false }
@@ -208,7 +220,10 @@ function readOn(link: TreeLink, node: Node): Thread {
     return extras?.appData === undefined ? blank : withExtras(blank, { appData: extras.appData })
   }
   if (uncut === undefined) return node.thread
-  const thread = threadWith(node.thread, { life: uncut.life, work: uncut.work, spend: uncut.spend })
+  const torn = trail.replayed?.torn
+  const isMended = torn !== undefined && tornEarlier(link).get(torn) === false
+  const heard = isMended ? withExtras(node.thread, { isUnheard: undefined }) : node.thread
+  const thread = threadWith(heard, { life: uncut.life, work: uncut.work, spend: uncut.spend })
   return uncut.extras === undefined ? thread : withExtras(thread, { tasks: uncut.extras.tasks })
 }
 
@@ -225,7 +240,10 @@ export function admit(link: TreeLink, node: Node, input: Input, mark?: FrameMark
     if (link.isMarked && node.link !== link && !wasCutTooEarly(link, node, mark)) return "skip"
     if (mark === undefined) return node.thread
     const thread = readOn(link, node)
-    trail.replayed = withUncut(trail.replayed, thread, mark.length)
+    // Only the input's last line may have been torn by its end.
+    const { last, torn } = trail.replayed ?? {}
+    const left = last === undefined ? undefined : { last, torn: torn === mark.hash ? torn : undefined }
+    trail.replayed = withUncut(left, thread, mark.length)
     return thread
   }
   if (mark === undefined) {
@@ -242,6 +260,8 @@ export function admit(link: TreeLink, node: Node, input: Input, mark?: FrameMark
     return "save"
   }
   if (isRepeat(link, node, input, mark)) {
+    const torn = trail.replayed?.torn
+    if (torn !== undefined) tornEarlier(link).set(torn, torn === mark.hash || (tornEarlier(link).get(torn) ?? false))
     const isLast = trail.replayed?.last === mark.hash
     if (trail.replayed?.uncut !== undefined) cutEarlier(link).set(node, isLast || (cutEarlier(link).get(node) ?? false))
     // Only a watcher takes over what another host has left open.
@@ -250,6 +270,9 @@ export function admit(link: TreeLink, node: Node, input: Input, mark?: FrameMark
   keep(link, node, mark)
   if (input.type === "describe") return node.thread
   const thread = readOn(link, node)
-  trail.replayed = { last: mark.hash }
+  // No adapter has read the line, so it has no probe, and is none of the thread's own.
+  const isTear = input.type === "unheard" && mark.isRepeat === undefined
+  const last = (isTear ? trail.replayed?.last : undefined) ?? mark.hash
+  trail.replayed = isTear && !thread.extras?.isUnheard ? { last, torn: mark.hash } : { last }
   return thread
 }

@@ -24,6 +24,7 @@ const ReplayedState = Schema.Struct({
   uncut: Schema.optional(
     Schema.Struct({ ...ThreadState.pick("life", "work", "spend", "extras").fields, length: Schema.Number }),
   ),
+  torn: Schema.optional(Schema.Number),
 })
 
 const decodeState = Schema.decodeUnknownSync(
