@@ -24,7 +24,8 @@ export class EventCheck {
     this.#context = context
   }
 
-  onEvent({ seq, type, subagent: after }: SubagentEvent): void {
+  /** `isTakeover`: another host wrote the event before it. What can be asked of a child is each host's own news. */
+  onEvent({ seq, type, subagent: after }: SubagentEvent, isTakeover = false): void {
     const context = this.#context
     const before = this.#folded.get(after.id)
     const fail = (promise: string): void => context.fail(promise, `event ${seq}`)
@@ -40,7 +41,8 @@ export class EventCheck {
     if (isOpen(status) !== (cause === null)) fail("an end, and only an end, has a cause")
     const isOwnWord = cause === "reported" || (after.origin === "app" && CANCELS.has(cause))
     if (after.inferred !== (cause !== null && !isOwnWord)) fail("an end says whether it is inferred")
-    if (before !== undefined) this.#compare(before, after, fail)
+    const isOwnAbility = isTakeover && after.can.send && isDeepStrictEqual(before, after)
+    if (before !== undefined && !isOwnAbility) this.#compare(before, after, fail)
     this.#seq = seq
     this.#agreed = null
     this.#folded.set(id, after)

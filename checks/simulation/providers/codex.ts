@@ -163,6 +163,7 @@ class CodexVoice implements Voice {
         return { result: { turn: this.#savedTurn(agent.run) } }
       case "thread/read":
         return { result: { thread: this.#thread(agent) }, news }
+      case "thread/backgroundTerminals/list":
       case "thread/items/list":
         return { result: { data: [] } }
       case "thread/list": {

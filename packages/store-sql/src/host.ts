@@ -122,6 +122,7 @@ export function openHost(
     })
     const { rollcall, journal } = writing
     const isMounted = (rootId: string): boolean => journal.isMounted(rootId)
+    const tasks = () => journal.storedRoots.tasks()
     yield* listStoredRoots(database, health, journal.storedRoots, { writerId: writer.id, limit: listedRoots })
     yield* serveMailbox(database, health, writer.id, rollcall)
 
@@ -132,7 +133,7 @@ export function openHost(
       rollcall,
       reading: readingOf(database, news, options),
       edits: editsOf(database, writer.id, writing, flush),
-      stop: (id, stopOptions) => stopEverywhere({ database, writer, rollcall, isMounted }, id, stopOptions),
+      stop: (id, stopOptions) => stopEverywhere({ database, writer, rollcall, isMounted, tasks }, id, stopOptions),
       upkeep: {
         recovered,
         recover: afterFlush(recover),

@@ -151,6 +151,7 @@ interface Here {
   readonly writer: Writer
   readonly rollcall: Rollcall
   readonly isMounted: (rootId: string) => boolean
+  readonly tasks: () => ReadonlyArray<Task>
 }
 
 /** Asks each other host that owns a part of the tree. A Stop that has ended here waits only so long to learn who. */
@@ -213,7 +214,7 @@ export function stopEverywhere(
       throw new TypeError(`The scope of a Stop is "tree" or "turn", not ${JSON.stringify(scope)}.`)
     }
     const isIt = (task: Task): boolean => task.id === id
-    const listed = (rollcall.get(id) ?? rollcall.root(id)) ? undefined : rollcall.tasks().findLast(isIt)
+    const listed = (rollcall.get(id) ?? rollcall.root(id)) ? undefined : host.tasks().findLast(isIt)
     if (listed !== undefined) return yield* stopTask(host, listed)
     // What runs here is stopped at once, also while the database is away.
     const stopping = yield* Effect.fork(stopHere(rollcall, id, options))

@@ -83,7 +83,9 @@ export class LogCheck {
     for (const stored of this.#read((tables) => tables.rootPage(ALL)).roots) {
       const made = this.#read((tables) => tables.treeOf(stored.id)).summary?.record
       context.count("store: root checked")
-      if (!isDeepStrictEqual(stored, made))
+      // Its host also knows when a job's thread, which is at rest, last worked. The job's own end comes later.
+      const isAtWork = stored.openCount > 0 && this.#cluster.jobs.some(({ root }) => root.id === stored.id)
+      if (!isDeepStrictEqual(isAtWork ? { ...stored, lastActivityAt: made?.lastActivityAt } : stored, made))
         context.fail("a root's summary equals its rows", JSON.stringify([stored, made]))
     }
   }
@@ -126,7 +128,7 @@ export class LogCheck {
     if (before?.origin === "app" && before.name !== subagent.name) {
       context.fail("an id never overwrites an earlier child", JSON.stringify([before, subagent]))
     }
-    this.#order.onEvent(event)
+    this.#order.onEvent(event, this.authors.get(subagent.id) !== author)
     this.events.set(seq, event)
     this.records.set(subagent.id, subagent)
     this.authors.set(subagent.id, author)

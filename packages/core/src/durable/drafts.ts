@@ -37,6 +37,8 @@ export interface KeptInput {
 export interface Change {
   readonly node: Node
   readonly event: UnnumberedEvent
+  /** It is of a stored child, and came from no input: only its `can` has changed, as its root was resumed. */
+  readonly isAside?: boolean
 }
 
 export interface Draft {
@@ -132,7 +134,7 @@ export class Drafts {
     }
     draft.nodes.add(node)
     if (event === undefined) return true
-    draft.changes.push({ node, event })
+    draft.changes.push({ node, event, isAside: Boolean(node.shown?.delivered) && !this.#bases.has(node) })
     this.#changeCount++
     return true
   }

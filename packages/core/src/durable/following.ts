@@ -48,6 +48,13 @@ export class Following {
     this.#ledger.claims.keep(rootId)
   }
 
+  /** Then it must hear when another host, or its recovery, stores that a child there takes no input any more. */
+  sendsTo(rootId: string): boolean {
+    const root = this.#state.tree.roots.get(rootId)
+    if (root === undefined || !this.#ledger.claims.isClaimed(root)) return false
+    return [...root.threads].some(({ home }) => home?.control?.send !== undefined)
+  }
+
   /** Takes another host's row in place of what this one had of the thread. */
   cede(row: StoredRow): void {
     const node = this.#take(row)
@@ -57,7 +64,7 @@ export class Following {
   }
 
   /** Takes the rows of other hosts into the tree, and gives their events that are yet to be delivered. */
-  hear({ position, rows, events, openRootIds }: News): Array<SubagentEvent> {
+  hear({ position, rows, events, openRootIds, ableRootIds = [] }: News): Array<SubagentEvent> {
     const state = this.#state
     const unheard = events.filter(({ seq, subagent }) => seq > (this.#positions.get(subagent.rootId)?.seq ?? seq))
     for (const row of rows) {
@@ -67,7 +74,7 @@ export class Following {
       if (root === undefined || this.#ledger.drafts.has(root)) continue
       if (known === undefined || !(known.isBusy || this.#ledger.isAhead(known))) this.#take(row)
     }
-    const open = new Set(openRootIds)
+    const open = new Set([...openRootIds, ...ableRootIds.filter((rootId) => this.sendsTo(rootId))])
     for (const rootId of this.#positions.keys()) {
       const root = state.tree.roots.get(rootId)
       if (root !== undefined && !this.#ledger.drafts.has(root)) this.#seenVersions.set(root, position.version)

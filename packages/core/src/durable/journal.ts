@@ -43,6 +43,8 @@ export interface StoredRow extends ThreadRow {
   readonly isElsewhere?: boolean | undefined
   /** Tended, and last written by another host. */
   readonly isTendedElsewhere?: boolean | undefined
+  /** Its record says that something can be asked of it, and another host last wrote it. */
+  readonly isAbleElsewhere?: boolean | undefined
 }
 
 /** A stored child, for its transcript. */
@@ -69,6 +71,8 @@ export interface ListedRoot extends RootSummary {
 /** The stored roots that a host lists without having loaded them. */
 export interface StoredRoots {
   readonly ids: () => ReadonlyArray<string>
+  /** Theirs and the loaded roots'. Unlike the app's own call, it does not make a Stop wait for tasks. */
+  readonly tasks: () => ReadonlyArray<Task>
   /** Call it before a read, and its result after. What this host has loaded or written in between is passed over. */
   readonly expect: () => (roots: ReadonlyArray<ListedRoot>) => void
   readonly remove: (rootIds: Iterable<string>) => void
@@ -99,6 +103,8 @@ export interface News extends Trees {
   readonly events: ReadonlyArray<SubagentEvent>
   /** The roots in which they still have something open. */
   readonly openRootIds: ReadonlyArray<string>
+  /** Those in which they have a child that something can be asked of. */
+  readonly ableRootIds?: ReadonlyArray<string> | undefined
 }
 
 /** A row of a batch that would overwrite what another root or another host has stored. */

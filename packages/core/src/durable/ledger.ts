@@ -215,8 +215,9 @@ export class Ledger implements Journal, Uncommitted {
 
   loaded(roots: ReadonlyArray<WantedRoot>, { position, rows }: Trees): void {
     if (this.#failure !== null) return
-    for (const { rootId, isElsewhere, isTendedElsewhere } of rows) {
-      if (isElsewhere || isTendedElsewhere) this.#following.follow(rootId, position)
+    for (const { rootId, isElsewhere, isTendedElsewhere, isAbleElsewhere } of rows) {
+      const isShared = isElsewhere || isTendedElsewhere || (isAbleElsewhere && this.#following.sendsTo(rootId))
+      if (isShared) this.#following.follow(rootId, position)
     }
     const threads = new Set(roots.flatMap((root) => this.#asked.get(root) ?? []))
     this.#publishing(() => {

@@ -8,7 +8,7 @@ import { holdForParent, makeRoot, release, revealUnder } from "../projection/mem
 import { commit, setUnsettled } from "../projection/publish.ts"
 import { scopeKey, type State } from "../projection/state.ts"
 import { asListed, identityOf, isRoot, leaveLink, type Node, type Root } from "../projection/tree.ts"
-import { asItStands, type Draft, type KeptInput, type Uncommitted } from "./drafts.ts"
+import { asItStands, type Change, type Draft, type KeptInput, type Uncommitted } from "./drafts.ts"
 import type { StoredRow } from "./journal.ts"
 import { isOthers, Marks, trailOf } from "./marks.ts"
 import { namesakeOf, nodeOf, seenVersions, stateOf } from "./rows.ts"
@@ -112,11 +112,15 @@ function rebase(state: State, ledger: Uncommitted, group: Group, inputs: Readonl
   }
   for (const { node } of hasNews ? inputs : []) if (node.root === null) undone.add(node)
 
+  const replaced = new Set(news.map((row) => nodeOf(state, row)))
+  const stands = ({ node, isAside }: Change): boolean =>
+    !undone.has(node) && !(isAside && (replaced.has(node) || !stored.has(node)))
+
   for (const draft of drafts) {
     ledger.drafts.finish(draft)
     if (rows.length > 0) draft.root.isPartial = false
     storeAgain(state, ledger, draft.root, stored)
-    for (const { node, event } of draft.changes) if (!undone.has(node)) ledger.note(node, event)
+    for (const { node, event } of draft.changes.filter(stands)) ledger.note(node, event)
     for (const { node, tell } of draft.untold) if (!undone.has(node)) tell()
   }
   for (const node of asListed(undone).toReversed()) undo(state, ledger, node)

@@ -190,7 +190,10 @@ export const withShelf = (rollcall: Rollcall, state: State, shelf: Shelf): Rollc
   ...rollcall,
   roots: () => shelf.records(),
   root: (id) => shelf.recordOf(id),
-  tasks: (filter) => shelf.tasks(filter),
+  tasks(filter) {
+    state.knowsTasks = true
+    return shelf.tasks(filter)
+  },
   spending: (id) => shelf.get(id)?.record.tree ?? rollcall.spending(id),
   // A draft's figures lack all that is stored.
   onRoot: (listener) => rollcall.onRoot((root) => (shelf.isLoading(root.id) ? undefined : listener(root))),

@@ -7,6 +7,7 @@ import * as Effect from "effect/Effect"
 import type { QueryOptions } from "../api.ts"
 import type { Tables } from "../tables.ts"
 import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
+import { IS_HOSTED } from "./migrations.ts"
 import { escaped, keyOf, textsOf, unescaped } from "./texts.ts"
 import { inOrder, namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, withMarks } from "./threads.ts"
 
@@ -193,11 +194,13 @@ export function makeTrees(context: SqlContext): Pick<Tables, "trees" | "news"> {
         const least = (part: keyof Position) => followed.reduce((low, { after }) => Math.min(low, after[part]), 2 ** 53)
         const isOthers = ({ writer_id }: { writer_id: string }) => writer_id !== escaped(writerId)
 
-        const busy = yield* inRoots<{ root_id: string; writer_id: string }>(
-          "DISTINCT root_id, writer_id",
+        const hosted = yield* inRoots<{ root_id: string; writer_id: string; busy: number }>(
+          "DISTINCT root_id, writer_id, busy + tended AS busy",
           "threads",
-          "busy + tended > 0",
+          IS_HOSTED,
         )
+        const rootIdsOf = (rows: typeof hosted) =>
+          rows.filter(isOthers).flatMap(({ root_id }) => rootIds.get(root_id) ?? [])
         const changed = yield* inRoots<StoredThread>(STORED_THREAD, "threads", `version > ${least("version")}`)
         const isNotOwn = own === undefined ? "" : ` AND (seq < ${own.firstSeq} OR seq >= ${own.firstSeq + own.count})`
         const logged = yield* inRoots<StoredEvent>("seq, body", "events", `seq > ${least("seq")}${isNotOwn}`)
@@ -206,7 +209,8 @@ export function makeTrees(context: SqlContext): Pick<Tables, "trees" | "news"> {
           position: yield* position,
           rows: yield* rowsOf(changed.filter(isOthers), writerId),
           events: events.sort((a, b) => a.seq - b.seq),
-          openRootIds: busy.filter(isOthers).flatMap(({ root_id }) => rootIds.get(root_id) ?? []),
+          openRootIds: rootIdsOf(hosted.filter(({ busy }) => busy > 0)),
+          ableRootIds: rootIdsOf(hosted),
         }
       }),
     )

@@ -18,6 +18,7 @@ export interface StoredThread {
   readonly version: number
   readonly busy: number
   readonly watched: number
+  readonly able: number
   readonly tended: number
   readonly tasks: number
   readonly writer_id: string
@@ -26,11 +27,11 @@ export interface StoredThread {
   readonly state: string
 }
 
-export const STORED_THREAD = "ordinal, version, busy, watched, tended, tasks, writer_id, names, record, state"
+export const STORED_THREAD = "ordinal, version, busy, watched, able, tended, tasks, writer_id, names, record, state"
 
 /** The same for a reader of an earlier version. */
 export const FORMER_THREAD =
-  "ordinal, 0 AS version, busy, 0 AS watched, 0 AS tended, 0 AS tasks, writer_id, names, record, state"
+  "ordinal, 0 AS version, busy, 0 AS watched, 0 AS able, 0 AS tended, 0 AS tasks, writer_id, names, record, state"
 
 const TASKS = [undefined, "listed", "stoppable"] as const
 
@@ -77,7 +78,7 @@ export const threadsOf = (
     ),
     (whole) =>
       context.decode(() =>
-        stored.map(({ names, record, version, busy, watched, tended, tasks, writer_id, state }) => ({
+        stored.map(({ names, record, version, busy, watched, able, tended, tasks, writer_id, state }) => ({
           ...namesOf(names),
           record: record === null ? null : withNewFields(JSON.parse(whole(record))),
           isBusy: busy === 1,
@@ -85,6 +86,7 @@ export const threadsOf = (
           isElsewhere: (busy === 1 && writer_id !== self) || undefined,
           isTended: tended === 1 || undefined,
           isTendedElsewhere: (tended === 1 && writer_id !== self) || undefined,
+          isAbleElsewhere: (able === 1 && writer_id !== self) || undefined,
           tasks: TASKS[tasks],
           version,
           state: whole(state),
