@@ -4,13 +4,13 @@ import { mkdtempSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
-import { live, mounted, tree, until } from "../packages/feed/test/feed-harness.ts"
+import { live, mounted, tree, until, watching } from "../packages/feed/test/feed-harness.ts"
 import "../packages/store-sql/test/quick-sqlite.ts"
 
-async function stored() {
+async function stored(options = {}) {
   const folder = mkdtempSync(join(tmpdir(), "rollcall-feed-"))
   const db = join(folder, "tree.db")
-  const rollcall = await openRollcall({ db })
+  const rollcall = await openRollcall({ db, ...options })
   const reader = await openReader({ db })
   onTestFinished(async () => {
     await Promise.all([reader.close(), rollcall.close()])
@@ -102,4 +102,80 @@ it("does not start on a store that it cannot read", async () => {
   const { reader } = await stored()
   await reader.close()
   await expect(serveFeed(reader)).rejects.toMatchObject({ _tag: "SourceFailed" })
+})
+
+const PANEL = { transcripts: true, authorize: () => ({ roots: ["root"], canStop: true, canSend: true }) }
+
+it("has roots, tasks and transcripts after a restart, over a Rollcall and over a reader", async () => {
+  const { rollcall, reader, db, steps, spawn, say, task, end, sent } = await stored({ transcripts: true })
+  const first = await live((await mounted(rollcall, PANEL)).url, { overview: true })
+  await steps(
+    () => spawn("a", "root", { takesInput: true }),
+    () => spawn("b", "secret"),
+    () => ["a", "b"].forEach((id) => (task(id, `${id}-shell`), say(id, `Words of ${id}`))),
+  )
+  await until(() => first.ids().length === 1)
+  await first.send("a", "Go on.")
+  expect([sent, await first.stop("a-shell")]).toEqual([[["a", "Go on."]], { confirmed: ["a-shell"], unconfirmed: [] }])
+  await steps(() => end("a"))
+  const page = await first.transcript("a")
+  expect(page).toMatchObject({ items: [{ text: "Words of a" }], complete: true })
+  await rollcall.close()
+
+  const restarted = await openRollcall({ db })
+  onTestFinished(() => restarted.close())
+  for (const source of [restarted, reader]) {
+    const own = await live((await mounted(source, PANEL)).url, { overview: true })
+    expect(own.getState()).toMatchObject({
+      canSend: source === restarted,
+      subagents: [{ id: "a", can: { stop: false, send: false } }],
+      roots: [{ id: "root", state: "idle", subagentCount: 1 }],
+      tasks: [{ id: "a-shell", status: "interrupted", stoppedBy: "app" }],
+    })
+    expect(await own.transcript("a")).toEqual(page)
+    await expect(own.transcript("b")).rejects.toMatchObject({ name: "UnknownId" })
+    await expect(own.transcript("a", { after: "elsewhere" })).rejects.toMatchObject({ name: "InvalidCursor" })
+    await expect(own.send("a", "Again.")).rejects.toMatchObject({ name: "SendRefused" })
+    expect(JSON.stringify(own.heard)).not.toContain("secret")
+  }
+})
+
+it("follows over a reader what the log does not tell: tasks, a transcript and a deleted root", async () => {
+  const { rollcall, reader, steps, spawn, say, task, end } = await stored({ transcripts: true })
+  await steps(
+    () => spawn("a"),
+    () => say("a", "one"),
+  )
+  const own = await live((await mounted(reader, { ...PANEL, limits: { pruneCheckMs: 20 } })).url, { overview: true })
+  const a = watching(own, "a")
+  await a.current()
+  await steps(
+    () => task("root", "shell"),
+    () => say("a", "two"),
+  )
+  await until(() => own.getState().tasks.length === 1 && a.texts().length === 2)
+  await steps(
+    () => task("root", "shell", "completed"),
+    () => end("a"),
+  )
+  await until(() => a.now().complete && own.getState().roots[0].state === "idle")
+  expect(a.texts()).toEqual(["one", "two"])
+  await rollcall.store.delete("root")
+  await until(() => own.getState().roots.length + own.ids().length === 0)
+  expect([own.getState().tasks, a.texts()]).toEqual([[], []])
+})
+
+it("is not live while a reader's roots cannot be read", async () => {
+  const { reader, steps, spawn } = await stored()
+  let isAway = false
+  const root = (id) => (isAway ? Promise.reject(new Error("No route.")) : reader.root(id))
+  const queryRoots = (options) => (isAway ? Promise.reject(new Error("No route.")) : reader.queryRoots(options))
+  const { url, errors } = await mounted({ ...reader, root, queryRoots })
+  const own = await live(url, { overview: true })
+  isAway = true
+  await steps(() => spawn("a"))
+  await own.is("reconnecting")
+  isAway = false
+  await own.is("live")
+  expect([own.getState().roots.length, errors[0]]).toEqual([1, "The feed cannot read its roots. No route."])
 })

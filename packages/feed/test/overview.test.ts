@@ -143,6 +143,14 @@ it("listens to roots only while a client asks, and tells no other client of them
   expect(plain.getState().roots).toBeNull()
 })
 
+it("gives a client that knows of no tasks the Stop that it always had", async () => {
+  const { rollcall, spawn, task } = tree()
+  spawn("a")
+  task("a", "shell")
+  const own = await live((await mounted(rollcall)).url)
+  expect(await own.stop("a")).toEqual({ confirmed: ["a"], unconfirmed: [] })
+})
+
 it("does not say that there are no roots if its source cannot tell", async () => {
   const { subscribe, onItem, stop } = tree().rollcall
   const own = await live((await mounted({ subscribe, onItem, stop })).url, OVERVIEW)

@@ -58,14 +58,16 @@ function parse(json: string): ClientMessage | undefined {
 /** The roots of all that this id is known to name. A store and memory may differ, and so may a task and a child. */
 function rootIdsOf({ type, id }: Question, { hub: { history, overview }, source }: Context): Array<string> {
   const memory = memoryOf(source)
-  const mayBeTask = type === "stop" || type === "send"
-  const isRoot = history.roots.has(id) || overview.has(id) || memory?.root?.(id) !== undefined
+  const heldRootId = memory?.get?.(id)?.rootId ?? memory?.root?.(id)?.id
+  // To list a Rollcall's tasks changes what its Stop waits for, so that is done only if the id may name one.
+  const mayBeTask = heldRootId === undefined && (type === "stop" || type === "send")
+  const tasks = (mayBeTask && memory?.tasks?.()) || []
   return [
+    heldRootId ?? [],
     history.child(id)?.subagent.rootId ?? [],
-    memory?.get?.(id)?.rootId ?? [],
-    isRoot ? id : [],
+    history.roots.has(id) || overview.has(id) ? id : [],
     mayBeTask ? overview.rootIdsOfTask(id) : [],
-    (mayBeTask && memory?.tasks?.().flatMap((task) => (task.id === id ? task.rootId : []))) || [],
+    tasks.flatMap((task) => (task.id === id ? task.rootId : [])),
   ].flat()
 }
 
