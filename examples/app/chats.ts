@@ -3,6 +3,7 @@
 import type { AgentClient, AgentThread } from "agent-rollcall"
 import { spawnClaude } from "agent-rollcall/claude"
 import { spawnCodex } from "agent-rollcall/codex"
+import { priceList } from "agent-rollcall/prices"
 import { openRollcall } from "agent-rollcall/store-sql"
 
 const PROVIDERS = { codex: spawnCodex, claude: spawnClaude }
@@ -14,7 +15,7 @@ export const isProvider = (name: unknown): name is Provider => Object.hasOwn(PRO
 
 /** `cwd` is where the agents work. Opening the store closes the children that a crash left open. */
 export async function openChats(db: string, cwd: string) {
-  const rollcall = await openRollcall({ db })
+  const rollcall = await openRollcall({ db, transcripts: true, prices: priceList() })
   const clients: Array<AgentClient> = []
   const threads = new Map<Provider, Promise<AgentThread>>()
 
@@ -38,18 +39,12 @@ export async function openChats(db: string, cwd: string) {
   }
 
   return {
-    store: rollcall.store,
+    rollcall,
 
-    /** Resolves with the turn, once the agent and all its children have stopped working. */
+    /** Resolves when the agent's own turn has ended. Its children may work on. */
     async send(provider: Provider, prompt: string) {
       const thread = await threadOf(provider)
       await thread.send(prompt)
-      return thread.settled()
-    },
-
-    async stop(provider: Provider) {
-      const thread = await threads.get(provider)
-      return thread?.stop() ?? { confirmed: [], unconfirmed: [] }
     },
 
     async close() {

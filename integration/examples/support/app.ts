@@ -19,6 +19,8 @@ export async function startApp(browser: Browser, provider: string, { options: { 
   app.stdout.on("data", (chunk) => (printed += chunk))
   const end = (signal: NodeJS.Signals) => (app.kill(signal), exited)
   const page = await browser.newPage()
+  const problems: Array<string> = []
+  page.on("pageerror", ({ message }) => problems.push(message))
   try {
     await expect.poll(() => printed).toMatch(/Open \S+\n/)
     await page.goto(/Open (\S+)/.exec(printed)![1]!)
@@ -27,6 +29,15 @@ export async function startApp(browser: Browser, provider: string, { options: { 
     await end("SIGKILL")
     throw error
   }
+  const linesOf = (rows: string, parts: string) =>
+    page
+      .locator(rows)
+      .evaluateAll(
+        (all, selector) =>
+          all.map((each) => [...each.querySelectorAll(selector)].map((part) => part.textContent).join(": ")),
+        parts,
+      )
+  const row = (name: string) => page.locator("#roots p", { has: page.getByRole("button", { name, exact: true }) })
   return {
     pid: app.pid!,
     page,
@@ -36,7 +47,18 @@ export async function startApp(browser: Browser, provider: string, { options: { 
       await page.getByLabel("Prompt").fill(prompt)
       await page.getByRole("button", { name: "Send" }).click()
     },
-    answer: () => page.locator("#answer").textContent(),
-    rows: async () => (await page.locator("#tree span").allTextContents()).sort(),
+    async tell(text: string) {
+      await page.getByLabel("Message").fill(text)
+      await page.getByRole("button", { name: "Tell it" }).click()
+    },
+    problems,
+    row,
+    select: (name: string) => page.getByRole("button", { name, exact: true }).click(),
+    stopRoot: () => page.locator("h2").getByRole("button", { name: "Stop" }).click(),
+    text: (selector: string) => page.locator(selector).textContent(),
+    answer: () => page.locator(".answer").textContent(),
+    rows: () => linesOf("#roots p:has(.name)", ".name, .status").then((lines) => lines.sort()),
+    shells: () => linesOf(".tasks li", ".description, .status"),
+    entries: (list: "#runs" | "#transcript") => linesOf(`${list} li`, ".label, .text"),
   }
 }
