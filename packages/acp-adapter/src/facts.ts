@@ -33,6 +33,9 @@ export function placeIn(cwd: unknown, context: Context): string | undefined {
   return told ?? known
 }
 
+/** Far above any real cost, and so low that no sum overflows. */
+const HIGHEST_USD = 1e6
+
 /**
  * ACP does not say whether a session's cost holds its children's. A root's does in claude-agent-acp and not in
  * `opencode acp`, so once a root has a child, its figure counts as the least that the whole tree has cost.
@@ -41,7 +44,7 @@ function costIn({ cost }: UsageUpdate, context: Context): Array<Signal> {
   const { shared, id } = context
   const { amount: totalUsd, currency } = fieldsOf(cost)
   // An agent says 0 for a model whose price it does not know.
-  if (currency !== "USD" || typeof totalUsd !== "number" || !(totalUsd > 0 && totalUsd < Infinity)) return []
+  if (currency !== "USD" || typeof totalUsd !== "number" || !(totalUsd > 0 && totalUsd <= HIGHEST_USD)) return []
   const isParent = shared.get(keyOf("isParent", id)) !== undefined
   return [{ type: "cost", id, totalUsd, isBill: isParent && isRootSession(context) }]
 }

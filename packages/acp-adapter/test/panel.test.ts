@@ -107,7 +107,7 @@ describe("dollars", () => {
     bill("kid", 5, "credits")
     bill("kid", 0)
     expect(child()).toMatchObject({ costUsd: null, contextWindow: 10 })
-    for (const amount of [0.1, 0.25, 0.25, -1]) bill("kid", amount)
+    for (const amount of [0.1, 0.25, 0.25, -1, 1e308]) bill("kid", amount)
     expect(child()?.costUsd).toBe(0.25)
   })
 

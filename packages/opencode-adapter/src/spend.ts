@@ -22,8 +22,12 @@ function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Toke
   }
 }
 
+/** Far above any real cost, and so low that no sum overflows. */
+const HIGHEST_USD = 1e6
+
 /** OpenCode says 0 for a model whose price it does not know, so that is no figure. */
-const usdOf = (cost: number | null | undefined): number | undefined => (cost && cost > 0 ? cost : undefined)
+const usdOf = (cost: unknown): number | undefined =>
+  typeof cost === "number" && cost > 0 && cost <= HIGHEST_USD ? cost : undefined
 
 /** A child's sum also holds the steps that were not seen. A root's is not read, since a fork's holds those that it copied. */
 export function costOfChild({ id, cost }: Wire.Session): Array<Signal> {

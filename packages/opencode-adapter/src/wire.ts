@@ -7,7 +7,6 @@ const Id = Schema.NonEmptyString
 const Text = nullish(Schema.String)
 const Count = nullish(WireCount)
 const Time = nullish(Schema.NonNegative)
-const Usd = nullish(Schema.JsonNumber)
 const Anything = Schema.optional(Schema.Unknown)
 
 const Fault = Schema.Struct({ name: Schema.String, data: nullish(Schema.Struct({ message: Text })) })
@@ -29,7 +28,7 @@ const Session = Schema.Struct({
   agent: Text,
   directory: Text,
   model: Anything,
-  cost: Usd,
+  cost: Anything,
   tokens: nullish(Tokens),
   time: nullish(Schema.Struct({ created: Time, updated: Time })),
 })
@@ -44,7 +43,7 @@ export const Message = Schema.Struct({
   time: Schema.Struct({ created: Schema.Number, completed: Time }),
   modelID: Text,
   variant: Anything,
-  cost: Usd,
+  cost: Anything,
   finish: Text,
   error: nullish(Fault),
   tokens: nullish(Tokens),

@@ -76,12 +76,16 @@ test("the records have OpenCode's dollars, fields and earlier runs", () => {
 
 const edited = (from: RegExp, to: string) => events.map((event) => JSON.stringify(event).replace(from, to))
 
-test("frames that come twice cost once, and a cost of 0 is no figure", () => {
-  const [twice, free] = [setUp(), setUp()]
-  twice.push([...events, ...events])
-  free.push(edited(/"cost":[\d.]+/g, '"cost":0'))
-  expect(twice.rollcall.root(rootId)?.tree.costUsd).toEqual(usd(0.05))
-  expect(free.rollcall.root(rootId)?.tree).toMatchObject({ costUsd: null, costComplete: false })
+test("frames that come twice cost once", () => {
+  const { rollcall, push } = setUp()
+  push([...events, ...events])
+  expect(rollcall.root(rootId)?.tree.costUsd).toEqual(usd(0.05))
+})
+
+test.each(["0", "-1", "1e308", '"free"'])("a cost of %s is no figure, and hides no tokens", (cost) => {
+  const { rollcall, push } = setUp()
+  push(edited(/"cost":[\d.]+/g, `"cost":${cost}`))
+  expect(rollcall.root(rootId)?.tree).toMatchObject({ costUsd: null, costComplete: false, usage: { outputTokens: 50 } })
 })
 
 test("cache writes are told apart, and each step is priced as its own model", () => {
