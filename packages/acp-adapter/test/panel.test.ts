@@ -210,11 +210,11 @@ describe("background work", () => {
     const { rollcall, asked, exit, patch, update } = working(call)
     update("kid", "state_update", { ...running, background: [call] })
     patch({ capabilities })
+    const unconfirmed = [{ id: rollcall.tasks()[0]?.id, reason: "Its provider cannot stop it." }]
     const stopping = rollcall.stop("kid")
     update("kid", "state_update", idle("cancelled", { background: [call, terminal] }))
     await expect.poll(() => asked.map(([method]) => method)).toEqual(["session/cancel", "terminal/cancel"])
     exit({})
-    const unconfirmed = [{ id: rollcall.tasks()[0]?.id, reason: "Its provider cannot stop it." }]
     expect(await stopping).toEqual({ confirmed: ["kid"], unconfirmed })
     expect(rollcall.tasks()).toMatchObject([{ status: "running", stoppedBy: null }, { status: "interrupted" }])
   })
