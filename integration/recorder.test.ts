@@ -23,10 +23,19 @@ const without = (fields, value) =>
 /** A price that differs with the model's name, so that a name which is lost shows. */
 const prices = (model) => ({ input: model.length, output: 20 })
 
+/** The kinds of the items and deltas that it tells of, in their order. */
+function listenTo(rollcall) {
+  const heard = []
+  rollcall.onTranscript(({ item }) => heard.push(item.kind))
+  rollcall.onDelta(({ kind }) => heard.push(`${kind} delta`))
+  return heard
+}
+
 async function roundTrip({ adapter, entries }, options) {
   const [path, clock] = [join(folder, "recording.jsonl"), manualClock(1000)]
   const record = createRecorder(path, { ...options, clock, overwrite: true })
   const [live, again] = [createRollcall({ clock, prices }), createRollcall({ prices })]
+  const heard = new Map([live, again].map((rollcall) => [rollcall, listenTo(rollcall)]))
   // Codex's paths of agents begin with /root too.
   const connection = live.attach(adapter, { record, env: { HOME: "/root" } })
   for (const { kind, frame, signals, threadId } of entries) {
@@ -39,7 +48,12 @@ async function roundTrip({ adapter, entries }, options) {
   record.close()
   const text = readFileSync(path, "utf8")
   await replay(again, text, { adapters: [adapter] })
-  const recordsOf = ({ list, tasks, roots }) => ({ subagents: list(), tasks: tasks(), roots: roots() })
+  const recordsOf = (rollcall) => ({
+    subagents: rollcall.list(),
+    tasks: rollcall.tasks(),
+    roots: rollcall.roots(),
+    heard: heard.get(rollcall),
+  })
   return { text, live: recordsOf(live), replayed: recordsOf(again) }
 }
 
@@ -60,7 +74,7 @@ const ofEntries = [opencode, acp].flatMap((adapter) => {
 })
 
 test.each([...sampleOf(ofFrames, 3), ...sampleOf(ofEntries, 3)])(
-  "$name replays to the same children, tasks, roots and dollars when masked, and when blanked",
+  "$name replays to the same records and kinds of item when masked, and when blanked",
   async (recording) => {
     const masked = await roundTrip(recording, {})
     expect(masked.replayed).toEqual(masked.live)

@@ -112,6 +112,9 @@ function isStructureThere(text: string, field: string, { holder, holderName }: T
   switch (field) {
     case "by":
       return /^(?:app|guard|goal|timer)$/.test(text)
+    // OpenCode says which field of a part a delta adds to.
+    case "field":
+      return "delta" in holder
     case "currency":
       return /^[A-Z]{3}$/.test(text)
     // ACP tells a session's model and effort as options.
