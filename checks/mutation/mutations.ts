@@ -330,8 +330,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 6: the exit of its process ends a root that had no turn",
     file: "lifecycle/status.ts",
-    from: 'cause === "process_exited" && isRoot && isIdle',
-    to: "false",
+    from: "&& isRoot && isIdle",
+    to: "&& false",
   },
   ...stopMutations,
   ...panelMutations,
