@@ -250,7 +250,8 @@ export interface TallySignal extends SignalBase<"tally"> {
 
 /** The thread reasoned, or made a plan. Give it only while `Wants.thoughts`. It moves no status. */
 export interface ThoughtSignal extends SignalInRun<"thought"> {
-  readonly item: Thought
+  /** A text is one that only its transcript is to have, such as a prompt that no message shows. */
+  readonly item: Thought | Extract<Item, { readonly kind: "text" }>
 }
 
 /** A piece of an item that is being written. Give it only while `Wants.deltas`, after the frame's other signals. */

@@ -100,10 +100,11 @@ test("reasoning and deltas reach only those who ask for them, and change no reco
   news()
   push(think("a", "Hm"), think("a", "Hm"), delta("a", "He"), delta("root", "Mine"), delta("stranger", "?"))
   expect(news()).toEqual([])
+  push({ type: "thought", id: "a", item: { kind: "text", id: "p", role: "user", text: "Go" } })
   push(say("a", "Hello"), report("a"), delta("a", "stray"))
   expect(heard).toEqual({
     items: ["text"],
-    transcript: ["reasoning", "text"],
+    transcript: ["reasoning", "text", "text"],
     deltas: [{ subagentId: "a", rootId: "root", run: 1, at: 1000, kind: "text", itemId: "m1", text: "He" }],
   })
 })

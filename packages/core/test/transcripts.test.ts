@@ -168,6 +168,13 @@ test.each([
   expect(await rollcall.transcript("a")).toMatchObject({ items, complete })
 })
 
+test("a place that lacks the plan which was seen live is not whole", async () => {
+  const transcriptSources = [async () => ({ items: [text("1")], isWhole: true })]
+  const { rollcall, push } = talking(["1"], { transcripts: false, transcriptSources })
+  push({ type: "thought", id: "a", item: { kind: "plan", id: "p", text: null, steps: [] } }, report("a"))
+  expect((await rollcall.transcript("a")).incompleteReason).toBe("partly_reported")
+})
+
 test("a wrong id, cursor or limit is refused", async () => {
   const { rollcall, push } = talking(["1", "2"])
   push(register("b"), run("b"), say("b", "1"), say("b", "2"), report("a"))

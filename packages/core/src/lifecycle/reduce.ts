@@ -3,8 +3,17 @@
 // the details and items itself.
 
 import { appendBounded, boundText, type Limits } from "../limits.ts"
-import type { Item, Json, Thought } from "../model.ts"
-import type { Details, OutputSignal, RootSignal, RunKey, RunSignal, Signal, WaitSignal } from "../signal.ts"
+import type { Item, Json } from "../model.ts"
+import type {
+  Details,
+  OutputSignal,
+  RootSignal,
+  RunKey,
+  RunSignal,
+  Signal,
+  ThoughtSignal,
+  WaitSignal,
+} from "../signal.ts"
 import { withFacts } from "./facts.ts"
 import {
   onCall,
@@ -266,7 +275,9 @@ export const itemCountOf = ({ seen, extras }: Thread): number =>
 /** At least so many of those were no reasoning and no plan. */
 export const spokenCountOf = ({ seen }: Thread): number => seen.filter((sight) => /^[<>]/.test(sight)).length
 
-function takeThought(thread: Thread, item: Thought, limits: Limits): Step {
+export const hasPlanned = ({ seen }: Thread): boolean => seen.some((sight) => sight.startsWith("~plan"))
+
+function takeThought(thread: Thread, item: ThoughtSignal["item"], limits: Limits): Step {
   const marked = markSeen(thread, ["~", item.kind, item.id].join(""), limits)
   return marked === null ? { thread, reason: "repeat" } : { thread: marked, reason: "progress", item }
 }

@@ -79,7 +79,7 @@ export function step(state: State, link: TreeLink, node: Node, input: Input, sou
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
   const hasMoved = thread.life !== before.life || thread.extras?.tasks !== before.extras?.tasks
   if (hasMoved || (node.link !== owner && !isAside(node, input))) account(state, node, owner)
-  if (item !== undefined) publishItem(state, node, item, "run" in input ? input.run?.key : undefined, source.at)
+  if (item !== undefined) publishItem(state, node, item, input, source.at)
   if (input.type === "delta") publishDelta(state, node, input, source.at)
   const isIdleTick = input.type === "tick" && thread.life.grace !== null
   if (input.type !== "register" && input.type !== "delta" && !isIdleTick)

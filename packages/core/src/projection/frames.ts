@@ -110,7 +110,10 @@ const isLatest: Check = (latest) => isRecord(latest) && isAbsentOr(isText, lates
 const isTaskKind = isKeyOf<TaskKind>({ shell: 1, monitor: 1, other: 1 })
 const isDeltaKind = isKeyOf<Delta["kind"]>({ text: 1, reasoning: 1, tool_result: 1 })
 const isThought: Check = (item) =>
-  isRecord(item) && (item.kind === "plan" ? Array.isArray(item.steps) : item.kind === "reasoning" && isText(item.text))
+  isRecord(item) &&
+  (item.kind === "plan"
+    ? Array.isArray(item.steps)
+    : (item.kind === "reasoning" || item.kind === "text") && isText(item.text))
 
 /** The name of the first field that is missing or wrong. */
 type Fault = string | undefined

@@ -1,6 +1,6 @@
 // What children say and do, on its way to those who listen and into their transcripts.
 
-import { itemCountOf } from "../lifecycle/reduce.ts"
+import { type Input, itemCountOf } from "../lifecycle/reduce.ts"
 import { runNumberOf } from "../lifecycle/runs.ts"
 import type { Item, Subagent, Thought } from "../model.ts"
 import type { DeltaSignal } from "../signal.ts"
@@ -14,7 +14,8 @@ export function sendItem(state: State, node: Node, { id: subagentId, rootId }: S
   const { keeper, outbox, transcripts } = state
   const { item, run, at } = given
   keeper.tell(node, () => {
-    if (item.kind !== "reasoning" && item.kind !== "plan") outbox.items.send({ subagentId, rootId, run, at, item })
+    if (!given.isThought && item.kind !== "reasoning" && item.kind !== "plan")
+      outbox.items.send({ subagentId, rootId, run, at, item })
     if (item.kind === "request" || !state.wants.thoughts) return
     const inRun = { ...item, run: given.ownRun }
     outbox.transcript.send({ subagentId, rootId, run: inRun.run, at, item: inRun })
@@ -25,18 +26,13 @@ export function sendItem(state: State, node: Node, { id: subagentId, rootId }: S
   })
 }
 
-/** `runKey` names the run that the item is from. */
-export function publishItem(
-  state: State,
-  node: Node,
-  item: Item | Thought,
-  runKey: string | undefined,
-  time: number | null,
-): void {
+export function publishItem(state: State, node: Node, item: Item | Thought, input: Input, time: number | null): void {
   if (!wantsItems(state) || isRoot(node)) return
   const { thread, shown } = node
   const ordinal = state.transcripts === null ? 0 : itemCountOf(thread)
-  const timed = { item, at: time ?? 0, run: thread.life.run, ownRun: runNumberOf(thread, runKey), ordinal }
+  const runKey = "run" in input ? input.run?.key : undefined
+  const isThought = input.type === "thought"
+  const timed = { isThought, item, at: time ?? 0, run: thread.life.run, ownRun: runNumberOf(thread, runKey), ordinal }
   if (shown !== null) return sendItem(state, node, shown.record, timed)
   node.earlyItems ??= []
   if (node.earlyItems.push(timed) > state.limits.rememberedIds) node.earlyItems.shift()

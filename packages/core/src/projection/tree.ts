@@ -148,6 +148,8 @@ export interface NewItem {
   /** The run that the thread was in, and the run that the item is from. */
   readonly run: number
   readonly ownRun: number
+  /** It came as a thought, which `onItem` is not told of. */
+  readonly isThought: boolean
   /** As `KeptItem.ordinal`. */
   readonly ordinal: number
 }

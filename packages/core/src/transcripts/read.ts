@@ -4,7 +4,7 @@
 import type { ChildRef, History } from "../adapter-contract.ts"
 import type { TranscriptOptions } from "../api.ts"
 import { messageOf, UnknownId } from "../errors.ts"
-import { itemCountOf, spokenCountOf } from "../lifecycle/reduce.ts"
+import { hasPlanned, itemCountOf, spokenCountOf } from "../lifecycle/reduce.ts"
 import { isEndKnown } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import type { TranscriptGap, TranscriptItem, TranscriptPage } from "../model.ts"
@@ -60,7 +60,9 @@ function fromHistory(thread: Thread, history: History): Found {
   const items = withoutRepeats(history.items)
   if (isCut) return { items, gap: "partly_kept" }
   const spoken = items.filter(({ kind }) => kind !== "reasoning" && kind !== "plan").length
+  const lacksPlan = hasPlanned(thread) && !items.some(({ kind }) => kind === "plan")
   const lacksSome =
+    lacksPlan ||
     !isWhole ||
     lacksLastRun(thread, history) ||
     (thread.life.end !== null && (spoken === 0 || spoken < spokenCountOf(thread)))
