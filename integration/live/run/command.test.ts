@@ -66,6 +66,14 @@ describe.each([
     })
   })
 
+  it("--max-tokens ends a run that would never end", async () => {
+    const { code, stdout, stderr } = await (await start(provider, endless(), "--json", "--max-tokens", "3000")).ended
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/The run passed --max-tokens 3000 by .*tokens\.\n$/)])
+    const [root] = JSON.parse(stdout).roots
+    expect(root).toMatchObject({ state: "idle", openCount: 0, title: expect.any(String), cwd: expect.any(String) })
+    expect(root.tree.usage.inputTokens + root.tree.usage.outputTokens).toBeGreaterThan(3000)
+  })
+
   it("Ctrl-C stops a tree three deep, and leaves no process", async () => {
     const { sandbox, child, ended, processes } = await fullGrown("--json")
     child.kill("SIGINT")

@@ -70,6 +70,7 @@ export function printDiagnostics(rollcall: Rollcall, label: string, note = warn,
   const unsubscribe = rollcall.onDiagnostic(({ code, file, line, message }) => {
     if (code === "store_failed") return // The command ends with it.
     if (code === "unpriced_spend") return // `run` says it in the terms of its flags.
+    if (code === "text_not_forwarded") return // It is advice for an app. A transcript says itself that it is not whole.
     // A missing child is told of last, and must not be crowded out by a file's many damaged lines.
     if (++counts[tellsOfMissingChild(code) ? "ofChildren" : "others"] > SHOWN) hidden++
     else note(`${file ?? fileNow()}${line === null ? "" : `:${line}`}: ${message}`)
