@@ -12,6 +12,10 @@ export function typeOfChange(before: Subagent | undefined, after: Subagent): Sub
   return wasOpen === isOpen(after.status) ? "updated" : wasOpen ? "ended" : "started"
 }
 
+/** Nothing can be asked of a child whose connection is gone. */
+export const isSameButUnable = (record: Subagent | undefined, before: Subagent | undefined): boolean =>
+  isDeepStrictEqual(record, { ...before, can: { stop: false, send: false } })
+
 /** It outlives a restart of the host, as a subscriber in a browser would. */
 export class EventCheck {
   readonly #context: Context
@@ -79,7 +83,7 @@ export class EventCheck {
     if (list === this.#agreed) return
     this.#agreed = list
     const folded = this.#folded.values()
-    const isSame = isRestored ? isDeepStrictEqual : Object.is
+    const isSame = isRestored ? isSameButUnable : Object.is
     if (list.length !== this.#folded.size || !list.every((record) => isSame(record, folded.next().value))) {
       this.#context.fail(
         isRestored ? "a restore changes no record" : "the events add up to list()",

@@ -12,6 +12,7 @@ import type { Context } from "../context.ts"
 import { type Agent, spendOf } from "../truth.ts"
 import type { Known } from "./knowledge.ts"
 import { PROMISED } from "./promised.ts"
+import { isSameButUnable } from "./events.ts"
 
 /** The table under rule 6. */
 const CUT_OFFS: Partial<Record<EndCause, EndStatus>> = {
@@ -184,7 +185,10 @@ export function checkCutOff(
     const agent = agents.find(({ id }) => id === was.id)
     const fail = (promise: string): void => context.fail(promise, JSON.stringify(record))
     if (agent === undefined || !isOpen(was.status)) {
-      if (record !== was) fail("a cut-off changes only the open children of its connection")
+      // Any event brings the time of last activity up to date.
+      const lastActivityAt = record?.lastActivityAt ?? null
+      const isUnable = agent !== undefined && isSameButUnable(record, { ...was, lastActivityAt })
+      if (record !== was && !isUnable) fail("a cut-off changes only the open children of its connection")
       continue
     }
     if (record === undefined || isOpen(record.status)) fail("nothing is open after the end")

@@ -40,7 +40,7 @@ describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
       ["threads", "state"],
     ]
     expect(await charactersIn(where, ...all)).toBeLessThan(2 * prompt.length)
-    expect(await collect(store.log())).toEqual(events)
+    expect(JSON.stringify(await collect(store.log()))).toBe(JSON.stringify(events))
     const { subagent } = events.at(-1)
     expect([await store.get("a"), (await store.query()).subagents]).toEqual([subagent, [subagent]])
 

@@ -8,7 +8,7 @@ import type { QueryOptions } from "../api.ts"
 import type { Tables } from "../tables.ts"
 import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
 import { IS_HOSTED } from "./migrations.ts"
-import { escaped, keyOf, textsOf, unescaped } from "./texts.ts"
+import { escaped, keyOf, textsOf, unescaped, withBlanks } from "./texts.ts"
 import { inOrder, namesOf, STORED_THREAD, type StoredThread, threadKeyOf, threadsOf, withMarks } from "./threads.ts"
 
 type Reads = Pick<Tables, "latestSeq" | "get" | "page" | "roots" | "view" | "eventsAfter" | "ownersOf">
@@ -38,7 +38,7 @@ export const eventsOf = (context: SqlContext, rows: ReadonlyArray<StoredEvent>):
     (whole) =>
       context.decode(() =>
         rows.map(({ seq, body }) => {
-          const event: SubagentEvent = { seq, ...JSON.parse(whole(body)) }
+          const event: SubagentEvent = { seq, ...JSON.parse(withBlanks(whole(body))) }
           return { ...event, subagent: withNewFields(event.subagent) }
         }),
       ),
@@ -53,7 +53,7 @@ export function makeReads(context: SqlContext): Reads {
         context,
         rows.map(({ record }) => record),
       ),
-      (whole) => decode(() => rows.map(({ record }): Subagent => withNewFields(JSON.parse(whole(record))))),
+      (whole) => decode(() => rows.map(({ record }): Subagent => withNewFields(JSON.parse(withBlanks(whole(record)))))),
     )
   const inRoot = (rootId: string | undefined) => (rootId === undefined ? sql`1 = 1` : sql`root_id = ${keyOf(rootId)}`)
 

@@ -6,6 +6,7 @@
 // of those is one text too, which may refer to others.
 
 import type { Subagent } from "@agent-rollcall/core"
+import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import { createHash } from "node:crypto"
 import { selectIn, type SqlContext, type SqlWork, type Values } from "./context.ts"
@@ -28,6 +29,14 @@ const REFERENCE = /\{"#":"([\w-]+)"\}/g
 
 const [LOOKALIKE, RESPELLED] = ['{"#":', '{"\\u0023":']
 
+// Most of the fields that version 1 lacked are blank in most records, and would make each event half as long again.
+const FIRST_NEW_FIELD = ',"runStartedAt":'
+const BLANK_FIELDS = new RegExp(`,"(?:${Object.keys(BLANK_PANEL).slice(1).join("|")})":(?:null|\\[\\])`, "g")
+const BLANKS = `,${JSON.stringify(BLANK_PANEL).slice(1, -1)}`
+
+/** For a record, or an event. Of a name that JSON has twice, the first gives the place and the second the value. */
+export const withBlanks = (json: string): string => json.replace(FIRST_NEW_FIELD, BLANKS + FIRST_NEW_FIELD)
+
 function endOfLiteral(json: string, start: number): number {
   for (let quote = json.indexOf('"', start + 1); quote !== -1; quote = json.indexOf('"', quote + 1)) {
     let before = quote - 1
@@ -44,7 +53,9 @@ export class TextWriter {
   readonly #parts = new Map<unknown, string>()
 
   record(record: Subagent, rootKey: string): string {
-    if (record.earlierRuns.length === 0 && record.appData === null) return this.shorten(JSON.stringify(record), rootKey)
+    if (record.earlierRuns.length === 0 && record.appData === null) {
+      return this.shorten(JSON.stringify(record).replace(BLANK_FIELDS, ""), rootKey)
+    }
     const fields = Object.entries(record).map(([name, value]) => {
       const isPart = (name === "earlierRuns" || name === "appData") && typeof value === "object" && value !== null
       return `"${name}":${isPart ? this.#part(value, rootKey) : this.shorten(JSON.stringify(value), rootKey)}`

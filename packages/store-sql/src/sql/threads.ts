@@ -11,7 +11,7 @@ import {
 } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import { selectIn, type SqlContext, type SqlWork, type Values } from "./context.ts"
-import { keyOf, textsOf, type TextWriter } from "./texts.ts"
+import { keyOf, textsOf, type TextWriter, withBlanks } from "./texts.ts"
 
 export interface StoredThread {
   readonly ordinal: number
@@ -80,7 +80,7 @@ export const threadsOf = (
       context.decode(() =>
         stored.map(({ names, record, version, busy, watched, able, tended, tasks, writer_id, state }) => ({
           ...namesOf(names),
-          record: record === null ? null : withNewFields(JSON.parse(whole(record))),
+          record: record === null ? null : withNewFields(JSON.parse(withBlanks(whole(record)))),
           isBusy: busy === 1,
           isWatched: watched === 1 || undefined,
           isElsewhere: (busy === 1 && writer_id !== self) || undefined,
