@@ -1,14 +1,24 @@
-import { createRollcall, type Diagnostic } from "@agent-rollcall/core"
+import { createRollcall, type Diagnostic, type RollcallOptions } from "@agent-rollcall/core"
 import { type ClaudeProcessOptions, spawnClaude } from "@agent-rollcall/claude-adapter"
+import { type Options, type Query, query, type SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
 import { existsSync, readFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, onTestFinished } from "vitest"
-import { agent, type ClaudeSandbox, claudeSandbox, say, type Scripts, shell, type Step } from "../support/claude.ts"
+import {
+  agent,
+  type ClaudeSandbox,
+  claudeSandbox,
+  promptFor,
+  say,
+  type Scripts,
+  shell,
+  type Step,
+} from "../support/claude.ts"
 
-export async function scene(scripts: Scripts) {
+export async function scene(scripts: Scripts, wanted: RollcallOptions = {}) {
   const sandbox = await claudeSandbox(scripts)
   onTestFinished(sandbox.close)
-  const rollcall = createRollcall()
+  const rollcall = createRollcall(wanted)
   const diagnostics: Array<Diagnostic> = []
   rollcall.onDiagnostic((diagnostic) => diagnostics.push(diagnostic))
   return {
@@ -21,11 +31,24 @@ export async function scene(scripts: Scripts) {
   }
 }
 
-export async function connect(scripts: Scripts, options: ClaudeProcessOptions = {}) {
-  const parts = await scene(scripts)
+export async function connect(scripts: Scripts, options: ClaudeProcessOptions = {}, wanted: RollcallOptions = {}) {
+  const parts = await scene(scripts, wanted)
   const client = await spawnClaude(parts.rollcall, { ...parts.sandbox.options, onRequest: () => "allow", ...options })
   onTestFinished(client.close)
   return { ...parts, client }
+}
+
+/** One prompt, on an input that stays open. */
+async function* openInput(): AsyncGenerator<SDKUserMessage> {
+  yield { type: "user", message: { role: "user", content: promptFor("main") }, parent_tool_use_id: null }
+  await new Promise(() => {})
+}
+
+export function ask({ options: { bin, cwd, env } }: ClaudeSandbox, more: Options = {}, isOpen = true): Query {
+  const options: Options = { pathToClaudeCodeExecutable: bin, cwd, env, permissionMode: "default", ...more }
+  const made = query({ prompt: isOpen ? openInput() : promptFor("main"), options })
+  onTestFinished(async () => void (await made.return()))
+  return made
 }
 
 /** A step that the test lets go when it is ready. */

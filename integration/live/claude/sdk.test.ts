@@ -1,23 +1,10 @@
 import { tagOf, wrapQuery } from "@agent-rollcall/claude-adapter"
-import { type Options, type Query, query, type SDKUserMessage } from "@anthropic-ai/claude-agent-sdk"
+import type { Query } from "@anthropic-ai/claude-agent-sdk"
 import { setTimeout as sleep } from "node:timers/promises"
-import { expect, it, onTestFinished } from "vitest"
-import { agent, type ClaudeSandbox, promptFor, say, shell } from "../support/claude.ts"
+import { expect, it } from "vitest"
+import { agent, say, shell } from "../support/claude.ts"
 import { stillRunning } from "../support/processes.ts"
-import { deepTree, pidOf, scene, STOPPED_DEEP_TREE } from "./harness.ts"
-
-/** One prompt, on an input that stays open. */
-async function* openInput(): AsyncGenerator<SDKUserMessage> {
-  yield { type: "user", message: { role: "user", content: promptFor("main") }, parent_tool_use_id: null }
-  await new Promise(() => {})
-}
-
-function ask({ options: { bin, cwd, env } }: ClaudeSandbox, more: Options = {}, isOpen = true): Query {
-  const options: Options = { pathToClaudeCodeExecutable: bin, cwd, env, permissionMode: "default", ...more }
-  const made = query({ prompt: isOpen ? openInput() : promptFor("main"), options })
-  onTestFinished(async () => void (await made.return()))
-  return made
-}
+import { ask, deepTree, pidOf, scene, STOPPED_DEEP_TREE } from "./harness.ts"
 
 it("gives the app's loop every message with its tag, and keeps the query's methods", async () => {
   const { rollcall, sandbox, child } = await scene({

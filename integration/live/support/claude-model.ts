@@ -10,6 +10,7 @@ import { json } from "node:stream/consumers"
 
 export type Block =
   | { readonly type: "text"; readonly text: string }
+  | { readonly type: "thinking"; readonly thinking: string }
   | { readonly type: "tool_use"; readonly name: string; readonly input: object }
 
 /**
@@ -20,7 +21,9 @@ export type Reply = ReadonlyArray<Block> | Sized | "hang" | "cut" | "overloaded"
 
 /** A reply to a request of this size. Any other request has 1,000 input tokens. */
 interface Sized {
+  /** Besides those of the cache. */
   readonly inputTokens: number
+  readonly cache?: { readonly read: number; readonly written: number; readonly writtenForAnHour: number }
   readonly blocks: ReadonlyArray<Block>
 }
 
@@ -45,15 +48,17 @@ export interface ClaudeModel {
 
 export const promptFor = (actor: string): string => `[[actor:${actor}]] Go.`
 export const say = (text: string): Block => ({ type: "text", text })
+export const think = (thinking: string): Block => ({ type: "thinking", thinking })
 export const use = (name: string, input: object): Block => ({ type: "tool_use", name, input })
 
 /** Spawns a child that is named after its actor. */
-export const agent = (actor: string, where: "foreground" | "background"): Block =>
+export const agent = (actor: string, where: "foreground" | "background", more: object = {}): Block =>
   use("Agent", {
     description: actor,
     prompt: promptFor(actor),
     subagent_type: "general-purpose",
     run_in_background: where === "background",
+    ...more,
   })
 
 export const shell = (command: string, where: "foreground" | "background"): Block =>
@@ -70,6 +75,30 @@ function refuse(response: ServerResponse, status: number, type: string): void {
   response.end(JSON.stringify({ type: "error", error: { type, message: "The scripted model refuses." } }))
 }
 
+function usageOf({ inputTokens, cache }: Omit<Sized, "blocks">): object {
+  const usage = { input_tokens: inputTokens, output_tokens: 1 }
+  if (cache === undefined) return usage
+  return {
+    ...usage,
+    cache_read_input_tokens: cache.read,
+    cache_creation_input_tokens: cache.written + cache.writtenForAnHour,
+    cache_creation: { ephemeral_5m_input_tokens: cache.written, ephemeral_1h_input_tokens: cache.writtenForAnHour },
+  }
+}
+
+/** How a block opens, and the deltas that fill it. */
+function partsOf(block: Block, callId: string): [opening: object, ...deltas: Array<object>] {
+  if (block.type === "text") return [say(""), { type: "text_delta", text: block.text }]
+  if (block.type === "thinking") {
+    const signature = { type: "signature_delta", signature: "c2NyaXB0ZWQ=" }
+    return [think(""), { type: "thinking_delta", thinking: block.thinking }, signature]
+  }
+  return [
+    { ...block, id: callId, input: {} },
+    { type: "input_json_delta", partial_json: JSON.stringify(block.input) },
+  ]
+}
+
 function stream(
   response: ServerResponse,
   id: string,
@@ -80,21 +109,15 @@ function stream(
     response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...data })}\n\n`)
   response.writeHead(200, { "content-type": "text/event-stream" })
   const isSized = typeof reply === "object" && "blocks" in reply
-  const usage = { input_tokens: isSized ? reply.inputTokens : 1000, output_tokens: 1 }
+  const usage = usageOf(isSized ? reply : { inputTokens: 1000 })
   send("message_start", { message: { id: `msg_${id}`, type: "message", role: "assistant", model, content: [], usage } })
   if (reply === "hang") return
   if (reply === "cut") return void response.write("", () => response.destroy())
   const blocks = isSized ? reply.blocks : reply
   for (const [index, block] of blocks.entries()) {
-    const [opening, delta] =
-      block.type === "text"
-        ? [say(""), { type: "text_delta", text: block.text }]
-        : [
-            { ...block, id: `toolu_${id}_${index}`, input: {} },
-            { type: "input_json_delta", partial_json: JSON.stringify(block.input) },
-          ]
+    const [opening, ...deltas] = partsOf(block, `toolu_${id}_${index}`)
     send("content_block_start", { index, content_block: opening })
-    send("content_block_delta", { index, delta })
+    for (const delta of deltas) send("content_block_delta", { index, delta })
     send("content_block_stop", { index })
   }
   const reason = blocks.some(({ type }) => type === "tool_use") ? "tool_use" : "end_turn"

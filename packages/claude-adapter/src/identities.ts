@@ -1,6 +1,6 @@
 // What the adapter remembers of one conversation, so that a frame that names a call can be tied to a child.
 
-import type { Memory, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import type { Memory, RunKey, Signal, Wants } from "@agent-rollcall/core/adapter"
 import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 import type { TaskLine } from "./wire.ts"
 
@@ -47,6 +47,26 @@ type Fact =
   | "workflow"
   /** By task: the agents of a workflow. */
   | "crew"
+  /** By task: the thread under which a shell is listed. */
+  | "listedUnder"
+  /** By description: a Monitor call whose `task_started` is yet to come. */
+  | "monitoring"
+  /** By the root: its folder. By call or task: a folder that is not the root's. */
+  | "cwd"
+  /** By call: the effort that it asks for. */
+  | "effort"
+  /** By model: its context window. */
+  | "window"
+  /** By model: the latest child that awaits that figure. By model and child: the one before. */
+  | "unsized"
+  /** By task: the runs that were seen to start, while transcripts are wanted. */
+  | "runs"
+  /** By task: no reply has come in this run, likewise. */
+  | "silent"
+  /** By task: the steps of its plan, likewise. */
+  | "steps"
+  /** By task: it showed by its prompt, with no task line. */
+  | "prompted"
   /** By request: the thread that asked. */
   | "asker"
   /** The root's latest calls of tools that are no agents. */
@@ -179,8 +199,15 @@ export interface Context {
   readonly threadId: string
   /** Whether the app was seen to send a prompt that no turn has taken. */
   readonly isPrompted: () => boolean
+  readonly wants: Wants
+  /** What ends with the connection. */
+  readonly local: Memory
+  /** Set by a reader whose frame proves that children's text is not sent. */
+  withheld: string | undefined
 }
 
 export type Reading = ReadonlyArray<Signal> | WrongShape
+
+export const NO_WANTS: Wants = { thoughts: false, deltas: false }
 
 export const isAgentTool = (name: string | null | undefined): boolean => name === "Agent" || name === "Task"

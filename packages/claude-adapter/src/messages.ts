@@ -5,24 +5,34 @@ import {
   fieldsOf,
   isRecord,
   type Item,
+  type RunKey,
   type Signal,
   type SpawnSign,
   textOf,
   type Tokens,
 } from "@agent-rollcall/core/adapter"
+import { withParts } from "@agent-rollcall/core/internal"
 import { shapeHandler } from "@agent-rollcall/core/internal/shapes"
 import { noteCall, noteMessage } from "./endings.ts"
+import { noteAgentCall, windowOf } from "./facts.ts"
+import { hearReply } from "./hearing.ts"
 import { type Context, isAgentTool, type Reading } from "./identities.ts"
+import { noteMonitorCall } from "./shells.ts"
 import { bookMessage } from "./spend.ts"
+import { type StepList, thoughtIn } from "./thoughts.ts"
 import { noteTimerCall } from "./timers.ts"
-import { type Block, Message, type Usage } from "./wire.ts"
+import { type Block, countOf, Message, type Usage } from "./wire.ts"
 
 export const STOPPED_CALL = /^(?:\[Request interrupted|The user doesn't want to)/
 
 export function tokensOf(usage: Usage): Tokens {
   const cachedInputTokens = usage.cache_read_input_tokens ?? 0
-  const inputTokens = (usage.input_tokens ?? 0) + (usage.cache_creation_input_tokens ?? 0) + cachedInputTokens
-  return { inputTokens, cachedInputTokens, outputTokens: usage.output_tokens ?? 0 }
+  const written = usage.cache_creation_input_tokens ?? 0
+  const inputTokens = (usage.input_tokens ?? 0) + written + cachedInputTokens
+  const outputTokens = usage.output_tokens ?? 0
+  const forAnHour = written && Math.min(written, countOf(fieldsOf(usage.cache_creation).ephemeral_1h_input_tokens) ?? 0)
+  const reasoning = Math.min(outputTokens, countOf(fieldsOf(usage.output_tokens_details).thinking_tokens) ?? 0)
+  return withParts({ inputTokens, cachedInputTokens, outputTokens }, written, reasoning, forAnHour)
 }
 
 export function contentText(content: unknown): string {
@@ -50,14 +60,34 @@ function itemOf(block: Block, role: "user" | "assistant", textId: string): Item 
   }
 }
 
-export const itemsIn = (line: Message, role: "user" | "assistant"): Array<Item> =>
-  blocksOf(line)
-    .map((block, index) => itemOf(block, role, `${line.uuid ?? `${line.message.id}:${block.text?.length}`}:${index}`))
-    .filter((item) => item !== undefined)
+/** The items of a child's message. With a `plan`, its thoughts too. */
+export function itemsIn(
+  line: Message,
+  role: "user" | "assistant",
+  id: string,
+  run: RunKey | undefined,
+  plan: StepList | undefined,
+): Array<Signal> {
+  const signals: Array<Signal> = []
+  blocksOf(line).forEach((block, index) => {
+    const textId = `${line.uuid ?? `${line.message.id}:${(block.text ?? textOf(block.thinking))?.length}`}:${index}`
+    const item = itemOf(block, role, textId)
+    if (item !== undefined) signals.push(run ? { type: "output", id, run, item } : { type: "output", id, item })
+    const thought = plan && thoughtIn(block, textId, plan)
+    if (thought !== undefined) signals.push({ type: "thought", id, run, item: thought })
+  })
+  return signals
+}
+
+const planOf = ({ ids, threadId: id }: Context): StepList => ({
+  get: () => JSON.parse(ids.get("steps", id) ?? "[]"),
+  set: (steps) => ids.set("steps", id, JSON.stringify(steps)),
+})
 
 /** The root's own words are the app's business. */
-export function itemsOf(line: Message, role: "user" | "assistant", { ids, threadId: id }: Context): Array<Signal> {
-  return id === ids.root ? [] : itemsIn(line, role).map((item) => ({ type: "output", id, item }))
+export function itemsOf(line: Message, role: "user" | "assistant", context: Context): Array<Signal> {
+  const { ids, threadId: id, wants } = context
+  return id === ids.root ? [] : itemsIn(line, role, id, undefined, wants.thoughts ? planOf(context) : undefined)
 }
 
 export const readAssistant = shapeHandler(Message, (line, context: Context): Reading => {
@@ -69,10 +99,12 @@ export const readAssistant = shapeHandler(Message, (line, context: Context): Rea
       if (id === ids.root) ids.addRecent("rootCalls", id, callId)
       else noteCall(id, block, ids)
       noteTimerCall(block, ids)
+      noteMonitorCall(block, ids)
       continue
     }
     ids.set("caller", callId, id)
     ids.set("hasChildren", ids.root)
+    noteAgentCall(callId, fieldsOf(input), ids)
     const description = isRecord(input) ? input.description : undefined
     if (typeof description !== "string") continue
     if (ids.get("child", callId) === undefined) ids.set("launching", description)
@@ -85,9 +117,10 @@ export const readAssistant = shapeHandler(Message, (line, context: Context): Rea
   if (model === "<synthetic>") return signals
   if (id === ids.root)
     return usage && messageId ? bookMessage(ids, messageId, tokensOf(usage), model ?? undefined) : signals
-  signals.push({ type: "describe", id, model })
+  signals.push({ type: "describe", id, model, contextWindow: windowOf(id, model, ids) }, ...hearReply(line, context))
   // Output tokens are still the opening placeholder, and not every message is forwarded.
-  if (usage) signals.push({ type: "call", id, messageId: messageId ?? null, tokens: tokensOf(usage), exact: false })
+  if (usage)
+    signals.push({ type: "call", id, messageId: messageId ?? null, tokens: tokensOf(usage), exact: false, model })
   return signals
 })
 

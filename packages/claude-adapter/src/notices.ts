@@ -12,6 +12,7 @@ export interface Notice {
   readonly name: string | undefined
   readonly summary: string | undefined
   readonly result: string | undefined
+  readonly outputFile: string | undefined
   readonly contextTokens: number | undefined
   readonly toolCalls: number | undefined
   /** The same for each copy of one notice: it is saved when it is queued, and again when it is delivered. */
@@ -57,6 +58,7 @@ function parse(text: string): Array<Notice> {
     name,
     summary,
     result: unescaped(result),
+    outputFile: unescaped(between(head, "output-file")),
     contextTokens: numberIn(tail, "subagent_tokens") ?? numberIn(tail, "total_tokens"),
     toolCalls: numberIn(tail, "tool_uses"),
     key: [callId, status, result?.length, between(tail, "usage")].join(),

@@ -3,10 +3,13 @@
 import { type Fields, fieldsOf, isRecord, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { API_ERROR, noteReceipt, outcomeOfCompleted } from "./endings.ts"
+import { factsAtStart, noteWorktree, windowOf } from "./facts.ts"
+import { hearSteering, noteAnswer, unheard } from "./hearing.ts"
 import type { Context, Reading } from "./identities.ts"
 import { blocksOf, contentText, itemsOf, STOPPED_CALL, tokensOf } from "./messages.ts"
 import { afterToolResult } from "./next-turn.ts"
 import { noticesIn } from "./notices.ts"
+import { readShellResult } from "./shells.ts"
 import { hasSpent } from "./spend.ts"
 import { AGENT_TYPES, END_STATUS } from "./tasks.ts"
 import { readTimerResult } from "./timers.ts"
@@ -105,6 +108,9 @@ function readAgentResult(callId: string, result: AgentResult, context: Context):
     ...details,
     model: result.resolvedModel,
     spawnCallId: callId,
+    cwd: noteWorktree(id, result.worktreePath, ids),
+    outputFile: textOf(result.outputFile),
+    contextWindow: windowOf(id, result.resolvedModel, ids),
   }
   if (isLaunch) {
     ids.set("background", id)
@@ -112,7 +118,9 @@ function readAgentResult(callId: string, result: AgentResult, context: Context):
   }
   const text = result.result ?? contentText(result.content)
   const outcome = outcomeOfCompleted(id, { text, isSynthetic: isSynthetic(result, text, context) }, ids)
+  noteAnswer(id, outcome, context)
   const signals: Array<Signal> = [
+    ...(ids.count("runs", id) === 0 ? unheard(id, context) : []),
     // Only a hint: a failed child's result can say "completed". But a failure must beat a report that awaits this result.
     outcome.status === "completed"
       ? { type: "hint", id, run, source: "call_returned", ...outcome }
@@ -142,7 +150,10 @@ function readPrompt(line: Message, { ids, threadId: id }: Context): Array<Signal
   const prompt = contentText(line.message.content)
   if (parentId === undefined || prompt === "" || STOPPED_CALL.test(prompt)) return []
   const details = { name: ids.get("description", callId), role: typeof role === "string" ? role : undefined, prompt }
-  return [{ type: "register", id, parentId, ...details, spawnCallId: callId }]
+  ids.set("prompted", id)
+  return [
+    { type: "register", id, parentId, ...details, ...factsAtStart(id, callId, parentId, ids), spawnCallId: callId },
+  ]
 }
 
 const readOtherResult = (callId: string, details: Fields, context: Context): Array<Signal> => [
@@ -169,6 +180,8 @@ export const readUser = shapeHandler(Message, (line, context: Context): Reading 
     const { tool_use_id: callId, is_error: isError, content } = block
     if (!callId) continue
     noteReceipt(context.threadId, block, () => contentText(content), context.ids)
+    signals.push(...readShellResult(block, context.threadId, context.ids))
+    if (context.wants.thoughts) signals.push(...hearSteering(contentText(content), context))
     // No `task_started` is to come for a call that has returned.
     context.ids.delete("launching", context.ids.get("description", callId))
     if (isError) signals.push(...readFailedCall(callId, content, context))

@@ -56,6 +56,8 @@ interface Books {
   readonly owedResults?: number
   readonly steps: number
   readonly model?: string | undefined
+  /** The input of a request since the last result, which prices the output in the next. Zero if their rates may differ. */
+  readonly size?: number | undefined
   readonly gap: Gap | null
 }
 
@@ -71,7 +73,7 @@ function enter(
   ids: Identities,
   key: string,
   change: (books: Books) => Partial<Books>,
-  bill?: TallySignal["bill"],
+  { bill, latest }: Pick<TallySignal, "bill" | "latest"> = {},
 ): Array<Signal> {
   const id = ids.root
   if (!ids.addRecent("booked", id, key)) return []
@@ -81,21 +83,33 @@ function enter(
   const { closed, open, told = noTokens, owedResults, steps, gap, follows } = books
   const incompleteReason = gap ?? (owedResults || open.inputTokens > 0 ? "partly_reported" : null)
   const tokens = addTokens(closed, maxTokens(open, told))
-  return [
-    { type: "tally", id, tokens, steps, costUsd: null, incompleteReason, part: { key: books.part, follows }, bill },
-  ]
+  const part = { key: books.part, follows }
+  latest ??= { model: books.model ?? null, inputTokens: before.size ?? 0 }
+  return [{ type: "tally", id, tokens, steps, costUsd: null, incompleteReason, part, bill, latest }]
 }
 
 export const bookTurnStart = (ids: Identities, key: string): Array<Signal> =>
   enter(ids, key, ({ owedResults = 0 }) => ({ owedResults: owedResults + 1 }))
 
-export const bookMessage = (
+/** Some of Claude's models cost more past one of these sizes. */
+const LONG_REQUESTS = [100_000, 200_000]
+const rateOf = (inputTokens: number): number => LONG_REQUESTS.findLastIndex((size) => inputTokens > size)
+
+export function bookMessage(
   ids: Identities,
   messageId: string,
   tokens: Tokens,
   model: string | undefined,
-): Array<Signal> =>
-  enter(ids, messageId, ({ open, steps }) => ({ open: addTokens(open, tokens), steps: steps + 1, model }))
+): Array<Signal> {
+  const { inputTokens } = tokens
+  const change = ({ open, steps, size = inputTokens }: Books): Partial<Books> => ({
+    open: addTokens(open, tokens),
+    steps: steps + 1,
+    model,
+    size: rateOf(size) === rateOf(inputTokens) ? size : 0,
+  })
+  return enter(ids, messageId, change, { latest: { model: model ?? null, inputTokens } })
+}
 
 /** The root spent something that no result will show. */
 const bookGap = (ids: Identities, gap: Gap): Array<Signal> =>
@@ -137,10 +151,12 @@ export function bookTurn(ids: Identities, key: string, turn: TurnSpend): Array<S
       ids.get("hasChildren", ids.root) === undefined && inputOf(byModel[textOf(model) ?? ""]) > told.inputTokens
     const isShort = tokens === undefined || hasHiddenCall || (owedResults === 0 && told.inputTokens < open.inputTokens)
     const sums =
-      owedResults > 0 ? { told } : { closed: addTokens(closed, maxTokens(open, told)), open: noTokens, told: noTokens }
+      owedResults > 0
+        ? { told }
+        : { closed: addTokens(closed, maxTokens(open, told)), open: noTokens, told: noTokens, size: undefined }
     return { ...sums, owedResults, gap: gap ?? (isCutShort ? "call_abandoned" : isShort ? "partly_reported" : null) }
   }
-  return enter(ids, key, change, bill)
+  return enter(ids, key, change, { bill })
 }
 
 // The signs of a model call that a thread's figures leave out, or only estimate.

@@ -1,10 +1,13 @@
 // The `system/task_*` lines and the background list: the part of the wire that is to be trusted on status.
 
-import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import { type EndStatus, type Outcome, type RunKey, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { API_ERROR, noteRun, outcomeOfCompleted } from "./endings.ts"
+import { factsAtStart, windowOf } from "./facts.ts"
+import { hearEnd, hearStart, leaveForeground, unheard } from "./hearing.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { afterBackgroundEnd } from "./next-turn.ts"
+import { beginShell, endShell, keepShells, listShell } from "./shells.ts"
 import * as Wire from "./wire.ts"
 import type { TaskLine, TaskNotification, TaskStarted, WorkflowEntry } from "./wire.ts"
 
@@ -22,11 +25,13 @@ function latestRun(task: TaskLine, ids: Identities): RunKey | undefined {
   return isCall(run, task) ? nthRun(run.key, ids.count("starts", run.key)) : run
 }
 
-function beginRun(task: TaskStarted, ids: Identities): Array<Signal> {
-  const { task_id: id, uuid } = task
+function startedRun(task: TaskStarted, ids: Identities): RunKey | undefined {
   const first = ids.runOfTask(task)
-  if (first === undefined) return []
-  const run = uuid && isCall(first, task) ? nthRun(first.key, ids.ordinal("starts", first.key, uuid)) : first
+  return task.uuid && isCall(first, task) ? nthRun(first.key, ids.ordinal("starts", first.key, task.uuid)) : first
+}
+
+function beginRun(id: string, run: RunKey | undefined, ids: Identities): Array<Signal> {
+  if (run === undefined) return []
   noteRun(id, run.key, ids)
   const early = ids.get("earlyEnd", run.key)
   const status = (["completed", "failed", "interrupted"] as const).find((known) => known === early)
@@ -47,7 +52,8 @@ function endedRun(task: TaskNotification, status: EndStatus, ids: Identities): R
 
 export const STOPPED_WITH_WORKFLOW = /^Stopped because/
 
-function readAgent(parentId: string, id: string, agent: WorkflowEntry): Array<Signal> {
+function readAgent(parentId: string, id: string, agent: WorkflowEntry, context: Context): Array<Signal> {
+  const { ids } = context
   const run = { key: String(agent.attempt ?? 1).padStart(6, "0"), sorts: true }
   const { state, error, lastToolName: tool } = agent
   const sizes = { toolCalls: agent.toolCalls, contextTokens: agent.tokens }
@@ -58,18 +64,26 @@ function readAgent(parentId: string, id: string, agent: WorkflowEntry): Array<Si
     signals.push({ type: "report", id, run, status: wasStopped ? "interrupted" : "failed", error })
   }
   const details = { name: agent.label, model: agent.model, prompt: agent.promptPreview }
-  return [...signals, { type: "register", id, parentId, ...details }]
+  const facts = {
+    ...factsAtStart(id, undefined, parentId, ids),
+    phase: textOf(agent.phaseTitle),
+    contextWindow: windowOf(id, agent.model, ids),
+    takesStop: false,
+  }
+  return [...signals, { type: "register", id, parentId, ...details, ...facts }, ...unheard(id, context)]
 }
 
-function readCrew(workflowId: string, entries: ReadonlyArray<WorkflowEntry>, ids: Identities): Array<Signal> {
+function readCrew(workflowId: string, entries: ReadonlyArray<WorkflowEntry>, context: Context): Array<Signal> {
+  const { ids } = context
   const crew = new Set(ids.getAll("crew", workflowId))
   const signals = entries.flatMap((entry) => {
     if (entry.type !== "workflow_agent" || !entry.agentId) return []
     crew.add(entry.agentId)
-    return readAgent(workflowId, entry.agentId, entry)
+    return readAgent(workflowId, entry.agentId, entry, context)
   })
   ids.setAll("crew", workflowId, crew)
-  return signals
+  const phase = textOf(entries.findLast(({ phaseTitle }) => phaseTitle)?.phaseTitle)
+  return phase === undefined ? signals : [{ type: "describe", id: workflowId, phase }, ...signals]
 }
 
 /** No snapshot comes after the workflow's end, so an agent that the last one left open would stay so. */
@@ -113,14 +127,17 @@ function ambienceOf({ task_id: id, ambient }: Wire.ListedTask, ids: Identities):
   return { isAmbient: Boolean(ambient) }
 }
 
-export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Context): Reading => {
+export const readStarted = shapeHandler(Wire.TaskStarted, (task, context: Context): Reading => {
+  const { ids } = context
   const { task_id: id, tool_use_id: callId } = task
   const knownParent = task.parent_task_id ?? ids.get("caller", callId)
   if (!isAgent(task, ids)) {
     // The shell of a child that is not named stands for itself, so that its lines are foreign, never the root's.
     ids.set("owner", id, knownParent ?? (task.owned_by_subagent ? id : ids.root))
     ids.set("turn", id, ids.get("turn", ids.root))
-    return []
+    // Older versions do not say. There, only the list tells which shells are in the background.
+    const isBackground = task.is_backgrounded ?? task.task_type !== "local_bash"
+    return isBackground && task.task_type ? beginShell(task, ids) : []
   }
   ids.set("hasChildren", ids.root)
   ids.delete("launching", task.description)
@@ -130,27 +147,56 @@ export const readStarted = shapeHandler(Wire.TaskStarted, (task, { ids }: Contex
   if (task.task_type === "in_process_teammate" && !callId) ids.set("teammate", ids.root, id)
   if (knownParent && knownParent !== ids.root) ids.set("parent", id, knownParent)
   ids.set("title", id, task.description ?? "")
-  const details = { ...detailsOf(task), ...ambienceOf(task, ids), prompt: task.prompt, spawnCallId: callId }
   const parentId = knownParent ?? ((task.spawn_depth ?? 1) <= 1 ? ids.root : undefined)
-  const began = beginRun(task, ids)
-  return [...began, parentId ? { type: "register", id, parentId, ...details } : { type: "describe", id, ...details }]
+  const { cwd, effort } = factsAtStart(id, callId, parentId ?? ids.root, ids)
+  const details = {
+    ...detailsOf(task),
+    ...ambienceOf(task, ids),
+    prompt: task.prompt,
+    spawnCallId: callId,
+    cwd,
+    effort,
+  }
+  const run = startedRun(task, ids)
+  return [
+    ...beginRun(id, run, ids),
+    parentId ? { type: "register", id, parentId, ...details } : { type: "describe", id, ...details },
+    ...hearStart(task, run, context),
+  ]
 })
 
-export const readProgress = shapeHandler(Wire.TaskProgress, (task, { ids }: Context): Reading => {
+export const readProgress = shapeHandler(Wire.TaskProgress, (task, context: Context): Reading => {
+  const { ids } = context
   if (isOtherTask(task, ids)) return []
   const { task_id: id, description: activity, usage, workflow_progress: crew } = task
   const run = latestRun(task, ids)
-  if (crew) return [{ type: "output", id, run, activity }, ...readCrew(id, crew, ids)]
+  if (crew) return [{ type: "output", id, run, activity }, ...readCrew(id, crew, context)]
   if (ids.get("crew", id) !== undefined) return [{ type: "output", id, run, activity }]
-  return [{ type: "output", id, run, activity, toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }]
+  const output: Signal = {
+    type: "output",
+    id,
+    run,
+    activity,
+    toolCalls: usage?.tool_uses,
+    contextTokens: usage?.total_tokens,
+  }
+  const summary = textOf(task.summary)
+  const isNews = summary !== undefined && summary !== ids.get("title", id)
+  return isNews ? [output, { type: "describe", id, summary }] : [output]
 })
 
-export const readUpdated = shapeHandler(Wire.TaskUpdated, (task, { ids }: Context): Reading => {
-  if (isOtherTask(task, ids)) return []
+export const readUpdated = shapeHandler(Wire.TaskUpdated, (task, context: Context): Reading => {
+  const { ids } = context
   const { task_id: id, patch } = task
-  if (patch.is_backgrounded) ids.set("background", id)
   const status = END_STATUS.get(patch.status ?? "")
-  if (status === undefined) return readPause(id, patch.status, ids)
+  if (isOtherTask(task, ids)) {
+    if (status !== undefined) return endShell(id, status, undefined, ids)
+    return patch.is_backgrounded ? beginShell(task, ids) : []
+  }
+  if (patch.is_backgrounded) ids.set("background", id)
+  if (status === undefined) {
+    return [...readPause(id, patch.status, ids), ...(patch.is_backgrounded ? leaveForeground(id, context) : [])]
+  }
   ids.delete("paused", id)
   const outcome = status === "completed" ? outcomeOfCompleted(id, {}, ids) : { status, error: patch.error }
   return [{ type: "hint", id, run: latestRun(task, ids), source: "status_patch", ...outcome }]
@@ -186,29 +232,35 @@ function outcomeOf(task: Wire.TaskNotification, status: EndStatus, ids: Identiti
 }
 
 /** Only this line tells of a child that an earlier process left unfinished. It wakes nobody. */
-function readUnfinished(task: Wire.TaskNotification, status: EndStatus, ids: Identities): Array<Signal> {
+function readUnfinished(task: Wire.TaskNotification, status: EndStatus, context: Context): Array<Signal> {
+  const { ids } = context
   const { task_id: id, task_type: type, summary } = task
-  if (id.startsWith("__orphan_summary__") || !(type ? AGENT_TYPES.has(type) : ids.get("title", id) !== undefined))
-    return []
+  if (id.startsWith("__orphan_summary__")) return []
+  if (!(type ? AGENT_TYPES.has(type) : ids.get("title", id) !== undefined)) {
+    return [{ type: "task", id: ids.root, taskId: id, status, ifListed: true }]
+  }
   const name = /^[^"]*"(.*)" /.exec(summary ?? "")?.[1]
   return [
     ...endCrew(id, status, ids),
     { type: "report", id, ...outcomeOf(task, status, ids) },
     { type: "register", id, parentId: ids.get("parent", id) ?? ids.root, ...detailsOf({ ...task, description: name }) },
+    ...(ids.count("runs", id) === 0 ? unheard(id, context) : []),
   ]
 }
 
-export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids }: Context): Reading => {
+export const readNotification = shapeHandler(Wire.TaskNotification, (task, context: Context): Reading => {
+  const { ids } = context
   const { task_id: id, usage } = task
   if (task.reason) ids.set("resumed", ids.root)
   const status = END_STATUS.get(task.status)
   if (isOtherTask(task, ids)) {
-    const wakesRoot = status !== undefined && ids.get("background", id) && ids.get("owner", id) === ids.root
-    return wakesRoot ? afterBackgroundEnd(status, ids) : []
+    if (status === undefined) return []
+    const wakesRoot = ids.get("background", id) && ids.get("owner", id) === ids.root
+    return [...endShell(id, status, task.output_file, ids), ...(wakesRoot ? afterBackgroundEnd(status, ids) : [])]
   }
   if (status === undefined) return new WrongShape("status is not completed, failed or stopped.")
   ids.delete("paused", id)
-  if (task.reason === "unfinished_at_resume") return readUnfinished(task, status, ids)
+  if (task.reason === "unfinished_at_resume") return readUnfinished(task, status, context)
   const run = endedRun(task, status, ids)
   const outcome = outcomeOf(task, status, ids)
   const isForeground = ids.get("background", id) === undefined
@@ -223,9 +275,12 @@ export const readNotification = shapeHandler(Wire.TaskNotification, (task, { ids
     mayLinger: ids.getAll("lingerers", ids.root).includes(id),
   }
   const wake = isForeground || task.ambient ? [] : afterBackgroundEnd(status, ids)
-  if (ids.get("crew", id) !== undefined) return [...endCrew(id, status, ids), report, ...wake]
+  const outputFile = textOf(task.output_file)
+  const told = hearEnd(id, run, outcome, context)
+  if (outputFile !== undefined) told.push({ type: "describe", id, outputFile })
+  if (ids.get("crew", id) !== undefined) return [...endCrew(id, status, ids), ...told, report, ...wake]
   const sizes = { toolCalls: usage?.tool_uses, contextTokens: usage?.total_tokens }
-  return [report, { type: "output", id, run, passive: true, ...sizes }, ...wake]
+  return [...told, report, { type: "output", id, run, passive: true, ...sizes }, ...wake]
 })
 
 function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
@@ -237,7 +292,7 @@ function readListed(task: Wire.ListedTask, ids: Identities): Array<Signal> {
   ids.set("background", id)
   if (!isAgent(task, ids)) {
     if (task.task_type && !isOtherTask(task, ids)) ids.set("owner", id, parentId)
-    return []
+    return isOtherTask(task, ids) ? listShell(task, ids) : []
   }
   ids.set("hasChildren", ids.root)
   // After a gap, its `task_started` has been and gone.
@@ -275,13 +330,10 @@ export const readList = shapeHandler(Wire.TaskList, ({ tasks, waiting_task_ids }
   const before = ids.getAll("lingerers", ids.root)
   ids.setAll("lingerers", ids.root, new Set([...waiting, ...tasks.flatMap((task) => task.parent_task_id ?? [])]))
   const listed = tasks.flatMap((task) => readListed(task, ids))
-  ids.setAll(
-    "shells",
-    ids.root,
-    tasks.flatMap((task) => (isOtherTask(task, ids) ? task.task_id : [])),
-  )
+  const shells = tasks.flatMap((task) => (isOtherTask(task, ids) ? task.task_id : []))
   return [
     ...listed,
+    ...keepShells(shells, ids),
     ...readAfterGap(tasks, waiting, ids),
     ...[...new Set([...before, ...waiting])].map((id): Signal => ({ type: "linger", id, waiting: waiting.has(id) })),
   ]

@@ -7,12 +7,15 @@ import {
   textOf,
   type Translation,
   type Translator,
+  type Wants,
 } from "@agent-rollcall/core/adapter"
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { noteInitialize } from "./control.ts"
-import { type Context, Identities, isAgentTool, type Reading } from "./identities.ts"
-import { readAssistant, spawnsIn } from "./messages.ts"
+import { firstPromptOf, notePromptText } from "./facts.ts"
+import { unheard } from "./hearing.ts"
+import { type Context, Identities, isAgentTool, NO_WANTS, type Reading } from "./identities.ts"
+import { contentText, readAssistant, spawnsIn } from "./messages.ts"
 import { afterPrompt, atFirstSight, followPrompts, isPromptOwed, notePrompt } from "./next-turn.ts"
 import { readUser } from "./returns.ts"
 import { missingChildCounts, missingOwnCounts, readUnseenSpend } from "./spend.ts"
@@ -100,6 +103,10 @@ function ownerOf(frame: Fields, ids: Identities): string {
   return ids.get("child", callId) ?? (isRootsTool ? ids.root : callId)
 }
 
+/** A child's messages name the call that first ran it, also in its later runs. */
+const isOfUnseenCall = ({ type, parent_tool_use_id: callId }: Fields, ids: Identities): boolean =>
+  (type === "assistant" || type === "user") && typeof callId === "string" && ids.get("child", callId) === undefined
+
 const DELTA = new RegExp(
   String.raw`^\{"type":"stream_event","event":\{"type":"content_block_delta","index":(?:0|[1-9]\d*),` +
     String.raw`"delta":\{"type":"\w+","\w+":${JSON_STRING}\}\},"session_id":"([\w-]+)","parent_tool_use_id":null` +
@@ -119,7 +126,7 @@ export function expectSession({ shared, local }: Memories, sessionId: string): s
   return root
 }
 
-export function openTranslator({ shared, local }: Memories): Translator {
+export function openTranslator({ shared, local }: Memories, wants: Wants = NO_WANTS): Translator {
   // After a restore this is the saved connection's root, until a frame shows which conversation this one carries.
   let ids = new Identities(shared, local.get("root") ?? "")
   let session: string | undefined
@@ -153,9 +160,10 @@ export function openTranslator({ shared, local }: Memories): Translator {
     const isOfThread = sessionId !== undefined || isRequest || frame.type === "control_cancel_request"
     const kind = kindOf(frame)
     const reader = READERS.get(kind)
+    const isJoinedLate = wants.thoughts && isOfUnseenCall(frame, ids)
     const threadId = isOfThread || reader !== undefined ? ownerOf(frame, ids) : ""
     if (threadId === "") return { threadId: null, signals: [], isRequest, spawns: spawnsIn(frame) }
-    const context = { ids, threadId, isPrompted }
+    const context: Context = { ids, threadId, isPrompted, wants, local, withheld: undefined }
     const escaped = threadId === ids.root && hasEscaped(frame, ids) ? openTurn(ids.get("turn", ids.root), ids) : []
     const isOfHeldTurn = kind === "result" ? isHeldResult(frame, ids) : kind === "system/init" && isTurnHeld(ids)
     const unseen = readUnseenSpend(frame, context)
@@ -164,13 +172,17 @@ export function openTranslator({ shared, local }: Memories): Translator {
       reading instanceof WrongShape ? skippedFrame(kind, reading) : { signals: reading, problem: undefined }
     // Only its `task_started` tells that a task is a shell, and whose.
     const owner = kind === "system/task_started" ? ownerOf(frame, ids) : threadId
-    const opening = entered === undefined ? [] : [entered, ...(wasUnnamed ? atFirstSight(ids.root, local) : [])]
+    const opening = entered === undefined ? [] : [entered]
+    if (entered !== undefined && wasUnnamed)
+      opening.push(...firstPromptOf(ids.root, local), ...atFirstSight(ids.root, local))
+    if (isJoinedLate) opening.push(...unheard(threadId, context))
     const following = problem === undefined && !isOfHeldTurn ? followPrompts(kind, frame, ids.root, local) : []
     return {
       threadId: owner,
       isRequest,
       problem: problem ?? missingOwnCounts(frame) ?? missingChildCounts(frame.tool_use_result),
       spawns: spawnsIn(frame),
+      withheld: context.withheld,
       at: Wire.timeOf(frame),
       signals: [...opening, ...escaped, ...unseen, ...signals, ...following],
     }
@@ -179,9 +191,12 @@ export function openTranslator({ shared, local }: Memories): Translator {
   return {
     translate,
     sent(frame) {
-      const { type, request, response } = fieldsOf(frame)
+      const { type, message, request, response } = fieldsOf(frame)
       if (type === "rollcall_note") return readGateNote(fieldsOf(frame), ids)
-      if (type === "user") return afterPrompt(fieldsOf(frame), ids.root, local)
+      if (type === "user") {
+        const title = notePromptText(contentText(fieldsOf(message).content), ids.root, local)
+        return [...afterPrompt(fieldsOf(frame), ids.root, local), ...title]
+      }
       if (type === "control_request" && isRecord(request) && request.subtype === "initialize")
         noteInitialize(request, local)
       return type === "control_response" ? answered(textOf(fieldsOf(response).request_id), ids) : []

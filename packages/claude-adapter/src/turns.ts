@@ -12,6 +12,7 @@ import {
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, shapeHandler, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { OUT_OF_TOKENS } from "./endings.ts"
+import { describeRoot, readWindows } from "./facts.ts"
 import type { Context, Identities, Reading } from "./identities.ts"
 import { tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart } from "./next-turn.ts"
@@ -128,7 +129,7 @@ export const readResult = shapeHandler(Wire.Result, (line, { ids }: Context): Re
   const wasHeld = isHeldResult(line, ids)
   const spent = spentIn(line, !wasHeld && (wasAborted || Boolean(line.is_error)), !wasHeld, ids)
   const report: Array<Signal> = wasHeld ? endHeld(ids) : [{ type: "report", id: ids.root, ...outcomeOf(line) }]
-  return [...spent, ...report, ...afterTurn({ wasAborted, wasWoken }, ids)]
+  return [...readWindows(line.modelUsage, ids), ...spent, ...report, ...afterTurn({ wasAborted, wasWoken }, ids)]
 })
 
 export function openTurn(key: string | undefined, ids: Identities): Array<Signal> {
@@ -148,5 +149,5 @@ export function readInit(frame: unknown, { ids, isPrompted }: Context): Reading 
   const wake = isNew ? timersAtTurnStart(Wire.timeOf(fieldsOf(frame)), isExplained, ids) : []
   if (isNew) atTurnStart(ids)
   ids.set("turn", id, key)
-  return isTurnHeld(ids) ? [...awaitHeld(ids), ...wake] : [...openTurn(key, ids), ...wake]
+  return [describeRoot(fieldsOf(frame), ids), ...(isTurnHeld(ids) ? awaitHeld(ids) : openTurn(key, ids)), ...wake]
 }

@@ -55,12 +55,14 @@ export const WorkflowEntry = Schema.Struct({
   resultPreview: Text,
   error: Text,
   endedWithRun: Text,
+  phaseTitle: Anything,
 })
 export type WorkflowEntry = typeof WorkflowEntry.Type
 
 export const TaskProgress = Schema.Struct({
   ...TaskLine.fields,
   description: Text,
+  summary: Anything,
   usage: TaskUsage,
   workflow_progress: nullish(Schema.Array(WorkflowEntry)),
 })
@@ -77,6 +79,7 @@ export const TaskNotification = Schema.Struct({
   /** The messages that `summary` was taken from. */
   report_message_uuids: Anything,
   reason: Text,
+  output_file: Anything,
   task_type: Text,
   ambient: Flag,
   uuid: Text,
@@ -89,6 +92,8 @@ export const Usage = Schema.Struct({
   cache_creation_input_tokens: Count,
   cache_read_input_tokens: Count,
   output_tokens: Count,
+  cache_creation: Anything,
+  output_tokens_details: Anything,
   server_tool_use: Anything,
   iterations: Anything,
 })
@@ -97,6 +102,7 @@ export type Usage = typeof Usage.Type
 export const Block = Schema.Struct({
   type: Schema.String,
   text: Text,
+  thinking: Anything,
   id: Text,
   name: Text,
   input: Anything,
@@ -133,6 +139,8 @@ export const AgentResult = Schema.Struct({
   resolvedModel: Text,
   content: Anything,
   result: Text,
+  outputFile: Anything,
+  worktreePath: Anything,
   totalTokens: Count,
   totalToolUseCount: Count,
   usage: nullish(Usage),
@@ -168,6 +176,9 @@ export const Result = Schema.Struct({
   uuid: Anything,
   errors: nullish(Schema.Array(Schema.Unknown)),
 })
+
+export const countOf = (value: unknown): number | undefined =>
+  typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined
 
 export function timeOf(frame: Fields): number | undefined {
   const text = textOf(frame.written_at) ?? textOf(frame.timestamp)

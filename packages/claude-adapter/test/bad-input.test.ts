@@ -5,7 +5,7 @@ const task = { type: "system", session_id: "s", task_id: "a1", run_id: "r1" }
 
 const around = (frame: unknown) =>
   feed([
-    { ...task, subtype: "task_started", task_type: "local_agent" },
+    { ...task, subtype: "task_started", task_type: "local_agent", is_backgrounded: true },
     frame,
     { ...task, subtype: "task_notification", status: "completed", summary: "Done." },
   ])

@@ -25,7 +25,11 @@ function scene() {
     usage: () => rollcall.get("a")?.usage,
     save(...runs: Array<string>) {
       const lines = runs.flatMap(rowsOf).map((row) => JSON.stringify(row))
-      writeFileSync(join(folder, "agent-a.jsonl"), lines.join("\n"))
+      writeFileSync(join(folder, "agent-a.jsonl"), `${lines.join("\n")}\n`)
+    },
+    see(frame: Record<string, unknown>) {
+      connection.push({ ...task, ...frame })
+      exact.see({ ...task, ...frame })
     },
     run(id: string) {
       for (const subtype of ["task_started", "task_notification"]) {
@@ -56,4 +60,24 @@ it("waits for a late file, and does not take the first run's figure for the seco
   run("3")
   await exact.finish()
   expect(usage()).toMatchObject({ inputTokens: 300, outputTokens: 21, complete: true })
+})
+
+it("follows the file of a child at work, and counts each request once, by the file or the wire", async () => {
+  const { exact, see, save, usage } = scene()
+  onTestFinished(() => exact.finish())
+  const request = (id: string) =>
+    see({
+      type: "assistant",
+      agent_id: "a",
+      message: { id, content: [], usage: { input_tokens: 100, output_tokens: 1 } },
+    })
+  see({ subtype: "task_started", run_id: "2" })
+  request("2")
+  save("1", "2")
+  await expect.poll(usage, { timeout: 10_000 }).toMatchObject({ inputTokens: 200, outputTokens: 14, complete: false })
+  request("2")
+  request("3")
+  expect(usage()).toMatchObject({ inputTokens: 300, outputTokens: 15 })
+  save("1", "2", "3")
+  await expect.poll(usage, { timeout: 10_000 }).toMatchObject({ inputTokens: 300, outputTokens: 21 })
 })

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto"
 import { ConnectionClosed, type Rollcall } from "@agent-rollcall/core"
 import { Conversation, withGateHook } from "./conversation.ts"
 import { findSession, listEarlierChildren, tellOfMissing } from "./earlier-children.ts"
-import { projectsOf } from "./exact-usage.ts"
+import { projectsOf } from "./child-file.ts"
 import type { ClaudeClient, ClaudeProcessOptions, ClaudeThread, ClaudeThreadOptions } from "./options.ts"
 import { createSession, type Session } from "./session.ts"
 
@@ -55,7 +55,7 @@ export async function spawnClaude(rollcall: Rollcall, clientOptions: ClaudeProce
         perTaskStopAffordance: true,
       })
       assertOpen()
-      const thread = { ...(await conversation.thread(session, rootId)), pid }
+      const thread = { ...(await conversation.thread(session, rootId, cwd)), pid }
       closers.set(session, thread.close)
       if (isResumed) conversation.tellOfTimers(connection)
       if (isResumed && path === undefined) {

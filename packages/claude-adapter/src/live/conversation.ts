@@ -38,7 +38,7 @@ export class Conversation implements Wiring {
     this.#rootId = sessionId
     this.adapter = {
       ...adapter,
-      open: (memory) => {
+      open: (memory, wants) => {
         const id = (this.#rootId = expectSession(memory, sessionId))
         const ids = new Identities(memory.shared, id)
         // These ended with the process that ran this conversation before.
@@ -46,7 +46,7 @@ export class Conversation implements Wiring {
         changeTimers(ids, (timers) => timers.filter((timer) => timer.id !== WAKEUP || timer.isStopped))
         if (isResumed) ids.set("resumed", id)
         this.#ids = ids
-        const translator = adapter.open(memory)
+        const translator = adapter.open(memory, wants)
         // Its prompts are followed here, where `send` must leave the queue before its turn is ended.
         const sent = (frame: unknown) => (fieldsOf(frame).type === "user" ? [] : (translator.sent?.(frame) ?? []))
         return { ...translator, sent }
@@ -107,10 +107,11 @@ export class Conversation implements Wiring {
     }
   }
 
-  thread({ live, request }: Session, rootId: string | undefined): Promise<AgentThread> {
+  thread({ live, request }: Session, rootId: string | undefined, cwd: string | undefined): Promise<AgentThread> {
     return live.thread({
       threadId: this.#rootId,
       rootId,
+      cwd,
       request,
       beginTurn: async (content, setQueued) => {
         const uuid = randomUUID()

@@ -2,15 +2,15 @@
 
 import type { Connection } from "@agent-rollcall/core"
 import { type Fields, fieldsOf, type TallySignal, textOf } from "@agent-rollcall/core/adapter"
-import { splitLines } from "@agent-rollcall/node/internal"
-import { createReadStream } from "node:fs"
-import { readdir } from "node:fs/promises"
-import { homedir } from "node:os"
-import { basename, join } from "node:path"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { setTimeout as sleep } from "node:timers/promises"
-import { home } from "../saved/files.ts"
-import { countOf, Fork, isQuiet } from "../saved/rows.ts"
-import { Transcript } from "../saved/transcript.ts"
+import { tokensOf } from "../messages.ts"
+import type { Transcript } from "../saved/transcript.ts"
+import { countOf, Usage } from "../wire.ts"
+import { ChildFiles, projectsOf } from "./child-file.ts"
+import { RunningUsage } from "./running-usage.ts"
+
+const checkUsage = shapeChecker(Usage)
 
 const WAITS_MS = [50, 100, 200, 400, 800, 1600]
 
@@ -29,26 +29,6 @@ interface End {
   readonly size: number | undefined
 }
 
-/** Where the process that Rollcall runs saves its sessions. */
-export const projectsOf = (env: Readonly<Record<string, string | undefined>>): string =>
-  join(home(env, env.HOME ?? homedir()), "projects")
-
-async function readTranscript(path: string, id: string, lineBytes: number): Promise<Transcript | undefined> {
-  const transcript = new Transcript(id)
-  const fork = new Fork()
-  let isWhole = true
-  const lines = splitLines(lineBytes, {
-    onLine(text) {
-      const row = isQuiet(text) ? undefined : fork.ownPartOf(fieldsOf(JSON.parse(text)))
-      if (row !== undefined) transcript.read(row, undefined)
-    },
-    onTooLong: () => (isWhole = false),
-  })
-  for await (const chunk of createReadStream(path)) lines.write(chunk)
-  lines.end()
-  return isWhole ? transcript : undefined
-}
-
 function isUpToDate({ end, requests }: Transcript, { messageId, tally }: Watch, { isCompleted, size }: End): boolean {
   if (end === undefined || (end === "completed") !== isCompleted) return false
   if (messageId !== undefined && !requests.has(messageId)) return false
@@ -59,17 +39,16 @@ function isUpToDate({ end, requests }: Transcript, { messageId, tally }: Watch, 
 
 export class ExactUsage {
   readonly #connection: Connection
-  readonly #projects: string
-  readonly #lineBytes: number
+  readonly #files: ChildFiles
+  readonly #running: RunningUsage
   readonly #watches = new Map<string, Watch>()
   readonly #reads = new Set<Promise<void>>()
   readonly #finished = new AbortController()
-  #project: string | undefined
 
   constructor(connection: Connection, env: Readonly<Record<string, string | undefined>>, lineBytes: number) {
     this.#connection = connection
-    this.#projects = projectsOf(env)
-    this.#lineBytes = lineBytes
+    this.#files = new ChildFiles(projectsOf(env), lineBytes)
+    this.#running = new RunningUsage(connection, this.#files)
   }
 
   /** Call it after the connection has had the frame. */
@@ -77,28 +56,40 @@ export class ExactUsage {
     const { type, subtype, task_id: taskId, session_id: sessionId } = frame
     if (type === "assistant") return this.#noteWork(frame)
     if (type !== "system" || typeof taskId !== "string" || typeof sessionId !== "string") return
-    if (subtype === "task_started" && frame.task_type === "local_agent") this.#advance(taskId, true)
+    if (subtype === "task_started" && frame.task_type === "local_agent") {
+      this.#advance(taskId, true)
+      this.#running.begin(taskId, sessionId)
+    }
+    if (subtype === "task_notification") this.#running.end(taskId)
+    if (subtype === "task_progress") this.#running.noteWork(taskId)
     if (subtype === "task_notification" && this.#watches.has(taskId)) {
       const size = countOf(fieldsOf(frame.usage).total_tokens)
       this.#afterEnd(taskId, { sessionId, isCompleted: frame.status === "completed", size })
     }
     if (!Array.isArray(frame.workflow_progress)) return
     for (const { agentId: id, state, tokens } of frame.workflow_progress.map(fieldsOf)) {
-      if (typeof id !== "string" || this.#watches.has(id) || (state !== "done" && state !== "error")) continue
-      this.#afterEnd(id, { sessionId, isCompleted: state === "done", size: countOf(tokens) })
+      if (typeof id !== "string" || this.#watches.has(id)) continue
+      if (state !== "done" && state !== "error") this.#running.begin(id, sessionId, taskId)
+      else this.#afterEnd(id, { sessionId, isCompleted: state === "done", size: countOf(tokens) })
     }
   }
 
   /** Takes a last look at the files that are still awaited. */
   async finish(): Promise<void> {
     this.#finished.abort()
+    this.#running.endAll()
     await Promise.all(this.#reads)
   }
 
   #noteWork(frame: Fields): void {
-    const watch = this.#watches.get(textOf(frame.agent_id) ?? "")
-    const { id, model } = fieldsOf(frame.message)
-    if (watch !== undefined && model !== "<synthetic>") watch.messageId = textOf(id) ?? watch.messageId
+    const agentId = textOf(frame.agent_id) ?? ""
+    const watch = this.#watches.get(agentId)
+    const { id, model, usage: given } = fieldsOf(frame.message)
+    if (watch === undefined || model === "<synthetic>" || typeof id !== "string") return
+    watch.messageId = id
+    const usage = checkUsage(given)
+    if (usage instanceof WrongShape) return
+    this.#running.noteRequest(agentId, id, { model: textOf(model) ?? null, tokens: tokensOf(usage) })
   }
 
   #advance(id: string, hasBegun: boolean): Watch {
@@ -113,6 +104,7 @@ export class ExactUsage {
   }
 
   #afterEnd(id: string, end: End): void {
+    this.#running.end(id)
     const read = this.#awaitFile(id, this.#advance(id, false), end).finally(() => this.#reads.delete(read))
     this.#reads.add(read)
   }
@@ -122,7 +114,10 @@ export class ExactUsage {
     const { signal } = this.#finished
     for (const wait of [...WAITS_MS, undefined]) {
       const isLast = wait === undefined || signal.aborted
-      const transcript = await this.#read(id, end.sessionId).catch(() => undefined)
+      const transcript = await this.#files
+        .find(id, end.sessionId)
+        .then((file) => file?.readWhole())
+        .catch(() => undefined)
       if (watch.epoch !== epoch) return
       const isCurrent = transcript !== undefined && isUpToDate(transcript, watch, end)
       const missing = transcript?.unseen.missingCounts
@@ -131,24 +126,13 @@ export class ExactUsage {
       }
       if (isCurrent) {
         watch.tally = transcript.tally
-        return this.#connection.signal([watch.tally])
+        return this.#connection.signal([
+          ...transcript.newFacts(),
+          { ...watch.tally, requests: [...transcript.requests.byId.values()] },
+        ])
       }
       if (isLast) return
       await sleep(wait, undefined, { signal, ref: false }).catch(() => {})
     }
-  }
-
-  /** The name of a project's folder is Claude's own affair, so the session is looked for. */
-  async #read(id: string, sessionId: string): Promise<Transcript | undefined> {
-    const listed = await readdir(this.#projects)
-    for (const project of this.#project === undefined ? listed : [this.#project, ...listed]) {
-      const folder = join(this.#projects, project, basename(sessionId), "subagents")
-      const names = await readdir(folder, { recursive: true }).catch(() => [])
-      const name = names.find((each) => basename(each) === `agent-${id}.jsonl`)
-      if (name === undefined) continue
-      this.#project = project
-      return readTranscript(join(folder, name), id, this.#lineBytes)
-    }
-    return undefined
   }
 }

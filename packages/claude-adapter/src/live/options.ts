@@ -5,9 +5,9 @@ import type { AttachOptions, Fields } from "@agent-rollcall/core"
 
 /** The options of `spawnClaude`. */
 export interface ClaudeProcessOptions extends ClientOptions, ProcessOptions {
-  /** Whether children's text is sent. By default it is if `onItem` has a listener when the thread starts. */
+  /** Whether children's text is sent. By default it is if items are listened to or kept when the thread starts. */
   readonly forwardSubagentText?: boolean | undefined
-  /** Whether a child's saved file is read when it ends, to make its usage exact. By default it is. */
+  /** Whether a child's saved file is read as it works and when it ends, to make its usage exact. By default it is. */
   readonly exactUsage?: boolean | undefined
 }
 
@@ -40,7 +40,7 @@ export interface QueryLike<Message = unknown> extends AsyncGenerator<Message, vo
 export interface WrapQueryOptions extends Omit<AttachOptions, "request" | "time" | "file"> {
   /** Say so if the query has this option. Without it, a Stop of one running turn is refused. */
   readonly perTaskStopAffordance?: boolean | undefined
-  /** Reads a child's saved file when it ends, to make its usage exact. Claude's folder is found by `env`. */
+  /** Reads a child's saved file as it works and when it ends, to make its usage exact. Claude's folder is found by `env`. */
   readonly exactUsage?: boolean | undefined
 }
 

@@ -8,6 +8,7 @@ import { sharedWeakMap } from "@agent-rollcall/core/internal"
 import { ExactUsage } from "./exact-usage.ts"
 import { Gate, isNotice } from "./gate.ts"
 import type { QueryHelpers, QueryLike, WrapQueryOptions } from "./options.ts"
+import { SavedSource } from "./saved-source.ts"
 
 type Read = IteratorResult<unknown, void>
 
@@ -68,20 +69,27 @@ export function wrapQuery<Query extends QueryLike>(
   let isReadingAhead = false
   let rootId: string | null = null
 
-  const request: SendRequest = (subtype, params) => {
+  const request: SendRequest = async (subtype, params) => {
     void readAhead()
-    if (subtype === "stop_task") return query.stopTask(String(params.task_id))
-    return query.interrupt({ cancelQueued: params.cancel_queued === true })
+    if (subtype !== "stop_task") return query.interrupt({ cancelQueued: params.cancel_queued === true })
+    const answer = await query.stopTask(String(params.task_id))
+    // The SDK gives an answer ahead of the messages that came before it, such as the end of that task.
+    await nextTick()
+    return answer
   }
-  const live = createLiveClient(rollcall, options, { adapter: gate.adapter, request, afterPush })
+  const env = options.env ?? process.env
+  const { adapter } = gate
+  const { see: beforePush, read: transcriptSource } = new SavedSource(env)
+  const live = createLiveClient(rollcall, options, { adapter, request, beforePush, afterPush, transcriptSource })
   const { connection } = live
   gate.tell = live.send
-  const env = options.env ?? process.env
   const usage = exactUsage ? new ExactUsage(connection, env, rollcall.limits.lineBytes) : undefined
   connection.sent({ type: "control_request", request: { subtype: "initialize", perTaskStopAffordance } })
 
-  const end = (detail?: string): void =>
+  function end(detail?: string): void {
     live.end("process_exited", detail ? new ConnectionClosed(live.mask(detail)) : undefined)
+    void usage?.finish()
+  }
 
   function make(): Query {
     try {
@@ -120,7 +128,9 @@ export function wrapQuery<Query extends QueryLike>(
 
   /** An ambient child may be open in a tree that has settled. */
   const hasWork = (id: string): boolean =>
-    !rollcall.isSettled(id) || rollcall.list({ rootId: id }).some(({ status }) => isOpen(status))
+    !rollcall.isSettled(id) ||
+    rollcall.list({ rootId: id }).some(({ status }) => isOpen(status)) ||
+    rollcall.tasks({ rootId: id }).some(({ status, stoppedBy }) => isOpen(status) && stoppedBy !== null)
 
   /** A Stop that is awaited inside the app's loop would otherwise never see the ends that it waits for. */
   async function readAhead(): Promise<void> {

@@ -5,6 +5,7 @@ import { type Connection, ConnectionClosed, type FrameTag, RequestRejected, type
 import { type Adapter, type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
 import { type Asked, createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { ExactUsage } from "./exact-usage.ts"
+import { SavedSource } from "./saved-source.ts"
 
 export interface Session {
   readonly live: LiveClient
@@ -81,10 +82,19 @@ export function createSession(
     const served = isRecord(asked.params) ? serve(asked.params) : undefined
     return served?.then((raw) => ({ raw })) ?? (options.onRequest === undefined ? "deny" : options.onRequest(asked))
   }
+  const files = new SavedSource(env)
   const live = createLiveClient(
     rollcall,
     { ...options, onRequest },
-    { adapter, withdrawsRequests: true, request, afterPush, afterExit },
+    {
+      adapter,
+      withdrawsRequests: true,
+      request,
+      beforePush: files.see,
+      afterPush,
+      afterExit,
+      transcriptSource: files.read,
+    },
   )
   const { connection, calls, answers, send, mask } = live
   onAttached(connection)

@@ -4,11 +4,12 @@ import { type Fields, fieldsOf, type Outcome, parseJson, type Signal, textOf } f
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { isAgentTool } from "../identities.ts"
 import { contentText, STOPPED_CALL, tokensOf } from "../messages.ts"
-import { Usage } from "../wire.ts"
+import { END_STATUS } from "../tasks.ts"
+import { countOf, Usage } from "../wire.ts"
 import { outcomeOfSaid, readMessages, readTaskOutput, readTaskStop, reportIn } from "./ends.ts"
 import type { AgentLaunch, RowAuthor, SavedCall } from "./family.ts"
 import type { Call } from "./lives.ts"
-import { countOf } from "./rows.ts"
+import { shellCallOf } from "./shells.ts"
 
 interface Returned {
   readonly call: SavedCall
@@ -32,7 +33,7 @@ const lastMatch = (pattern: RegExp, text: string): string | undefined => [...tex
 function readCall({ id, name, input }: Fields, { family, parentId, at }: RowAuthor): Array<Signal> {
   if (typeof id !== "string") return []
   const tool = textOf(name)
-  if (!isAgentTool(tool)) return family.open({ id, at, tool })
+  if (!isAgentTool(tool)) return family.open({ id, at, tool, shell: shellCallOf(tool, fieldsOf(input)) })
   const { description, subagent_type: role, prompt } = fieldsOf(input)
   const details = { name: textOf(description), role: textOf(role), prompt: textOf(prompt) }
   return family.open({ id, at, tool, launch: { parentId, spawnCallId: id, ...details } })
@@ -47,13 +48,22 @@ function readFailure({ call, launch, text }: Returned, row: Fields, { family, at
   const wasStopped = STOPPED_CALL.test(text) || row.toolDenialKind === "interrupted"
   const outcome: Outcome = wasStopped ? { status: "interrupted" } : { status: "failed", error: text }
   const began = [...family.lives.begin(id, call), ...family.place(id, launch)]
-  return [...began, ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned" })]
+  return [
+    ...began,
+    ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned" }),
+    ...family.shells.afterRunOf(id),
+  ]
 }
 
 function readReturn({ call, launch, text, result }: Returned, { family, at }: RowAuthor): Array<Signal> {
   const named = textOf(result.agentId) ?? lastMatch(AGENT_ID, text)
   const id = named ?? family.childOf(call.id) ?? family.beganDuring(call, at) ?? call.id
-  const details = { role: launch.role ?? textOf(result.agentType), model: textOf(result.resolvedModel) }
+  const details = {
+    role: launch.role ?? textOf(result.agentType),
+    model: textOf(result.resolvedModel),
+    outputFile: textOf(result.outputFile),
+    cwd: textOf(result.worktreePath),
+  }
   const began = [...family.lives.begin(id, call), ...family.place(id, { ...launch, ...details })]
   const status = textOf(result.status) ?? (text.startsWith(LAUNCHED) ? "async_launched" : "completed")
   if (status !== "completed" && status !== "forked") return began
@@ -64,7 +74,11 @@ function readReturn({ call, launch, text, result }: Returned, { family, at }: Ro
   const tokens = lastRequest?.inputTokens || contextTokens
   const outcome = outcomeOfSaid({ said, tokens, isMetered: family.isMetered })
   const sizes = { toolCalls: countOf(result.totalToolUseCount), contextTokens, lastRequest }
-  return [...began, ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned", ...sizes })]
+  return [
+    ...began,
+    ...family.lives.end(id, { at, callId: call.id, outcome, source: "call_returned", ...sizes }),
+    ...family.shells.afterRunOf(id),
+  ]
 }
 
 function readTeammate({ call, launch, result }: Returned, { family }: RowAuthor): Array<Signal> {
@@ -95,7 +109,15 @@ function readResult(block: Fields, row: Fields, given: Fields | undefined, calle
   // These two answer in JSON, so their text has it all.
   const isJson = given === undefined && (tool === "SendMessage" || tool === "TaskStop")
   const result = fieldsOf(isJson ? parseJson(contentText(block.content)) : given)
+  if (tool !== undefined && open?.shell)
+    return family.shells.begin(parentId, open.shell, contentText(block.content), given)
   if (tool === "TaskStop") return readTaskStop(result, caller)
+  // What older versions have in place of TaskStop and TaskOutput.
+  if (tool === "KillShell" || tool === "BashOutput") {
+    const id = textOf(result.shell_id) ?? textOf(result.shellId)
+    const status = tool === "KillShell" ? "interrupted" : END_STATUS.get(textOf(result.status) ?? "")
+    return id === undefined || status === undefined ? [] : family.shells.end(id, status)
+  }
   if (tool === "TaskOutput" || "retrieval_status" in result)
     return readTaskOutput(contentText(block.content), result, caller)
   const resumed = resumedBy(result)

@@ -53,13 +53,16 @@ const cutShort = (status: EndStatus, error: string | undefined): Outcome =>
 
 function readNotice(notice: Notice, isDelivered: boolean, caller: RowAuthor): Array<Signal> {
   const { family, parentId, at } = caller
-  const { id, callId, name, key, toolCalls, contextTokens } = notice
+  const { id, callId, name, key, toolCalls, contextTokens, outputFile } = notice
   const status = END_STATUS.get(notice.status)
   const launch = family.callOf(callId)?.launch
-  if (status === undefined || !(notice.isOfAgent || launch !== undefined || family.isPlaced(id))) return []
+  if (status === undefined) return []
+  if (!(notice.isOfAgent || launch !== undefined || family.isPlaced(id)))
+    return family.shells.end(id, status, outputFile)
   // The root's queue also holds the notices for its children, so only a call or a delivery shows whose child this is.
   const place = launch ?? (isDelivered ? { parentId, name, spawnCallId: callId } : undefined)
   const placed = place === undefined || family.isPlaced(id) ? [] : family.place(id, place)
+  if (outputFile !== undefined && family.isPlaced(id)) placed.push({ type: "describe", id, outputFile })
   const word = { at, key, callId, isDelivered, isOncePerRun: true }
   if (!family.lives.isNew(id, word)) return placed
   // A workflow's result is its script's, which needs no model.
@@ -107,7 +110,8 @@ export function readMessages(row: Fields, caller: RowAuthor): Array<Signal> {
 function readTask({ task_id, task_type, description }: Fields, outcome: Outcome, caller: RowAuthor): Array<Signal> {
   const { family, parentId, at } = caller
   const id = textOf(task_id)
-  if (id === undefined || !(family.isPlaced(id) || task_type === "local_agent")) return []
+  if (id === undefined) return []
+  if (!family.isPlaced(id) && task_type !== "local_agent") return family.shells.end(id, outcome.status)
   const placed = family.isPlaced(id) ? [] : family.place(id, { parentId, name: textOf(description) })
   return [...placed, ...endTask(id, { at, outcome }, caller)]
 }

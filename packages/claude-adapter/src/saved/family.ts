@@ -1,10 +1,20 @@
 // What the files of one session know together: who is whose child.
 
-import { type Details, type Fields, fieldsOf, type SavedFile, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import {
+  type Details,
+  type Fields,
+  fieldsOf,
+  type SavedFile,
+  type Signal,
+  textOf,
+  type Wants,
+} from "@agent-rollcall/core/adapter"
 import { contentText } from "../messages.ts"
+import { countOf } from "../wire.ts"
 import { isChore, looksLikeWarmUp, workflowRunOf } from "./files.ts"
 import { type Call, Lives } from "./lives.ts"
-import { countOf, timeOfRow } from "./rows.ts"
+import { promptIn, timeOfRow } from "./rows.ts"
+import { type ShellCall, Shells } from "./shells.ts"
 import { assignmentIn, Teammates } from "./teammates.ts"
 
 export interface AgentLaunch extends Details {
@@ -16,6 +26,7 @@ export interface SavedCall extends Call {
   readonly tool?: string | undefined
   /** For an Agent call. */
   readonly launch?: AgentLaunch | undefined
+  readonly shell?: ShellCall | undefined
 }
 
 /** Whose row is being read, and its time. */
@@ -25,11 +36,21 @@ export interface RowAuthor {
   readonly at: number | undefined
 }
 
-const WORKFLOW_PREAMBLE = /^\[Workflow harness[^\n]*\n/
+interface Crew {
+  readonly agents: Array<string>
+  taskId?: string
+  /** Of the agent that began last. */
+  reached?: { readonly phase: string; readonly at: number }
+}
+
+const phaseOf = ({ taskId: id, reached }: Crew): Array<Signal> =>
+  id === undefined || reached === undefined ? [] : [{ type: "describe", id, phase: reached.phase }]
 
 export class Kinship {
   readonly root: string
-  readonly lives = new Lives()
+  readonly wants: Wants
+  readonly lives: Lives
+  readonly shells = new Shells()
   readonly teammates = new Teammates()
   /** Whether any caller's own request had a usage. */
   isMetered = false
@@ -46,12 +67,14 @@ export class Kinship {
   /** The prompts of children with no meta file, whose calls are yet to be found. */
   readonly #unmatched = new Map<string, string>()
   /** By workflow run: its agents, and its task once that is known. */
-  readonly #crews = new Map<string, { readonly agents: Array<string>; taskId?: string }>()
+  readonly #crews = new Map<string, Crew>()
   /** The root's file is read last. Until then, another child's file may yet claim a child. */
   #awaitsRoot: boolean
 
-  constructor(root: string, files: ReadonlyArray<SavedFile>) {
+  constructor(root: string, files: ReadonlyArray<SavedFile>, wants: Wants) {
     this.root = root
+    this.wants = wants
+    this.lives = new Lives(wants)
     this.#files = new Set(files.map(({ id }) => id))
     this.#awaitsRoot = this.#files.has(root)
     // A caller's file may be read before its child's.
@@ -79,7 +102,7 @@ export class Kinship {
     return [{ type: "register", id, ...place }]
   }
 
-  #crew(runId: string) {
+  #crew(runId: string): Crew {
     const crew = this.#crews.get(runId) ?? { agents: [] }
     this.#crews.set(runId, crew)
     return crew
@@ -92,17 +115,18 @@ export class Kinship {
     const runId = workflowRunOf(path)
     const firstWords = first.type === "user" ? textOf(contentText(fieldsOf(first.message).content)) : undefined
     const assignment = assignmentIn(firstWords ?? "")
-    const isFramed = firstWords !== undefined && WORKFLOW_PREAMBLE.test(firstWords)
-    const prompt = isFramed
-      ? firstWords.replace(WORKFLOW_PREAMBLE, "").replace(/^ {2}/gm, "")
-      : (assignment ?? firstWords)
+    const prompt = assignment ?? (firstWords && promptIn(firstWords))
     const spawnCallId = textOf(meta.toolUseId)
-    const details = { name: textOf(meta.description), role: textOf(meta.agentType), prompt, spawnCallId }
+    const phase = textOf(meta.workflowPhase)
+    const details = { name: textOf(meta.description), role: textOf(meta.agentType), prompt, spawnCallId, phase }
     const described: Signal = { type: "describe", id, ...details }
     if (runId !== undefined && this.#files.has(this.root)) {
-      const { agents, taskId } = this.#crew(runId)
-      agents.push(id)
-      return taskId === undefined ? [described] : this.place(id, { parentId: taskId, ...details })
+      const crew = this.#crew(runId)
+      const at = timeOfRow(first) ?? 0
+      crew.agents.push(id)
+      if (phase !== undefined && at >= (crew.reached?.at ?? 0)) crew.reached = { phase, at }
+      if (crew.taskId === undefined) return [described]
+      return [...this.place(id, { parentId: crew.taskId, ...details }), ...phaseOf(crew)]
     }
     const isTeammate = meta.taskKind === "in_process_teammate" || assignment !== undefined
     if (isTeammate && !this.isPlaced(id)) this.teammates.addFile(file, prompt)
@@ -180,7 +204,7 @@ export class Kinship {
   launchWorkflow(taskId: string, runId: string): Array<Signal> {
     const crew = this.#crew(runId)
     crew.taskId = taskId
-    return crew.agents.flatMap((id) => this.place(id, { parentId: taskId }))
+    return [...crew.agents.flatMap((id) => this.place(id, { parentId: taskId })), ...phaseOf(crew)]
   }
 
   crewOf(taskId: string): ReadonlyArray<string> {

@@ -1,6 +1,6 @@
 // Weighs what callers say of a child's runs against its own file, which has the last word.
 
-import type { HintSource, Outcome, RunKey, Signal, Tokens } from "@agent-rollcall/core/adapter"
+import type { HintSource, Outcome, RunKey, Signal, Tokens, Wants } from "@agent-rollcall/core/adapter"
 import { nthRun } from "./rows.ts"
 import { Transcript } from "./transcript.ts"
 
@@ -108,15 +108,21 @@ function lateNews(own: Transcript): Array<Signal> {
   const news = own.news()
   const { id, incompleteReason: why } = own.tally
   const reason = why === "call_abandoned" ? why : "partly_reported"
-  return news.length === 0 || why === null ? news : [...news, { type: "gap", id, reason }]
+  const gaps: Array<Signal> = news.length === 0 || why === null ? [] : [{ type: "gap", id, reason }]
+  return [...news, ...gaps, ...own.holes()]
 }
 
 export class Lives {
   readonly #transcripts = new Map<string, Transcript>()
   readonly #runs = new Map<string, HeardRuns>()
+  readonly #wants: Wants
+
+  constructor(wants: Wants) {
+    this.#wants = wants
+  }
 
   transcriptOf(id: string): Transcript {
-    const transcript = this.#transcripts.get(id) ?? new Transcript(id)
+    const transcript = this.#transcripts.get(id) ?? new Transcript(id, this.#wants)
     this.#transcripts.set(id, transcript)
     return transcript
   }
@@ -144,7 +150,7 @@ export class Lives {
     if (own !== undefined) own.runsCalled = runs.calls
     if (!isPastFile) return lateNews(own)
     own?.hear({ run: runs.count })
-    return [{ type: "run", id, run: nthRun(runs.count) }, ...(own?.news() ?? [])]
+    return [{ type: "run", id, run: nthRun(runs.count) }, ...(own === undefined ? [] : [...own.news(), ...own.holes()])]
   }
 
   /** False for a copy of a message that was read before, and for one about an earlier run. */
@@ -169,7 +175,7 @@ export class Lives {
     const run = nthRun(count)
     const outcome = isInFile ? own.correct(ending.outcome) : ending.outcome
     own?.hear({ run: count, end: outcome.status, at })
-    const signals = own?.news() ?? []
+    const signals = own === undefined ? [] : [...own.news(), ...own.holes()]
     if (toolCalls || contextTokens) signals.push({ type: "output", id, run, passive: true, toolCalls, contextTokens })
     // The last request alone. The tally of the child's own file replaces it.
     if (tokens?.inputTokens) signals.push({ type: "call", id, run, messageId: null, tokens, exact: false })

@@ -4,9 +4,6 @@ import { type Fields, fieldsOf, type RunKey, textOf } from "@agent-rollcall/core
 import { blocksOf, contentText } from "../messages.ts"
 import type { Message } from "../wire.ts"
 
-export const countOf = (value: unknown): number | undefined =>
-  typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined
-
 export function timeOfRow({ timestamp }: Fields): number | undefined {
   const at = typeof timestamp === "string" ? Date.parse(timestamp) : NaN
   return Number.isNaN(at) ? undefined : at
@@ -57,6 +54,23 @@ export function replyAfter(before: ReplyState, line: Message, stopReason: string
   const types = blocksOf(line).map(({ type }) => type)
   if (stopReason !== undefined || types.includes("tool_use")) return "work"
   return before === "none" && types.includes("text") ? "maybe_answer" : before
+}
+
+// What a child was told. Claude wraps a follow-up, and the task of a workflow's agent, in words of its own.
+
+const FOLLOW_UP = /^[^\n]* sent a message while you were working:\n([^]*)\n\nAddress this before [^\n]*$/
+const WORKFLOW_PREAMBLE = /^\[Workflow harness[^\n]*\n/
+
+export function promptIn(text: string): string {
+  if (WORKFLOW_PREAMBLE.test(text)) return text.replace(WORKFLOW_PREAMBLE, "").replace(/^ {2}/gm, "")
+  return FOLLOW_UP.exec(text)?.[1] ?? text
+}
+
+/** A message that reached a child at work. The notices of its own tasks come in the same way. */
+export function steeringIn({ attachment }: Fields): string | undefined {
+  const { type, prompt, commandMode } = fieldsOf(attachment)
+  const text = type === "queued_command" && commandMode !== "task-notification" ? contentText(prompt) : ""
+  return /^\s*<(?:task|agent)-notification>/.test(text) ? undefined : textOf(text)
 }
 
 // A forked child's file refers to its parent's history, and then copies the parent's message that made the fork.

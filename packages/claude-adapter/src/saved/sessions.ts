@@ -12,7 +12,10 @@ import {
   type Translation,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { itemsIn, spawnsIn, tokensOf } from "../messages.ts"
+import { titleIn } from "../facts.ts"
+import { unheard } from "../hearing.ts"
+import { NO_WANTS } from "../identities.ts"
+import { contentText, itemsIn, spawnsIn, tokensOf } from "../messages.ts"
 import { missingChildCounts, missingOwnCounts } from "../spend.ts"
 import { Message } from "../wire.ts"
 import { readCalls } from "./calls.ts"
@@ -41,10 +44,11 @@ function readProgress(row: Fields, caller: RowAuthor): Pick<Translation, "signal
   if (line instanceof WrongShape) return { ...skippedFrame("progress", line), signals }
   const run = family.lives.runOfCall(id, callId)
   const { id: messageId = null, model, usage } = line.message
-  signals.push(...itemsIn(line, copy.type).map((item): Signal => ({ type: "output", id, run, item })))
+  // Only the messages that have to do with a tool are sure to be copied.
+  signals.push(...itemsIn(line, copy.type, id, run, undefined), ...unheard(id, family))
   if (usage && model !== "<synthetic>") {
     signals.push({ type: "describe", id, model })
-    signals.push({ type: "call", id, run, messageId, tokens: tokensOf(usage), exact: false })
+    signals.push({ type: "call", id, run, messageId, tokens: tokensOf(usage), exact: false, model })
   }
   return { signals: [...signals, ...readCalls(copy, { ...caller, parentId: id })], problem: missingOwnCounts(copy) }
 }
@@ -68,19 +72,42 @@ function readAsCaller(
   return { signals: readCalls(row, caller), problem: missingChildCounts(row.toolUseResult) }
 }
 
-function rootReader(threadId: string, family: Kinship): (row: Fields) => Translation {
+/** Gives what each row of a root's file adds to its details. A title that the user gave beats one that Claude made up. */
+function rootDescriber(id: string): (row: Fields) => Array<Signal> {
+  let [hasCwd, hasPrompt, hasModel, isNamed] = [false, false, false, false]
   return (row) => {
-    if (!isTelling(row)) return { threadId, signals: [], spawns: spawnsIn(row) }
+    const { type } = row
+    if (type === "custom-title" || (type === "ai-title" && !isNamed)) {
+      isNamed = type === "custom-title"
+      return [{ type: "describe", id, title: textOf(row.customTitle) ?? textOf(row.aiTitle) }]
+    }
+    if (type === "user" ? hasCwd && hasPrompt : type !== "assistant" || hasModel) return []
+    const { content, model: author } = fieldsOf(row.message)
+    const cwd = hasCwd ? undefined : textOf(row.cwd)
+    const prompt = hasPrompt || type !== "user" || row.isMeta === true ? undefined : titleIn(contentText(content))
+    const model = author === "<synthetic>" ? undefined : textOf(author)
+    hasCwd ||= cwd !== undefined
+    hasPrompt ||= prompt !== undefined
+    hasModel ||= model !== undefined
+    return (cwd ?? prompt ?? model) === undefined ? [] : [{ type: "describe", id, cwd, prompt, model }]
+  }
+}
+
+function rootReader(threadId: string, family: Kinship): (row: Fields) => Translation {
+  const describe = rootDescriber(threadId)
+  return (row) => {
+    if (!isTelling(row)) return { threadId, signals: describe(row), spawns: spawnsIn(row) }
     // The oldest versions mix children's rows, with no ids, into the root's file.
     if (row.isSidechain === true) return { threadId, signals: [] }
     const at = timeOfRow(row)
     const { signals, problem } = readAsCaller(row, family, threadId, at)
-    return { threadId, at, signals, problem, spawns: spawnsIn(row) }
+    return { threadId, at, signals: [...describe(row), ...signals], problem, spawns: spawnsIn(row) }
   }
 }
 
 function childReader(file: SavedFile, threadId: string, family: Kinship): (row: Fields) => Translation {
   const transcript = family.lives.transcriptOf(threadId)
+  transcript.beganInBackground = fieldsOf(file.companion).requestShape === "background"
   const fork = new Fork()
   let isFirst = true
   return (line) => {
@@ -93,10 +120,11 @@ function childReader(file: SavedFile, threadId: string, family: Kinship): (row: 
     if (own instanceof WrongShape)
       return { threadId, at, ...skippedFrame(String(row.type), own), signals: transcript.news() }
     if (!isTold) return own.length === 0 ? { threadId, signals: own } : { threadId, at, signals: own }
-    const signals = [...own]
+    const signals = [...transcript.newFacts(), ...own, ...transcript.holes()]
     if (isFirst) signals.push(...family.introduce({ ...file, id: threadId }, row))
     isFirst = false
     if (own.some(isToolCall)) signals.push(...family.noteToolCall(threadId))
+    if (transcript.end !== undefined) signals.push(...family.shells.afterRunOf(threadId))
     const told = readAsCaller(row, family, threadId, at)
     signals.push(...told.signals)
     return { threadId, at, signals, problem: told.problem ?? missingOwnCounts(row), spawns: spawnsIn(row) }
@@ -122,7 +150,8 @@ function readerOf(file: SavedFile, family: Kinship): RowReader {
   }
 }
 
-export const saved: SavedSessions = {
+/** `onOpen` gets what the files of each session know together, before any is read. */
+export const savedSessions = (onOpen?: (family: Kinship) => void): SavedSessions => ({
   home,
   folders: ["projects"],
   identify,
@@ -132,8 +161,16 @@ export const saved: SavedSessions = {
   cluesIn,
   companionOf,
   hasOwnFile: ({ role }) => role !== "workflow",
-  open(_memory, files) {
+  open(_memory, files, wants = NO_WANTS) {
     let family: Kinship | undefined
-    return (file) => readerOf(file, (family ??= new Kinship(file.parentId ?? file.id, files)))
+    return (file) => {
+      if (family === undefined) {
+        family = new Kinship(file.parentId ?? file.id, files, wants)
+        onOpen?.(family)
+      }
+      return readerOf(file, family)
+    }
   },
-}
+})
+
+export const saved = savedSessions()

@@ -8,13 +8,26 @@ import {
   type Signal,
   type TallySignal,
   textOf,
+  type Wants,
 } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { HANDBACK_REFUSED, OUT_OF_TOKENS } from "../endings.ts"
-import type { Reading } from "../identities.ts"
+import { promptItem } from "../hearing.ts"
+import { NO_WANTS, type Reading } from "../identities.ts"
 import { blocksOf, contentText, itemsIn, STOPPED_CALL, tokensOf } from "../messages.ts"
+import type { NumberedStep, StepList } from "../thoughts.ts"
 import { Message } from "../wire.ts"
-import { type Handback, handbackIn, isLastReason, nthRun, replyAfter, type ReplyState, wasCut } from "./rows.ts"
+import {
+  type Handback,
+  handbackIn,
+  isLastReason,
+  nthRun,
+  promptIn,
+  replyAfter,
+  type ReplyState,
+  steeringIn,
+  wasCut,
+} from "./rows.ts"
 import { Requests, Unseen } from "./spend.ts"
 
 const checkMessage = shapeChecker(Message)
@@ -35,6 +48,7 @@ export class Transcript {
   runs = 0
   /** How many runs its callers began. A file with fewer has lost some. */
   runsCalled = 0
+  beganInBackground = false
   /** How the latest run ended. */
   end: EndStatus | undefined
   /** The time of the latest prompt or reply. A tool's result can trail the end of its run. */
@@ -47,9 +61,21 @@ export class Transcript {
   /** A row that is saved twice must not begin a run twice. */
   readonly #rows = new Set<string>()
   #told: TallySignal | undefined
+  #isUnheard = false
+  #cwd: string | undefined
+  #effort: string | undefined
+  #areFactsNew = false
+  #steps: ReadonlyArray<NumberedStep> = []
+  readonly #wants: Wants
 
-  constructor(id: string) {
+  constructor(id: string, wants: Wants = NO_WANTS) {
     this.id = id
+    this.#wants = wants
+  }
+
+  /** Undefined unless thoughts are wanted. */
+  get plan(): StepList | undefined {
+    return this.#wants.thoughts ? { get: () => this.#steps, set: (steps) => (this.#steps = steps) } : undefined
   }
 
   /** Its caller tells of a run that the file does not have. */
@@ -58,8 +84,8 @@ export class Transcript {
   }
 
   get tally(): TallySignal {
-    const { total: tokens, count: steps } = this.requests
-    return { type: "tally", id: this.id, tokens, steps, costUsd: null, incompleteReason: this.#whyIncomplete() }
+    const { tokens, steps, latest } = this.requests.figures
+    return { type: "tally", id: this.id, tokens, steps, latest, costUsd: null, incompleteReason: this.#whyIncomplete() }
   }
 
   #whyIncomplete(): TallySignal["incompleteReason"] {
@@ -85,6 +111,30 @@ export class Transcript {
     return [tally]
   }
 
+  /** Says once that the file lacks some of what the child did. */
+  holes(): Array<Signal> {
+    if (!this.#wants.thoughts || this.#isUnheard) return []
+    const isAnswered = this.end !== undefined || (this.#reply !== "none" && this.#reply !== "work")
+    const lacksAnswer = this.#heard.run === this.runs && this.#heard.end === "completed" && !isAnswered
+    this.#isUnheard = lacksAnswer || this.unseen.lacksRows || this.isBehind || this.runsCalled > this.runs
+    return this.#isUnheard ? [{ type: "unheard", id: this.id }] : []
+  }
+
+  /** Its folder and effort, if the rows have changed them since the last call. */
+  newFacts(): Array<Signal> {
+    if (!this.#areFactsNew) return []
+    this.#areFactsNew = false
+    return [{ type: "describe", id: this.id, cwd: this.#cwd, effort: this.#effort }]
+  }
+
+  /** The first folder is the one that it was given. A `cd` moves only its shell. */
+  #noteFacts(row: Fields): void {
+    const [cwd, effort] = [this.#cwd ?? textOf(row.cwd), textOf(row.effort) ?? this.#effort]
+    this.#areFactsNew ||= cwd !== this.#cwd || effort !== this.#effort
+    this.#cwd = cwd
+    this.#effort = effort
+  }
+
   /** Its caller's word that a run began, or how it ended. */
   hear(heard: Heard): void {
     const { run, end } = this.#heard
@@ -100,7 +150,7 @@ export class Transcript {
 
   read(row: Fields, at: number | undefined): Reading {
     this.unseen.noteRow(row)
-    if (row.type !== "user" && row.type !== "assistant") return this.news()
+    if (row.type !== "user" && row.type !== "assistant") return [...this.#readSteering(row), ...this.news()]
     const line = checkMessage(row)
     if (line instanceof WrongShape) {
       this.unseen.hasLostCall ||= row.type === "assistant"
@@ -110,6 +160,7 @@ export class Transcript {
     if (key && this.#rows.has(key)) return []
     if (key) this.#rows.add(key)
     this.unseen.noteMessage(line, row)
+    this.#noteFacts(row)
     if (blocksOf(line).some(({ type }) => type === "tool_result")) {
       return [...this.#items(line, "user"), ...this.#readHandback(line), ...this.news()]
     }
@@ -133,8 +184,14 @@ export class Transcript {
   }
 
   #items(line: Message, role: "user" | "assistant"): Array<Signal> {
-    const run = nthRun(this.runs)
-    return itemsIn(line, role).map((item) => ({ type: "output", id: this.id, run, item }))
+    return itemsIn(line, role, this.id, nthRun(this.runs), this.plan)
+  }
+
+  #readSteering(row: Fields): Array<Signal> {
+    const text = this.#wants.thoughts && this.runs > 0 ? steeringIn(row) : undefined
+    if (text === undefined) return []
+    const item = { kind: "text", id: `${textOf(row.uuid) ?? text.length}:0`, role: "user", text } as const
+    return [{ type: "thought", id: this.id, run: nthRun(this.runs), item }]
   }
 
   #readUser(line: Message, row: Fields): Array<Signal> {
@@ -152,7 +209,11 @@ export class Transcript {
       return []
     }
     if (isNote || (row.isCompactSummary === true && this.runs > 0)) return []
-    return [...this.#beginAtPrompt(row), ...this.#items(line, "user")]
+    const began = this.#beginAtPrompt(row)
+    const isForwarded = this.runs === 1 && !this.beganInBackground
+    if (began.length === 0 || text === "" || isForwarded) return [...began, ...this.#items(line, "user")]
+    const item = promptItem(this.runs, promptIn(text))
+    return [...began, { type: "output", id: this.id, run: nthRun(this.runs), item }]
   }
 
   #beginAtPrompt(row: Fields): Array<Signal> {
@@ -201,7 +262,11 @@ export class Transcript {
     if (this.requests.count === 0) signals.push({ type: "describe", id: this.id, model })
     signals.push(...this.#items(line, "assistant"))
     const tokens = tokensOf(usage ?? {})
-    this.requests.add(requestId, tokens, stopReason !== undefined && tokens.inputTokens > 0 && !wasCut(row))
+    this.requests.add(
+      requestId,
+      { model: model ?? null, tokens },
+      stopReason !== undefined && tokens.inputTokens > 0 && !wasCut(row),
+    )
     this.#reply = replyAfter(isNew ? "none" : this.#reply, line, stopReason)
     if (this.end === undefined) this.#handback = handbackIn(line) ?? this.#handback
     if (!isLastReason(stopReason)) return signals
