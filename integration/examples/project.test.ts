@@ -18,7 +18,7 @@ test("their tests pass", async () => {
   expect(report).toContain("no spinner is left when Codex dies")
   expect(report).toContain("restore-changes-nothing")
   expect(report).toContain("a child starts, its approval is answered, and Stop ends it")
-  expect(report).toMatch(/ pass 20\n/)
+  expect(report).toMatch(/ pass 22\n/)
 })
 
 test("the adapter is under 200 lines, with its live client and its Layer", () => {
