@@ -133,6 +133,14 @@ describe.each(databases)("roots on $name", ({ fresh, query }) => {
     expect((await store.view("root")).subagents).toEqual(rollcall.list())
   })
 
+  it("stores that a forgotten child takes no input", async () => {
+    const { rollcall, store, write } = await testHost(fresh())
+    await write(root(), spawn("a"), describeAs("a", { takesInput: true }), report("a"))
+    expect([(await store.get("a")).can.send, rollcall.forget("root")]).toEqual([true, true])
+    await rollcall.flush()
+    expect([(await store.get("a")).can.send, rollcall.roots()]).toEqual([false, []])
+  })
+
   it("leaves another host its turn and its shell on a resume, and hears of their end when it dies", async () => {
     const where = fresh()
     const first = await testHost(where)

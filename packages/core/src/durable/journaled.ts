@@ -9,7 +9,16 @@ import { account, applySignals } from "../projection/apply.ts"
 import type { Keeper } from "../projection/keeper.ts"
 import { findNode, findOrAddNode, makeRoot } from "../projection/membership.ts"
 import { State } from "../projection/state.ts"
-import { isAppOwned, isRoot, type Node, type Source, topOf, type TreeLink } from "../projection/tree.ts"
+import {
+  abilities,
+  isAppOwned,
+  isRoot,
+  type Node,
+  type Root,
+  type Source,
+  topOf,
+  type TreeLink,
+} from "../projection/tree.ts"
 import { rollcallOver } from "../rollcall.ts"
 import type { Signal } from "../signal.ts"
 import type { StoredChild } from "../transcripts/kept.ts"
@@ -62,6 +71,17 @@ function takeOver(node: Node, thread: Thread, link: TreeLink, input: Input, sour
   return withTasksCutOff(thread, "connection_lost", source)
 }
 
+/** Nothing can be asked of a forgotten child, and the end of its connection will no longer say so. */
+function storeAsUnable({ tree, clock }: State, ledger: Ledger, root: Root): void {
+  const can = abilities(false, false)
+  for (const node of tree.nodesUnder(root.id)) {
+    const { shown } = node
+    if (shown === null || shown.record.can === can) continue
+    shown.record = Object.freeze({ ...shown.record, can })
+    ledger.note(node, { type: "updated", at: clock.now(), subagent: shown.record })
+  }
+}
+
 function keeperOver(state: State, ledger: Ledger, store: JournalOptions): Keeper {
   const { drafts, claims, pace } = ledger
   return {
@@ -102,6 +122,7 @@ function keeperOver(state: State, ledger: Ledger, store: JournalOptions): Keeper
       claims.leave(link)
     },
     forget(root) {
+      if (root.mount === undefined) storeAsUnable(state, ledger, root)
       claims.forget(root)
       ledger.storedRoots.forget(root.id)
     },
