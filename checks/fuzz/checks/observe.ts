@@ -25,6 +25,9 @@ export interface Observed {
   readonly items: Array<ItemEvent>
   readonly turns: Array<unknown>
   subagents: ReadonlyArray<Subagent>
+  /** Roots and tasks at the end. */
+  overview: unknown
+  openTasks: number
   /** What the way returned, such as its tags. */
   returned: unknown
 }
@@ -35,11 +38,18 @@ function shallow(value: unknown, depth = 12): unknown {
   return depth === 0 ? "deep" : Object.entries(value).map(([key, each]) => [key, shallow(each, depth - 1)])
 }
 
-/** A shortcut may depend on who listens: `all` hears the traces too, and `none` only reads the list at the end. */
+const PRICE = { input: 3, output: 15 }
+
+/** A shortcut may depend on who listens: `all` asks for everything, and `none` only reads the list at the end. */
 export type Listeners = "all" | "usual" | "none"
 
 export async function observe(way: Way, listeners: Listeners = "usual", limits?: Partial<Limits>): Promise<Observed> {
-  const rollcall = createRollcall({ clock: manualClock(), limits })
+  const rollcall = createRollcall({
+    clock: manualClock(),
+    limits,
+    prices: () => PRICE,
+    transcripts: listeners === "all",
+  })
   const seen: Observed = {
     refusal: null,
     diagnostics: [],
@@ -47,9 +57,11 @@ export async function observe(way: Way, listeners: Listeners = "usual", limits?:
     items: [],
     turns: [],
     subagents: [],
+    overview: null,
+    openTasks: 0,
     returned: null,
   }
-  if (listeners === "all") rollcall.onTrace(() => {})
+  if (listeners === "all") for (const listen of [rollcall.onTrace, rollcall.onDelta, rollcall.onRoot]) listen(() => {})
   if (listeners !== "none") {
     rollcall.subscribe((event) => seen.events.push(event))
     rollcall.onDiagnostic((diagnostic) => seen.diagnostics.push(diagnostic))
@@ -65,6 +77,8 @@ export async function observe(way: Way, listeners: Listeners = "usual", limits?:
     seen.refusal = error.message
   }
   seen.subagents = rollcall.list()
+  seen.overview = [rollcall.roots(), rollcall.tasks()]
+  seen.openTasks = rollcall.tasks({ status: "running" }).length
   return seen
 }
 
@@ -72,7 +86,7 @@ const validateEvent = Schema.validateEither(SubagentEvent)
 const validateItem = Schema.validateEither(ItemEvent)
 
 /** What holds for any input at all. */
-export function expectSound({ diagnostics, events, items, subagents }: Observed): void {
+export function expectSound({ diagnostics, events, items, subagents, openTasks }: Observed): void {
   const failure = diagnostics.find(({ code }) => code === "adapter_failed" || code === "listener_failed")
   if (failure) throw new Fault(failure.message, `line ${failure.line}`)
   for (const result of [...events.map((each) => validateEvent(each)), ...items.map((each) => validateItem(each))]) {
@@ -82,6 +96,7 @@ export function expectSound({ diagnostics, events, items, subagents }: Observed)
   if (disorder !== undefined) throw new Fault("Events are in order", disorder)
   const open = subagents.find(({ status }) => isOpen(status))
   if (open) throw new Fault("Nothing is open after the end", show(open))
+  if (openTasks > 0) throw new Fault("No task is open after the end", `${openTasks} are`)
 }
 
 const lastLines = (text: string) =>
