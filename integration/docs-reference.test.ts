@@ -12,6 +12,7 @@ import { settingsFrom } from "../packages/delegation/src/settings.ts"
 import { DEFAULT_WAIT_MS } from "../packages/delegation/src/tools/schemas.ts"
 import { defaultFeedLimits } from "../packages/feed/src/server/api.ts"
 import { DEFAULT_LEASE_MS, DEFAULT_RETRY_MS } from "../packages/store-sql/src/database.ts"
+import { DEFAULT_LISTED_ROOTS } from "../packages/store-sql/src/listing.ts"
 import { exportedFiles, readManifest, ROOT } from "../scripts/checkout.ts"
 import live from "./live/package.json" with { type: "json" }
 import { headingsOf, type Table, tablesOf } from "./support/markdown.ts"
@@ -83,6 +84,7 @@ describe("the manual lists once", () => {
       ...defaultsIn("node/src/live/reconnect.ts"),
       leaseMs: DEFAULT_LEASE_MS,
       retryMs: DEFAULT_RETRY_MS,
+      listedRoots: DEFAULT_LISTED_ROOTS,
       ...defaultsIn("store-sql/src/sql/reads.ts"),
       ...Object.fromEntries(Object.entries(settingsFrom({})).filter(([, value]) => typeof value === "number")),
       timeout_ms: DEFAULT_WAIT_MS,
