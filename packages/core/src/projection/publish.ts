@@ -5,7 +5,7 @@ import { billedUsdOf } from "../lifecycle/cost.ts"
 import { type Identity, openingRecordOf, recordOf } from "../lifecycle/record.ts"
 import { usageOf } from "../lifecycle/spend.ts"
 import { keepsBusy, statusOf } from "../lifecycle/status.ts"
-import { lifeWith, type Thread, threadWith } from "../lifecycle/thread.ts"
+import { initialLife, initialSpend, lifeWith, type Thread, threadWith } from "../lifecycle/thread.ts"
 import { isOpen, type Subagent, type SubagentEvent } from "../model.ts"
 import { sendItem } from "./items.ts"
 import { turnOf } from "./roots.ts"
@@ -135,6 +135,15 @@ function turnDigest(thread: Thread): string {
 
 function publishTurn(state: State, node: Node, root: Root): void {
   const { toldTurn, thread } = node
+  // To learn a root's title or folder is no news of a turn.
+  if (
+    toldTurn === null &&
+    thread.life === initialLife &&
+    thread.spend === initialSpend &&
+    !thread.willWake &&
+    !billedUsdOf(thread)
+  )
+    return
   node.toldTurn = thread
   if (!state.outbox.turns.isHeard) return
   if (toldTurn !== null && turnDigest(toldTurn) === turnDigest(thread)) return
