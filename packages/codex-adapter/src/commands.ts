@@ -2,6 +2,7 @@
 // one. Its item just stays open while the thread goes on, and completes when its process ends.
 
 import { type Fields, fieldsOf, type Signal, type TaskSignal, textOf } from "@agent-rollcall/core/adapter"
+import { jsonEntries } from "@agent-rollcall/core/internal"
 import { type Context, isRecent, noteHeard } from "./context.ts"
 import { isBehind } from "./unseen.ts"
 
@@ -21,23 +22,24 @@ export interface Command {
 /** The commands whose calls have not returned, and those that are tasks. A thread with none has no entry. */
 type Place = "calling" | "background"
 
-function load({ local }: Memory, place: Place, threadId: string): Array<Command> {
-  const text = local.get(`${place}:${threadId}`)
-  return text === undefined ? [] : JSON.parse(text)
+const PLACES = {
+  calling: jsonEntries<ReadonlyArray<Command>>("calling:"),
+  background: jsonEntries<ReadonlyArray<Command>>("background:"),
 }
 
-function save({ local }: Memory, place: Place, threadId: string, commands: ReadonlyArray<Command>): void {
-  if (commands.length === 0) local.delete(`${place}:${threadId}`)
-  else local.set(`${place}:${threadId}`, JSON.stringify(commands))
-}
+const load = ({ local }: Memory, place: Place, threadId: string): ReadonlyArray<Command> =>
+  PLACES[place](local).get(threadId) ?? []
+
+const save = ({ local }: Memory, place: Place, threadId: string, commands: ReadonlyArray<Command>): void =>
+  PLACES[place](local).set(threadId, commands.length === 0 ? undefined : commands)
 
 export const commandsOf = (memory: Memory, threadId: string): Array<Command> => [
   ...load(memory, "background", threadId),
   ...load(memory, "calling", threadId),
 ]
 
-export const isCalling = ({ local }: Memory, threadId: string, itemId: unknown): boolean =>
-  local.get(`calling:${threadId}`)?.includes(`{"id":"${textOf(itemId)}"`) ?? false
+export const isCalling = (memory: Memory, threadId: string, itemId: unknown): boolean =>
+  load(memory, "calling", threadId).some(({ id }) => id === itemId)
 
 // ---- As tasks
 
@@ -110,11 +112,6 @@ export function commandBegan(memory: Memory, threadId: string, command: Command)
 
 export function commandEnded(memory: Memory, threadId: string, itemId: string, item: Fields): Array<Signal> {
   noteHeard(memory, "commands", threadId)
-  // Most commands run alone, and end within their call.
-  if (memory.local.get(`calling:${threadId}`)?.lastIndexOf('{"id":') === 1 && isCalling(memory, threadId, itemId)) {
-    save(memory, "calling", threadId, [])
-    return []
-  }
   for (const place of ["calling", "background"] as const) {
     const commands = load(memory, place, threadId)
     const others = commands.filter(({ id }) => id !== itemId)

@@ -1,6 +1,7 @@
 // A thread's model may change between turns, or for one turn. Its usage does not name it, and pricing needs to know.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { jsonEntries } from "@agent-rollcall/core/internal"
 import type { Context } from "./context.ts"
 import { latestTurnOf } from "./turns.ts"
 
@@ -12,12 +13,11 @@ interface Models {
   readonly ofTurn?: string | undefined
 }
 
-function load({ local }: Context, id: string): Models | undefined {
-  const text = local.get(`models:${id}`)
-  return text === undefined ? undefined : JSON.parse(text)
-}
+const modelsIn = jsonEntries<Models>("models:")
 
-const save = ({ local }: Context, id: string, models: Models): void => local.set(`models:${id}`, JSON.stringify(models))
+const load = ({ local }: Context, id: string): Models | undefined => modelsIn(local).get(id)
+
+const save = ({ local }: Context, id: string, models: Models): void => modelsIn(local).set(id, models)
 
 /** Undefined for the model that the thread began with. */
 export function modelOfTurn(context: Context, id: string, turnId: string | null | undefined): string | undefined {

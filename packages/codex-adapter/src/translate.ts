@@ -243,7 +243,16 @@ const OUTPUT = new RegExp(
     String.raw`"itemId":"([\w-]+)","delta":${JSON_STRING}\}(?:,"emittedAtMs":([1-9]\d*))?\}$`,
 )
 
-const stampOf = (digits: string | undefined): number | undefined => (digits === undefined ? undefined : Number(digits))
+const EXACT_DIGITS = 15
+
+/** As `Number`, which takes a twentieth of a delta's time. */
+function stampOf(digits: string | undefined): number | undefined {
+  if (digits === undefined) return undefined
+  if (digits.length > EXACT_DIGITS) return Number(digits)
+  let stamp = 0
+  for (let n = 0; n < digits.length; n++) stamp = stamp * 10 + (digits.charCodeAt(n) - 48)
+  return stamp
+}
 
 /** Whoever wants a delta's text needs it parsed. */
 function skim(text: string, context: Context): Translation | undefined {

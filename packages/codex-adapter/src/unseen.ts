@@ -1,6 +1,7 @@
 // Spend that no figure shows, and work that no item does. The gaps and the phases of a turn are shared with saved threads.
 
-import { type Fields, fieldsOf, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { jsonEntries } from "@agent-rollcall/core/internal"
 import { type Context, isRecent, predates } from "./context.ts"
 import type { Thread, Turn } from "./wire.ts"
 
@@ -56,27 +57,11 @@ interface Calls {
   reconnects?: string | undefined
 }
 
-const CACHED_THREADS = 1000
+const callsIn = jsonEntries<Calls>("calls:")
 
-/** By connection and thread: what was last saved, which spares most frames a parse. */
-const caches = new WeakMap<
-  Memory,
-  Map<string, { readonly key: string; readonly text: string; readonly calls: Calls }>
->()
+const load = ({ local }: Context, id: string): Calls | undefined => callsIn(local).get(id)
 
-function load({ local }: Context, id: string): Calls | undefined {
-  const cached = caches.get(local)?.get(id)
-  const text = local.get(cached?.key ?? `calls:${id}`)
-  return text === undefined ? undefined : text === cached?.text ? cached.calls : JSON.parse(text)
-}
-
-function save({ local }: Context, id: string, calls: Calls): void {
-  let cache = caches.get(local)
-  if (cache === undefined || cache.size >= CACHED_THREADS) caches.set(local, (cache = new Map()))
-  const entry = { key: cache.get(id)?.key ?? `calls:${id}`, text: JSON.stringify(calls), calls }
-  cache.set(id, entry)
-  local.set(entry.key, entry.text)
-}
+const save = ({ local }: Context, id: string, calls: Calls): void => callsIn(local).set(id, calls)
 
 export function noteResent(context: Context, { id, turns }: Thread): void {
   const calls = Array.isArray(turns) && turns.length > 0 ? load(context, id) : undefined

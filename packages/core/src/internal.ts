@@ -43,6 +43,7 @@ export { roomIn } from "./rollcall.ts"
 export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./lifecycle/tokens.ts"
 export { noTokens } from "./lifecycle/thread.ts"
+export { jsonEntries } from "./json-entries.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
 
 // For the price list and delegation

@@ -1,6 +1,7 @@
 // The bounds on size and time, and what holds lists, text and memory to them.
 
 import type { Memory } from "./adapter-contract.ts"
+import { HeldEntries, type JsonEntries } from "./json-entries.ts"
 
 /** The bounds on size and time. Each is a whole number. */
 export interface Limits {
@@ -109,6 +110,7 @@ export class BoundedMemory implements Memory {
   // Deleted, but still in `#young`. Each time that a large Map loses a key and gets it back, that key is slower to find.
   readonly #deleted = new Set<string>()
   readonly #generation: number
+  #holders: ReadonlyArray<{ readonly release: () => void }> = []
 
   constructor(limit: number, saved: SavedMemory = []) {
     this.#generation = Math.ceil(limit / 2)
@@ -140,13 +142,21 @@ export class BoundedMemory implements Memory {
     if (this.#young.has(key) && this.#deleted.add(key).size >= DELETIONS_AT_ONCE) this.#purge()
   }
 
+  hold<A>(prefix: string): JsonEntries<A> {
+    const entries = new HeldEntries<A>(this, prefix)
+    this.#holders = [...this.#holders, entries]
+    return entries
+  }
+
   clear(): void {
+    for (const holder of this.#holders) holder.release()
     this.#young.clear()
     this.#old.clear()
     this.#deleted.clear()
   }
 
   save(): SavedMemory {
+    for (const holder of this.#holders) holder.release()
     const old = [...this.#old].filter(([key]) => !this.#young.has(key))
     return old.concat([...this.#young].filter(([key]) => !this.#deleted.has(key)))
   }

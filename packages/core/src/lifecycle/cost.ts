@@ -4,7 +4,7 @@ import { type PriceLookup, sumUsd } from "../prices.ts"
 import type { CallSignal } from "../signal.ts"
 import { withEstimate } from "./estimate.ts"
 import type { Input } from "./reduce.ts"
-import { countedAs, ROUNDING_USD, tokensOf } from "./spend.ts"
+import { countedAs, replacingCall, ROUNDING_USD, tokensOf } from "./spend.ts"
 import { type CountedCall, type Reported, spendWith, type Thread, threadWith, withExtras } from "./thread.ts"
 import { countOf } from "./tokens.ts"
 
@@ -12,7 +12,7 @@ const withReported = (thread: Thread, changes: Reported): Thread =>
   withExtras(thread, { reported: { ...thread.extras?.reported, ...changes } })
 
 function withCall(thread: Thread, call: CountedCall, changed: CountedCall): Thread {
-  const calls = thread.spend.calls.map((each) => (each === call ? changed : each))
+  const calls = replacingCall(thread.spend.calls, call, changed)
   return threadWith(thread, { spend: spendWith(thread.spend, { calls }) })
 }
 

@@ -144,12 +144,13 @@ class Reckoning {
       return
     }
     const both = {
-      ...pool,
+      models: pool.models,
+      at: pool.at,
       tokens: addTokens(pool.tokens, batch.tokens),
       leastInput: Math.min(pool.leastInput, batch.leastInput),
       mostInput: Math.max(pool.mostInput, batch.mostInput),
     }
-    estimate.waiting = estimate.waiting.with(estimate.waiting.indexOf(pool), both)
+    estimate.waiting = estimate.waiting.map((other) => (other === pool ? both : other))
   }
 }
 
@@ -168,6 +169,9 @@ function addGrowth(reckoning: Reckoning, added: Tokens, spent: Tokens, input: In
   reckoning.addUnsized(subtractTokens(added, tokens), spent)
 }
 
+const hasNewCall = ({ spend: before }: Thread, { spend: after }: Thread): boolean =>
+  after.calls.at(-2) === before.calls.at(-1) && after.calls.length > 1
+
 export function withEstimate(
   before: Thread,
   thread: Thread,
@@ -180,7 +184,9 @@ export function withEstimate(
   const spent = tokensOf(spend)
   const requests = input.type === "tally" ? input.requests : undefined
   const isByCall = input.type === "call" && spend.total === null && spend.tally === undefined
-  const [was, call] = isByCall ? [countedAs(before.spend, input), countedAs(spend, input)] : []
+  const [was, call] = isByCall
+    ? [hasNewCall(before, thread) ? undefined : countedAs(before.spend, input), countedAs(spend, input)]
+    : []
   const isNamedNow = was?.model !== call?.model || (waiting.length > 0 && modelOf(thread) !== modelOf(before))
   if (isSame(covered, spent) && !isNamedNow && (requests === undefined || countOf(spent) === 0)) return thread
 
@@ -212,6 +218,7 @@ export function unpricedModelsOf({ extras }: Thread): ReadonlyArray<string> {
   const { unpriced, waiting } = extras?.estimate ?? BLANK
   if (waiting.length === 0) return none
   const hasUnnamed = waiting.some(({ models }) => models.length === 0)
+  if (!hasUnnamed && unpriced.length === 1) return Object.freeze(unpriced)
   return Object.freeze([...new Set(hasUnnamed ? [...unpriced, UNNAMED] : unpriced)].sort())
 }
 

@@ -15,6 +15,7 @@ import type {
   WaitSignal,
 } from "../signal.ts"
 import { withFacts } from "./facts.ts"
+import { mayHold, succeeding } from "./sieve.ts"
 import {
   onCall,
   onGap,
@@ -46,6 +47,7 @@ import {
 import { onTask, onTaskVerdict, type TaskVerdict, withTasksCutOff } from "./tasks.ts"
 import {
   DETAIL_FIELDS,
+  extrasWith,
   lifeWith,
   spendWith,
   type Thread,
@@ -261,11 +263,14 @@ const isOfRequest = (sight: string): boolean => sight.startsWith("?")
 /** Null if it was seen before. */
 function markSeen(thread: Thread, sight: string, { rememberedIds }: Limits): Thread | null {
   const { seen } = thread
-  if (seen.includes(sight)) return null
-  const marked = threadWith(thread, { seen: appendBounded(seen, sight, rememberedIds) })
-  if (seen.length < rememberedIds) return marked
-  const dropped = seen.slice(0, seen.length - rememberedIds + 1).filter((old) => !isOfRequest(old)).length
-  return withExtras(marked, { forgottenItems: (thread.extras?.forgottenItems ?? 0) + dropped })
+  // A repeat is mostly of the latest.
+  if (seen.at(-1) === sight || (mayHold(seen, sight, String) && seen.lastIndexOf(sight) >= 0)) return null
+  const next = succeeding(seen, appendBounded(seen, sight, rememberedIds), sight)
+  let dropped = 0
+  for (let n = seen.length - rememberedIds; n >= 0; n--) dropped += Number(!isOfRequest(seen[n] ?? ""))
+  if (dropped === 0) return threadWith(thread, { seen: next })
+  const forgottenItems = (thread.extras?.forgottenItems ?? 0) + dropped
+  return threadWith(thread, { seen: next, extras: extrasWith(thread.extras, { forgottenItems }) })
 }
 
 /** How many items its transcript has had. */

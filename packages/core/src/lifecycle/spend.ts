@@ -4,6 +4,7 @@
 import { appendBounded, type Limits } from "../limits.ts"
 import type { IncompleteReason, Tokens, Usage } from "../model.ts"
 import type { BillReading, CallSignal, GapSignal, TallySignal, TotalSignal } from "../signal.ts"
+import { mayHold, succeeding } from "./sieve.ts"
 import {
   type Bill,
   type Books,
@@ -127,10 +128,17 @@ const isOwed = ({ id, tokens }: Pick<CountedCall, "id" | "tokens">): boolean =>
   id !== null && !exceeds(tokens, noTokens)
 
 /** The remembered call that this signal tells of. */
-export const countedAs = ({ calls }: ThreadSpend, { messageId: id, tokens }: CallSignal): CountedCall | undefined =>
-  calls.findLast((call) =>
+const idOfCall = ({ id }: CountedCall): string | null => id
+
+export function countedAs({ calls }: ThreadSpend, { messageId: id, tokens }: CallSignal): CountedCall | undefined {
+  if (id !== null && calls.at(-1)?.id !== id && !mayHold(calls, id, idOfCall)) return undefined
+  return calls.findLast((call) =>
     call.id === null || id === null ? call.tokens.inputTokens === tokens.inputTokens : call.id === id,
   )
+}
+
+export const replacingCall = (calls: ThreadSpend["calls"], call: CountedCall, changed: CountedCall) =>
+  succeeding(calls, calls.with(calls.lastIndexOf(call), changed))
 
 export function onCall(before: ThreadSpend, signal: CallSignal, wire: number | null, remembered: number): ThreadSpend {
   const { messageId: id, tokens } = signal
@@ -141,7 +149,7 @@ export function onCall(before: ThreadSpend, signal: CallSignal, wire: number | n
     const highest = maxTokens(tokens, known.tokens)
     return spendWith(spend, {
       sumOfCalls: addTokens(spend.sumOfCalls, subtractTokens(highest, known.tokens)),
-      calls: spend.calls.map((call) => (call === known ? { ...call, tokens: highest } : call)),
+      calls: replacingCall(spend.calls, known, { ...known, tokens: highest }),
       steps: spend.steps + (isOwed(known) ? 1 : 0),
       isCurrent: true,
     })
@@ -156,7 +164,7 @@ export function onCall(before: ThreadSpend, signal: CallSignal, wire: number | n
   const forgetsOwed = spend.calls.length >= remembered && oldest !== undefined && isOwed(oldest)
   return spendWith(forgetsOwed ? withGap(spend, "partly_reported") : spend, {
     sumOfCalls: spend.sumOfCalls === noTokens ? tokens : addTokens(spend.sumOfCalls, tokens),
-    calls: appendBounded(spend.calls, { id, tokens, wire }, remembered),
+    calls: succeeding(spend.calls, appendBounded(spend.calls, { id, tokens, wire }, remembered), id),
     forgottenUntil: forgotten === null ? spend.forgottenUntil : Math.max(forgotten, spend.forgottenUntil ?? 0),
     steps: spend.steps + (isCounted ? 1 : 0),
     isCurrent: spend.isCurrent || isCounted,

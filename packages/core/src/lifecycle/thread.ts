@@ -352,8 +352,7 @@ export interface Extras {
 }
 
 /** Written out for the same reason as `lifeWith`. */
-export function withExtras(thread: Thread, changes: Extras): Thread {
-  const { extras } = thread
+export function extrasWith(extras: Extras | undefined, changes: Extras): Extras {
   const copy = {
     runs: extras?.runs,
     runStartedAt: extras?.runStartedAt,
@@ -366,8 +365,11 @@ export function withExtras(thread: Thread, changes: Extras): Thread {
     isUnheard: extras?.isUnheard,
     forgottenItems: extras?.forgottenItems,
   } satisfies Record<keyof Extras, unknown>
-  return threadWith(thread, { extras: Object.assign(copy, changes) })
+  return Object.assign(copy, changes)
 }
+
+export const withExtras = (thread: Thread, changes: Extras): Thread =>
+  threadWith(thread, { extras: extrasWith(thread.extras, changes) })
 
 /** All that is known of a thread, be it a root, a child, or neither yet. It is plain, immutable data. */
 export interface Thread {

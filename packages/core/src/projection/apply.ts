@@ -4,10 +4,10 @@ import type { StopVerdict } from "../api.ts"
 import { withDollars } from "../lifecycle/cost.ts"
 import { type Input, isOwnNote, reduce } from "../lifecycle/reduce.ts"
 import { withPastRuns } from "../lifecycle/runs.ts"
-import { dueOf, isSpared, needsConnection, type Reason } from "../lifecycle/status.ts"
+import { dueOf, isMereProgress, isSpared, needsConnection, type Reason } from "../lifecycle/status.ts"
 import { hasOpenTasks } from "../lifecycle/tasks.ts"
 import { type Thread, withExtras } from "../lifecycle/thread.ts"
-import type { Signal } from "../signal.ts"
+import type { OutputSignal, Signal } from "../signal.ts"
 import { publishDelta, publishItem } from "./items.ts"
 import { declareRoot, findOrAddNode, leaveWaitlist, NOBODY, recall, register, trimWaitlist } from "./membership.ts"
 import { commit, isActivityDue, refreshAbilities } from "./publish.ts"
@@ -29,10 +29,16 @@ export function account(state: State, node: Node, link: TreeLink): void {
 
 /** What follows from the reducer's step: the runs that are over, and the dollars. A root keeps only its latest turn. */
 function withBooks(state: State, node: Node, before: Thread, after: Thread, input: Input, source: Source): Thread {
-  const mayCost = input.type === "cost" || input.type === "call"
-  if (after === before && !mayCost && !("run" in input && input.run?.key !== after.life.key)) return after
-  const thread = isRoot(node) ? after : withPastRuns(before, after, input, source, state.limits)
-  return withDollars(before, thread, input, source.at, state.prices)
+  const { type } = input
+  const key = "run" in input ? input.run?.key : undefined
+  const isOfRuns =
+    after.life.run !== before.life.run ||
+    after.life.end !== before.life.end ||
+    (key !== undefined && key !== after.life.key)
+  const thread = isOfRuns && !isRoot(node) ? withPastRuns(before, after, input, source, state.limits) : after
+  const mayCost =
+    type === "cost" || type === "call" || type === "total" || type === "tally" || after.details !== before.details
+  return mayCost ? withDollars(before, thread, input, source.at, state.prices) : thread
 }
 
 /** Whether the thread itself has just shown that it is at work. */
@@ -63,11 +69,23 @@ function noteActivity(state: State, node: Node, before: Thread, at: number | nul
 const isAside = (node: Node, input: Input): boolean =>
   isOwnNote(input) || (isRoot(node) && (input.type === "describe" || input.type === "cost" || input.type === "task"))
 
+/** Most frames are deltas of a child at work, which change nothing but the time of its last activity. */
+function isQuiet(node: Node, link: TreeLink, signal: OutputSignal, { at, mark }: Source): boolean {
+  const { life } = node.thread
+  if (node.shown === null || node.link !== link || node.isElsewhere || mark !== undefined) return false
+  return isMereProgress(life, signal) && (at === null || (life.startedAt !== null && life.startedAt <= at))
+}
+
 /** Gives false for an input that a store has taken before. */
 export function step(state: State, link: TreeLink, node: Node, input: Input, source: Source): boolean {
   const before = node.thread
   const admitted = state.keeper.admit(node, link, input, source)
   if (admitted === null) return false
+  if (admitted === before && input.type === "output" && isQuiet(node, link, input, source)) {
+    if (!input.passive && noteActivity(state, node, before, source.at)) state.touched.push(node)
+    trace(state, node, "output", "progress", source.line)
+    return true
+  }
   const { thread: reduced, reason, item } = reduce(admitted, input, source, state.limits)
   node.thread = withBooks(state, node, admitted, reduced, input, source)
   const isDue = isActivity(input, reason) && noteActivity(state, node, admitted, source.at)

@@ -9,7 +9,7 @@ import { BoundedMemory } from "../limits.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
 import { applySignals, applyVerdict, cutOff, dropLink, endTimers, moveHome, step, tick } from "./apply.ts"
-import { asText, isLongerThan, parseFrame, UNREADABLE, wellFormed } from "./frames.ts"
+import { asText, isLongerThan, parseFrame, UNREADABLE, wellFormed, wellSkimmed } from "./frames.ts"
 import { wantsItems } from "./items.ts"
 import { declareRoot, findNode, findOrAddNode } from "./membership.ts"
 import { listenIn } from "./outbox.ts"
@@ -194,7 +194,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     try {
       const text = asText(frame)
       const skimmed = text !== null && direction === "in" ? translator.skim?.(text) : undefined
-      if (skimmed !== undefined) return wellFormed(skimmed)
+      if (skimmed !== undefined) return wellSkimmed(skimmed)
       const value = text === null ? frame : parseFrame(text, (code, message) => report(code, message, line), mask)
       // Plain words between frames are a program's chatter, and no torn frame.
       if (value === UNREADABLE) return text?.includes("{") ? unreadable(line, direction) : NOTHING

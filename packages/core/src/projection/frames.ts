@@ -217,6 +217,20 @@ function unknownType(signal: unknown): TypeError {
   return new TypeError(`it returned a signal of the unknown type ${JSON.stringify(type)}.`)
 }
 
+/** The one signal of a streamed delta, which most frames are. It is checked without the table. */
+function isSoundProgress({ type, id, run, item, activity, toolCalls, contextTokens }: Fields): boolean {
+  const isBare = item === undefined && activity === undefined && toolCalls === undefined && contextTokens === undefined
+  return type === "output" && isBare && isText(id) && inRunKey(run) === undefined
+}
+
+/** As `wellFormed`, for what a shortcut gives. */
+export function wellSkimmed(translation: Translation): Translation {
+  const given: unknown = translation
+  const isOfThread = isRecord(given) && isText(given.threadId) && given.spawns === undefined
+  const signal: unknown = isOfThread && Array.isArray(given.signals) && given.signals.length === 1 && given.signals[0]
+  return isRecord(signal) && isSoundProgress(signal) ? translation : wellFormed(translation)
+}
+
 /** Gives the translation back, or throws. */
 export function wellFormed(translation: Translation): Translation {
   const given: unknown = translation
