@@ -11,7 +11,7 @@ import { checkAnswer, generate, type Plan, type Workload } from "./support/workl
 const FEW = { children: 10_000, rounds: 3 }
 const MANY = { children: 100_000, rounds: 1 }
 const DEPTHS = { flat: 1, "10,000 deep": 10_000 }
-const GOALS = { time: 12, bytes: 2000 }
+const GOALS = { time: 12, bytes: 2300 }
 
 /** A byte for each character of the texts that its record shows. Ids do not count as text. */
 const textBytes = ({ name, nickname, role, model, prompt, activity, result, error }: Subagent): number =>

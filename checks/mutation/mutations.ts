@@ -252,8 +252,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 7: totals add up",
     file: "lifecycle/spend.ts",
-    from: "total: maxTokens(tokens,",
-    to: "total: addTokens(tokens,",
+    from: "maxTokens(tokens, spend.total)",
+    to: "addTokens(tokens, spend.total)",
   },
   {
     name: "Rule 7: what a fork inherited is counted",

@@ -72,7 +72,8 @@ function readCounter(
 ): Counted {
   const asItStands = { counter, total: tokens }
   if (last === undefined) return asItStands
-  const { runKey } = last
+  // The thread's own copy of the text, so that the frame's is not kept too.
+  const runKey = last.runKey === currentKey ? currentKey : last.runKey
   const moved = (first: Tokens, carried: Tokens, isInDoubt = false): Counted => ({
     counter: { reading: tokens, at: wire, runKey, first, carried },
     total: carried === noTokens ? tokens : addTokens(tokens, carried),
@@ -113,7 +114,7 @@ export function onTotal(
   const inherited = spend.total === null ? (signal.inherited ?? noTokens) : spend.inherited
   const grew = exceeds(tokens, spend.total ?? inherited)
   return spendWith(exceeds(inherited, noTokens) ? withGap(spend, "inherited_estimated") : spend, {
-    total: maxTokens(tokens, spend.total ?? noTokens),
+    total: spend.total === null ? tokens : maxTokens(tokens, spend.total),
     counter,
     inherited,
     steps: spend.steps + (grew ? 1 : 0),

@@ -398,10 +398,12 @@ function onReport(
   if (resultFollows && result === null && life.end === null) {
     return [hold(life, "reported", said, moment), "report_held"]
   }
+  const draft = said.draft ?? (dropsDraft ? null : life.draft)
   const ended = move(life, "report", {
     end: endOf(said.status, cause ?? "reported"),
     result,
-    draft: said.draft ?? (dropsDraft ? null : life.draft),
+    // The same text came in two frames, and one copy will do.
+    draft: draft === result ? result : draft,
     error: said.error ?? held?.error ?? null,
     grace: mayLinger && said.status === "completed" ? { since: moment.now } : null,
     endedAt: moment.at,
