@@ -2,7 +2,7 @@ import { expect, test } from "vitest"
 import { createRollcall } from "../src/index.ts"
 import { setDeaf } from "../src/internal.ts"
 import { ask, call, linger, nextTurn, register, report, root, run, tokens } from "./harness.ts"
-import { panel } from "./panel.ts"
+import { panel, task } from "./panel.ts"
 
 let calls = 0
 const spend = (id, count, more) => call(id, `m${calls++}`, tokens(count - 1, 1), more)
@@ -57,6 +57,17 @@ test("a root's cap counts the root and every child, spares other roots, and stop
   push(run("root", "t2"))
   await nextTurn()
   expect(rollcall.root("root").turn).toMatchObject({ id: "t2", status: "interrupted" })
+  expect(trips).toHaveLength(2)
+})
+
+test("a turn that begins while the guard's Stop waits for a shell is stopped too", async () => {
+  const control = { stopTask: async () => {} }
+  const { push, rollcall, trips } = panel({ guard: { tokensPerRoot: 100, action: "stop" }, control })
+  push(run("root"), task("root", "sh"), spend("root", 200))
+  await nextTurn()
+  push(run("root", "t2"), task("root", "sh", "interrupted"))
+  await nextTurn()
+  expect(rollcall.root("root")).toMatchObject({ state: "idle", turn: { id: "t2", status: "interrupted" } })
   expect(trips).toHaveLength(2)
 })
 

@@ -44,6 +44,18 @@ test("a transcript has every kind of item once, with its run, and is the same af
   expect(await restored(rollcall, { transcripts: true }).transcript("a")).toEqual(page)
 })
 
+test("a run that begins between two pages of a whole transcript shows in the second", async () => {
+  const { rollcall, push } = talking(["1", "2"])
+  push(report("a"))
+  const first = await rollcall.transcript("a", { limit: 1 })
+  push(run("a", "t2"), say("a", "3"))
+  expect(await rollcall.transcript("a", { after: first.next })).toMatchObject({
+    items: [text("2"), text("3", 2)],
+    complete: false,
+    incompleteReason: "still_open",
+  })
+})
+
 test("pages follow on with no gap while the child talks, and a cursor outlasts a restart", async () => {
   const { rollcall, push } = talking(["1", "2", "3"])
   const first = await rollcall.transcript("a", { limit: 2 })

@@ -39,8 +39,9 @@ interface Listening {
 
 interface RootWatch {
   readonly told: Set<string>
-  /** How many runs its tree had had when the guard's last Stop was over. */
-  runsAtStop: number | "stopping"
+  /** How many runs its tree had had when the guard's last Stop began. */
+  runsAtStop: number
+  openStops: number
 }
 
 class Watch {
@@ -75,7 +76,7 @@ class Watch {
     const root = tree.roots.get(id)
     if (root === undefined) return
     const sums = sumsOf(overview.context, root)
-    const watch = this.#roots.get(root) ?? { told: new Set(), runsAtStop: -1 }
+    const watch = this.#roots.get(root) ?? { told: new Set(), runsAtStop: -1, openStops: 0 }
     this.#roots.set(root, watch)
     const isFirst = (key: string): boolean => !watch.told.has(key) && Boolean(watch.told.add(key))
     if (this.#guard.usdPerRoot !== undefined && sums.tree.hasUnpricedTokens) {
@@ -90,12 +91,16 @@ class Watch {
     for (const cap of ["tokensPerRoot", "usdPerRoot"] as const) {
       if (spent[cap] <= (this.#guard[cap] ?? Infinity)) continue
       // A root that is past its cap is stopped each time that something in it begins to work.
-      const hasBegunAgain = watch.runsAtStop !== "stopping" && sums.counts.runs > watch.runsAtStop
+      const hasBegunAgain = watch.openStops === 0 && sums.counts.runs > watch.runsAtStop
       if (!isFirst(cap) && !(this.#action === "stop" && hasBegunAgain && rootState !== "idle")) continue
-      watch.runsAtStop = "stopping"
-      void this.#trip(cap, spent[cap], id, null).then(
-        () => (watch.runsAtStop = sumsOf(overview.context, root).counts.runs),
-      )
+      watch.runsAtStop = sums.counts.runs
+      watch.openStops++
+      void this.#trip(cap, spent[cap], id, null).then(() => {
+        watch.openStops--
+        // A Stop that only waits for tasks to end asks no run that begins meanwhile.
+        const record = overview.root(id)
+        if (record !== undefined) this.onRoot(record)
+      })
     }
   }
 

@@ -121,17 +121,21 @@ async function find(state: State, id: string): Promise<Found> {
   return best
 }
 
-/** The transcript that is being paged through, so that it is found once. */
-const inHand = new WeakMap<State, { readonly next: string; readonly found: Found }>()
+/** The transcript that is being paged through, so that it is found once. It holds while its thread is unchanged. */
+const inHand = new WeakMap<
+  State,
+  { readonly next: string; readonly found: Found; readonly thread: Thread | undefined }
+>()
 
 export async function transcript(state: State, id: string, options: TranscriptOptions = {}): Promise<TranscriptPage> {
   if (typeof id !== "string") throw new UnknownId(id)
   const wanted = wantedOf(id, options)
   const held = inHand.get(state)
-  const found =
-    held !== undefined && held.next === options.after && held.found.gap === null ? held.found : await find(state, id)
+  const thread = state.tree.children.get(id)?.thread
+  const isHeld = held !== undefined && held.next === options.after && held.thread === thread && held.found.gap === null
+  const found = isHeld ? held.found : await find(state, id)
   const page = pageOf(id, found, wanted)
   if (page.next === null) inHand.delete(state)
-  else inHand.set(state, { next: page.next, found })
+  else inHand.set(state, { next: page.next, found, thread })
   return page
 }
