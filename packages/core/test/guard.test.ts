@@ -1,7 +1,7 @@
 import { expect, test } from "vitest"
 import { createRollcall } from "../src/index.ts"
 import { setDeaf } from "../src/internal.ts"
-import { ask, call, linger, nextTurn, register, report, root, run, tokens } from "./harness.ts"
+import { ask, call, linger, nextTurn, register, report, root, run, signalAdapter, tokens } from "./harness.ts"
 import { panel, task } from "./panel.ts"
 
 let calls = 0
@@ -173,4 +173,20 @@ test.each([
   [{ action: "kill" }, 'action is "notify" or "stop"'],
 ])("the guard %j is refused", (guard, message) => {
   expect(() => createRollcall({ guard })).toThrow(message)
+})
+
+test("a watched root's total lacks a part until the child of a call that it lacked is listed", () => {
+  const first = panel()
+  first.push(run("root"), spend("root", 5))
+  const lacking = (_key, value) => (value?.life && value.spend ? { ...value, lacks: ["call"] } : value)
+  const rollcall = createRollcall({ guard: { tokensPerRoot: 100 } })
+  rollcall.restore(JSON.parse(JSON.stringify(first.rollcall.snapshot()), lacking))
+  const connection = rollcall.attach(signalAdapter())
+  const gapAfter = (...frames) => {
+    for (const frame of frames) connection.push(frame)
+    return rollcall.root("root").tree.usage.incompleteReason
+  }
+  const child = (id, more) => [{ ...register(id), ...more }, run(id), spend(id, 5), report(id)]
+  expect(gapAfter(root(), run("root"), report("root"), ...child("a"))).toBe("partly_reported")
+  expect(gapAfter(...child("b", { spawnCallId: "call" }))).toBeNull()
 })

@@ -22,6 +22,30 @@ interface Share {
   readonly isChild: boolean
 }
 
+/** What `mayLackChildren` says of a root, kept up to date without a walk through its tree. */
+class Lacks {
+  readonly #unmet = new Set<string>()
+  readonly #counts = { lacked: new Map<string, number>(), listed: new Map<string, number>() }
+
+  get isAny(): boolean {
+    return this.#unmet.size > 0
+  }
+
+  add(id: string, { lacks = [], details }: Thread, sign: 1 | -1): void {
+    const { lacked, listed } = this.#counts
+    for (const callId of lacks) this.#count(lacked, callId, sign)
+    for (const name of [id, details.spawnCallId]) if (name) this.#count(listed, name, sign)
+  }
+
+  #count(counts: Map<string, number>, key: string, sign: 1 | -1): void {
+    const count = (counts.get(key) ?? 0) + sign
+    if (count > 0) counts.set(key, count)
+    else counts.delete(key)
+    if (this.#counts.lacked.has(key) && !this.#counts.listed.has(key)) this.#unmet.add(key)
+    else this.#unmet.delete(key)
+  }
+}
+
 const hasHadTurn = ({ life, spend }: Thread): boolean => life.phase !== "pending" || (spend.tally ?? spend).steps > 0
 
 const addsSpend = (node: Node, root: Root): boolean =>
@@ -41,7 +65,8 @@ export class RootSums {
   readonly own = new SpendSum()
   readonly tree = new SpendSum()
   readonly states: Record<RootState, number> = { needs_input: 0, working: 0, monitoring: 0, idle: 0 }
-  readonly counts = { subagents: 0, open: 0, waiting: 0, tasks: 0, runs: 0, lacking: 0, turned: 0 }
+  readonly counts = { subagents: 0, open: 0, waiting: 0, tasks: 0, runs: 0, turned: 0 }
+  readonly lacks = new Lacks()
   lastActivityAt = 0
   readonly stale: Set<Node>
   record: RootRecord | undefined
@@ -56,7 +81,7 @@ export class RootSums {
   update(root: Root): void {
     for (const node of this.stale) {
       const before = this.#shares.get(node)
-      if (before !== undefined) this.#add(before, -1)
+      if (before !== undefined) this.#add(node, before, -1)
       const isClosed = node.root !== root && isRoot(node) && node.scope.nodes.get(node.id) !== node
       if (listedRootOf(node) !== root || isClosed) {
         this.#shares.delete(node)
@@ -65,19 +90,19 @@ export class RootSums {
       const spender = addsSpend(node, root) ? spenderOf(node, (above) => this.#shares.get(above)?.spender) : null
       const share = { thread: node.thread, spender, isChild: !isRoot(node) }
       this.#shares.set(node, share)
-      this.#add(share, 1)
+      this.#add(node, share, 1)
       this.lastActivityAt = Math.max(this.lastActivityAt, lastActivityOf(node))
     }
     this.stale.clear()
   }
 
-  #add({ thread, spender, isChild }: Share, sign: 1 | -1): void {
+  #add({ id }: Node, { thread, spender, isChild }: Share, sign: 1 | -1): void {
     const { counts } = this
     const state = stateOf(thread, isChild)
     this.states[state] += sign
     counts.tasks += sign * (thread.extras?.tasks?.filter(isOpenTask).length ?? 0)
     if (thread.life.phase !== "pending") counts.runs += sign * thread.life.run
-    if (thread.lacks !== undefined) counts.lacking += sign
+    this.lacks.add(id, thread, sign)
     if (spender !== null) this.tree.add(thread, spender, sign)
     if (spender?.role === "root") {
       this.own.add(thread, spender, sign)
@@ -143,7 +168,7 @@ export function sumsOf(context: RootContext, root: Root): RootSums {
 
 /** Undefined for a root of `createRootUnder`, which is part of a subagent. */
 export function recordOfRoot(context: RootContext, root: Root): RootRecord | undefined {
-  const { tree, isLoading } = context
+  const { isLoading } = context
   const lead = root.mount === undefined ? leadOf(root) : undefined
   if (lead === undefined) return undefined
   const sums = sumsOf(context, root)
@@ -156,7 +181,7 @@ export function recordOfRoot(context: RootContext, root: Root): RootRecord | und
   // A root that was resumed, or joined late, has spent what nobody has told.
   const ownGap: IncompleteReason | null =
     counts.turned === 0 && !isAppOwned(lead) ? "not_reported" : isPartial ? "partly_reported" : null
-  const treeGap = ownGap ?? (counts.lacking > 0 && mayLackChildren(tree, root.id) ? "partly_reported" : null)
+  const treeGap = ownGap ?? (sums.lacks.isAny ? "partly_reported" : null)
   const isMonitoring = states.monitoring + counts.tasks > 0
   const record: RootRecord = {
     id: root.id,
