@@ -97,7 +97,7 @@ test("one task is stopped alone, once however often Stop is pressed, and its kil
   expect(asked).toEqual([])
 })
 
-test("a task that does not end is unconfirmed, can be asked again, and is put right by its end", async () => {
+test("a task that does not end is unconfirmed, is still listed as running, and can be asked again", async () => {
   let isDeaf = true
   const { rollcall, clock } = withShells(async (...given) => {
     if (isDeaf) throw new Error("No such process")
@@ -107,7 +107,7 @@ test("a task that does not end is unconfirmed, can be asked again, and is put ri
   await nextTurn()
   clock.advance(rollcall.limits.stopOneMs)
   expect(await stopping).toEqual({ confirmed: [], unconfirmed: [{ id: "one", reason: "No such process" }] })
-  expect(rollcall.tasks()[0]).toMatchObject({ cause: "stop_unconfirmed", inferred: true, can: { stop: true } })
+  expect(rollcall.tasks()[0]).toMatchObject({ status: "running", stoppedBy: null, can: { stop: true } })
   isDeaf = false
   expect(await rollcall.stop("one")).toEqual({ confirmed: ["one"], unconfirmed: [] })
   expect(statuses(rollcall)[0]).toBe("one interrupted reported")

@@ -182,7 +182,7 @@ function stopTask({ database, writer, rollcall }: Here, task: Task): Effect.Effe
   return Effect.gen(function* () {
     const here = yield* stopHere(rollcall, id, {})
     if (here.type === "stopped") return merge([here])
-    if (!isOpen(task.status) && task.cause !== "stop_unconfirmed") return merge([])
+    if (!isOpen(task.status)) return merge([])
     const owners = yield* database
       .patiently((tables) => tables.ownersOf(task.rootId), stopOneMs)
       .pipe(Effect.mapError(({ message }) => new StopRefused(`Other hosts could not be asked. ${message}`)))

@@ -196,7 +196,7 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
     case "task":
       return { thread: onTask(thread, input, moment, limits), reason: "task_noted" }
     case "stop_task":
-      return { thread: onTaskVerdict(thread, input, moment, limits), reason: "task_noted" }
+      return { thread: onTaskVerdict(thread, input, limits), reason: "task_noted" }
     case "report": {
       const by = input.stoppedBy
       const asked = by ? decide(thread, { type: "stop", isAsked: true, by }, false, moment, limits).thread : thread

@@ -12,7 +12,7 @@ import { type TaskState, type Thread, withExtras } from "./thread.ts"
 export interface TaskVerdict {
   readonly type: "stop_task"
   readonly taskId: string
-  readonly status: "asked" | "refused" | "unconfirmed"
+  readonly isAsked: boolean
   readonly by: Stopper
 }
 
@@ -76,13 +76,10 @@ export function onTask(thread: Thread, signal: TaskSignal, moment: Arrival, limi
   return withTask(thread, known, withStatus(isSame ? known : described, signal, moment), limits)
 }
 
-export function onTaskVerdict(thread: Thread, verdict: TaskVerdict, { at }: Arrival, limits: Limits): Thread {
+export function onTaskVerdict(thread: Thread, verdict: TaskVerdict, limits: Limits): Thread {
   const known = taskIn(thread, verdict.taskId)
   if (known === undefined || !isOpenTask(known)) return thread
-  const task =
-    verdict.status === "unconfirmed"
-      ? ended(known, CUT_OFF.stop_unconfirmed, "stop_unconfirmed", at)
-      : { ...known, stoppedBy: verdict.status === "asked" ? (known.stoppedBy ?? verdict.by) : null }
+  const task = { ...known, stoppedBy: verdict.isAsked ? (known.stoppedBy ?? verdict.by) : null }
   return withTask(thread, known, task, limits)
 }
 

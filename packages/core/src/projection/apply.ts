@@ -198,7 +198,7 @@ export function applyVerdict(
       state,
       link,
       node,
-      { type: "stop_task", taskId, status, by: by ?? "app" },
+      { type: "stop_task", taskId, isAsked: status === "asked", by: by ?? "app" },
       { wire: null, at, now: at, line, mark },
     )
   } else if (status === "unconfirmed") {

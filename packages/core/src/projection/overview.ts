@@ -103,8 +103,7 @@ export class Overview {
     const canAsk = Boolean(owner.home?.isAttached && owner.home.control?.stopTask)
     return (owner.thread.extras?.tasks ?? []).map((task) => {
       const { end } = task
-      const mayBeOpen = end === null || end.cause === "stop_unconfirmed"
-      const can = abilities(canAsk && mayBeOpen && !task.isUnstoppable, false)
+      const can = abilities(canAsk && end === null && !task.isUnstoppable, false)
       const known = this.#records.get(task)
       if (known?.can === can && known.ownerId === ownerId && known.rootId === rootId) return known
       const record: Task = Object.freeze({

@@ -18,7 +18,7 @@ const LATE = "It did not end in time."
 export async function stopTask(state: State, id: string, owner: Node, taskId: string): Promise<StopResult> {
   const { clock, limits, outbox, keeper } = state
   const task = taskIn(owner.thread, taskId)
-  if (task === undefined || !(isOpenTask(task) || task.end?.cause === "stop_unconfirmed")) {
+  if (task === undefined || !isOpenTask(task)) {
     return { confirmed: [], unconfirmed: [] }
   }
   const link = owner.home
@@ -28,12 +28,12 @@ export async function stopTask(state: State, id: string, owner: Node, taskId: st
       `Stop needs a way to ask the provider, and the connection of ${JSON.stringify(id)} has none for a task.`,
     )
   }
-  const decide = (status: "asked" | "refused" | "unconfirmed"): void => {
+  const decide = (status: "asked" | "refused"): void => {
     const at = clock.now()
     if (link.isAttached) applyVerdict(state, link, owner, { status, taskId }, { at, line: null })
     publish(state, at)
   }
-  const causeNow = () => taskIn(owner.thread, taskId)?.end?.cause ?? "stop_unconfirmed"
+  const causeNow = () => taskIn(owner.thread, taskId)?.end?.cause
   const cleanups: Array<() => void> = [() => link.stopCount--]
   link.stopCount++
   keeper.resume(link)
@@ -41,11 +41,12 @@ export async function stopTask(state: State, id: string, owner: Node, taskId: st
     let failure: string | undefined
     const check = (): void => {
       if (causeNow() === "connection_lost") resolve(LOST)
-      else if (causeNow() !== "stop_unconfirmed") resolve(null)
+      else if (causeNow() !== undefined) resolve(null)
     }
     const giveUp = (): void => {
       resolve(failure ?? LATE)
-      decide("unconfirmed")
+      // It stays listed as running, since nothing suggests otherwise.
+      if (failure !== undefined) decide("refused")
     }
     cleanups.push(outbox.moved.listen(check), clock.after(limits.stopOneMs, giveUp, { keepAlive: true }))
     decide("asked")
