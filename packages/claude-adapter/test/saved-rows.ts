@@ -69,8 +69,12 @@ export function save(entries: ReadonlyArray<Entry>, metas: Metas = {}): string {
   return home
 }
 
-export async function readAtOnce(entries: ReadonlyArray<Entry>, metas: Metas = {}): Promise<Rollcall> {
-  const rollcall = createRollcall()
+export async function readAtOnce(
+  entries: ReadonlyArray<Entry>,
+  metas: Metas = {},
+  options: Parameters<typeof createRollcall>[0] = {},
+): Promise<Rollcall> {
+  const rollcall = createRollcall(options)
   const codes: Array<string> = []
   rollcall.onDiagnostic(({ code }) => code === "missing_file" || codes.push(code))
   const home = save(entries, metas)

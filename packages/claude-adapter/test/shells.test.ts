@@ -122,5 +122,5 @@ it("reads a saved shell's end from TaskStop, leaves one with no end unknown, and
     { id: "b1", description: "serve", status: "interrupted", outputFile: "/t/b1.output" },
     { id: "b2", description: "watch", status: "unknown" },
   ])
-  expect(rollcall.root(rows.ROOT)).toMatchObject({ state: "idle", turn: null })
+  expect(rollcall.root(rows.ROOT)).toMatchObject({ state: "idle", turn: { status: "unknown" } })
 })

@@ -54,6 +54,8 @@ export class Kinship {
   readonly teammates = new Teammates()
   /** Whether any caller's own request had a usage. */
   isMetered = false
+  /** Whether a file of one of Claude's chores has been opened. */
+  hasChore = false
   readonly #files: ReadonlySet<string>
   readonly #placed = new Set<string>()
   /** By call: the child that it ran. */
@@ -88,6 +90,11 @@ export class Kinship {
 
   isWarmUp(id: string): boolean {
     return this.#warmUps.has(id)
+  }
+
+  /** Some file holds spend that is no child's, and that the root's rows do not show. */
+  get hasUnlistedSpend(): boolean {
+    return this.hasChore || this.#warmUps.size > 0
   }
 
   childOf(callId: string): string | undefined {

@@ -174,7 +174,7 @@ export class Lives {
     const count = isInFile ? own.runs : heard
     const run = nthRun(count)
     const outcome = isInFile ? own.correct(ending.outcome) : ending.outcome
-    own?.hear({ run: count, end: outcome.status, at })
+    own?.hear({ run: count, end: outcome.status, at, result: outcome.result })
     const signals = own === undefined ? [] : [...own.news(), ...own.holes()]
     if (toolCalls || contextTokens) signals.push({ type: "output", id, run, passive: true, toolCalls, contextTokens })
     // The last request alone. The tally of the child's own file replaces it.

@@ -21,9 +21,14 @@ const QUIET = new RegExp(String.raw`^\{(?:${QUIET_TYPE}|${QUIET_ATTACHMENT})[,}]
 /** Copies of the system prompt and of each request's content: most of a file's bytes. */
 export const isQuiet = (text: string): boolean => QUIET.test(text) && text.endsWith("}")
 
-/** Only a child's attempts at a request are counted. */
-export const isQuietInRoot = (text: string): boolean =>
-  isQuiet(text) || (text.startsWith('{"type":"api-request",') && text.endsWith("}"))
+const ATTEMPT = /^\{"type":"api-request",(?:"\w+":"[^"\\]*",)*?"id":"([\w-]+)"[,}]/
+
+/** The id of an attempt at a request, which is all that a root's reader needs of that row. */
+export const attemptIn = (text: string): string | undefined =>
+  text.endsWith("}") ? ATTEMPT.exec(text)?.[1] : undefined
+
+export const HOOK_FEEDBACK = /^(?:Subagent)?Stop hook feedback/
+export const CUT_OFF = /^Your response above was cut off mid-stream/
 
 // What a model's reply says about the end of a run. Each block of a reply has a row of its own.
 

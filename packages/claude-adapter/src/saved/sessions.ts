@@ -21,7 +21,8 @@ import { Message } from "../wire.ts"
 import { readCalls } from "./calls.ts"
 import { Kinship, type RowAuthor } from "./family.ts"
 import { cluesIn, companionOf, elsewhere, familyFolders, home, identify, isChore, placeOf } from "./files.ts"
-import { Fork, isQuiet, isQuietInRoot, timeOfRow } from "./rows.ts"
+import { RootTurns } from "./root.ts"
+import { attemptIn, Fork, isQuiet, timeOfRow } from "./rows.ts"
 
 // Some versions copy a child's messages into its caller's file, as `progress` rows.
 
@@ -93,15 +94,22 @@ function rootDescriber(id: string): (row: Fields) => Array<Signal> {
   }
 }
 
-function rootReader(threadId: string, family: Kinship): (row: Fields) => Translation {
+function rootReader(threadId: string, family: Kinship, turns: RootTurns): (row: Fields) => Translation {
   const describe = rootDescriber(threadId)
   return (row) => {
+    if (row.type === "api-request") turns.noteAttempt(row.id)
     if (!isTelling(row)) return { threadId, signals: describe(row), spawns: spawnsIn(row) }
     // The oldest versions mix children's rows, with no ids, into the root's file.
     if (row.isSidechain === true) return { threadId, signals: [] }
     const at = timeOfRow(row)
     const { signals, problem } = readAsCaller(row, family, threadId, at)
-    return { threadId, at, signals: [...describe(row), ...signals], problem, spawns: spawnsIn(row) }
+    return {
+      threadId,
+      at,
+      signals: [...describe(row), ...turns.read(row, at), ...signals],
+      problem,
+      spawns: spawnsIn(row),
+    }
   }
 }
 
@@ -135,17 +143,26 @@ function readerOf(file: SavedFile, family: Kinship): RowReader {
   const isRoot = file.parentId === null
   const threadId = isRoot ? file.id : family.teammates.listedIdOf(file)
   const nothing = { threadId, signals: [] }
-  const read = isRoot
-    ? rootReader(threadId, family)
-    : isChore(file.id, file.companion)
+  const isOfChore = !isRoot && isChore(file.id, file.companion)
+  family.hasChore ||= isOfChore
+  const turns = isRoot ? new RootTurns(threadId, family) : undefined
+  const read = turns
+    ? rootReader(threadId, family, turns)
+    : isOfChore
       ? () => nothing
       : childReader(file, threadId, family)
-  const isSkipped = isRoot ? isQuietInRoot : isQuiet
+  function skim(text: string): Translation | undefined {
+    if (isQuiet(text)) return nothing
+    const attempt = turns && attemptIn(text)
+    if (attempt === undefined) return undefined
+    turns?.noteAttempt(attempt)
+    return nothing
+  }
   return {
     // Not with the root's first row, whose time would pass for each child's start.
     opening: [{ type: "root", id: family.root }, ...(isRoot ? family.reachRoot() : [])],
     isInternal: () => threadId !== file.id || family.isWarmUp(threadId),
-    skim: (text) => (isSkipped(text) ? nothing : undefined),
+    skim,
     translate: (row) => (isRecord(row) ? read(row) : { ...nothing, problem: "This line is JSON, but not an object." }),
   }
 }

@@ -18,8 +18,10 @@ import { blocksOf, contentText, itemsIn, STOPPED_CALL, tokensOf } from "../messa
 import type { NumberedStep, StepList } from "../thoughts.ts"
 import { Message } from "../wire.ts"
 import {
+  CUT_OFF,
   type Handback,
   handbackIn,
+  HOOK_FEEDBACK,
   isLastReason,
   nthRun,
   promptIn,
@@ -32,14 +34,16 @@ import { Requests, Unseen } from "./spend.ts"
 
 const checkMessage = shapeChecker(Message)
 
-const HOOK_FEEDBACK = /^(?:Subagent)?Stop hook feedback/
-const CUT_OFF = /^Your response above was cut off mid-stream/
-
 interface Heard {
   readonly run: number
   readonly end?: EndStatus | undefined
   readonly at?: number | undefined
+  readonly result?: Outcome["result"]
 }
+
+/** Enough to know a text by, however a caller's copy of it is indented or cut. */
+const OPENING_LENGTH = 60
+const unspaced = (text: string): string => text.replace(/\s+/g, "")
 
 export class Transcript {
   readonly id: string
@@ -62,6 +66,9 @@ export class Transcript {
   readonly #rows = new Set<string>()
   #told: TallySignal | undefined
   #isUnheard = false
+  #hasLostText = false
+  /** How its latest text begins. Kept only if thoughts are wanted. */
+  #opening = ""
   #cwd: string | undefined
   #effort: string | undefined
   #areFactsNew = false
@@ -114,10 +121,26 @@ export class Transcript {
   /** Says once that the file lacks some of what the child did. */
   holes(): Array<Signal> {
     if (!this.#wants.thoughts || this.#isUnheard) return []
-    const isAnswered = this.end !== undefined || (this.#reply !== "none" && this.#reply !== "work")
-    const lacksAnswer = this.#heard.run === this.runs && this.#heard.end === "completed" && !isAnswered
-    this.#isUnheard = lacksAnswer || this.unseen.lacksRows || this.isBehind || this.runsCalled > this.runs
+    const lacksAnswer = this.#heard.run === this.runs && this.#heard.end === "completed" && !this.#hasAnswer()
+    this.#isUnheard =
+      lacksAnswer || this.#hasLostText || this.unseen.lacksRows || this.isBehind || this.runsCalled > this.runs
     return this.#isUnheard ? [{ type: "unheard", id: this.id }] : []
+  }
+
+  /** With no stop reason, only its caller's copy tells an answer from words along the way. */
+  #hasAnswer(): boolean {
+    if (this.end !== undefined) return true
+    if (this.#reply !== "maybe_answer") return this.#reply !== "none" && this.#reply !== "work"
+    const { result } = this.#heard
+    return !result || unspaced(result).includes(this.#opening)
+  }
+
+  #noteTexts(line: Message): void {
+    for (const { type, text } of blocksOf(line)) {
+      if (type !== "text") continue
+      if (typeof text === "string") this.#opening = unspaced(text.slice(0, OPENING_LENGTH))
+      else this.#hasLostText = true
+    }
   }
 
   /** Its folder and effort, if the rows have changed them since the last call. */
@@ -161,6 +184,7 @@ export class Transcript {
     if (key) this.#rows.add(key)
     this.unseen.noteMessage(line, row)
     this.#noteFacts(row)
+    if (this.#wants.thoughts) this.#noteTexts(line)
     if (blocksOf(line).some(({ type }) => type === "tool_result")) {
       return [...this.#items(line, "user"), ...this.#readHandback(line), ...this.news()]
     }

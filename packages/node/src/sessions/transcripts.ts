@@ -101,6 +101,12 @@ export function savedTranscripts(adapter: Adapter, options: SavedTranscriptsOpti
 
 // ---- In the files that a replay has read
 
+/** Its file stops at a text and has no end. Only its caller's file can tell whether that text is the answer. */
+function mayEndEarly(history: History | undefined): boolean {
+  const last = history?.isWhole && history.hasEnded === false ? history.items.at(-1) : undefined
+  return last?.kind === "text" && last.role === "assistant"
+}
+
 /** The children of a session that is followed keep up with their files, so those may have grown. */
 export function transcriptsInFiles(lineBytes: number, isFollowed: boolean): TranscriptsInFiles {
   return (adapter, files) => async (child) => {
@@ -117,6 +123,14 @@ export function transcriptsInFiles(lineBytes: number, isFollowed: boolean): Tran
       else if (now?.bytes !== bytes || now.modifiedAt !== modifiedAt) throw changedSinceRead(path)
     }
     const history = await historyIn(threads, child, lineBytes)
-    return own.length === 0 || (hasGrown && !isFollowed) ? partial(history) : history
+    if (own.length === 0 || (hasGrown && !isFollowed)) return partial(history)
+    if (!mayEndEarly(history)) return history
+    const family = await examine(
+      adapter,
+      files.read.map(({ path }) => path),
+      lineBytes,
+    )
+    const heard = await historyIn(family.threads, child, lineBytes)
+    return heard?.isWhole === false ? partial(history) : history
   }
 }
