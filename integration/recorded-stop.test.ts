@@ -136,7 +136,7 @@ test.each([{}, { blankProse: true }])(
         ["a", "interrupted", "reported", "guard"],
         ["b", "completed", "reported", null],
         ["obeys", "interrupted", "reported", "app"],
-        ["deaf", "interrupted", "stop_unconfirmed", "app"],
+        ["deaf", "interrupted", "process_exited", "app"],
         ["refuses", "completed", "reported", null],
       ])
     }

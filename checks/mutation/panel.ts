@@ -19,7 +19,7 @@ export const panelMutations: ReadonlyArray<Mutation> = [
   ),
   broken("Root: a wait for a person is work", "projection/roots.ts", 'return "needs_input"', 'return "working"'),
   broken("Root: an open task is idle", "projection/roots.ts", "states.monitoring + counts.tasks", "states.monitoring"),
-  broken("Root: an old share stays in the sums", "projection/roots.ts", "this.#add(before, -1)", "void 0"),
+  broken("Root: an old share stays in the sums", "projection/roots.ts", "this.#add(node, before, -1)", "void 0"),
   broken("Guard: a wait is a silence", "projection/guard.ts", "waitingOn(thread) !== null ||", ""),
   broken(
     "Guard: a child at its cap has passed it",

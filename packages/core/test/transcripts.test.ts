@@ -170,13 +170,14 @@ test("a place that fails is told of, and one that has less than was seen is not 
 })
 
 test.each([
-  [[text("1")], false, true],
+  [[text("The answer")], false, true],
+  [[text("Let me look")], false, false],
   [[{ kind: "tool_call", id: "c", name: "shell", input: {}, run: 1 }], false, false],
   [[{ kind: "tool_call", id: "c", name: "handback", input: {}, run: 1 }], true, true],
 ])("a file with %j, which shows an end (%s), is whole: %s", async (items, hasEnded, complete) => {
   const transcriptSources = [async () => ({ items, isWhole: true, hasEnded })]
   const { rollcall, push } = talking([], { transcripts: false, transcriptSources })
-  push(report("a"))
+  push(report("a", "completed", { result: "The  answer." }))
   expect(await rollcall.transcript("a")).toMatchObject({ items, complete })
 })
 

@@ -47,11 +47,15 @@ function fromKept(thread: Thread, kept: ReadonlyArray<KeptItem>): Found {
   return { items, gap: gapAtEnd(thread, true) }
 }
 
+const OPENING = 80
+const squeezed = (text: string): string => text.replace(/\s+/g, "")
+
 /** The last thing that a run which completed does is to answer. */
 function lacksLastRun({ life }: Thread, { items, hasEnded }: History): boolean {
   const last = items.at(-1)
   if (life.end?.status !== "completed" || hasEnded !== false) return false
-  return last?.kind !== "text" || last.role !== "assistant" || last.run < life.run
+  if (last?.kind !== "text" || last.role !== "assistant" || last.run < life.run) return true
+  return life.result !== null && !squeezed(life.result).includes(squeezed(last.text).slice(0, OPENING))
 }
 
 /** A file may lag behind the wire, so it has to have at least as much as was seen. */
