@@ -17,6 +17,16 @@ const apart = [
   "integration/effect/store.test.ts",
   "integration/{*store*,sqlite*,backpressure,exports,feed-react,recorded-stop}.test.ts",
 ]
+
+/** Each starts many processes or waits for them, so only `npm run test:long` runs it, to keep `npm test` quick. */
+const slow = [
+  "packages/cli/test/{mcp,serve,store}.test.ts",
+  "packages/delegation/test/mcp.test.ts",
+  "packages/store-sql/test/{takeover,sqlite/shared}.test.ts",
+  "packages/testkit/test/record/streams.test.ts",
+  "integration/{acp-conformance,conformance-wrong,bundles,format-changes,journal,unanswered}.test.ts",
+  "integration/{backpressure,store-crash,store-replay,store-replay-command}.test.ts",
+]
 const all = ["packages/*/test/**/*.test.ts", "checks/*/*.test.ts", "integration/**/*.test.ts"]
 
 export default defineConfig(({ mode }) => {
@@ -26,6 +36,7 @@ export default defineConfig(({ mode }) => {
     setupFiles: "scripts/test-setup-yield.ts",
     env: { ROLLCALL_LONG: String(mode === "long") },
   }
+  const exclude = mode === "long" ? elsewhere : [...elsewhere, ...slow]
   // Many tests wait for a process or a timer, so each pool may use every core.
   const workers = availableParallelism()
   return {
@@ -34,8 +45,8 @@ export default defineConfig(({ mode }) => {
       globalSetup: "scripts/test-setup.ts",
       poolOptions: { threads: { isolate: false, minThreads: 1, maxThreads: workers }, forks: { maxForks: workers } },
       projects: [
-        { test: { name: "shared", pool: "threads", include: all, exclude: [...elsewhere, ...apart], ...common } },
-        { test: { name: "apart", include: apart, exclude: elsewhere, ...common } },
+        { test: { name: "shared", pool: "threads", include: all, exclude: [...exclude, ...apart], ...common } },
+        { test: { name: "apart", include: apart, exclude, ...common } },
       ],
     },
   }
