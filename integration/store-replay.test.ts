@@ -212,9 +212,12 @@ describe.each(databases)("$name", { timeout: 120_000 }, ({ fresh, query }) => {
     const { take } = newStore()
     const [rootFile] = filesIn(path).toSorted((a, b) => a.length - b.length || a.localeCompare(b))
     const alone = await take(readFileSync(join(path, rootFile!)))
-    expect(byId(alone.subagents)).not.toEqual(await inMemory(path))
+    // The parent's file alone may tell which turn began a run, and when it heard of the end.
+    const own = (records) =>
+      byId(Object.values(records).map((each) => ({ ...each, rootTurnId: null, lastActivityAt: null })))
+    expect(own(alone.subagents)).not.toEqual(own(await inMemory(path)))
     const whole = await take(path)
-    expect(byId(whole.subagents)).toEqual(await inMemory(path))
+    expect(own(whole.subagents)).toEqual(own(await inMemory(path)))
     expect(await take(path)).toEqual(whole)
   })
 

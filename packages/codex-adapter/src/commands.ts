@@ -135,7 +135,7 @@ export function callsReturned(memory: Memory, threadId: string, at?: number): Ar
     calling.filter((command) => !left.includes(command)),
   )
   save(memory, "background", threadId, [...tasks, ...left.map(({ id }) => ({ id }))])
-  return left.map((command) => runningTask(threadId, command))
+  return left.map((command) => ({ ...runningTask(threadId, command), openCallId: command.id }))
 }
 
 function noteApproval(memory: Memory, threadId: string, isMeant: (command: Command) => boolean, awaits?: string): void {

@@ -276,6 +276,8 @@ export interface TaskSignal extends SignalBase<"task"> {
   readonly takesStop?: boolean | undefined
   /** This is about a task only if one with this id is already listed. */
   readonly ifListed?: boolean | undefined
+  /** The tool call that stays open while the task runs. If that already has its result, this begins no task. */
+  readonly openCallId?: string | undefined
 }
 
 /** All that an adapter can say. It never decides a status. */

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest"
 import { StopRefused, UnknownId } from "../src/index.ts"
-import { nextTurn, register, report, root, run } from "./harness.ts"
+import { nextTurn, register, report, root, run, toolResult } from "./harness.ts"
 import { panel, restored, task } from "./panel.ts"
 
 const statuses = (rollcall) => rollcall.tasks().map(({ id, status, cause }) => `${id} ${status} ${cause}`)
@@ -40,6 +40,13 @@ test("each change is told once, and a repeat of its start does not reopen it", (
   push(frames[0], frames[0], frames[1], ...frames, task("root", "one", "failed"))
   push(task("root", "plain", "completed", { ifListed: true }))
   expect(told).toEqual(["running", "completed"])
+})
+
+test("a start that is repeated after its call has returned begins no task", () => {
+  const { rollcall, push } = panel()
+  const start = (id) => task("root", id, "running", { openCallId: id })
+  push(run("root"), toolResult("root", "over"), start("over"), start("open"))
+  expect(statuses(rollcall)).toEqual(["open running null"])
 })
 
 test("an end that a list only suggested gives way to the provider's word", () => {

@@ -11,6 +11,7 @@ import type {
   RunKey,
   RunSignal,
   Signal,
+  TaskSignal,
   ThoughtSignal,
   WaitSignal,
 } from "../signal.ts"
@@ -194,6 +195,7 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
         reason: "described",
       }
     case "task":
+      if (isStartOfEndedCall(thread, input)) return { thread, reason: "repeat" }
       return { thread: onTask(thread, input, moment, limits), reason: "task_noted" }
     case "stop_task":
       return { thread: onTaskVerdict(thread, input, limits), reason: "task_noted" }
@@ -257,6 +259,9 @@ function withLacks(thread: Thread, callId: string): Thread {
 
 /** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
 const sightOf = (item: Item): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
+
+const isStartOfEndedCall = ({ seen }: Thread, { status, openCallId }: TaskSignal): boolean =>
+  status === "running" && openCallId !== undefined && seen.includes(`<${openCallId}`)
 
 const isOfRequest = (sight: string): boolean => sight.startsWith("?")
 
