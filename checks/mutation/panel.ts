@@ -41,5 +41,16 @@ export const panelMutations: ReadonlyArray<Mutation> = [
   ),
   broken("Transcript: a hole goes unnoticed", "transcripts/read.ts", "if (hasHole) return", "if (false) return"),
   broken("Transcript: a short file is whole", "transcripts/read.ts", "spoken < spokenCountOf(thread)", "false"),
-  broken("Transcript: any child's cursor will do", "transcripts/pages.ts", "childHash !== hashOf(id) || ", ""),
+  broken(
+    "Transcript: any child's cursor will do",
+    "transcripts/pages.ts",
+    "if (childHash !== hashOf(id))",
+    "if (childHash === undefined)",
+  ),
+  broken(
+    "Transcript: a changed order goes unnoticed",
+    "transcripts/pages.ts",
+    'return [start, "reordered"]',
+    "return [start, gap]",
+  ),
 ]

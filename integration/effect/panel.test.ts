@@ -90,6 +90,20 @@ describeFour([], (major) => {
     ),
   )
 
+  const lines = Array.from({ length: 1002 }, (_, n) => `line ${n}`)
+  const orders = [lines, lines.toReversed()]
+  const nextOrder = async () => ({ items: (orders.shift() ?? lines).map(said), isWhole: true })
+  it(
+    "that Stream gives each item once, though their order changes between two pages",
+    withChild(
+      function* ({ transcriptItems }) {
+        expect(textsOf(yield* Stream.runCollect(transcriptItems("a")))).toEqual(lines)
+        expect(orders).toEqual([])
+      },
+      { transcriptSources: [nextOrder] },
+    ),
+  )
+
   const sent = []
   async function send({ id }, text) {
     if (text === "slow") throw new RequestTimeout("Test", "send", 5)

@@ -147,3 +147,6 @@ const CLASSES = [ProviderUnavailable, Unauthorized, RequestRejected, RequestTime
 /** Whether something that was thrown is a `ProviderError`. */
 export const isProviderError = (error: unknown): error is ProviderError =>
   CLASSES.some((errorClass) => error instanceof errorClass)
+
+/** A wrong value, for a message. A text is quoted, or "5" would look like the number that was asked for. */
+export const shown = (value: unknown): string => (typeof value === "string" ? JSON.stringify(value) : String(value))

@@ -1,6 +1,7 @@
 // The bounds on size and time, and what holds lists, text and memory to them.
 
 import type { Memory } from "./adapter-contract.ts"
+import { shown } from "./errors.ts"
 import { HeldEntries, type JsonEntries } from "./json-entries.ts"
 
 /** The bounds on size and time. Each is a whole number. */
@@ -73,7 +74,7 @@ export function resolveLimits(given: Partial<Limits> = {}): Limits {
     }
     const least = name === "graceMs" ? 0 : 1
     if (!Number.isSafeInteger(value) || value < least) {
-      throw new RangeError(`The limit ${name} must be a whole number of at least ${least}, not ${value}.`)
+      throw new RangeError(`The limit ${name} must be a whole number of at least ${least}, not ${shown(value)}.`)
     }
   }
   return { ...defaultLimits, ...Object.fromEntries(entries) }

@@ -346,7 +346,7 @@ export interface TranscriptEvent extends Omit<ItemEvent, "item"> {
 }
 
 /** Why a transcript may lack something. */
-export type TranscriptGap = "still_open" | "not_kept" | "partly_kept" | "partly_reported" | "end_not_seen"
+export type TranscriptGap = "still_open" | "not_kept" | "partly_kept" | "partly_reported" | "end_not_seen" | "reordered"
 
 /** One page of a child's transcript. */
 export interface TranscriptPage {

@@ -66,6 +66,45 @@ test("pages follow on with no gap while the child talks, and a cursor outlasts a
   expect(third).toMatchObject({ next: null, complete: true })
 })
 
+/** Reads all the pages of an ended child, whose source has the `later` order from the second page on. */
+async function pagesOver(first, later, limit) {
+  let order = first
+  const transcriptSources = [async () => ({ items: order.map((id) => text(id)), isWhole: true })]
+  const { rollcall, push } = talking([], { transcripts: false, transcriptSources })
+  push(report("a"))
+  const pages = [await rollcall.transcript("a", { limit })]
+  order = later
+  const again = restored(rollcall, { transcriptSources })
+  while (pages.at(-1).next !== null) pages.push(await again.transcript("a", { after: pages.at(-1).next, limit }))
+  return { ids: pages.flatMap(idsIn), last: pages.at(-1) }
+}
+
+const ordersOf = (ids) =>
+  ids.length === 0
+    ? [[]]
+    : ids.flatMap((id) => ordersOf(ids.filter((each) => each !== id)).map((rest) => [id, ...rest]))
+
+test("whatever order its source changes to, a last page is complete only if each item was given once", async () => {
+  const all = numbers(4)
+  for (const later of ordersOf(all)) {
+    for (const [first, limit] of [
+      [all, 1],
+      [all, 2],
+      [all, 3],
+      [all.slice(1), 2],
+    ]) {
+      const { ids, last } = await pagesOver(first, later, limit)
+      const reason = ids.toSorted().join() === all.join() ? null : "reordered"
+      expect(last, `${first} then ${later}`).toMatchObject({ complete: reason === null, incompleteReason: reason })
+    }
+  }
+})
+
+test("a cursor goes on exactly if only the items before it, or those after it, have changed places", async () => {
+  const { ids } = await pagesOver(["0", "1", "2", "3"], ["1", "0", "3", "2"], 2)
+  expect(ids).toEqual(["0", "1", "3", "2"])
+})
+
 test("a child with more items than a thread remembers is whole", async () => {
   const { rollcall, push } = talking(numbers(30), { limits: { rememberedIds: 4 } })
   push(say("a", "0"), report("a"))
@@ -197,6 +236,8 @@ test("a wrong id, cursor or limit is refused", async () => {
     await expect(rollcall.transcript("a", { after })).rejects.toThrow(InvalidCursor)
   }
   for (const limit of [0, -1, 1.5, "2"]) await expect(rollcall.transcript("a", { limit })).rejects.toThrow(RangeError)
+  await expect(rollcall.transcript("a", { limit: "2" })).rejects.toThrow('not "2"')
+  await expect(rollcall.transcript("a", { cursor: undefined })).rejects.toThrow("as `after`")
   await expect(rollcall.transcript("nobody")).rejects.toThrow(UnknownId)
   await expect(rollcall.transcript("root")).rejects.toThrow("is a root")
 })

@@ -22,10 +22,21 @@ export const readPage = (
     failIf(Schema.is(StoreError)),
   )
 
+/** Gives each item once. If their order changes between two pages, the rest is taken from one reading of the whole. */
 export const readItems = (
   source: Source,
   id: string,
 ): Stream.Stream<Plain.TranscriptItem, UnknownId | InvalidCursor | StoreError> =>
-  Stream.paginate(null, (after: string | null) =>
-    Effect.map(readPage(source, id, { after }), ({ items, next }) => [items, Option.fromNullOr(next)] as const),
-  )
+  Stream.suspend(() => {
+    const given = new Set<string>()
+    const isNew = (item: Plain.TranscriptItem) => given.size < given.add(`${item.kind} ${item.id}`).size
+    return Stream.paginate(null, (after: string | null) =>
+      readPage(source, id, { after }).pipe(
+        Effect.filterOrElse(
+          (page) => page.incompleteReason !== "reordered",
+          () => readPage(source, id, { limit: Number.MAX_SAFE_INTEGER }),
+        ),
+        Effect.map(({ items, next }) => [items.filter(isNew), Option.fromNullOr(next)] as const),
+      ),
+    )
+  })

@@ -42,6 +42,17 @@ describe("pages", () => {
     expect([errors, own.getState().status]).toEqual([[], "live"])
   })
 
+  it("are read again by a watch, if their order changed meanwhile", async () => {
+    const lines = Array.from({ length: 1002 }, (_, n) => `${n}`)
+    const orders = [lines.slice(1)]
+    const said = (id) => ({ kind: "text", id, role: "assistant", text: id, run: 1 })
+    const transcriptSources = [async () => ({ items: (orders.shift() ?? lines).map(said), isWhole: true })]
+    const { own } = await served({}, { transcripts: false, transcriptSources })
+    const a = watching(own, "a")
+    await becomes(() => a.texts(), lines)
+    expect(a.seen.map(({ incompleteReason }) => incompleteReason).slice(-2)).toEqual(["reordered", "still_open"])
+  })
+
   it("and watches need the app's leave, which `items` is not", async () => {
     const { own, url } = await served({ transcripts: undefined, items: true })
     await expect(own.transcript("a")).rejects.toThrow("needs the option `transcripts`")

@@ -1,5 +1,6 @@
 // The open tables, and the patience with which they are asked.
 
+import { shown } from "@agent-rollcall/core/internal"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
 import * as Scope from "effect/Scope"
@@ -14,7 +15,7 @@ export const DEFAULT_RETRY_MS = 30_000
 
 export function wholeNumber(name: string, value: number, least: number): number {
   if (Number.isSafeInteger(value) && value >= least) return value
-  throw new RangeError(`${name} must be a whole number of at least ${least}, not ${String(value)}.`)
+  throw new RangeError(`${name} must be a whole number of at least ${least}, not ${shown(value)}.`)
 }
 
 const FIRST_DELAY_MS = 10

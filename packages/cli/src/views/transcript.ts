@@ -17,6 +17,7 @@ const WHY_NOT_WHOLE = {
   partly_kept: "only a part was kept, and no saved file of the provider has the rest",
   partly_reported: "the provider did not send all of it, or some of it could not be read",
   end_not_seen: "the subagent's end was not seen, so it may have gone on",
+  reordered: "its order changed while it was read",
 } satisfies Record<TranscriptGap, string>
 
 const STEP_MARKS = { pending: "○", in_progress: "●", completed: "✓" }

@@ -2,7 +2,7 @@
 // It acts on what is known in memory, and on a provider's figures, which come after the tokens were spent.
 
 import type { Guard } from "../api.ts"
-import { messageOf } from "../errors.ts"
+import { messageOf, shown } from "../errors.ts"
 import { isEnding, waitingOn } from "../lifecycle/status.ts"
 import { countOf } from "../lifecycle/tokens.ts"
 import type { DiagnosticCode, GuardCap, RootRecord } from "../model.ts"
@@ -26,7 +26,7 @@ function check(guard: Guard): void {
     }
     if (!Number.isFinite(value) || value < 0 || (name === "silentMs" && value === 0)) {
       const least = name === "silentMs" ? "above 0" : "of at least 0"
-      throw new RangeError(`The guard's ${name} must be a number ${least}, not ${String(value)}.`)
+      throw new RangeError(`The guard's ${name} must be a number ${least}, not ${shown(value)}.`)
     }
   }
 }

@@ -125,7 +125,7 @@ async function find(state: State, id: string): Promise<Found> {
   return best
 }
 
-/** The transcript that is being paged through, so that it is found once. It holds while its thread is unchanged. */
+/** The whole transcript that is being paged through, so that it is found once. It holds while its thread is unchanged. */
 const inHand = new WeakMap<
   State,
   { readonly next: string; readonly found: Found; readonly thread: Thread | undefined }
@@ -136,10 +136,10 @@ export async function transcript(state: State, id: string, options: TranscriptOp
   const wanted = wantedOf(id, options)
   const held = inHand.get(state)
   const thread = state.tree.children.get(id)?.thread
-  const isHeld = held !== undefined && held.next === options.after && held.thread === thread && held.found.gap === null
+  const isHeld = held !== undefined && held.next === options.after && held.thread === thread
   const found = isHeld ? held.found : await find(state, id)
-  const page = pageOf(id, found, wanted)
-  if (page.next === null) inHand.delete(state)
+  const page = pageOf(id, found, wanted, isHeld)
+  if (page.next === null || !page.complete) inHand.delete(state)
   else inHand.set(state, { next: page.next, found, thread })
   return page
 }

@@ -58,7 +58,7 @@ export const Delta = named<Delta>("Delta")(
 export type TranscriptGap = Plain.TranscriptGap
 /** Why a transcript may lack something. */
 export const TranscriptGap = named<TranscriptGap>("TranscriptGap")(
-  Schema.Literals(["still_open", "not_kept", "partly_kept", "partly_reported", "end_not_seen"]),
+  Schema.Literals(["still_open", "not_kept", "partly_kept", "partly_reported", "end_not_seen", "reordered"]),
 )
 
 const found = {

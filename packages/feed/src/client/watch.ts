@@ -9,6 +9,7 @@ import { hasSameFields, reuse, reuseList } from "./identity.ts"
 /** Of a longer draft, such as a command's output, only the end is kept. */
 export const DRAFT_LENGTH = 65_536
 const RETRY_MS = 2000
+const REREAD_MS = 250
 
 const UNREAD: LiveTranscript = {
   items: [],
@@ -181,7 +182,8 @@ export class Watch {
         after = page.next
       }
       this.#takePages(items, gap, heardBefore)
-      if (watching.pollMs !== null && this.#child?.cause === null) {
+      if (gap === "reordered") this.#timer = setTimeout(() => this.#read(), REREAD_MS)
+      else if (watching.pollMs !== null && this.#child?.cause === null) {
         this.#timer = setTimeout(() => this.#hasOutput || this.#read(after), watching.pollMs)
       }
     } catch (error) {
