@@ -38,15 +38,27 @@ export function forgetDeleted(state: State, root: Root): void {
   }
   // What is remembered of a child lists it again if it gets a follow-up, which takes a connection that knows it.
   for (const { id, scope, home } of children) if (!home?.isAttached) scope.memory.delete(stubKey(id))
-  for (const { id, scope, home } of root.threads) {
+  for (const { id, scope, home, thread } of root.threads) {
     scope.memory.delete(forgottenKey(id))
-    if (home?.isAttached) home.memory.set(deletedKey(id), root.id)
+    // A provider names these only as a thread opens, and without the model nothing has a price.
+    const kept = [root.id, thread.details.model, thread.facts?.cwd]
+    if (home?.isAttached) home.memory.set(deletedKey(id), JSON.stringify(kept))
   }
 }
 
 export function reviveDeleted(state: State, link: TreeLink, { type, id }: Signal, source: Source): void {
-  const rootId = type === "run" || type === "active" ? link.memory.get(deletedKey(id)) : undefined
-  if (rootId === undefined) return
+  const kept = type === "run" || type === "active" ? link.memory.get(deletedKey(id)) : undefined
+  if (kept === undefined) return
+  const [rootId, model, cwd]: [string, string | null, string | null] = JSON.parse(kept)
   link.memory.delete(deletedKey(id))
-  applySignals(state, link, [{ type: "root", id }], source, rootId)
+  applySignals(
+    state,
+    link,
+    [
+      { type: "root", id },
+      { type: "describe", id, model, cwd },
+    ],
+    source,
+    rootId,
+  )
 }

@@ -86,9 +86,16 @@ export async function createThread(
     return turn
   }
 
+  /** For a root that the store has deleted. */
+  function beginAnew(): void {
+    connection.declareRoot(threadId, id)
+    hasPrompted = false
+  }
+
   async function send(prompt: string): Promise<Turn> {
     driver.assertOpen()
     if (closedBy !== undefined) throw closedBy
+    if (connection.turn(threadId) === undefined) beginAnew()
     const wasAtRest = !isOpen(latestTurn().status) || latestTurn().status === "pending"
     // It stands in for a title. The first that a thread is told stays.
     if (!hasPrompted) connection.signal([{ type: "describe", id: threadId, prompt }])
