@@ -165,6 +165,23 @@ it("follows over a reader what the log does not tell: tasks, a transcript and a 
   expect([own.getState().tasks, a.texts()]).toEqual([[], []])
 })
 
+it("drops the children of a root that its own host deletes, with no search, and keeps those of a forgotten one", async () => {
+  const { rollcall, steps, spawn, end } = await stored()
+  await steps(
+    () => spawn("a"),
+    () => end("a"),
+  )
+  const { url } = await mounted(rollcall, { limits: { pruneCheckMs: 3_600_000 } })
+  const own = await live(url)
+  expect(rollcall.forget("root")).toBe(true)
+  await rollcall.store.view("root")
+  expect((await live(url)).ids()).toEqual(["a"])
+  await rollcall.store.setAppData("root", "loaded again")
+  await rollcall.store.delete("root")
+  await until(() => own.ids().length === 0)
+  expect((await live(url)).ids()).toEqual([])
+})
+
 it("is not live while a reader's roots cannot be read", async () => {
   const { reader, steps, spawn } = await stored()
   let isAway = false

@@ -20,7 +20,7 @@ export interface LiveSource
 
 /** A store's reader. With a Rollcall's `stop` or `onItem` beside it, the feed offers those too. */
 export interface StoredSource extends Partial<Pick<Rollcall, "onItem" | "stop">>, SourceExtras {
-  readonly view: () => Promise<View>
+  readonly view: (rootId?: string) => Promise<View>
   readonly log: (options: { readonly signal: AbortSignal }) => AsyncIterable<SubagentEvent>
   readonly follow: (options: { readonly after: number; readonly signal: AbortSignal }) => AsyncIterable<SubagentEvent>
   readonly root?: (id: string) => Promise<RootRecord | undefined>

@@ -10,7 +10,7 @@ import { Hub } from "./hub.ts"
 import { closeSocket, Peer } from "./peer.ts"
 import { answerRequests } from "./requests.ts"
 import { Sight } from "./sight.ts"
-import { treeOf } from "./source.ts"
+import { memoryOf, treeOf } from "./source.ts"
 import { followStore } from "./stored.ts"
 
 /** What to do with a socket, once it is open. */
@@ -51,7 +51,10 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
 
   const tree = treeOf(source)
   const stopEvents = "subscribe" in tree ? subscribeSink(tree, hub) : undefined
-  const loaded = "subscribe" in tree ? Promise.resolve() : followStore(tree, hub, { pruneCheckMs, signal, report })
+  const loaded =
+    "subscribe" in tree
+      ? Promise.resolve()
+      : followStore(tree, hub, { memory: memoryOf(source), pruneCheckMs, signal, report })
   const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
   const stopTrips = source.onGuard?.((trip) => hub.overview.addTrip(trip))
   // Pongs that came while this process was busy are read first.

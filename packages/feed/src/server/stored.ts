@@ -3,7 +3,7 @@
 import { messageOf } from "@agent-rollcall/core/adapter"
 import { setTimeout as sleep } from "node:timers/promises"
 import { type Run, runsAfter } from "../runs.ts"
-import { SourceFailed, type StoredSource } from "./api.ts"
+import { type LiveSource, SourceFailed, type StoredSource } from "./api.ts"
 import type { Hub } from "./hub.ts"
 
 const RETRY_MS = 1000
@@ -29,26 +29,48 @@ async function follow(store: StoredSource, hub: Hub, signal: AbortSignal): Promi
   throw new Error("It was closed.")
 }
 
-/** A store tells nobody of pruning. Returns if a root was pruned and has come back, which takes a new load. */
-async function forgetPruned(store: StoredSource, hub: Hub, everyMs: number, signal: AbortSignal): Promise<void> {
+/** Among all roots, or `only` one. False if a root was deleted and has come back, which takes a new load. */
+async function forgetGone(store: StoredSource, hub: Hub, signal: AbortSignal, only?: string): Promise<boolean> {
+  const childrenOf = (rootId: string) =>
+    [...(hub.history.roots.get(rootId) ?? [])].flatMap((id) => hub.history.child(id) ?? [])
+  const known = only === undefined ? hub.history.children() : childrenOf(only)
+  const stored = new Map((await store.view(only)).subagents.map(({ id, rootId }) => [id, rootId]))
+  signal.throwIfAborted()
+  const gone = known.filter(({ subagent }) => stored.get(subagent.id) !== subagent.rootId)
+  const wasGone = new Set(gone)
+  for (const rootId of new Set(gone.map(({ subagent }) => subagent.rootId))) {
+    if (!childrenOf(rootId).every((child) => wasGone.has(child))) return false
+    hub.forget(rootId)
+  }
+  return true
+}
+
+/** A store's log does not tell of what is pruned or deleted. Returns when a new load is needed. */
+async function searchForGone(store: StoredSource, hub: Hub, everyMs: number, signal: AbortSignal): Promise<void> {
   for (let tookMs = 0; ;) {
     await sleep(Math.max(everyMs, tookMs * REST_FACTOR), undefined, { signal })
     const start = performance.now()
-    const known = hub.history.children()
-    const stored = new Map((await store.view()).subagents.map(({ id, rootId }) => [id, rootId]))
-    signal.throwIfAborted()
-    const gone = known.filter(({ subagent }) => stored.get(subagent.id) !== subagent.rootId)
-    const unchanged = new Set(gone.filter((child) => hub.history.child(child.subagent.id) === child))
-    for (const rootId of new Set(gone.map(({ subagent }) => subagent.rootId))) {
-      const children = [...(hub.history.roots.get(rootId) ?? [])].map((id) => hub.history.child(id))
-      if (!children.every((child) => child !== undefined && unchanged.has(child))) return
-      hub.forget(rootId)
-    }
+    if (!(await forgetGone(store, hub, signal))) return
     tookMs = Math.min(performance.now() - start, everyMs)
   }
 }
 
+/** A root that leaves this host's memory may have been deleted, which should show at once. Returns as the search does. */
+const checkForgotten = (store: StoredSource, hub: Hub, memory: LiveSource | undefined, signal: AbortSignal) =>
+  new Promise<void>((loadAgain, fail) => {
+    let checks = Promise.resolve()
+    async function check(rootId: string): Promise<void> {
+      if (signal.aborted || !hub.history.roots.has(rootId)) return
+      if (!(await forgetGone(store, hub, signal, rootId))) loadAgain()
+    }
+    const onForgotten = (rootId: string) => void (checks = checks.then(() => check(rootId)).catch(fail))
+    const unsubscribe = memory?.subscribe(() => {}, { onForgotten })
+    signal.addEventListener("abort", () => unsubscribe?.(), { once: true })
+  })
+
 interface Options {
+  /** The Rollcall whose store it is, if there is one. */
+  readonly memory: LiveSource | undefined
   readonly pruneCheckMs: number
   readonly signal: AbortSignal
   readonly report: (error: unknown) => void
@@ -61,7 +83,7 @@ export const followStore = (store: StoredSource, hub: Hub, options: Options) =>
 async function keepFollowing(
   store: StoredSource,
   hub: Hub,
-  { pruneCheckMs, signal, report }: Options,
+  { memory, pruneCheckMs, signal, report }: Options,
   tried: (error?: SourceFailed) => void,
 ): Promise<void> {
   while (!signal.aborted) {
@@ -71,7 +93,11 @@ async function keepFollowing(
     try {
       await load(store, hub, attempt.signal)
       tried()
-      await Promise.race([follow(store, hub, attempt.signal), forgetPruned(store, hub, pruneCheckMs, attempt.signal)])
+      await Promise.race([
+        follow(store, hub, attempt.signal),
+        searchForGone(store, hub, pruneCheckMs, attempt.signal),
+        checkForgotten(store, hub, memory, attempt.signal),
+      ])
     } catch (cause) {
       abort()
       if (signal.aborted) return
