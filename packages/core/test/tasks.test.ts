@@ -42,6 +42,10 @@ test("each change is told once, and a repeat of its start does not reopen it", (
   expect(told).toEqual(["running", "completed"])
 })
 
+test("it takes no app data", () => {
+  expect(() => withShells().rollcall.setAppData("one", 1)).toThrow("is a background task")
+})
+
 test("a start that is repeated after its call has returned begins no task", () => {
   const { rollcall, push } = panel()
   const start = (id) => task("root", id, "running", { openCallId: id })

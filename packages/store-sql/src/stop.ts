@@ -206,6 +206,7 @@ export function stopEverywhere(
 ): Effect.Effect<StopResult, UnknownId | StopRefused> {
   const { database, writer, rollcall } = host
   const { scope } = options
+  if (typeof given !== "string") return Effect.fail(new UnknownId(given))
   // A child of this host's may have been renamed, or be about to be, while another root's has its id in the store.
   const { id, rootId: treeId } = rollcall.get(given) ?? { id: given, rootId: given }
 

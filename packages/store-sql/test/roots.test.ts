@@ -223,6 +223,18 @@ describe.each(databases)("roots on $name", ({ fresh, query }) => {
     expect((await store.queryRoots()).roots).toEqual(rollcall.roots())
   })
 
+  it("says what to do about one that is stored and not loaded", async () => {
+    const where = fresh()
+    const first = await testHost(where)
+    await first.write(...session("one"))
+    await first.rollcall.close()
+    const { rollcall } = await testHost(where)
+    expect(() => rollcall.spending("one-a")).toThrow(/store\.spending/)
+    await expect(rollcall.settled("one")).rejects.toThrow("resume its root")
+    expect(() => rollcall.setAppData("one-sh", 1)).toThrow("is a background task")
+    for (const id of [undefined, null, 5]) await expect(rollcall.stop(id)).rejects.toThrow(UnknownId)
+  })
+
   it("takes the app's data for a stored root or child that is not loaded", async () => {
     const where = fresh()
     const first = await testHost(where)

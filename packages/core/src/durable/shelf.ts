@@ -4,6 +4,7 @@
 import type { Filter, Rollcall } from "../api.ts"
 import { UnknownId } from "../errors.ts"
 import type { Json, RootRecord, Task } from "../model.ts"
+import { taskTakesNoData } from "../projection/input.ts"
 import { findNode, makeRoot } from "../projection/membership.ts"
 import { scopeFor, type State } from "../projection/state.ts"
 import { makeNode, matcherOf, type Node, type Root } from "../projection/tree.ts"
@@ -164,15 +165,22 @@ export class Shelf implements StoredRoots {
 const runsElsewhere = (id: string): RangeError =>
   new RangeError(`Another host runs ${JSON.stringify(id)}. Set its app data there.`)
 
+function notLoaded(id: string, advice: string): UnknownId {
+  const error = new UnknownId(id)
+  error.message += ` For one that is stored and not loaded, ${advice}.`
+  return error
+}
+
+const isLoaded = ({ tree }: State, id: string): boolean => tree.rootOf(tree.currentId(id)) !== undefined
+
 /** A shelved root is loaded for it, and the data is applied again on top, as a frame would be. */
 function setAppData(rollcall: Rollcall, { tree }: State, shelf: Shelf, id: string, data: Json): void {
   const child = tree.children.get(tree.currentId(id))
   const stored = shelf.get(child?.root?.id ?? id)
   const nodes = child ? [child] : [...(tree.roots.get(id)?.threads ?? [])]
   if (stored === undefined && nodes.length === 0) {
-    const error = new UnknownId(id)
-    error.message += " For one that is stored and not loaded, use `await rollcall.store.setAppData(id, data)`."
-    throw error
+    if (shelf.tasks().some((task) => task.id === id)) throw taskTakesNoData(id)
+    throw notLoaded(id, "use `await rollcall.store.setAppData(id, data)`")
   }
   if (nodes.some(isOthers)) throw runsElsewhere(id)
   if (stored !== undefined) {
@@ -194,7 +202,15 @@ export const withShelf = (rollcall: Rollcall, state: State, shelf: Shelf): Rollc
     state.knowsTasks = true
     return shelf.tasks(filter)
   },
-  spending: (id) => shelf.get(id)?.record.tree ?? rollcall.spending(id),
+  spending(id) {
+    const stored = shelf.get(id)?.record.tree
+    if (stored === undefined && !isLoaded(state, id)) throw notLoaded(id, "use `await rollcall.store.spending(id)`")
+    return stored ?? rollcall.spending(id)
+  },
+  settled: (id, options) =>
+    shelf.get(id) && !isLoaded(state, id)
+      ? Promise.reject(notLoaded(id, "resume its root first"))
+      : rollcall.settled(id, options),
   // A draft's figures lack all that is stored.
   onRoot: (listener) => rollcall.onRoot((root) => (shelf.isLoading(root.id) ? undefined : listener(root))),
   setAppData: (id, data) => setAppData(rollcall, state, shelf, id, data),

@@ -69,12 +69,15 @@ function copyOf(data: Json, bytes: number): Json {
   return JSON.parse(text, (_key, value: Json) => Object.freeze(value))
 }
 
+export const taskTakesNoData = (id: string): TypeError =>
+  new TypeError(`${quote(id)} is a background task, which takes no app data.`)
+
 export function setAppData(state: State, id: string, data: Json): void {
   const { tree, limits, clock } = state
   const child = tree.children.get(id)
   const threads = child === undefined ? [...(tree.roots.get(id)?.threads ?? [])] : [child]
   const node = threads.find(({ thread }) => thread.extras?.appData !== undefined) ?? threads[0]
-  if (node === undefined) throw new UnknownId(id)
+  if (node === undefined) throw state.overview.findTask(id) ? taskTakesNoData(id) : new UnknownId(id)
   // To change a thread would take it from the host that runs it.
   if (node.isElsewhere) throw new RangeError(`Another host runs ${quote(id)}. Set its app data there.`)
   const appData = copyOf(data, limits.appDataBytes)
