@@ -2,7 +2,7 @@
 // one. Its item just stays open while the thread goes on, and completes when its process ends.
 
 import { type Fields, fieldsOf, type Signal, type TaskSignal, textOf } from "@agent-rollcall/core/adapter"
-import { jsonEntries } from "@agent-rollcall/core/internal"
+import { asText, jsonEntries } from "@agent-rollcall/core/internal"
 import { type Context, isRecent, noteHeard } from "./context.ts"
 import { isBehind } from "./unseen.ts"
 
@@ -203,7 +203,7 @@ export function tasksInFrame(
     case "turn/completed":
       return turnEnded(context, threadId, at)
     case "serverRequest/resolved":
-      return void noteApproval(context, threadId, ({ awaits }) => awaits === String(params.requestId))
+      return void noteApproval(context, threadId, ({ awaits }) => awaits === asText(params.requestId))
     case "thread/status/changed":
       if (fieldsOf(params.status).type !== "notLoaded" || isBehind(context, threadId, at)) return undefined
       return commandsLost(context, threadId, UNLOADED)

@@ -1,6 +1,7 @@
 // The requests in which a thread waits for its client.
 
 import { type Fields, fieldsOf, isRecord, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { asText } from "@agent-rollcall/core/internal"
 import { type Context, runOf } from "./context.ts"
 import type { ThreadStatus } from "./wire.ts"
 
@@ -22,7 +23,11 @@ export function summaryOf(params: Fields, local: Memory): string | undefined {
   if (paths) return textOf(reason) ? `Edit ${paths} (${textOf(reason)})` : `Edit ${paths}`
   const [first] = Array.isArray(questions) ? questions : []
   const question = isRecord(first) ? first.question : undefined
-  return textOf(Array.isArray(command) ? command.join(" ") : command) ?? textOf(reason) ?? textOf(message ?? question)
+  return (
+    textOf(Array.isArray(command) ? command.map(asText).join(" ") : command) ??
+    textOf(reason) ??
+    textOf(message ?? question)
+  )
 }
 
 const ON_INPUT = "waitingOnUserInput"

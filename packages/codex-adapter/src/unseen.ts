@@ -1,7 +1,7 @@
 // Spend that no figure shows, and work that no item does. The gaps and the phases of a turn are shared with saved threads.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { jsonEntries } from "@agent-rollcall/core/internal"
+import { asText, jsonEntries } from "@agent-rollcall/core/internal"
 import { type Context, isRecent, predates } from "./context.ts"
 import type { Thread, Turn } from "./wire.ts"
 
@@ -123,7 +123,7 @@ const usageUpdated: Follower = (calls, { id, params, at, context }) => {
   const { inputTokens, outputTokens } = fieldsOf(fieldsOf(params.tokenUsage).total)
   const { phase, compaction, total, totalAt, isResent } = calls
   if (calls.turnId === undefined && !predates(textOf(params.turnId), id)) calls.hasPast = true
-  calls.total = `${inputTokens}/${outputTokens}`
+  calls.total = `${asText(inputTokens)}/${asText(outputTokens)}`
   const isNew = calls.total !== total
   if (!isNew && at === totalAt) return undefined
   Object.assign(calls, { totalAt: at, isResent: undefined })

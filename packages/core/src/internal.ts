@@ -40,7 +40,7 @@ export { APP, type Mark, matcherOf } from "./projection/tree.ts"
 export { roomIn } from "./rollcall.ts"
 
 // For adapters
-export { JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
+export { asText, JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./lifecycle/tokens.ts"
 export { noTokens } from "./lifecycle/thread.ts"
 export { jsonEntries } from "./json-entries.ts"

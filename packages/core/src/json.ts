@@ -14,6 +14,9 @@ export function printJson(value: unknown): string {
   }
 }
 
+/** `String` for a provider's value. That throws on a deep array, and on an object with a key named `toString`. */
+export const asText = (value: unknown): string => (typeof value === "object" ? printJson(value) : String(value))
+
 /** The source of a RegExp that matches exactly the JSON string literals, for `skim`. */
 export const JSON_STRING = String.raw`"[^"\\\x00-\x1f]*(?:\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})[^"\\\x00-\x1f]*)*"`
 

@@ -3,6 +3,7 @@
 import type { Answer, ClientOptions } from "@agent-rollcall/node"
 import { type Connection, ConnectionClosed, type FrameTag, RequestRejected, type Rollcall } from "@agent-rollcall/core"
 import { type Adapter, type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
+import { asText } from "@agent-rollcall/core/internal"
 import { type Asked, createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
 import { ExactUsage } from "./exact-usage.ts"
 import { SavedSource } from "./saved-source.ts"
@@ -46,7 +47,7 @@ const askedBy = (request: Fields): Asked => ({
   provider: "claude",
   kind: kindOf(request),
   summary: summaryOf(request),
-  method: String(request.subtype),
+  method: asText(request.subtype),
   params: request,
 })
 
@@ -63,7 +64,7 @@ function replyTo(request: Fields, answer: Answer): Reply {
     case "elicitation":
       return success({ action: isAllowed ? "accept" : "decline" })
     default:
-      return { subtype: "error", error: `This client does not serve ${String(request.subtype)}.` }
+      return { subtype: "error", error: `This client does not serve ${asText(request.subtype)}.` }
   }
 }
 
@@ -107,22 +108,22 @@ export function createSession(
   }
 
   function settle({ request_id: id, subtype, response, error }: Fields): void {
-    const call = calls.take(Number(REQUEST_ID.exec(String(id))?.[1]))
+    const call = calls.take(Number(REQUEST_ID.exec(asText(id))?.[1]))
     if (subtype === "success") call?.resolve(response)
-    else call?.reject(new RequestRejected("claude", call.method, mask(String(error ?? "it gave no reason."))))
+    else call?.reject(new RequestRejected("claude", call.method, mask(asText(error ?? "it gave no reason."))))
   }
 
   function afterPush(frame: Fields, tag: FrameTag): void {
     const { type, request_id: id, response } = frame
     if (type === "control_response" && isRecord(response)) settle(response)
-    if (type === "control_cancel_request") answers.withdraw(String(id))
+    if (type === "control_cancel_request") answers.withdraw(asText(id))
     if (type === "result" && isFirstResult) {
       isFirstResult = false
-      if (frame.num_turns === 0 && Array.isArray(frame.errors)) refusal = frame.errors.join(" ")
+      if (frame.num_turns === 0 && Array.isArray(frame.errors)) refusal = frame.errors.map(asText).join(" ")
     }
     if (type === "control_request" && id !== undefined) {
       const asked = fieldsOf(frame.request)
-      answers.ask(String(id), askedBy(asked), tag, (answer) =>
+      answers.ask(asText(id), askedBy(asked), tag, (answer) =>
         send({ type: "control_response", response: { request_id: id, ...replyTo(asked, answer) } }),
       )
     }

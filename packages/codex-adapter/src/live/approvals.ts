@@ -3,6 +3,7 @@
 import type { Answer } from "@agent-rollcall/node"
 import type { FrameTag } from "@agent-rollcall/core"
 import { type Fields, fieldsOf, type Memory, textOf } from "@agent-rollcall/core/adapter"
+import { asText } from "@agent-rollcall/core/internal"
 import type { LiveClient, RpcMessage, RpcReply } from "@agent-rollcall/node/adapter"
 import { summaryOf, waitReasonOf } from "../requests.ts"
 import type { Ownership } from "./ownership.ts"
@@ -65,8 +66,8 @@ export function serve(
 ): void {
   const fields = fieldsOf(params)
   if (method === "serverRequest/resolved") {
-    ownership?.withdraw(String(fields.requestId))
-    answers.withdraw(String(fields.requestId))
+    ownership?.withdraw(asText(fields.requestId))
+    answers.withdraw(asText(fields.requestId))
   }
   if (id === undefined) return
   const kind = waitReasonOf(method) ?? "other"

@@ -1,6 +1,7 @@
 // The rows of a rollout: the fields that Rollcall reads, how its items are spelled, and the rows that can be skipped.
 
 import { type Fields, fieldsOf, isRecord, parseJson, textOf } from "@agent-rollcall/core/adapter"
+import { asText } from "@agent-rollcall/core/internal"
 import { nullish } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 import { liveCollabCall } from "../collab.ts"
@@ -90,7 +91,7 @@ function respelled(item: Fields): Fields {
       return {
         id: item.id,
         status: item.status,
-        command: Array.isArray(item.command) ? item.command.map(String).map(quoted).join(" ") : item.command,
+        command: Array.isArray(item.command) ? item.command.map(asText).map(quoted).join(" ") : item.command,
         cwd: pathOf(item.cwd),
         aggregatedOutput: item.aggregated_output,
         exitCode: item.exit_code,

@@ -1,6 +1,7 @@
 // What the model's own calls tell, and no saved item does: that a command went on in the background, and its plans.
 
 import { type Fields, fieldsOf, parseJson, type Signal, textOf, type Wants } from "@agent-rollcall/core/adapter"
+import { asText } from "@agent-rollcall/core/internal"
 import { endedTask, runningTask } from "../commands.ts"
 import { readPlan } from "../thoughts.ts"
 import { objectIn } from "./rows.ts"
@@ -55,7 +56,7 @@ export class SavedTools {
       return [runningTask(this.#id, { id: callId, command: textOf(input.cmd), processId })]
     }
     // Legacy history saves no item, so only a later look at the process shows its end.
-    const polled = exitCode === undefined ? undefined : this.#take(String(input.session_id))
+    const polled = exitCode === undefined ? undefined : this.#take(asText(input.session_id))
     return polled ? [endedTask(this.#id, polled, { status: "completed", exitCode: Number(exitCode) })] : []
   }
 

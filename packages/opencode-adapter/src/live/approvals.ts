@@ -1,7 +1,7 @@
 // Puts permissions and questions to the app, and sends its answers.
 
 import { type FrameTag, RequestRejected } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, isRecord, messageOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, isRecord, messageOf, textOf } from "@agent-rollcall/core/adapter"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import type { Answer } from "@agent-rollcall/node"
 import type { LiveClient } from "@agent-rollcall/node/adapter"
@@ -38,7 +38,7 @@ export class Approvals {
   }
 
   take({ type, properties }: Event, tag: FrameTag): void {
-    if (ANSWERS.includes(type)) return this.#withdraw(String(properties.requestID))
+    if (ANSWERS.includes(type)) return this.#withdraw(textOf(properties.requestID) ?? "")
     if (type === "session.status" && fieldsOf(properties.status).type === "idle") {
       for (const [id, session] of this.#open) if (session === properties.sessionID) this.#withdraw(id)
     }
