@@ -6,6 +6,7 @@ import { claude } from "@agent-rollcall/claude-adapter"
 import { codex, connectCodex } from "@agent-rollcall/codex-adapter"
 import { createRollcall } from "@agent-rollcall/core"
 import { replay } from "@agent-rollcall/node"
+import { priceList } from "@agent-rollcall/prices"
 import { createRecorder, fakeProvider } from "@agent-rollcall/testkit"
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest"
 import { ROOT } from "../../../scripts/checkout.ts"
@@ -15,18 +16,29 @@ import { claudeScene, codexScene, KEY } from "./scenes.ts"
 
 beforeAll(() => run("npm", ["run", "build"], ROOT))
 
+/** As a recording has it. Claude also names a folder after the home, with dashes. */
+const masked = (text, home) =>
+  text
+    .replaceAll(KEY, "[masked-1]")
+    .replaceAll(home, "~")
+    .replaceAll(home.replaceAll(/[^a-z\d]/gi, "-"), "~")
+
 /** The tree and the recorder each read the clock, so their times may differ by a moment. */
-const comparable = (subagents) =>
-  JSON.parse(JSON.stringify(subagents).replaceAll(KEY, "[masked-1]")).map(({ startedAt, endedAt, ...rest }) => rest)
+const timeless = (subagents) =>
+  JSON.parse(JSON.stringify(subagents, (key, value) => (key.endsWith("At") ? undefined : value)))
+
+const comparable = (subagents, { env }) => timeless(JSON.parse(masked(JSON.stringify(subagents), env.HOME)))
 
 /** Claude's exact usage comes from its files, which are not on the wire. */
 const onTheWire = (subagents) =>
-  subagents.map(({ usage, steps, ...rest }) => (rest.provider === "claude" ? rest : { usage, steps, ...rest }))
+  subagents.map((each) =>
+    each.provider === "claude" ? { ...each, usage: null, steps: null, estimatedCostUsd: null } : each,
+  )
 
-async function replayed(path) {
-  const rollcall = createRollcall()
+async function replayed(path, settings?) {
+  const rollcall = createRollcall(settings)
   await replay(rollcall, readFileSync(path), { adapters: [codex, claude] })
-  return comparable(rollcall.list())
+  return timeless(rollcall.list())
 }
 
 async function prepare(opening) {
@@ -63,12 +75,12 @@ describe.each([
     record.close()
     expect(live).toMatchObject([{ status: "completed" }, { status: "completed", result: `The key is ${KEY}.` }])
     for (const secret of [KEY, options.env.HOME]) expect(readFileSync(path, "utf8")).not.toContain(secret)
-    expect(await replayed(path)).toEqual(comparable(live))
+    expect(await replayed(path)).toEqual(comparable(live, options))
 
     for (const client of provider === "codex" ? [spawn, connectCodex] : [spawn]) {
       const fake = await fakeProvider(path)
       const served = await converse(client, { bin: fake.bin, url: fake.url }, prompt).finally(fake.close)
-      expect(onTheWire(comparable(served))).toEqual(onTheWire(comparable(live)))
+      expect(onTheWire(timeless(served))).toEqual(onTheWire(comparable(live, options)))
     }
   })
 
@@ -79,7 +91,7 @@ describe.each([
     const live = await converse(spawn, { ...options, record }, prompt, grown)
     record.close()
     expect(live.filter(({ status }) => status === "interrupted")).toHaveLength(3)
-    expect(await replayed(path)).toEqual(comparable(live))
+    expect(await replayed(path)).toEqual(comparable(live, options))
   })
 
   it("is recorded by run --record, and by record between the command and the binary", async () => {
@@ -91,8 +103,9 @@ describe.each([
     const { stdout } = await promisify(execFile)(process.execPath, line, { env: options.env })
     expect(stdout).toContain(KEY)
     for (const file of [path, `${path}.between`]) expect(readFileSync(file, "utf8")).not.toContain(KEY)
-    const printed = comparable(JSON.parse(stdout).subagents)
-    expect(await replayed(path)).toEqual(printed)
-    expect(onTheWire(await replayed(`${path}.between`))).toEqual(onTheWire(printed))
+    const printed = comparable(JSON.parse(stdout).subagents, options)
+    const priced = { prices: priceList() }
+    expect(await replayed(path, priced)).toEqual(printed)
+    expect(onTheWire(await replayed(`${path}.between`, priced))).toEqual(onTheWire(printed))
   })
 })
