@@ -68,8 +68,8 @@ export const runningTask = (threadId: string, { id, command, processId }: Comman
   handle: processId,
 })
 
-/** Codex's own mark for a command that it ended, SIGINT and SIGTERM. */
-const OF_A_STOP = new Set<unknown>([-1, 130, 143])
+/** SIGINT, SIGKILL and SIGTERM. A command that Codex ends gets -1 or SIGKILL's code, whichever it notes first. */
+const OF_A_STOP = new Set<unknown>([-1, 130, 137, 143])
 
 export function endedTask(threadId: string, itemId: string, { status, exitCode }: Fields): TaskSignal {
   const end = OF_A_STOP.has(exitCode) ? "interrupted" : exitCode || status !== "completed" ? "failed" : "completed"

@@ -29,6 +29,16 @@ test("a command is a task from the return of its call to its own end, live and s
   expect((await saved()).tasks()).toMatchObject(ends)
 })
 
+test.each([
+  [-1, "interrupted"],
+  [137, "interrupted"],
+  [143, "interrupted"],
+  [139, "failed"],
+])("a task that exits with %i is %s", (exitCode, status) => {
+  const ended = { ...killed, params: { ...killed.params, item: { ...killed.params.item, exitCode } } }
+  expect(statuses(live([...firstTurn, ended]))[SLEEP]).toBe(status)
+})
+
 test("a frame that comes again, at a later place, makes no task", () => {
   const began = frames.findIndex(isCommand("started", "echo one"))
   const usage = frames.slice(0, began).findLast(({ method }) => method === "thread/tokenUsage/updated")
