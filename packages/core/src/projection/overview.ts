@@ -58,9 +58,12 @@ export class Overview {
 
   #publishTasks(): void {
     for (const owner of this.#changedOwners) {
-      const told = new Set(this.#owners.get(owner))
+      const before = this.#owners.get(owner) ?? []
       const tasks = this.#tasksOf(owner)
       this.#owners.set(owner, tasks)
+      // Most of an owner's changes are not to its tasks.
+      if (tasks.every((task, index) => task === before[index])) continue
+      const told = new Set(before)
       for (const task of tasks) if (!told.has(task)) this.#outbox.tasks.send(task)
     }
     this.#changedOwners.clear()
