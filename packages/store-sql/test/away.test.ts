@@ -5,7 +5,7 @@ import { manualClock } from "@agent-rollcall/core"
 import { describe, expect, it } from "vitest"
 import { databases } from "./databases.ts"
 import { collect, failWith, ids, lines, outage, testHost, upTo } from "./hosts.ts"
-import { adapter, call, report, root, spawn } from "./provider.ts"
+import { adapter, call, report, root, say, spawn } from "./provider.ts"
 import "./quick-sqlite.ts"
 
 const secondRun = { key: "t2", sorts: true }
@@ -93,6 +93,47 @@ describe.each(databases)("while $name is away", ({ fresh }) => {
     endOutage()
     await rollcall.flush()
     expect([errors, (await rollcall.store.get("a")).steps]).toEqual([[], 40])
+  })
+
+  describe("a transcript", () => {
+    const options = { limits: { uncommitted: 2 }, transcripts: true }
+    const sayings = upTo(60).map((n) => say("a", `m${n}`))
+
+    it.each([
+      ["that waited for its child to register", [...sayings, spawn("a")]],
+      ["that comes in one frame", [spawn("a"), sayings]],
+    ])("%s overflows nothing, if the reader had room", async (_, frames) => {
+      const { rollcall, connection, faults, errors, write } = await testHost(fresh(), options)
+      await write(root())
+      const endOutage = outage(faults)
+      for (const frame of frames) {
+        expect(connection.room()).toBeUndefined()
+        connection.push(frame)
+      }
+      expect(connection.room()).toBeInstanceOf(Promise)
+      await sleep(0)
+      endOutage()
+      await rollcall.flush()
+      expect([errors, (await rollcall.transcript("a")).items.length]).toEqual([[], 60])
+    })
+
+    it("that waited for its root to load overflows nothing", async () => {
+      const { rollcall, faults, errors, push } = await testHost(fresh(), { ...options, limits: { uncommitted: 4 } })
+      const endOutage = outage(faults)
+      push(root(), spawn("a"), sayings)
+      endOutage()
+      await rollcall.flush()
+      expect([errors, (await rollcall.transcript("a")).items.length]).toEqual([[], 60])
+    })
+
+    it("overflows the buffer if the app pushes on regardless", async () => {
+      const { rollcall, faults, push, write } = await testHost(fresh(), options)
+      await write(root(), spawn("a"))
+      const endOutage = outage(faults)
+      push(...sayings)
+      await expect(rollcall.flush()).rejects.toMatchObject({ reason: "buffer_overflow" })
+      endOutage()
+    })
   })
 
   it("the work of a child of the app's is read until five times the buffer waits", async () => {

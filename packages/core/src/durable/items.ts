@@ -19,12 +19,15 @@ export class NewItems {
     return this.#byNode.get(node) ?? NONE
   }
 
-  add(node: Node, item: KeptItem, { uncommitted }: Limits): void {
+  /** Gives the item's weight. */
+  add(node: Node, item: KeptItem, { uncommitted }: Limits): number {
     const items = this.#byNode.get(node) ?? []
     this.#byNode.set(node, items)
     while ((items.at(-1)?.ordinal ?? 0) >= item.ordinal) items.pop()
     items.push(item)
-    this.weight += Math.ceil(Math.min(item.bytes / BYTES_PER_EVENT, uncommitted * LARGEST_SHARE))
+    const weight = Math.ceil(Math.min(item.bytes / BYTES_PER_EVENT, uncommitted * LARGEST_SHARE))
+    this.weight += weight
+    return weight
   }
 
   delete(node: Node): void {

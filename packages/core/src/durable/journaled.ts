@@ -86,6 +86,7 @@ function keeperOver(state: State, ledger: Ledger, store: JournalOptions): Keeper
   const { drafts, claims, pace } = ledger
   return {
     beginFrame(link, translation, source, rootId) {
+      pace.beginFrame(link)
       const marked = source.mark && markFrame(link, source.mark, translation)
       if (marked) source.mark = marked.mark
       const { signals } = marked ?? translation

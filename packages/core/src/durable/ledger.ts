@@ -88,7 +88,7 @@ export class Ledger implements Journal, Uncommitted {
     const draft = this.drafts.of(node)
     if (draft !== undefined) return void draft.untold.push({ node, tell: () => this.keep(node, item) })
     this.note(node)
-    this.#next.items.add(node, item, this.#state.limits)
+    this.pace.addedItem(this.#next.items.add(node, item, this.#state.limits))
   }
 
   unstoredItemsOf(node: Node): ReadonlyArray<KeptItem> {
@@ -323,6 +323,10 @@ export class Ledger implements Journal, Uncommitted {
     const { tree, outbox } = this.#state
     const rootIds = new Set(delivered.map(({ event }) => event.subagent.rootId))
     for (const rootId of rootIds) if (!tree.roots.has(rootId)) outbox.forgotten.send(rootId)
+    // A root that has begun again under the same id may lack these children.
+    const isGone = ({ event: { subagent } }: Change): boolean =>
+      tree.roots.has(subagent.rootId) && !tree.children.has(subagent.id)
+    if (delivered.some(isGone)) outbox.restored.send()
   }
 
   #deliverOthers(event: SubagentEvent): void {

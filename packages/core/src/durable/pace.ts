@@ -12,9 +12,10 @@ export class Pace {
   readonly #state: State
   readonly #ledger: Uncommitted
   readonly #paused = new Map<TreeLink, () => void>()
-  /** What came in during a Stop, which no connection could be paused for. */
+  /** What no connection could be paused for: all that came in during a Stop, and a burst of items. */
   #excused = 0
   #lastSize = 0
+  #hadRoom = true
 
   constructor(state: State, ledger: Uncommitted) {
     this.#state = state
@@ -28,6 +29,17 @@ export class Pace {
     this.#excused = Math.min(this.#excused, size)
     this.#lastSize = size
     return size - this.#excused > this.#state.limits.uncommitted * OVERFLOW
+  }
+
+  beginFrame(link: TreeLink): void {
+    this.#hadRoom = this.#mayRead(link)
+  }
+
+  /** Items may have been held back until their child registered or their root was loaded, and then all come at once. */
+  addedItem(weight: number): void {
+    if (!this.#hadRoom || this.#ledger.size <= this.#state.limits.uncommitted) return
+    this.#excused += weight
+    this.#lastSize += weight
   }
 
   room(link: TreeLink): Promise<void> | undefined {
