@@ -7,7 +7,7 @@ import { storeScheduleOf } from "./store/schedule.ts"
 import { UNDONE, undone } from "./store/undone.ts"
 
 const SCHEDULES = 30
-const ONCE_FAILED = [276, 1652, 4308, 4666, 6861, 7098, 10571, 12756, 16472]
+const ONCE_FAILED = [276, 1652, 4308, 4666, 6861, 7098, 7406, 10571, 12510, 12756, 12771, 12967, 13579, 16472]
 
 /** If any of these never came up, the schedules would prove little. */
 const MUST_OCCUR = [

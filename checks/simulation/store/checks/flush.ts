@@ -1,9 +1,18 @@
 // A flush that resolves has stored all that the frames before it told.
 
-import { spendOf } from "../../truth.ts"
+import { isDeepStrictEqual } from "node:util"
+import { type Agent, spendOf } from "../../truth.ts"
 import type { App } from "../app.ts"
 import type { Cluster } from "../cluster.ts"
 import { isRegisteredIn } from "../socket.ts"
+
+/** A first total that another agent has also reached passes for a fork's copy of it, and is left out on purpose. */
+function beginsAsCopy(agent: Agent, callCount: number, agents: ReadonlyArray<Agent>): boolean {
+  const first = spendOf(agent.calls.slice(0, callCount))
+  const reached = ({ calls }: Agent) =>
+    calls.some((_, last) => isDeepStrictEqual(spendOf(calls.slice(0, last + 1)), first))
+  return agents.some((other) => other !== agent && reached(other))
+}
 
 export async function checkFlush(cluster: Cluster, app: App): Promise<void> {
   const { context, log } = cluster
@@ -12,7 +21,9 @@ export async function checkFlush(cluster: Cluster, app: App): Promise<void> {
       .filter((agent) => agent.parent !== null && declared.has(agent.root) && isRegisteredIn(read, agent))
       .map((agent) => {
         const { reported, counted, countedUnseen, begun } = read.of(agent)
-        const spent = spendOf(counted).inputTokens - spendOf(countedUnseen).inputTokens
+        const isCopy = beginsAsCopy(agent, countedUnseen.length + 1, server.world.agents)
+        const doubtful = isCopy ? agent.calls.slice(0, countedUnseen.length + 1) : countedUnseen
+        const spent = spendOf(counted).inputTokens - spendOf(doubtful).inputTokens
         return { agent, end: reported.has(begun) && agent.runs[begun - 1]?.end, spent }
       }),
   )
