@@ -12,7 +12,10 @@ export interface Suite {
 
 /** Not the test of the manual's diagram, which sees any change of the table and no behaviour. */
 export const TESTS: Suite = {
-  include: ["packages/core/test/{lifecycle,clauses,tree,stop,snapshot,app-owned}*.test.ts"],
+  include: [
+    "packages/core/test/{lifecycle,clauses,tree,stop,snapshot,app-owned}*.test.ts",
+    "packages/core/test/{guard,roots,send,tasks,transcripts}.test.ts",
+  ],
   testTimeout: 5000,
 }
 
