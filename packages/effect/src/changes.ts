@@ -5,7 +5,7 @@ import * as Effect from "effect/Effect"
 import * as Stream from "effect/Stream"
 import { buffered, fromListener, type Listen } from "./bridge.ts"
 import type { Change, Lagged, RootChange, StoreError, TaskChange, TranscriptChange, UnknownId } from "./model.ts"
-import { readPage } from "./transcripts.ts"
+import { keyOf, readPage } from "./transcripts.ts"
 
 /** A reader that lags goes on from a new view. */
 function renewing<A, E = never>(from: (missedEvents: boolean) => Stream.Stream<A, E | Lagged>) {
@@ -70,9 +70,6 @@ export const taskChanges = (plain: Plain.Rollcall, rootId: string | undefined): 
   )
 
 type Spoken = Exclude<TranscriptChange, { readonly type: "view" }>
-
-/** A tool's result has the id of its call, so the kind is part of the key. */
-const keyOf = (kind: string, id: string): string => `${kind} ${id}`
 
 const keyIn = (change: Spoken): string =>
   change.type === "item" ? keyOf(change.item.kind, change.item.id) : keyOf(change.delta.kind, change.delta.itemId)

@@ -11,6 +11,9 @@ import { StoreError } from "./errors.ts"
 
 type Source = Pick<Plain.Rollcall, "transcript">
 
+/** A tool's result has the id of its call, so the kind is part of the key. */
+export const keyOf = (kind: string, id: string): string => `${kind} ${id}`
+
 export const readPage = (
   source: Source,
   id: string,
@@ -29,7 +32,7 @@ export const readItems = (
 ): Stream.Stream<Plain.TranscriptItem, UnknownId | InvalidCursor | StoreError> =>
   Stream.suspend(() => {
     const given = new Set<string>()
-    const isNew = (item: Plain.TranscriptItem) => given.size < given.add(`${item.kind} ${item.id}`).size
+    const isNew = ({ kind, id: itemId }: Plain.TranscriptItem) => given.size < given.add(keyOf(kind, itemId)).size
     return Stream.paginate(null, (after: string | null) =>
       readPage(source, id, { after }).pipe(
         Effect.filterOrElse(

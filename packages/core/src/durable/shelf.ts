@@ -4,7 +4,7 @@
 import type { Filter, Rollcall } from "../api.ts"
 import { UnknownId } from "../errors.ts"
 import type { Json, RootRecord, Task } from "../model.ts"
-import { taskTakesNoData } from "../projection/input.ts"
+import { runsElsewhere, taskTakesNoData } from "../projection/input.ts"
 import { findNode, makeRoot } from "../projection/membership.ts"
 import { scopeFor, type State } from "../projection/state.ts"
 import { makeNode, matcherOf, type Node, type Root } from "../projection/tree.ts"
@@ -162,16 +162,13 @@ export class Shelf implements StoredRoots {
   }
 }
 
-const runsElsewhere = (id: string): RangeError =>
-  new RangeError(`Another host runs ${JSON.stringify(id)}. Set its app data there.`)
-
 function notLoaded(id: string, advice: string): UnknownId {
   const error = new UnknownId(id)
   error.message += ` For one that is stored and not loaded, ${advice}.`
   return error
 }
 
-const isLoaded = ({ tree }: State, id: string): boolean => tree.rootOf(tree.currentId(id)) !== undefined
+const isLoaded = ({ tree }: State, id: string): boolean => tree.has(tree.currentId(id))
 
 /** A shelved root is loaded for it, and the data is applied again on top, as a frame would be. */
 function setAppData(rollcall: Rollcall, { tree }: State, shelf: Shelf, id: string, data: Json): void {

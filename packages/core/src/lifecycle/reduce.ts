@@ -258,10 +258,10 @@ function withLacks(thread: Thread, callId: string): Thread {
 // ---- What a thread says, does and asks. Each item counts once.
 
 /** Unlike a template, `join` gives a flat string, which is smaller to keep and quicker to compare. */
-const sightOf = (item: Item): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
+const sightOf = (item: Pick<Item, "kind" | "id">): string => [item.kind === "tool_result" ? "<" : ">", item.id].join("")
 
 const isStartOfEndedCall = ({ seen }: Thread, { status, openCallId }: TaskSignal): boolean =>
-  status === "running" && openCallId !== undefined && seen.includes(`<${openCallId}`)
+  status === "running" && openCallId !== undefined && seen.includes(sightOf({ kind: "tool_result", id: openCallId }))
 
 const isOfRequest = (sight: string): boolean => sight.startsWith("?")
 

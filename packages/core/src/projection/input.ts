@@ -69,6 +69,9 @@ function copyOf(data: Json, bytes: number): Json {
   return JSON.parse(text, (_key, value: Json) => Object.freeze(value))
 }
 
+export const runsElsewhere = (id: string): RangeError =>
+  new RangeError(`Another host runs ${quote(id)}. Set its app data there.`)
+
 export const taskTakesNoData = (id: string): TypeError =>
   new TypeError(`${quote(id)} is a background task, which takes no app data.`)
 
@@ -79,7 +82,7 @@ export function setAppData(state: State, id: string, data: Json): void {
   const node = threads.find(({ thread }) => thread.extras?.appData !== undefined) ?? threads[0]
   if (node === undefined) throw state.overview.findTask(id) ? taskTakesNoData(id) : new UnknownId(id)
   // To change a thread would take it from the host that runs it.
-  if (node.isElsewhere) throw new RangeError(`Another host runs ${quote(id)}. Set its app data there.`)
+  if (node.isElsewhere) throw runsElsewhere(id)
   const appData = copyOf(data, limits.appDataBytes)
   const link = node.home ?? makeLink(node.scope, new BoundedMemory(1))
   step(state, link, node, { type: "describe", appData }, { wire: null, at: null, now: null, line: null })
