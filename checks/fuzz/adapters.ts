@@ -3,9 +3,13 @@ import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"
 import type { Adapter } from "@agent-rollcall/core"
 import { isRecord, parseJson } from "@agent-rollcall/core/adapter"
+import { copilot } from "@agent-rollcall/copilot-adapter"
+import { gemini } from "@agent-rollcall/gemini-adapter"
 import { opencode } from "@agent-rollcall/opencode-adapter"
+import { pi } from "@agent-rollcall/pi-adapter"
+import { qwen } from "@agent-rollcall/qwen-adapter"
 
-export const adapters: ReadonlyArray<Adapter> = [codex, claude, opencode, acp]
+export const adapters: ReadonlyArray<Adapter> = [codex, claude, opencode, copilot, pi, qwen, gemini, acp]
 
 export function adapterNamed(provider: string): Adapter {
   const adapter = adapters.find(({ name }) => name === provider)

@@ -71,6 +71,10 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
     },
   },
   opencode: { adapter: async () => (await import("@agent-rollcall/opencode-adapter/internal")).opencode },
+  copilot: { adapter: async () => (await import("@agent-rollcall/copilot-adapter/internal")).copilot },
+  pi: { adapter: async () => (await import("@agent-rollcall/pi-adapter")).pi },
+  qwen: { adapter: async () => (await import("@agent-rollcall/qwen-adapter")).qwen },
+  gemini: { adapter: async () => (await import("@agent-rollcall/gemini-adapter")).gemini },
   acp: { adapter: async () => (await import("@agent-rollcall/acp-adapter/internal")).acp },
 }
 
