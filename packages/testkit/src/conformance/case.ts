@@ -4,6 +4,7 @@ import type { Adapter, DiagnosticCode, Status, TaskKind } from "@agent-rollcall/
 import type { Seeded } from "../deliveries/kinds.ts"
 import type { Played } from "../play/play.ts"
 import type { PlayStep, RecordingSource } from "../play/steps.ts"
+import type { ForeignFrame } from "./wires.ts"
 
 /** A promise that the conformance suite holds an adapter to. */
 export type PromiseName =
@@ -60,7 +61,8 @@ export class BrokenPromise extends Error {
 /** How a child stands once the recording is over. What is left out is not checked. */
 export interface ExpectedSubagent {
   readonly id: string
-  readonly status: Status
+  /** With a list, any of them passes. */
+  readonly status: Status | ReadonlyArray<Status>
   readonly parentId?: string | null | undefined
   readonly run?: number | undefined
   /** A part of the result. */
@@ -80,7 +82,8 @@ export interface ExpectedSubagent {
 /** How a background task stands once the recording is over. What is left out is not checked. */
 export interface ExpectedTask {
   readonly id: string
-  readonly status: Status
+  /** With a list, any of them passes. */
+  readonly status: Status | ReadonlyArray<Status>
   readonly ownerId?: string | undefined
   readonly kind?: TaskKind | undefined
 }
@@ -114,7 +117,7 @@ export interface ConformanceRecording<Frame = unknown> {
 export interface ConformanceOptions<Frame = unknown> extends Seeded {
   readonly adapter: Adapter
   readonly recordings: ReadonlyArray<ConformanceRecording<Frame>>
-  /** Other providers' recordings, of which `detect` must claim no frame. */
+  /** Recordings of which `detect` must claim no frame, besides the suite's own samples of the wires that it knows. */
   readonly others?: ReadonlyArray<RecordingSource> | undefined
 }
 
@@ -122,7 +125,7 @@ export interface ConformanceOptions<Frame = unknown> extends Seeded {
 export interface Case extends Omit<ConformanceRecording, "owners">, Seeded {
   readonly adapter: Adapter
   readonly steps: ReadonlyArray<PlayStep>
-  readonly otherSteps: ReadonlyArray<PlayStep>
+  readonly foreign: ReadonlyArray<ForeignFrame>
   readonly ownerOf: (step: PlayStep) => string | undefined
   /** The recording, played as it is. */
   readonly played: Played

@@ -20,7 +20,10 @@ const GARBAGE: ReadonlyArray<unknown> = [
 ]
 const NOT_JSON = ['{"torn":', "Warning: this is no frame"]
 
-export function detectsItsWire({ adapter, steps, otherSteps }: Case): void {
+export const framesOf = (steps: ReadonlyArray<PlayStep>): Array<unknown> =>
+  steps.filter(({ kind }) => kind === "inbound").map(({ frame }) => frame)
+
+export function detectsItsWire({ adapter, steps, foreign }: Case): void {
   function claims(frame: unknown): boolean {
     try {
       return adapter.detect(frame)
@@ -28,11 +31,12 @@ export function detectsItsWire({ adapter, steps, otherSteps }: Case): void {
       throw new Error(`detect throws on ${quote(frame)}: ${printable(messageOf(error))}`)
     }
   }
-  const framesOf = (all: ReadonlyArray<PlayStep>) =>
-    all.filter(({ kind }) => kind === "inbound").map(({ frame }) => frame)
   if (!framesOf(steps).some(claims)) throw new Error("detect is true for no frame of the recording.")
-  for (const frame of [...GARBAGE, ...framesOf(otherSteps)]) {
+  for (const frame of GARBAGE) {
     if (claims(frame)) throw new Error(`detect is true for ${quote(frame)}`)
+  }
+  for (const { wire, frame } of foreign) {
+    if (claims(frame)) throw new Error(`detect is true for ${quote(frame)}\nThat is a frame of ${wire}.`)
   }
 }
 

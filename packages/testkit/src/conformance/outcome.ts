@@ -64,7 +64,10 @@ export function endsForTheRightReason(given: Case): void {
   for (const [expected, actual] of pairsOf(given)) {
     const who = quote(actual.id)
     const { status, run = actual.run } = expected
-    if (actual.status !== status) fail(given, `${who} ends as ${actual.status} (${actual.cause}), not as ${status}.`)
+    const allowed = [status].flat()
+    if (!allowed.includes(actual.status)) {
+      fail(given, `${who} ends as ${actual.status} (${actual.cause}), not as ${allowed.join(" or ")}.`)
+    }
     if (actual.run !== run) fail(given, `${who} ends in run ${actual.run}, not in run ${run}.`)
     for (const field of ["result", "error"] as const) {
       const part = expected[field]

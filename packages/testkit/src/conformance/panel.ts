@@ -129,8 +129,12 @@ export function everyTaskEnds(given: Case): void {
   const { adapter, steps, played, tasks: expected } = given
   assertTasksEnd(adapter, steps)
   if (expected !== undefined) {
-    const statusesOf = (tasks: typeof expected) => Object.fromEntries(tasks.map(({ id, status }) => [id, status]))
-    assertSame("Among the tasks' ends", statusesOf(played.tasks), statusesOf(expected))
+    const ends = Object.fromEntries(played.tasks.map(({ id, status }) => [id, status]))
+    const truths = expected.map(({ id, status }) => {
+      const allowed = [status].flat()
+      return [id, allowed.find((one) => one === ends[id]) ?? allowed.join(" or ")]
+    })
+    assertSame("Among the tasks' ends", ends, Object.fromEntries(truths))
     for (const { id, ...fields } of expected) {
       const actual = played.tasks.find((task) => task.id === id)
       const { ownerId = actual?.ownerId, kind = actual?.kind } = fields

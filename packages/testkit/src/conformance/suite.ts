@@ -3,7 +3,7 @@ import { resolveSeeded } from "../deliveries/kinds.ts"
 import { type Played, playSteps } from "../play/play.ts"
 import { fileNameOf, readSteps } from "../play/steps.ts"
 import { BrokenPromise, type Case, type ConformanceOptions, type PromiseName, PROMISES } from "./case.ts"
-import { detectsItsWire, garbageIsHarmless, textEqualsParsed } from "./input.ts"
+import { detectsItsWire, framesOf, garbageIsHarmless, textEqualsParsed } from "./input.ts"
 import { eventsKeepTheirOrder, orderChangesNothing, repeatsAreSilent, restoreChangesNothing } from "./order.ts"
 import {
   endedCarriesOutcome,
@@ -17,6 +17,7 @@ import {
   usageIsNeverOverstated,
 } from "./outcome.ts"
 import { everyTaskEnds, wantsChangeNoRecord } from "./panel.ts"
+import { foreignTo } from "./wires.ts"
 
 const CHECKS: Record<PromiseName, (given: Case) => void> = {
   "detects-its-wire": detectsItsWire,
@@ -55,21 +56,31 @@ export function conformance<Frame = unknown>(options: ConformanceOptions<Frame>)
     throw new TypeError("The suite needs an adapter and at least one recording: { adapter, recordings }.")
   }
   const seeded = resolveSeeded(options)
-  const otherSteps = others.flatMap((other) => readSteps(other))
-  return recordings.flatMap((entry, index) => {
+  const read = recordings.map((entry, index) => {
     const name = entry.name ?? fileNameOf(entry.recording) ?? `recording ${index + 1}`
     const { waive = {}, owners, subagents } = entry
     if (!owners || !Array.isArray(subagents)) throw new TypeError(`${name} needs its subagents and its owners.`)
+    const vague = [...subagents, ...(entry.tasks ?? [])].find(({ status }) => status?.length === 0)
+    if (vague !== undefined) throw new TypeError(`${name} gives no status for ${vague.id}.`)
     const stray = Object.keys(waive).find((promise) => !isPromiseName(promise))
     if (stray !== undefined) throw new TypeError(`${name} waives ${stray}, and there is no such promise.`)
-    const steps = readSteps(entry.recording)
-    const ownerOf = readOwners(owners, steps)
+    return { entry, name, waive, steps: readSteps(entry.recording) }
+  })
+  const foreign = [
+    ...foreignTo(read.flatMap(({ steps }) => framesOf(steps))),
+    ...others.flatMap((other) => {
+      const wire = fileNameOf(other) ?? "another provider"
+      return framesOf(readSteps(other)).map((frame) => ({ wire, frame }))
+    }),
+  ]
+  return read.flatMap(({ entry, name, waive, steps }) => {
+    const ownerOf = readOwners(entry.owners, steps)
     let played: Played | undefined
 
     function check(promise: PromiseName): void {
       try {
         played ??= playSteps(adapter, steps)
-        CHECKS[promise]({ ...entry, ...seeded, adapter, steps, otherSteps, ownerOf, played })
+        CHECKS[promise]({ ...entry, ...seeded, adapter, steps, foreign, ownerOf, played })
       } catch (error) {
         throw new BrokenPromise(promise, `On ${name}, the ${adapter.name} adapter`, messageOf(error))
       }
