@@ -17,6 +17,7 @@ import { unheard } from "./hearing.ts"
 import { type Context, Identities, isAgentTool, NO_WANTS, type Reading } from "./identities.ts"
 import { contentText, readAssistant, spawnsIn } from "./messages.ts"
 import { afterPrompt, atFirstSight, followPrompts, isPromptOwed, notePrompt } from "./next-turn.ts"
+import { isQwens, unlessQwens } from "./lookalike.ts"
 import { readUser } from "./returns.ts"
 import { missingChildCounts, missingOwnCounts, readUnseenSpend } from "./spend.ts"
 import { readList, readNotification, readProgress, readStarted, readUpdated } from "./tasks.ts"
@@ -189,7 +190,7 @@ export function openTranslator({ shared, local }: Memories, wants: Wants = NO_WA
   }
 
   return {
-    translate,
+    translate: unlessQwens(translate, local),
     sent(frame) {
       const { type, message, request, response } = fieldsOf(frame)
       if (type === "rollcall_note") return readGateNote(fieldsOf(frame), ids)
@@ -213,6 +214,7 @@ const kindOf = ({ type, subtype }: Fields): string =>
 
 export function detect(frame: unknown): boolean {
   const { type, session_id: sessionId, response, request } = fieldsOf(frame)
+  if (isQwens(fieldsOf(frame))) return false
   if (type === "control_response") return isRecord(response)
   if (type === "control_request") return isRecord(request)
   const types: ReadonlyArray<unknown> = ["system", "assistant", "user", "result", "stream_event"]

@@ -3,6 +3,7 @@ import { isRecord } from "@agent-rollcall/core/adapter"
 import { unwrap } from "./entries.ts"
 import { UnreadableInput } from "./error.ts"
 import { type HeldLine, parseObject } from "./frames.ts"
+import { refusalOf } from "./refused.ts"
 
 /** How many lines may come before the first that shows its provider. */
 const DETECTION_LINES = 1000
@@ -70,7 +71,10 @@ export function detectProvider(
     if (entry?.kind === "header" && entry.provider !== undefined) return adapterNamed(entry.provider)
     const frame = entry === undefined ? value : entry.kind === "inbound" ? entry.frame : undefined
     if (!isRecord(frame)) return undefined
-    return agreed((given ? [given, ...adapters] : adapters).find((adapter) => recognises(adapter, frame)))
+    const found = (given ? [given, ...adapters] : adapters).find((adapter) => recognises(adapter, frame))
+    const refusal = found === undefined ? refusalOf(frame) : undefined
+    if (refusal !== undefined) throw new UnreadableInput("unsupported_format", refusal)
+    return agreed(found)
   }
 
   const isFull = () => held.length >= DETECTION_LINES || heldLength > lineBytes
