@@ -2,15 +2,11 @@
 
 import { createRollcall } from "@agent-rollcall/core"
 import { replay } from "@agent-rollcall/node"
-import { acp } from "@agent-rollcall/acp-adapter"
-import { claude } from "@agent-rollcall/claude-adapter"
-import { codex } from "@agent-rollcall/codex-adapter"
-import { opencode } from "@agent-rollcall/opencode-adapter"
 import { readdirSync, readFileSync } from "node:fs"
 import { expect, test } from "vitest"
 import { sampleOf } from "../checks/long.ts"
+import { builtIn as adapters } from "./support/adapters.ts"
 
-const adapters = [codex, claude, opencode, acp]
 const read = (path) => readFileSync(`recordings/${path}`, "utf8")
 
 /** The root's file of a saved session, which comes first by name. */

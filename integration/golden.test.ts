@@ -3,14 +3,11 @@
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
 import { isDeepStrictEqual } from "node:util"
-import { acp } from "@agent-rollcall/acp-adapter"
-import { claude } from "@agent-rollcall/claude-adapter"
-import { codex } from "@agent-rollcall/codex-adapter"
 import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { replayPath } from "@agent-rollcall/node"
-import { opencode } from "@agent-rollcall/opencode-adapter"
 import { expect, test } from "vitest"
 import { ROOT } from "../scripts/checkout.ts"
+import { builtIn as adapters } from "./support/adapters.ts"
 
 const RECORDINGS = join(ROOT, "recordings")
 const inside = (folder) => readdirSync(join(RECORDINGS, folder)).map((name) => `${folder}/${name}`)
@@ -37,7 +34,7 @@ async function heardIn(path) {
   rollcall.onItem((item) => lines.push({ item }))
   rollcall.onTurn((turn) => lines.push({ turn }))
   rollcall.onDiagnostic((diagnostic) => lines.push({ diagnostic }))
-  const { problems } = await replayPath(rollcall, join(RECORDINGS, path), { adapters: [codex, claude, opencode, acp] })
+  const { problems } = await replayPath(rollcall, join(RECORDINGS, path), { adapters })
   expect(problems).toEqual([])
   expect(lines).not.toEqual([])
   return lines.map((line) => `${JSON.stringify(line).replaceAll(RECORDINGS, "recordings")}\n`).join("")

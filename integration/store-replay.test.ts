@@ -4,12 +4,9 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { PassThrough, Readable } from "node:stream"
 import { gzipSync } from "node:zlib"
-import { acp } from "@agent-rollcall/acp-adapter"
-import { claude } from "@agent-rollcall/claude-adapter"
 import { codex } from "@agent-rollcall/codex-adapter"
 import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { replay, replayPath } from "@agent-rollcall/node"
-import { opencode } from "@agent-rollcall/opencode-adapter"
 import { openRollcall } from "@agent-rollcall/store-sql"
 import { declareSoleUserOfSqlite } from "@agent-rollcall/store-sql/internal/sole-user"
 import { describe, expect, onTestFinished, test, vi } from "vitest"
@@ -19,11 +16,11 @@ import { databases } from "../packages/store-sql/test/databases.ts"
 import { call, report, root, say, shell, spawn, turn } from "../packages/store-sql/test/provider.ts"
 import { audit } from "./store/audit.ts"
 import { sampleOf } from "../checks/long.ts"
+import { builtIn as adapters } from "./support/adapters.ts"
 
 // It spares each of the many hosts here a process of its own.
 declareSoleUserOfSqlite()
 
-const adapters = [codex, claude, opencode, acp]
 const PATIENCE = { timeout: 20_000 }
 /** Each has a child that runs twice, and no times by which to tell a repeat. */
 const RESUMED = ["recordings/opencode/child-resumed.jsonl", "recordings/acp/v1-follow-up.jsonl"]

@@ -1,12 +1,9 @@
 import { readdirSync } from "node:fs"
 import { join } from "node:path"
-import { acp } from "@agent-rollcall/acp-adapter"
-import { claude } from "@agent-rollcall/claude-adapter"
-import { codex } from "@agent-rollcall/codex-adapter"
 import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { replayPath } from "@agent-rollcall/node"
-import { opencode } from "@agent-rollcall/opencode-adapter"
 import { ROOT } from "../../scripts/checkout.ts"
+import { builtIn as adapters } from "../support/adapters.ts"
 
 /** All that listeners hear in the recordings that have a golden file, by the name of its Schema. */
 export async function heardInRecordings() {
@@ -39,7 +36,7 @@ export async function heardInRecordings() {
     rollcall.onGuard((trip) => heard.GuardTrip.push(trip))
     rollcall.onDiagnostic((diagnostic) => heard.Diagnostic.push(diagnostic))
     const path = golden.startsWith("saved") ? golden.replace(".jsonl", "") : golden
-    await replayPath(rollcall, join(ROOT, "recordings", path), { adapters: [codex, claude, opencode, acp] })
+    await replayPath(rollcall, join(ROOT, "recordings", path), { adapters })
     rollcall.subscribe(() => {}, { onView: (view) => heard.View.push(view) })
     for (const { id } of rollcall.list()) heard.TranscriptPage.push(await rollcall.transcript(id, { limit: 2 }))
   }

@@ -2,15 +2,11 @@
 
 import { existsSync, readdirSync, readFileSync } from "node:fs"
 import { join, resolve } from "node:path"
-import { acp } from "@agent-rollcall/acp-adapter"
-import { claude } from "@agent-rollcall/claude-adapter"
-import { codex } from "@agent-rollcall/codex-adapter"
 import { createRollcall, type SubagentEvent } from "@agent-rollcall/core"
 import { replay, replayPath } from "@agent-rollcall/node"
-import { opencode } from "@agent-rollcall/opencode-adapter"
 import { ROOT } from "../../scripts/checkout.ts"
+import { builtIn as adapters } from "../support/adapters.ts"
 
-const adapters = [codex, claude, opencode, acp]
 const corpus = resolve(ROOT, process.env.ROLLCALL_CORPUS ?? "../shared/corpus")
 
 function recordingsIn(folder: string) {
