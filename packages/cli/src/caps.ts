@@ -30,7 +30,7 @@ const exactUsd = (usd: number): string => `$${usd.toFixed(9).replace(/0{1,7}$/, 
 function sentenceOf({ cap, limit, reached }: GuardTrip, { tree }: RootRecord): string {
   const { usage, costUsd, costComplete, estimatedCostUsd, estimateComplete } = tree
   if (cap === "tokensPerRoot") {
-    const spent = Math.max(reached, usage.inputTokens + usage.outputTokens)
+    const spent = Math.max(reached, usage.inputTokens + usage.outputTokens + (usage.unsplitTokens ?? 0))
     const least = usage.complete ? "" : "at least "
     return `The run passed --max-tokens ${limit} by ${least}${spent - limit}: it spent ${least}${spent} tokens.`
   }

@@ -52,6 +52,8 @@ export type {
   ThoughtSignal,
   TotalSignal,
   UnheardSignal,
+  UnsplitSignal,
+  UntoldSignal,
   UnwaitSignal,
   WaitSignal,
   WakeSignal,

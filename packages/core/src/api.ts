@@ -178,6 +178,8 @@ export interface StopResult {
   readonly confirmed: ReadonlyArray<string>
   /** These may still be at work. */
   readonly unconfirmed: ReadonlyArray<Unconfirmed>
+  /** Set if there may be subagents that are not listed. Nothing is known of those, so they too may still be at work. */
+  readonly mayHaveUnseenChildren?: true | undefined
 }
 
 /** The whole state as JSON. Its content is private, and every later release reads it. */

@@ -71,6 +71,8 @@ export interface Tokens {
 export interface Usage extends Tokens {
   readonly complete: boolean
   readonly incompleteReason: IncompleteReason | null
+  /** Further tokens that the provider did not split into input and output. It is left out unless there are some. */
+  readonly unsplitTokens?: number | undefined
 }
 
 /** The fields of a record that are cut at `limits.textBytes`. */
@@ -258,6 +260,8 @@ export interface RootRecord extends Spending {
   readonly lastActivityAt: number | null
   /** What the app gave to `setAppData`. */
   readonly appData: Json
+  /** Set if it may have subagents that are not listed, as when its agent does not report them. */
+  readonly mayHaveUnseenChildren?: true | undefined
 }
 
 /** What a background task is. Later releases may tell more kinds from `other`. */

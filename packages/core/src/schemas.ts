@@ -86,6 +86,7 @@ export const Usage: Schema.Schema<Usage> = Schema.Struct({
   ...tokenFields,
   complete: Schema.Boolean,
   incompleteReason: Schema.NullOr(IncompleteReason),
+  unsplitTokens: Schema.optional(Count),
 })
 
 export const Stopper: Schema.Schema<Model.Stopper> = Schema.Literal("app", "guard")

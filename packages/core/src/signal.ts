@@ -35,6 +35,8 @@ export interface Facts {
   readonly takesInput?: boolean | null | undefined
   /** False if `Control.stop` cannot work on this child. */
   readonly takesStop?: boolean | null | undefined
+  /** For a root: it may have descendants that this wire does not show, so "no subagents" is not known. */
+  readonly hidesChildren?: boolean | null | undefined
 }
 
 /** What a provider tells about a child. The first value of each of these fields stays. */
@@ -114,12 +116,20 @@ export interface ReportSignal extends SignalInRun<"report">, Outcome {
   readonly dropsDraft?: boolean | undefined
   /** If the run has already ended in this way, its error only stood in for this one. */
   readonly replacesError?: boolean | undefined
+  /** The thread was torn down, which ends a run only if one is open: it changes no end that is known, hinted or inferred. */
+  readonly ifOpen?: boolean | undefined
 }
 
 /** Something suggests that a run ended. */
 export interface HintSignal extends SignalInRun<"hint">, Outcome {
   readonly source: HintSource
 }
+
+/**
+ * The wire will never tell how the current run ends. It ends as `unknown` after `limits.silenceMs` with no sign of it, or
+ * with its connection. A report or a hint that does come counts as usual.
+ */
+export type UntoldSignal = SignalBase<"untold">
 
 /** Whether a completed thread is waiting on its background work. A no also takes back an `expect`. */
 export interface LingerSignal extends SignalBase<"linger"> {
@@ -180,6 +190,11 @@ export interface TotalSignal extends SignalInRun<"total"> {
   readonly contextWindow?: number | null | undefined
   /** The model of the latest call, if it may differ from the thread's first. */
   readonly model?: string | null | undefined
+}
+
+/** The thread's own cumulative spend as one number, with input and output not told apart. */
+export interface UnsplitSignal extends SignalBase<"unsplit"> {
+  readonly totalTokens: number
 }
 
 /** The spend of one model call. */
@@ -289,6 +304,7 @@ export type Signal =
   | ActiveSignal
   | ReportSignal
   | HintSignal
+  | UntoldSignal
   | LingerSignal
   | ExpectSignal
   | WakeSignal
@@ -296,6 +312,7 @@ export type Signal =
   | UnwaitSignal
   | OutputSignal
   | TotalSignal
+  | UnsplitSignal
   | CallSignal
   | GapSignal
   | TallySignal

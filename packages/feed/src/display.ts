@@ -8,6 +8,7 @@ import {
   type Status,
   type Subagent,
   type WaitReason,
+  type Usage,
 } from "@agent-rollcall/core"
 
 /** Whole CSI and OSC sequences, so that coloured output reads as its text. */
@@ -146,6 +147,11 @@ export function formatCount(count: number): string {
 export const subagentCount = (count: number): string => `${count} subagent${count === 1 ? "" : "s"}`
 
 export const formatTokens = (count: number, complete: boolean) => `${complete ? "" : "≥"}${formatCount(count)}`
+
+export const formatSpent = ({ inputTokens, outputTokens, unsplitTokens = 0, complete }: Usage) =>
+  formatTokens(inputTokens + outputTokens + unsplitTokens, complete)
+
+export const UNSEEN = "There may be subagents that cannot be seen."
 
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 1000) return `${Math.floor(milliseconds)}ms`

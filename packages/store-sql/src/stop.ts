@@ -42,6 +42,7 @@ const StopReply = Schema.Union(
     type: Schema.Literal("stopped"),
     confirmed: Schema.Array(Schema.String),
     unconfirmed: Schema.Array(Schema.Struct({ id: Schema.String, reason: Schema.String })),
+    mayHaveUnseenChildren: Schema.optional(Schema.Literal(true)),
   }),
   Schema.Struct({ type: Schema.Literal("refused", "unknown", "silent"), reason: Schema.String }),
 )
@@ -143,7 +144,11 @@ const openUnder = (tables: Tables, id: string, { turnId }: StopOptions): Query<R
 function merge(results: ReadonlyArray<StopResult>): StopResult {
   const doubts = new Map(results.flatMap((result) => result.unconfirmed).map((doubt) => [doubt.id, doubt]))
   const confirmed = new Set(results.flatMap((result) => result.confirmed))
-  return { confirmed: [...confirmed].filter((id) => !doubts.has(id)), unconfirmed: [...doubts.values()] }
+  return {
+    confirmed: [...confirmed].filter((id) => !doubts.has(id)),
+    unconfirmed: [...doubts.values()],
+    ...(results.some((result) => result.mayHaveUnseenChildren) && { mayHaveUnseenChildren: true }),
+  }
 }
 
 interface Here {

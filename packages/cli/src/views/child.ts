@@ -80,6 +80,7 @@ function factsOf(subagent: Subagent): Array<ColouredText> {
     effort && `${effort} effort`,
     inputTokens + outputTokens > 0 &&
       `${formatTokens(inputTokens, complete)} tokens in, ${formatTokens(outputTokens, complete)} out`,
+    usage.unsplitTokens && `${formatTokens(usage.unsplitTokens, complete)} tokens not split into in and out`,
     cacheWriteTokens && `${formatTokens(cacheWriteTokens, complete)} written to cache`,
     reasoningTokens && `${formatTokens(reasoningTokens, complete)} of reasoning`,
     formatCost(costOfChild(subagent)),

@@ -1,7 +1,7 @@
 import type { Listing } from "../listing.ts"
 import { safeJson } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
-import { renderRoots, renderTree } from "./tree.ts"
+import { lackIn, NONE_SEEN, renderRoots, renderTree } from "./tree.ts"
 
 /** The inside of a JSON array. */
 export function* jsonLines(values: ReadonlyArray<unknown>): Generator<string> {
@@ -42,7 +42,7 @@ export function renderRecords(
 ): Iterable<string> {
   if (json) return renderJson(listing)
   const style = styleOf(process.stdout)
-  return listing.subagents.length === 0
-    ? [...renderRoots(listing, style), NONE[ifNone]]
-    : renderTree(listing, style, lack)
+  if (listing.subagents.length > 0) return renderTree(listing, style, lack)
+  const isBlind = (ifNone === "exist" || ifNone === "stored") && lackIn(listing) !== undefined
+  return [...renderRoots(listing, style), isBlind ? NONE_SEEN : NONE[ifNone]]
 }

@@ -2,6 +2,7 @@ import { isOpen, type RootRecord, type RootState, type Subagent, type Task } fro
 import {
   detailOf,
   formatDuration,
+  formatSpent,
   formatTokens,
   inTreeOrder,
   nameOf,
@@ -55,7 +56,6 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
     const indent = indents[Math.min(depth, maxIndent)] ?? ""
     const onward = indent + (isLast ? "   " : "│  ")
     if (depth < maxIndent) indents[depth + 1] = onward
-    const { inputTokens, outputTokens, complete } = subagent.usage
     return {
       subagent,
       branch: indent + (depth < maxIndent ? (isLast ? "└─ " : "├─ ") : `┊${depth + 1} `),
@@ -63,7 +63,7 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
       name: nameOf(subagent),
       status: statusText(subagent),
       duration: durationOf(subagent, now),
-      tokens: `${formatTokens(inputTokens + outputTokens, complete)} tok`,
+      tokens: `${formatSpent(subagent.usage)} tok`,
       cost: formatCost(costOfChild(subagent)),
       id: shortId(subagent.id),
       detail: detailOf(subagent),
@@ -114,8 +114,13 @@ function unpricedIn({ subagents, roots }: Listing): Array<string> {
   return Array.from(models, (model) => (model === UNNAMED ? "an unnamed model" : model))
 }
 
+export const NONE_SEEN = "No subagent was seen, but there may be some that this agent does not report."
+
+export const lackIn = ({ roots }: Listing): string | undefined =>
+  roots.some((root) => root.mayHaveUnseenChildren) ? "the agent may not have reported all" : undefined
+
 /** `lack` says why some subagents may be missing. */
-export function* renderTotals(listing: Listing, style: Style, lack?: string): Generator<string> {
+export function* renderTotals(listing: Listing, style: Style, lack = lackIn(listing)): Generator<string> {
   const { subagents, roots } = listing
   const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<ColouredText> => {
     const count = subagents.filter(({ status }) => status === name).length
@@ -124,7 +129,9 @@ export function* renderTotals(listing: Listing, style: Style, lack?: string): Ge
   const input = subagents.reduce((sum, { usage }) => sum + usage.inputTokens, 0)
   const output = subagents.reduce((sum, { usage }) => sum + usage.outputTokens, 0)
   const complete = lack === undefined && subagents.every(({ usage }) => usage.complete)
-  const tokens = `${formatTokens(input, complete)} tokens in, ${formatTokens(output, complete)} out`
+  const unsplit = subagents.reduce((sum, { usage }) => sum + (usage.unsplitTokens ?? 0), 0)
+  const split = `${formatTokens(input, complete)} tokens in, ${formatTokens(output, complete)} out`
+  const tokens = unsplit === 0 ? split : `${split}, ${formatTokens(unsplit, complete)} not split`
   const cost = costOfAll(subagents, lack !== undefined)
   const dollars: Array<ColouredText> = cost === undefined ? [] : [[formatCost(cost)]]
   yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens], ...dollars], " · ", style)
@@ -203,6 +210,6 @@ export function* renderRoots({ subagents, roots, tasks }: Listing, style: Style,
 /** The lines of the tree, none wider than the terminal. */
 export function* renderTree(listing: Listing, style: Style, lack?: string): Generator<string> {
   yield* renderRoots(listing, style)
-  if (listing.subagents.length === 0) yield fit([["No subagents."]], style)
+  if (listing.subagents.length === 0) yield fit([[lackIn(listing) ? NONE_SEEN : "No subagents."]], style)
   else yield* renderTotals(listing, style, lack)
 }

@@ -14,6 +14,7 @@ const isOffered = (offered: Facts): boolean =>
     offered.contextWindow ??
     offered.takesInput ??
     offered.takesStop ??
+    offered.hidesChildren ??
     null) !== null
 
 const isSame = (a: KnownFacts, b: KnownFacts): boolean =>
@@ -25,7 +26,8 @@ const isSame = (a: KnownFacts, b: KnownFacts): boolean =>
   a.outputFile === b.outputFile &&
   a.contextWindow === b.contextWindow &&
   a.takesInput === b.takesInput &&
-  a.takesStop === b.takesStop
+  a.takesStop === b.takesStop &&
+  a.hidesChildren === b.hidesChildren
 
 /** What each set of facts last became. Siblings are mostly told the same, and so share one object and its texts. */
 const successors = new WeakMap<KnownFacts, KnownFacts>()
@@ -35,7 +37,7 @@ export function withFacts(thread: Thread, offered: Facts, textBytes: number): Th
   if (!isOffered(offered)) return thread
   const known = thread.facts ?? noFacts
   const text = (value: unknown): string | null => (typeof value === "string" ? boundText(value, textBytes) : null)
-  const { contextWindow, takesInput, takesStop } = offered
+  const { contextWindow, takesInput, takesStop, hidesChildren } = offered
   const facts: KnownFacts = {
     title: text(offered.title) ?? known.title,
     effort: text(offered.effort) ?? known.effort,
@@ -47,6 +49,7 @@ export function withFacts(thread: Thread, offered: Facts, textBytes: number): Th
       contextWindow && Number.isSafeInteger(contextWindow) && contextWindow > 0 ? contextWindow : known.contextWindow,
     takesInput: typeof takesInput === "boolean" ? takesInput : known.takesInput,
     takesStop: typeof takesStop === "boolean" ? takesStop : known.takesStop,
+    hidesChildren: typeof hidesChildren === "boolean" ? hidesChildren || undefined : known.hidesChildren,
   }
   if (isSame(facts, known)) return thread
   const shared = successors.get(known)

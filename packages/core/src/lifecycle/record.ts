@@ -100,6 +100,7 @@ const sameUsage = (a: Usage, b: Usage): boolean =>
   a.cacheWriteTokens === b.cacheWriteTokens &&
   a.hourCacheWriteTokens === b.hourCacheWriteTokens &&
   a.reasoningTokens === b.reasoningTokens &&
+  a.unsplitTokens === b.unsplitTokens &&
   a.incompleteReason === b.incompleteReason
 
 /** Ids never change, and `truncated` follows from the text. */

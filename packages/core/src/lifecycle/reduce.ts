@@ -22,6 +22,7 @@ import {
   onGap,
   onTally,
   onTotal,
+  onUnsplit,
   withGap,
   withOldTally,
   withReportedRun,
@@ -73,6 +74,8 @@ export const isOwnNote = (input: Input): input is OwnNote =>
 const isTimeless = ({ type }: Input): boolean =>
   type === "describe" ||
   type === "gap" ||
+  type === "unsplit" ||
+  type === "untold" ||
   type === "task" ||
   type === "stop_task" ||
   type === "cost" ||
@@ -101,6 +104,10 @@ function withStart(thread: Thread, { at }: Arrival): Thread {
 /** Rule 3: any signal with a new key introduces that run. */
 function inRun(thread: Thread, input: Input, run: RunKey, moment: Arrival, limits: Limits): Step {
   const { life } = thread
+  // To be torn down begins no run.
+  if (input.type === "report" && input.ifOpen && life.key !== null && run.key !== life.key) {
+    return { thread, reason: "none_open" }
+  }
   switch (placeOf(life, run, input.type === "run" || input.type === "output", moment)) {
     case "current":
       return inCurrentRun(thread, input, false, moment, limits)
@@ -175,6 +182,12 @@ function inCurrentRun(thread: Thread, input: Input, isNewKey: boolean, moment: A
       const contextWindow = input.type === "total" ? input.contextWindow : undefined
       const isNews = contextWindow && contextWindow !== thread.facts?.contextWindow
       return { thread: isNews ? withFacts(counted, { contextWindow }, limits.textBytes) : counted, reason: "counted" }
+    }
+    case "unsplit": {
+      const spend = onUnsplit(thread.spend, input.totalTokens)
+      return spend === thread.spend
+        ? { thread, reason: "repeat" }
+        : { thread: threadWith(thread, { spend }), reason: "counted" }
     }
     case "gap": {
       const spend = onGap(thread.spend, input.reason)

@@ -17,7 +17,7 @@ import {
   type ThreadSpend,
   threadWith,
 } from "./thread.ts"
-import { addTokens, exceeds, hasParts, maxTokens, sameTokens, subtractTokens, withParts } from "./tokens.ts"
+import { addTokens, countOf, exceeds, hasParts, maxTokens, sameTokens, subtractTokens, withParts } from "./tokens.ts"
 
 const isZero = (tokens: Tokens): boolean => sameTokens(tokens, noTokens)
 
@@ -121,6 +121,9 @@ export function onTotal(
     isCurrent: grew && (wire === null || wire >= (spend.workedAt ?? wire)),
   })
 }
+
+export const onUnsplit = (spend: ThreadSpend, totalTokens: number): ThreadSpend =>
+  totalTokens > (spend.unsplit ?? 0) ? spendWith(spend, { unsplit: totalTokens }) : spend
 
 // ---- Calls
 
@@ -316,4 +319,16 @@ export function usageFrom(tokens: Tokens, incompleteReason: IncompleteReason | n
   }
 }
 
-export const usageOf = (spend: ThreadSpend, life: Life): Usage => usageFrom(tokensOf(spend), whyIncomplete(spend, life))
+export const withUnsplit = (usage: Usage, unsplitTokens: number): Usage =>
+  unsplitTokens > 0 ? { ...usage, unsplitTokens } : usage
+
+export function usageOf(spend: ThreadSpend, life: Life): Usage {
+  const tokens = tokensOf(spend)
+  const reason = whyIncomplete(spend, life)
+  const unsplit = (spend.unsplit ?? 0) - countOf(tokens)
+  if (unsplit <= 0) return usageFrom(tokens, reason)
+  return withUnsplit(
+    usageFrom(tokens, reason === null || reason === "not_reported" ? "partly_reported" : reason),
+    unsplit,
+  )
+}

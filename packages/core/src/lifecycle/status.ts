@@ -40,10 +40,13 @@
 // Idle before any work means nothing. A report whose result comes in the next frame is held in the same way.
 // Hearsay is the weakest hint: a parent says that its child has finished. The parent may speak of an earlier run, so if
 // we still see the child working, we start no grace, and wait for the child's own word or for a better hint.
+// A report that only says that the thread was torn down (`ifOpen`) counts for nothing once a run is ending or has ended.
 //
 // 6. GRACE. A held hint ends the run when the grace (`limits.graceMs`) has passed with no report and no work. A later
 // hint does not start it again. A grace with no hint changes no status. It keeps the tree from settling while a thread
 // that is at rest is likely to linger or to begin another run. A connection that is paused sends no tick.
+// Some wires never tell how a run ends (`untold`). Such a run is out of sight, and so `unknown`, once it has been silent
+// for `limits.silenceMs` without waiting on anything.
 //
 // 7. WAITING. An open child is `waiting` for one of three reasons, and the first that holds is its `waitingOn`.
 //
@@ -60,7 +63,8 @@
 // 8. STOP, AND LOSING THE PROVIDER. To ask a run to stop does not end it. But if it then merely goes quiet, that counts
 // as interrupted and not as completed. When the process exits, the connection is lost, the host restarts or a Stop's
 // deadline passes, an open run is cut off. It ends as its held hint says, and with none as `CUT_OFF` says. At a Stop's
-// deadline, hearsay about a working run still counts for nothing.
+// deadline, hearsay about a working run still counts for nothing. A run whose end is untold may have finished long before,
+// so it is cut off as `unknown`, unless it was asked to stop.
 //
 // 9. WHAT IS FINAL. An inferred end gives way to a report, and to newer work. A reported end stands for its run, unless
 // a completed run lingers. Later frames may only fill in its result or error. If two hosts of one store disagree, the
@@ -91,12 +95,14 @@ import type {
   ReportSignal,
   RunKey,
   RunSignal,
+  UntoldSignal,
   UnwaitSignal,
   WaitSignal,
 } from "../signal.ts"
 import { outdated, withGap } from "./spend.ts"
 import {
   endOf,
+  type Extras,
   type Grace,
   type Held,
   type HeldCause,
@@ -132,7 +138,15 @@ export type CoreInput =
   | { readonly type: "tick"; readonly now: number }
   | { readonly type: "end"; readonly cause: CutOffCause; readonly detail: string | null; readonly onlyTasks?: boolean }
 
-type StatusSignal = RunSignal | ActiveSignal | ReportSignal | HintSignal | LingerSignal | ExpectSignal | UnwaitSignal
+type StatusSignal =
+  | RunSignal
+  | ActiveSignal
+  | ReportSignal
+  | HintSignal
+  | LingerSignal
+  | ExpectSignal
+  | UntoldSignal
+  | UnwaitSignal
 
 /** What one input makes of a thread. */
 export interface Step {
@@ -163,13 +177,18 @@ export function decide(
     case "report":
     case "hint": {
       if (input.run === undefined && isStale(life, moment)) return { thread, reason: "stale" }
+      if (input.type === "report" && input.ifOpen && !isUnderWay(life)) return { thread, reason: "none_open" }
       const said = saidBy(input, limits)
       if (input.type === "report") return decided(thread, onReport(life, said, input, moment))
       const begun = isNewKey && life.phase === "pending" ? onWork(life, true, moment)[0] : life
       return decided(thread, onHint(begun, input.source, said, moment))
     }
     case "tick":
-      return decided(thread, onTick(life, input.now, limits.graceMs))
+      if (life.grace === null) return onSilence(thread, input.now, limits.silenceMs)
+      return decided(thread, onTick(life, life.grace, input.now, limits.graceMs))
+    case "untold":
+      if (life.end !== null || untoldOf(thread) !== undefined) return { thread, reason: "repeat" }
+      return { thread: silentSince(thread, moment.now), reason: "end_untold" }
     case "expect":
       return decided(thread, onExpect(life, input.isBrief ?? false, moment, limits.graceMs))
     case "unwait":
@@ -178,8 +197,10 @@ export function decide(
       return decided(thread, onLinger(life, input.waiting, moment))
     case "stop":
       return withStopper(thread, decided(thread, onStop(life, input.isAsked)), input.by)
-    case "end":
-      return decided(thread, onCutOff(life, input.cause, boundText(input.detail, limits.textBytes), moment))
+    case "end": {
+      const status = untoldOf(thread) !== undefined && !life.isStopAsked ? "unknown" : CUT_OFF[input.cause]
+      return decided(thread, onCutOff(life, input.cause, status, boundText(input.detail, limits.textBytes), moment))
+    }
   }
 }
 
@@ -450,14 +471,39 @@ function applyHeld(life: Life, held: Held): Decision {
 /** Hearsay about a working run starts no grace, and is no sign that the run is over. */
 export const isEnding = (life: Life): boolean => life.held !== null && life.grace !== null
 
-/** When a tick is due. A grace that has not started needs one at once. */
-export const dueOf = ({ since }: Grace, graceMs: number): number => (since === null ? -Infinity : since + graceMs)
+const isUnderWay = (life: Life): boolean => life.end === null && !isEnding(life)
 
-function onTick(life: Life, now: number, graceMs: number): Decision {
-  if (life.grace === null) return [life, "repeat"]
-  if (life.grace.since === null) return [lifeWith(life, { grace: { since: now } }), "hint_held"]
-  if (now < life.grace.since + graceMs) return [life, "hint_held"]
+/** When a tick is due, if one is. A wait that has not started needs one at once. */
+export function dueOf(thread: Thread, { graceMs, silenceMs }: Limits): number | null {
+  const { grace } = thread.life
+  const wait = grace ?? silenceOf(thread)
+  if (wait === undefined) return null
+  return wait.since === null ? -Infinity : wait.since + (grace === null ? silenceMs : graceMs)
+}
+
+function onTick(life: Life, { since }: Grace, now: number, graceMs: number): Decision {
+  if (since === null) return [lifeWith(life, { grace: { since: now } }), "hint_held"]
+  if (now < since + graceMs) return [life, "hint_held"]
   return life.held === null ? [lifeWith(life, { grace: null }), "not_lingering"] : applyHeld(life, life.held)
+}
+
+/** Set while a run is open whose end will never be told. */
+export const untoldOf = ({ life, extras }: Thread): Extras["untold"] =>
+  extras?.untold?.run === life.run && life.end === null ? extras.untold : undefined
+
+const silenceOf = (thread: Thread): Grace | undefined =>
+  thread.extras?.untold !== undefined && waitingOn(thread) === null ? untoldOf(thread) : undefined
+
+export const silentSince = (thread: Thread, since: number | null): Thread =>
+  withExtras(thread, { untold: { run: thread.life.run, since } })
+
+function onSilence(thread: Thread, now: number, silenceMs: number): Step {
+  const silence = silenceOf(thread)
+  if (silence?.since === null) return { thread: silentSince(thread, now), reason: "end_untold" }
+  if (silence === undefined || now < silence.since + silenceMs) return { thread, reason: "repeat" }
+  const at = silence.since + silenceMs
+  const outOfSight: Held = { cause: "lost_sight", status: "unknown", result: null, error: null, at }
+  return decided(thread, [applyHeld(thread.life, outOfSight)[0], "silent"])
 }
 
 function onExpect(life: Life, isBrief: boolean, { now }: Arrival, graceMs: number): Decision {
@@ -566,10 +612,10 @@ export const CUT_OFF = {
 
 export const isCutOff = (cause: EndCause): cause is CutOffCause => Object.hasOwn(CUT_OFF, cause)
 
-function onCutOff(life: Life, cause: CutOffCause, detail: string | null, moment: Arrival): Decision {
+function onCutOff(life: Life, cause: CutOffCause, status: EndStatus, detail: string | null, moment: Arrival): Decision {
   if (life.held !== null && (cause !== "stop_unconfirmed" || isEnding(life))) return applyHeld(life, life.held)
   if (!allows(life, "cut_off")) return [life.grace === null ? life : lifeWith(life, { grace: null }), "already_ended"]
-  const end = endOf(CUT_OFF[cause], cause)
+  const end = endOf(status, cause)
   const changes = { end, result: null, error: detail, endedAt: moment.at, noticedAt: noticed(life, moment) }
   return [move(life, "cut_off", changes), "cut_off"]
 }
@@ -666,6 +712,9 @@ export const REASONS = {
   hint_dropped: [4, "work resumed, so the held hint is dropped"],
   hint_applied: [4, "no report came, so the held hint ends the run"],
   idle_before_work: [4, "idle before any work is nothing"],
+  none_open: [4, "it was torn down with no run under way, which ends nothing"],
+  end_untold: [4, "its provider will never tell how this run ends"],
+  silent: [4, "its end is never told, and it has been silent too long, so it is out of sight"],
   corrected: [5, "a report corrects an inferred end"],
   reopened: [5, "live evidence of work reopens an inferred end"],
   already_ended: [5, "the run has ended; this can only supply its result or error"],

@@ -209,6 +209,8 @@ export interface ThreadSpend {
   /** A hole that an adapter told of. Unlike the others, it outlasts a tally. */
   readonly unseen?: GapSignal["reason"] | undefined
   readonly tally?: Pick<TallySignal, "tokens" | "steps" | "costUsd" | "incompleteReason"> | undefined
+  /** The highest total that did not tell input from output. */
+  readonly unsplit?: number | undefined
 }
 
 export const initialSpend: ThreadSpend = {
@@ -238,6 +240,7 @@ export function spendWith(spend: ThreadSpend, changes: Partial<ThreadSpend>): Th
     gap: spend.gap,
     unseen: spend.unseen,
     tally: spend.tally,
+    unsplit: spend.unsplit,
   } satisfies Record<keyof ThreadSpend, unknown>
   return Object.assign(copy, changes)
 }
@@ -262,7 +265,9 @@ export const DETAIL_FIELDS = ["name", "nickname", "role", "model", "prompt", "sp
 
 type KnownDetails = { readonly [Field in (typeof DETAIL_FIELDS)[number]]: string | null }
 
-export type KnownFacts = { readonly [Field in keyof Facts]-?: Exclude<Facts[Field], undefined> }
+export type KnownFacts = {
+  readonly [Field in Exclude<keyof Facts, "hidesChildren">]-?: Exclude<Facts[Field], undefined>
+} & { readonly hidesChildren?: boolean | undefined }
 
 export const noFacts: KnownFacts = {
   title: null,
@@ -349,6 +354,8 @@ export interface Extras {
   readonly isUnheard?: boolean | undefined
   /** How many items of its transcript have dropped out of `seen`. */
   readonly forgottenItems?: number | undefined
+  /** The run whose end will never be told, and since when it has been silent. With no time, since the next tick. */
+  readonly untold?: { readonly run: number; readonly since: number | null } | undefined
 }
 
 /** Written out for the same reason as `lifeWith`. */
@@ -364,6 +371,7 @@ export function extrasWith(extras: Extras | undefined, changes: Extras): Extras 
     appData: extras?.appData,
     isUnheard: extras?.isUnheard,
     forgottenItems: extras?.forgottenItems,
+    untold: extras?.untold,
   } satisfies Record<keyof Extras, unknown>
   return Object.assign(copy, changes)
 }

@@ -1,6 +1,6 @@
 // Sums and differences of token counts. A part that is zero, such as cache writes, is left out.
 
-import type { Tokens } from "../model.ts"
+import type { Tokens, Usage } from "../model.ts"
 
 /** Adds the parts that a provider has reported. The usual shapes are written out, since a spread makes a larger object. */
 export function withParts(
@@ -51,3 +51,5 @@ export const sameTokens = (a: Tokens, b: Tokens): boolean =>
   a.inputTokens === b.inputTokens && a.outputTokens === b.outputTokens
 
 export const countOf = ({ inputTokens, outputTokens }: Tokens): number => inputTokens + outputTokens
+
+export const spentOf = (usage: Usage): number => countOf(usage) + (usage.unsplitTokens ?? 0)

@@ -4,7 +4,15 @@ import type { StopVerdict } from "../api.ts"
 import { withDollars } from "../lifecycle/cost.ts"
 import { type Input, isOwnNote, reduce } from "../lifecycle/reduce.ts"
 import { withPastRuns } from "../lifecycle/runs.ts"
-import { dueOf, isMereProgress, isSpared, needsConnection, type Reason } from "../lifecycle/status.ts"
+import {
+  dueOf,
+  isMereProgress,
+  isSpared,
+  needsConnection,
+  type Reason,
+  silentSince,
+  untoldOf,
+} from "../lifecycle/status.ts"
 import { hasOpenTasks } from "../lifecycle/tasks.ts"
 import { type Thread, withExtras } from "../lifecycle/thread.ts"
 import type { OutputSignal, Signal } from "../signal.ts"
@@ -17,14 +25,14 @@ import { asListed, type CutOff, isRoot, leaveLink, type Node, type Source, type 
 export function account(state: State, node: Node, link: TreeLink): void {
   if (node.link !== link) leaveLink(node)
   const { life } = node.thread
-  const { grace } = life
   node.link = needsConnection(life) || hasOpenTasks(node.thread) ? link : null
   node.home = link
   if (node.link !== null) link.unsettled.add(node)
   else link.unsettled.delete(node)
-  if (grace === null) return void link.inGrace.delete(node)
+  const due = dueOf(node.thread, state.limits)
+  if (due === null) return void link.inGrace.delete(node)
   link.inGrace.add(node)
-  link.nextDue = Math.min(link.nextDue, dueOf(grace, state.limits.graceMs))
+  link.nextDue = Math.min(link.nextDue, due)
 }
 
 /** What follows from the reducer's step: the runs that are over, and the dollars. A root keeps only its latest turn. */
@@ -71,8 +79,9 @@ const isAside = (node: Node, input: Input): boolean =>
 
 /** Most frames are deltas of a child at work, which change nothing but the time of its last activity. */
 function isQuiet(node: Node, link: TreeLink, signal: OutputSignal, { at, mark }: Source): boolean {
-  const { life } = node.thread
+  const { life, extras } = node.thread
   if (node.shown === null || node.link !== link || node.isElsewhere || mark !== undefined) return false
+  if (extras?.untold !== undefined) return false
   return isMereProgress(life, signal) && (at === null || (life.startedAt !== null && life.startedAt <= at))
 }
 
@@ -88,18 +97,21 @@ export function step(state: State, link: TreeLink, node: Node, input: Input, sou
   }
   const { thread: reduced, reason, item } = reduce(admitted, input, source, state.limits)
   node.thread = withBooks(state, node, admitted, reduced, input, source)
-  const isDue = isActivity(input, reason) && noteActivity(state, node, admitted, source.at)
+  const isActive = isActivity(input, reason)
+  const isUntold = untoldOf(node.thread) !== undefined
+  if (isActive && isUntold) node.thread = silentSince(node.thread, source.now)
+  const isDue = isActive && noteActivity(state, node, admitted, source.at)
   const { thread } = node
   // Any word of a thread that another host kept open makes it this host's.
   if (thread !== before || isDue || source.mark || (node.isElsewhere && input.type !== "describe"))
     state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
   const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
-  const hasMoved = thread.life !== before.life || thread.extras?.tasks !== before.extras?.tasks
+  const hasMoved = isUntold || thread.life !== before.life || thread.extras?.tasks !== before.extras?.tasks
   if (hasMoved || (node.link !== owner && !isAside(node, input))) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, input, source.at)
   if (input.type === "delta") publishDelta(state, node, input, source.at)
-  const isIdleTick = input.type === "tick" && thread.life.grace !== null
+  const isIdleTick = input.type === "tick" && (thread.life.grace !== null || isUntold)
   if (input.type !== "register" && input.type !== "delta" && !isIdleTick)
     trace(state, node, input.type, reason, source.line)
   return true
@@ -155,14 +167,13 @@ export function applySignals(
   return node
 }
 
-/** Ends each grace that is over by `now`. */
+/** Ends each grace and silence that is over by `now`. */
 export function tick(state: State, link: TreeLink, now: number): void {
   if (now < link.nextDue) return
   link.nextDue = Infinity
   const source = { wire: null, at: null, now, line: null }
   for (const node of asListed(link.inGrace)) {
-    const { grace } = node.thread.life
-    const due = grace === null ? now : dueOf(grace, state.limits.graceMs)
+    const due = dueOf(node.thread, state.limits) ?? now
     if (now < due) {
       link.nextDue = Math.min(link.nextDue, due)
       continue

@@ -158,6 +158,7 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(isAbsentOr(isCancel, signal.cause), "cause") ??
     unless(isAbsentOr(isStopper, signal.stoppedBy), "stoppedBy"),
   hint: (signal) => unless(isHint(signal.source), "source") ?? inOutcome(signal),
+  untold: () => undefined,
   linger: () => undefined,
   expect: () => undefined,
   wake: ({ by }) => unless(by === null || by === "goal" || by === "timer", "by"),
@@ -193,6 +194,7 @@ const FIELDS: Record<Signal["type"], (signal: Fields) => Fault> = {
     unless(messageId === null || isText(messageId), "messageId") ??
     unless(isAbsentOr(isText, model), "model") ??
     unless(isAbsentOr(isUsd, costUsd), "costUsd"),
+  unsplit: ({ totalTokens }) => unless(isCount(totalTokens), "totalTokens"),
   cost: ({ totalUsd }) => unless(isUsd(totalUsd), "totalUsd"),
   thought: ({ item }) => unless(isThought(item), "item") ?? inItem(item),
   delta: ({ kind, itemId, text }) =>

@@ -4,7 +4,7 @@
 import type { Guard } from "../api.ts"
 import { messageOf, shown } from "../errors.ts"
 import { isEnding, waitingOn } from "../lifecycle/status.ts"
-import { countOf } from "../lifecycle/tokens.ts"
+import { spentOf } from "../lifecycle/tokens.ts"
 import type { DiagnosticCode, GuardCap, RootRecord } from "../model.ts"
 import { sumsOf } from "./roots.ts"
 import type { State } from "./state.ts"
@@ -63,7 +63,7 @@ class Watch {
     const { tokensPerChild } = this.#guard
     const record = node.shown?.record
     if (record === undefined || tokensPerChild === undefined || isAppOwned(node)) return
-    const spent = countOf(record.usage)
+    const spent = spentOf(record.usage)
     const told = this.#overspent.get(node)
     const isDue = told === undefined || (this.#action === "stop" && record.run > told && record.cause === null)
     if (spent <= tokensPerChild || !isDue) return
@@ -87,7 +87,7 @@ class Watch {
         this.#warn("unpriced_spend", `The guard's ${what}, since ${why}.`)
       }
     }
-    const spent = { tokensPerRoot: countOf(spending.usage), usdPerRoot: sums.tree.leastUsd }
+    const spent = { tokensPerRoot: spentOf(spending.usage), usdPerRoot: sums.tree.leastUsd }
     for (const cap of ["tokensPerRoot", "usdPerRoot"] as const) {
       if (spent[cap] <= (this.#guard[cap] ?? Infinity)) continue
       // A root that is past its cap is stopped each time that something in it begins to work.

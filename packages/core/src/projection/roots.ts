@@ -31,9 +31,10 @@ class Lacks {
     return this.#unmet.size > 0
   }
 
-  add(id: string, { lacks = [], details }: Thread, sign: 1 | -1): void {
+  add(id: string, { lacks = [], details, facts }: Thread, sign: 1 | -1): void {
     const { lacked, listed } = this.#counts
     for (const callId of lacks) this.#count(lacked, callId, sign)
+    if (facts?.hidesChildren) this.#count(lacked, "", sign)
     for (const name of [id, details.spawnCallId]) if (name) this.#count(listed, name, sign)
   }
 
@@ -205,6 +206,7 @@ export function recordOfRoot(context: RootContext, root: Root): RootRecord | und
     startedAt: firstOf(({ life }) => life.startedAt),
     lastActivityAt: sums.lastActivityAt || null,
     appData: firstOf(({ extras }) => extras?.appData),
+    ...(sums.lacks.isAny && { mayHaveUnseenChildren: true }),
   }
   if (sums.record === undefined || !isAlike(sums.record, record)) sums.record = Object.freeze(record)
   return sums.record

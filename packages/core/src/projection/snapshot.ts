@@ -62,6 +62,7 @@ const FactsState = Schema.Struct({
   contextWindow: Figure,
   takesInput: Schema.NullOr(Schema.Boolean),
   takesStop: Schema.NullOr(Schema.Boolean),
+  hidesChildren: Flag,
 })
 
 const span = { stoppedBy: Schema.NullOr(Stopper), startedAt: Figure, endedAt: Figure }
@@ -127,6 +128,7 @@ const ExtrasState = Schema.Struct({
   appData: Schema.optional(Json),
   isUnheard: Flag,
   forgottenItems: Schema.optional(Schema.Number),
+  untold: Schema.optional(Schema.Struct({ run: Schema.Number, since: Figure })),
 })
 
 export const ThreadState = Schema.Struct({
@@ -181,6 +183,7 @@ export const ThreadState = Schema.Struct({
     isCurrent: Schema.Boolean,
     workedAt: Schema.optional(Schema.Number),
     unreportedRuns: Schema.optional(Strings),
+    unsplit: Schema.optional(Schema.Number),
     gap: Schema.NullOr(IncompleteReason),
     unseen: Schema.optional(Schema.Literal("call_abandoned", "partly_reported")),
     tally: Schema.optional(

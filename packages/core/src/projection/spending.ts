@@ -4,9 +4,9 @@
 
 import { billedUsdOf, isAllReported, reportedUsdOf } from "../lifecycle/cost.ts"
 import { estimatedUsdOf, unpricedModelsOf } from "../lifecycle/estimate.ts"
-import { usageFrom, usageOf } from "../lifecycle/spend.ts"
+import { usageFrom, usageOf, withUnsplit } from "../lifecycle/spend.ts"
 import { noTokens, type Thread } from "../lifecycle/thread.ts"
-import { addTokens, countOf, subtractTokens } from "../lifecycle/tokens.ts"
+import { addTokens, spentOf, subtractTokens } from "../lifecycle/tokens.ts"
 import type { IncompleteReason, Spending } from "../model.ts"
 import { isAppOwned, isRoot, type Node } from "./tree.ts"
 
@@ -110,6 +110,7 @@ function dollarsOf(account: Account): Dollars {
 
 export class SpendSum {
   #tokens = noTokens
+  #unsplit = 0
   readonly #reasons = new Map<IncompleteReason, number>()
   readonly #unpriced = new Map<string, number>()
   readonly #accounts = new WeakMap<object, Account>()
@@ -122,12 +123,13 @@ export class SpendSum {
   add(thread: Thread, { payer, role }: Spender, sign: 1 | -1 = 1): void {
     const usage = usageOf(thread.spend, thread.life)
     this.#tokens = (sign > 0 ? addTokens : subtractTokens)(this.#tokens, usage)
+    this.#unsplit += sign * (usage.unsplitTokens ?? 0)
     if (usage.incompleteReason !== null) count(this.#reasons, usage.incompleteReason, sign)
     for (const model of unpricedModelsOf(thread)) count(this.#unpriced, model, sign)
 
     const { usd: estimated = 0, isRough = false } = thread.extras?.estimate ?? {}
     const isEstimated = estimatedUsdOf(thread) !== null
-    const lacksEstimate = !isEstimated && countOf(usage) > 0
+    const lacksEstimate = !isEstimated && spentOf(usage) > 0
     this.#estimate.nano += sign * toNano(estimated)
     if (isEstimated || estimated > 0) this.#estimate.having += sign
     if (lacksEstimate || isRough) this.#estimate.lacking += sign
@@ -180,7 +182,7 @@ export class SpendSum {
     const { reported, reporting, lacking } = withBills ? this.#withBills : this.#withoutBills
     const hasEstimate = this.#estimate.having > 0
     return {
-      usage: Object.freeze(usage),
+      usage: Object.freeze(withUnsplit(usage, this.#unsplit)),
       costUsd: reporting > 0 ? reported / NANO : null,
       costComplete: reporting > 0 && lacking === 0 && gap === null,
       estimatedCostUsd: hasEstimate ? this.#estimate.nano / NANO : null,

@@ -11,7 +11,7 @@ import { applyVerdict } from "./apply.ts"
 import { publish } from "./publish.ts"
 import { reportFailure, type State } from "./state.ts"
 import { stopTask, TasksOfStop } from "./stop-tasks.ts"
-import { isAppOwned, isRoot, type Node, publicIdOf, refOf, type Tree, type TreeLink } from "./tree.ts"
+import { isAppOwned, isRoot, mayLackChildren, type Node, publicIdOf, refOf, type Tree, type TreeLink } from "./tree.ts"
 
 interface Reach {
   readonly targets: ReadonlyArray<Node>
@@ -71,6 +71,7 @@ function isDueAgain(node: Node, ask: Ask | undefined): boolean {
 class Stopping {
   readonly result: Promise<StopResult>
   readonly #state: State
+  readonly #id: string
   readonly #targets: ReadonlyArray<Node>
   readonly #turnId: string | undefined
   readonly #by: Stopper
@@ -92,8 +93,9 @@ class Stopping {
   #hasTimedOut = false
   #resolve: ((result: StopResult) => void) | null = null
 
-  constructor(state: State, { targets, members, admits }: Reach, turnId: string | undefined, by: Stopper) {
+  constructor(state: State, id: string, { targets, members, admits }: Reach, turnId: string | undefined, by: Stopper) {
     this.#state = state
+    this.#id = id
     this.#by = by
     this.#tasks = turnId === undefined ? new TasksOfStop(state, by) : undefined
     this.#deadline = state.clock.now() + state.limits.stopAllMs
@@ -343,7 +345,11 @@ class Stopping {
     for (const { id } of unconfirmed) unplaced.delete(id)
     for (const id of unplaced) unconfirmed.push({ id, reason: "Its stored children are not loaded yet." })
     const finish = (tasks: ReadonlyArray<Unconfirmed>): void =>
-      resolve({ confirmed: confirmed.filter((id) => !unplaced.has(id)), unconfirmed: [...unconfirmed, ...tasks] })
+      resolve({
+        confirmed: confirmed.filter((id) => !unplaced.has(id)),
+        unconfirmed: [...unconfirmed, ...tasks],
+        ...(mayLackChildren(this.#state.tree, this.#id) && { mayHaveUnseenChildren: true }),
+      })
     const { clock, limits } = this.#state
     if (this.#tasks === undefined || !this.#state.knowsTasks) finish([])
     else this.#tasks.afterEnds(Math.min(limits.stopOneMs, this.#deadline - clock.now()), finish)
@@ -417,7 +423,7 @@ export async function stop(
   const key = keyOf(id, turnId, options.includeAppOwned)
   const result =
     stops.get(key) ??
-    new Stopping(state, reach, turnId, passedOnBy(tree, id) ?? by).result.finally(() => stops.delete(key))
+    new Stopping(state, id, reach, turnId, passedOnBy(tree, id) ?? by).result.finally(() => stops.delete(key))
   stops.set(key, result)
   return result
 }

@@ -4,7 +4,7 @@
 import type { Control, ThreadRef, TranscriptSource } from "../adapter-contract.ts"
 import type { Filter, StopVerdict } from "../api.ts"
 import type { Identity } from "../lifecycle/record.ts"
-import { usageFrom } from "../lifecycle/spend.ts"
+import { withUnsplit, usageFrom } from "../lifecycle/spend.ts"
 import type { Arrival, CutOffCause } from "../lifecycle/status.ts"
 import { initialThread, noTokens, type Thread } from "../lifecycle/thread.ts"
 import { addTokens } from "../lifecycle/tokens.ts"
@@ -403,7 +403,8 @@ export class Tree {
     const usages = this.subtree(id).map(({ usage }) => usage)
     const incompleteReason =
       usages.find(({ complete }) => !complete)?.incompleteReason ?? (mayLackChildren ? "partly_reported" : null)
-    return usageFrom(usages.reduce(addTokens, noTokens), incompleteReason)
+    const unsplit = usages.reduce((sum, { unsplitTokens = 0 }) => sum + unsplitTokens, 0)
+    return withUnsplit(usageFrom(usages.reduce(addTokens, noTokens), incompleteReason), unsplit)
   }
 
   rootOf(id: string): Root | undefined {
@@ -436,6 +437,7 @@ function descend(tops: ReadonlyArray<Node>): Array<Node> {
 /** Whether the subtree of a root or a child may have more children than are listed. */
 export function mayLackChildren(tree: Tree, id: string): boolean {
   const nodes = [...(tree.roots.get(id)?.threads ?? []), ...tree.nodesUnder(id)]
+  if ([...(tree.rootOf(id)?.threads ?? []), ...nodes].some(({ thread }) => thread.facts?.hidesChildren)) return true
   const lacked = nodes.flatMap(({ thread }) => thread.lacks ?? [])
   if (lacked.length === 0) return false
   const listed = new Set(nodes.flatMap((node) => [node.id, node.thread.details.spawnCallId]))

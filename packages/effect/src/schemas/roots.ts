@@ -45,6 +45,7 @@ export const RootRecord = named<RootRecord>("RootRecord")(
     startedAt: Amount,
     lastActivityAt: Amount,
     appData: Json,
+    mayHaveUnseenChildren: Schema.optional(Schema.Literal(true)),
   }),
 )
 

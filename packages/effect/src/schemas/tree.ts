@@ -75,7 +75,12 @@ export const Tokens = named<Tokens>("Tokens")(
 export type Usage = Plain.Usage
 /** Spend over all runs. It is never overstated, and exact when `complete`. */
 export const Usage = named<Usage>("Usage")(
-  Schema.Struct({ ...Tokens.fields, complete: Schema.Boolean, incompleteReason: Schema.NullOr(IncompleteReason) }),
+  Schema.Struct({
+    ...Tokens.fields,
+    complete: Schema.Boolean,
+    incompleteReason: Schema.NullOr(IncompleteReason),
+    unsplitTokens: Schema.optional(Schema.Natural),
+  }),
 )
 
 export type Stopper = Plain.Stopper
@@ -299,5 +304,6 @@ export const StopResult = named<StopResult>("StopResult")(
   Schema.Struct({
     confirmed: Strings,
     unconfirmed: Schema.Array(Schema.Struct({ id: Schema.String, reason: Schema.String })),
+    mayHaveUnseenChildren: Schema.optional(Schema.Literal(true)),
   }),
 )

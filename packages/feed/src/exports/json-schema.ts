@@ -27,6 +27,8 @@ const USAGE: Record<keyof Usage, string> = {
   reasoningTokens: "The output tokens that were reasoning. Left out likewise.",
   complete: "True when the figures are exact. Otherwise they are lower bounds.",
   incompleteReason: "Why more may have been spent. Null when complete.",
+  unsplitTokens:
+    "Further tokens that the provider did not split into input and output. Left out unless there are some.",
 }
 
 const SUBAGENT: Record<keyof Subagent, string> = {

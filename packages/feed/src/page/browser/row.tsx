@@ -1,5 +1,5 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { detailOf, formatDuration, formatTokens, nameOf, statusText, WAITS } from "../../display.ts"
+import { detailOf, formatDuration, formatSpent, nameOf, statusText, WAITS } from "../../display.ts"
 import type { Run } from "../../runs.ts"
 import type { OutlineRoot, OutlineRow } from "../outline.ts"
 import type { Scale } from "../scale.ts"
@@ -84,7 +84,7 @@ export function ChildCells({ row, subagent, runs, ...lane }: ChildProps) {
       </span>{" "}
       <span class="figure">{lasted(scale, runs)}</span>{" "}
       <span class="figure">
-        {formatTokens(usage.inputTokens + usage.outputTokens, usage.complete)}
+        {formatSpent(usage)}
         <span class="spoken"> tokens</span>
       </span>
       <span class="lane" aria-hidden="true">

@@ -1,3 +1,4 @@
+import { UNSEEN } from "../../display.ts"
 import type { StopState } from "./hooks.ts"
 import { counted, lineOf } from "./parts.tsx"
 
@@ -17,6 +18,7 @@ function Outcome({ state, nameOfId }: Pick<StopProps, "state" | "nameOfId">) {
   if ("error" in state) return <p class="failed">Stop failed: {lineOf(state.error)}</p>
   const { confirmed, unconfirmed } = state
   if (unconfirmed.length === 0) {
+    if (state.mayHaveUnseenChildren) return <p>{`Stopped: ${confirmed.length} confirmed. ${UNSEEN}`}</p>
     return <p>{confirmed.length === 0 ? "Nothing was still at work." : `Stopped: ${confirmed.length} confirmed.`}</p>
   }
   return (
