@@ -5,7 +5,8 @@ import { OpenCode } from "@agent-rollcall/effect3/opencode"
 import * as Effect from "effect/Effect"
 import * as Layer from "effect/Layer"
 import { expect, test, vi } from "vitest"
-import { spendOf, task } from "../support/opencode-model.ts"
+import { spendOf } from "../support/chat-model.ts"
+import { task } from "../support/opencode.ts"
 import { latch, serve } from "./harness.ts"
 
 const { join, cwd, options, scripts } = await serve()

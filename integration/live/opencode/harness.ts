@@ -1,7 +1,7 @@
 import { createRollcall, type Diagnostic, type RollcallOptions, type SubagentEvent } from "@agent-rollcall/core"
 import { connectOpenCode, type OpenCodeHttpOptions } from "@agent-rollcall/opencode-adapter"
 import { afterAll, expect, onTestFinished } from "vitest"
-import type { Scripts, Step } from "../support/opencode-model.ts"
+import type { Scripts, Step } from "../support/chat-model.ts"
 import { scriptedOpenCode } from "../support/opencode.ts"
 
 export function latch() {

@@ -5,7 +5,8 @@ import { createRollcall, type Delta, type GuardTrip, type TranscriptItem } from 
 import { fieldsOf } from "@agent-rollcall/core/adapter"
 import { opencode } from "@agent-rollcall/opencode-adapter"
 import { expect, test } from "vitest"
-import { hang, spendOf, task, USD_PER_CALL } from "../support/opencode-model.ts"
+import { hang, spendOf } from "../support/chat-model.ts"
+import { task, USD_PER_CALL } from "../support/opencode.ts"
 import { latch, serve } from "./harness.ts"
 
 const { join, calledFor, model, link, cwd, home } = await serve()

@@ -4,7 +4,8 @@ import { replay } from "@agent-rollcall/node"
 import { opencode } from "@agent-rollcall/opencode-adapter"
 import { createRecorder } from "@agent-rollcall/testkit"
 import { expect, test } from "vitest"
-import { hang, task } from "../support/opencode-model.ts"
+import { hang } from "../support/chat-model.ts"
+import { task } from "../support/opencode.ts"
 import { latch, serve } from "./harness.ts"
 
 const { join, calledFor, link, home, options } = await serve()

@@ -1,6 +1,7 @@
 import { fieldsOf } from "@agent-rollcall/core/adapter"
 import { expect, test } from "vitest"
-import { spendOf, task } from "../support/opencode-model.ts"
+import { spendOf } from "../support/chat-model.ts"
+import { task } from "../support/opencode.ts"
 import { serve } from "./harness.ts"
 
 const { join, cwd } = await serve()

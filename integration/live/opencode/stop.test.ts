@@ -1,6 +1,7 @@
 import type { AgentRequest } from "@agent-rollcall/node"
 import { expect, test } from "vitest"
-import { hang, spendOf, task } from "../support/opencode-model.ts"
+import { hang, spendOf } from "../support/chat-model.ts"
+import { task } from "../support/opencode.ts"
 import { latch, serve } from "./harness.ts"
 
 const { join, calledFor, link } = await serve()

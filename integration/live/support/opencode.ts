@@ -1,20 +1,27 @@
 // The real OpenCode binary, with every default that reaches out turned off, and a scripted model.
 
-import { spawn, spawnSync } from "node:child_process"
+import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs"
-import { tmpdir } from "node:os"
+import { existsSync, mkdirSync } from "node:fs"
 import { join } from "node:path"
 import { fileURLToPath } from "node:url"
-import { PRICE, type Scripts, startScriptedModel } from "./opencode-model.ts"
-import { LOOPBACK, relay } from "./opencode-relay.ts"
+import type { Call, Scripts } from "./chat-model.ts"
+import { LOOPBACK, relay } from "./relay.ts"
+import { type Sandbox, startSandbox, SYSTEM_PATH } from "./sandbox.ts"
 
 const here = (path: string): string => fileURLToPath(new URL(path, import.meta.url))
 
 const BIN = here(`../node_modules/opencode-${process.platform}-${process.arch}/bin/opencode`)
-const SYSTEM_PATH = "/usr/bin:/bin:/usr/sbin:/sbin"
-const NAMESPACE = ["unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
 const PASSWORD = "dummy-password"
+
+/** Dollars for a million tokens, and so what one call costs. */
+const PRICE = { input: 100, output: 300, cache_read: 25 }
+export const USD_PER_CALL = 0.01
+
+export const task = (script: string, more: object = {}): Call => ({
+  tool: "task",
+  input: { description: script, prompt: script, subagent_type: "general", ...more },
+})
 
 const MODEL = { tool_call: true, cost: PRICE, limit: { context: 100_000, output: 1000 } }
 
@@ -38,18 +45,18 @@ const CONFIG = {
   },
 }
 
-function furnish(home: string): Record<string, string> {
-  const [settings, tools] = [join(home, ".config/opencode"), join(home, "bin")]
-  for (const folder of [join(settings, "node_modules"), tools]) mkdirSync(folder, { recursive: true })
+/** Prepares the sandbox's home, and gives OpenCode's whole environment. */
+export function furnish({ home, env, model, write }: Sandbox): Record<string, string> {
+  mkdirSync(join(home, ".config/opencode/node_modules"), { recursive: true })
   // With these, OpenCode takes its plugin package for installed.
   const lock = { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } }
-  writeFileSync(join(settings, "package-lock.json"), JSON.stringify(lock))
+  write(".config/opencode/package-lock.json", JSON.stringify(lock))
   // OpenCode downloads ripgrep if it finds none. No script searches, so this stands in where the system has none.
-  writeFileSync(join(tools, "rg"), '#!/bin/sh\necho "ripgrep is not installed" >&2\nexit 2\n', { mode: 0o755 })
+  write("bin/rg", '#!/bin/sh\necho "ripgrep is not installed" >&2\nexit 2\n', 0o755)
   return {
-    PATH: `${SYSTEM_PATH}:${tools}`,
-    HOME: home,
-    TMPDIR: home,
+    ...env,
+    PATH: `${SYSTEM_PATH}:${join(home, "bin")}`,
+    SCRIPTED_URL: model.url,
     npm_config_offline: "true",
     OPENCODE_DISABLE_AUTOUPDATE: "1",
     OPENCODE_DISABLE_MODELS_FETCH: "1",
@@ -61,41 +68,25 @@ function furnish(home: string): Record<string, string> {
   }
 }
 
-/** A namespace that has only loopback, where the system can make one. */
-function isolation(): ReadonlyArray<string> {
-  const { status } = spawnSync("env", [...NAMESPACE, "true"], { env: { PATH: SYSTEM_PATH } })
-  if (status === 0) return NAMESPACE
-  console.warn("No network namespace can be made here, so only its settings keep OpenCode offline.")
-  return []
-}
-
 export async function scriptedOpenCode(scripts: Scripts) {
   if (!existsSync(BIN)) throw new Error(`${BIN} is missing. These tests need Linux, and npm run test:live.`)
-  const home = realpathSync(mkdtempSync(join(tmpdir(), "rollcall-oc-")))
-  const cwd = join(home, "project")
-  mkdirSync(cwd)
-  const model = await startScriptedModel(join(home, "model.sock"), scripts)
-  const inside = [
-    process.execPath,
-    here("../../../node_modules/tsx/dist/cli.mjs"),
-    here("opencode-inside.ts"),
-    BIN,
-    home,
-  ]
-  const server = spawn("env", [...isolation(), ...inside], {
+  const sandbox = await startSandbox(scripts)
+  const { model, cwd, home, serverPort } = sandbox
+  // A server does not end with its stdin, so it is bound to the test's process.
+  const bin = sandbox.launcher("setpriv", "--pdeathsig=KILL", BIN)
+  const server = spawn(bin, ["serve", "--hostname", "127.0.0.1", "--port", String(serverPort)], {
     cwd: home,
-    env: furnish(home),
-    stdio: ["pipe", "pipe", "inherit"],
+    env: furnish(sandbox),
+    stdio: ["ignore", "pipe", "inherit"],
   })
   const exited = once(server, "exit")
-  const link = await relay(LOOPBACK, { path: join(home, "server.sock") })
+  const link = await relay(LOOPBACK, { ...LOOPBACK, port: serverPort })
 
   async function close(): Promise<void> {
-    server.stdin.end()
+    server.kill("SIGKILL")
     await exited
     link.close()
-    model.close()
-    rmSync(home, { recursive: true, force: true, maxRetries: 5 })
+    await sandbox.close()
   }
 
   const isReady = await Promise.race([once(server.stdout, "data").then(() => true), exited.then(() => false)])

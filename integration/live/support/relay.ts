@@ -25,12 +25,14 @@ export async function relay(from: ListenOptions, to: NetConnectOpts) {
   })
   await once(server.listen(from), "listening")
   const address = server.address()
+  const port = typeof address === "object" ? (address?.port ?? 0) : 0
   const cut = (): void => {
     isCut = true
     for (const socket of sockets) socket.destroy()
   }
   return {
-    url: `http://127.0.0.1:${typeof address === "object" ? address?.port : 0}`,
+    port,
+    url: `http://127.0.0.1:${port}`,
     cut,
     mend: (): void => void (isCut = false),
     close(): void {
