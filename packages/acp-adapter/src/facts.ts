@@ -1,7 +1,7 @@
 // What is told of a session besides its work: its folder, its settings, its context and its cost.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { type Context, isRootSession, keyOf, parentOf } from "./context.ts"
+import { type Context, hasHadChild, isRootSession, keyOf, parentOf } from "./context.ts"
 import type { UsageUpdate } from "./wire.ts"
 
 const optionIn = ({ configOptions }: Fields, wanted: string): Fields | undefined =>
@@ -9,7 +9,9 @@ const optionIn = ({ configOptions }: Fields, wanted: string): Fields | undefined
 
 export const modelOptionIn = (fields: Fields): Fields | undefined => optionIn(fields, "model")
 
-export const modelIn = (fields: Fields): string | undefined => textOf(modelOptionIn(fields)?.currentValue)
+/** An agent with no option for it may have the earlier `models`. */
+export const modelIn = (fields: Fields): string | undefined =>
+  textOf(modelOptionIn(fields)?.currentValue ?? fieldsOf(fields.models).currentModelId)
 
 export const onOptions = (update: Fields, { id }: Context): Array<Signal> => [
   { type: "describe", id, model: modelIn(update), effort: textOf(optionIn(update, "thought_level")?.currentValue) },
@@ -41,12 +43,11 @@ const HIGHEST_USD = 1e6
  * `opencode acp`, so once a root has a child, its figure counts as the least that the whole tree has cost.
  */
 function costIn({ cost }: UsageUpdate, context: Context): Array<Signal> {
-  const { shared, id } = context
+  const { id } = context
   const { amount: totalUsd, currency } = fieldsOf(cost)
   // An agent says 0 for a model whose price it does not know.
   if (currency !== "USD" || typeof totalUsd !== "number" || !(totalUsd > 0 && totalUsd <= HIGHEST_USD)) return []
-  const isParent = shared.get(keyOf("isParent", id)) !== undefined
-  return [{ type: "cost", id, totalUsd, isBill: isParent && isRootSession(context) }]
+  return [{ type: "cost", id, totalUsd, isBill: hasHadChild(context) && isRootSession(context) }]
 }
 
 export function onUsage(update: UsageUpdate, context: Context): Array<Signal> {

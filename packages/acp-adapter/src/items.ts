@@ -152,6 +152,11 @@ function printed(raw: unknown): string {
   }
 }
 
+export function answeredFor(callId: string, { local, id }: Context): Array<Signal> {
+  const requestId = take(local, keyOf("askedFor", id, callId))
+  return requestId === undefined ? [] : [{ type: "unwait", id, requestId }]
+}
+
 /** v2 has no `tool_call`: its first update begins the call. */
 export function onToolCall(call: ToolCall, context: Context): Array<Signal> {
   const { local, id } = context
@@ -178,8 +183,7 @@ export function onToolCall(call: ToolCall, context: Context): Array<Signal> {
   if (!status || status === "pending") return signals
 
   // This is all that shows of the answer when only the agent's side is seen.
-  const requestId = take(local, keyOf("askedFor", id, toolCallId))
-  if (requestId !== undefined) signals.push({ type: "unwait", id, requestId })
+  signals.push(...answeredFor(toolCallId, context))
   if (!CALL_ENDS.has(status)) return signals
   const [text, raw, inMeta] = [take(local, contentKey), take(local, rawKey), take(local, printedKey)]
   const terminal = take(local, terminalKey)

@@ -13,7 +13,7 @@ export function waitReasonOf(method: string): Extract<WaitReason, "approval" | "
 }
 
 /** v1 names the call in `toolCall`, and v2 in `subject`. */
-function callIn({ toolCall, subject }: Fields): Fields {
+export function callIn({ toolCall, subject }: Fields): Fields {
   return fieldsOf(toolCall ?? fieldsOf(subject).toolCall ?? subject)
 }
 

@@ -1,7 +1,18 @@
 // Roots and their turns. In v1 a turn is a request and its response, and only the request names the session.
 
 import { isRecord, type Signal } from "@agent-rollcall/core/adapter"
-import { type Context, isRootSession, keyOf, type Memories, nextNumber, parentOf, runKeyOf, take } from "./context.ts"
+import {
+  type Context,
+  isRootSession,
+  keyOf,
+  listAt,
+  type Memories,
+  nextNumber,
+  parentOf,
+  runKeyOf,
+  setMember,
+  take,
+} from "./context.ts"
 import { flush, forgetWords, lastWords } from "./items.ts"
 import { figureIn, outcomeOf } from "./outcome.ts"
 
@@ -41,11 +52,6 @@ export const seesApp = ({ local }: Memories): boolean => local.get(SEES_APP) !==
 
 export const noteApp = ({ local }: Memories): void => local.set(SEES_APP, "")
 
-function openTurns({ local }: Memories): Array<string> {
-  const ids: unknown = JSON.parse(local.get(OPEN_TURNS) ?? "[]")
-  return Array.isArray(ids) ? ids.map(String) : []
-}
-
 export const isInTurn = ({ local, id }: Context): boolean => local.get(keyOf("inTurn", id)) !== undefined
 
 export function beginTurn(context: Context): Array<Signal> {
@@ -53,7 +59,7 @@ export function beginTurn(context: Context): Array<Signal> {
   const key = `turn-${nextNumber(shared, "turns")}`
   const earlier = flush(context)
   forgetWords(context)
-  if (!isInTurn(context)) local.set(OPEN_TURNS, keyOf(...openTurns(context), id))
+  if (!isInTurn(context)) setMember(local, OPEN_TURNS, id, true)
   local.set(keyOf("inTurn", id), "")
   local.delete(keyOf("rest", id))
   for (const name of ["run", "rootTurn"]) shared.set(keyOf(name, id), key)
@@ -63,12 +69,12 @@ export function beginTurn(context: Context): Array<Signal> {
 export function closeTurn(context: Context): void {
   const { local, id } = context
   if (take(local, keyOf("inTurn", id)) === undefined) return
-  local.set(OPEN_TURNS, keyOf(...openTurns(context).filter((other) => other !== id)))
+  setMember(local, OPEN_TURNS, id, false)
 }
 
 /** Whose prompt a response ends, when its request was not seen. Undefined if it could be either of two. */
 export function promptedRoot(memories: Memories): string | undefined {
-  const open = openTurns(memories)
+  const open = listAt(memories.local, OPEN_TURNS)
   return open.length > 1 ? undefined : (open[0] ?? memories.local.get(LATEST_ROOT))
 }
 

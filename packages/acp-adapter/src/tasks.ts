@@ -2,7 +2,7 @@
 // once a state lists it under `background`.
 
 import { type Fields, fieldsOf, type Memory, type Signal, type TaskSignal, textOf } from "@agent-rollcall/core/adapter"
-import { type Context, isAtRest, isRootSession, joined, keyOf, take } from "./context.ts"
+import { type Context, isAtRest, isRootSession, joined, keyOf, listAt, take } from "./context.ts"
 import type { Terminal, ToolCall } from "./wire.ts"
 
 /** A piece of work within its session: its type, a colon and its id. */
@@ -13,10 +13,7 @@ const ID_FIELDS = new Map([
   ["tool_call", "toolCallId"],
 ])
 
-function listedOf({ local, id }: Context): Array<Handle> {
-  const handles: unknown = JSON.parse(local.get(keyOf("tasks", id)) ?? "[]")
-  return Array.isArray(handles) ? handles.map(String) : []
-}
+const listedOf = ({ local, id }: Context): Array<Handle> => listAt(local, keyOf("tasks", id))
 
 function setListed({ local, id }: Context, handles: ReadonlyArray<Handle>): void {
   if (handles.length === 0) local.delete(keyOf("tasks", id))

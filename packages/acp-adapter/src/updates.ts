@@ -2,7 +2,8 @@
 
 import { fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeHandler, type WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { type Context, isAtRest, isRootSession, keyOf, loadOf, parentOf } from "./context.ts"
+import { sessionOfCall } from "./children.ts"
+import { adopt, type Context, isAtRest, isRetold, isRootSession, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
 import { onOptions, onUsage, placeIn } from "./facts.ts"
 import { flush, heldResult, onChunk, onMessage, onToolCall, onToolChunk } from "./items.ts"
@@ -25,19 +26,9 @@ import {
   UsageUpdate,
 } from "./wire.ts"
 
-/** The updates in which a parent tells of a child. */
-export const OF_A_CHILD = new Set(["subagent_update", "subagent_spawned", "subagent_state_update"])
-
 type Handler = (update: unknown, context: Context) => Array<Signal> | WrongShape
 
-/** Whether a load is replaying the history of a child that is already listed. Its runs would count twice. */
-export function isRetold(context: Context): boolean {
-  const load = loadOf(context)
-  return load !== undefined && context.local.get(keyOf("announcedIn", context.id)) !== load
-}
-
 function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
-  const { shared, local } = parent
   const { sessionId: id, title, description, capabilities, state } = update
   const child = { ...parent, id }
   const relayed = relayedIn(update)
@@ -46,14 +37,7 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
   const named = { type: "register", id, parentId: parent.id, name, role: description } as const
   // The core refuses these, and says why.
   if (id === parent.id || isRootSession(child)) return [named]
-  if (parentOf(child) === undefined) {
-    shared.set(keyOf("parent", id), parent.id)
-    if (parentOf(parent) === undefined) shared.set(keyOf("isParent", parent.id), "")
-    const root = shared.get(keyOf("root", parent.id)) ?? parent.id
-    shared.set(keyOf("root", id), root)
-    const load = local.get(keyOf("loading", root))
-    if (load !== undefined) local.set(keyOf("announcedIn", id), load)
-  }
+  adopt(parent, id)
   if (capabilities !== undefined) setCancellable(child, Boolean(capabilities?.cancel))
   const register: Signal = { ...named, cwd: placeIn(update.cwd, child), takesStop: takesStop(child) }
   if (isRetold(child)) return [register]
@@ -86,9 +70,10 @@ const stateInDraft = ({ state, error }: DraftUpdate): State | undefined =>
 const spawnCallIn = ({ _meta }: DraftUpdate): string | undefined => textOf(fieldsOf(fieldsOf(_meta).cursor).toolCallId)
 
 const onDraft: Handler = shapeHandler(DraftUpdate, (update, parent: Context): Array<Signal> => {
-  const { subagentSessionId: id, name: title, task: prompt, capabilities } = update
+  const { subagentSessionId, name: title, task: prompt, capabilities } = update
+  const id = sessionOfCall(subagentSessionId, spawnCallIn(update), parent)
   // No state says that it began: it works from its first mention. A spawn that comes late or twice reopens nothing.
-  const first = hasToldState({ ...parent, id }) ? undefined : { state: "running" }
+  const first = id !== subagentSessionId || hasToldState({ ...parent, id }) ? undefined : { state: "running" }
   const state = stateInDraft(update)
   return [
     { type: "describe", id, prompt, spawnCallId: spawnCallIn(update) },

@@ -16,9 +16,11 @@ import {
   RequestRejected,
   type Rollcall,
 } from "@agent-rollcall/core"
-import { fieldsOf, type SendRequest, textOf } from "@agent-rollcall/core/adapter"
+import { fieldsOf, messageOf, type SendRequest, textOf } from "@agent-rollcall/core/adapter"
 import { createLiveClient, type LiveClient } from "@agent-rollcall/node/adapter"
-import { acp } from "../adapter.ts"
+import { acpWith } from "../adapter.ts"
+import type { AcpDialect } from "../dialect.ts"
+import { capabilitiesFor, withBuiltIn } from "../dialects/all.ts"
 import { modelOptionIn } from "../facts.ts"
 import { Approvals } from "./approvals.ts"
 
@@ -31,6 +33,8 @@ export interface AcpProcessOptions extends ClientOptions, ProcessOptions {
   readonly clientInfo?: ClientInfo | undefined
   /** Added to the client's capabilities. `onRequest` must serve the requests that they invite. */
   readonly capabilities?: Fields | undefined
+  /** The app's own dialects, which are tried before the built-in ones. */
+  readonly dialects?: ReadonlyArray<AcpDialect> | undefined
 }
 
 /** The options of an ACP session. */
@@ -50,14 +54,17 @@ export interface AcpClient extends ConnectedClient<AcpThreadOptions> {
 export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): Promise<AcpClient> {
   if (!options?.bin) throw new TypeError("spawnAcp needs `bin`, the agent to run.")
   let agent: Fields = {}
+  const { dialects = [] } = options
   const live: LiveClient = createLiveClient(rollcall, options, {
-    adapter: acp,
+    adapter: acpWith(dialects),
     withdrawsRequests: true,
     request,
     greet: async () => (agent = await shakeHands(live, options)),
     serve: (message, tag) => approvals.serve(message, tag),
+    afterPush: () => approvals.cancelThoseOf((childId) => rollcall.get(childId)?.status === "interrupted"),
   })
-  const approvals = new Approvals(live)
+  const privateRequests = withBuiltIn(dialects).flatMap((dialect) => dialect.privateRequests ?? [])
+  const approvals = new Approvals(live, privateRequests)
 
   /** `session/cancel` is a notification, and a prompt lasts as long as its turn. */
   async function request(method: string, params: Fields = {}): Promise<unknown> {
@@ -84,10 +91,8 @@ export async function spawnAcp(rollcall: Rollcall, options: AcpProcessOptions): 
 
 async function shakeHands({ rpc }: LiveClient, options: AcpProcessOptions): Promise<Fields> {
   const { protocolVersion = 1, clientInfo = { name: "agent-rollcall", version: "1" }, capabilities = {} } = options
-  // Cursor shows its children only to a client that asks in `_meta`.
-  const _meta = { subagents: true, ...fieldsOf(capabilities._meta) }
   // An agent that is offered v2 may still choose v1, and then reads these.
-  const v1 = { clientInfo, clientCapabilities: { subagents: {}, ...capabilities, _meta } }
+  const v1 = { clientInfo, clientCapabilities: capabilitiesFor(options.dialects ?? [], capabilities) }
   const v2 = protocolVersion === 2 && { info: clientInfo, capabilities }
   const agent = fieldsOf(await rpc.request("initialize", { protocolVersion, ...v1, ...v2 }))
   if (agent.protocolVersion === 1 || agent.protocolVersion === protocolVersion) return agent
@@ -131,6 +136,10 @@ class Threads {
     this.#live.connection.declareRoot(sessionId, options.rootId)
     const history = this.#isV2 && { replayFrom: { type: "start" } }
     const result = await this.#request(method, { ...history, ...this.#settings(options), sessionId })
+    // A history does not say who still works. An agent that cannot list them leaves those children `unknown`.
+    await this.#live.catchUp(sessionId).catch((error) => {
+      this.#live.connection.warn("request_failed", `The session's children could not be listed: ${messageOf(error)}`)
+    })
     return this.#thread(sessionId, fieldsOf(result), options)
   }
 
@@ -145,6 +154,11 @@ class Threads {
   async #setModel(sessionId: string, opened: Fields, value: string): Promise<void> {
     const method = "session/set_config_option"
     const option = modelOptionIn(opened)
+    // Gemini has only the method that came before options.
+    if (option === undefined && opened.models) {
+      await this.#request("session/set_model", { sessionId, modelId: value })
+      return this.#live.connection.signal([{ type: "describe", id: sessionId, model: value }])
+    }
     if (option === undefined) throw new RequestRejected("acp", method, "this agent offers no choice of model.")
     const choice = this.#isV2 ? { configId: option.configId, type: "id" } : { configId: option.id }
     await this.#request(method, { sessionId, ...choice, value })
