@@ -1,3 +1,5 @@
+// As much of an adapter as the client needs. docs/adapters.md teaches the rest, from Pi's.
+
 import {
   type Adapter,
   type EndStatus,
@@ -42,15 +44,6 @@ function signalsOf(id: string, frame: Fields): Array<Signal> | undefined {
         : undefined
     case "answered":
       return requestId ? [{ type: "unwait", id, requestId }] : undefined
-    case "usage": {
-      const { input, output } = frame
-      if (!isCount(input) || !isCount(output)) return undefined
-      // Acme's figure is cumulative, so it is a total and no call.
-      return [{ type: "total", id, tokens: { inputTokens: input, cachedInputTokens: 0, outputTokens: output } }]
-    }
-    case "idle":
-      // An agent that failed goes idle too. So this is a hint, which its report overrules.
-      return [{ type: "hint", id, source: "idle", status: "completed" }]
     case "done": {
       const status = ENDS.get(frame.outcome)
       return status && [{ type: "report", id, run, status, [status === "failed" ? "error" : "result"]: text }]

@@ -3,7 +3,10 @@
 import { readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path"
 import { expect, inject, test } from "vitest"
+import { ROOT } from "../../scripts/checkout.ts"
 import { run } from "../../scripts/run.ts"
+
+const STOPPED = join(ROOT, "recordings/pi/nested-cancel.jsonl")
 
 const examples = inject("examples")
 const read = (path: string) => readFileSync(join(examples, path), "utf8")
@@ -16,9 +19,8 @@ test("the examples type-check, with the package's declarations", async () => {
 test("their tests pass", async () => {
   const report = await run("npm", ["test"], examples)
   expect(report).toContain("no spinner is left when Codex dies")
-  expect(report).toContain("restore-changes-nothing")
   expect(report).toContain("a child starts, its approval is answered, and Stop ends it")
-  expect(report).toMatch(/ pass 22\n/)
+  expect(report).toMatch(/ pass 5\n/)
 })
 
 test("the adapter is under 200 lines, with its live client and its Layer", () => {
@@ -26,21 +28,31 @@ test("the adapter is under 200 lines, with its live client and its Layer", () =>
   expect(text.split("\n").length).toBeLessThan(200)
 })
 
-test("the adapter fails the suite by name, once it takes idle for success", async () => {
-  // The dot keeps them out of the type check.
-  writeFileSync(join(examples, "adapter/.wrong.ts"), read("adapter/acme.ts").replace('type: "hint"', 'type: "report"'))
+/** Pi's adapter as an outside author would have it. The dot keeps it out of the type check. */
+function copyOfPi(name: string, edit = (source: string) => source): string {
+  const source = readFileSync(join(ROOT, "packages/pi-adapter/src/adapter.ts"), "utf8")
+  const own = source.replaceAll("@agent-rollcall/core", "agent-rollcall-core").replace('name: "pi"', 'name: "mine"')
+  writeFileSync(join(examples, `.${name}.ts`), edit(own))
+  return `./.${name}.ts`
+}
+
+test("an adapter fails the suite by name, once it takes an abort for a failure", async () => {
+  const wrong = copyOfPi("wrong", (source) => source.replace('"aborted" ? "interrupted"', '"aborted" ? "failed"'))
+  const truth = { recording: STOPPED, subagents: [{ id: "call_a", status: "interrupted" }], owners: {} }
   writeFileSync(
-    join(examples, "adapter/.wrong.test.ts"),
-    read("adapter/acme.test.ts").replace("./acme.ts", "./.wrong.ts"),
+    join(examples, ".wrong.test.ts"),
+    `import { assertConformance } from "agent-rollcall/testkit"
+    import { pi } from "${wrong}"
+    assertConformance({ adapter: pi, recordings: [${JSON.stringify(truth)}] })`,
   )
-  await expect(node("adapter/.wrong.test.ts")).rejects.toThrow("breaks the promise ends-for-the-right-reason")
+  await expect(node(".wrong.test.ts")).rejects.toThrow("breaks the promise ends-for-the-right-reason")
 })
 
-test("the command loads the adapter", async () => {
+test("the command loads an outside adapter", async () => {
   const command = "node_modules/agent-rollcall/dist/bin/rollcall.js"
-  const json = await node(command, "replay", "--adapter", "./adapter/acme.ts", "adapter/acme.jsonl", "--json")
+  const json = await node(command, "replay", "--adapter", copyOfPi("mine"), STOPPED, "--json")
   expect(JSON.parse(json).subagents).toMatchObject([
-    { name: "scout", provider: "acme", status: "completed" },
-    { name: "digger", parentId: "a1", status: "failed" },
+    { id: "call_a", provider: "mine", status: "interrupted" },
+    { parentId: "call_a", status: "interrupted" },
   ])
 })
