@@ -423,6 +423,8 @@ export interface Trace {
   readonly status: Status
   readonly run: number
   readonly visible: boolean
+  /** Why its usage would be a lower bound if the run completed now. Undefined if it would be exact. */
+  readonly usageGap?: IncompleteReason | undefined
 }
 
 /** Whether a status is `pending`, `running` or `waiting`. */

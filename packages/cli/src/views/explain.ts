@@ -4,6 +4,7 @@ import type { Rollcall, Trace } from "@agent-rollcall/core"
 import { safeLine, STATUSES, WHY_A_LOWER_BOUND } from "@agent-rollcall/feed/internal/display"
 import type { Style } from "../terminal/style.ts"
 import { heading, lookUp, noMatch, renderOutcome } from "./child.ts"
+import { findUsageGap } from "./explain-usage.ts"
 import type { OutputView } from "./view.ts"
 
 /**
@@ -40,12 +41,16 @@ const sameDecision = (a: Trace, b: Trace) =>
   a.reason === b.reason &&
   a.status === b.status &&
   a.run === b.run &&
-  a.visible === b.visible
+  a.visible === b.visible &&
+  a.usageGap === b.usageGap
+
+const placeOf = ({ input, trace }: Pick<Step, "input" | "trace">) =>
+  safeLine(trace.line === null ? input : `${input}:${trace.line}`)
 
 function* renderSteps(steps: ReadonlyArray<Step>, { paint }: Style): Generator<string> {
   const rows = steps.map(({ input, trace, count, lastLine }) => ({
     colour: STATUSES[trace.status].colour,
-    place: safeLine(trace.line === null ? input : `${input}:${trace.line}`),
+    place: placeOf({ input, trace }),
     signal: safeLine(trace.signal),
     state: `${trace.status}${trace.run > 1 ? `, run ${trace.run}` : ""}${trace.visible ? "" : " (hidden)"}`,
     rule: safeLine(`rule ${trace.rule}: ${trace.reason}`),
@@ -87,12 +92,15 @@ export function explainView(rollcall: Rollcall, query: string, style: Style): Ou
       const subagent = rollcall.get(found.id)
       yield subagent ? heading(subagent, style) : style.paint("bold", safeLine(found.id))
       yield ""
-      yield* renderSteps(byThread.get(found.id) ?? [], style)
+      const steps = byThread.get(found.id) ?? []
+      yield* renderSteps(steps, style)
       yield ""
       if (subagent === undefined) return yield "Not a subagent: it is a root, or was never registered under one."
       yield* renderOutcome(subagent, style)
       const reason = subagent.usage.incompleteReason
       if (reason) yield style.paint("dim", `Its usage is a lower bound: ${WHY_A_LOWER_BOUND[reason]}.`)
+      const gap = findUsageGap(subagent, steps)
+      if (gap) yield `${style.paint("dim", placeOf(gap.step))}  ${gap.words}`
     },
   }
 }

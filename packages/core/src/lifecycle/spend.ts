@@ -10,7 +10,9 @@ import {
   type Books,
   type CountedCall,
   type Counter,
+  endOf,
   type Life,
+  lifeWith,
   noTokens,
   spendWith,
   type Thread,
@@ -294,6 +296,12 @@ function whyIncomplete(spend: ThreadSpend, { end, phase }: Life): IncompleteReas
   if (spend.steps === 0) return "not_reported"
   if (spend.gap === null && spend.unreportedRuns?.length) return "end_not_seen"
   return spend.gap ?? (spend.isCurrent && !spend.calls.some(isOwed) ? null : "partly_reported")
+}
+
+/** What usage would lack if the run completed now. */
+export function gapOf(spend: ThreadSpend, life: Life): IncompleteReason | undefined {
+  const completed = lifeWith(life, { phase: "reported", end: endOf("completed", "reported") })
+  return (spend.tally === undefined ? spend.gap : null) ?? whyIncomplete(spend, completed) ?? undefined
 }
 
 /** Totals and calls are two views of the same spend. */

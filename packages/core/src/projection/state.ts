@@ -4,6 +4,7 @@ import type { TranscriptSource, Wants } from "../adapter-contract.ts"
 import type { RollcallOptions, StopResult } from "../api.ts"
 import { type Clock, systemClock } from "../clock.ts"
 import { messageOf } from "../errors.ts"
+import { gapOf } from "../lifecycle/spend.ts"
 import { type Reason, REASONS, statusOf } from "../lifecycle/status.ts"
 import { BoundedMemory, type Limits, resolveLimits } from "../limits.ts"
 import type { DiagnosticCode } from "../model.ts"
@@ -115,6 +116,7 @@ export function trace(state: State, node: Node, signal: string, reason: Reason, 
     status: statusOf(node.thread),
     run: node.thread.life.run,
     visible: node.shown !== null,
+    usageGap: gapOf(node.thread.spend, node.thread.life),
   })
 }
 
