@@ -2,7 +2,7 @@ import { createRollcall, type Diagnostic, type RollcallOptions, type SubagentEve
 import { connectOpenCode, type OpenCodeHttpOptions } from "@agent-rollcall/opencode-adapter"
 import { afterAll, expect, onTestFinished } from "vitest"
 import type { Scripts, Step } from "../support/chat-model.ts"
-import { scriptedOpenCode } from "../support/opencode.ts"
+import { scriptedOpenCode, type Version } from "../support/opencode.ts"
 
 export function latch() {
   let open = () => {}
@@ -11,9 +11,9 @@ export function latch() {
 }
 
 /** One server for a file, since it is slow to start. */
-export async function serve() {
+export async function serve(version: Version = 1) {
   const scripts: Record<string, ReadonlyArray<Step>> = {}
-  const server = await scriptedOpenCode(scripts)
+  const server = await scriptedOpenCode(scripts, version)
   afterAll(server.close)
 
   async function join(more: Scripts, options: Partial<OpenCodeHttpOptions> = {}, settings?: RollcallOptions) {

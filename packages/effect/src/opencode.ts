@@ -3,7 +3,9 @@ import {
   opencode,
   type OpenCodeClient,
   type OpenCodeHttpOptions,
+  type OpenCodeProcessOptions,
   type OpenCodeThreadOptions,
+  spawnOpenCode,
 } from "@agent-rollcall/opencode-adapter"
 import type { ProviderError } from "@agent-rollcall/core"
 import * as Context from "effect/Context"
@@ -19,6 +21,12 @@ export type OpenCodeService = ConnectedClientService<OpenCodeThreadOptions, Open
 
 /** A live OpenCode. Closing its Layer's scope stops its trees. */
 export class OpenCode extends Context.Service<OpenCode, OpenCodeService>()("agent-rollcall/OpenCode") {
+  /** Runs `opencode serve` for as long as the Layer lives. */
+  static readonly layerProcess = <R = never>(
+    options: LayerOptions<OpenCodeProcessOptions, R> = {},
+  ): Layer.Layer<OpenCode, ProviderError, Subagents | Exclude<R, Scope.Scope>> =>
+    Layer.effect(OpenCode, Effect.map(scopedClient(spawnOpenCode, options), connectedService))
+
   /** Joins a running `opencode serve`, and joins it again after a drop. */
   static readonly layerHttp = <R = never>(
     options: LayerOptions<OpenCodeHttpOptions, R>,

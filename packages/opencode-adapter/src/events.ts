@@ -51,7 +51,11 @@ export const REQUESTS: ReadonlyMap<string, "approval" | "input"> = new Map([
 
 export const ANSWERS = ["permission.replied", "question.replied", "question.rejected"]
 
-export function summaryOf({ permission, patterns, questions }: Asked): string | null {
+export function summaryOf({
+  permission,
+  patterns,
+  questions,
+}: Pick<Asked, "permission" | "patterns" | "questions">): string | null {
   if (!permission) return questions?.map(({ question }) => question).join(" ") || null
   return patterns?.length ? `${permission}: ${patterns.join(", ")}` : permission
 }

@@ -1,14 +1,22 @@
 // A session's stored messages, told as the events that showed them, and so as the transcript that those gave.
 
 import type { TranscriptItem } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, type History, isRecord, type Memory, textOf } from "@agent-rollcall/core/adapter"
+import {
+  type Fields,
+  fieldsOf,
+  type History,
+  isRecord,
+  type Memory,
+  textOf,
+  type Translation,
+} from "@agent-rollcall/core/adapter"
 import type { Event } from "./events.ts"
-import { messages } from "./memory.ts"
+import { type Context, messages } from "./memory.ts"
 import { translate } from "./translate.ts"
 
 export const listOf = (value: unknown): Array<Fields> => (Array.isArray(value) ? value.filter(isRecord) : [])
 
-const timeIn = (owner: unknown, name: string): number | undefined => {
+export const timeIn = (owner: unknown, name: string): number | undefined => {
   const time = fieldsOf(fieldsOf(owner).time)[name]
   return typeof time === "number" ? time : undefined
 }
@@ -60,17 +68,19 @@ function scratchMemory(): Memory {
   return { get: (key) => map.get(key), set: (key, value) => void map.set(key, value), delete: (key) => map.delete(key) }
 }
 
-/** `known` is what was seen of the session, which also tells of the ends that no message shows. */
-export function transcriptOf(id: string, history: ReadonlyArray<Fields>, known: Memory): History {
-  const context = { shared: scratchMemory(), local: scratchMemory(), wants: { thoughts: true, deltas: false } }
+/** For reading a history with no effect on what is known. */
+export const scratchContext = (): Context => ({
+  shared: scratchMemory(),
+  local: scratchMemory(),
+  wants: { thoughts: true, deltas: false },
+})
+
+export function transcriptIn<Frame>(id: string, events: Iterable<Frame>, read: (event: Frame) => Translation): History {
   const runs = new Map<string, number>()
   const items = new Map<string, TranscriptItem>()
   let isWhole = true
-  for (const event of eventsOf(history)) {
-    const messageId = textOf(fieldsOf(event.properties.info).id)
-    const beginsRun = messageId !== undefined && messages.get(known, messageId)?.runKey === messageId
-    if (beginsRun && !runs.has(messageId)) translate({ type: "session.idle", properties: { sessionID: id } }, context)
-    const { signals, problem } = translate(event, context)
+  for (const event of events) {
+    const { signals, problem } = read(event)
     isWhole &&= problem === undefined
     for (const signal of signals) {
       if (signal.id !== id) continue
@@ -84,4 +94,17 @@ export function transcriptOf(id: string, history: ReadonlyArray<Fields>, known: 
     }
   }
   return { items: [...items.values()], isWhole }
+}
+
+/** `known` is what was seen of the session, which also tells of the ends that no message shows. */
+export function transcriptOf(id: string, history: ReadonlyArray<Fields>, known: Memory): History {
+  const context = scratchContext()
+  return transcriptIn(id, eventsOf(history), (event) => {
+    const messageId = textOf(fieldsOf(event.properties.info).id) ?? ""
+    const beginsRun = messages.get(known, messageId)?.runKey === messageId
+    if (beginsRun && messages.get(context.shared, messageId) === undefined) {
+      translate({ type: "session.idle", properties: { sessionID: id } }, context)
+    }
+    return translate(event, context)
+  })
 }

@@ -1,7 +1,4 @@
 export { opencode } from "./adapter.ts"
-export {
-  connectOpenCode,
-  type OpenCodeClient,
-  type OpenCodeHttpOptions,
-  type OpenCodeThreadOptions,
-} from "./live/client.ts"
+export { connectOpenCode, type OpenCodeClient, type OpenCodeHttpOptions } from "./live/client.ts"
+export type { OpenCodeThreadOptions } from "./live/dialect.ts"
+export { type OpenCodeProcessOptions, spawnOpenCode } from "./live/process.ts"

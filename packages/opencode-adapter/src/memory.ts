@@ -66,7 +66,7 @@ export interface MessageFacts {
   readonly isDone: boolean
 }
 
-function shelf<Facts>(name: string) {
+export function shelf<Facts>(name: string) {
   return {
     get(shared: Memory, id: string): Facts | undefined {
       const saved = shared.get(`${name}:${id}`)
@@ -104,3 +104,9 @@ export const owedCall = (id: string, messageId: string): Signal => ({
 export const HAS_BACKGROUND_CHILDREN = "background"
 /** Set once the stream has begun, to the number of times that it has begun again. */
 export const REJOINS = "rejoins"
+
+export function noteJoin(local: Memory): Array<Signal> {
+  const rejoins = local.get(REJOINS)
+  local.set(REJOINS, rejoins === undefined ? "" : String(Number(rejoins) + 1))
+  return []
+}

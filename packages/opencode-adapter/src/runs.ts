@@ -20,7 +20,7 @@ const GOES_ON = new Set(["tool-calls", "unknown"])
 /** The ending is kept in memory until the session is idle. */
 const LONGEST_ERROR = 4096
 
-const OUT_OF_TOKENS: Ending = { status: "failed", error: "It reached its limit of output tokens." }
+export const OUT_OF_TOKENS: Ending = { status: "failed", error: "It reached its limit of output tokens." }
 
 function endingOf({ name, data }: Wire.Fault): Ending {
   if (name === "MessageAbortedError") return { status: "interrupted" }
@@ -147,10 +147,12 @@ export function readBusy(id: string, shared: Memory): Array<Signal> {
   return [{ type: "active", id }]
 }
 
+export const retryingAfter = (reason: string | null | undefined): string =>
+  reason ? `Retrying: ${reason}` : "Retrying"
+
 export function readRetry(id: string, reason: string | null | undefined, shared: Memory): Array<Signal> {
   const run = latestRun(shared, id)
-  const activity = reason ? `Retrying: ${reason}` : "Retrying"
-  return [{ type: "output", id, run: run && runKey(run.key, run), retrying: true, activity }]
+  return [{ type: "output", id, run: run && runKey(run.key, run), retrying: true, activity: retryingAfter(reason) }]
 }
 
 export function readIdle(id: string, shared: Memory): Array<Signal> {

@@ -6,7 +6,7 @@ import type * as Wire from "./wire.ts"
 
 export const NO_TITLE = /^New session - /
 
-function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Tokens {
+export function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Tokens {
   const cachedInputTokens = cache?.read ?? 0
   const inputTokens = (input ?? 0) + cachedInputTokens + (cache?.write ?? 0)
   // Only the total shows whether `output` already holds the reasoning.
@@ -26,7 +26,7 @@ function tokensOf({ total, input, output, reasoning, cache }: Wire.Tokens): Toke
 const HIGHEST_USD = 1e6
 
 /** OpenCode says 0 for a model whose price it does not know, so that is no figure. */
-const usdOf = (cost: unknown): number | undefined =>
+export const usdOf = (cost: unknown): number | undefined =>
   typeof cost === "number" && cost > 0 && cost <= HIGHEST_USD ? cost : undefined
 
 /** A child's sum also holds the steps that were not seen. A root's is not read, since a fork's holds those that it copied. */

@@ -5,7 +5,7 @@ import type { Event } from "./events.ts"
 import { type Context, HAS_BACKGROUND_CHILDREN, latestRun, messages, note, sessions } from "./memory.ts"
 import type { Part, ToolState } from "./wire.ts"
 
-export const STOPPED_CALL = /^(?:Task cancelled|Tool execution aborted)/
+export const STOPPED_CALL = /^(?:Task cancelled|Subagent cancelled|Tool execution aborted)/
 
 const [OPENING, CLOSING] = ["<task_result>", "</task_result>"]
 

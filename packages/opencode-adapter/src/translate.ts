@@ -1,11 +1,13 @@
 import { fieldsOf, isRecord, type Signal, textOf, type Translation } from "@agent-rollcall/core/adapter"
 import { shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { ANSWERS, eventOf, REQUESTS, sessionOf, summaryOf, timeOf } from "./events.ts"
-import { type Context, latestRun, note, REJOINS, runKey, runOfMessage, sessions } from "./memory.ts"
+import { type Context, latestRun, note, noteJoin, runKey, runOfMessage, sessions } from "./memory.ts"
 import { readDelta, readPart } from "./parts.ts"
 import { effortOf, readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
 import { costOfChild, NO_TITLE, noteSessionSpend } from "./spend.ts"
 import { spawnsIn } from "./tasks.ts"
+import * as v2 from "./v2/translate.ts"
+import { eventOf as eventOfV2 } from "./v2/wire.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (properties: unknown, context: Context) => ReadonlyArray<Signal> | WrongShape
@@ -33,12 +35,6 @@ const readSession = (isNew: boolean): Reader =>
     return isFirstSight && !isNew && !isReadBack ? [...signals, { type: "unheard", id }] : signals
   })
 
-function readConnected(_properties: unknown, { local }: Context): Array<Signal> {
-  const rejoins = local.get(REJOINS)
-  local.set(REJOINS, rejoins === undefined ? "" : String(Number(rejoins) + 1))
-  return []
-}
-
 const readStatus: Reader = shapeHandler(Wire.StatusChanged, ({ sessionID: id, status }, { shared }: Context) => {
   if (status.type === "retry") return readRetry(id, status.message, shared)
   return status.type === "idle" ? readIdle(id, shared) : status.type === "busy" ? readBusy(id, shared) : []
@@ -57,7 +53,7 @@ const readAnswer: Reader = shapeHandler(Wire.Answered, ({ sessionID, requestID }
 ])
 
 const READERS = new Map<string, Reader>([
-  ["server.connected", readConnected],
+  ["server.connected", (_properties, { local }) => noteJoin(local)],
   ["session.created", readSession(true)],
   ["session.updated", readSession(false)],
   [
@@ -92,7 +88,10 @@ const READERS = new Map<string, Reader>([
 export function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
   const event = eventOf(frame)
-  if (event === undefined) return { threadId: null, signals: [] }
+  if (event === undefined) {
+    const later = eventOfV2(frame)
+    return later === undefined ? { threadId: null, signals: [] } : v2.translate(later, context)
+  }
   const about = { threadId: sessionOf(event) ?? null, at: timeOf(event), isRequest: REQUESTS.has(event.type) }
   const reading = READERS.get(event.type)?.(event.properties, context) ?? []
   return reading instanceof WrongShape
@@ -100,7 +99,7 @@ export function translate(frame: unknown, context: Context): Translation {
     : { ...about, signals: reading, spawns: spawnsIn(event) }
 }
 
-const PROMPT = /^POST \/session\/([\w-]+)\/(?:prompt_async|message|command|shell|summarize)$/
+const PROMPT = /^POST (?:\/api)?\/session\/([\w-]+)\/(?:prompt|prompt_async|message|command|shell|summarize|compact)$/
 
 /** The app shows a request as `{ method }`. OpenCode answers a prompt before it shows the turn, and no event tells of a refusal. */
 export function sent(request: unknown): Array<Signal> {
@@ -108,5 +107,8 @@ export function sent(request: unknown): Array<Signal> {
   return id === undefined ? [] : [{ type: "expect", id }]
 }
 
-export const detect = (frame: unknown): boolean =>
-  /^(?:server|session|message|permission|question)\./.test(eventOf(frame)?.type ?? "")
+export function detect(frame: unknown): boolean {
+  const later = eventOfV2(frame)
+  if (later !== undefined) return v2.detect(later)
+  return /^(?:server|session|message|permission|question)\./.test(eventOf(frame)?.type ?? "")
+}

@@ -3,16 +3,16 @@
 import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 
-const Id = Schema.NonEmptyString
-const Text = nullish(Schema.String)
+export const Id = Schema.NonEmptyString
+export const Text = nullish(Schema.String)
 const Count = nullish(WireCount)
 const Time = nullish(Schema.NonNegative)
-const Anything = Schema.optional(Schema.Unknown)
+export const Anything = Schema.optional(Schema.Unknown)
 
 const Fault = Schema.Struct({ name: Schema.String, data: nullish(Schema.Struct({ message: Text })) })
 export type Fault = typeof Fault.Type
 
-const Tokens = Schema.Struct({
+export const Tokens = Schema.Struct({
   total: Count,
   input: Count,
   output: Count,

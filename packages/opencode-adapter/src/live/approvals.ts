@@ -1,24 +1,28 @@
 // Puts permissions and questions to the app, and sends its answers.
 
 import { type FrameTag, RequestRejected } from "@agent-rollcall/core"
-import { type Fields, fieldsOf, isRecord, messageOf, textOf } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
+import { type Fields, isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import type { Answer } from "@agent-rollcall/node"
 import type { LiveClient } from "@agent-rollcall/node/adapter"
-import { ANSWERS, type Event, REQUESTS, summaryOf } from "../events.ts"
-import { Asked } from "../wire.ts"
 
-const checkAsked = shapeChecker(Asked)
+/** A request of OpenCode's, and the routes that answer it. */
+export interface Asking {
+  readonly id: string
+  readonly sessionId: string
+  readonly kind: "approval" | "input"
+  readonly summary: string | null
+  readonly method: string
+  readonly params: Fields
+  /** The route that takes a raw answer. */
+  readonly reply: string
+  readonly allow: readonly [method: string, params: Fields]
+  readonly deny: readonly [method: string, params: Fields]
+}
 
-function replyOf(kind: "approval" | "input", requestId: string, answer: Answer): readonly [string, Fields] {
-  const path = `/${kind === "approval" ? "permission" : "question"}/${encodeURIComponent(requestId)}`
-  if (typeof answer === "object") {
-    if (isRecord(answer.raw)) return [`POST ${path}/reply`, answer.raw]
-    throw new TypeError("A raw answer to opencode must be an object.")
-  }
-  // "allow" answers no question.
-  if (kind === "input") return [`POST ${path}/reject`, {}]
-  return [`POST ${path}/reply`, { reply: answer === "allow" ? "once" : "reject" }]
+function replyOf(asking: Asking, answer: Answer): readonly [string, Fields] {
+  if (typeof answer !== "object") return asking[answer]
+  if (isRecord(answer.raw)) return [asking.reply, answer.raw]
+  throw new TypeError("A raw answer to opencode must be an object.")
 }
 
 interface Parts {
@@ -37,18 +41,17 @@ export class Approvals {
     this.#parts = parts
   }
 
-  take({ type, properties }: Event, tag: FrameTag): void {
-    if (ANSWERS.includes(type)) return this.#withdraw(textOf(properties.requestID) ?? "")
-    if (type === "session.status" && fieldsOf(properties.status).type === "idle") {
-      for (const [id, session] of this.#open) if (session === properties.sessionID) this.#withdraw(id)
-    }
-    const kind = REQUESTS.get(type)
-    if (kind === undefined) return
-    const asked = checkAsked(properties)
-    if (asked instanceof WrongShape || this.#open.has(asked.id)) return
-    this.#open.set(asked.id, asked.sessionID)
-    const request = { provider: "opencode", kind, summary: summaryOf(asked), method: type, params: properties }
-    this.#parts.live.answers.ask(asked.id, request, tag, (answer) => this.#reply(kind, asked, answer))
+  ask(asking: Asking, tag: FrameTag): void {
+    const { id, sessionId, kind, summary, method, params } = asking
+    if (this.#open.has(id)) return
+    this.#open.set(id, sessionId)
+    const request = { provider: "opencode", kind, summary, method, params }
+    this.#parts.live.answers.ask(id, request, tag, (answer) => this.#reply(asking, answer))
+  }
+
+  /** For a session whose run has ended. */
+  withdrawAllOf(sessionId: unknown): void {
+    for (const [id, session] of this.#open) if (session === sessionId) this.withdraw(id)
   }
 
   /** For when the client has withdrawn them all. */
@@ -56,20 +59,20 @@ export class Approvals {
     this.#open.clear()
   }
 
-  #withdraw(id: string): void {
+  withdraw(id: string): void {
     this.#open.delete(id)
     this.#parts.live.answers.withdraw(id)
   }
 
-  #reply(kind: "approval" | "input", asked: Asked, answer: Answer): void {
+  #reply(asking: Asking, answer: Answer): void {
     const { send, live, reconnect } = this.#parts
-    send(...replyOf(kind, asked.id, answer), asked.sessionID).catch((error) => {
-      if (!this.#open.has(asked.id)) return
+    send(...replyOf(asking, answer), asking.sessionId).catch((error) => {
+      if (!this.#open.has(asking.id)) return
       if (!(error instanceof RequestRejected)) return reconnect(messageOf(error))
       // Someone else has answered.
-      if (error.code === 404) return
+      if (error.code === 404 || error.code === 409) return
       live.connection.warn("listener_failed", `An answer was not taken: ${error.message}`)
-      if (answer !== "deny") this.#reply(kind, asked, "deny")
+      if (answer !== "deny") this.#reply(asking, "deny")
     })
   }
 }

@@ -14,14 +14,19 @@ import {
 import { type Channel, DEFAULT_REQUEST_TIMEOUT_MS, type LiveClient } from "@agent-rollcall/node/adapter"
 import { type Fields, fieldsOf, messageOf, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { createParser } from "eventsource-parser"
+import { eventOf } from "../events.ts"
+import { isNotFound } from "../read-back.ts"
+import { DIRECTORY } from "../v2/server.ts"
+import { eventOf as eventOfV2 } from "../v2/wire.ts"
 
 const ROUTE = /^(GET|POST|PUT|PATCH|DELETE) (\/[^\s?#]*)$/
 const LONGEST_REASON = 500
-/** `/event` shows one directory only. */
-const EVENTS = "GET /global/event"
+/** In version 1, `/event` shows one directory only. Version 2 answers the first of these with its web page. */
+const EVENTS = { 1: "GET /global/event", 2: "GET /api/event" } as const
+
+export type Version = keyof typeof EVENTS
 
 interface HttpOptions {
-  readonly address: URL
   /** For basic authentication, if the server has a password. */
   readonly credentials: string | undefined
   readonly timeoutMs: number | undefined
@@ -41,22 +46,22 @@ export function addressOf(url: string): URL {
 
 export class Http {
   readonly timeoutMs: number
-  readonly #address: URL
+  /** A server that Rollcall starts tells it only once it runs. */
+  address: URL | undefined
   readonly #clock: Clock
   readonly #headers: Record<string, string> = { "content-type": "application/json" }
   readonly #mask: (text: string) => string
   readonly #open = new Set<AbortController>()
   #closedBy: ConnectionClosed | null = null
 
-  constructor(clock: Clock, { address, credentials, timeoutMs, mask }: HttpOptions) {
+  constructor(clock: Clock, { credentials, timeoutMs, mask }: HttpOptions) {
     this.timeoutMs = timeoutMs ?? DEFAULT_REQUEST_TIMEOUT_MS
-    this.#address = address
     this.#clock = clock
     if (credentials !== undefined) this.#headers.authorization = `Basic ${credentials}`
     this.#mask = mask
   }
 
-  /** `method` is a verb and a path. `directory` goes in the query, and so does all else of a GET. */
+  /** `method` is a verb and a path. A directory goes in the query, and so does all else of a GET. */
   request(method: string, params: Fields): Promise<unknown> {
     const controller = new AbortController()
     const expire = (): void => controller.abort(new RequestTimeout("opencode", method, this.timeoutMs))
@@ -109,10 +114,11 @@ export class Http {
   #describe(route: string, params: Fields): { url: URL; method: string; body: string | null } {
     const [, method, path] = ROUTE.exec(route) ?? []
     if (method === undefined) throw new RequestRejected("opencode", route, 'a method must look like "GET /session".')
-    const url = new URL(this.#address)
+    if (this.address === undefined) throw new ProviderUnavailable("opencode has not started yet.")
+    const url = new URL(this.address)
     url.pathname = url.pathname.replace(/\/$/, "") + path
-    const { directory, ...body } = params
-    for (const [name, value] of Object.entries(method === "GET" ? params : { directory })) {
+    const { directory, [DIRECTORY]: location, ...body } = params
+    for (const [name, value] of Object.entries(method === "GET" ? params : { directory, [DIRECTORY]: location })) {
       if (value !== undefined) url.searchParams.set(name, String(value))
     }
     return { url, method, body: method === "GET" ? null : JSON.stringify(body) }
@@ -130,22 +136,45 @@ export class Http {
   }
 }
 
+const NOT_OPENCODE = "This server sends no event stream of OpenCode 1 or 2. Is the url that of `opencode serve`?"
+
+/** Tries the stream of each version in turn. */
+export async function openStream(
+  rollcall: Rollcall,
+  http: Http,
+  live: LiveClient,
+  { silenceMs, versions }: { readonly silenceMs: number; readonly versions: ReadonlyArray<Version> },
+): Promise<{ readonly stream: Channel; readonly version: Version }> {
+  for (const version of versions) {
+    try {
+      return { stream: await openStreamOf(rollcall, http, live, silenceMs, version), version }
+    } catch (error) {
+      if (!isNotFound(error) && messageOf(error) !== NOT_OPENCODE) throw error
+    }
+  }
+  throw new ProviderUnavailable(NOT_OPENCODE)
+}
+
 /** Resolves at the first event, from which on none is missed. */
-export function openStream(
+function openStreamOf(
   { clock, limits }: Rollcall,
   http: Http,
   { intake, receive }: LiveClient,
   silenceMs: number,
+  version: Version,
 ): Promise<Channel> {
   return new Promise((resolve, reject) => {
     const controller = new AbortController()
     const drop = (cause: string): void => controller.abort(new ConnectionClosed(cause))
-    const expire = (): void => controller.abort(new RequestTimeout("opencode", EVENTS, http.timeoutMs))
+    const expire = (): void => controller.abort(new RequestTimeout("opencode", EVENTS[version], http.timeoutMs))
     let cancelDeadline = clock.after(http.timeoutMs, expire)
     let isOpen = false
     let unparsedBytes = 0
     const parser = createParser({
       onEvent({ data }) {
+        if (!isOpen && (version === 1 ? eventOf : eventOfV2)(parseJson(data)) === undefined) {
+          return controller.abort(new ProviderUnavailable(NOT_OPENCODE))
+        }
         isOpen = true
         unparsedBytes = 0
         resolve({ ended, drop })
@@ -155,7 +184,7 @@ export function openStream(
 
     async function read({ headers, body }: Response): Promise<never> {
       if (body === null || !headers.get("content-type")?.startsWith("text/event-stream")) {
-        throw new ProviderUnavailable("This server sends no event stream. Is the url that of `opencode serve`?")
+        throw new ProviderUnavailable(NOT_OPENCODE)
       }
       const decoder = new TextDecoder()
       for await (const chunk of body) {
@@ -170,7 +199,7 @@ export function openStream(
       throw new ConnectionClosed("The server ended the event stream.")
     }
 
-    const ended: Promise<string> = http.exchange(EVENTS, {}, controller, read).catch((error) => {
+    const ended: Promise<string> = http.exchange(EVENTS[version], {}, controller, read).catch((error) => {
       cancelDeadline()
       reject(error)
       return messageOf(error)

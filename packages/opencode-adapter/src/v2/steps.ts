@@ -1,0 +1,96 @@
+// A step is one model call, with its tools: what it writes, and what it spends.
+
+import type { OutputSignal, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import { owedCall, REJOINS } from "../memory.ts"
+import { effortOf } from "../runs.ts"
+import { tokensOf, usdOf } from "../spend.ts"
+import { factsOf, messages, note, type Reading } from "./memory.ts"
+import { noteRun, place } from "./runs.ts"
+import type * as Wire from "./wire.ts"
+
+type Progress = Omit<OutputSignal, "type" | "id" | "run">
+
+interface InStep {
+  readonly run: RunKey | undefined
+  /** The signals of any event of the step, with this progress. */
+  readonly output: (progress?: Progress) => Array<Signal>
+}
+
+export function inStep({ sessionID: id, assistantMessageID }: Wire.OfStep, reading: Reading): InStep {
+  const { run, begun, isNew, passive } = place(id, assistantMessageID, reading)
+  const missed: Array<Signal> = isNew ? [...begun, owedCall(id, assistantMessageID), { type: "unheard", id }] : []
+  return { run, output: (progress) => [...missed, { type: "output", id, run, passive, ...progress }] }
+}
+
+export function readStepStart(step: Wire.StepStarted, reading: Reading): Array<Signal> {
+  const { sessionID: id, assistantMessageID: messageId, model } = step
+  const { run, begun, isNew, passive } = place(id, messageId, reading)
+  if (!isNew) return []
+  messages.set(reading.shared, messageId, { runKey: run?.key, model: model?.id, rejoins: reading.local.get(REJOINS) })
+  return [
+    ...begun,
+    { type: "describe", id, model: model?.id, effort: effortOf(model?.variant) },
+    owedCall(id, messageId),
+    { type: "output", id, run, passive, activity: null, dropsDraft: !passive },
+  ]
+}
+
+export function readStepEnd(step: Wire.StepEnded, reading: Reading): Array<Signal> {
+  const { shared, local } = reading
+  const { sessionID: id, assistantMessageID: messageId } = step
+  const { run, output } = inStep(step, reading)
+  const message = messages.get(shared, messageId)
+  const { counted = 0, isFollowed = false } = factsOf(shared, id)
+  const tokens = tokensOf(step.tokens ?? {})
+  const contextTokens = tokens.inputTokens
+  if (!message?.isDone) {
+    messages.set(shared, messageId, { ...message, isDone: true })
+    note(shared, id, { counted: counted + contextTokens })
+    noteRun(reading, id, run, { isCutOff: step.finish === "length" })
+  }
+  if (contextTokens === 0) return output({ passive: true, retrying: Boolean(step.error) })
+  const spansGap = !message?.isDone && (message?.rejoins || "") !== (local.get(REJOINS) || "")
+  return [
+    ...output({ passive: true, contextTokens }),
+    { type: "call", id, run, messageId, tokens, exact: isFollowed, model: message?.model, costUsd: usdOf(step.cost) },
+    ...(spansGap ? [{ type: "unheard", id } as const] : []),
+  ]
+}
+
+/** A session's sum also holds its title, its compactions, and any steps that were not seen. */
+export function readUsage({ sessionID: id, tokens: sum, cost }: Wire.Usage, { shared }: Reading): Array<Signal> {
+  const { counted = 0, hasCompacted } = factsOf(shared, id)
+  const [tokens, totalUsd] = [tokensOf(sum ?? {}), usdOf(cost)]
+  if (tokens.inputTokens <= counted) return []
+  const signals: Array<Signal> = [{ type: "total", id, tokens }]
+  if (totalUsd !== undefined) signals.push({ type: "cost", id, totalUsd })
+  return hasCompacted ? signals : [...signals, { type: "unheard", id }]
+}
+
+export function readCompaction(id: string, messageId: string | undefined, reading: Reading): Array<Signal> {
+  note(reading.shared, id, { hasCompacted: true })
+  if (messageId === undefined) return []
+  const { run, begun, isNew, passive } = place(id, messageId, reading)
+  return isNew ? [...begun, { type: "output", id, run, passive, activity: "Compacting" }] : []
+}
+
+type Kind = "text" | "reasoning"
+
+/** Texts and reasoning are numbered apart. */
+const itemIdOf = (kind: Kind, part: Wire.OfStep & { readonly ordinal: number }): string =>
+  `${part.assistantMessageID}:${kind}:${part.ordinal}`
+
+export function readDelta(kind: Kind, part: typeof Wire.Delta.Type, reading: Reading): Array<Signal> {
+  const signals = inStep(part, reading).output()
+  if (!reading.wants?.deltas) return signals
+  return [...signals, { type: "delta", id: part.sessionID, kind, itemId: itemIdOf(kind, part), text: part.delta }]
+}
+
+export function readWritten(kind: Kind, part: typeof Wire.Written.Type, reading: Reading): Array<Signal> {
+  const { run, output } = inStep(part, reading)
+  const [id, text] = [itemIdOf(kind, part), part.text]
+  if (text.trim() === "") return output()
+  if (kind === "text") return output({ item: { kind, id, role: "assistant", text } })
+  if (!reading.wants?.thoughts) return output()
+  return [...output(), { type: "thought", id: part.sessionID, run, item: { kind, id, text } }]
+}
