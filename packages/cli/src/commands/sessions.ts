@@ -2,8 +2,8 @@ import { safeLine, subagentCount } from "@agent-rollcall/feed/internal/display"
 import type { SavedSession } from "@agent-rollcall/node"
 import { anyOf, usageFailure } from "../failure.ts"
 import { parseFilters } from "../filters.ts"
-import { builtInAdapters } from "../providers.ts"
 import { noSessions, recentSessions } from "../recent.ts"
+import { adaptersFor } from "../replay/sources.ts"
 import { print, safeJson, warn } from "../terminal/output.ts"
 import { fit, type Style, styleOf } from "../terminal/style.ts"
 import type { FlagsOf } from "../usage/commands.ts"
@@ -34,7 +34,7 @@ const RECENT = 20
 
 export async function run(flags: FlagsOf<"sessions">): Promise<void> {
   const { json, all, provider } = flags
-  const adapters = await builtInAdapters()
+  const adapters = await adaptersFor({ adapter: flags.adapter })
   const savers = adapters.filter(({ saved }) => saved).map(({ name }) => name)
   if (provider !== undefined && !savers.includes(provider)) {
     throw usageFailure(`--provider takes ${anyOf(savers)} here, not ${provider}.`)

@@ -13,7 +13,7 @@ const namesOf = (adapters: ReadonlyArray<Adapter>) => adapters.map(({ name }) =>
 
 type Sources = Flags<(typeof SOURCE_FLAGS)[number]>
 
-export async function adaptersFor({ adapter, provider }: Sources): Promise<ReadonlyArray<Adapter>> {
+export async function adaptersFor({ adapter, provider }: Partial<Sources>): Promise<ReadonlyArray<Adapter>> {
   const outside = adapter === undefined ? [] : await (await import("./outside-adapter.ts")).loadAdapters(adapter)
   const builtIn = await builtInAdapters()
   const adapters = [...outside, ...builtIn.filter(({ name }) => !namesOf(outside).includes(name))]

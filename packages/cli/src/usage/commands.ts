@@ -16,7 +16,7 @@ export const SOURCE_FLAGS = ["last", "follow", "keepOpen", "adapter", "provider"
 export const SETTING_FLAGS = ["db", "noTranscripts", "prices"] as const
 export const FILTER_FLAGS = ["root", "status", "since", "until"] as const
 
-const PATH = "PATH is a recording, a saved session, a folder of them, or - for stdin."
+const PATH = "PATH is a recording, a saved session or database, a folder, or - for stdin."
 /** Not by `Intl.ListFormat`, which would slow every start. */
 const TITLES = Array.from(AGENTS.values(), ({ title }) => title)
   .join(", ")
@@ -68,7 +68,7 @@ export const COMMANDS = {
   sessions: {
     summary: "List the providers' recent sessions that have subagents.",
     usage: "",
-    flags: ["json", "all", "provider", ...FILTER_FLAGS],
+    flags: ["json", "all", "adapter", "provider", ...FILTER_FLAGS],
   },
   record: {
     summary: "Sit between an app and its provider, and record what passes.",
