@@ -1,6 +1,9 @@
 import { createRollcall } from "@agent-rollcall/core"
+import { Subagents } from "@agent-rollcall/effect"
+import { OpenCode } from "@agent-rollcall/effect/opencode"
 import { spawnOpenCode } from "@agent-rollcall/opencode-adapter"
 import { expect, onTestFinished, test } from "vitest"
+import { modules } from "../../../packages/effect/test/harness.ts"
 import { hang } from "../support/chat-model.ts"
 import { processIn, subagent, task, type Version } from "../support/opencode.ts"
 import { startSandbox } from "../support/sandbox.ts"
@@ -35,4 +38,23 @@ test("when version 2 is killed, its background child ends with it", async () => 
   expect((await client.closed).exit).toMatchObject({ signal: "SIGKILL" })
   expect(rollcall.list()).toMatchObject([{ status: "interrupted", cause: "process_exited" }])
   await expect.poll(() => sandbox.model.openRequests()).toBe(0)
+})
+
+test("the Layer runs version 2, and its scope ends the process", async () => {
+  const { Effect, Layer } = modules
+  const sandbox = await startSandbox({
+    root: [{ calls: [subagent("child")] }, { say: "Done." }],
+    child: [{ calls: [{ tool: "shell", input: { command: "echo hello" } }] }, { say: "Greeted." }],
+  })
+  onTestFinished(sandbox.close)
+  const program = Effect.gen(function* () {
+    const openCode = yield* OpenCode
+    const thread = yield* openCode.start({ cwd: sandbox.cwd })
+    expect(yield* thread.send("root")).toMatchObject({ status: "completed", result: "Done." })
+    expect((yield* Subagents).plain.list()).toMatchObject([{ status: "completed", result: "Greeted." }])
+    return (yield* openCode.request("GET /api/info")).pid
+  })
+  const layer = OpenCode.layerProcess({ ...processIn(sandbox, 2), onRequest: () => Effect.succeed("allow") })
+  const pid = await Effect.runPromise(Effect.provide(program, Layer.provideMerge(layer, Subagents.layer)))
+  expect(() => process.kill(pid, 0)).toThrow("ESRCH")
 })

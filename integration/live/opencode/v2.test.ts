@@ -47,7 +47,9 @@ test("a background child keeps its tree from settling, and so does the run that 
   woken.open()
   expect(await settled).toMatchObject({ status: "completed", result: "Heard." })
   // The fourth call made its title.
-  await expect.poll(() => rollcall.root(thread.id)).toMatchObject({ title: "A title", usage: spendOf(4) })
+  await expect
+    .poll(() => rollcall.root(thread.id))
+    .toMatchObject({ title: "A title", usage: spendOf(4), turn: { steps: 4 } })
   expect(rollcall.root(thread.id)?.tree.costUsd).toBeCloseTo(5 * USD_PER_CALL)
   expect(child("worker")).toMatchObject({
     status: "completed",
@@ -83,6 +85,26 @@ test("Stop ends background children at any depth, their shells, and the runs tha
   await thread.settled()
   await expectQuiet(client)
   expect(await thread.request("GET /api/shell")).toMatchObject({ location: { directory: cwd }, data: [] })
+})
+
+test("a Stop reaches a child that began while the stream was down", async () => {
+  const gap = latch()
+  const limits = { stopOneMs: 2400 }
+  const { start, client } = await join(
+    { blind: [{ calls: [subagent("hidden", background)], after: gap.after }, hang, hang], hidden: [hang] },
+    { reconnectDelayMs: 2 ** 30 },
+    { limits },
+  )
+  const thread = await start()
+  void thread.send("blind")
+  await calledFor("blind")
+  link.cut()
+  link.mend()
+  gap.open()
+  await calledFor("hidden")
+  expect((await thread.stop()).unconfirmed).toMatchObject([{ id: thread.id }])
+  await expectQuiet(await join({}).then((other) => other.client))
+  await client.close()
 })
 
 test("neither Stop nor an interrupt is lost right after the prompt", async () => {
@@ -149,6 +171,7 @@ test("a child is steered and given a new run, and a later client reads the same 
   const thread = await start()
   const turn = thread.send("writer")
   await calledFor("pen")
+  await expect.poll(() => child("pen")?.status).toBe("running")
   const id = child("pen")?.id ?? ""
   await rollcall.send(id, "steer")
   first.open()

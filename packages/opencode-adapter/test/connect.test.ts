@@ -2,7 +2,7 @@ import { once } from "node:events"
 import { createServer, type RequestListener, type ServerResponse } from "node:http"
 import { createRollcall } from "@agent-rollcall/core"
 import { expect, onTestFinished, test } from "vitest"
-import { connectOpenCode } from "../src/index.ts"
+import { connectOpenCode, spawnOpenCode } from "../src/index.ts"
 
 async function serve(listener: RequestListener) {
   const server = createServer(listener)
@@ -11,14 +11,14 @@ async function serve(listener: RequestListener) {
   return `http://127.0.0.1:${Object(server.address()).port}`
 }
 
-const greet = (response: ServerResponse) =>
-  response
-    .writeHead(200, { "content-type": "text/event-stream" })
-    .write('data: {"type":"server.connected","properties":{}}\n\n')
+const greet = (response: ServerResponse, data = '{"type":"server.connected","properties":{}}') =>
+  response.writeHead(200, { "content-type": "text/event-stream" }).write(`data: ${data}\n\n`)
 
 test.each<[string, RequestListener, string]>([
   ["never answers", () => {}, "RequestTimeout"],
   ["is no OpenCode", (_, response) => response.end("<html>"), "ProviderUnavailable"],
+  ["has no such route", (_, response) => response.writeHead(404).end(), "ProviderUnavailable"],
+  ["streams something else", (_, response) => greet(response, '{"ticks":1}'), "ProviderUnavailable"],
   ["hangs up", (request) => request.destroy(), "ProviderUnavailable"],
   ["redirects", (_, response) => response.writeHead(307, { location: "/elsewhere" }).end(), "RequestRejected"],
 ])("a server that %s", async (_, listener, _tag) => {
@@ -63,4 +63,12 @@ test("a root that was deleted in the gap does not cost the connection", async ()
   stream?.end()
   expect(await turn).toMatchObject({ status: "interrupted", cause: "unloaded" })
   expect(await client.request("GET /agent")).toEqual({})
+})
+
+test.each([
+  ["is missing", "/no/such/opencode", "was not found"],
+  // Node looks for a script that is called `serve`.
+  ["exits before it listens", process.execPath, "exited with code 1"],
+])("a binary that %s", async (_, bin, message) => {
+  await expect(spawnOpenCode(createRollcall(), { bin })).rejects.toThrow(message)
 })

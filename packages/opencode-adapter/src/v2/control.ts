@@ -4,11 +4,15 @@ import { type Control, type ControlContext, textOf } from "@agent-rollcall/core/
 import { scratchContext, transcriptIn } from "../history.ts"
 import { orMissing, tellAll } from "../read-back.ts"
 import { readBack } from "./catch-up.ts"
-import { eventsOf } from "./history.ts"
+import { creationOf, eventsOf } from "./history.ts"
 import { factsOf, note } from "./memory.ts"
 import { DIRECTORY, openServer, sessionPath } from "./server.ts"
 import { translate } from "./translate.ts"
 import type { Event } from "./wire.ts"
+
+/** Each child that is interrupted wakes its parent a moment later, so a sweep goes round until it finds nobody. */
+const SWEEPS = 6
+const WAKE_MS = 150
 
 export function openControlV2(
   context: ControlContext,
@@ -38,7 +42,7 @@ export function openControlV2(
     for (const each of line) {
       if (each === top) return true
       const known = factsOf(shared, each)
-      const parentId = known.isFollowed ? known.parentId : textOf((await server.session(each))?.parentID)
+      const parentId = known.isKnown ? known.parentId : textOf((await server.session(each))?.parentID)
       if (parentId !== undefined) line.add(parentId)
     }
     return false
@@ -50,15 +54,20 @@ export function openControlV2(
     cleanUp: async (children) => void (await Promise.all(children.map(({ id }) => endShellsOf(id)))),
     /** While the stream is down or behind, nothing shows a new child, or a run that the Stop itself has woken. */
     async sweep({ id: top }, { turnId }) {
-      if (turnId !== undefined) return
-      const working = [...(await server.working())]
-      await Promise.all(working.map(async (id) => (await isUnder(top, id)) && orMissing(interrupt(id))))
+      for (let round = 0; turnId === undefined && round < SWEEPS; round++) {
+        const working = [...(await server.working())]
+        const found = await Promise.all(working.map(async (id) => (await isUnder(top, id)) && orMissing(interrupt(id))))
+        if (!found.some(Boolean)) return
+        await new Promise<void>((resolve) => context.clock.after(WAKE_MS, resolve, { keepAlive: true }))
+      }
     },
     send: async ({ id }, text) => void (await request(`POST ${sessionPath(id)}/prompt`, { text })),
     async transcript({ id }) {
-      const [history, scratch] = [await server.messages(id), scratchContext()]
-      const events = history && eventsOf(id, history, { seen: () => "none", isBusy: undefined })
-      return events && transcriptIn(id, events, (event) => translate(event, scratch))
+      const history = await server.messages(id)
+      if (history === undefined) return undefined
+      const events = [creationOf({ id }), ...eventsOf(id, history, { seen: () => "none", isBusy: undefined })]
+      const scratch = scratchContext()
+      return transcriptIn(id, events, (event) => translate(event, scratch))
     },
     async catchUp(root, known) {
       const ids = [root, ...known].map(({ id }) => id)

@@ -1,6 +1,6 @@
 // What the adapter remembers of OpenCode 2. Its events name no run, and a tool's name or a prompt's text comes only once.
 
-import type { EndStatus, Memory, RunKey } from "@agent-rollcall/core/adapter"
+import type { EndStatus, Memory, RunKey, Tokens } from "@agent-rollcall/core/adapter"
 import { type Context, shelf } from "../memory.ts"
 
 /** The context of one event. */
@@ -26,14 +26,18 @@ export interface Run {
 export interface SessionFacts {
   readonly run?: Run
   readonly endedAt?: number | undefined
-  /** It has been followed from its creation. */
+  /** Its creation was seen, or read back. */
+  readonly isKnown?: boolean
+  /** It has been followed since before its first prompt. */
   readonly isFollowed?: boolean
   readonly parentId?: string | undefined
   readonly directory?: string | undefined
   readonly isUntitled?: boolean
   readonly hasCompacted?: boolean
-  /** The input tokens of the steps that were seen. */
-  readonly counted?: number
+  /** The tokens of the steps that were seen. */
+  readonly counted?: Tokens
+  /** The step that has begun and not ended. */
+  readonly openStep?: string | undefined
   /** The root's turn that last called this child. */
   readonly rootTurnId?: string | undefined
   readonly isCalled?: boolean

@@ -1,6 +1,6 @@
 // A step is one model call, with its tools: what it writes, and what it spends.
 
-import type { OutputSignal, RunKey, Signal } from "@agent-rollcall/core/adapter"
+import type { OutputSignal, RunKey, Signal, Tokens } from "@agent-rollcall/core/adapter"
 import { owedCall, REJOINS } from "../memory.ts"
 import { effortOf } from "../runs.ts"
 import { tokensOf, usdOf } from "../spend.ts"
@@ -27,12 +27,29 @@ export function readStepStart(step: Wire.StepStarted, reading: Reading): Array<S
   const { run, begun, isNew, passive } = place(id, messageId, reading)
   if (!isNew) return []
   messages.set(reading.shared, messageId, { runKey: run?.key, model: model?.id, rejoins: reading.local.get(REJOINS) })
+  if (!passive) note(reading.shared, id, { openStep: messageId })
   return [
     ...begun,
     { type: "describe", id, model: model?.id, effort: effortOf(model?.variant) },
     owedCall(id, messageId),
     { type: "output", id, run, passive, activity: null, dropsDraft: !passive },
+    ...(factsOf(reading.shared, id).isFollowed ? [] : [{ type: "unheard", id } as const]),
   ]
+}
+
+function plus(tokens: Tokens, other: Tokens | undefined, sign: 1 | -1): Tokens {
+  const of = (part: keyof Tokens): number => Math.max(0, (tokens[part] ?? 0) + sign * (other?.[part] ?? 0))
+  const [inputTokens, outputTokens] = [of("inputTokens"), of("outputTokens")]
+  const cachedInputTokens = Math.min(of("cachedInputTokens"), inputTokens)
+  const cacheWriteTokens = Math.min(of("cacheWriteTokens"), inputTokens - cachedInputTokens)
+  const reasoningTokens = Math.min(of("reasoningTokens"), outputTokens)
+  return {
+    inputTokens,
+    cachedInputTokens,
+    outputTokens,
+    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
+    ...(reasoningTokens > 0 && { reasoningTokens }),
+  }
 }
 
 export function readStepEnd(step: Wire.StepEnded, reading: Reading): Array<Signal> {
@@ -40,12 +57,12 @@ export function readStepEnd(step: Wire.StepEnded, reading: Reading): Array<Signa
   const { sessionID: id, assistantMessageID: messageId } = step
   const { run, output } = inStep(step, reading)
   const message = messages.get(shared, messageId)
-  const { counted = 0, isFollowed = false } = factsOf(shared, id)
+  const { counted, openStep, isFollowed = false } = factsOf(shared, id)
   const tokens = tokensOf(step.tokens ?? {})
   const contextTokens = tokens.inputTokens
   if (!message?.isDone) {
     messages.set(shared, messageId, { ...message, isDone: true })
-    note(shared, id, { counted: counted + contextTokens })
+    note(shared, id, { counted: plus(tokens, counted, 1), openStep: openStep === messageId ? undefined : openStep })
     noteRun(reading, id, run, { isCutOff: step.finish === "length" })
   }
   if (contextTokens === 0) return output({ passive: true, retrying: Boolean(step.error) })
@@ -57,14 +74,19 @@ export function readStepEnd(step: Wire.StepEnded, reading: Reading): Array<Signa
   ]
 }
 
-/** A session's sum also holds its title, its compactions, and any steps that were not seen. */
-export function readUsage({ sessionID: id, tokens: sum, cost }: Wire.Usage, { shared }: Reading): Array<Signal> {
-  const { counted = 0, hasCompacted } = factsOf(shared, id)
+/** A session's sum also holds the calls for its title and its compactions, and any steps that were not seen. */
+export function readUsage({ sessionID: id, tokens: sum, cost }: Wire.Usage, { shared, local }: Reading): Array<Signal> {
+  const { counted, openStep, isKnown, parentId, hasCompacted } = factsOf(shared, id)
   const [tokens, totalUsd] = [tokensOf(sum ?? {}), usdOf(cost)]
-  if (tokens.inputTokens <= counted) return []
-  const signals: Array<Signal> = [{ type: "total", id, tokens }]
-  if (totalUsd !== undefined) signals.push({ type: "cost", id, totalUsd })
-  return hasCompacted ? signals : [...signals, { type: "unheard", id }]
+  const rest = plus(tokens, counted, -1)
+  if (rest.inputTokens === 0) return []
+  const dollars: Array<Signal> = totalUsd === undefined ? [] : [{ type: "cost", id, totalUsd }]
+  const isExplained = isKnown && !local.get(REJOINS) && (parentId === undefined || hasCompacted)
+  // A total is never added to the steps, so those that were missed can still be read back.
+  if (!isExplained) return [{ type: "total", id, tokens }, ...dollars, { type: "unheard", id }]
+  // The end of that step brings another sum, and may be in this one already.
+  if (openStep !== undefined) return dollars
+  return [{ type: "call", id, messageId: "besides-steps", tokens: rest, exact: true }, ...dollars]
 }
 
 export function readCompaction(id: string, messageId: string | undefined, reading: Reading): Array<Signal> {

@@ -37,10 +37,10 @@ function readCreation(session: Wire.Session, reading: Reading): Array<Signal> {
   const { shared } = reading
   const { sessionID: id, title, agent: role } = session
   const parentId = session.parentID || undefined
-  const { isFollowed, rootTurnId } = factsOf(shared, id)
-  if (!isFollowed) {
+  const { isKnown, rootTurnId } = factsOf(shared, id)
+  if (!isKnown) {
     const turn = rootTurnId ?? (parentId && turnOf(shared, parentId))
-    note(shared, id, { isFollowed: true, parentId, rootTurnId: turn, isUntitled: !parentId && !title })
+    note(shared, id, { isKnown: true, isFollowed: true, parentId, rootTurnId: turn, isUntitled: !parentId && !title })
   }
   if (parentId === undefined) return [{ type: "root", id }, ...readChange(session, reading)]
   const registration: Signal = { type: "register", id, parentId, name: title, role, takesInput: true }
@@ -162,6 +162,7 @@ export function translate(event: Wire.Event, { shared, local, wants }: Context):
   const { type, data, id: eventId, created: at } = event
   local.set(SPEAKS_V2, "")
   const about = { threadId: ownerOf(event, shared) ?? null, at, isRequest: isRequest(event) }
+  if (event.seq === 1 && about.threadId !== null) note(shared, about.threadId, { isFollowed: true })
   const signals = READERS.get(type)?.(data, { shared, local, wants, at, eventId }) ?? []
   return signals instanceof WrongShape
     ? { ...about, ...skippedFrame(type, signals) }

@@ -11,13 +11,16 @@ export interface Event {
   readonly data: Fields
   readonly id?: string | undefined
   readonly created?: number | undefined
+  /** Its place among the stored events of its session, whose creation is 0. */
+  readonly seq?: unknown
 }
 
 export function eventOf(frame: unknown): Event | undefined {
   const outer = fieldsOf(frame)
-  const { type, data, id, created, properties } = outer.type === "sdk.event" ? fieldsOf(outer.event) : outer
+  const { type, data, id, created, durable, properties } = outer.type === "sdk.event" ? fieldsOf(outer.event) : outer
   if (typeof type !== "string" || !isRecord(data) || properties !== undefined || type === "sdk.response") return
-  return { type, data, id: textOf(id), created: Number.isFinite(created) ? Number(created) : undefined }
+  const at = Number.isFinite(created) ? Number(created) : undefined
+  return { type, data, id: textOf(id), created: at, seq: fieldsOf(durable).seq }
 }
 
 /** The end of a shell names no session. */
