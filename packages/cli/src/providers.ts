@@ -15,25 +15,37 @@ type Spawn = (
 
 /** How `run` and `mcp` start a provider. */
 export interface Agent {
-  /** What the help calls it. */
-  readonly title: string
   readonly client: () => Promise<Spawn>
   /** For `mcp`, if the client's environment does not reach every process under it. */
   readonly clientForMcp?: () => Promise<Spawn>
   /** Whether it says what a thread has cost. */
   readonly reportsUsd: boolean
+  /** It may keep its subagents' tokens to itself, so that no cap can count them. */
+  readonly mayHideSpend?: boolean
+  /** It has no binary of its own, so a command must be given. */
+  readonly needsCommand?: boolean
   readonly threadOptions?: (context: WorkContext) => ThreadArgs
   /** The variable in which it gives its session's id to what it starts. Of several that are set, the last entry's counts. */
-  readonly sessionVariable: string
+  readonly sessionVariable?: string
   /** The other variables with which a child would take itself for a part of that session. */
-  readonly callerVariables: ReadonlyArray<string>
+  readonly callerVariables?: ReadonlyArray<string>
 }
 
 interface Provider {
-  /** It also knows the provider's saved sessions. Not from the package's index, which would load the client too. */
-  readonly adapter: () => Promise<Adapter>
+  /** It also knows the provider's saved sessions. Not from the package's index, which would load the client too. An ACP agent needs none. */
+  readonly adapter?: () => Promise<Adapter>
   /** Without it, the provider is only read. */
   readonly agent?: Agent
+}
+
+/** The user's own arguments go between the first and the last of these. */
+function overAcp(name: string, first: ReadonlyArray<string>, last: ReadonlyArray<string> = []): Agent {
+  async function client(): Promise<Spawn> {
+    const { spawnAcp } = await import("@agent-rollcall/acp-adapter")
+    return (rollcall, { bin = name, args = [], ...options }) =>
+      spawnAcp(rollcall, { ...options, bin, args: [...first, ...args, ...last] })
+  }
+  return { client, reportsUsd: false }
 }
 
 /** In the order in which they are tried on an input. */
@@ -41,7 +53,6 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
   codex: {
     adapter: async () => (await import("@agent-rollcall/codex-adapter/internal")).codex,
     agent: {
-      title: "Codex",
       client: async () => (await import("@agent-rollcall/codex-adapter")).spawnCodex,
       clientForMcp: async () => (await import("./mcp/codex.ts")).spawnCodexHandingOn,
       reportsUsd: false,
@@ -52,7 +63,6 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
   claude: {
     adapter: async () => (await import("@agent-rollcall/claude-adapter/internal")).claude,
     agent: {
-      title: "Claude Code",
       client: async () => (await import("@agent-rollcall/claude-adapter")).spawnClaude,
       reportsUsd: true,
       // Claude tells its dollars only when a turn ends, so within a turn it must keep the limit itself.
@@ -73,15 +83,34 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
   opencode: { adapter: async () => (await import("@agent-rollcall/opencode-adapter/internal")).opencode },
   copilot: { adapter: async () => (await import("@agent-rollcall/copilot-adapter/internal")).copilot },
   pi: { adapter: async () => (await import("@agent-rollcall/pi-adapter")).pi },
-  qwen: { adapter: async () => (await import("@agent-rollcall/qwen-adapter")).qwen },
-  gemini: { adapter: async () => (await import("@agent-rollcall/gemini-adapter")).gemini },
-  acp: { adapter: async () => (await import("@agent-rollcall/acp-adapter/internal")).acp },
+  qwen: {
+    adapter: async () => (await import("@agent-rollcall/qwen-adapter")).qwen,
+    agent: {
+      ...overAcp("qwen", ["--acp"]),
+      sessionVariable: "QWEN_CODE_SESSION_ID",
+      callerVariables: ["QWEN_CODE_AGENT_ID", "QWEN_CODE_PROMPT_ID", "QWEN_CODE_PROJECT_DIR"],
+    },
+  },
+  gemini: {
+    adapter: async () => (await import("@agent-rollcall/gemini-adapter")).gemini,
+    agent: { ...overAcp("gemini", ["--acp"]), mayHideSpend: true },
+  },
+  // With a leader, the work would run in a shared process that outlives this one.
+  grok: { agent: overAcp("grok", ["agent", "--no-leader"], ["stdio"]) },
+  cursor: { agent: { ...overAcp("cursor-agent", [], ["acp"]), mayHideSpend: true } },
+  acp: {
+    adapter: async () => (await import("@agent-rollcall/acp-adapter/internal")).acp,
+    agent: { ...overAcp("", []), mayHideSpend: true, needsCommand: true },
+  },
 }
 
 export const builtInAdapters = (): Promise<Array<Adapter>> =>
-  Promise.all(Object.values(PROVIDERS).map(({ adapter }) => adapter()))
+  Promise.all(Object.values(PROVIDERS).flatMap(({ adapter }) => (adapter ? [adapter()] : [])))
 
 /** The providers that the command can start, by name. */
 export const AGENTS: ReadonlyMap<string, Agent> = new Map(
   Object.entries(PROVIDERS).flatMap(([name, { agent }]) => (agent ? [[name, agent]] : [])),
 )
+
+/** In the config of `mcp`, each name that begins with `acp-` is one more ACP command. */
+export const agentNamed = (name: string): Agent | undefined => AGENTS.get(name.startsWith("acp-") ? "acp" : name)

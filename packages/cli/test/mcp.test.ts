@@ -22,10 +22,11 @@ async function serve({ args = [] as Array<string>, env = {} } = {}) {
   const bin = join(ROOT, "packages/cli/test/fake-claude.mjs")
   const config = {
     default: { provider: "claude" },
-    roles: { reviewer: [{ provider: "codex" }] },
+    roles: { reviewer: [{ provider: "codex" }], parrot: [{ provider: "acp-parrot" }] },
     providers: {
       claude: { bin, env: { PID_FILE: pidFile, ENV_FILE: envFile } },
       codex: { bin: join(folder, "absent") },
+      "acp-parrot": { bin: process.execPath, args: [join(ROOT, "packages/acp-adapter/test/fake-agent.mjs")] },
     },
   }
   const transport = new StdioClientTransport({
@@ -56,6 +57,12 @@ it("runs a child under the caller's session, declines its approvals, and hands o
   const { status, error } = await ended(await spawn("look", { role: "reviewer" }))
   expect([status, error]).toEqual(["failed", expect.stringContaining("absent was not found")])
   expect(error).toContain("give its path as `providers.codex.bin` in the config.")
+})
+
+it("runs a child on any ACP command", async () => {
+  const { spawn, ended } = await serve()
+  const child = await ended(await spawn("Hello.", { role: "parrot" }))
+  expect(child).toMatchObject({ provider: "acp-parrot", status: "completed", result: "Hello." })
 })
 
 it("refuses to spawn when no depth is left", async () => {
@@ -97,7 +104,9 @@ it.each(["the end of stdin", "SIGTERM"])("cancels every child at %s, and leaves 
 })
 
 it.each([
-  ['{"default": {"provider": "gemini"}}', 'default.provider: Expected "codex" or "claude", actual "gemini"\n'],
+  ['{"default": {"provider": "pi"}}', '"acp" or "acp-NAME", actual "pi"\n'],
+  ['{"providers": {"codx": {}}}', 'providers.codx: Expected "codex", "claude",'],
+  ['{"roles": {"a": [{"provider": "acp-mine"}]}}', "roles.a.0.provider: give its command in providers.acp-mine.bin"],
   ['{"roles": {"reviewer": []}}', "roles.reviewer:"],
   ['{"providers": {"codex": {"binn": "x"}}}', "providers.codex.binn: is unexpected"],
   ["{}", '"default" or "roles"'],

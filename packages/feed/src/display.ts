@@ -151,7 +151,7 @@ export const formatTokens = (count: number, complete: boolean) => `${complete ? 
 export const formatSpent = ({ inputTokens, outputTokens, unsplitTokens = 0, complete }: Usage) =>
   formatTokens(inputTokens + outputTokens + unsplitTokens, complete)
 
-export const UNSEEN = "There may be subagents that cannot be seen."
+export const UNSEEN = "There may be subagents that the agent has not reported."
 
 export function formatDuration(milliseconds: number): string {
   if (milliseconds < 1000) return `${Math.floor(milliseconds)}ms`

@@ -8,7 +8,7 @@ import {
   type Subagent,
   type Turn,
 } from "@agent-rollcall/core"
-import { nameOf, safeLine, safeLines } from "@agent-rollcall/feed/internal/display"
+import { nameOf, safeLine, safeLines, UNSEEN } from "@agent-rollcall/feed/internal/display"
 import type { AgentClient, AgentThread } from "@agent-rollcall/node"
 import { resolve } from "node:path"
 import { guardOf, watchCaps } from "../caps.ts"
@@ -20,7 +20,7 @@ import { watchSignals } from "../signals.ts"
 import { openStore } from "../store.ts"
 import { print, printDiagnostics, warn } from "../terminal/output.ts"
 import { formatOf, notStdout, onlyWith, parsePort } from "../usage/arguments.ts"
-import { COMMANDS, type FlagsOf } from "../usage/commands.ts"
+import type { FlagsOf } from "../usage/commands.ts"
 import { approver } from "../views/approvals.ts"
 import { type Format, openDisplay } from "../views/display.ts"
 
@@ -68,15 +68,17 @@ function failureOf(turn: Turn, subagents: ReadonlyArray<Subagent>): string | nul
   return brief(`The turn ${how}${turn.error === null ? "." : `: ${turn.error}`}`)
 }
 
-function stopLines({ confirmed, unconfirmed }: StopResult, rollcall: Rollcall, provider: string): Array<string> {
+function stopLines(result: StopResult, rollcall: Rollcall, provider: string): Array<string> {
+  const { confirmed, unconfirmed, mayHaveUnseenChildren } = result
   function name(id: string): string {
     const subagent = rollcall.get(id)
     return subagent === undefined ? `${provider} (the root)` : nameOf(subagent)
   }
-  if (confirmed.length + unconfirmed.length === 0) return ["Stopped. Nobody was at work."]
+  if (confirmed.length + unconfirmed.length === 0 && !mayHaveUnseenChildren) return ["Stopped. Nobody was at work."]
   return [
     `Stopped. Confirmed by ${confirmed.length === 0 ? "nobody" : confirmed.map(name).join(", ")}.`,
     ...unconfirmed.map(({ id, reason }) => `Not confirmed by ${name(id)}: ${safeLine(brief(reason))}`),
+    ...(mayHaveUnseenChildren ? [UNSEEN] : []),
   ]
 }
 
@@ -87,6 +89,7 @@ interface RunOptions extends RecordingFlags {
   readonly prompt: string
   readonly format: Format
   readonly bin: string | undefined
+  readonly args: ReadonlyArray<string>
   readonly model: string | undefined
   readonly cwd: string | undefined
   readonly record: string | undefined
@@ -98,7 +101,7 @@ interface RunOptions extends RecordingFlags {
 
 async function runAgent(
   agent: Agent,
-  { provider, prompt, format, bin, model, settings, ...options }: RunOptions,
+  { provider, prompt, format, bin, args, model, settings, ...options }: RunOptions,
 ): Promise<void> {
   const spawn = await agent.client()
   const cwd = resolve(options.cwd ?? ".")
@@ -119,6 +122,9 @@ async function runAgent(
   note = (text) => display.aside(() => warn(text))
   const endDiagnostics = printDiagnostics(rollcall, provider, note)
   const passedCaps = watchCaps(rollcall, settings, note)
+  if (settings.guard !== undefined && agent.mayHideSpend) {
+    note("rollcall: This agent may not report what it spends, and a cap counts only what is reported.")
+  }
   const signals = watchSignals()
   // A store that has failed does not cost the answer. The command ends with its error, after that.
   const committed = () => Promise.race([rollcall.flush().catch(() => {}), signals.second])
@@ -136,6 +142,7 @@ async function runAgent(
     // A child's exact usage may come only as its client closes.
     await Promise.race([client?.close(), signals.second])
     await committed()
+    if (rollcall.root(thread.id)?.mayHaveUnseenChildren) note(`rollcall: ${UNSEEN}`)
     await display.finish(turn.status === "completed" ? answerLines(turn) : [])
     const failure = passedCaps() ?? failureOf(turn, rollcall.list())
     if (failure !== null) throw new CommandFailure(failure)
@@ -154,7 +161,7 @@ async function runAgent(
   try {
     // If the handshake is cut short, the exit of this process ends the provider's.
     client = await unlessCutShort<AgentClient>(
-      spawn(rollcall, { bin, binSetting: "--bin", cwd, record, onRequest: approvals.ask }),
+      spawn(rollcall, { bin, args, binSetting: "--bin", cwd, record, onRequest: approvals.ask }),
     )
     thread = await unlessCutShort(client.start({ cwd, model }))
     await converse(thread)
@@ -177,13 +184,18 @@ export async function run(
   [provider = "", prompt, ...spare]: ReadonlyArray<string>,
 ): Promise<void> {
   const agent = AGENTS.get(provider)
-  if (agent === undefined) throw usageFailure(`Name the provider first: rollcall run ${COMMANDS.run.usage}.`)
+  if (agent === undefined)
+    throw usageFailure(`Name the provider first: rollcall run ${[...AGENTS.keys()].join("|")} PROMPT.`)
   if (!prompt?.trim()) throw usageFailure(`Give a prompt: rollcall run ${provider} PROMPT.`)
-  if (spare.length > 0) throw usageFailure("The prompt is one argument: put it in quotes.")
+  if (spare.length > 0 && !agent.needsCommand) throw usageFailure("The prompt is one argument: put it in quotes.")
+  const [bin, ...args] = flags.bin === undefined ? spare : [flags.bin, ...spare]
+  if (bin === undefined && agent.needsCommand) {
+    throw usageFailure(`Give the agent's command after the prompt: rollcall run ${provider} PROMPT -- COMMAND...`)
+  }
   notStdout(flags, "record")
   onlyWith(flags, "record", ["overwrite", "blankProse"])
   onlyWith(flags, "serve", ["port"])
   const port = flags.serve ? parsePort(flags.port) : undefined
   const settings = { guard: guardOf(flags), ...(await settingsOf(flags)) }
-  await runAgent(agent, { ...flags, provider, prompt, port, settings, format: formatOf(flags) })
+  await runAgent(agent, { ...flags, bin, args, provider, prompt, port, settings, format: formatOf(flags) })
 }

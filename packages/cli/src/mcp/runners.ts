@@ -4,18 +4,18 @@ import type { Rollcall } from "@agent-rollcall/core"
 import { threadRunner } from "@agent-rollcall/delegation"
 import { resolve } from "node:path"
 import { usageFailure } from "../failure.ts"
-import { type Agent, AGENTS } from "../providers.ts"
+import { type Agent, agentNamed, AGENTS } from "../providers.ts"
 import type { ProviderConfig } from "./config.ts"
 
 /** How many more levels may be delegated. Each process in a chain has a tree of its own, so no tree can count them. */
 const DEPTH_LEFT = "ROLLCALL_DEPTH_LEFT"
 
-const SESSION_IDS = Array.from(AGENTS.values(), ({ sessionVariable }) => sessionVariable)
+const SESSION_IDS = [...AGENTS.values()].flatMap(({ sessionVariable }) => sessionVariable ?? [])
 
 /** With these, a child would take itself for a part of the caller's session. */
 const OF_THE_CALLER = new Set([
   ...SESSION_IDS,
-  ...[...AGENTS.values()].flatMap(({ callerVariables }) => callerVariables),
+  ...[...AGENTS.values()].flatMap(({ callerVariables = [] }) => callerVariables),
 ])
 
 export const callerSessionId = (): string | undefined => SESSION_IDS.map((name) => process.env[name]).findLast(Boolean)
@@ -52,5 +52,8 @@ export const createRunners = (
   depth: number,
 ) =>
   Object.fromEntries(
-    Array.from(AGENTS, ([name, agent]) => [name, runnerFor(rollcall, name, agent, configs[name] ?? {}, depth)]),
+    [...new Set([...AGENTS.keys(), ...Object.keys(configs)])].flatMap((name) => {
+      const agent = agentNamed(name)
+      return agent === undefined ? [] : [[name, runnerFor(rollcall, name, agent, configs[name] ?? {}, depth)] as const]
+    }),
   )

@@ -17,16 +17,17 @@ export const SETTING_FLAGS = ["db", "noTranscripts", "prices"] as const
 export const FILTER_FLAGS = ["root", "status", "since", "until"] as const
 
 const PATH = "PATH is a recording, a saved session or database, a folder, or - for stdin."
-/** Not by `Intl.ListFormat`, which would slow every start. */
-const TITLES = Array.from(AGENTS.values(), ({ title }) => title)
-  .join(", ")
-  .replace(/, (?=[^,]*$)/, " and ")
+const NAMED = [...AGENTS].flatMap(([name, { needsCommand }]) => (needsCommand ? [] : name))
 
 export const COMMANDS = {
   run: {
     summary: "Run an agent and watch its subagents. Ctrl-C stops them all.",
-    usage: `${[...AGENTS.keys()].join("|")} PROMPT`,
-    operands: "PROMPT is what the agent is to do, as one argument.",
+    usage: "AGENT PROMPT",
+    operands: [
+      `AGENT is one of ${NAMED.join(", ")}.`,
+      "For any other that speaks ACP: rollcall run acp PROMPT -- COMMAND...",
+      "PROMPT is what the agent is to do, as one argument.",
+    ].join("\n"),
     flags: [
       "json",
       "events",
@@ -87,7 +88,7 @@ export const COMMANDS = {
     flags: ["db", "json"],
   },
   mcp: {
-    summary: `Let an agent delegate to ${TITLES}, over MCP on stdio.`,
+    summary: "Let an agent delegate to other agents, over MCP on stdio.",
     usage: "--config FILE",
     flags: ["config", ...SETTING_FLAGS, "caller"],
   },

@@ -97,7 +97,8 @@ export function recordPage(rollcall: Rollcall): PageRecorder {
       const children = all
         .filter(({ subagent }) => include(subagent))
         .map(({ subagent, runs }) => ({ subagent, runs, ...history.items(subagent.id) }))
-      return fileOf(title, children, all.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild))
+      const wasWarned = all.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild)
+      return fileOf(title, children, wasWarned || rollcall.roots().some((root) => root.mayHaveUnseenChildren))
     },
     close: () => subscriptions.forEach((unsubscribe) => unsubscribe()),
   }
