@@ -30,7 +30,9 @@ test("for a contributor it installs no system package, and ends by naming what i
   expect(calls).toContain("npm test\n")
   expect(calls).toContain("npm run fuzz")
   expect(calls).not.toMatch(/apt-get|test:postgres|test:browser/)
-  expect(stdout).toMatch(/were skipped:\n.*Postgres.*\n.*better-sqlite3.*\n.*corpus.*\n.*field cases.*\n.*browser.*\n$/)
+  expect(stdout).toMatch(
+    /were skipped:\n.*Postgres.*\n.*better-sqlite3.*\n.*corpus.*\n.*field cases.*\n.*provider cases.*\n.*browser.*\n$/,
+  )
 })
 
 test("in CI it installs what is missing, and fails if that is still not there", () => {

@@ -8,7 +8,7 @@ import type { CommandName, FlagsOf } from "./usage/commands.ts"
 import { commandHelp, overview, version } from "./usage/help.ts"
 
 type Load<Name extends CommandName> = () => Promise<{
-  readonly run: (flags: FlagsOf<Name>, operands: ReadonlyArray<string>) => Promise<void>
+  readonly run: (flags: FlagsOf<Name>, operands: ReadonlyArray<string>, literalCount: number) => Promise<void>
 }>
 
 const LOAD: { readonly [Name in CommandName]: Load<Name> } = {
@@ -26,7 +26,7 @@ async function answer(request: Invocation): Promise<void> {
   if (request.kind === "version") return print([version])
   if (request.kind === "help") return print(request.name ? commandHelp(request.name) : overview())
   const { run } = await LOAD[request.name]()
-  await run(request.flags, request.operands)
+  await run(request.flags, request.operands, request.literalCount)
 }
 
 /** Says what went wrong in one line, never with a stack, and gives the exit code. */

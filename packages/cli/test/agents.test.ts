@@ -35,13 +35,27 @@ test("any ACP command is run, and one that is not known says that children may b
 })
 
 test("a cap says that it may not see all that such an agent spends", async () => {
-  const { stderr } = await rollcall(["run", "acp", "Hi.", "--max-tokens=9", "--bin", process.execPath, UNKNOWN_AGENT])
+  const { stderr } = await rollcall([
+    "run",
+    "acp",
+    "Hi.",
+    "--max-tokens=9",
+    "--bin",
+    process.execPath,
+    "--",
+    UNKNOWN_AGENT,
+  ])
   expect(stderr).toContain("a cap counts only what is reported")
 })
 
 test("an ACP agent with no name needs its command", async () => {
   const { code, stderr } = await rollcall(["run", "acp", "Hello."])
   expect([code, stderr]).toEqual([2, expect.stringContaining("rollcall run acp PROMPT -- COMMAND...")])
+})
+
+test("the words of a prompt that lacks its quotes are not run", async () => {
+  const { code, stderr } = await rollcall(["run", "acp", "Please", process.execPath, UNKNOWN_AGENT])
+  expect([code, stderr]).toEqual([2, expect.stringContaining("put it in quotes")])
 })
 
 test.each([

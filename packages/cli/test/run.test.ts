@@ -183,7 +183,7 @@ test("a closed pipe ends the run quietly", async () => {
 
 test.each([
   [["run"], 2, /Name the provider/],
-  [["run", "gemini", "hi"], 2, /Name the provider/],
+  [["run", "pi", "hi"], 2, /Name the provider/],
   [["run", "codex", " "], 2, /Give a prompt/],
   [["run", "codex", "two", "words"], 2, /in quotes/],
   [["run", "codex", "hi", "--json", "--events"], 2, /Choose one/],

@@ -182,12 +182,18 @@ async function runAgent(
 export async function run(
   flags: FlagsOf<"run">,
   [provider = "", prompt, ...spare]: ReadonlyArray<string>,
+  literalCount: number,
 ): Promise<void> {
   const agent = AGENTS.get(provider)
   if (agent === undefined)
     throw usageFailure(`Name the provider first: rollcall run ${[...AGENTS.keys()].join("|")} PROMPT.`)
   if (!prompt?.trim()) throw usageFailure(`Give a prompt: rollcall run ${provider} PROMPT.`)
-  if (spare.length > 0 && !agent.needsCommand) throw usageFailure("The prompt is one argument: put it in quotes.")
+  // Only what follows `--` is run, and never the words of a prompt that lacks its quotes.
+  if (spare.length > (agent.needsCommand ? literalCount : 0)) {
+    throw usageFailure(
+      `The prompt is one argument: put it in quotes.${agent.needsCommand ? " The command goes after --." : ""}`,
+    )
+  }
   const [bin, ...args] = flags.bin === undefined ? spare : [flags.bin, ...spare]
   if (bin === undefined && agent.needsCommand) {
     throw usageFailure(`Give the agent's command after the prompt: rollcall run ${provider} PROMPT -- COMMAND...`)

@@ -14,6 +14,8 @@ export type Invocation =
       readonly name: CommandName
       readonly flags: Flags<FlagKey>
       readonly operands: ReadonlyArray<string>
+      /** How many of those came after `--`. */
+      readonly literalCount: number
     }
 
 const isCommand = (word: string): word is CommandName => Object.hasOwn(COMMANDS, word)
@@ -37,8 +39,10 @@ function parseCommand(name: CommandName, args: Array<string>): Invocation {
   const known = command.flags.map((key) => FLAGS[key])
   const given = new Map<FlagKey, string | true>()
   const operands: Array<string> = []
+  let literalCount = 0
 
   for (const token of tokensOf(args, known)) {
+    if (token.kind === "option-terminator") literalCount = args.length - token.index - 1
     if (token.kind === "positional") operands.push(token.value)
     if (token.kind !== "option") continue
     const { rawName, index, inlineValue } = token
@@ -65,7 +69,7 @@ function parseCommand(name: CommandName, args: Array<string>): Invocation {
     throw usageFailure(`${name} takes only options, not ${operands[0]}.`)
   }
   const values = command.flags.map((key) => [key, given.get(key) ?? (takesValue(FLAGS[key]) ? undefined : false)])
-  return { kind: "command", name, flags: Object.fromEntries(values), operands }
+  return { kind: "command", name, flags: Object.fromEntries(values), operands, literalCount }
 }
 
 /** Throws a usage failure for what no command takes. Which flags go together is for each command to check. */

@@ -6,9 +6,16 @@ import { fieldsOf } from "@agent-rollcall/core/adapter"
 const isQwens = ({ qwen_code_version: version, response }: Fields): boolean =>
   version !== undefined || "can_handle_can_use_tool" in fieldsOf(fieldsOf(fieldsOf(response).response).capabilities)
 
-const isGeminis = ({ type, timestamp, session_id: sessionId, tool_id: toolId }: Fields): boolean =>
-  typeof timestamp === "string" &&
-  (type === "init" ? typeof sessionId === "string" : type === "tool_use" && typeof toolId === "string")
+/** The field that each of its frames has beside `type` and `timestamp`. */
+const GEMINI_FIELDS = new Map<unknown, string>([
+  ["init", "session_id"],
+  ["message", "role"],
+  ["tool_use", "tool_id"],
+  ["tool_result", "tool_id"],
+])
+
+const isGeminis = (frame: Fields): boolean =>
+  typeof frame.timestamp === "string" && typeof frame[GEMINI_FIELDS.get(frame.type) ?? ""] === "string"
 
 /** Why the stream that this frame is from is not read, if it is one of those. */
 export function refusalOf(frame: Fields): string | undefined {
