@@ -80,8 +80,19 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
       ],
     },
   },
-  opencode: { adapter: async () => (await import("@agent-rollcall/opencode-adapter/internal")).opencode },
-  copilot: { adapter: async () => (await import("@agent-rollcall/copilot-adapter/internal")).copilot },
+  opencode: {
+    adapter: async () => (await import("@agent-rollcall/opencode-adapter/internal")).opencode,
+    agent: { client: async () => (await import("@agent-rollcall/opencode-adapter")).spawnOpenCode, reportsUsd: true },
+  },
+  copilot: {
+    adapter: async () => (await import("@agent-rollcall/copilot-adapter/internal")).copilot,
+    agent: {
+      client: async () => (await import("@agent-rollcall/copilot-adapter")).spawnCopilot,
+      reportsUsd: false,
+      sessionVariable: "COPILOT_AGENT_SESSION_ID",
+      callerVariables: ["COPILOT_CLI", "COPILOT_CLI_BINARY_VERSION", "COPILOT_CLI_RESOLVED_DIST_DIR"],
+    },
+  },
   pi: { adapter: async () => (await import("@agent-rollcall/pi-adapter")).pi },
   qwen: {
     adapter: async () => (await import("@agent-rollcall/qwen-adapter")).qwen,

@@ -188,13 +188,11 @@ export async function run(
   if (agent === undefined)
     throw usageFailure(`Name the provider first: rollcall run ${[...AGENTS.keys()].join("|")} PROMPT.`)
   if (!prompt?.trim()) throw usageFailure(`Give a prompt: rollcall run ${provider} PROMPT.`)
-  // Only what follows `--` is run, and never the words of a prompt that lacks its quotes.
-  if (spare.length > (agent.needsCommand ? literalCount : 0)) {
-    throw usageFailure(
-      `The prompt is one argument: put it in quotes.${agent.needsCommand ? " The command goes after --." : ""}`,
-    )
-  }
-  const [bin, ...args] = flags.bin === undefined ? spare : [flags.bin, ...spare]
+  // The words of a prompt that lacks its quotes must never be run.
+  if (spare.length > 0 && spare.length !== literalCount)
+    throw usageFailure("The prompt is one argument: put it in quotes.")
+  const args = [...spare]
+  const bin = flags.bin ?? (agent.needsCommand ? args.shift() : undefined)
   if (bin === undefined && agent.needsCommand) {
     throw usageFailure(`Give the agent's command after the prompt: rollcall run ${provider} PROMPT -- COMMAND...`)
   }

@@ -22,11 +22,11 @@ const NAMED = [...AGENTS].flatMap(([name, { needsCommand }]) => (needsCommand ? 
 export const COMMANDS = {
   run: {
     summary: "Run an agent and watch its subagents. Ctrl-C stops them all.",
-    usage: "AGENT PROMPT",
+    usage: "AGENT PROMPT [-- ARG...]",
     operands: [
       `AGENT is one of ${NAMED.join(", ")}.`,
       "For any other that speaks ACP: rollcall run acp PROMPT -- COMMAND...",
-      "PROMPT is what the agent is to do, as one argument.",
+      "PROMPT is what the agent is to do, as one argument. Each ARG goes to the agent.",
     ].join("\n"),
     flags: [
       "json",
