@@ -24,3 +24,5 @@ export function apply(mutation: Mutation, source = readFileSync(pathOf(mutation)
     `"${name}" must match ${file} once, and matches ${count} times. Update the text that it quotes: ${from}`,
   )
 }
+
+export const broken = (name: string, file: string, from: string, to: string): Mutation => ({ name, file, from, to })

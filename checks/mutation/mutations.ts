@@ -1,6 +1,7 @@
 import type { Mutation } from "./mutation.ts"
 import { panelMutations } from "./panel.ts"
 import { stopMutations } from "./stop.ts"
+import { untoldMutations } from "./untold.ts"
 
 export const mutations: ReadonlyArray<Mutation> = [
   {
@@ -335,4 +336,5 @@ export const mutations: ReadonlyArray<Mutation> = [
   },
   ...stopMutations,
   ...panelMutations,
+  ...untoldMutations,
 ]

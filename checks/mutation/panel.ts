@@ -1,6 +1,4 @@
-import type { Mutation } from "./mutation.ts"
-
-const broken = (name: string, file: string, from: string, to: string): Mutation => ({ name, file, from, to })
+import { broken, type Mutation } from "./mutation.ts"
 
 export const panelMutations: ReadonlyArray<Mutation> = [
   broken(

@@ -14,7 +14,7 @@ export interface Suite {
 export const TESTS: Suite = {
   include: [
     "packages/core/test/{lifecycle,clauses,tree,stop,snapshot,app-owned}*.test.ts",
-    "packages/core/test/{guard,roots,send,tasks,transcripts}.test.ts",
+    "packages/core/test/{guard,roots,send,tasks,transcripts,untold}.test.ts",
   ],
   testTimeout: 5000,
 }

@@ -2,6 +2,7 @@
 
 import { describe, expect, it } from "vitest"
 import { createRollcall, defaultLimits, manualClock } from "../src/index.ts"
+import { provider, spawn } from "./fake-provider.ts"
 import { ask, call, idle, register, report, root, run, say, signalAdapter, tokens, working } from "./harness.ts"
 
 const { silenceMs, graceMs } = defaultLimits
@@ -70,6 +71,15 @@ describe("a run whose end is never told", () => {
     const { connection, get } = untoldChild()
     connection.end("process_exited")
     expect(get("a")).toMatchObject({ status: "unknown", cause: "process_exited" })
+  })
+
+  it("is interrupted when its process exits after a Stop", async () => {
+    const { rollcall, connection, push, stop } = provider({
+      replies: { a: async () => connection.end("process_exited") },
+    })
+    push(spawn("a"), untold("a"))
+    await stop("a")
+    expect(rollcall.get("a")).toMatchObject({ status: "interrupted", cause: "process_exited" })
   })
 
   it("still falls silent after a snapshot", () => {
