@@ -27,7 +27,7 @@ export interface AcpChild {
   readonly parentId?: string | undefined
   /**
    * A `proposed` child may yet be refused, and is not listed. A `running` one works until its call returns. One in the
-   * `background` outlives its call, and ends as `unknown` after `limits.silenceMs` unless its end is told.
+   * `background` outlives its call, and ends as `unknown` after `limits.untoldMs` unless its end is told.
    */
   readonly state: "proposed" | "running" | "background" | EndStatus
   readonly name?: string | undefined

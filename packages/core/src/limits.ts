@@ -23,7 +23,7 @@ export interface Limits {
   /** How long a hint is held for a report, in milliseconds. */
   readonly graceMs: number
   /** How long a child whose end will never be told may be silent before it ends as `unknown`, in milliseconds. */
-  readonly silenceMs: number
+  readonly untoldMs: number
   /** How long Stop waits for one thread to end, in milliseconds. */
   readonly stopOneMs: number
   /** How long a whole Stop takes at most, in milliseconds. */
@@ -54,7 +54,7 @@ export const defaultLimits: Limits = {
   bufferedEvents: 65_536,
   uncommitted: 10_000,
   graceMs: 2000,
-  silenceMs: 600_000,
+  untoldMs: 600_000,
   stopOneMs: 3000,
   stopAllMs: 10_000,
   activityMs: 15_000,

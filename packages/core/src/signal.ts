@@ -126,7 +126,7 @@ export interface HintSignal extends SignalInRun<"hint">, Outcome {
 }
 
 /**
- * The wire will never tell how the current run ends. It ends as `unknown` after `limits.silenceMs` with no sign of it, or
+ * The wire will never tell how the current run ends. It ends as `unknown` after `limits.untoldMs` with no sign of it, or
  * with its connection. A report or a hint that does come counts as usual.
  */
 export type UntoldSignal = SignalBase<"untold">

@@ -5,7 +5,7 @@ import { createRollcall, defaultLimits, manualClock } from "../src/index.ts"
 import { provider, spawn } from "./fake-provider.ts"
 import { ask, call, idle, register, report, root, run, say, signalAdapter, tokens, working } from "./harness.ts"
 
-const { silenceMs, graceMs } = defaultLimits
+const { untoldMs, graceMs } = defaultLimits
 const untold = (id) => ({ type: "untold", id })
 const unsplit = (id, totalTokens) => ({ type: "unsplit", id, totalTokens })
 const hides = (hidesChildren) => ({ type: "describe", id: "root", hidesChildren })
@@ -19,7 +19,7 @@ function untoldChild(options) {
 describe("a run whose end is never told", () => {
   it("keeps its tree from settling, and ends as unknown after the silence", async () => {
     const { clock, rollcall, get } = untoldChild()
-    clock.advance(silenceMs - 1)
+    clock.advance(untoldMs - 1)
     expect(get("a").status).toBe("running")
     const settled = rollcall.settled("root")
     clock.advance(1)
@@ -29,9 +29,9 @@ describe("a run whose end is never told", () => {
 
   it("counts the silence from its last sign, which a repeat of the signal is not", () => {
     const { clock, push, get } = untoldChild()
-    clock.advance(silenceMs - 1)
+    clock.advance(untoldMs - 1)
     push({ type: "output", id: "a" })
-    clock.advance(silenceMs - 1)
+    clock.advance(untoldMs - 1)
     push(untold("a"))
     expect(get("a").status).toBe("running")
     clock.advance(1)
@@ -41,9 +41,9 @@ describe("a run whose end is never told", () => {
   it("is not silent while it waits for a person", () => {
     const { clock, push, get } = untoldChild()
     push(ask("a", "q"))
-    clock.advance(3 * silenceMs)
+    clock.advance(3 * untoldMs)
     push({ type: "unwait", id: "a", requestId: "q" })
-    clock.advance(silenceMs - 1)
+    clock.advance(untoldMs - 1)
     expect(get("a").status).toBe("running")
     clock.advance(1)
     expect(get("a").status).toBe("unknown")
@@ -51,10 +51,10 @@ describe("a run whose end is never told", () => {
 
   it("opens again when it speaks, and falls silent again", () => {
     const { clock, push, get } = untoldChild()
-    clock.advance(silenceMs)
+    clock.advance(untoldMs)
     push(say("a", "Still here."))
     expect(get("a")).toMatchObject({ status: "running", run: 1 })
-    clock.advance(silenceMs)
+    clock.advance(untoldMs)
     expect(get("a").status).toBe("unknown")
   })
 
@@ -63,7 +63,7 @@ describe("a run whose end is never told", () => {
     push(report("a"))
     expect(get("a").status).toBe("completed")
     push(run("a", "t2"))
-    clock.advance(2 * silenceMs)
+    clock.advance(2 * untoldMs)
     expect(get("a")).toMatchObject({ status: "running", run: 2 })
   })
 
@@ -88,7 +88,7 @@ describe("a run whose end is never told", () => {
     const restored = createRollcall({ clock })
     restored.restore(JSON.parse(JSON.stringify(rollcall.snapshot())))
     restored.attach(signalAdapter())
-    clock.advance(silenceMs)
+    clock.advance(untoldMs)
     expect(restored.get("a")).toMatchObject({ status: "unknown", cause: "lost_sight" })
   })
 })

@@ -46,7 +46,7 @@
 // hint does not start it again. A grace with no hint changes no status. It keeps the tree from settling while a thread
 // that is at rest is likely to linger or to begin another run. A connection that is paused sends no tick.
 // Some wires never tell how a run ends (`untold`). Such a run is out of sight, and so `unknown`, once it has been silent
-// for `limits.silenceMs` without waiting on anything.
+// for `limits.untoldMs` without waiting on anything.
 //
 // 7. WAITING. An open child is `waiting` for one of three reasons, and the first that holds is its `waitingOn`.
 //
@@ -184,7 +184,7 @@ export function decide(
       return decided(thread, onHint(begun, input.source, said, moment))
     }
     case "tick":
-      if (life.grace === null) return onSilence(thread, input.now, limits.silenceMs)
+      if (life.grace === null) return onSilence(thread, input.now, limits.untoldMs)
       return decided(thread, onTick(life, life.grace, input.now, limits.graceMs))
     case "untold":
       if (life.end !== null || untoldOf(thread) !== undefined) return { thread, reason: "repeat" }
@@ -474,11 +474,11 @@ export const isEnding = (life: Life): boolean => life.held !== null && life.grac
 const isUnderWay = (life: Life): boolean => life.end === null && !isEnding(life)
 
 /** When a tick is due, if one is. A wait that has not started needs one at once. */
-export function dueOf(thread: Thread, { graceMs, silenceMs }: Limits): number | null {
+export function dueOf(thread: Thread, { graceMs, untoldMs }: Limits): number | null {
   const { grace } = thread.life
   const wait = grace ?? silenceOf(thread)
   if (wait === undefined) return null
-  return wait.since === null ? -Infinity : wait.since + (grace === null ? silenceMs : graceMs)
+  return wait.since === null ? -Infinity : wait.since + (grace === null ? untoldMs : graceMs)
 }
 
 function onTick(life: Life, { since }: Grace, now: number, graceMs: number): Decision {
@@ -497,11 +497,11 @@ const silenceOf = (thread: Thread): Grace | undefined =>
 export const silentSince = (thread: Thread, since: number | null): Thread =>
   withExtras(thread, { untold: { run: thread.life.run, since } })
 
-function onSilence(thread: Thread, now: number, silenceMs: number): Step {
+function onSilence(thread: Thread, now: number, untoldMs: number): Step {
   const silence = silenceOf(thread)
   if (silence?.since === null) return { thread: silentSince(thread, now), reason: "end_untold" }
-  if (silence === undefined || now < silence.since + silenceMs) return { thread, reason: "repeat" }
-  const at = silence.since + silenceMs
+  if (silence === undefined || now < silence.since + untoldMs) return { thread, reason: "repeat" }
+  const at = silence.since + untoldMs
   const outOfSight: Held = { cause: "lost_sight", status: "unknown", result: null, error: null, at }
   return decided(thread, [applyHeld(thread.life, outOfSight)[0], "silent"])
 }
