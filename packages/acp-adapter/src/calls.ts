@@ -3,7 +3,7 @@
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { announcesChildren } from "./agent.ts"
 import { childOfCall, linkCall, onChild, stageOf } from "./children.ts"
-import { type Context, keyOf, parentOf, rootOf, type Sighting } from "./context.ts"
+import { type Context, keyOf, parentOf, rootOf, runKeyOf, type Sighting } from "./context.ts"
 import type { AcpCall } from "./dialect.ts"
 import { contentText } from "./items.ts"
 import { CALL_ENDS } from "./tasks.ts"
@@ -21,10 +21,11 @@ export function ownerOf(update: Fields, session: Context): readonly [Context, Ar
   const { local, dialect } = session
   if (dialect === undefined || parentOf(session) !== undefined) return [session, []]
   const callId = textOf(update.toolCallId)
-  const caller = callId === undefined ? undefined : local.get(callerKey(session, callId))
-  if (caller !== undefined) return [{ ...session, id: caller }, []]
   const named = dialect.ownerOf?.(update, session)
-  if (named === undefined) return [session, []]
+  if (named === undefined) {
+    const caller = callId === undefined ? undefined : local.get(callerKey(session, callId))
+    return [caller === undefined ? session : { ...session, id: caller }, []]
+  }
   const owner = childOfCall(session, named)
   if (stageOf(owner) !== undefined) return [owner, []]
   const isOtherCall = local.get(callerKey(session, named)) !== undefined
@@ -41,7 +42,7 @@ function endOfUnread({ status, text, listedAs }: AcpCall): Sighting | undefined 
 }
 
 export function onCall(update: Fields, caller: Context): Array<Signal> {
-  const { local, dialect } = caller
+  const { shared, local, dialect } = caller
   const id = textOf(update.toolCallId)
   if (dialect === undefined || id === undefined || update.sessionUpdate === "tool_call_content_chunk") return []
   if (CALL_ENDS.has(update.status)) local.delete(callerKey(caller, id))
@@ -61,8 +62,14 @@ export function onCall(update: Fields, caller: Context): Array<Signal> {
   const seen = dialect.childIn?.(call, caller) ?? endOfUnread(call)
   if (!seen) return []
   const childId = seen.id ?? id
-  const isNewLink = childId !== id && linkCall(id, childId, caller)
-  const signals = onChild({ ...seen, id: childId, resumes: seen.resumes && isNewLink }, caller)
-  const isSpawn = !seen.resumes && signals.length > 0
-  return isSpawn ? [{ type: "describe", id: childOfCall(caller, childId).id, spawnCallId: id }, ...signals] : signals
+  const child = childOfCall(caller, childId)
+  // A call is about one run, so a late repeat of it says nothing of the next.
+  const runKey = keyOf("runOfCall", rootOf(caller), id)
+  const run = shared.get(runKey)
+  if (run !== undefined && run !== runKeyOf(child)) return []
+  if (childId !== id) linkCall(id, child, caller)
+  const signals = onChild({ ...seen, id: childId, resumes: seen.resumes && run === undefined }, caller)
+  if (signals.length === 0) return []
+  shared.set(runKey, runKeyOf(child) ?? "")
+  return seen.resumes ? signals : [{ type: "describe", id: child.id, spawnCallId: id }, ...signals]
 }

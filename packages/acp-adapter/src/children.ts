@@ -33,6 +33,8 @@ export function stageOf({ shared, id }: Context): Stage | undefined {
   return STAGES.find((each) => each === stage)
 }
 
+const isPresumedOver = ({ shared, id }: Context): boolean => shared.get(keyOf("presumedOver", id)) !== undefined
+
 function setStage(child: Context, stage: Stage | undefined): void {
   const { shared, local, id } = child
   if (stage === undefined) shared.delete(keyOf("stage", id))
@@ -67,28 +69,23 @@ export function wireIdOf(child: Context): string {
   return child.id.startsWith(prefix) ? child.id.slice(prefix.length) : child.id
 }
 
-/** Lets a further call stand for a child. False if it already did. */
-export function linkCall(callId: string, childId: string, caller: Context): boolean {
-  const key = keyOf("calledAs", rootOf(caller), callId)
-  const isNew = caller.shared.get(key) === undefined
-  caller.shared.set(key, childOfCall(caller, childId).id)
-  return isNew
-}
+/** Lets a further call stand for a child. */
+export const linkCall = (callId: string, child: Context, caller: Context): void =>
+  caller.shared.set(keyOf("calledAs", rootOf(caller), callId), child.id)
 
 export const childOfHandle = (context: Context, handle: string | undefined): string | undefined =>
   handle === undefined ? undefined : context.shared.get(keyOf("handle", rootOf(context), handle))
 
 export function noteHandle(handle: string, child: Context): void {
   child.shared.set(keyOf("handle", rootOf(child), handle), child.id)
-  child.local.set(keyOf("hasHandle", child.id), "")
+  child.shared.set(keyOf("handleOf", child.id), handle)
 }
+
+export const handleOf = ({ shared, id }: Context): string | undefined => shared.get(keyOf("handleOf", id))
 
 /** The children at work that have no handle yet. */
 export const unnamedUnder = (root: Context): Array<Context> =>
-  openDescendantsOf(root).filter(
-    ({ shared, local, id }) =>
-      (local.get(keyOf("hasHandle", id)) ?? shared.get(keyOf("presumedOver", id))) === undefined,
-  )
+  openDescendantsOf(root).filter((child) => handleOf(child) === undefined && !isPresumedOver(child))
 
 export const threadOfSession = (sessionId: string, { shared, dialect }: Memories): string =>
   (dialect && shared.get(keyOf("listedAs", sessionId))) ?? sessionId
@@ -161,14 +158,14 @@ function registered({ name, role, prompt, model }: Sighting, child: Context, par
     model: model ?? proposed.model,
   }
   return [
-    { type: "register", id, parentId: parent.id, ...details, ...facts },
     ...beginRun(child),
+    { type: "register", id, parentId: parent.id, ...details, ...facts },
     ...(dialect?.childrenAreSessions ? [] : said("user", details.prompt, child)),
   ]
 }
 
 function resumed({ prompt }: Sighting, child: Context): Array<Signal> {
-  const isOver = stageOf(child) === "ended" || child.shared.get(keyOf("presumedOver", child.id)) !== undefined
+  const isOver = stageOf(child) === "ended" || isPresumedOver(child)
   // Its silence may have ended it.
   if (!isOver) return [{ type: "active", id: child.id }]
   forgetWords(child)
@@ -228,12 +225,13 @@ export function boundTo(parent: Context, isCancelled: boolean): Array<Context> {
 export const leftBehindBy = (parent: Context, isCancelled: boolean): Array<Signal> =>
   boundTo(parent, isCancelled).flatMap((child) => presumeOver(child, isCancelled ? "parent_interrupted" : "idle"))
 
+export const untoldUnder = (root: Context): Array<Context> =>
+  openDescendantsOf(root).filter((child) => stageOf(child) === "untold")
+
 /** Between turns nothing answers a cancel, though it ends the children in the background. */
 export function onCancelSent(root: Context): Array<Signal> {
   if (!root.dialect?.cancelEndsBackground || root.dialect.promptAwaitsBackground || !isRootSession(root)) return []
-  return openDescendantsOf(root)
-    .filter((child) => stageOf(child) === "untold")
-    .flatMap((child) => presumeOver(child, "parent_interrupted"))
+  return untoldUnder(root).flatMap((child) => presumeOver(child, "parent_interrupted"))
 }
 
 /** A history leaves open the calls of a process that was killed, and those of children in the background. */

@@ -30,7 +30,10 @@ export interface Sighting extends AcpChild {
   readonly outputFile?: string | undefined
 }
 
-export interface Dialect extends Omit<AcpDialect, "childIn" | "ownerOf" | "list"> {
+export interface Dialect extends Omit<AcpDialect, "childIn" | "ownerOf" | "stop" | "list"> {
+  readonly stop?:
+    | ((child: { id: string; sessionId: string; handle: string | undefined }, request: SendRequest) => Promise<unknown>)
+    | undefined
   readonly childIn?: ((call: AcpCall, caller: Context) => Sighting | undefined) | undefined
   readonly ownerOf?: ((update: Fields, root: Context) => string | undefined) | undefined
   readonly list?:

@@ -2,7 +2,7 @@
 
 import type { Control, ControlContext, Signal, TaskSignal } from "@agent-rollcall/core/adapter"
 import { dialectOf } from "./agent.ts"
-import { boundTo, childOfCall, onCancelSent, onChild, presumeOver, stageOf, wireIdOf } from "./children.ts"
+import { boundTo, childOfCall, handleOf, onCancelSent, onChild, presumeOver, stageOf, wireIdOf } from "./children.ts"
 import { type Context, type Dialect, keyOf, listAt, rootOf, runKeyOf, setMember, type Sighting } from "./context.ts"
 import { openControl } from "./control.ts"
 
@@ -37,11 +37,31 @@ export function openDialectControl(dialects: ReadonlyArray<Dialect>, connection:
     return Promise.all(asked)
   }
 
+  /** By root: the listing that is under way, which serves all who ask meanwhile. */
+  const listings = new Map<string, Promise<Array<Context>>>()
+
+  /** Lists the children at work, and registers those that no frame has shown. */
+  function findWorking(root: Context): Promise<Array<Context>> {
+    async function list(): Promise<Array<Context>> {
+      const working = (await root.dialect?.list?.(root.id, request))?.filter(isAtWork) ?? []
+      if (working.length > 0) signal(working.flatMap((seen) => onListed(seen, root)))
+      return working.map(({ id }) => childOfCall(root, id))
+    }
+    const listing = listings.get(root.id) ?? list().finally(() => listings.delete(root.id))
+    listings.set(root.id, listing)
+    return listing
+  }
+
+  const ask = async (child: Context): Promise<unknown> =>
+    child.dialect?.stop?.({ id: wireIdOf(child), sessionId: rootOf(child), handle: handleOf(child) }, request)
+
   async function stopChild(child: Context): Promise<boolean> {
-    const stop = child.dialect?.stop
-    if (stop !== undefined) {
+    if (child.dialect?.stop !== undefined) {
       noteAsked(child)
-      return (await stop({ id: wireIdOf(child), sessionId: rootOf(child) }, request)) !== false
+      // Its own children may show only in the list, and leave it when they are stopped. The sweep reports a failure.
+      if (!child.dialect.childrenAreSessions) await findWorking(contextOf(rootOf(child))).catch(() => {})
+      await ask(child)
+      return true
     }
     if (wasAsked(child)) return true
     // Nothing can stop it, and nothing will tell of its end. Stop gives up on it, and says so.
@@ -88,13 +108,9 @@ export function openDialectControl(dialects: ReadonlyArray<Dialect>, connection:
         await killing
         signal([{ type: "expect", id: root.id }])
       }
-      const working = (await root.dialect?.list?.(root.id, request))?.filter(isAtWork) ?? []
       // A child that was asked as it began was not yet there to hear it.
-      const missed = working
-        .map(({ id }) => childOfCall(root, id))
-        .filter((child) => stageOf(child) !== undefined && stageOf(child) !== "ended" && wasAsked(child))
-      if (working.length > 0) signal(working.flatMap((seen) => onListed(seen, root)))
-      await Promise.all(missed.map(stopChild))
+      const missed = (await findWorking(root)).filter((child) => stageOf(child) !== "ended" && wasAsked(child))
+      await Promise.all(missed.map(ask))
     },
     async catchUp({ id }, known) {
       const root = contextOf(id)

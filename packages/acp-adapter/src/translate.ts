@@ -39,7 +39,9 @@ import { Notification } from "./wire.ts"
 
 function isSpawn({ rawInput }: Fields): boolean {
   const input = fieldsOf(rawInput)
-  return (input.subagent_type ?? input.subagentType) !== undefined && !input.resume && !input.task_id
+  return (
+    (input.subagent_type ?? input.subagentType ?? input.agent_type) !== undefined && !input.resume && !input.task_id
+  )
 }
 
 /** What looks like a spawn. It is loose on purpose, so that it also sees the agents that announce no child. */

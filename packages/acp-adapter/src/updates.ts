@@ -2,7 +2,7 @@
 
 import { fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { shapeHandler, type WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { sessionOfCall } from "./children.ts"
+import { sessionOfCall, untoldUnder } from "./children.ts"
 import { adopt, type Context, isAtRest, isRetold, isRootSession, parentOf } from "./context.ts"
 import { setCancellable } from "./control.ts"
 import { onOptions, onUsage, placeIn } from "./facts.ts"
@@ -47,8 +47,14 @@ function onSubagent(update: SubagentUpdate, parent: Context): Array<Signal> {
 }
 
 /** With only the agent's side of v1, nothing but its work shows that a root's turn began. */
-const impliedTurn = (context: Context): Array<Signal> =>
-  !isRootSession(context) || isInTurn(context) || seesApp(context) || tellsOwnState(context) ? [] : beginTurn(context)
+function impliedTurn(context: Context): Array<Signal> {
+  if (!isRootSession(context) || isInTurn(context) || seesApp(context) || tellsOwnState(context)) return []
+  // The end of such a child may have woken it, and then no response ends the turn.
+  return [
+    ...beginTurn(context),
+    ...(untoldUnder(context).length > 0 ? [{ type: "untold", id: context.id } as const] : []),
+  ]
+}
 
 function onAnnouncement(update: SubagentUpdate, parent: Context): Array<Signal> {
   const isNew = parentOf({ ...parent, id: update.sessionId }) === undefined

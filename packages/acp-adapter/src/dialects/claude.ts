@@ -62,7 +62,10 @@ export const claude: Dialect = {
     }
   },
   read(_method, params, caller) {
-    const { toolCallId, _meta } = fieldsOf(params.update)
+    const { sessionUpdate, toolCallId, _meta } = fieldsOf(params.update)
+    // Only this ties a child's session to the call that spawned it.
+    const spawnCallId = sessionUpdate === "config_option_update" ? textOf(ownIn(_meta).parentToolUseId) : undefined
+    if (spawnCallId !== undefined) return [{ type: "describe", id: caller.id, spawnCallId }]
     const { usage } = fieldsOf(ownIn(_meta).toolResponse)
     const child = usage === undefined ? undefined : childOfCall(caller, textOf(toolCallId) ?? "")
     // It is the last model call's alone.

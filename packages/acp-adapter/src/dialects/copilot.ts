@@ -4,7 +4,7 @@
 import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import { agentNameIn, updateIn } from "../agent.ts"
 import { childOfHandle, noteHandle, unnamedUnder } from "../children.ts"
-import type { Context, Dialect, Sighting } from "../context.ts"
+import { type Context, type Dialect, keyOf, type Sighting } from "../context.ts"
 import type { AcpCall } from "../dialect.ts"
 import { detailsIn } from "./task.ts"
 
@@ -51,8 +51,11 @@ export const copilot: Dialect = {
   ownerOf(update, root) {
     const handle = agentIdIn(update)
     if (handle === undefined) return undefined
-    // A new id is certain only while a single child lacks one. Otherwise the call stays the root's.
-    const [only, ...others] = childOfHandle(root, handle) === undefined ? unnamedUnder(root) : []
+    // A new id is certain only if a single child lacks one. Otherwise its calls stay the root's.
+    const seenKey = keyOf("agentSeen", handle)
+    const isNew = (root.local.get(seenKey) ?? childOfHandle(root, handle)) === undefined
+    root.local.set(seenKey, "")
+    const [only, ...others] = isNew ? unnamedUnder(root) : []
     if (only !== undefined && others.length === 0) noteHandle(handle, only)
     return childOfHandle(root, handle)
   },

@@ -4,7 +4,7 @@ import { textOf } from "@agent-rollcall/core/adapter"
 import { agentNameIn, updateIn } from "../agent.ts"
 import type { Dialect } from "../context.ts"
 
-const ABORTED = /operation was aborted|cancell?ed by (?:the )?user/i
+const ABORTED = /\baborted\b|cancell?ed by (?:the )?user/i
 const DENIED = /denied by policy|was cancell?ed by the user/i
 
 const isSpawn = (callId: unknown): boolean => textOf(callId)?.startsWith("invoke_agent__") ?? false

@@ -20,7 +20,7 @@ import { figureIn } from "../outcome.ts"
 import { beginNamedTurn, endNamedTurn, forgetTurn } from "../turns.ts"
 import { detailsIn, spendIn } from "./task.ts"
 
-const ABORTED = /operation was aborted|cancelled by (?:the )?user/i
+const ABORTED = /\baborted\b|cancelled by (?:the )?user|its output was discarded/i
 const LAUNCHED = /^Background agent launched successfully\.\ntask_id: (\S+)/
 const RESUMED = /^Background task "([^"\n]+)" (?:continued|resumed|had completed; revived)/
 const SHELL = /^Background shell started\.\nid: (\S+)/
@@ -53,7 +53,7 @@ function standingOf({ status, output, text, meta, listedAs }: AcpCall): Sighting
   const [told, spend] = [ENDS.get(output.status), spendOf(output.executionSummary)]
   if (told === "completed") return { ...spend, state: told, result: textOf(output.result) ?? textOf(text) }
   const error = textOf(output.terminateReason) ?? textOf(text)
-  if (told === "interrupted" || (status === "failed" && ABORTED.test(error ?? "")))
+  if (told === "interrupted" || (status === "failed" && ABORTED.test(`${error} ${text}`)))
     return { ...spend, state: "interrupted" }
   return { ...spend, state: told ?? (status === "failed" ? "failed" : "unknown"), error }
 }
@@ -141,9 +141,7 @@ export const qwen: Dialect = {
       return { ...working, ...details, ...place, state: end ?? working.state, error: textOf(error) }
     })
   },
-  async stop({ id, sessionId }, request) {
-    const agent = (await agentsOf(sessionId, request)).find(({ toolUseId }) => toolUseId === id)
-    if (agent !== undefined) await request(CANCEL, { sessionId, taskId: agent.id, taskKind: "agent" })
-  },
+  stop: async ({ handle: taskId, sessionId }, request) =>
+    taskId && request(CANCEL, { sessionId, taskId, taskKind: "agent" }),
   stopTask: (taskId, owner, request) => request(CANCEL, { sessionId: rootOf(owner), taskId, taskKind: "shell" }),
 }
