@@ -73,9 +73,11 @@ export function openControl(context: ControlContext): Control {
     openShells({ ...context, rootId }).flatMap(({ ownerId, shellId }) => (ownerIds.includes(ownerId) ? shellId : []))
 
   async function stopRoot(id: string): Promise<void> {
+    // An abort spares the shells that are detached, and after it Copilot may refuse to cancel them.
+    const detached = openShells({ ...context, rootId: id }).filter(({ isDetached }) => isDetached)
+    if (detached.length > 0) await Promise.allSettled(detached.map(({ shellId }) => cancel(id, shellId)))
     const { success, error } = await ask("session.abort", id)
     if (success === false) throw new Error(textOf(error) ?? "Copilot refused to abort.")
-    // An abort spares the shells that are detached.
     const left = (await readTasksBack(id)).filter(({ type, status }) => type === "shell" && status === "running")
     await endShells(
       id,
