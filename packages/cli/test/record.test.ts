@@ -99,3 +99,16 @@ test("--blank-prose warns of a wire that no adapter knows, and of no other", asy
   expect(await blanking(input)).toEqual({ code: 0, stdout: input, stderr })
   expect((await blanking(input + jsonl([codex.root()]))).stderr).toBe("")
 })
+
+test("messages behind Content-Length headers pass unchanged, and are recorded one a line", async () => {
+  const path = newPath()
+  const input = 'Content-Length: 10\r\n\r\n{"a":"é"}Content-Length: 9\r\n\r\n{"b":\n 2}Content-Length: 9\r\n\r\n{"c"'
+  expect(await rollcall(recording(path, ECHO), { input })).toEqual({ code: 0, stdout: input, stderr: "" })
+  for (const direction of ["inbound", "outbound"]) {
+    expect(entriesIn(path).filter(({ rollcall }) => rollcall === direction)).toMatchObject([
+      { frame: { a: "é" } },
+      { frame: { b: 2 } },
+      { text: expect.stringContaining("torn") },
+    ])
+  }
+})

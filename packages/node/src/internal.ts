@@ -1,5 +1,6 @@
 // For the other packages of this workspace. It is not published.
 
+export { splitEitherWay } from "./live/framing.ts"
 export { backoff } from "./live/reconnect.ts"
 export { chunksOf } from "./sessions/disk.ts"
 export { replayFile } from "./sessions/replay.ts"

@@ -1,7 +1,7 @@
 // Stands in for a provider's process, and records what passes. Its bytes, its signals and its exit are the provider's.
 
 import { type Adapter, defaultLimits, type Traffic } from "@agent-rollcall/core"
-import { parseObject, recognises, splitLines } from "@agent-rollcall/node/internal"
+import { parseObject, recognises, splitEitherWay } from "@agent-rollcall/node/internal"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { constants } from "node:os"
@@ -40,16 +40,25 @@ const DRAIN_MS = 250
 const CANNOT_RUN = 126
 const NOT_FOUND = 127
 
-/** Returns a function that records a last line with no line end. */
-function pass(from: Readable, to: Writable, onLine: (text: string) => void): () => void {
-  const onTooLong = () => onLine(`A line of more than ${defaultLimits.lineBytes} bytes was left out.`)
-  const lines = splitLines(defaultLimits.lineBytes, { onLine, onTooLong })
-  from.on("data", lines.write).on("end", lines.end)
+/** Returns a function that records what is left of a last message. */
+function pass(from: Readable, to: Writable, onMessage: (text: string) => void): () => void {
+  const { lineBytes } = defaultLimits
+  const messages = splitEitherWay(lineBytes, {
+    onMessage,
+    // The reason may quote a piece of a secret, which nothing would recognise.
+    onProblem: (code) =>
+      onMessage(
+        code === "line_too_long"
+          ? `A line of more than ${lineBytes} bytes was left out.`
+          : "A message that was torn, or had no Content-Length header, was left out.",
+      ),
+  })
+  from.on("data", messages.write).on("end", messages.end)
   from.on("error", () => to.end())
   // The writer learns that its reader has gone, as it would with nothing between them.
   to.on("error", () => from.destroy())
   from.pipe(to)
-  return lines.end
+  return messages.end
 }
 
 /** A process that the provider left behind may hold its stdout open for ever. A slow reader is waited for. */

@@ -140,3 +140,45 @@ export function framerOf(framing: Framing = "lines"): Framer {
   if (Object.hasOwn(FRAMERS, framing)) return FRAMERS[framing]
   throw new TypeError(`framing must be "lines" or "content-length", not ${JSON.stringify(framing)}.`)
 }
+
+/** Enough of a line's start to tell a header from JSON. */
+const TELLING = "content-length:".length
+const OPENS_HEADERS = /^content-(?:length|type):/i
+
+/**
+ * For one who stands between two programs, and is not told their framing. The first header or JSON decides it, and any
+ * chatter before that is given line by line.
+ */
+export function splitEitherWay(maxBytes: number, handlers: MessageHandlers): Splitter & Pick<Framer, "wrap"> {
+  const split = (framing: Framing): Splitter => FRAMERS[framing].split(maxBytes, handlers, String)
+  let splitter = split("lines")
+  let framing: Framing | undefined
+  let held = Buffer.alloc(0)
+  let isInChatter = false
+
+  function write(chunk: Buffer): void {
+    if (framing !== undefined) return splitter.write(chunk)
+    held = Buffer.concat([held, chunk])
+    while (held.length > 0) {
+      const lineEnd = held.indexOf(LF)
+      const start = isInChatter ? "" : held.toString("latin1", 0, TELLING)
+      if (OPENS_HEADERS.test(start)) splitter = split((framing = "content-length"))
+      else if (start.startsWith("{")) framing = "lines"
+      else if (!isInChatter && lineEnd === -1 && held.length < TELLING) return
+      isInChatter = lineEnd === -1
+      const piece = held.subarray(0, framing !== undefined || isInChatter ? undefined : lineEnd + 1)
+      held = held.subarray(piece.length)
+      splitter.write(piece)
+    }
+  }
+
+  return {
+    write,
+    end() {
+      splitter.write(held)
+      held = Buffer.alloc(0)
+      splitter.end()
+    },
+    wrap: (text) => framerOf(framing).wrap(text),
+  }
+}

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest"
-import { framerOf } from "../../src/live/framing.ts"
+import { framerOf, splitEitherWay } from "../../src/live/framing.ts"
 
 const { wrap, split } = framerOf("content-length")
 
@@ -76,4 +76,28 @@ describe("Content-Length framing", () => {
 
 it("names the framings that there are", () => {
   expect(() => framerOf("lsp")).toThrow('framing must be "lines" or "content-length", not "lsp".')
+})
+
+describe("with the framing untold", () => {
+  const framed = wrap('{"a":"é"}') + NEXT
+  it.each([
+    ["headers", framed, ['{"a":"é"}', '{"next":1}'], wrap("x")],
+    [
+      "a banner and headers",
+      `Starting, with no Content-Length: 3\n\n${NEXT}`,
+      ["Starting, with no Content-Length: 3", '{"next":1}'],
+      wrap("x"),
+    ],
+    ["lines", 'Hi\n{"a":1}\nContent-Length: 2\n{}', ["Hi", '{"a":1}', "Content-Length: 2", "{}"], "x\n"],
+    ["too little to tell", "Content", ["Content"], "x\n"],
+  ])("%s", (_, input, expected, answer) => {
+    const bytes = Buffer.from(input)
+    for (let size = 1; size <= bytes.length; size++) {
+      const got = []
+      const messages = splitEitherWay(100, { onMessage: (text) => got.push(text), onProblem: (code) => got.push(code) })
+      for (let at = 0; at < bytes.length; at += size) messages.write(bytes.subarray(at, at + size))
+      messages.end()
+      expect([got, messages.wrap("x")]).toEqual([expected, answer])
+    }
+  })
 })

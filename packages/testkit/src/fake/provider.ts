@@ -6,14 +6,14 @@ import { scriptsOf } from "./script.ts"
 import { serveExecutable, serveWebSocket } from "./transports.ts"
 
 /** These differ from one machine or release of an app to the next. */
-const ALWAYS_IGNORED = ["cwd", "clientInfo"]
+const ALWAYS_IGNORED = ["cwd", "workingDirectory", "clientInfo"]
 
 /** A recording's path, file URL, text or lines. */
 export type FakeSource = RecordingSource | { readonly text: string }
 
 /** The options of `fakeProvider`. */
 export interface FakeOptions {
-  /** Names of fields in which the client may differ from the recording, besides `cwd` and `clientInfo`. */
+  /** Names of fields in which the client may differ from the recording, besides its folder and `clientInfo`. */
   readonly ignore?: ReadonlyArray<string> | undefined
 }
 

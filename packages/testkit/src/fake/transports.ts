@@ -1,12 +1,13 @@
 // The two ways to reach a fake provider: an executable, and a WebSocket.
 
+import { defaultLimits } from "@agent-rollcall/core"
+import { splitEitherWay } from "@agent-rollcall/node/internal"
 import { once } from "node:events"
 import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { createServer as createHttpServer } from "node:http"
 import { createServer, type Socket } from "node:net"
 import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
-import { createInterface } from "node:readline"
 import type { Accept, ClientLine, Listener } from "./performance.ts"
 
 // The executable only relays its stdio to the process that made it, so all clients share one recording and one verdict.
@@ -31,7 +32,7 @@ require("node:readline")
   .createInterface({ input: socket })
   .on("line", (line) => {
     const message = JSON.parse(line)
-    if (typeof message === "string") process.stdout.write(message + "\\n")
+    if (typeof message === "string") process.stdout.write(message)
     else last = message
   })
   .on("close", leave)
@@ -52,21 +53,25 @@ function interpreterIn(folder: string): string {
   return link
 }
 
+/** It answers in the framing in which the client speaks. */
 function serveRelay(socket: Socket, accept: Accept): void {
   const line: ClientLine = {
-    write: (text) => socket.write(`${JSON.stringify(text)}\n`),
+    write: (text) => socket.write(`${JSON.stringify(messages.wrap(text))}\n`),
     end: (exit, complaint) => socket.end(`${JSON.stringify({ ...exit, complaint })}\n`),
   }
   let listener: Listener | undefined
-  const onEnd = () => listener?.onEnd()
-  createInterface({ input: socket })
-    .on("line", (text) => {
+  const messages = splitEitherWay(defaultLimits.lineBytes, {
+    onMessage(text) {
       if (listener === undefined) listener = accept(line, JSON.parse(text))
-      else if (text.trim() !== "") listener.onText(text)
-    })
-    .on("close", onEnd)
-    .on("error", onEnd)
-  socket.on("error", onEnd)
+      else listener.onText(text)
+    },
+    onProblem: (_code, problem) => listener?.onText(problem),
+  })
+  function onEnd(): void {
+    messages.end()
+    listener?.onEnd()
+  }
+  socket.on("data", messages.write).on("end", onEnd).on("error", onEnd)
 }
 
 export async function serveExecutable(accept: Accept): Promise<{ bin: string; close: () => Promise<void> }> {

@@ -141,3 +141,11 @@ test("the executable runs where the path of Node has a space", async () => {
   const fake = await serve([got({ n: 1 }), { rollcall: "end", cause: "process_exited", exit: { code: 0 } }])
   expect(await run(fake, [])).toEqual({ exit: [0, null], stdout: '{"n":1}\n', stderr: "" })
 })
+
+test("a client that writes Content-Length headers is answered with them", async () => {
+  const fake = await serve([sent({ id: 1, method: "a" }), got({ id: 1, result: "é" })])
+  const child = spawn(fake.bin, ["--stdio"], { env: {} })
+  child.stdin.end('Content-Length: 21\r\n\r\n{"id":7,"method":"a"}')
+  expect(await text(child.stdout)).toBe('Content-Length: 22\r\n\r\n{"id":7,"result":"é"}')
+  await fake.close()
+})
