@@ -5,7 +5,7 @@ import { callKey, type Context, recall, type Scene, threadOf } from "./memory.ts
 import type { ToolStart } from "./wire.ts"
 
 const STARTED = /^<command started in (detached )?background with shellId: ([^\n>]{1,200})>/
-const STILL_RUNNING = /<command with shellId: ([^\n>]{1,200}) is still running[^\n>]{0,600}>/
+const STILL_RUNNING = /<command with shellId: ([^\n>]{1,200}) is still running/
 const EXITED = /<shellId: ([^\n>]{1,200}) completed with exit code (-?\d+)>/
 const STOPPED = /^<command with id: ([^\n>]{1,200}) stopped>/
 export const SHELL_PHRASES = [STARTED, STILL_RUNNING, EXITED, STOPPED]

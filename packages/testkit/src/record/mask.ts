@@ -1,5 +1,6 @@
 // Takes the secrets, and if asked the prose, out of a frame.
 
+import { fieldsOf, parseJson } from "@agent-rollcall/core/adapter"
 import { isSecretName, lastKeyMark } from "@agent-rollcall/core/internal/secrets"
 import { isAgentPath, isIdField, isKindField, leavesOf, rewrite, type TextPlace } from "./fields.ts"
 import { BLANKED } from "./placeholders.ts"
@@ -100,12 +101,12 @@ export function frameMasker(secrets: Secrets, streams: Streams): (frame: unknown
 
 const TOKEN = /^[\w$./:@[\]-]{1,200}$/
 const STRUCTURE =
-  /(?:name|tool|model|source|reason|flags|phase|version|behavior|decision|mode|policy|category|cause|effort)$|^(?:jsonrpc|finish|key|runKey|to|recipient|waitingOn|endedWithRun|variant)$/i
+  /(?:name|tool|model|source|reason|flags|phase|version|behavior|decision|mode|policy|category|cause|effort)$|^(?:jsonrpc|finish|key|runKey|to|recipient|waitingOn|endedWithRun|variant|delivery)$/i
 const UUID_OR_TIME = /^(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+))$/
 const FILE_NAME = /^file_?name$/i
 const FIELD_NAME = /^[\w$:[\]-]{1,100}$/
 /** Its fields are named after models, such as `claude-3.5` or `vendor/model`, by which their usage is priced. */
-const BY_MODEL = /^model_?usage$/i
+const BY_MODEL = /^model_?(?:usage|metrics)$/i
 
 /** These names are too common to tell by themselves. Undefined for any other. */
 function isStructureThere(text: string, field: string, { holder, holderName }: TextPlace): boolean | undefined {
@@ -149,6 +150,8 @@ export function blank(value: unknown, phrases: ReadonlyArray<RegExp>): unknown {
       (BY_MODEL.test(holderName) ? TOKEN : FIELD_NAME).test(name) ? name : `${BLANKED}${++names}`,
     text(text, field, place) {
       if (isStructure(text, field, place)) return text
+      // Copilot tells of a task in a text that is JSON.
+      if (field === "taskJson") return JSON.stringify(blank(fieldsOf(parseJson(text)), phrases))
       if (field === "userAgent") return text.replace(/\s.*/s, "")
       return phrases.map((phrase) => text.match(phrase)?.[0] ?? "").join("") + BLANKED
     },

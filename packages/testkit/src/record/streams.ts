@@ -119,11 +119,11 @@ class Stream {
 
 const NAMES_A_THREAD = [/^(?:thread|session|conversation)_?id$/i, /^parent_?tool_?(?:use|call)_?id$/i]
 const NAMES_A_STREAM =
-  /^(?:(?:agent|item|part|(?:assistant)?message|(?:tool_?)?call|process|terminal)_?id|\w*index|ordinal|field|stream)$/i
-const DELTA_KIND = /delta|chunk/i
+  /^(?:(?:agent|item|part|reasoning|(?:assistant)?message|(?:tool_?)?call|process|terminal)_?id|\w*index|ordinal|field|stream)$/i
+const DELTA_KIND = /delta|chunk|shell_output/i
 const DELTA_FIELD = /delta/i
-const STREAMED_TEXT = /delta|^(?:text|thinking|partial_json|chunk|content|arguments)$/i
-const ENDS_A_TURN = /^(?:turn\/completed|message_stop|session\.idle)$/
+const STREAMED_TEXT = /delta|^(?:text|thinking|partial_json|partialOutput|chunk|content|arguments)$/i
+const ENDS_A_TURN = /^(?:turn\/completed|message_stop|assistant\.turn_end|session\.idle)$/
 /** A command may print on after its turn. */
 const OUTLIVES_A_TURN = /output/i
 

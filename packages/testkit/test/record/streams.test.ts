@@ -23,6 +23,10 @@ const claude = (parent, delta) => ({
 const acp = (sessionId, update) => ({ method: "session/update", params: { sessionId, update } })
 const chunk = (sessionId, text, sessionUpdate = "agent_message_chunk") =>
   acp(sessionId, { sessionUpdate, content: { type: "text", text } })
+const copilot = (agentId, type, data) => ({
+  method: "session.event",
+  params: { sessionId: "s", event: { type, data, agentId } },
+})
 
 /** Each makes the frame for one piece of a thread's text. */
 const WIRES = {
@@ -39,6 +43,11 @@ const WIRES = {
     type: "message.part.delta",
     properties: { sessionID: "s", messageID: "m", partID, field: "text", delta },
   }),
+  "Copilot's message": (thread, deltaContent) =>
+    copilot(thread, "assistant.message_delta", { messageId: "m", deltaContent }),
+  "Copilot's reasoning": (reasoningId, deltaContent) =>
+    copilot("a", "assistant.reasoning_delta", { reasoningId, deltaContent }),
+  "Copilot's shell output": (toolCallId, text) => copilot("a", "tool.shell_output", { toolCallId, text }),
   "ACP's message": chunk,
   "ACP's thought beside its message": (thread, text) =>
     chunk("s", text, thread === "a" ? "agent_thought_chunk" : undefined),
@@ -48,6 +57,7 @@ const WIRES = {
 
 function pieceIn(frame) {
   const { params, event, properties } = frame
+  if (params?.event) return params.event.data.deltaContent ?? params.event.data.text
   const content = params?.update?.content
   const { text, thinking, partial_json } = event?.delta ?? content?.content ?? content ?? {}
   return text ?? thinking ?? partial_json ?? (params ?? properties).delta
