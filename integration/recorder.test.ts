@@ -2,6 +2,7 @@ import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { acp } from "@agent-rollcall/acp-adapter"
+import { copilot } from "@agent-rollcall/copilot-adapter"
 import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { replay } from "@agent-rollcall/node"
 import { parseEntries } from "@agent-rollcall/node/internal"
@@ -62,7 +63,7 @@ const ofFrames = recordings.map(({ frames, ...rest }) => ({
   entries: frames.map((frame) => ({ kind: "inbound", frame })),
 }))
 
-const ofEntries = [opencode, acp].flatMap((adapter) => {
+const ofEntries = [opencode, acp, copilot].flatMap((adapter) => {
   const home = new URL(`../recordings/${adapter.name}/`, import.meta.url)
   return readdirSync(home)
     .filter((file) => file.endsWith(".jsonl"))

@@ -105,8 +105,8 @@ const STRUCTURE =
 const UUID_OR_TIME = /^(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[+-][\d:]+))$/
 const FILE_NAME = /^file_?name$/i
 const FIELD_NAME = /^[\w$:[\]-]{1,100}$/
-/** Its fields are named after models, such as `claude-3.5` or `vendor/model`, by which their usage is priced. */
-const BY_MODEL = /^model_?(?:usage|metrics)$/i
+/** Its fields are named after models, such as `vendor/model-3.5`, or in ACP's `_meta` after vendors' addresses. */
+const BY_TOKEN = /^(?:model_?(?:usage|metrics)|_meta)$/i
 
 /** These names are too common to tell by themselves. Undefined for any other. */
 function isStructureThere(text: string, field: string, { holder, holderName }: TextPlace): boolean | undefined {
@@ -147,13 +147,14 @@ export function blank(value: unknown, phrases: ReadonlyArray<RegExp>): unknown {
   return rewrite(value, {
     // A name may be a file's path, or a question.
     name: (name, holderName) =>
-      (BY_MODEL.test(holderName) ? TOKEN : FIELD_NAME).test(name) ? name : `${BLANKED}${++names}`,
+      (BY_TOKEN.test(holderName) ? TOKEN : FIELD_NAME).test(name) ? name : `${BLANKED}${++names}`,
     text(text, field, place) {
       if (isStructure(text, field, place)) return text
       // Copilot tells of a task in a text that is JSON.
       if (field === "taskJson") return JSON.stringify(blank(fieldsOf(parseJson(text)), phrases))
       if (field === "userAgent") return text.replace(/\s.*/s, "")
-      return phrases.map((phrase) => text.match(phrase)?.[0] ?? "").join("") + BLANKED
+      // Two dialects may look for the same word, which would not be one if it stood twice.
+      return [...new Set(phrases.map((phrase) => text.match(phrase)?.[0] ?? ""))].join("") + BLANKED
     },
   })
 }
