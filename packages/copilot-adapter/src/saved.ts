@@ -1,6 +1,6 @@
 // The sessions that Copilot saves. One file, `session-state/SESSION/events.jsonl`, has the events of a whole tree.
 
-import { fieldsOf, type SavedSessions, type SavedThread, textOf } from "@agent-rollcall/core/adapter"
+import { fieldsOf, parseJson, type SavedSessions, type SavedThread, textOf } from "@agent-rollcall/core/adapter"
 import { translate } from "./translate.ts"
 import { isEvent } from "./wire.ts"
 
@@ -34,7 +34,10 @@ export const saved: SavedSessions = {
     const id = sessionIn(path)
     return id === undefined ? undefined : { id, parentId: null }
   },
-  hasOwnFile: () => false,
+  childIn(text) {
+    const row = text.includes('"subagent.started"') ? parseJson(text) : undefined
+    return isEvent(row) && row.type === "subagent.started" ? textOf(row.agentId) : undefined
+  },
   open(memory, _files, wants) {
     const context = { shared: memory, local: memory, wants, isSaved: true }
     return ({ id: sessionId }) => ({

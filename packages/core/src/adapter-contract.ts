@@ -233,6 +233,11 @@ export interface SavedSessions {
   readonly cluesIn?: (path: string) => PathClues | undefined
   /** Whether the provider saves a file for this child, so that one which is not found is missing. */
   readonly hasOwnFile?: (child: RegisterSignal) => boolean
+  /**
+   * For a provider that saves whole children in their root's file: the id of the child that this row begins. A listing
+   * asks it of every row, so it gets the text, and can spare the parsing.
+   */
+  readonly childIn?: (text: string) => string | undefined
   /** A small JSON file that says more about this one. */
   readonly companionOf?: (path: string, thread: SavedThread) => string | undefined
   /**

@@ -1,7 +1,10 @@
 import { defaultLimits, type Environment } from "@agent-rollcall/core"
 import { homedir } from "node:os"
 import { join } from "node:path"
-import { familiesOf, passes } from "./family.ts"
+import { decode } from "../transcript/decode.ts"
+import { splitRows } from "../transcript/frames.ts"
+import { breathe, chunksOf, problemWith } from "./disk.ts"
+import { familiesOf, type Family, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
 import type { SearchOptions } from "./options.ts"
 import { makeSearch, suspectsIn, UNKNOWN_FORMAT } from "./search.ts"
@@ -25,11 +28,36 @@ export interface SavedSession {
   readonly startedAt: number | null
   /** When one of its files was last written. */
   readonly updatedAt: number
-  /** The subagents that have a file. */
+  /** The subagents that have a file, or that are saved whole in the root's. */
   readonly subagents: number
 }
 
-/** The sessions in the providers' usual homes that have subagents, the latest first. It reads only the heads of files. */
+async function countSubagents({ top, files }: Family, { signal, onProblem }: SearchOptions): Promise<number> {
+  const ids = new Set(files.flatMap(({ thread }) => (thread.isInternal ? [] : thread.id)))
+  const { path, saved } = top
+  if (saved.childIn === undefined) return ids.size - 1
+  const rows = splitRows(defaultLimits.lineBytes, (text) => {
+    const id = text === null ? undefined : saved.childIn?.(text)
+    if (id !== undefined) ids.add(id)
+  })
+  try {
+    for await (const chunk of decode(chunksOf(path))) {
+      signal?.throwIfAborted()
+      rows.write(chunk)
+      await breathe()
+    }
+    rows.end()
+  } catch (error) {
+    const problem = problemWith(path, error)
+    onProblem?.(problem)
+  }
+  return ids.size - 1
+}
+
+/**
+ * The sessions in the providers' usual homes that have subagents, the latest first. It reads only the heads of files,
+ * unless a provider saves its children in their root's.
+ */
 export async function listSessions(options: ListSessionsOptions): Promise<Array<SavedSession>> {
   checkAdapters("listSessions", options)
   const { adapters, provider, env = process.env, userHome = homedir() } = options
@@ -44,19 +72,22 @@ export async function listSessions(options: ListSessionsOptions): Promise<Array<
       if (problem === undefined) options.onProblem?.({ path, message: UNKNOWN_FORMAT })
     }
   }
-  return familiesOf(threads)
-    .filter((family) => family.top.thread.parentId === null && passes(family, options))
-    .map(({ rootId, top: { adapter, path, thread }, files, startedAt, updatedAt }) => ({
+  const sessions: Array<SavedSession> = []
+  for (const family of familiesOf(threads).toReversed()) {
+    const { adapter, path, thread } = family.top
+    if (thread.parentId !== null || !passes(family, options)) continue
+    const subagents = await countSubagents(family, options)
+    if (subagents <= 0) continue
+    sessions.push({
       provider: adapter.name,
-      id: rootId,
+      id: family.rootId,
       path,
       title: thread.title,
       cwd: thread.cwd,
-      startedAt,
-      updatedAt: Math.floor(updatedAt),
-      subagents: new Set(files.flatMap((file) => (file.thread.isInternal ? [] : file.thread.id))).size - 1,
-    }))
-    .filter(({ subagents }) => subagents > 0)
-    .toReversed()
-    .toSorted((a, b) => b.updatedAt - a.updatedAt)
+      startedAt: family.startedAt,
+      updatedAt: Math.floor(family.updatedAt),
+      subagents,
+    })
+  }
+  return sessions.toSorted((a, b) => b.updatedAt - a.updatedAt)
 }

@@ -51,6 +51,10 @@ async function historyIn(files: ReadonlyArray<ThreadFile>, child: ChildRef, line
 
 const partial = (history: History | undefined): History | undefined => history && { ...history, isWhole: false }
 
+/** The thread in whose file the whole of this child is saved. */
+const holderOf = ({ saved }: Adapter, { threadId, rootThreadId }: ChildRef): string =>
+  saved?.childIn === undefined ? threadId : rootThreadId
+
 // ---- In a provider's home
 
 /** An id is only compared with what a path tells, and never made into one. */
@@ -89,9 +93,12 @@ export function savedTranscripts(adapter: Adapter, options: SavedTranscriptsOpti
   return async (child) => {
     if (saved === undefined || child.provider !== name) return undefined
     const { env = process.env, home = saved.home(env, env.HOME || env.USERPROFILE || homedir()) } = options
-    const { named, nameless } = await pathsThatMayHold(saved, home, child.threadId)
+    const holderId = holderOf(adapter, child)
+    const { named, nameless } = await pathsThatMayHold(saved, home, holderId)
     const found = await examine(adapter, named.length > 0 ? named : nameless, lineBytes)
-    const history = await historyIn(filesOf(child, found), child, lineBytes)
+    const files =
+      holderId === child.threadId ? filesOf(child, found) : found.threads.filter(({ thread }) => thread.id === holderId)
+    const history = await historyIn(files, child, lineBytes)
     const unread = named.length > 0 ? found.others.find(({ kind }) => kind !== "empty") : undefined
     if (unread === undefined) return history
     if (history !== undefined || typeof unread.kind !== "object") return partial(history)
@@ -110,7 +117,7 @@ function mayEndEarly(history: History | undefined): boolean {
 /** The children of a session that is followed keep up with their files, so those may have grown. */
 export function transcriptsInFiles(lineBytes: number, isFollowed: boolean): TranscriptsInFiles {
   return (adapter, files) => async (child) => {
-    const own = files.read.filter(({ id }) => id === child.threadId)
+    const own = files.read.filter(({ id }) => id === holderOf(adapter, child))
     // A child with no file of its own may be quoted in its relatives'.
     const wanted = own.length > 0 ? own : files.read
     const paths = wanted.map(({ path }) => path)
