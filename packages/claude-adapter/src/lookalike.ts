@@ -7,6 +7,10 @@ export const isQwens = ({ qwen_code_version: version, response }: Fields): boole
   version !== undefined ||
   (response !== undefined && "can_handle_can_use_tool" in fieldsOf(fieldsOf(fieldsOf(response).response).capabilities))
 
+/** Its saved rows have Claude's outer fields too. */
+export const isQwensRow = (row: Fields): boolean =>
+  Array.isArray(fieldsOf(row.message).parts) || (row.type === "system" && "systemPayload" in row)
+
 const REFUSAL =
   "This is Qwen Code's stream-json and not Claude Code's, so its subagents are not read. Run `qwen --acp`, and use the ACP adapter."
 

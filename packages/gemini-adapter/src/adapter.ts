@@ -1,8 +1,17 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
+import { files } from "./files.ts"
+import { readerOf } from "./reader.ts"
 
-/** Claims no frame yet. */
+const NOT_LIVE = "The gemini adapter reads only saved sessions. Run `gemini --acp`, and use the ACP adapter."
+
+/** Reads the sessions that Gemini CLI saves. For a Gemini CLI that is running, use the ACP adapter. */
 export const gemini: Adapter = {
   name: "gemini",
   detect: () => false,
-  open: () => ({ translate: () => ({ threadId: null, signals: [] }) }),
+  // To take frames in silence would claim that they show no subagent.
+  open: () => ({ translate: () => ({ threadId: null, signals: [], problem: NOT_LIVE }) }),
+  saved: {
+    ...files,
+    open: (memory, _found, wants) => (file) => readerOf({ file, memory, wants }),
+  },
 }

@@ -9,6 +9,7 @@ import {
   textOf,
 } from "@agent-rollcall/core/adapter"
 import { basename, dirname, join } from "node:path"
+import { isQwensRow } from "../lookalike.ts"
 import { contentText } from "../messages.ts"
 import { timeOfRow } from "./rows.ts"
 
@@ -42,7 +43,7 @@ export function identify(head: ReadonlyArray<unknown>, path: string | null): Sav
   const rows = head.map(fieldsOf).filter(isOfConversation)
   const [first] = rows
   const sessionId = textOf(first?.sessionId)
-  if (first === undefined || sessionId === undefined) return undefined
+  if (first === undefined || sessionId === undefined || rows.some(isQwensRow)) return undefined
   const name = basename(path ?? "")
   const namedId = CHILD_FILE.exec(name)?.[1]
   const childId = textOf(first.agentId) ?? namedId

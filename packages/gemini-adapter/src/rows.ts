@@ -1,0 +1,107 @@
+// What one saved row says. A message is written again, whole and under the same id, each time that it changes.
+
+import {
+  type Fields,
+  fieldsOf,
+  type Memory,
+  type SavedFile,
+  type Signal,
+  textOf,
+  type Wants,
+} from "@agent-rollcall/core/adapter"
+import { nullish, shapeChecker, WireCount } from "@agent-rollcall/core/internal/shapes"
+import * as Schema from "effect/Schema"
+
+export interface Context {
+  readonly file: SavedFile
+  /** The same for all files of a session. */
+  readonly memory: Memory
+  readonly wants: Wants | undefined
+}
+
+const Anything = Schema.optional(Schema.Unknown)
+
+const ToolCall = Schema.Struct({
+  id: Schema.String,
+  name: Schema.String,
+  status: Schema.String,
+  timestamp: nullish(Schema.String),
+  agentId: nullish(Schema.String),
+  args: Anything,
+  result: Anything,
+  resultDisplay: Anything,
+})
+export type ToolCall = typeof ToolCall.Type
+
+const Count = nullish(WireCount)
+
+const Message = Schema.Struct({
+  id: Schema.String,
+  type: Schema.String,
+  timestamp: Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined)),
+  content: Anything,
+  model: nullish(Schema.String),
+  thoughts: nullish(Schema.Array(Schema.Unknown)),
+  tokens: nullish(
+    Schema.Struct({ input: WireCount, output: WireCount, cached: Count, thoughts: Count, tool: Count, total: Count }),
+  ),
+  toolCalls: nullish(Schema.Array(ToolCall)),
+})
+export type Message = typeof Message.Type
+
+export const checkMessage = shapeChecker(Message)
+
+export const timeOf = (value: unknown): number | undefined => Date.parse(textOf(value) ?? "") || undefined
+
+/** A message keeps its first time, while a call's moves on when it ends. */
+export const latestTimeIn = ({ timestamp, toolCalls }: Message): number =>
+  (toolCalls ?? []).reduce((latest, call) => Math.max(latest, timeOf(call.timestamp) ?? 0), Date.parse(timestamp))
+
+/** Content is a text, a part or a list of either. */
+export const textsIn = (content: unknown): Array<string> =>
+  [content]
+    .flat()
+    .flatMap((part) => textOf(part) ?? (fieldsOf(part).thought ? [] : (textOf(fieldsOf(part).text) ?? [])))
+
+/** What a person typed. Gemini's own context and the results of tools are user messages too. */
+export function promptIn({ type, content, displayContent }: Fields): string | undefined {
+  const texts = type === "user" ? textsIn(displayContent ?? content) : []
+  return textOf(texts.find((text) => !/^\s*<(?:session_context|hook_context|state_snapshot)>/.test(text))?.trim())
+}
+
+/** Gemini also saves messages that no model wrote, as when it shortens its history. */
+export const isReply = ({ type, model, tokens }: Message): boolean => type === "gemini" && Boolean(model ?? tokens)
+
+export const isOver = ({ status }: ToolCall): boolean =>
+  status === "success" || status === "error" || status === "cancelled"
+
+export function outputOf({ result }: ToolCall): string {
+  const responses = [result].flat().map((part) => fieldsOf(fieldsOf(fieldsOf(part).functionResponse).response))
+  const said = responses.flatMap(({ output, error }) => textOf(error) ?? textOf(output) ?? [])
+  return [...said, ...textsIn(result)].join("\n")
+}
+
+/** Null tokens say that the figure has not come. A message that only holds calls has none to come. */
+export function spendIn({ id: messageId, tokens: figure, model }: Message, id: string): Array<Signal> {
+  if (figure === undefined) return []
+  const reasoningTokens = figure?.thoughts ?? 0
+  const inputTokens = (figure?.input ?? 0) + (figure?.tool ?? 0)
+  const outputTokens = (figure?.output ?? 0) + reasoningTokens
+  const cachedInputTokens = Math.min(figure?.cached ?? 0, inputTokens)
+  const tokens = { inputTokens, cachedInputTokens, outputTokens, ...(reasoningTokens > 0 && { reasoningTokens }) }
+  const exact = figure === null || inputTokens + outputTokens === figure.total
+  return [{ type: "call", id, messageId, tokens, exact, model }]
+}
+
+/** A child hands in one argument, whose form its definition decides. The built-in generalist's is `{ response }`. */
+export function resultIn(value: unknown): string | undefined {
+  const values = Object.values(fieldsOf(value))
+  const [only] = values
+  if (values.length === 1 && typeof only === "string") return only
+  try {
+    return typeof value === "string" ? value : JSON.stringify(value)
+  } catch {
+    // It is nested too deep to print.
+    return undefined
+  }
+}
