@@ -209,6 +209,37 @@ export interface PathClues {
   readonly startedBetween?: readonly [earliest: number, latest: number] | undefined
 }
 
+/** A frame that is made from what a provider saved. It reaches the thread's `RowReader` as a row. */
+export interface SavedFrame {
+  /** In epoch milliseconds. The frames of a session's threads are merged by it, and each thread's keep their order. */
+  readonly at: number
+  readonly frame: Fields
+}
+
+/** Runs one `SELECT` on a SQLite database. Rows are fetched as they are taken, and a blob comes as text. */
+export type QueryDatabase = (sql: string, ...params: ReadonlyArray<string>) => AsyncIterable<Fields>
+
+/** A thread in a provider's database. */
+export interface DatabaseThread extends SavedThread {
+  readonly updatedAt: number
+  /** Reads its history, oldest first. */
+  readonly frames: () => AsyncIterable<SavedFrame>
+}
+
+/** How to read the sessions that a provider keeps in SQLite. */
+export interface SavedDatabase {
+  /** The names of the files that are opened when a folder is searched. */
+  readonly fileName: RegExp
+  /** One more file that the environment names, absolute or relative to the home. */
+  readonly fileIn?: (env: Environment) => string | undefined
+  /** Every thread, or the one with this id, with no history read yet. Undefined if these tables are not the provider's. */
+  readonly threads: (
+    query: QueryDatabase,
+    tables: ReadonlySet<string>,
+    id?: string,
+  ) => AsyncIterable<DatabaseThread> | undefined
+}
+
 /** How to find and read the sessions that a provider saves. The core does all the I/O. */
 export interface SavedSessions {
   /** The folder in which the provider usually saves. */
@@ -238,6 +269,12 @@ export interface SavedSessions {
    * asks it of every row, so it gets the text, and can spare the parsing.
    */
   readonly childIn?: (text: string) => string | undefined
+  /**
+   * For a row that is a whole thread, such as an export: the frames to read in its place. Of several for one thread, the
+   * longest counts. Undefined for any other row.
+   */
+  readonly framesIn?: (row: unknown) => Iterable<SavedFrame> | undefined
+  readonly database?: SavedDatabase
   /** A small JSON file that says more about this one. */
   readonly companionOf?: (path: string, thread: SavedThread) => string | undefined
   /**

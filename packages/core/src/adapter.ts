@@ -22,7 +22,17 @@ export type {
   ScenarioWriter,
   Stage,
 } from "./scenario.ts"
-export type { PathClues, RowReader, SavedFile, SavedSessions, SavedThread } from "./adapter-contract.ts"
+export type {
+  DatabaseThread,
+  PathClues,
+  QueryDatabase,
+  RowReader,
+  SavedDatabase,
+  SavedFile,
+  SavedFrame,
+  SavedSessions,
+  SavedThread,
+} from "./adapter-contract.ts"
 export type {
   ActiveSignal,
   BillReading,

@@ -1,6 +1,7 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
 import { openControl } from "./control.ts"
 import { REFUSAL } from "./parts.ts"
+import { saved } from "./saved/sessions.ts"
 import { NO_TITLE } from "./spend.ts"
 import { STOPPED_CALL } from "./tasks.ts"
 import { detect, sent, translate } from "./translate.ts"
@@ -14,5 +15,6 @@ export const opencode: Adapter = {
     const context = { shared, local, wants }
     return { translate: (frame) => translate(frame, context), sent }
   },
+  saved,
   control: (context) => openControl(context),
 }

@@ -56,12 +56,13 @@ function momentsOf({ info: value, parts }: Fields): Array<Moment> {
 }
 
 /** In the order of their times, since tools run side by side, and a prompt may come in the middle of a step. */
-export const eventsOf = (history: ReadonlyArray<Fields>): Array<Event> =>
+export const momentsIn = (history: ReadonlyArray<Fields>): Array<Moment> =>
   history
     .flatMap(momentsOf)
     .sort((a, b) => a.at - b.at)
     .filter(({ end }, index, all) => end === undefined || end !== all[index + 1]?.event)
-    .map(({ event }) => event)
+
+export const eventsOf = (history: ReadonlyArray<Fields>): Array<Event> => momentsIn(history).map(({ event }) => event)
 
 function scratchMemory(): Memory {
   const map = new Map<string, string>()

@@ -9,7 +9,7 @@ import { codeCache } from "./code-cache.ts"
 const filename = join(__dirname, "main.js")
 const descriptor = openSync(filename, "r")
 const { ino, size, ctimeMs } = fstatSync(descriptor)
-const source = `(function (require) {${readFileSync(descriptor, "utf8")}\n})`
+const source = `(function (require, __filename) {${readFileSync(descriptor, "utf8")}\n})`
 closeSync(descriptor)
 
 // Each command runs other code, and its help next to none of it.
@@ -23,4 +23,4 @@ const script = new Script(source, { filename, ...(cachedData && { cachedData }) 
 if (cachedData === undefined || script.cachedDataRejected) {
   process.on("exit", (code) => code === 0 && cache?.write(script.createCachedData()))
 }
-script.runInThisContext()(require)
+script.runInThisContext()(require, filename)

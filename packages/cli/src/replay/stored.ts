@@ -15,9 +15,8 @@ export async function mayBeRead(path: string, reading: InputOptions & { readonly
   if (path === STDIN) return true
   if (reading.follow) return isSavedPath(path, reading)
   const stats = await stat(path).catch(() => null)
-  if (stats === null) return false
   // A pipe can be read only once.
-  if (!stats.isFile() && !stats.isDirectory()) return true
+  if (stats !== null && !stats.isFile() && !stats.isDirectory()) return true
 
   const { adapters, provider, filters } = reading
   const aside = createRollcall()

@@ -94,8 +94,11 @@ export interface Walk {
   readonly named: (among: string, names: ReadonlySet<string>) => Generator<string>
 }
 
-/** Gives the JSON files under a folder. Over all calls it enters no folder twice. A missing folder is empty. */
-export function makeWalk(onProblem: (problem: PathProblem) => void): Walk {
+/**
+ * Gives the JSON files under a folder, and those that `isDatabase` knows by name. Over all calls it enters no folder
+ * twice. A missing folder is empty.
+ */
+export function makeWalk(onProblem: (problem: PathProblem) => void, isDatabase = (_name: string) => false): Walk {
   const entered = new Set<string>()
 
   function* visit(folder: string, entry: Dirent, realFolder: string): Generator<string> {
@@ -107,7 +110,7 @@ export function makeWalk(onProblem: (problem: PathProblem) => void): Walk {
       if ((realFolder + sep).startsWith(real.endsWith(sep) ? real : real + sep)) {
         onProblem({ path, message: "This link leads back to a folder that holds it, and is skipped." })
       } else yield* enter(path, real)
-    } else if (JSON_FILE.test(entry.name)) {
+    } else if (JSON_FILE.test(entry.name) || isDatabase(entry.name)) {
       if (kind.isFile()) yield path
       else onProblem({ path, message: "This is a pipe, a socket or a device, and is skipped." })
     }
@@ -120,7 +123,11 @@ export function makeWalk(onProblem: (problem: PathProblem) => void): Walk {
   }
 
   function* visitAll(folder: string, real: string, isWanted?: (name: string) => boolean): Generator<string> {
-    for (const entry of readdirSync(folder, { withFileTypes: true }).toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+    const entries = readdirSync(folder, { withFileTypes: true }).toSorted((a, b) => (a.name < b.name ? -1 : 1))
+    // The folders beside a provider's database hold its snapshots and worktrees of whole projects.
+    const isHome = entries.some(({ name }) => isDatabase(name))
+    for (const entry of entries) {
+      if (isHome && entry.isDirectory()) continue
       try {
         if (isWanted?.(entry.name) ?? true) yield* visit(folder, entry, real)
       } catch (error) {

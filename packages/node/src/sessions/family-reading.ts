@@ -6,6 +6,7 @@ import { decodeWhole } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { parseObject } from "../transcript/frames.ts"
 import { isMissing, problemWith } from "./disk.ts"
+import { Documents } from "./documents.ts"
 import { type Family, partsIn, type ThreadFile } from "./family.ts"
 import type { PathProblem } from "./options.ts"
 import { ThreadParts } from "./parts.ts"
@@ -60,6 +61,7 @@ export class FamilyReading {
   readonly player: SessionPlayer
   readonly #reading: PathReading
   readonly #adapter: Adapter
+  readonly #documents: Documents
   readonly #files: FilesRead = { read: [] }
   readonly #described = new Map<string, SavedFile>()
   readonly #threads = new Map<string, { readonly id: string; readonly parts: ThreadParts }>()
@@ -68,6 +70,7 @@ export class FamilyReading {
     for (const [key, files] of partsIn(family)) this.#described.set(key, withCompanion(files, reading.onProblem))
     const transcriptSource = reading.transcriptsIn?.(family.top.adapter, this.#files)
     this.player = playSession(reading.rollcall, family.top, [...this.#described.values()], reading, transcriptSource)
+    this.#documents = new Documents(this.player, family.top.saved, reading.rollcall.limits.lineBytes)
     this.#reading = reading
     this.#adapter = family.top.adapter
     reading.sessions++
@@ -85,11 +88,12 @@ export class FamilyReading {
       let thread = this.#threads.get(key)
       if (thread === undefined) {
         const file = this.#described.get(key) ?? withCompanion(files, this.#reading.onProblem)
-        thread = { id: file.id, parts: new ThreadParts(this.#reading, this.player.begin(file)) }
+        thread = { id: file.id, parts: new ThreadParts(this.#reading, this.#documents.begin(file)) }
         this.#threads.set(key, thread)
       }
       await thread.parts.read(files)
     }
+    await this.#documents.play(() => this.#reading.advance(0))
   }
 
   /** Tells of what the session lacks. */

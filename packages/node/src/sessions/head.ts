@@ -35,6 +35,12 @@ export function checkAdapters(caller: string, options: Pick<SearchOptions, "adap
   throw new UnreadableInput("unknown_provider", message)
 }
 
+/** The adapters that have saved sessions, of those that are asked for. */
+export const saversOf = ({ adapters, provider }: Pick<SearchOptions, "adapters" | "provider">) =>
+  adapters.flatMap((adapter) =>
+    adapter.saved && (provider ?? adapter.name) === adapter.name ? [{ adapter, saved: adapter.saved }] : [],
+  )
+
 function identify(adapters: ReadonlyArray<Adapter>, rows: ReadonlyArray<Fields>, path: string | null) {
   for (const adapter of adapters) {
     const { saved } = adapter

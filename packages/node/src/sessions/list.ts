@@ -3,6 +3,7 @@ import { homedir } from "node:os"
 import { join } from "node:path"
 import { decode } from "../transcript/decode.ts"
 import { splitRows } from "../transcript/frames.ts"
+import { threadsInHomes } from "./databases.ts"
 import { breathe, chunksOf, problemWith } from "./disk.ts"
 import { familiesOf, type Family, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
@@ -21,7 +22,7 @@ export interface SavedSession {
   readonly provider: string
   /** The provider's id of the root, which `resume` takes. */
   readonly id: string
-  /** The root's file, for `replayPath`. */
+  /** For `replayPath`: the root's file, or for a session in a database `DATABASE/ID`. */
   readonly path: string
   readonly title: string | null
   readonly cwd: string | null
@@ -73,7 +74,7 @@ export async function listSessions(options: ListSessionsOptions): Promise<Array<
     }
   }
   const sessions: Array<SavedSession> = []
-  for (const family of familiesOf(threads).toReversed()) {
+  for (const family of familiesOf([...threads, ...(await threadsInHomes(options, env, userHome))]).toReversed()) {
     const { adapter, path, thread } = family.top
     if (thread.parentId !== null || !passes(family, options)) continue
     const subagents = await countSubagents(family, options)

@@ -56,11 +56,16 @@ export class PathReading implements SessionHooks {
   async *chunks(path: string, cursor?: { offset: number }): AsyncGenerator<Uint8Array> {
     for await (const chunk of chunksOf(path, cursor, CHUNK_BYTES)) {
       this.options.signal?.throwIfAborted()
-      this.#bytes += chunk.length
       yield chunk
-      await roomIn(this.rollcall)
-      await this.options.onProgress?.({ bytes: this.#bytes, totalBytes: Math.max(this.totalBytes, this.#bytes) })
+      await this.advance(chunk.length)
     }
+  }
+
+  /** Counts bytes as read, and waits for the store and `onProgress`. */
+  async advance(bytes: number): Promise<void> {
+    this.#bytes += bytes
+    await roomIn(this.rollcall)
+    await this.options.onProgress?.({ bytes: this.#bytes, totalBytes: Math.max(this.totalBytes, this.#bytes) })
   }
 
   /** A fault of the file becomes a problem. */

@@ -4,6 +4,7 @@ import { decode } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { digestsIn, knownLinesOf } from "../transcript/marks.ts"
 import { replayRecording } from "../transcript/replay.ts"
+import { databaseAt, NOT_FOLLOWED, replayDatabase } from "./databases.ts"
 import { chunksOf } from "./disk.ts"
 import { familiesOf, passes } from "./family.ts"
 import { readWhole, type Survey } from "./family-reading.ts"
@@ -25,9 +26,10 @@ export interface PathSummary {
   readonly problems: ReadonlyArray<PathProblem>
 }
 
-/** Whether a path is a folder or a saved file of the provider, and so more than a stream of bytes. It never rejects. */
+/** Whether a path is a folder, a database or a saved file of the provider, and so more than a stream of bytes. It never rejects. */
 export async function isSavedPath(path: string, options: Pick<SearchOptions, "adapters" | "provider">) {
   try {
+    if (await databaseAt(path, options)) return true
     const stats = statSync(path)
     if (!stats.isFile()) return stats.isDirectory()
     const head = await readHead(decode(chunksOf(path)), path, { ...options, lineBytes: defaultLimits.lineBytes })
@@ -37,8 +39,9 @@ export async function isSavedPath(path: string, options: Pick<SearchOptions, "ad
   }
 }
 
-async function readOthers(reading: PathReading, { threads, others }: Found): Promise<void> {
+async function readOthers(reading: PathReading, { threads, others, databases }: Found): Promise<void> {
   const { rollcall, options } = reading
+  for (const path of databases) await reading.attempt(path, () => replayDatabase(reading, { path }))
   const digests = await digestsIn(rollcall)
   for (const { path, kind } of others) {
     if (typeof kind === "object") reading.onProblem(kind)
@@ -58,7 +61,7 @@ async function readOthers(reading: PathReading, { threads, others }: Found): Pro
 }
 
 /**
- * Reads a provider's home, a folder, a saved file with the files of its descendants, or a recording. It never writes.
+ * Reads a provider's home, a folder, a database, a saved file with its descendants' files, or a recording. It never writes.
  * A file in a folder that cannot be read is a problem, and the others still count. It rejects if `path` itself is
  * missing or holds nothing to read.
  */
@@ -69,6 +72,17 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
     options,
     transcriptsInFiles(rollcall.limits.lineBytes, Boolean(options.follow)),
   )
+  async function summary(): Promise<PathSummary> {
+    await rollcall.flush()
+    const { sessions, files, lines, problems } = reading
+    return { sessions, files, lines, problems: [...problems.values()] }
+  }
+  const database = await databaseAt(path, options)
+  if (database !== undefined) {
+    if (options.follow) throw new UnreadableInput("unrecognised", NOT_FOLLOWED)
+    await replayDatabase(reading, database)
+    return summary()
+  }
   if (!(await isSavedPath(path, options))) {
     const stats = statSync(path)
     if (options.follow) throw new UnreadableInput("unrecognised", "Only a folder or a saved session can be followed.")
@@ -92,6 +106,10 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
     const all = [...families.flatMap(({ files }) => files), ...found.others]
     reading.totalBytes = all.reduce((sum, { bytes }) => sum + bytes, 0)
     if (options.follow) {
+      if (found.databases.length > 0 && found.threads.length === 0) {
+        throw new UnreadableInput("unrecognised", NOT_FOLLOWED)
+      }
+      for (const path of found.databases) reading.onProblem({ path, message: NOT_FOLLOWED })
       for (const { kind } of found.others) if (typeof kind === "object") reading.onProblem(kind)
       await follow(reading, first, survey)
     } else {
@@ -107,7 +125,5 @@ export async function replayPath(rollcall: Rollcall, path: string, options: Repl
   } catch (error) {
     if (!(options.follow && options.signal?.aborted)) throw error
   }
-  await rollcall.flush()
-  const { sessions, files, lines, problems } = reading
-  return { sessions, files, lines, problems: [...problems.values()] }
+  return summary()
 }

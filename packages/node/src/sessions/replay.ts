@@ -7,6 +7,7 @@ import { splitRows } from "../transcript/frames.ts"
 import { hasStore, withKnownLines } from "../transcript/marks.ts"
 import { piecesOf, type ReplayOptions, replayRecording, type ReplaySummary } from "../transcript/replay.ts"
 import { chunksOf } from "./disk.ts"
+import { Documents } from "./documents.ts"
 import { checkAdapters, readHead } from "./head.ts"
 import { playSession } from "./session.ts"
 
@@ -70,7 +71,8 @@ export async function replayFile(
     const file = { ...head.thread, path: null, companion: undefined }
     const player = playSession(rollcall, head, [file], { onRow: () => lines++ })
     try {
-      const { play } = player.begin(file)
+      const documents = new Documents(player, head.saved, rollcall.limits.lineBytes)
+      const { play } = documents.begin(file)
       const rows = splitRows(rollcall.limits.lineBytes, (text, line) => play(null, text, line))
       for await (const chunk of whole()) {
         for (const piece of piecesOf(chunk)) {
@@ -79,6 +81,7 @@ export async function replayFile(
         }
       }
       rows.end()
+      await documents.play(async () => roomIn(rollcall))
       player.audit()
     } finally {
       if (options.keepOpen) player.leaveOpen()

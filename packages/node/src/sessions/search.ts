@@ -3,11 +3,11 @@
 import type { Adapter } from "@agent-rollcall/core"
 import type { PathClues } from "@agent-rollcall/core/adapter"
 import { statSync } from "node:fs"
-import { isAbsolute, join, relative, resolve } from "node:path"
+import { basename, isAbsolute, join, relative, resolve } from "node:path"
 import { decode } from "../transcript/decode.ts"
 import { breathe, chunksOf, isMissing, makeWalk, otherFormOf, plainPathOf, problemWith, type Walk } from "./disk.ts"
 import { relativesOf, type ThreadFile } from "./family.ts"
-import { type FileIdentity, type Head, type HeadOptions, readHead } from "./head.ts"
+import { type FileIdentity, type Head, type HeadOptions, readHead, saversOf } from "./head.ts"
 import type { PathProblem, SearchOptions } from "./options.ts"
 
 // Where the relatives of some files may lie.
@@ -47,6 +47,8 @@ interface OtherFile {
 interface Sorted {
   readonly threads: ReadonlyArray<ThreadFile>
   readonly others: ReadonlyArray<OtherFile>
+  /** The files that are named as a provider's database. */
+  readonly databases: ReadonlyArray<string>
 }
 
 export interface Found extends Sorted {
@@ -73,19 +75,20 @@ function isFolder(path: string): boolean {
 }
 
 /** While a file is being compressed or unpacked, it is there twice. Only the plain one is ever added to. */
-function withoutTwins({ threads, others, strays }: Found): Found {
+function withoutTwins({ threads, others, strays, databases }: Found): Found {
   const ids = new Map(threads.map(({ path, thread }) => [path, thread.id]))
   function isKept(file: ThreadFile | OtherFile): boolean {
     const plain = plainPathOf(file.path)
     return plain === file.path || !ids.has(plain) || (isThread(file) && file.thread.id !== ids.get(plain))
   }
-  return { threads: threads.filter(isKept), others: others.filter(isKept), strays: strays.filter(isKept) }
+  return { threads: threads.filter(isKept), others: others.filter(isKept), strays: strays.filter(isKept), databases }
 }
 
 /** Finds saved files by their heads. Asked again, it reads only the heads that it does not know yet. */
 export function makeSearch(options: SearchOptions & HeadOptions): Search {
   const { adapters, provider, signal } = options
   const known = new Map<string, ThreadFile | OtherFile>()
+  const isDatabase = (name: string) => saversOf(options).some(({ saved }) => saved.database?.fileName.test(name))
 
   async function examine(path: string): Promise<ThreadFile | OtherFile> {
     signal?.throwIfAborted()
@@ -112,7 +115,12 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
     const listed = [...paths]
     const threads: Array<ThreadFile> = []
     const others: Array<OtherFile> = []
+    const databases: Array<string> = []
     for (const path of listed) {
+      if (isDatabase(basename(path))) {
+        databases.push(path)
+        continue
+      }
       const file = await examine(path)
       if (file.path !== path && listed.includes(file.path)) continue
       known.set(file.path, file)
@@ -120,16 +128,19 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
         if (provider === undefined || file.adapter.name === provider) threads.push(file)
       } else if (file.kind === "recording" || LINES_FILE.test(path)) others.push(file)
     }
-    return { threads, others }
+    return { threads, others, databases }
   }
 
   /** `list` gives the paths. What it cannot enter is among the others. */
   function makeFinder() {
     const blocked: Array<OtherFile> = []
-    const walk = makeWalk((kind) => blocked.push({ path: kind.path, bytes: 0, modifiedAt: undefined, kind }))
+    const walk = makeWalk(
+      (kind) => blocked.push({ path: kind.path, bytes: 0, modifiedAt: undefined, kind }),
+      isDatabase,
+    )
     return async (list: (walk: Walk) => Iterable<string>): Promise<Sorted> => {
-      const { threads, others } = await sort(list(walk))
-      return { threads, others: [...blocked.splice(0), ...others] }
+      const sorted = await sort(list(walk))
+      return { ...sorted, others: [...blocked.splice(0), ...sorted.others] }
     }
   }
 
@@ -138,14 +149,19 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
     const home = await find((walk) => filesIn(homeFolders.filter(isFolder), walk))
     if (home.threads.length > 0) return home
     const rest = await find((walk) => walk.under(folder))
-    return { threads: rest.threads, others: [...home.others, ...rest.others] }
+    return { ...rest, others: [...home.others, ...rest.others], databases: [...home.databases, ...rest.databases] }
   }
 
   async function at(path: string): Promise<Found> {
     const find = makeFinder()
-    const { threads, others } = isFolder(path) ? await inFolder(path, find) : await sort([path])
+    const { threads, others, databases } = isFolder(path) ? await inFolder(path, find) : await sort([path])
     const near = await find((walk) => filesNear(threads, walk))
-    return withoutTwins({ threads: [...threads, ...relativesOf(threads, near.threads)], others, strays: near.others })
+    return withoutTwins({
+      threads: [...threads, ...relativesOf(threads, near.threads)],
+      others,
+      databases,
+      strays: near.others,
+    })
   }
 
   return {
@@ -170,7 +186,7 @@ export type Suspects = (adapter: Adapter) => ReadonlyArray<Suspect>
 
 const cluesIn = ({ saved }: Adapter, path: string) => saved?.cluesIn?.(resolve(path))
 
-export function suspectsIn({ others, strays }: Omit<Found, "threads">, adapter: Adapter): Array<Suspect> {
+export function suspectsIn({ others, strays }: Pick<Found, "others" | "strays">, adapter: Adapter): Array<Suspect> {
   function suspect({ path, kind }: OtherFile, isAskedFor: boolean): Array<Suspect> {
     if (kind === "empty" || (kind === "recording" && isAskedFor)) return []
     const clues = cluesIn(adapter, path)
@@ -181,7 +197,7 @@ export function suspectsIn({ others, strays }: Omit<Found, "threads">, adapter: 
   return [...others.flatMap((file) => suspect(file, true)), ...strays.flatMap((file) => suspect(file, false))]
 }
 
-export function suspectsOf(found: Omit<Found, "threads">): Suspects {
+export function suspectsOf(found: Pick<Found, "others" | "strays">): Suspects {
   const known = new Map<Adapter, ReadonlyArray<Suspect>>()
   return (adapter) => {
     const suspects = known.get(adapter) ?? suspectsIn(found, adapter)
@@ -200,5 +216,5 @@ export function narrowed(found: Found, { adapters, root, since = -Infinity, unti
   }
   if (found.threads.length === 0 || (!root && since === -Infinity && until === Infinity)) return found
   const strays = [...found.strays, ...found.others.filter((file) => !passes(file))]
-  return { threads: found.threads, others: found.others.filter(passes), strays }
+  return { ...found, others: found.others.filter(passes), strays }
 }

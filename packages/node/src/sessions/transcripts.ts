@@ -14,6 +14,7 @@ import { join } from "node:path"
 import { changedSinceRead } from "../transcript/again.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { historyOf } from "../transcript/history.ts"
+import { databasesInHome, historyInDatabase } from "./databases.ts"
 import { breathe, makeWalk } from "./disk.ts"
 import { familiesOf, type ThreadFile } from "./family.ts"
 import { FamilyReading } from "./family-reading.ts"
@@ -94,6 +95,11 @@ export function savedTranscripts(adapter: Adapter, options: SavedTranscriptsOpti
     if (saved === undefined || child.provider !== name) return undefined
     const { env = process.env, home = saved.home(env, env.HOME || env.USERPROFILE || homedir()) } = options
     const holderId = holderOf(adapter, child)
+    // The environment is about the usual home, and not about a copy.
+    for (const path of databasesInHome(saved, home, options.home === undefined ? env : {})) {
+      const history = await historyInDatabase(adapter, path, child, lineBytes)
+      if (history !== undefined) return history
+    }
     const { named, nameless } = await pathsThatMayHold(saved, home, holderId)
     const found = await examine(adapter, named.length > 0 ? named : nameless, lineBytes)
     const files =

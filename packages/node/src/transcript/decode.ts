@@ -12,6 +12,7 @@ type Chunk = Uint8Array | string
 const [OPEN_BRACE, QUOTE] = [0x7b, 0x22]
 const HEAD_BYTES = 4
 const SNIFFED_BYTES = 512
+export const SQLITE_HEADER = "SQLite format 3\0"
 
 /** What an input's first bytes, in hex, give away. */
 const UNSUPPORTED: ReadonlyArray<readonly [head: RegExp, message: string]> = [
@@ -41,7 +42,10 @@ function formOf(bytes: Uint8Array, outer?: Compression): Compression | "utf-8" |
   // Only what comes before the first frame is judged: a crash can leave zeros in a good file.
   // oxlint-disable-next-line no-control-regex
   if (/^(?:(?!\{\s*")[^])*?[\0-\x06\x10-\x19]/.test(start)) {
-    throw new UnreadableInput("unsupported_format", "The input is a binary file, not JSON text.")
+    const what = start.startsWith(SQLITE_HEADER)
+      ? "a SQLite database, which is read only from a file of its own that is not compressed"
+      : "a binary file, not JSON text"
+    throw new UnreadableInput("unsupported_format", `The input is ${what}.`)
   }
   return "utf-8"
 }

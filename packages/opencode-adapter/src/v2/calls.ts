@@ -48,6 +48,9 @@ export function readCall(call: Wire.Call, reading: Reading): Array<Signal> {
 export function readLink(call: Wire.Call, { shared }: Reading): Array<Signal> {
   const { sessionID: parentId, id: spawnCallId } = call
   const metadata = fieldsOf(call.metadata)
+  // A session that was copied from version 1 keeps that version's calls.
+  const copied = calls.get(shared, keyOf(call))?.name === "task" ? textOf(metadata.sessionId) : undefined
+  if (copied !== undefined) return [{ type: "register", id: copied, parentId, spawnCallId, takesInput: true }]
   const id = textOf(metadata.sessionID)
   const name = calls.get(shared, keyOf(call))?.name ?? (metadata.status === undefined ? undefined : SPAWNING_TOOL)
   if (id === undefined || id === parentId || name !== SPAWNING_TOOL) return []

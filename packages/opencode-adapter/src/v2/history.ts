@@ -5,7 +5,7 @@ import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import { listOf, timeIn } from "../history.ts"
 import type { Event } from "./wire.ts"
 
-const event = (type: string, created: number | undefined, data: Fields, id?: string): Event => ({
+export const event = (type: string, created: number | undefined, data: Fields, id?: string): Event => ({
   type: `session.${type}`,
   created,
   data,
@@ -54,7 +54,7 @@ function stepEvents(sessionID: string, message: Fields): Array<Event> {
 
 const isRestart = ({ metadata }: Fields): boolean => fieldsOf(metadata).notice === "restart"
 
-function messageEvents(sessionID: string, message: Fields): Array<Event> {
+export function messageEvents(sessionID: string, message: Fields): Array<Event> {
   const { type, text, metadata, outcome, error } = message
   const [id, created] = [textOf(message.id), timeIn(message, "created")]
   if (type === "assistant") return stepEvents(sessionID, message)
@@ -65,17 +65,18 @@ function messageEvents(sessionID: string, message: Fields): Array<Event> {
   return [enqueuedOf(sessionID, item), event("inbox.delivered", created, { sessionID, inboxID: id })]
 }
 
-const IN_RUNS = new Set<unknown>(["user", "synthetic", "assistant", "compaction", "idle"])
+export const IN_RUNS = new Set<unknown>(["user", "synthetic", "assistant", "compaction", "idle"])
 
-const wasAborted = (message: Fields | undefined): boolean => fieldsOf(message?.error).type === "aborted"
+export const wasAborted = (message: Fields | undefined): boolean => fieldsOf(message?.error).type === "aborted"
 
 /** A run that a refusal or the server's exit has ended leaves no `idle` message. */
+export const beginsRun = (message: Fields, last: Fields | undefined): boolean =>
+  last === undefined || last.type === "idle" || (message.type !== "idle" && (wasAborted(last) || isRestart(message)))
+
 function runsIn(history: ReadonlyArray<Fields>): Array<Array<Fields>> {
   const runs: Array<Array<Fields>> = []
   for (const message of history.filter(({ type }) => IN_RUNS.has(type))) {
-    const last = runs.at(-1)?.at(-1)
-    const isCut = message.type !== "idle" && (wasAborted(last) || isRestart(message))
-    if (last === undefined || last.type === "idle" || isCut) runs.push([])
+    if (beginsRun(message, runs.at(-1)?.at(-1))) runs.push([])
     runs.at(-1)?.push(message)
   }
   return runs

@@ -1,54 +1,13 @@
 // One run of the process that holds this host's SQLite files, started from whatever runs the app. It never keeps the
 // host alive.
 
+import { launchOfScript } from "@agent-rollcall/node/internal"
 import * as Effect from "effect/Effect"
-import type { SpawnOptions } from "node:child_process"
-import { Module } from "node:module"
-import { dirname, parse } from "node:path"
-import { fileURLToPath } from "node:url"
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads"
 import type { Row } from "../drivers/driver.ts"
 import { causeOf, StoreFailed } from "../errors.ts"
 import { within } from "../timing.ts"
 import { HOLDER, type HolderAnswer, RELAY, type Reply, type Request } from "./programs.ts"
-
-const MARK = "ROLLCALL_SQLITE_HOLDER"
-
-/** What would run the app's preloads, debugger, coverage or watcher in the holder too. */
-const NOT_INHERITED = /^(NODE_(?!PATH$)|BUN_|WATCH_REPORT_DEPENDENCIES$)/i
-
-export interface Launch {
-  readonly program: string
-  readonly args: ReadonlyArray<string>
-  readonly options: SpawnOptions
-}
-
-/** Throws where the executable is the app itself, which would run a second time. */
-export function launchOfHolder(): Launch {
-  if (MARK in process.env || "pkg" in process || process.getBuiltinModule?.("node:sea")?.isSea()) {
-    throw new Error("this executable runs no other script")
-  }
-  const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))
-  // A bundle in CommonJS has no `import.meta`.
-  const thisModule = import.meta.url ? fileURLToPath(import.meta.url) : __filename
-  // webpack leaves there the path that the module had when it was built.
-  const folders = [thisModule, ...process.argv.slice(1, 2)].map((file) => dirname(file))
-  // Yarn's Plug'n'Play has no node_modules, and finds packages through a preload.
-  const preload = "pnp" in process.versions ? ["--require", Module.createRequire(thisModule).resolve("pnpapi")] : []
-  return {
-    program: process.execPath,
-    args: [...preload, "--eval", HOLDER, JSON.stringify(folders)],
-    options: {
-      env: { ...Object.fromEntries(inherited), [MARK]: "1", ELECTRON_RUN_AS_NODE: "1", BUN_BE_BUN: "1" },
-      cwd: parse(process.execPath).root,
-      // Out of the terminal's reach. It ends when its channel closes, however the host ends.
-      detached: true,
-      windowsHide: true,
-      stdio: ["ignore", "ignore", "pipe", "ipc"],
-      serialization: "advanced",
-    },
-  }
-}
 
 const PONG_MS = 10_000
 const STATEMENT_SECONDS = 120
@@ -69,7 +28,7 @@ export class Holder {
     port1.unref()
     const onError = (error: unknown) => this.#receive({ type: "end", how: causeOf(error) })
     try {
-      const workerData = { ...launchOfHolder(), port: port2, replies: this.#replies }
+      const workerData = { ...launchOfScript(HOLDER), port: port2, replies: this.#replies }
       const options = { eval: true, workerData, transferList: [port2], execArgv: [], env: {} }
       new Worker(RELAY, options).on("error", onError).unref()
     } catch (error) {
