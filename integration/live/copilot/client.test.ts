@@ -36,6 +36,8 @@ const { client, model, rollcall, diagnostics, answers, child, idOf, ...box } = a
     second: [{ say: "Second." }],
     stuck: [{ calls: [task("survivor")] }, hang, hang],
     survivor: [hang],
+    cut: [hang],
+    next: [{ say: "Next." }],
     refused: [{ fail: 400 }],
     keep: [{ calls: [task("kept", "sync")] }, done],
     kept: [{ think: "Hm.", say: "Looking.", calls: [bash("echo kept")] }, { say: "Kept." }],
@@ -87,10 +89,10 @@ test("Stop of a child ends its subtree and their shells, and Stop of the root le
   await thread.send(promptOf("busy"))
   await expect.poll(() => model.callsOf("deep")).toBe(2)
   await openRequests("right").toBe(1)
-  expect(box.task("sleep 301")).toMatchObject({ status: "running", ownerId: idOf("deep") })
+  await expect.poll(() => box.task("sleep 301")).toMatchObject({ status: "running", ownerId: idOf("deep") })
 
   expect(await rollcall.stop(idOf("left"))).toEqual({ confirmed: [idOf("left"), idOf("deep")], unconfirmed: [] })
-  expect(child("deep")).toMatchObject({ status: "interrupted", cause: "reported", can: { send: false } })
+  expect(child("deep")).toMatchObject({ status: "interrupted", stoppedBy: "app", can: { send: false } })
   expect(box.task("sleep 301")?.status).toBe("interrupted")
   await openRequests("deep").toBe(0)
   expect([child("right")?.status, model.openRequests()]).toEqual(["running", 1])
@@ -155,18 +157,27 @@ test("each prompt gets its own turn: one that is queued, interrupted, dropped by
 
   const interrupted = thread.send(promptOf("stuck"))
   await openRequests().toBe(2)
+  await expect.poll(() => child("survivor")?.status).toBe("running")
   await thread.interrupt()
   expect([(await interrupted).status, child("survivor")?.status]).toEqual(["interrupted", "running"])
 
   const stopped = [thread.send("Again.")]
   await expect.poll(() => model.callsOf("stuck")).toBe(3)
   stopped.push(thread.send("Queued."))
-  await thread.request("session.metadata.activity")
   expect((await thread.stop()).unconfirmed).toEqual([])
   expect((await Promise.all(stopped)).map(({ status }) => status)).toEqual(["interrupted", "interrupted"])
   await openRequests().toBe(0)
 
   expect(await thread.send(promptOf("refused"))).toMatchObject({ status: "failed", error: "400 scripted failure" })
+})
+
+test("a prompt that follows an interrupt at once runs, and the tree does not settle before it", async () => {
+  const thread = await client.start()
+  const cut = thread.send(promptOf("cut"))
+  await openRequests("cut").toBe(1)
+  await thread.interrupt()
+  const turns = await Promise.all([cut, thread.send(promptOf("next")), thread.settled()])
+  expect(turns).toMatchObject([{ status: "interrupted" }, { result: "Next." }, { result: "Next." }])
 })
 
 test("a turn that cannot begin fails with the reason, and so does a resume of no session", async () => {

@@ -13,6 +13,7 @@ import { Prompts } from "./prompts.ts"
 import { serveEvent, serveRequest } from "./requests.ts"
 
 const HEADLESS = ["--headless", "--stdio", "--no-auto-update"]
+const ENDS_A_TURN = new Set(["session.abort", "session.interruptMainTurn"])
 
 /** Headless, Copilot ignores these variables, and would send to GitHub what was meant for the user's own provider. */
 function providerIn(env: Environment): Fields | undefined {
@@ -63,9 +64,8 @@ class Sessions {
   }
 
   readonly request = (method: string, params: Fields = {}): Promise<unknown> => {
-    const answer = this.live.rpc.request(method, params)
-    if (method === "session.abort") this.#prompts.get(String(params.sessionId))?.holdFor(answer)
-    return answer
+    const prompts = ENDS_A_TURN.has(method) ? this.#prompts.get(String(params.sessionId)) : undefined
+    return prompts?.abort(method, params) ?? this.live.rpc.request(method, params)
   }
 
   #lastly(method: string, params: Fields): Promise<void> {
@@ -116,7 +116,7 @@ class Sessions {
       threadId: sessionId,
       rootId,
       beginTurn: (prompt, setQueued) => prompts.send(prompt, setQueued),
-      interrupt: () => prompts.interrupt(),
+      interrupt: () => this.request("session.interruptMainTurn", { sessionId }),
       request: (name, fields) => this.request(name, { sessionId, ...fields }),
       release: () => {
         this.#prompts.delete(sessionId)

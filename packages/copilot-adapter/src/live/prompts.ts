@@ -1,9 +1,11 @@
 // Copilot queues a prompt behind the present turn, and drops it unannounced if that turn is aborted. This follows each
 // prompt of one session until its own turn shows, so that the end of another turn is not taken for its own.
 
-import { fieldsOf, textOf } from "@agent-rollcall/core/adapter"
+import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import type { LiveClient } from "@agent-rollcall/node/adapter"
 import type { Event } from "../wire.ts"
+
+const WIND_DOWN_MS = 5000
 
 interface Queued {
   readonly release: () => void
@@ -19,17 +21,38 @@ export class Prompts {
   #latestShown: unknown
   #error: string | undefined
   #hasDropped = false
-  #aborting: Promise<unknown> | undefined
-  #sending: Promise<unknown> | undefined
+  #isInTurn = false
+  /** How many prompts wait for an abort. */
+  #held = 0
+  readonly #onRest: Array<() => void> = []
+  #aborting: Promise<unknown> = Promise.resolve()
+  #sending: Promise<unknown> = Promise.resolve()
 
   constructor(live: LiveClient, sessionId: string) {
     this.#live = live
     this.#sessionId = sessionId
   }
 
-  /** A prompt that is sent while an abort is under way would be dropped with the queue. */
-  holdFor(abort: Promise<unknown>): void {
-    this.#aborting = abort.catch(() => {})
+  /**
+   * Copilot handles requests side by side. An abort that overtook a prompt would miss it, or drop it before its id is
+   * known, and a prompt that overtook an abort would be dropped with the queue. So each waits for the other's answer.
+   */
+  abort(method: string, params: Fields): Promise<unknown> {
+    const answer = this.#sending.then(() => this.#live.rpc.request(method, params))
+    this.#aborting = answer.then(
+      () => this.#untilAtRest(),
+      () => {},
+    )
+    return answer
+  }
+
+  /** The answer comes before the turn has wound down. A prompt that comes in between may never run. */
+  #untilAtRest(): Promise<void> | undefined {
+    if (!this.#isInTurn) return undefined
+    return new Promise((resolve) => {
+      const cancel = this.#live.intake.clock.after(WIND_DOWN_MS, resolve)
+      this.#onRest.push(cancel, resolve)
+    })
   }
 
   send(prompt: string, setQueued: (isQueued: boolean) => void): Promise<unknown> {
@@ -40,34 +63,27 @@ export class Prompts {
       else this.#queued.set(messageId, { release: () => setQueued(false), isDoomed: false })
     }
     const params = { sessionId: this.#sessionId, prompt }
-    this.#sending = Promise.resolve(this.#aborting).then(() =>
-      this.#live.rpc.request("session.send", params, { onResult }),
-    )
-    return this.#sending
-  }
-
-  async interrupt(): Promise<void> {
-    // One that overtook the prompt would find no turn to end.
-    await this.#sending?.catch(() => {})
-    await this.#live.rpc.request("session.interruptMainTurn", { sessionId: this.#sessionId })
+    this.#held++
+    const answer = this.#aborting.then(() => {
+      this.#held--
+      return this.#live.rpc.request("session.send", params, { onResult })
+    })
+    this.#sending = Promise.allSettled([this.#sending, answer]).then(() => {})
+    return answer
   }
 
   /** For each event of the root, before the tree has it. */
   before({ type, data }: Event): void {
-    const id = this.#sessionId
-    const { delivery, message } = fieldsOf(data)
+    const { delivery, message, aborted } = fieldsOf(data)
     if (type === "session.error" || type === "assistant.turn_start") this.#error = textOf(message)
     if (type === "abort" || type === "session.error") {
       for (const prompt of this.#queued.values()) prompt.isDoomed = true
     }
     // No event ends the turn before a queued prompt. Ended together with this one's start, its sender would miss that.
-    if (type === "user.message" && delivery === "queued") {
-      const error = this.#error
-      this.#live.connection.signal([
-        { type: "report", id, status: error === undefined ? "completed" : "failed", error },
-        { type: "expect", id },
-      ])
-    }
+    if (type === "user.message" && delivery === "queued") this.#handOver(false)
+    if (type === "assistant.idle" && this.#held > 0 && this.#isInTurn) this.#handOver(aborted === true)
+    if (type === "user.message" || type === "assistant.turn_start") this.#isInTurn = true
+    if (type === "assistant.idle") this.#rest()
     const dropped = type === "assistant.idle" ? [...this.#queued].filter(([, { isDoomed }]) => isDoomed) : []
     for (const [messageId] of dropped) this.#release(messageId)
     this.#hasDropped = dropped.length > 0
@@ -80,6 +96,21 @@ export class Prompts {
     if (type === "user.message") this.#release((this.#latestShown = fieldsOf(data).messageId))
     if (this.#hasDropped) signal([{ type: "report", id, status: "interrupted", ifOpen: true }])
     if (type === "assistant.idle" && this.#queued.size > 0) signal([{ type: "active", id }])
+  }
+
+  /** Ends the present turn, in a way that keeps the tree from settling before the next. */
+  #handOver(isAborted: boolean): void {
+    const [id, error] = [this.#sessionId, this.#error]
+    const status = isAborted ? "interrupted" : error === undefined ? "completed" : "failed"
+    this.#live.connection.signal([
+      { type: "report", id, status, error },
+      { type: "expect", id },
+    ])
+  }
+
+  #rest(): void {
+    this.#isInTurn = false
+    for (const then of this.#onRest.splice(0)) then()
   }
 
   #release(messageId: unknown): void {
