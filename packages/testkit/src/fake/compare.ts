@@ -73,8 +73,12 @@ export function isOptional({ method, params }: Fields): boolean {
   return METHODS.has(method)
 }
 
-/** The same goes for the capability by which an ACP client asks Cursor for its children. */
-export const isOptionalField = ({ path, recorded, sent }: Difference): boolean =>
-  path.startsWith("params.clientCapabilities._meta") &&
-  recorded === undefined &&
-  (path.endsWith("._meta.subagents") || JSON.stringify(sent) === '{"subagents":true}')
+const ACP_META = "params.clientCapabilities._meta"
+const ASKS_FOR_CHILDREN = new Set(["subagents", "opencode/child-session-updates"])
+
+/** The same goes for the capabilities by which an ACP client asks Cursor and OpenCode for their children. */
+export function isOptionalField({ path, recorded, sent }: Difference): boolean {
+  if (recorded !== undefined) return false
+  const names = path === ACP_META ? Object.keys(fieldsOf(sent)) : [path.replace(`${ACP_META}.`, "")]
+  return path.startsWith(ACP_META) && names.length > 0 && names.every((name) => ASKS_FOR_CHILDREN.has(name))
+}

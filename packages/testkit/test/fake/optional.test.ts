@@ -8,7 +8,10 @@ test("a recording may lack the listing of archived children, but not the app's o
 
 test("it may lack the capability that Rollcall adds, but none of the app's own", () => {
   const path = "params.clientCapabilities._meta"
-  const metas = [{ subagents: true }, { subagents: true, other: 1 }]
+  const metas = [
+    { subagents: true, "opencode/child-session-updates": true },
+    { subagents: true, other: 1 },
+  ]
   expect(metas.map((sent) => isOptionalField({ path, field: "_meta", recorded: undefined, sent }))).toEqual([
     true,
     false,
