@@ -17,6 +17,7 @@ const UNKNOWN = { status: "unknown" }
 const [EXACT_A, EXACT_DEEP] = [spent(4300, 49, true), spent(6300, 69, true)]
 const CLAUDE_A = done("a", spent(19_900, 49))
 const CLAUDE_NESTED = { a: CLAUDE_A, deep: done("deep", spent(21_900, 69)) }
+const OPENCODE_NESTED = { a: done("a"), b: failed("scripted failure"), deep: done("deep") }
 const CANCELLED = { a: done("a", EXACT_A), b: stopped(spent(3100, 33)), c: stopped(spent(4100, 43)) }
 
 /** By the child's name in its script. `deep` is a child of `a`. */
@@ -41,6 +42,13 @@ const SCENES = {
   "opencode-cancel": { a: done("a"), b: stopped(), c: stopped() },
   "opencode-background": { a: UNKNOWN },
   "opencode-load": { a: done("a"), b: failed("scripted failure") },
+  "opencode2-optin-nested": OPENCODE_NESTED,
+  "opencode2-optin-background": { a: done("a"), deep: done("deep") },
+  "opencode2-optin-resume": { a: { ...done("a again"), run: 2 } },
+  "opencode2-optin-cancel": { a: stopped(), b: UNKNOWN, deep: stopped() },
+  "opencode2-nested": OPENCODE_NESTED,
+  "opencode2-background": { a: UNKNOWN },
+  "opencode2-load": { a: done("a"), b: failed("scripted failure") },
   "gemini-cancel": { a: UNKNOWN, b: stopped() },
   "gemini-load": { a: UNKNOWN, b: UNKNOWN },
   "copilot-nested": { a: done("a"), deep: done("deep") },
@@ -60,7 +68,8 @@ function idIn(updates: Array<Frame>, name: string): string {
       ([description, title].includes(`Survey ${name}`) || task?.includes(` ${name} `)),
   )
   if (announcement) return announcement.subagent_id ?? announcement.subagentSessionId ?? announcement.sessionId
-  return updates.find(({ toolCallId }) => new RegExp(`(call|toolu)_${name}\\b`).test(toolCallId)).toolCallId
+  const calls = updates.filter(({ toolCallId }) => new RegExp(`(call|toolu)_${name}\\b`).test(toolCallId))
+  return calls.at(-1).rawOutput?.metadata?.sessionID ?? calls[0].toolCallId
 }
 
 /** The scripts name each call after the child that makes it. */
@@ -73,6 +82,9 @@ function callerIn(scene: string, { update, toolCall }: Frame): string | undefine
 }
 
 const hasWords = ({ params }: Frame): boolean => Boolean(params?.update?.content?.text)
+
+/** OpenCode 2 repeats a child's last words in its call, after the child's end. */
+const withoutAnswer = (frame: Frame): Frame => JSON.parse(JSON.stringify(frame).replace(/Report from [\w ]+\./, ""))
 
 function variantsOf([name, scene]: [string, object]) {
   const recording: Array<Frame> = readFileSync(new URL(`../recordings/acp/${name}.jsonl`, import.meta.url), "utf8")
@@ -88,16 +100,27 @@ function variantsOf([name, scene]: [string, object]) {
   }))
   function owners({ params }: Frame): string | undefined {
     if (subagents.some(({ id }) => id === params?.sessionId)) return params.sessionId
+    const forwarded = (params?.update ?? params?.toolCall)?._meta?.["opencode/child-session"]
+    if (params?.childSessionId ?? forwarded) return params.childSessionId ?? forwarded.id
     const caller = params && callerIn(name, params)
     return caller && idIn(updates, caller)
   }
-  const waive = { "repeats-are-silent": "A chunk has no number, so a repeat cannot be told from more text." }
+  const unkeyed = name === "opencode2-optin-resume" && {
+    "order-changes-nothing": "A status names no run, so a repeat of an earlier one cannot be told from the next run's.",
+  }
+  const waive = {
+    ...unkeyed,
+    "repeats-are-silent": "A chunk has no number, so a repeat cannot be told from more text.",
+  }
   const whole = { name, subagents, owners, recording, waive, mayVary: ["result" as const] }
   const wordless = {
     name: `${name}, without words`,
+    waive: { ...unkeyed },
     owners,
     subagents: subagents.map(({ result, ...rest }) => rest),
-    recording: recording.filter((frame) => !hasWords(frame) || frame.params.update._meta?.backgroundTask),
+    recording: recording
+      .filter((frame) => !hasWords(frame) || frame.params.update._meta?.backgroundTask)
+      .map((frame) => (name.startsWith("opencode2-") ? withoutAnswer(frame) : frame)),
   }
   return isLong ? [whole, wordless] : [whole]
 }

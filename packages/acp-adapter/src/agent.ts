@@ -42,8 +42,13 @@ function showsAnnouncing(frame: Fields, local: Memory): boolean {
 
 const isKnown = (local: Memory): boolean => (local.get(DIALECT) ?? local.get(ANNOUNCES)) !== undefined
 
+export function doubt({ shared, id }: Context): Array<Signal> {
+  if (shared.get(keyOf("hides", id)) === undefined) shared.set(keyOf("hides", id), "perhaps")
+  return [{ type: "describe", id, hidesChildren: true }]
+}
+
 /** A root whose children are known to hide stays as it is. */
-function trust({ shared, id }: Context): Array<Signal> {
+export function trust({ shared, id }: Context): Array<Signal> {
   if (shared.get(keyOf("hides", id)) !== "perhaps") return []
   shared.delete(keyOf("hides", id))
   return [{ type: "describe", id, hidesChildren: false }]
@@ -63,13 +68,12 @@ export function learnFrom(frame: Fields, memories: Memories, dialects: ReadonlyA
 
 /** For each root among the signals: an agent of which nothing is known may have children that it never shows. */
 export function doubtsAbout(signals: ReadonlyArray<Signal>, memories: Memories): Array<Signal> {
-  const { shared, local } = memories
+  const { local } = memories
   return signals.flatMap(({ type, id }): Array<Signal> => {
     if (type !== "root") return []
     if (isKnown(local)) return trust({ ...memories, id })
     setMember(local, DOUBTED_ROOTS, id, true)
-    if (shared.get(keyOf("hides", id)) === undefined) shared.set(keyOf("hides", id), "perhaps")
-    return [{ type: "describe", id, hidesChildren: true }]
+    return doubt({ ...memories, id })
   })
 }
 

@@ -39,6 +39,8 @@ export interface Dialect extends Omit<AcpDialect, "childIn" | "ownerOf" | "stop"
   readonly list?:
     | ((sessionId: string, request: SendRequest) => Promise<ReadonlyArray<Sighting & { readonly id: string }>>)
     | undefined
+  /** For an agent that wraps a child's frame, or sends it on another session: the method and params that it stands for. */
+  readonly readdress?: ((method: string, params: Fields) => readonly [string, Fields] | undefined) | undefined
   /** What else a request or notification means. The context is its owner's. */
   readonly read?: ((method: string, params: Fields, context: Context) => Array<Signal>) | undefined
   /** Whether an update only looks like its session's words or work, so that `read` alone gets it. */

@@ -135,10 +135,12 @@ function onResponse(frame: Fields, rpcId: RequestId, memories: Memories): Transl
 
 function translate(frame: unknown, memories: Memories): Translation {
   if (!isRecord(frame)) return NOTHING
-  const { id, method } = frame
-  if (typeof method !== "string") return isRpcId(id) ? onResponse(frame, id, memories) : NOTHING
-  if (method === "session/update") return onUpdate(frame.params, memories)
-  const params = fieldsOf(frame.params)
+  const { id } = frame
+  if (typeof frame.method !== "string") return isRpcId(id) ? onResponse(frame, id, memories) : NOTHING
+  const readdressed = memories.dialect?.readdress?.(frame.method, fieldsOf(frame.params))
+  const [method, body] = readdressed ?? [frame.method, frame.params]
+  if (method === "session/update") return onUpdate(body, memories)
+  const params = fieldsOf(body)
   if (method === "$/cancel_request") {
     const signals = onRequestOver(params.requestId, memories)
     return { threadId: signals[0]?.id ?? null, signals }

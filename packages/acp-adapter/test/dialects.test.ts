@@ -47,7 +47,7 @@ function setUp(frames = [], { adapter = acp, answer = (_method, _params): unknow
 }
 
 const SCENES = readdirSync(FOLDER)
-  .filter((file) => /^[a-z]+-.*\.jsonl$/.test(file) && !file.includes("optin"))
+  .filter((file) => !/^v\d-|\.md$/.test(file) && !file.includes("optin"))
   .map((file) => file.slice(0, -".jsonl".length))
 
 test.each(SCENES)("%s is known by its frames alone, when its handshake was missed", (name) => {
@@ -112,6 +112,9 @@ test.each([
   ["qwen-background-resume", true],
   ["qwen-nested", true],
   ["claude-nested", true],
+  ["opencode2-nested", true],
+  ["opencode2-load", true],
+  ["opencode2-optin-nested", false],
   ["qwen-cancel", false],
   ["claude-cancel", false],
   ["claude-optin-nested", false],
@@ -126,15 +129,18 @@ test.each([
 describe("a child whose end is never told", () => {
   const launched = (name) => through(framesOf(name), "stopReason")
 
-  test.each(["opencode-background", "cursor-background"])("in %s runs until it has been silent too long", (name) => {
-    const { rollcall, clock, root } = setUp(launched(name))
-    clock.advance(599_000)
-    expect(rollcall.list()).toMatchObject([{ status: "running", can: { stop: false } }])
-    expect(rollcall.isSettled(root().id)).toBe(false)
-    clock.advance(1000)
-    expect(rollcall.list()).toMatchObject([{ status: "unknown" }])
-    expect(rollcall.isSettled(root().id)).toBe(true)
-  })
+  test.each(["opencode-background", "opencode2-background", "cursor-background"])(
+    "in %s runs until it has been silent too long",
+    (name) => {
+      const { rollcall, clock, root } = setUp(launched(name))
+      clock.advance(599_000)
+      expect(rollcall.list()).toMatchObject([{ status: "running", can: { stop: false } }])
+      expect(rollcall.isSettled(root().id)).toBe(false)
+      clock.advance(1000)
+      expect(rollcall.list()).toMatchObject([{ status: "unknown" }])
+      expect(rollcall.isSettled(root().id)).toBe(true)
+    },
+  )
 
   test("in OpenCode wakes its root for a turn that no frame ends, which nobody waits for either", () => {
     const { rollcall, clock, root } = setUp(framesOf("opencode-background"))
@@ -264,6 +270,37 @@ test("OpenCode's call with a task_id is a further run of that child", () => {
   expect(rollcall.get("call_a")).toMatchObject({ status: "completed", run: 2, result: "More." })
 })
 
+describe("OpenCode 2", () => {
+  test("does not vouch for a turn whose child has not yet shown, unless it tells of each", () => {
+    const doubted = (frames) => Boolean(setUp(frames).root().mayHaveUnseenChildren)
+    expect(doubted(through(framesOf("opencode2-nested"), "in_progress"))).toBe(true)
+    expect(doubted(through(framesOf("opencode2-optin-nested"), '"created"'))).toBe(false)
+  })
+
+  test("is waited for as long as a child in the background takes, which Stop cannot end", async () => {
+    const { rollcall, clock, root, stop } = setUp(through(framesOf("opencode2-optin-background"), "stopReason"))
+    clock.advance(3_600_000)
+    expect(await stop(root().id)).toMatchObject({ unconfirmed: [{ id: rollcall.list()[0].id }] })
+    expect(rollcall.list()).toMatchObject([{ status: "running", role: "general", spawnCallId: "call_a" }])
+    expect(rollcall.isSettled(root().id)).toBe(false)
+  })
+
+  test("begins a run for a child that works again with no call", () => {
+    const frames = framesOf("opencode2-optin-background")
+    const { rollcall } = setUp([...frames, frames.find(has('"type":"status","status":"running"'))])
+    expect(rollcall.list()[0]).toMatchObject({ status: "running", run: 2 })
+  })
+
+  test.each(["opencode2-nested", "opencode2-optin-nested"])("gives a request in %s to its child", (name) => {
+    const { rollcall } = setUp(through(framesOf(name), "request_permission"))
+    expect(rollcall.list().find((child) => child.name === "Survey a")).toMatchObject({ waitingOn: "approval" })
+  })
+})
+
+test("Cursor is known by its way to log in, so a session with no child is not doubted", () => {
+  expect(setUp(framesOf("cursor-parallel").slice(0, 2)).root().mayHaveUnseenChildren).toBeFalsy()
+})
+
 test("Claude's SendMessage is a further run of that child", () => {
   const frames = framesOf("claude-background")
   const resumedAgentId = frames.find(has("async_launched")).params.update._meta.claudeCode.toolResponse.agentId
@@ -288,7 +325,7 @@ describe("a load that the app asked for", () => {
     connection.push({ jsonrpc: "2.0", id: 2, result: {} })
   }
 
-  test.each(["grok", "qwen", "claude", "opencode", "gemini"])(
+  test.each(["grok", "qwen", "claude", "opencode", "opencode2", "gemini"])(
     "lists %s's children, and a second changes nothing",
     (agent) => {
       const scene = setUp()
@@ -348,7 +385,10 @@ describe("a dialect of the app's", () => {
   })
 
   test("adds to the capabilities", () => {
-    expect(acpCapabilities([mine])).toEqual({ subagents: {}, _meta: { subagents: true, acme: 1 } })
+    expect(acpCapabilities([mine])).toEqual({
+      subagents: {},
+      _meta: { subagents: true, "opencode/child-session-updates": true, acme: 1 },
+    })
   })
 
   test("is refused if it is none", () => {

@@ -7,9 +7,10 @@ import { cursor } from "./cursor.ts"
 import { gemini } from "./gemini.ts"
 import { grok } from "./grok.ts"
 import { opencode } from "./opencode.ts"
+import { opencode2 } from "./opencode2.ts"
 import { qwen } from "./qwen.ts"
 
-const BUILT_IN = [grok, qwen, claude, cursor, gemini, copilot, opencode]
+const BUILT_IN = [grok, qwen, claude, cursor, gemini, copilot, opencode2, opencode]
 
 const isDialect = (value: unknown): boolean =>
   typeof fieldsOf(value).name === "string" && typeof fieldsOf(value).detect === "function"

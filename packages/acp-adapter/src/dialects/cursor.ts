@@ -12,6 +12,8 @@ const isTaskEnd = (output: unknown): boolean => "isBackground" in fieldsOf(outpu
 export const cursor: Dialect = {
   name: "cursor",
   detect(frame) {
+    const { authMethods } = fieldsOf(frame.result)
+    if (Array.isArray(authMethods) && authMethods.some((way) => fieldsOf(way).id === "cursor_login")) return true
     const { rawInput, rawOutput, _meta } = updateIn(frame)
     const isOwnMethod = textOf(frame.method)?.startsWith("cursor/") ?? false
     return isOwnMethod || "_toolName" in fieldsOf(rawInput) || "cursor" in fieldsOf(_meta) || isTaskEnd(rawOutput)

@@ -1,4 +1,4 @@
-// `opencode acp`. A child is a `task` call. Nothing that it does is shown, not even a child of its own.
+// `opencode acp` of OpenCode 1. A child is a `task` call. Nothing that it does is shown, not even a child of its own.
 
 import { fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import { agentNameIn, updateIn } from "../agent.ts"
