@@ -17,7 +17,9 @@ const streams = readdirSync(RECORDINGS)
   .filter((folder) => !["README.md", "saved", "sent"].includes(folder))
   .flatMap(inside)
   .filter((path) => path.endsWith(".jsonl"))
-const homes = ["saved/claude", "saved/codex", "saved/copilot"].flatMap(inside).filter((path) => !path.includes("."))
+const homes = ["saved/claude", "saved/codex", "saved/copilot", "saved/gemini", "saved/qwen"]
+  .flatMap(inside)
+  .filter((path) => !path.includes("."))
 
 /** A line for each thing that a listener hears. A record is given as its changes, so that a diff stays short. */
 async function heardIn(path) {

@@ -25,10 +25,36 @@ function keepUnmatched(parentId: string, children: Array<Unmatched>, { memory }:
   memory.set(`unmatched:${parentId}`, JSON.stringify(children))
 }
 
-export function noteChild(parentId: string, prompt: string, at: number, context: Context): void {
+/** The finished calls that found no child, each with the time of its message. A file that is followed may be found late. */
+const orphansOf = (parentId: string, { memory }: Context): Array<[call: ToolCall, calledAt: number]> =>
+  JSON.parse(memory.get(`orphans:${parentId}`) ?? "[]")
+
+const ORPHANS_KEPT = 32
+
+function keepOrphan(call: ToolCall, calledAt: number, parentId: string, context: Context): void {
+  const { id, name, status, timestamp, args, resultDisplay } = call
+  const { agent_name, prompt } = fieldsOf(args)
+  const { state, isSubagentProgress } = fieldsOf(resultDisplay)
+  const kept: ToolCall = {
+    id,
+    name,
+    status,
+    timestamp,
+    args: { agent_name: textOf(agent_name), prompt: textOf(prompt) },
+    result: outputOf(call),
+    resultDisplay: { state: textOf(state), isSubagentProgress: isSubagentProgress === true },
+  }
+  const others = orphansOf(parentId, context).filter(([other]) => other.id !== id)
+  context.memory.set(`orphans:${parentId}`, JSON.stringify([...others.slice(1 - ORPHANS_KEPT), [kept, calledAt]]))
+}
+
+/** Gives the child's end, if its call is already over. */
+export function noteChild(parentId: string, prompt: string, at: number, context: Context): Array<Signal> {
   const { file, memory } = context
   memory.set(`prompt:${file.id}`, prompt)
+  if (memory.get(`matched:${file.id}`) !== undefined) return []
   keepUnmatched(parentId, [...unmatchedOf(parentId, context), { id: file.id, at }], context)
+  return orphansOf(parentId, context).flatMap(([call, calledAt]) => onSpawn(call, calledAt, parentId, context))
 }
 
 const hasRun = (call: ToolCall): boolean => fieldsOf(call.resultDisplay).isSubagentProgress === true
@@ -38,11 +64,9 @@ const isSpawn = (call: ToolCall): boolean =>
   call.name === "invoke_agent" || "agent_name" in fieldsOf(call.args) || Boolean(call.agentId) || hasRun(call)
 
 /** The children that this call may have spawned, the likeliest first. An agent's definition may wrap the prompt, or drop it. */
-function candidatesFor(call: ToolCall, calledAt: number, context: Context): Array<string> {
+function candidatesFor(call: ToolCall, calledAt: number, parentId: string, context: Context): Array<string> {
   const endedAt = (isOver(call) && timeOf(call.timestamp)) || Infinity
-  const inTime = unmatchedOf(context.file.id, context).flatMap(({ id, at }) =>
-    at >= calledAt && at <= endedAt ? [id] : [],
-  )
+  const inTime = unmatchedOf(parentId, context).flatMap(({ id, at }) => (at >= calledAt && at <= endedAt ? [id] : []))
   const prompt = textOf(fieldsOf(call.args).prompt)
   const told = (id: string) => context.memory.get(`prompt:${id}`) ?? ""
   const matches = [
@@ -70,25 +94,30 @@ function outcomeOf(call: ToolCall): Outcome {
   return typeof reason === "string" ? { status: "failed", error: said || reason } : { status: "unknown" }
 }
 
-function onSpawn(call: ToolCall, calledAt: number, context: Context): Array<Signal> {
-  const { file, memory } = context
+const hasBegun = (call: ToolCall): boolean =>
+  call.status === "success" || hasRun(call) || (call.status === "error" && isAborted(call))
+
+function onSpawn(call: ToolCall, calledAt: number, parentId: string, context: Context): Array<Signal> {
+  const { memory } = context
   const { agent_name: agent, prompt } = fieldsOf(call.args)
   const name = textOf(agent) ?? call.name
-  const key = `call:${file.id}:${calledAt}:${call.id}`
+  const key = `call:${parentId}:${calledAt}:${call.id}`
   if (memory.get(key) !== undefined) return []
-  const candidates = candidatesFor(call, calledAt, context)
+  const candidates = candidatesFor(call, calledAt, parentId, context)
   const id = textOf(call.agentId) ?? candidates[0]
+  if (id === undefined && hasBegun(call)) keepOrphan(call, calledAt, parentId, context)
   if (id === undefined) return []
   if (!isOver(call)) return candidates.length === 1 ? [{ type: "describe", id, name, role: name }] : []
   memory.set(key, id)
-  keepUnmatched(
-    file.id,
-    unmatchedOf(file.id, context).filter((child) => child.id !== id),
-    context,
-  )
+  memory.set(`matched:${id}`, "")
+  const others = unmatchedOf(parentId, context).filter((child) => child.id !== id)
+  keepUnmatched(parentId, others, context)
+  const end = { id, run: ONLY_RUN, ...outcomeOf(call) }
+  // Until the child's own file shows the success, some of its spend may be unread.
+  const isAhead = end.status === "completed" && memory.get(`result:${id}`) === undefined
   return [
-    { type: "register", id, parentId: file.id, spawnCallId: call.id, name, role: name, prompt: textOf(prompt) },
-    { type: "report", id, run: ONLY_RUN, ...outcomeOf(call) },
+    { type: "register", id, parentId, spawnCallId: call.id, name, role: name, prompt: textOf(prompt) },
+    isAhead ? { type: "hint", source: "call_returned", ...end } : { type: "report", ...end },
   ]
 }
 
@@ -101,14 +130,13 @@ function onShell(call: ToolCall, id: string): Array<Signal> {
 
 export const readCalls = ({ toolCalls, timestamp }: Message, context: Context): Array<Signal> =>
   (toolCalls ?? []).flatMap((call) =>
-    isSpawn(call) ? onSpawn(call, Date.parse(timestamp), context) : onShell(call, context.file.id),
+    isSpawn(call) ? onSpawn(call, Date.parse(timestamp), context.file.id, context) : onShell(call, context.file.id),
   )
 
 function signsOf(call: ToolCall): Array<SpawnSign> {
   const called = { id: call.id, state: "called" } as const
   if (!isOver(call)) return [called]
-  const hasBegun = call.status === "success" || hasRun(call) || (call.status === "error" && isAborted(call))
-  return [called, { id: call.id, state: hasBegun ? "returned" : "refused" }]
+  return [called, { id: call.id, state: hasBegun(call) ? "returned" : "refused" }]
 }
 
 export const spawnsIn = ({ toolCalls }: Message): Array<SpawnSign> => (toolCalls ?? []).filter(isSpawn).flatMap(signsOf)

@@ -53,12 +53,12 @@ export function readChildMessage(message: Message, parentId: string, context: Co
   if (text === undefined) return begun
   const said: Signal = { type: "output", id, run, item: { kind: "text", id: message.id, role: "user", text } }
   if (memory.get(`prompt:${id}`) !== undefined) return [...begun, said]
-  noteChild(parentId, text, Date.parse(message.timestamp), context)
-  return [...begun, { type: "describe", id, prompt: text }, said]
+  const ended = noteChild(parentId, text, Date.parse(message.timestamp), context)
+  return [...begun, { type: "describe", id, prompt: text }, said, ...ended]
 }
 
 /** Only a child that reached its goal gets a summary, which is the first 200 characters of its result. */
-export function readChildFields({ sessionId, summary }: Fields, { file, memory }: Context): Array<Signal> {
+export function readChildFields({ sessionId, summary }: Fields, { file, memory, wants }: Context): Array<Signal> {
   const { id, parentId, cwd } = file
   const signals: Array<Signal> = []
   if (sessionId !== undefined && parentId !== null && memory.get(`begun:${id}`) === undefined) {
@@ -67,6 +67,9 @@ export function readChildFields({ sessionId, summary }: Fields, { file, memory }
   }
   if (typeof summary !== "string") return signals
   const result = memory.get(`result:${id}`) ?? resultIn(parseJson(summary) ?? summary)
-  memory.delete(`result:${id}`)
+  // It was handed to a tool, so no message has it.
+  if (result !== undefined && wants?.thoughts) {
+    signals.push({ type: "thought", id, item: { kind: "text", id: "result", role: "assistant", text: result } })
+  }
   return [...signals, { type: "report", id, run, status: "completed", result }]
 }

@@ -15,13 +15,31 @@ const checkSummary = shapeChecker(
   Schema.Struct({ inputTokens: WireCount, cachedTokens: WireCount, outputTokens: WireCount }),
 )
 
-/** Ends the child's latest run, unless this is word of an earlier one. */
+/** Whether the child's file has been read as far as the answer that the root's rows tell of. */
+function hasAnswered(id: string, session: Session): boolean {
+  const progress = session.get("progress", id)
+  if (!progress?.isAnswered) return false
+  return progress.lastAt >= (session.get("repliedAt", id) ?? 0) && progress.replies >= (session.get("rounds", id) ?? 0)
+}
+
+/** Ends the child's latest run, unless this is word of an earlier one. A success waits for a file that lags. */
 function report(id: string, outcome: Outcome, at: number, session: Session): Array<Signal> {
   const progress = session.get("progress", id)
-  if (progress === undefined) return [{ type: "report", id, ...outcome }]
-  const isOfEarlierRun = at < progress.runAt || (outcome.status === "completed" && !progress.isAnswered)
-  if (progress.runs > 1 && isOfEarlierRun) return []
-  return [{ type: "report", id, run: runFrom(progress.runAt), replacesError: true, ...outcome }]
+  if (progress !== undefined && at < progress.runAt) return []
+  const run = progress && runFrom(progress.runAt)
+  if (outcome.status !== "completed" || !session.hasFile(id) || hasAnswered(id, session)) {
+    return [{ type: "report", id, run, ...outcome }]
+  }
+  session.set("completedAt", id, at)
+  // The notice of one run may come during the next.
+  return (progress?.runs ?? 1) > 1 ? [] : [{ type: "hint", id, run, source: "call_returned", ...outcome }]
+}
+
+/** For each row of a child's file: the success that was waiting for it. */
+export function onCaughtUp(id: string, at: number, session: Session): Array<Signal> {
+  const completedAt = session.get("completedAt", id)
+  const isDue = completedAt !== undefined && at <= completedAt && hasAnswered(id, session)
+  return isDue ? report(id, { status: "completed" }, completedAt, session) : []
 }
 
 /**
@@ -37,8 +55,9 @@ export function onReturn(callId: string, isCancelled: boolean, at: number, sessi
   if (isCancelled) return report(id, { status: "interrupted" }, at, session)
   if (error !== undefined) return report(id, { status: "failed", error }, at, session)
   // The root's own call has the reason in its result, which is still to come.
-  const isGrandchild = session.get("meta", id)?.parentId !== undefined
-  return end === "failed" && isGrandchild ? report(id, { status: end }, at, session) : []
+  if (session.get("spawn", callId)?.callerId === session.rootId) return []
+  if (end === "failed") return report(id, { status: end }, at, session)
+  return hasAnswered(id, session) ? [{ type: "hint", id, source: "call_returned", status: "completed" }] : []
 }
 
 /** A child's file has only the text of a result. Unless the files are followed, the grandchild's is not read yet. */
@@ -47,7 +66,7 @@ function onBareResult({ id: callId, output, isError }: Result, session: Session)
   const progress = id === undefined ? undefined : session.get("progress", id)
   if (id === undefined || progress === undefined || LAUNCHED.test(output)) return []
   const run = runFrom(progress.runAt)
-  if (progress.isAnswered && !isError) return [{ type: "report", id, run, status: "completed" }]
+  if (progress.isAnswered && !isError) return [{ type: "hint", id, run, source: "call_returned", status: "completed" }]
   return [{ type: "hint", id, run, source: "call_returned", status: ABORTED.test(output) ? "interrupted" : "unknown" }]
 }
 
@@ -87,6 +106,8 @@ function onSpawnResult(parentId: string, result: Result, row: Row, session: Sess
     session.set("fileless", id, true)
     signals.push({ type: "output", id }, ...summaryOf(id, display))
   }
+  const { rounds } = fieldsOf(display.executionSummary)
+  if (typeof rounds === "number") session.set("rounds", id, rounds)
   const outcome = display.status === "background" ? undefined : outcomeOf(result, display, status)
   return outcome === undefined ? signals : [...signals, ...report(id, outcome, row.at, session)]
 }

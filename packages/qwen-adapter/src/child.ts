@@ -1,16 +1,18 @@
 // A child's own file. It has the child's words and spend, and no row for the end of a run.
 
 import { fieldsOf, type Item, type RunKey, type SavedFile, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { readCalls } from "./calls.ts"
+import { onCaughtUp, readCalls } from "./calls.ts"
 import { callsIn, ENDS, resultsIn, type Row, runFrom, spendIn, textIn, timeOf } from "./rows.ts"
 import type { Progress, Session } from "./session.ts"
 
 export function openChild({ id, companion }: SavedFile, session: Session): void {
   const meta = fieldsOf(companion)
+  const callId = textOf(meta.toolUseId)
+  if (callId !== undefined) session.set("child", callId, id)
   session.set("meta", id, {
     name: textOf(meta.description),
     model: textOf(meta.model) ?? textOf(fieldsOf(meta.persistedCliFlags).model),
-    callId: textOf(meta.toolUseId),
+    callId,
     parentId: textOf(meta.parentAgentId),
     end: ENDS.get(meta.status),
     error: textOf(meta.lastError),
@@ -43,14 +45,19 @@ function introduce(id: string, row: Row, session: Session): Array<Signal> {
 /** A message that reaches a child at work steers it. One that follows its answer is a follow-up, if any was counted. */
 function beginsRun(id: string, row: Row, before: Progress, session: Session): boolean {
   const { runs = Infinity, writtenAt = Infinity } = session.get("meta", id) ?? {}
-  if (row.at <= before.runAt || (before.runs >= runs && row.at <= writtenAt)) return false
+  if (row.at <= before.lastAt || (before.runs >= runs && row.at <= writtenAt)) return false
   if (row.type === "user") return before.isAnswered && row.externalInputKind !== "notification"
   return typeof row.agentRunId === "string" && before.runId !== undefined && row.agentRunId !== before.runId
 }
 
+/** A reply comes first, with the figure, and then a row for each of its calls. */
+const isReply = (row: Row): boolean =>
+  row.type === "assistant" && (Boolean(row.usageMetadata) || callsIn(row).length === 0)
+
 function advance(before: Progress, row: Row): Progress {
   const isAnswered = row.type === "system" ? before.isAnswered : row.type === "assistant" && callsIn(row).length === 0
-  return { ...before, runId: textOf(row.agentRunId) ?? before.runId, lastAt: row.at, isAnswered }
+  const replies = before.replies + (isReply(row) ? 1 : 0)
+  return { ...before, runId: textOf(row.agentRunId) ?? before.runId, lastAt: row.at, replies, isAnswered }
 }
 
 function itemsIn(row: Row): Array<Item> {
@@ -72,18 +79,18 @@ function workIn(id: string, row: Row, run: RunKey | undefined, session: Session)
     const isCall = item.kind === "tool_call"
     signals.push({ type: "output", id, run, item, isCounted: isCall, dropsDraft: isCall, passive: run === undefined })
   }
-  // A reply comes first, with the figure, and then a row for each of its calls.
-  const isReply = row.type === "assistant" && (row.usageMetadata || callsIn(row).length === 0)
-  if (isReply) signals.push(spendIn(row, id, run))
+  if (isReply(row)) signals.push(spendIn(row, id, run))
   if (row.subtype === "agent_retry") signals.push({ type: "gap", id, reason: "call_abandoned" })
   return signals
 }
 
 /** Any row may be the last, so each repeats what the meta file says. As hearsay, it counts only if no better word comes. */
 function hearsayOf(id: string, { runs, runAt }: Progress, session: Session): Array<Signal> {
-  const { end, error, runs: allRuns = 0 } = session.currentMeta(id)
+  const { end, error, isInBackground, runs: allRuns = 0 } = session.currentMeta(id)
   if (end === undefined || runs < allRuns) return []
-  return [{ type: "hint", id, run: runFrom(runAt), source: "hearsay", status: end, error }]
+  // In the foreground, a child that was cancelled is saved as failed too.
+  const status = end === "failed" && !isInBackground ? "unknown" : end
+  return [{ type: "hint", id, run: runFrom(runAt), source: "hearsay", status, error }]
 }
 
 export function readChildRow(id: string, row: Row, session: Session): Array<Signal> {
@@ -96,13 +103,13 @@ export function readChildRow(id: string, row: Row, session: Session): Array<Sign
   if (progress === undefined || beginsRun(id, row, progress, session)) {
     // Qwen sends no follow-up to a child that failed or was stopped.
     if (progress?.isAnswered) signals.push({ type: "report", id, run: runFrom(progress.runAt), status: "completed" })
-    progress = { runs: (progress?.runs ?? 0) + 1, runAt: row.at, lastAt: row.at, isAnswered: false }
+    progress = { runs: (progress?.runs ?? 0) + 1, runAt: row.at, lastAt: row.at, replies: 0, isAnswered: false }
     signals.push({ type: "run", id, run: runFrom(row.at) })
   }
   progress = advance(progress, row)
   session.set("progress", id, progress)
-  // A fork's file opens with its parent's history.
+  // In a fork's file, the parent's history comes before the prompt.
   if (row.type === "user" && before?.runId === undefined) signals.push({ type: "describe", id, prompt: textIn(row) })
   signals.push(...workIn(id, row, runFrom(progress.runAt), session), ...readCalls(id, row, session))
-  return [...signals, ...hearsayOf(id, progress, session)]
+  return [...signals, ...onCaughtUp(id, row.at, session), ...hearsayOf(id, progress, session)]
 }

@@ -2,7 +2,7 @@
 
 import { type Fields, fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { onReturn, readCalls } from "./calls.ts"
-import { callsIn, promptIn, type Row, runFrom, spendIn, textIn } from "./rows.ts"
+import { callsIn, promptIn, type Row, runFrom, spendIn, textIn, timeOf } from "./rows.ts"
 import type { Session } from "./session.ts"
 
 /** The id of a request of the root's own conversation has this in it, and that of a side request has not. */
@@ -32,6 +32,7 @@ function readEvent(event: Fields, at: number, session: Session): Array<Signal> {
   const [id, childId] = [session.rootId, textOf(event.subagent_id)]
   if (childId !== undefined) {
     session.set("error", childId, error)
+    if (error === undefined) session.set("repliedAt", childId, timeOf(event["event.timestamp"]))
     return error !== undefined && session.hasFile(childId)
       ? [{ type: "gap", id: childId, reason: "call_abandoned" }]
       : []

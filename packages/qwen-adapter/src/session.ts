@@ -22,6 +22,7 @@ export interface Progress {
   /** Qwen's id of the run, which only the model's replies bear. */
   readonly runId?: string | undefined
   readonly lastAt: number
+  readonly replies: number
   /** The last row is a reply that calls no tool. The calls of a reply have rows of their own, so they may yet come. */
   readonly isAnswered: boolean
 }
@@ -35,6 +36,12 @@ interface Kept {
   readonly child: string
   /** The latest error of a child's model, if nothing was answered since. */
   readonly error: string
+  /** When the root's log last saw a child's model reply. */
+  readonly repliedAt: number
+  /** How many replies the result of its call counts. */
+  readonly rounds: number
+  /** When a child was said to have completed, before its own file had got that far. */
+  readonly completedAt: number
   /** By the call's id. */
   readonly command: string
   /** A child that only its parent's rows have shown. */
