@@ -15,7 +15,7 @@ const apart = [
   "packages/node/test/live/*.test.ts",
   "checks/simulation/*.test.ts",
   "integration/effect/store.test.ts",
-  "integration/{*store*,sqlite*,backpressure,exports,feed-react,recorded-stop}.test.ts",
+  "integration/{*store*,sqlite*,saved-database,backpressure,exports,feed-react,recorded-stop}.test.ts",
 ]
 
 /** Each starts many processes or waits for them, so only `npm run test:long` runs it, to keep `npm test` quick. */

@@ -31,11 +31,22 @@ function savedAt(home: string, provider: string): Input {
   return { name: home, kind: "saved", provider, files: new Map(entries) }
 }
 
+/** A folder of files that are each one whole thread. Each becomes one line, so that its fields can be mutated. */
+function documentsAt(folder: string): Input | undefined {
+  const names = readdirSync(folder).filter((name) => name.endsWith(".json") && isFile(join(folder, name)))
+  const rows = names.toSorted().map((name) => [name, parseJson(readFileSync(join(folder, name), "utf8"))] as const)
+  const saver = adapters.find(({ saved }) => rows.length > 0 && rows.every(([, row]) => saved?.framesIn?.(row)))
+  const files = new Map(rows.map(([name, row]) => [name, linesOf(Buffer.from(`${JSON.stringify(row)}\n`))]))
+  return saver && { name: folder, kind: "saved", provider: saver.name, files }
+}
+
 /** Every recording and saved session at or under a path. */
 export function samplesAt(path: string): Array<Input> {
   if (isFile(path)) return /\.(?:jsonl|ndjson)$/.test(path) ? recordingAt(path) : []
   const saver = adapters.find(({ saved }) => saved?.folders.some((folder) => existsSync(join(path, folder))))
   if (saver) return [savedAt(path, saver.name)]
+  const documents = documentsAt(path)
+  if (documents) return [documents]
   return readdirSync(path)
     .toSorted()
     .flatMap((name) => samplesAt(join(path, name)))

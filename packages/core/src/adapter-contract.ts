@@ -230,6 +230,8 @@ export interface DatabaseThread extends SavedThread {
 export interface SavedDatabase {
   /** The names of the files that are opened when a folder is searched. */
   readonly fileName: RegExp
+  /** The folders beside such a file that the provider keeps for other things. They are not searched. */
+  readonly foldersBeside?: ReadonlyArray<string>
   /** One more file that the environment names, absolute or relative to the home. */
   readonly fileIn?: (env: Environment) => string | undefined
   /** Every thread, or the one with this id, with no history read yet. Undefined if these tables are not the provider's. */

@@ -7,6 +7,9 @@ import type { Part, ToolState } from "./wire.ts"
 
 export const STOPPED_CALL = /^(?:Task cancelled|Subagent cancelled|Tool execution aborted)/
 
+/** What the `task` tool adds to the title of its child. */
+export const ROLE_IN_TITLE = / \(@[^()]+ subagent\)$/
+
 const [OPENING, CLOSING] = ["<task_result>", "</task_result>"]
 
 function resultIn(output: string): string | undefined {

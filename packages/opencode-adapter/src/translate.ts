@@ -5,7 +5,7 @@ import { type Context, latestRun, note, noteJoin, runKey, runOfMessage, sessions
 import { readDelta, readPart } from "./parts.ts"
 import { effortOf, readBusy, readFault, readIdle, readMessage, readRetry } from "./runs.ts"
 import { costOfChild, NO_TITLE, noteSessionSpend } from "./spend.ts"
-import { spawnsIn } from "./tasks.ts"
+import { ROLE_IN_TITLE, spawnsIn } from "./tasks.ts"
 import * as v2 from "./v2/translate.ts"
 import { eventOf as eventOfV2 } from "./v2/wire.ts"
 import * as Wire from "./wire.ts"
@@ -25,7 +25,7 @@ const readSession = (isNew: boolean): Reader =>
         { type: "describe", id, cwd, title: NO_TITLE.test(title ?? "") ? null : title },
       ]
     }
-    const name = title?.replace(/ \(@[^()]+ subagent\)$/, "")
+    const name = title?.replace(ROLE_IN_TITLE, "")
     const effort = effortOf(fieldsOf(info.model).variant)
     const signals: Array<Signal> = [
       { type: "register", id, parentId: parentID, name, role: agent, cwd, effort, takesInput: true },

@@ -11,15 +11,13 @@ import { DatabaseLost, readSqlite } from "../sqlite/read-only.ts"
 import { chunksOf, isMissing, problemWith } from "./disk.ts"
 import { playInOrder } from "./documents.ts"
 import { familiesOf, type Family, passes, relativesOf, type ThreadFile } from "./family.ts"
-import { saversOf } from "./head.ts"
+import { databaseNamed, saversOf } from "./head.ts"
 import type { SearchOptions } from "./options.ts"
 import { PathReading } from "./reading.ts"
 import { playSession, type ThreadPlayer } from "./session.ts"
 
 export const NOT_FOLLOWED = "Sessions in a database cannot be followed. Replay them again to see what is new."
 
-/** The byte of the header that is 2 in WAL mode. */
-const WRITE_VERSION = 18
 const TABLES = "SELECT CAST(name AS BLOB) AS name FROM sqlite_master WHERE type = 'table'"
 
 type Askers = Pick<SearchOptions, "adapters" | "provider">
@@ -38,14 +36,18 @@ interface Contents {
 // ---- Finding and opening
 
 async function headerOf(path: string): Promise<string> {
-  for await (const chunk of chunksOf(path, undefined, WRITE_VERSION + 1)) return Buffer.from(chunk).toString("latin1")
+  for await (const chunk of chunksOf(path, undefined, SQLITE_HEADER.length))
+    return Buffer.from(chunk).toString("latin1")
   return ""
 }
 
-/** Undefined unless `path` is a database, or a session in one. A file that is named as one counts, whatever it holds. */
+/**
+ * Undefined unless `path` is a database, or a session in one. A file that is named as one is not opened here, since to
+ * close it would drop any lock that the app has on it.
+ */
 export async function databaseAt(path: string, askers: Askers): Promise<Location | undefined> {
   const location = existsSync(path) ? { path } : { path: dirname(path), id: basename(path) }
-  const isNamed = saversOf(askers).some(({ saved }) => saved.database?.fileName.test(basename(location.path)))
+  const isNamed = databaseNamed(askers, basename(location.path)) !== undefined
   try {
     if (!statSync(location.path).isFile()) return undefined
     return isNamed || (await headerOf(location.path)).startsWith(SQLITE_HEADER) ? location : undefined
@@ -76,12 +78,7 @@ function foreign(tables: ReadonlySet<string>, askers: Askers): UnreadableInput {
 
 /** With an `id`, `use` gets that one thread. Frames can be read only while it runs. */
 async function withDatabase<A>({ path, id }: Location, askers: Askers, use: (contents: Contents) => Promise<A>) {
-  const header = await headerOf(path)
-  if (header === "") throw new UnreadableInput("empty", "This database is an empty file.")
-  if (!header.startsWith(SQLITE_HEADER)) {
-    throw new UnreadableInput("unsupported_format", "This is not a SQLite database, or its start is damaged.")
-  }
-  return readSqlite(path, header.charCodeAt(WRITE_VERSION) === 2, async (query) => {
+  return readSqlite(path, async (query) => {
     const tables = new Set<string>()
     for await (const { name } of query(TABLES)) tables.add(String(name))
     for (const { adapter, saved } of saversOf(askers)) {

@@ -1,7 +1,7 @@
 // Reads files and walks folders. Reads are synchronous, since a trip to the thread pool costs more than a small file
 // does. `breathe` keeps the app alive.
 
-import { messageOf } from "@agent-rollcall/core/adapter"
+import { messageOf, type SavedDatabase } from "@agent-rollcall/core/adapter"
 import {
   closeSync,
   constants,
@@ -95,10 +95,13 @@ export interface Walk {
 }
 
 /**
- * Gives the JSON files under a folder, and those that `isDatabase` knows by name. Over all calls it enters no folder
+ * Gives the JSON files under a folder, and those that `databaseOf` knows by name. Over all calls it enters no folder
  * twice. A missing folder is empty.
  */
-export function makeWalk(onProblem: (problem: PathProblem) => void, isDatabase = (_name: string) => false): Walk {
+export function makeWalk(
+  onProblem: (problem: PathProblem) => void,
+  databaseOf?: (name: string) => SavedDatabase | undefined,
+): Walk {
   const entered = new Set<string>()
 
   function* visit(folder: string, entry: Dirent, realFolder: string): Generator<string> {
@@ -110,7 +113,7 @@ export function makeWalk(onProblem: (problem: PathProblem) => void, isDatabase =
       if ((realFolder + sep).startsWith(real.endsWith(sep) ? real : real + sep)) {
         onProblem({ path, message: "This link leads back to a folder that holds it, and is skipped." })
       } else yield* enter(path, real)
-    } else if (JSON_FILE.test(entry.name) || isDatabase(entry.name)) {
+    } else if (JSON_FILE.test(entry.name) || databaseOf?.(entry.name)) {
       if (kind.isFile()) yield path
       else onProblem({ path, message: "This is a pipe, a socket or a device, and is skipped." })
     }
@@ -124,10 +127,9 @@ export function makeWalk(onProblem: (problem: PathProblem) => void, isDatabase =
 
   function* visitAll(folder: string, real: string, isWanted?: (name: string) => boolean): Generator<string> {
     const entries = readdirSync(folder, { withFileTypes: true }).toSorted((a, b) => (a.name < b.name ? -1 : 1))
-    // The folders beside a provider's database hold its snapshots and worktrees of whole projects.
-    const isHome = entries.some(({ name }) => isDatabase(name))
+    const skipped = new Set(entries.flatMap(({ name }) => databaseOf?.(name)?.foldersBeside ?? []))
     for (const entry of entries) {
-      if (isHome && entry.isDirectory()) continue
+      if (skipped.has(entry.name)) continue
       try {
         if (isWanted?.(entry.name) ?? true) yield* visit(folder, entry, real)
       } catch (error) {

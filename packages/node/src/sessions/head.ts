@@ -41,6 +41,9 @@ export const saversOf = ({ adapters, provider }: Pick<SearchOptions, "adapters" 
     adapter.saved && (provider ?? adapter.name) === adapter.name ? [{ adapter, saved: adapter.saved }] : [],
   )
 
+export const databaseNamed = (askers: Pick<SearchOptions, "adapters" | "provider">, name: string) =>
+  saversOf(askers).find(({ saved }) => saved.database?.fileName.test(name))?.saved.database
+
 function identify(adapters: ReadonlyArray<Adapter>, rows: ReadonlyArray<Fields>, path: string | null) {
   for (const adapter of adapters) {
     const { saved } = adapter

@@ -7,7 +7,7 @@ import { basename, isAbsolute, join, relative, resolve } from "node:path"
 import { decode } from "../transcript/decode.ts"
 import { breathe, chunksOf, isMissing, makeWalk, otherFormOf, plainPathOf, problemWith, type Walk } from "./disk.ts"
 import { relativesOf, type ThreadFile } from "./family.ts"
-import { type FileIdentity, type Head, type HeadOptions, readHead, saversOf } from "./head.ts"
+import { databaseNamed, type FileIdentity, type Head, type HeadOptions, readHead } from "./head.ts"
 import type { PathProblem, SearchOptions } from "./options.ts"
 
 // Where the relatives of some files may lie.
@@ -88,7 +88,7 @@ function withoutTwins({ threads, others, strays, databases }: Found): Found {
 export function makeSearch(options: SearchOptions & HeadOptions): Search {
   const { adapters, provider, signal } = options
   const known = new Map<string, ThreadFile | OtherFile>()
-  const isDatabase = (name: string) => saversOf(options).some(({ saved }) => saved.database?.fileName.test(name))
+  const databaseOf = (name: string) => databaseNamed(options, name)
 
   async function examine(path: string): Promise<ThreadFile | OtherFile> {
     signal?.throwIfAborted()
@@ -117,7 +117,7 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
     const others: Array<OtherFile> = []
     const databases: Array<string> = []
     for (const path of listed) {
-      if (isDatabase(basename(path))) {
+      if (databaseOf(basename(path))) {
         databases.push(path)
         continue
       }
@@ -136,7 +136,7 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
     const blocked: Array<OtherFile> = []
     const walk = makeWalk(
       (kind) => blocked.push({ path: kind.path, bytes: 0, modifiedAt: undefined, kind }),
-      isDatabase,
+      databaseOf,
     )
     return async (list: (walk: Walk) => Iterable<string>): Promise<Sorted> => {
       const sorted = await sort(list(walk))

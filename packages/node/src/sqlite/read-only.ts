@@ -5,11 +5,14 @@ import { type Fields, messageOf, type QueryDatabase } from "@agent-rollcall/core
 import { spawn } from "node:child_process"
 import { existsSync, realpathSync, statSync } from "node:fs"
 import { pathToFileURL } from "node:url"
+import { SQLITE_HEADER } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { launchOfScript } from "./launch.ts"
 
 const LOCK_WAIT_MS = 2000
 const BATCH_LENGTH = 256 * 1024
+/** The byte of the header that is 2 in WAL mode. */
+const WRITE_VERSION = 18
 
 /** It is text, since an app's bundler would leave a file behind. libsql aborts on text that is no UTF-8, but not on a blob. */
 const READER = `
@@ -24,7 +27,16 @@ function open(url, setup) {
   database.exec(setup)
 }
 
-function fetch({ cursor, sql, params }) {
+function headerOf(path) {
+  const fs = require("node:fs")
+  const [file, header] = [fs.openSync(path), Buffer.alloc(100)]
+  const length = fs.readSync(file, header)
+  fs.closeSync(file)
+  return { rows: [{ header: header.toString("latin1", 0, length) }] }
+}
+
+function fetch({ url, setup, cursor, sql, params }) {
+  if (database === undefined) open(url, setup)
   if (!cursors.has(cursor)) {
     const statement = spare.get(sql) ?? database.prepare(sql)
     spare.delete(sql)
@@ -50,8 +62,7 @@ function fetch({ cursor, sql, params }) {
 
 process.on("message", (request) => {
   try {
-    if (database === undefined) open(request.url, request.setup)
-    process.send(fetch(request))
+    process.send(request.path ? headerOf(request.path) : fetch(request))
   } catch (error) {
     process.send({ fault: { code: String(error.code), message: error.message.split("\\n")[0] } })
   }
@@ -85,7 +96,12 @@ function errorOf({ code, message }: NonNullable<Reply["fault"]>): UnreadableInpu
  * Even to read a database in WAL mode, SQLite would make a log and an index beside it, and write to that index. If the two
  * are not both there, no program has the database open, so it is read with no lock.
  */
-function accessTo(path: string, isWal: boolean) {
+function accessTo(path: string, header: string) {
+  if (header === "") throw new UnreadableInput("empty", "This database is an empty file.")
+  if (!header.startsWith(SQLITE_HEADER)) {
+    throw new UnreadableInput("unsupported_format", "This is not a SQLite database, or its start is damaged.")
+  }
+  const isWal = header.charCodeAt(WRITE_VERSION) === 2
   const hasLog = (statSync(`${path}-wal`, { throwIfNoEntry: false })?.size ?? 0) > 0
   if (!isWal && !hasLog) return { options: "", setup: "BEGIN", isLocked: true }
   if (existsSync(`${path}-wal`) && existsSync(`${path}-shm`)) {
@@ -102,7 +118,7 @@ function stampOf(path: string): string {
   return `${stats?.size} ${stats?.mtimeNs}`
 }
 
-function startReader() {
+function spawnReader() {
   try {
     const { program, args, options } = launchOfScript(READER)
     return spawn(program, args, { ...options, stdio: ["ignore", "ignore", "ignore", "ipc"] })
@@ -111,51 +127,65 @@ function startReader() {
   }
 }
 
-/** `isWal` is what the file's header says. The queries of `use` reject with `UnreadableInput`. */
-export async function readSqlite<A>(given: string, isWal: boolean, use: (query: QueryDatabase) => Promise<A>) {
-  // The log lies beside the file that a link leads to.
-  const path = realpathSync(given)
-  const stamp = stampOf(path)
-  const { options, setup, isLocked } = accessTo(path, isWal)
-  const url = `${pathToFileURL(path).href}?mode=ro${options}`
-  const reader = startReader()
+function startReader() {
+  const reader = spawnReader()
   const waiting: Array<(reply: Reply) => void> = []
   let lost: DatabaseLost | undefined
-  let cursors = 0
 
   const ended = new Promise<string>((resolve) => {
     reader.on("message", (reply: Reply) => waiting.shift()?.(reply))
-    reader.on("error", (error) => resolve(error.message))
-    reader.on("exit", (code, signal) => resolve(signal ?? `exit code ${code}`))
-  }).then((how) => {
-    lost = new DatabaseLost(`This database may be damaged: the process that read it has ended (${how}).`)
+    reader.on("error", (error) => resolve(`No process could be started to read this database: ${error.message}.`))
+    reader.on("exit", (code, signal) => {
+      resolve(`This database may be damaged: the process that read it has ended (${signal ?? `exit code ${code}`}).`)
+    })
+  }).then((message) => {
+    lost = new DatabaseLost(message)
     for (const answer of waiting.splice(0)) answer({})
   })
 
-  async function fetch(request: object): Promise<Reply> {
-    if (lost !== undefined) throw lost
-    const reply = await new Promise<Reply>((resolve) => {
-      waiting.push(resolve)
-      reader.send({ ...request, url, setup }, () => {})
-    })
-    if (!isLocked && stampOf(path) !== stamp) throw new DatabaseLost("This database changed as it was read. Try again.")
-    if (reply.rows === undefined) throw reply.fault ? errorOf(reply.fault) : lost
-    return reply
+  return {
+    async ask(request: object) {
+      if (lost !== undefined) throw lost
+      const { rows, isDone, fault } = await new Promise<Reply>((resolve) => {
+        waiting.push(resolve)
+        reader.send?.(request, () => {})
+      })
+      if (rows === undefined) throw fault ? errorOf(fault) : lost
+      return { rows, isDone }
+    },
+    /** To close the database in good order could be to tidy its files. */
+    async kill(): Promise<void> {
+      reader.kill("SIGKILL")
+      await ended
+    },
   }
+}
 
-  async function* query(sql: string, ...params: ReadonlyArray<string>): AsyncGenerator<Fields> {
-    for (const cursor = cursors++; ;) {
-      const { rows = [], isDone } = await fetch({ cursor, sql, params })
-      yield* rows
-      if (isDone) return
-    }
-  }
-
+/** Rejects with `UnreadableInput`, as do the queries of `use`. */
+export async function readSqlite<A>(given: string, use: (query: QueryDatabase) => Promise<A>): Promise<A> {
+  // The log lies beside the file that a link leads to.
+  const path = realpathSync(given)
+  const reader = startReader()
   try {
-    return await use(query)
+    const [first] = (await reader.ask({ path })).rows
+    const stamp = stampOf(path)
+    const { options, setup, isLocked } = accessTo(path, String(first?.header))
+    const url = `${pathToFileURL(path).href}?mode=ro${options}`
+    let cursors = 0
+
+    function assertUnchanged(): void {
+      if (!isLocked && stampOf(path) !== stamp)
+        throw new DatabaseLost("This database changed as it was read. Try again.")
+    }
+
+    return await use(async function* (sql, ...params) {
+      for (const cursor = cursors++; ;) {
+        const { rows, isDone } = await reader.ask({ url, setup, cursor, sql, params }).finally(assertUnchanged)
+        yield* rows
+        if (isDone) return
+      }
+    })
   } finally {
-    // To close the database in good order could be to tidy its files.
-    reader.kill("SIGKILL")
-    await ended
+    await reader.kill()
   }
 }

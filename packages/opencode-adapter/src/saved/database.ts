@@ -101,6 +101,9 @@ async function* framesOfV2(
   }
 }
 
+/** A damaged time must still be a date. */
+const LATEST_TIME = Date.UTC(9999, 0)
+
 /** The columns that are read if they are there. */
 const DETAIL = /^(?:agent|model|cost|version|fork_session_id|time_busy|time_idle|tokens_\w+)$/
 
@@ -122,7 +125,7 @@ async function* threadsIn(
     for await (const info of sessionsIn(query, table, id)) {
       const thread = threadOf(info)
       if (thread === undefined) continue
-      const updatedAt = timeIn(info, "updated") ?? 0
+      const updatedAt = Math.min(Math.max(timeIn(info, "updated") ?? 0, 0), LATEST_TIME)
       // The original tells more than its copy, unless the copy has gone on.
       if (updatedAt <= (threads.get(thread.id)?.updatedAt ?? -Infinity)) continue
       const frames = () => (table === "session" ? framesOfV1 : framesOfV2)(query, thread.id, info, tables)
@@ -138,6 +141,7 @@ const VERSIONS = { session: ["message", "part"], session_v2: ["session_message"]
 export const database: SavedDatabase = {
   // A build of another channel has that in its name.
   fileName: /^opencode(?:-[\w.-]+)?\.db$/,
+  foldersBeside: ["bin", "log", "project", "repos", "shell", "snapshot", "storage", "tool-output", "worktree"],
   fileIn: (env) => env.OPENCODE_DB,
   threads(query, tables, id) {
     const present = Object.entries(VERSIONS).flatMap(([table, others]) =>

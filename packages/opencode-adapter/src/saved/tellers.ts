@@ -9,6 +9,7 @@ import {
   textOf,
 } from "@agent-rollcall/core/adapter"
 import { listOf, momentsIn, timeIn } from "../history.ts"
+import { REFUSAL } from "../parts.ts"
 import { NO_TITLE } from "../spend.ts"
 import { beginsRun, creationOf, enqueuedOf, event, IN_RUNS, messageEvents, wasAborted } from "../v2/history.ts"
 import type { Event } from "../v2/wire.ts"
@@ -99,7 +100,9 @@ export function tellerOfV2(sessionID: string, info: Fields): Teller & { readonly
     const { type, finish, error, content } = last ?? {}
     if (hasRun || type !== "assistant" || timeIn(last, "completed") === undefined) return []
     if (error) return [{ ...ended("failed"), data: { sessionID, error } }]
-    return finish === "stop" && !listOf(content).some(({ type }) => type === "tool") ? [ended("succeeded")] : []
+    const calls = listOf(content).filter((part) => part.type === "tool")
+    const wasRefused = calls.some(({ state }) => REFUSAL.test(textOf(fieldsOf(fieldsOf(state).error).message) ?? ""))
+    return wasRefused ? [ended("interrupted")] : finish === "stop" && calls.length === 0 ? [ended("succeeded")] : []
   }
 
   return {

@@ -23,7 +23,9 @@ export const enqueuedOf = (sessionID: string, item: Fields): Event =>
 function callEvents(ofStep: Fields, part: Fields, since: number | undefined): Array<Event> {
   const { status, input, metadata, content, error } = fieldsOf(part.state)
   const call = { ...ofStep, id: part.id }
-  const ran = timeIn(part, "ran")
+  // A call that was copied from version 1 has neither that time nor `executed`.
+  const isCopy = part.executed === undefined && (status === "completed" || status === "error")
+  const ran = timeIn(part, "ran") ?? (isCopy ? timeIn(part, "created") : undefined)
   const events = [event("tool.input.started", timeIn(part, "created") ?? since, { ...call, name: part.name })]
   if (ran !== undefined) events.push(event("tool.called", ran, { ...call, input }))
   if (ran !== undefined && metadata) events.push(event("tool.progress", ran, { ...call, metadata }))

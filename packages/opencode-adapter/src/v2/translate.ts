@@ -13,6 +13,7 @@ import type * as Schema from "effect/Schema"
 import { summaryOf } from "../events.ts"
 import { type Context, noteJoin } from "../memory.ts"
 import { effortOf, retryingAfter } from "../runs.ts"
+import { ROLE_IN_TITLE } from "../tasks.ts"
 import { readCall, readCallName, readLink, readResult, spawnsIn, turnOf } from "./calls.ts"
 import { readDelivered, readEnqueued, readSynthetic, takeOut } from "./inbox.ts"
 import { factsOf, note, type Reading, runKey, shells, SPEAKS_V2 } from "./memory.ts"
@@ -43,7 +44,14 @@ function readCreation(session: Wire.Session, reading: Reading): Array<Signal> {
     note(shared, id, { isKnown: true, isFollowed: true, parentId, rootTurnId: turn, isUntitled: !parentId && !title })
   }
   if (parentId === undefined) return [{ type: "root", id }, ...readChange(session, reading)]
-  const registration: Signal = { type: "register", id, parentId, name: title, role, takesInput: true }
+  const registration: Signal = {
+    type: "register",
+    id,
+    parentId,
+    name: title?.replace(ROLE_IN_TITLE, ""),
+    role,
+    takesInput: true,
+  }
   return [registration, ...readChange({ ...session, title: null }, reading)]
 }
 
