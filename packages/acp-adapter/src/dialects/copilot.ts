@@ -47,7 +47,7 @@ export const copilot: Dialect = {
   cancelEndsBackground: true,
   promptAwaitsBackground: true,
   promptCountsChildren: true,
-  phrases: [LAUNCHED, DELIVERED, READ, NO_ANSWER],
+  phrases: [LAUNCHED, DELIVERED, READ, NO_ANSWER, /\n\[(?:Turn \d+|Response)\]\n/],
   ownerOf(update, root) {
     const handle = agentIdIn(update)
     if (handle === undefined) return undefined

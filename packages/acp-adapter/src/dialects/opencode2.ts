@@ -72,7 +72,10 @@ export const opencode2: Dialect = {
     const inputKey = keyOf("inputOf", caller.id, call.id)
     if (status !== "completed" && status !== "failed") {
       if (typeof input.agent !== "string" || typeof input.prompt !== "string") return undefined
-      caller.local.set(inputKey, JSON.stringify(input))
+      caller.local.set(
+        inputKey,
+        JSON.stringify({ description: textOf(input.description), agent: input.agent, prompt: input.prompt }),
+      )
       const id = textOf(input.sessionID)
       if (id === undefined) return undefined
       if (!tellsStatus(caller)) return { id, resumes: true, state: "running", prompt: input.prompt }
