@@ -9,7 +9,7 @@ import { expectAgreement, expectSound, observe, type Way } from "./observe.ts"
 
 export async function checkSaved(input: Input): Promise<void> {
   const home = mkdtempSync(join(tmpdir(), "rollcall-fuzz-"))
-  const env = { CODEX_HOME: home, CLAUDE_CONFIG_DIR: home, QWEN_HOME: home }
+  const env = { CODEX_HOME: home, CLAUDE_CONFIG_DIR: home, COPILOT_HOME: home, QWEN_HOME: home }
   const reading =
     (among: ReadonlyArray<Adapter>): Way =>
     async (rollcall) => [
