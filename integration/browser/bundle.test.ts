@@ -8,14 +8,23 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { acp } from "../../packages/acp-adapter/src/index.ts"
 import { claude } from "../../packages/claude-adapter/src/index.ts"
 import { codex } from "../../packages/codex-adapter/src/index.ts"
+import { copilot } from "../../packages/copilot-adapter/src/index.ts"
 import { createRollcall } from "../../packages/core/src/index.ts"
 import { opencode } from "../../packages/opencode-adapter/src/index.ts"
+import { pi } from "../../packages/pi-adapter/src/adapter.ts"
 import { ROOT } from "../../scripts/checkout.ts"
 import { linkedProject } from "../../scripts/examples/project.ts"
 import { launchChromium } from "./support/chromium.ts"
 
-const ADAPTERS = { codex, claude, opencode, acp }
-const RECORDINGS = { codex: "v2-nested", claude: "nested", opencode: "child-completes", acp: "v2-nested" }
+const ADAPTERS = { codex, claude, opencode, acp, copilot, pi }
+const RECORDINGS = {
+  codex: "v2-nested",
+  claude: "nested",
+  opencode: "child-completes",
+  acp: "v2-nested",
+  copilot: "cancel-nested",
+  pi: "nested",
+}
 
 /** Each frame of a recording, after the method that takes it. */
 function framesOf(provider) {
