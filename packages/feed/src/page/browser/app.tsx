@@ -1,22 +1,13 @@
 import { isOpen } from "@agent-rollcall/core"
 import { useMemo, useRef, useState } from "preact/hooks"
-import type { FeedClient, FeedStatus } from "../../client/api.ts"
-import { nameOf } from "../../display.ts"
-import {
-  type OutlineEntry,
-  type OutlineFilter,
-  outlineOf,
-  type OutlineRoot,
-  rowsOf,
-  subtreeOf,
-  totalsOf,
-} from "../outline.ts"
+import type { FeedStatus, PanelClient } from "../../client/api.ts"
+import { type OutlineFilter, outlineOf, type OutlineRoot, rowsOf, totalsOf } from "../outline.ts"
 import { type Scale, scaleOf } from "../scale.ts"
-import { ChildDetails, RootDetails } from "./details.tsx"
+import { Details } from "./details.tsx"
 import { FilterBar, Header, Legend } from "./header.tsx"
-import { useFeed, useNow, useStops } from "./hooks.ts"
+import { useFeed, useNow } from "./hooks.ts"
 import { toggled } from "./parts.tsx"
-import { Stop } from "./stop.tsx"
+import { useStops } from "./stop.tsx"
 import { TreeView } from "./tree.tsx"
 
 const NO_FILTER: OutlineFilter = { text: "", statuses: new Set() }
@@ -29,12 +20,13 @@ const EMPTY = {
   closed: "No subagents were recorded.",
 } satisfies Record<FeedStatus, string>
 
-export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: boolean }) {
-  const { status, subagents, canStop } = useFeed(client)
+export function App({ client, mayLackSome }: { client: PanelClient; mayLackSome: boolean }) {
+  const state = useFeed(client)
+  const { status, subagents } = state
   const [filter, setFilter] = useState(NO_FILTER)
   const [collapsed, setCollapsed] = useState<ReadonlySet<string>>(new Set())
   const [selectedKey, select] = useState<string | null>(null)
-  const [stops, stop] = useStops(client)
+  const stops = useStops(client)
   const tree = useRef<HTMLDivElement>(null)
   const aside = useRef<HTMLElement>(null)
 
@@ -64,30 +56,6 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
     setFilter(next)
     // No match may hide in a folded row.
     setCollapsed(new Set())
-  }
-
-  const nameOfId = (id: string) => {
-    const subagent = subagents.find((candidate) => candidate.id === id)
-    return subagent ? nameOf(subagent) : id
-  }
-
-  const detailsOf = (entry: OutlineEntry) => {
-    const { root, subagent } = entry
-    const { id } = subagent ?? root
-    // A root may be in a turn that the feed does not show.
-    const mayWork =
-      !subagent || isOpen(subagent.status) || subtreeOf(entries, entry).some((each) => isOpen(each.status))
-    const button = (
-      <Stop
-        label={subagent ? "Stop" : "Stop this root"}
-        isPossible={canStop && status === "live" && mayWork}
-        state={stops.get(id)}
-        nameOfId={nameOfId}
-        onStop={() => stop(id)}
-      />
-    )
-    if (!subagent) return <RootDetails root={root} stop={button} />
-    return <ChildDetails client={client} status={status} subagent={subagent} scale={scaleFor(root)} stop={button} />
   }
 
   return (
@@ -125,7 +93,11 @@ export function App({ client, mayLackSome }: { client: FeedClient; mayLackSome: 
             tabIndex={selected ? 0 : undefined}
             onKeyDown={({ key }) => key === "Escape" && tree.current?.focus()}
           >
-            {selected ? detailsOf(selected) : <p>Select a subagent to see what it did, and why it ended.</p>}
+            {selected ? (
+              <Details {...{ client, state, entries, stops }} entry={selected} scale={scaleFor(selected.root)} />
+            ) : (
+              <p>Select a subagent to see what it did, and why it ended.</p>
+            )}
           </section>
         )}
       </main>

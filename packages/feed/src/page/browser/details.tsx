@@ -1,16 +1,17 @@
-import type { Subagent } from "@agent-rollcall/core"
+import { isOpen, type Subagent } from "@agent-rollcall/core"
 import type { ComponentChildren } from "preact"
-import type { FeedClient, FeedStatus } from "../../client/api.ts"
+import type { FeedClient, FeedStatus, PanelClient, PanelState } from "../../client/api.ts"
 import { formatTokens, nameOf, WAITS, WHY_A_LOWER_BOUND, WHY_IT_ENDED } from "../../display.ts"
-import { type OutlineRoot, totalsOf } from "../outline.ts"
+import { type OutlineEntry, type OutlineRoot, subtreeOf, totalsOf } from "../outline.ts"
 import type { Scale } from "../scale.ts"
 import { Items } from "./items.tsx"
 import { Badge, counted, Facts, lineOf, LongText, Section } from "./parts.tsx"
 import { lasted } from "./row.tsx"
+import { Stop, type Stops } from "./stop.tsx"
 
 const timeOf = (at: number | null | undefined) => (at ? new Date(at).toLocaleString() : null)
 
-export function RootDetails({ root, stop }: { root: OutlineRoot; stop: ComponentChildren }) {
+function RootDetails({ root, stop }: { root: OutlineRoot; stop: ComponentChildren }) {
   const { count, statuses, inputTokens, outputTokens, complete } = totalsOf(root.subagents)
   return (
     <>
@@ -63,7 +64,7 @@ interface ChildProps {
   readonly stop: ComponentChildren
 }
 
-export function ChildDetails({ client, status, subagent, scale, stop }: ChildProps) {
+function ChildDetails({ client, status, subagent, scale, stop }: ChildProps) {
   const { cause, inferred, waitingOn, activity } = subagent
   const text = (title: string, field: "prompt" | "result" | "error") =>
     subagent[field] !== null && (
@@ -122,4 +123,36 @@ export function ChildDetails({ client, status, subagent, scale, stop }: ChildPro
       </Section>
     </>
   )
+}
+
+interface DetailsProps {
+  readonly client: PanelClient
+  readonly state: PanelState
+  readonly entries: ReadonlyArray<OutlineEntry>
+  readonly entry: OutlineEntry
+  readonly scale: Scale
+  readonly stops: Stops
+}
+
+export function Details({ client, state, entries, entry, scale, stops: [stops, stop] }: DetailsProps) {
+  const { status, subagents, canStop } = state
+  const { root, subagent } = entry
+  const { id } = subagent ?? root
+  const nameOfId = (wanted: string) => {
+    const found = subagents.find((candidate) => candidate.id === wanted)
+    return found ? nameOf(found) : wanted
+  }
+  // A root may be in a turn that the feed does not show.
+  const mayWork = !subagent || isOpen(subagent.status) || subtreeOf(entries, entry).some((each) => isOpen(each.status))
+  const button = (
+    <Stop
+      label={subagent ? "Stop" : "Stop this root"}
+      isPossible={canStop && status === "live" && mayWork}
+      state={stops.get(id)}
+      nameOfId={nameOfId}
+      onStop={() => stop(id)}
+    />
+  )
+  if (!subagent) return <RootDetails root={root} stop={button} />
+  return <ChildDetails client={client} status={status} subagent={subagent} scale={scale} stop={button} />
 }

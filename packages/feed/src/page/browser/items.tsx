@@ -1,9 +1,36 @@
 import { isOpen, type Item, type Subagent } from "@agent-rollcall/core"
-import { useMemo } from "preact/hooks"
-import type { FeedClient, FeedStatus } from "../../client/api.ts"
+import { useEffect, useMemo, useState } from "preact/hooks"
+import type { ChildItems, FeedClient, FeedStatus } from "../../client/api.ts"
 import { WAITS } from "../../display.ts"
-import { useItems } from "./hooks.ts"
+import { messageOf } from "./hooks.ts"
 import { counted, lineOf, LongText, Section } from "./parts.tsx"
+
+const ITEMS_REFRESH_MS = 1000
+/** A held arrow key asks for nothing about the rows that it passes. */
+const ITEMS_DELAY_MS = 60
+
+/** What a child said and did. It is read again while the child works, and when `version` changes. */
+function useItems(client: FeedClient, id: string, isWorking: boolean, version: unknown) {
+  const [state, setState] = useState<{ readonly kept?: ChildItems; readonly error?: string }>({})
+  useEffect(() => {
+    let isWanted = true
+    const read = async () => {
+      const next = await client.items(id).then(
+        (kept) => ({ kept }),
+        (error) => ({ error: messageOf(error) }),
+      )
+      if (!isWanted) return
+      setState(({ kept }) => ({ kept, ...next }))
+      if (isWorking) timer = setTimeout(read, ITEMS_REFRESH_MS)
+    }
+    let timer = setTimeout(read, ITEMS_DELAY_MS)
+    return () => {
+      isWanted = false
+      clearTimeout(timer)
+    }
+  }, [client, id, isWorking, version])
+  return state
+}
 
 function describe(item: Item): { readonly title: string; readonly text: string; readonly kind: string } {
   switch (item.kind) {

@@ -1,28 +1,33 @@
 import { render } from "preact"
-import type { FeedClient, FeedState } from "../../client/api.ts"
+import type { PanelClient, PanelState } from "../../client/api.ts"
 import { withNewFields } from "../../client/copy.ts"
 import { connectFeed } from "../../client/index.ts"
 import { DATA_ID, LACKING, type RecordedChild } from "../../protocol.ts"
 import { App } from "./app.tsx"
 
 /** A client over the data in a saved page. */
-function recordedClient(children: ReadonlyArray<RecordedChild>): FeedClient {
+function recordedClient(children: ReadonlyArray<RecordedChild>): PanelClient {
   const byId = new Map(children.map((child) => [child.subagent.id, child]))
   const subagents = children.map(({ subagent }) => withNewFields(subagent))
-  const state: FeedState = { status: "closed", seq: 0, subagents, canStop: false }
+  const leave = { canStop: false, canSend: false, hasTranscripts: false }
+  const state: PanelState = { status: "closed", seq: 0, subagents, ...leave, roots: null, tasks: null, trips: null }
+  const refuse = () => Promise.reject(new Error("A saved page has no server."))
   return {
     subscribe: () => () => {},
     getState: () => state,
     runs: (id) => byId.get(id)?.runs ?? [],
     items: async (id) => byId.get(id) ?? { items: [], dropped: 0 },
-    stop: () => Promise.reject(new Error("A saved page cannot stop anything.")),
+    stop: refuse,
+    send: refuse,
+    transcript: refuse,
+    watch: () => () => {},
     close: () => {},
   }
 }
 
 const recorded = document.getElementById(DATA_ID)
 const data = recorded?.textContent
-const client = data ? recordedClient(JSON.parse(data)) : connectFeed(location.href)
+const client = data ? recordedClient(JSON.parse(data)) : connectFeed(location.href, { overview: true })
 
 render(
   <App client={client} mayLackSome={recorded?.hasAttribute(LACKING) ?? false} />,

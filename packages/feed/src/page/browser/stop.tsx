@@ -1,8 +1,26 @@
+import type { StopResult } from "@agent-rollcall/core"
+import { useState } from "preact/hooks"
+import type { FeedClient } from "../../client/api.ts"
 import { UNSEEN } from "../../display.ts"
-import type { StopState } from "./hooks.ts"
+import { messageOf } from "./hooks.ts"
 import { counted, lineOf } from "./parts.tsx"
 
 const MOST_NAMED = 50
+
+type StopState = "asking" | StopResult | { readonly error: string }
+
+/** The latest Stop of each id, which outlasts the selection. */
+export function useStops(client: FeedClient) {
+  const [stops, setStops] = useState<ReadonlyMap<string, StopState>>(new Map())
+  const stop = async (id: string) => {
+    const note = (state: StopState) => setStops((before) => new Map(before).set(id, state))
+    note("asking")
+    note(await client.stop(id).catch((error) => ({ error: messageOf(error) })))
+  }
+  return [stops, stop] as const
+}
+
+export type Stops = ReturnType<typeof useStops>
 
 interface StopProps {
   readonly label: string
