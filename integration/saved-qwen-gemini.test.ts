@@ -219,9 +219,13 @@ describe("Qwen Code", () => {
     expect([rollcall.list(), codes]).toEqual([[], []])
   })
 
-  test("a count that is no number is named, and usage is then incomplete", async () => {
+  test.each([
+    ["has a count that is no number", '"promptTokenCount":100', '"promptTokenCount":"100"'],
+    ["is of an unknown type", '"type":"assistant"', '"type":"model"'],
+    ["is torn", '"usageMetadata":{', ""],
+  ])("a reply that %s gives a diagnostic, and usage is then incomplete", async (_what, from, to) => {
     const { home, fileOf } = copyHome("qwen/nested")
-    edit(fileOf("good"), (rows) => rows.with(1, rows[1].replace('"promptTokenCount":100', '"promptTokenCount":"100"')))
+    edit(fileOf("good"), (rows) => rows.with(1, rows[1].replace(from, to)))
     const { codes, children } = await read(home)
     expect([codes, children[of("good")].usage]).toMatchObject([
       ["invalid_frame"],

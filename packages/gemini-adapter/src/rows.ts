@@ -70,7 +70,7 @@ export function promptIn({ type, content, displayContent }: Fields): string | un
 }
 
 /** Gemini also saves messages that no model wrote, as when it shortens its history. */
-export const isReply = ({ type, model, tokens }: Message): boolean => type === "gemini" && Boolean(model ?? tokens)
+export const isReply = ({ type, model, tokens }: Message): boolean => Boolean(tokens ?? (type === "gemini" && model))
 
 export const isOver = ({ status }: ToolCall): boolean =>
   status === "success" || status === "error" || status === "cancelled"

@@ -108,6 +108,8 @@ export function readChildRow(id: string, row: Row, session: Session): Array<Sign
   }
   progress = advance(progress, row)
   session.set("progress", id, progress)
+  const hasLostReply = typeof row.agentRound === "number" && row.agentRound > progress.replies
+  if (hasLostReply) signals.push({ type: "gap", id, reason: "partly_reported" })
   // In a fork's file, the parent's history comes before the prompt.
   if (row.type === "user" && before?.runId === undefined) signals.push({ type: "describe", id, prompt: textIn(row) })
   signals.push(...workIn(id, row, runFrom(progress.runAt), session), ...readCalls(id, row, session))

@@ -40,7 +40,7 @@ const Usage = Schema.Struct({
 const Shape = Schema.Struct({
   uuid: Schema.String,
   timestamp: Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined)),
-  type: Schema.String,
+  type: Schema.Literal("user", "assistant", "tool_result", "system"),
   message: nullish(Schema.Struct({ parts: Schema.Array(Part) })),
   usageMetadata: nullish(Usage),
 })
@@ -143,7 +143,9 @@ export const translatorOf =
     const checked = checkShape(value)
     if (checked instanceof WrongShape) {
       const lost: Array<Signal> =
-        fields.type === "assistant" ? [{ type: "gap", id: threadId, reason: "partly_reported" }] : []
+        fields.type === "assistant" || fields.usageMetadata
+          ? [{ type: "gap", id: threadId, reason: "partly_reported" }]
+          : []
       return { threadId, ...skippedFrame("saved", checked), signals: lost }
     }
     const row = { ...fields, ...checked, at: Date.parse(checked.timestamp) }
