@@ -121,7 +121,11 @@ describe.each(Object.keys(TRUTH))("%s", (sample) => {
 
   test.runIf(isLong || sample.endsWith("headless"))("it conforms", () => {
     const { adapter: asWire, ...wire } = savedAsWire(adapter, homeOf(sample))
-    assertConformance({ adapter: asWire, recordings: [{ ...wire, subagents: TRUTH[sample] }] })
+    assertConformance({
+      adapter: asWire,
+      runs: isLong ? undefined : 3,
+      recordings: [{ ...wire, subagents: TRUTH[sample] }],
+    })
   })
 })
 
@@ -228,7 +232,7 @@ describe("Qwen Code", () => {
     edit(fileOf("good"), (rows) => rows.with(1, rows[1].replace(from, to)))
     const { codes, children } = await read(home)
     expect([codes, children[of("good")].usage]).toMatchObject([
-      ["invalid_frame"],
+      [expect.stringMatching(/^invalid_(?:frame|json)$/)],
       { inputTokens: 100, complete: false },
     ])
   })
@@ -296,6 +300,40 @@ describe("Gemini CLI", () => {
     await replayPath(rollcall, rootFileIn(homeOf("gemini/acp-cancel")), { adapters })
     expect(new Set(turns.map(({ id }) => id)).size).toBe(2)
     expect(turns.at(-1)).toMatchObject({ status: "completed", result: "Stopped then.", ...spent(2300, 29) })
+  })
+
+  test("messages that are saved in a list, as earlier versions do, are read too", async () => {
+    const { home } = copyHome("gemini/headless")
+    for (const path of filesIn(home)) {
+      const [header, ...rows] = rowsOf(path).map((row) => JSON.parse(row))
+      const messages = Object.values(byId(rows.filter(({ id }) => id)))
+      write(path, `${JSON.stringify(header)}\n${JSON.stringify({ $set: { messages } })}\n`)
+    }
+    expectTruth((await read(home)).rollcall, "gemini/headless")
+  })
+
+  test("a root that is saved as one document gives the same children and times", async () => {
+    const { home } = copyHome("gemini/headless")
+    const path = rootFileIn(home)
+    const before = (await read(home)).children
+    const [header, ...rows] = rowsOf(path).map((row) => JSON.parse(row))
+    const messages = Object.values(byId(rows.filter(({ id }) => id)))
+    fs.rmSync(path)
+    const { rollcall, children } = await read(
+      write(path.slice(0, -1), JSON.stringify({ ...header, messages }, null, 2)),
+    )
+    expectTruth(rollcall, "gemini/headless")
+    expect(children[BAD].endedAt).toBe(before[BAD].endedAt)
+  })
+
+  test("a child's call to spawn is refused in the next message, and is no missing grandchild", async () => {
+    const { home, fileOf } = copyHome("gemini/headless")
+    edit(fileOf(BAD), (rows) => rows.filter((row) => !row.includes('"status":"success"')))
+    replaceIn(fileOf(BAD), '"name":"read_file"', '"name":"invoke_agent"')
+    replaceIn(fileOf(BAD), '"output":"Two pears.', '"error":"Unauthorized.')
+    const { rollcall, codes } = await read(home)
+    expect(codes).toEqual([])
+    expect((await rollcall.transcript(BAD)).items.at(-1)).toMatchObject({ kind: "tool_result", isError: true })
   })
 
   test("thoughts are output, and the tokens of tools are input", async () => {

@@ -1,6 +1,6 @@
 import type { Adapter } from "@agent-rollcall/core/adapter"
 import { files } from "./files.ts"
-import { readerOf } from "./reader.ts"
+import { framesIn, readerOf } from "./reader.ts"
 
 const NOT_LIVE = "The gemini adapter reads only saved sessions. Run `gemini --acp`, and use the ACP adapter."
 
@@ -12,6 +12,7 @@ export const gemini: Adapter = {
   open: () => ({ translate: () => ({ threadId: null, signals: [], problem: NOT_LIVE }) }),
   saved: {
     ...files,
+    framesIn,
     open: (memory, _found, wants) => (file) => readerOf({ file, memory, wants }),
   },
 }

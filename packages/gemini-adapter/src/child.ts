@@ -4,6 +4,7 @@ import { type Fields, fieldsOf, type Item, parseJson, type Signal, textOf } from
 import { noteChild, ONLY_RUN as run } from "./calls.ts"
 import {
   type Context,
+  errorsIn,
   isOver,
   isReply,
   type Message,
@@ -50,7 +51,8 @@ export function readChildMessage(message: Message, parentId: string, context: Co
   if (isReply(message)) return [...begun, ...readReply(message, context)]
   // The project's memory may come before the prompt.
   const text = message.type === "user" ? textsIn(message.content).at(-1) : undefined
-  if (text === undefined) return begun
+  const errors = errorsIn(message).map((error): Item => ({ kind: "tool_result", ...error, isError: true }))
+  if (text === undefined) return [...begun, ...errors.map((item): Signal => ({ type: "output", id, run, item }))]
   const said: Signal = { type: "output", id, run, item: { kind: "text", id: message.id, role: "user", text } }
   if (memory.get(`prompt:${id}`) !== undefined) return [...begun, said]
   const ended = noteChild(parentId, text, Date.parse(message.timestamp), context)

@@ -6,6 +6,7 @@ import {
   fieldsOf,
   isRecord,
   type RowReader,
+  type SavedFrame,
   type Signal,
   textOf,
   type Translation,
@@ -14,7 +15,7 @@ import { skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { readCalls, spawnsIn } from "./calls.ts"
 import { readChildFields, readChildMessage } from "./child.ts"
 import { readRootMessage } from "./root.ts"
-import { checkMessage, type Context, latestTimeIn, timeOf } from "./rows.ts"
+import { checkMessage, type Context, errorsIn, latestTimeIn, timeOf } from "./rows.ts"
 
 type Reading = Omit<Translation, "threadId">
 
@@ -25,7 +26,9 @@ function readMessage(value: unknown, context: Context): Reading {
     return { ...skippedFrame("saved", message), signals: [{ type: "gap", id, reason: "partly_reported" }] }
   }
   const own = parentId === null ? readRootMessage(message, context) : readChildMessage(message, parentId, context)
-  return { at: latestTimeIn(message), signals: [...readCalls(message, context), ...own], spawns: spawnsIn(message) }
+  const refused = parentId === null ? [] : errorsIn(message).map((call) => ({ id: call.id, state: "refused" }) as const)
+  const signals = [...readCalls(message, context), ...own]
+  return { at: latestTimeIn(message), signals, spawns: [...spawnsIn(message), ...refused] }
 }
 
 /** The header, or a change to it. Earlier versions keep the messages there. */
@@ -47,6 +50,17 @@ function readRow(row: unknown, context: Context): Reading {
   if (!isRecord(row)) return { signals: [], problem: "This line is JSON, but not an object." }
   if ("id" in row && !("$patch" in row)) return readMessage(row, context)
   return readFields("sessionId" in row ? row : fieldsOf(row.$set), context)
+}
+
+/** Earlier versions save a session as one JSON document. This gives the rows that a later one would have written. */
+export function framesIn(row: unknown): Array<SavedFrame> | undefined {
+  const { messages, summary, ...header } = fieldsOf(row)
+  if (!Array.isArray(messages)) return undefined
+  let at = timeOf(header.startTime) ?? 0
+  return [header, ...messages.map(fieldsOf), { $set: { summary } }].map((frame: Fields) => {
+    at = timeOf(frame.timestamp) ?? at
+    return { at, frame }
+  })
 }
 
 export function readerOf(context: Context): RowReader {

@@ -81,6 +81,14 @@ export function outputOf({ result }: ToolCall): string {
   return [...said, ...textsIn(result)].join("\n")
 }
 
+/** A call that a child may not make stays `scheduled`, and only the next message has its error. */
+export const errorsIn = ({ content }: Message): Array<{ readonly id: string; readonly output: string }> =>
+  [content].flat().flatMap((part) => {
+    const { id, response } = fieldsOf(fieldsOf(part).functionResponse)
+    const output = textOf(fieldsOf(response).error)
+    return typeof id === "string" && output !== undefined ? [{ id, output }] : []
+  })
+
 /** Null tokens say that the figure has not come. A message that only holds calls has none to come. */
 export function spendIn({ id: messageId, tokens: figure, model }: Message, id: string): Array<Signal> {
   if (figure === undefined) return []
