@@ -5,6 +5,7 @@ import {
   type EndCause,
   type IncompleteReason,
   isOpen,
+  type Spending,
   type Status,
   type Subagent,
   type WaitReason,
@@ -151,6 +152,48 @@ export const formatTokens = (count: number, complete: boolean) => `${complete ? 
 export const formatSpent = ({ inputTokens, outputTokens, unsplitTokens = 0, complete }: Usage) =>
   formatTokens(inputTokens + outputTokens + unsplitTokens, complete)
 
+/** What a provider has reported comes before an estimate, and neither is ever rounded up. */
+export interface Cost {
+  readonly usd: number
+  readonly isEstimate: boolean
+  readonly isComplete: boolean
+}
+
+export function costOfChild({ costUsd, estimatedCostUsd, usage }: Subagent): Cost | undefined {
+  const usd = costUsd ?? estimatedCostUsd
+  return usd === null ? undefined : { usd, isEstimate: costUsd === null, isComplete: usage.complete }
+}
+
+/** A bill may lag behind the tokens, and then the estimate says more. */
+export function costOfTree({ costUsd, costComplete, estimatedCostUsd, estimateComplete }: Spending): Cost | undefined {
+  if (costUsd !== null && (costComplete || costUsd >= (estimatedCostUsd ?? 0))) {
+    return { usd: costUsd, isEstimate: false, isComplete: costComplete }
+  }
+  return estimatedCostUsd === null
+    ? undefined
+    : { usd: estimatedCostUsd, isEstimate: true, isComplete: estimateComplete }
+}
+
+export function costOfAll(subagents: ReadonlyArray<Subagent>, lacksSome: boolean): Cost | undefined {
+  const costs = subagents.flatMap((subagent) => costOfChild(subagent) ?? [])
+  if (costs.length === 0) return undefined
+  return {
+    usd: costs.reduce((sum, { usd }) => sum + usd, 0),
+    isEstimate: costs.some(({ isEstimate }) => isEstimate),
+    isComplete: !lacksSome && costs.length === subagents.length && costs.every(({ isComplete }) => isComplete),
+  }
+}
+
+/** Such as `$1.25` or `≥~$0.0042`. Empty for none. */
+export function formatCost(cost: Cost | undefined): string {
+  if (cost === undefined) return ""
+  const { usd, isEstimate, isComplete } = cost
+  const places = usd >= 1 || usd === 0 ? 2 : usd >= 0.0001 ? 4 : 7
+  // Whole billionths first, or 0.29 would be floored to 0.2899.
+  const floored = Math.floor(Math.round(usd * 1e9) / 10 ** (9 - places)) / 10 ** places
+  return `${isComplete ? "" : "≥"}${isEstimate ? "~" : ""}$${floored.toFixed(places)}`
+}
+
 export const UNSEEN = "There may be subagents that the agent has not reported."
 
 export function formatDuration(milliseconds: number): string {
@@ -159,6 +202,23 @@ export function formatDuration(milliseconds: number): string {
   const seconds = Math.floor(milliseconds / 1000)
   const [count, large, small] = seconds < 3600 ? [seconds, "m", "s"] : [Math.floor(seconds / 60), "h", "m"]
   return `${Math.floor(count / 60)}${large}${String(count % 60).padStart(2, "0")}${small}`
+}
+
+const lengthOf = (from: number | null, to: number | null) =>
+  from === null || to === null || to < from ? null : to - from
+
+/** How long a child has worked: the sum of its runs, of which an open one lasts until `now`. Null if that is not known. */
+export function timeOf(subagent: Subagent, now?: number | null): number | null {
+  const { status, run, earlierRuns, startedAt, runStartedAt, endedAt } = subagent
+  const end = isOpen(status) ? (now ?? null) : endedAt
+  // A record of the first release tells only its first start and its last end.
+  if (run === 1 || earlierRuns.length === 0) return lengthOf(startedAt, end)
+  const earlier = earlierRuns.map((each, index) =>
+    // A run whose end was not seen lasted until the next began.
+    lengthOf(each.startedAt, each.endedAt ?? earlierRuns[index + 1]?.startedAt ?? runStartedAt),
+  )
+  const known = [...earlier, lengthOf(runStartedAt, end)].filter((length) => length !== null)
+  return known.length === 0 ? null : known.reduce((sum, length) => sum + length, 0)
 }
 
 export const tellsOfMissingChild = (code: DiagnosticCode): boolean =>

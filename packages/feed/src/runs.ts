@@ -1,6 +1,6 @@
 // A child's runs and waits, which its record alone does not tell. The server and the browser fold them alike.
 
-import type { EndCause, Status, Subagent, SubagentEvent, WaitReason } from "@agent-rollcall/core"
+import type { EndCause, Status, Stopper, Subagent, SubagentEvent, WaitReason } from "@agent-rollcall/core"
 
 /** A place in the event stream. `at` is 0 in a recording with no times, where only `seq` gives the order. */
 export interface Moment {
@@ -26,10 +26,19 @@ export interface Run {
   readonly cause: EndCause | null
   readonly inferred: boolean
   readonly waits: ReadonlyArray<Wait>
+  /** The start of its error. It is left out if there is none. */
+  readonly error?: string | undefined
+  /** Who asked it to stop. It is left out if nobody did. */
+  readonly stoppedBy?: Stopper | undefined
+  /** How many waits came before those in `waits`. It is left out if none did. */
+  readonly earlierWaits?: number | undefined
 }
 
 /** Of a child's runs, and of a run's waits, only the latest are kept. */
 export const KEPT_SPANS = 100
+
+/** The record has the whole error of its latest runs, so a snapshot need not carry it twice. */
+const ERROR_LENGTH = 300
 
 const withLatest = <A>(earlier: ReadonlyArray<A>, latest: A) => [...earlier.slice(1 - KEPT_SPANS), latest]
 
@@ -59,9 +68,14 @@ export function runsAfter(runs: ReadonlyArray<Run>, { seq, at, subagent }: Omit<
   const ended = Math.max(endedAt ?? known?.to?.at ?? at, began, known?.waits.at(-1)?.from.at ?? 0)
   const to = cause === null ? null : known?.to?.at === ended ? known.to : { seq: known?.to?.seq ?? seq, at: ended }
   const waits = waitsAfter(known?.waits ?? [], waitingOn, to ?? { seq, at })
-  const isSame =
-    known?.from === from && known.to === to && known.waits === waits && known.status === status && known.cause === cause
-  return isSame ? runs : withLatest(earlier, { run, from, to, status, cause, inferred, waits })
+  const error = subagent.error?.slice(0, ERROR_LENGTH) || undefined
+  const stoppedBy = subagent.stoppedBy ?? undefined
+  const hasLostOne = known?.waits.length === KEPT_SPANS && known.waits[0] !== waits[0]
+  const earlierWaits = (known?.earlierWaits ?? 0) + Number(hasLostOne)
+  const isSameBar = known?.from === from && known.to === to && known.waits === waits && known.status === status
+  if (isSameBar && known.cause === cause && known.error === error && known.stoppedBy === stoppedBy) return runs
+  const told = { ...(error && { error }), ...(stoppedBy && { stoppedBy }), ...(earlierWaits > 0 && { earlierWaits }) }
+  return withLatest(earlier, { run, from, to, status, cause, inferred, waits, ...told })
 }
 
 /** All that a record tells of a child whose events were not seen: one bar, from its first start to its last end. */
