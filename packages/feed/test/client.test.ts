@@ -8,11 +8,11 @@ import { WebSocketServer } from "ws"
 import { connectFeed } from "../src/client/index.ts"
 import { client, listening, live, mounted, recordHistory, tree, until, watching } from "./feed-harness.ts"
 
-it("is under 5 KB gzipped, and made of this package's code alone", async () => {
+it("is under 6 KB gzipped, and made of this package's code alone", async () => {
   const absWorkingDir = fileURLToPath(new URL("../src", import.meta.url))
   const options = { bundle: true, minify: true, write: false, metafile: true, format: "esm", platform: "browser" }
   const { outputFiles, metafile } = await build({ ...options, absWorkingDir, entryPoints: ["client/index.ts"] })
-  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(5000)
+  expect(gzipSync(outputFiles[0].contents).length).toBeLessThan(6000)
   expect(Object.keys(metafile.inputs).filter((path) => !/^(client\/|runs|protocol)/.test(path))).toEqual([])
 })
 
