@@ -3,16 +3,20 @@
 import type {
   Delta,
   GuardTrip,
+  Item,
+  ItemEvent,
   RootRecord,
   StopResult,
   Subagent,
   SubagentEvent,
   Task,
+  Thought,
+  TranscriptGap,
   TranscriptItem,
   TranscriptOptions,
   TranscriptPage,
 } from "@agent-rollcall/core"
-import type { ChildItems } from "./client/api.ts"
+import type { ChildItems, HostlessRoot, SearchResult } from "./client/api.ts"
 import type { Run } from "./runs.ts"
 
 export const VERSION = 1
@@ -41,6 +45,7 @@ export interface Listed {
   readonly root: RootRecord
   readonly task: Task
   readonly trip: GuardTrip
+  readonly hostless: HostlessRoot
 }
 
 /** One thing of the overview. A `value` of null removes it. */
@@ -69,11 +74,16 @@ export type Question = { readonly id: string } & (
   | ({ readonly type: "transcript" } & TranscriptOptions)
 )
 
-export type FeedRequest = Question & { readonly request: number }
+export interface Search {
+  readonly type: "search"
+  readonly text: string
+}
+
+export type FeedRequest = (Question | Search) & { readonly request: number }
 
 export type ClientMessage = FeedRequest | { readonly type: "watch" | "unwatch"; readonly id: string }
 
-export type Answer = ChildItems | StopResult | TranscriptPage | null
+export type Answer = ChildItems | SearchResult | StopResult | TranscriptPage | null
 
 export type FeedReply =
   | { readonly type: "result"; readonly request: number; readonly result: Answer }
@@ -87,6 +97,7 @@ export interface Hello {
   readonly heartbeatMs: number
   readonly canSend?: boolean
   readonly hasTranscripts?: boolean
+  readonly canSearch?: boolean
   readonly messageBytes?: number
 }
 
@@ -96,7 +107,7 @@ export type ServerMessage =
   | { readonly type: "children"; readonly children: ReadonlyArray<FeedChild> }
   | { readonly type: "events"; readonly events: ReadonlyArray<SubagentEvent> }
   | { readonly type: "forgotten"; readonly rootId: string }
-  | { readonly type: "current"; readonly seq: number }
+  | { readonly type: "current"; readonly seq: number; readonly isLast?: true }
   | { readonly type: "overview"; readonly kinds: ReadonlyArray<keyof Listed> }
   | { readonly type: "entries"; readonly entries: ReadonlyArray<Entry> }
   | Watching
@@ -110,7 +121,24 @@ export const DATA_ID = "recorded"
 /** That element has this attribute if the input may have had children that the page lacks. */
 export const LACKING = "data-lacking"
 
-export interface RecordedChild extends ChildItems {
-  readonly subagent: Subagent
-  readonly runs: ReadonlyArray<Run>
+/** The id of the element that holds a saved page's `RecordedOverview` as JSON. */
+export const OVERVIEW_ID = "recorded-overview"
+
+/** An item or a thought, and whose it is. */
+export interface KeptEvent extends Omit<ItemEvent, "item"> {
+  readonly item: Item | Thought
+}
+
+export interface RecordedChild extends FeedChild, Pick<ChildItems, "dropped"> {
+  readonly items: ReadonlyArray<KeptEvent>
+  /** Why the items may lack something. */
+  readonly gap: TranscriptGap | null
+}
+
+export interface RecordedOverview {
+  readonly roots: ReadonlyArray<RootRecord>
+  readonly tasks: ReadonlyArray<Task>
+  readonly trips: ReadonlyArray<GuardTrip>
+  /** What was masked, blanked or left out, for whoever reads the file. */
+  readonly notes: ReadonlyArray<string>
 }

@@ -58,6 +58,27 @@ export interface PanelState extends FeedState {
   readonly tasks: ReadonlyArray<Task> | null
   /** The guard's latest trips since the feed began. Null likewise. */
   readonly trips: ReadonlyArray<GuardTrip> | null
+  /** The stored roots whose open work has lost its host. It needs the option `overview`, and a feed of a store. */
+  readonly hostless: ReadonlyArray<HostlessRoot>
+  /** The server closed the feed on purpose, and this state is its last word. The client still tries to reconnect. */
+  readonly hasEnded: boolean
+}
+
+/** A stored root that has open work, and whose host is gone. Its records stay open until a host recovers them. */
+export interface HostlessRoot {
+  readonly rootId: string
+  /** When its host last showed life, in epoch milliseconds. */
+  readonly lastSeenAt: number
+}
+
+/** The children whose transcripts hold a search's words. */
+export interface SearchResult {
+  /** Those that hold every word. */
+  readonly ids: ReadonlyArray<string>
+  /** Those that hold only some, and which. A page that also searches records may find the other words there. */
+  readonly partial: ReadonlyArray<{ readonly id: string; readonly words: ReadonlyArray<string> }>
+  /** False if there may be more: the search was cut short, or a transcript is not wholly kept. */
+  readonly complete: boolean
 }
 
 /** Text that a child is still writing. The item with the id `itemId` takes its place. */
@@ -84,6 +105,8 @@ export interface PanelClient extends FeedClient {
   readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
   /** Calls `listener` with a child's transcript and live text, at once and at each change. Returns how to end that. */
   readonly watch: (id: string, listener: (transcript: LiveTranscript) => void) => () => void
+  /** Looks for each word, in any case, in what children said and did. The next search cuts this one short. */
+  readonly search: (text: string) => Promise<SearchResult>
 }
 
 /** What the client needs of a WebSocket. The browser's has it, and so has that of the `ws` package. */

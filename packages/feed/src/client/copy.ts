@@ -4,7 +4,7 @@ import { type Run, runsAfter } from "../runs.ts"
 import type { PanelState } from "./api.ts"
 import { reuse, reuseList } from "./identity.ts"
 
-const NO_RUNS: ReadonlyArray<Run> = []
+const NONE: ReadonlyArray<never> = []
 
 /** A record with only those abilities that this client has leave to use. */
 function within<A extends { readonly can: Abilities }>(leave: Abilities, record: A): A {
@@ -47,7 +47,7 @@ export class Copy {
   }
 
   runs(id: string): ReadonlyArray<Run> {
-    return this.#child(id)?.runs ?? NO_RUNS
+    return this.#child(id)?.runs ?? NONE
   }
 
   allow(leave: Abilities): void {
@@ -127,12 +127,13 @@ export class OverviewCopy {
     root: new List<Listed["root"]>(),
     task: new List<Listed["task"]>(),
     trip: new List<Listed["trip"]>(),
+    hostless: new List<Listed["hostless"]>(),
   }
   #kinds: ReadonlyArray<keyof Listed> = []
 
-  get lists(): Pick<PanelState, "roots" | "tasks" | "trips"> {
-    const { root, task, trip } = this.#lists
-    return { roots: root.values, tasks: task.values, trips: trip.values }
+  get lists(): Pick<PanelState, "roots" | "tasks" | "trips" | "hostless"> {
+    const { root, task, trip, hostless } = this.#lists
+    return { roots: root.values, tasks: task.values, trips: trip.values, hostless: hostless.values ?? NONE }
   }
 
   replace(kinds: ReadonlyArray<keyof Listed>, entries: ReadonlyArray<Entry>, leave: Abilities): void {
@@ -142,12 +143,13 @@ export class OverviewCopy {
   }
 
   apply(entries: ReadonlyArray<Entry>, leave: Abilities): void {
-    const { root, task, trip } = this.#lists
+    const { root, task, trip, hostless } = this.#lists
     for (const { kind, key, value } of entries) {
       if (kind === "root") root.put(key, value)
       else if (kind === "task") task.put(key, value && within(leave, value))
       else if (kind === "trip") trip.put(key, value)
+      else if (kind === "hostless") hostless.put(key, value)
     }
-    for (const kind of ["root", "task", "trip"] as const) this.#lists[kind].show(this.#kinds.includes(kind))
+    for (const kind of ["root", "task", "trip", "hostless"] as const) this.#lists[kind].show(this.#kinds.includes(kind))
   }
 }

@@ -8,10 +8,11 @@ import {
   type Listed,
   NO_TRANSCRIPTS,
   type Question,
+  type Search,
   type ServerMessage,
   VERSION,
 } from "../protocol.ts"
-import type { ConnectOptions, FeedStatus, LiveTranscript, PanelClient, PanelState } from "./api.ts"
+import type { ConnectOptions, FeedStatus, LiveTranscript, PanelClient, PanelState, SearchResult } from "./api.ts"
 import { Copy, OverviewCopy } from "./copy.ts"
 import { hasSameFields } from "./identity.ts"
 import { keepConnected } from "./socket.ts"
@@ -26,9 +27,11 @@ export type {
   FeedSocket,
   FeedState,
   FeedStatus,
+  HostlessRoot,
   LiveTranscript,
   PanelClient,
   PanelState,
+  SearchResult,
 } from "./api.ts"
 
 function socketUrlOf(url: string | URL): URL {
@@ -66,6 +69,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Pa
   const watched = new Map<string, { readonly watch: Watch; readonly told: Set<(now: LiveTranscript) => void> }>()
   const asked = new Map<number, { resolve(result: unknown): void; reject(error: Error): void }>()
   let hello: Partial<Hello> = {}
+  let hasEnded = false
   let state = stateWith("connecting", 0)
   let requests = 0
   /** Watches read one page at a time, so that they leave the server's limit on open requests to the app. */
@@ -79,7 +83,16 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Pa
 
   function stateWith(status: FeedStatus, asOf: number): PanelState {
     const { canStop = false, canSend = false, hasTranscripts = false } = hello
-    return { status, seq: asOf, subagents: copy.subagents, canStop, canSend, hasTranscripts, ...overview.lists }
+    return {
+      status,
+      seq: asOf,
+      subagents: copy.subagents,
+      canStop,
+      canSend,
+      hasTranscripts,
+      hasEnded,
+      ...overview.lists,
+    }
   }
 
   const abilities = () => ({ stop: hello.canStop === true, send: hello.canSend === true })
@@ -125,6 +138,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Pa
         stream = arriving?.stream ?? stream
         seq = message.seq
         arriving = listing = undefined
+        hasEnded = message.isLast === true
         return show("live")
       case "events":
         copy.apply(message.events)
@@ -164,7 +178,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Pa
   const socket = keepConnected({ url: nextUrl, onMessage, onLost }, options)
 
   /** `refusal` is why it must not be sent: a server closes a client whose message it does not know, or is too long. */
-  function ask<A>(question: Question, refusal?: Error): Promise<A> {
+  function ask<A>(question: Question | Search, refusal?: Error): Promise<A> {
     const request = ++requests
     return new Promise<A>((resolve, reject) => {
       if (state.status !== "live") throw new Error(`The feed is ${state.status}, not live.`)
@@ -189,6 +203,13 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Pa
     if (typeof text !== "string") throw new TypeError("send takes a text.")
     const refusal = state.canSend ? undefined : errorOf("This client may not send anything.", "SendRefused")
     await ask({ type: "send", id, text }, refusal)
+  }
+
+  async function search(text: string): Promise<SearchResult> {
+    if (typeof text !== "string") throw new TypeError("search takes a text.")
+    return hello.canSearch === true || state.status !== "live"
+      ? ask({ type: "search", text })
+      : { ids: [], partial: [], complete: false }
   }
 
   function startWatch(id: string) {
@@ -219,6 +240,7 @@ export function connectFeed(url: string | URL, options: ConnectOptions = {}): Pa
     stop: (id) => ask({ type: "stop", id }),
     send,
     transcript,
+    search,
     watch(id, listener) {
       const { watch, told } = watched.get(id) ?? startWatch(id)
       const own = (now: LiveTranscript) => listener(now)

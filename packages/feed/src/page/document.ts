@@ -2,7 +2,7 @@ import type { DiagnosticCode, Rollcall, Subagent } from "@agent-rollcall/core"
 import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import { createHash } from "node:crypto"
 import { tellsOfMissingChild } from "../display.ts"
-import { DATA_ID, LACKING, type RecordedChild } from "../protocol.ts"
+import { DATA_ID, LACKING, OVERVIEW_ID, type RecordedChild, type RecordedOverview } from "../protocol.ts"
 import { History, subscribeSink } from "../server/history.ts"
 import { script, style } from "./bundle.js"
 
@@ -71,14 +71,21 @@ export const livePage = (): { html: string; contentSecurityPolicy: string } => (
 /** A file is for others to read, and the page shows none of these: the app's data, folders of this machine, and more. */
 const LEFT_OUT = Object.fromEntries(Object.keys(BLANK_PANEL).map((field) => [field, undefined]))
 
-function fileOf(title: string, children: ReadonlyArray<RecordedChild>, mayLackSome: boolean): string {
+/** With no "<" in it, no text can end the element or open a comment. */
+const dataOf = (id: string, data: unknown, attributes = "") =>
+  `\n<script type="application/json" id="${id}"${attributes}>${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`
+
+function fileOf(
+  title: string,
+  children: ReadonlyArray<RecordedChild>,
+  overview: RecordedOverview,
+  mayLackSome: boolean,
+): string {
   const shown = children.map((child) => ({ ...child, subagent: { ...child.subagent, ...LEFT_OUT } }))
-  // With no "<" in it, no text can end the element or open a comment.
-  const json = JSON.stringify(shown).replaceAll("<", "\\u003c")
   return documentOf(
     title,
     `\n<meta http-equiv="Content-Security-Policy" content="${policy()}">`,
-    `\n<script type="application/json" id="${DATA_ID}"${mayLackSome ? ` ${LACKING}` : ""}>${json}</script>`,
+    dataOf(DATA_ID, shown, mayLackSome ? ` ${LACKING}` : "") + dataOf(OVERVIEW_ID, overview),
   )
 }
 
@@ -97,8 +104,27 @@ export function recordPage(rollcall: Rollcall): PageRecorder {
       const children = all
         .filter(({ subagent }) => include(subagent))
         .map(({ subagent, runs }) => ({ subagent, runs, ...history.items(subagent.id) }))
+        .map((child) => ({
+          ...child,
+          gap:
+            child.dropped > 0
+              ? ("partly_kept" as const)
+              : child.subagent.cause === null
+                ? ("still_open" as const)
+                : null,
+        }))
+      const rootIds = new Set(children.map(({ subagent }) => subagent.rootId))
+      const roots = rollcall
+        .roots()
+        .flatMap((root) => (rootIds.has(root.id) ? { ...root, cwd: null, appData: null } : []))
+      const tasks = rollcall.tasks().flatMap((task) => (rootIds.has(task.rootId) ? { ...task, outputFile: null } : []))
       const wasWarned = all.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild)
-      return fileOf(title, children, wasWarned || rollcall.roots().some((root) => root.mayHaveUnseenChildren))
+      return fileOf(
+        title,
+        children,
+        { roots, tasks, trips: [], notes: [] },
+        wasWarned || rollcall.roots().some((root) => root.mayHaveUnseenChildren),
+      )
     },
     close: () => subscriptions.forEach((unsubscribe) => unsubscribe()),
   }

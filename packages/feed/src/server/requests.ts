@@ -127,7 +127,7 @@ async function resultOf(asked: Question, context: Context): Promise<Answer> {
   return result
 }
 
-async function answer(asked: FeedRequest, context: Context): Promise<FeedReply> {
+async function answer(asked: FeedRequest & Question, context: Context): Promise<FeedReply> {
   const { request } = asked
   try {
     return { type: "result", request, result: await resultOf(asked, context) }
@@ -156,7 +156,7 @@ export function answerRequests(context: Context): void {
   /** Pages are long, so each is read only once the one before has left. */
   let pages = Promise.resolve()
 
-  async function reply(asked: FeedRequest): Promise<void> {
+  async function reply(asked: FeedRequest & Question): Promise<void> {
     const message = encode(await answer(asked, context))
     await new Promise<void>((sent) => peer.reply(message, () => sent()))
     open--
@@ -173,6 +173,7 @@ export function answerRequests(context: Context): void {
         'Expected a message such as {"type":"stop","request":1,"id":"…"}.',
       )
     }
+    if (asked.type === "search") return
     if (!("request" in asked)) {
       if (asked.type === "unwatch") return hub.watches.end(client, asked.id)
       hub.review(client)

@@ -20,7 +20,14 @@ const EMPTY = {
   closed: "No subagents were recorded.",
 } satisfies Record<FeedStatus, string>
 
-export function App({ client, mayLackSome }: { client: PanelClient; mayLackSome: boolean }) {
+export function App({
+  client,
+  mayLackSome,
+}: {
+  client: PanelClient
+  mayLackSome: boolean
+  notes: ReadonlyArray<string>
+}) {
   const state = useFeed(client)
   const { status, subagents } = state
   const [filter, setFilter] = useState(NO_FILTER)
