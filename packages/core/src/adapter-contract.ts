@@ -264,6 +264,8 @@ export interface SavedSessions {
   readonly placeOf?: (row: unknown) => { readonly id: string | undefined; readonly at: number | undefined }
   /** For a file or folder that cannot be read. Without clues, it may belong to any session near it. */
   readonly cluesIn?: (path: string) => PathClues | undefined
+  /** Two sessions may give their children the same ids. Those of the later one are then listed as `ROOT:ID`. */
+  readonly repeatsIds?: boolean
   /** Whether the provider saves a file for this child, so that one which is not found is missing. */
   readonly hasOwnFile?: (child: RegisterSignal) => boolean
   /**

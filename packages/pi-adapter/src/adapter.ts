@@ -5,7 +5,7 @@ import type { Adapter, Fields, Memory, Signal, Translation, Wants } from "@agent
 
 type Signals = Iterable<Signal>
 /** For the reading of one frame. `at` becomes the time of the latest message in it that is new. */
-type Context = { readonly root: string; readonly local: Memory; readonly wants: Wants | undefined; at?: number }
+type Context = { root: string; local: Memory; shared: Memory; wants: Wants | undefined; at?: number }
 
 const EVENTS = /^(?:agent_start|agent_settled|message_start|message_end|compaction_end|tool_execution_\w+)$/
 const KNOWN_TOOLS = /^(?:subagent|read|bash|powershell|edit|write|grep|find|ls)$/
@@ -21,6 +21,12 @@ const run = { key: "only", sorts: false }
 
 const childrenOf = (id: string, { local }: Context): Array<string> => JSON.parse(local.get(`children:${id}`) ?? "[]")
 
+/** Models choose the ids of calls. One that another thread has used gets its caller's id before it. */
+function idOf(parentId: string, callId: string, { shared }: Context): string {
+  if (shared.get(callId) === undefined) shared.set(callId, parentId)
+  return shared.get(callId) === parentId ? callId : `${parentId}:${callId}`
+}
+
 function register(id: string, parentId: string, spawnCallId: string, job: Fields, context: Context): Signal {
   const siblings = childrenOf(parentId, context)
   if (!siblings.includes(id)) context.local.set(`children:${parentId}`, JSON.stringify([...siblings, id]))
@@ -35,7 +41,7 @@ function* onCall(parentId: string, callId: string, tool: string, args: Fields, c
   const modes = [args.agent && args.task ? [args] : [], listOf(args.tasks), listOf(args.chain).slice(0, 1)]
   if (tool !== "subagent" || modes.filter((jobs) => jobs.length > 0).length > 1) return
   for (const [index, job] of modes.flat().entries()) {
-    const id = job === args ? callId : `${callId}:${index}`
+    const id = idOf(parentId, callId, context) + (job === args ? "" : `:${index}`)
     yield register(id, parentId, callId, job, context)
     // Nothing more is heard of a grandchild until its call returns.
     if (parentId !== context.root) yield { type: "run", id, run }
@@ -46,7 +52,7 @@ function* onCall(parentId: string, callId: string, tool: string, args: Fields, c
 function* onEntries(parentId: string, callId: string, details: unknown, context: Context): Signals {
   const { mode, results } = fieldsOf(details)
   for (const [index, entry] of listOf(results).entries()) {
-    const id = mode === "single" ? callId : `${callId}:${index}`
+    const id = idOf(parentId, callId, context) + (mode === "single" ? "" : `:${index}`)
     yield register(id, parentId, callId, entry, context)
     if (entry.status === "running") yield { type: "run", id, run, rootTurnId: context.local.get("turn") }
     let read = Number(context.local.get(`read:${id}`) ?? 0)
@@ -70,17 +76,16 @@ function* onResult(parentId: string, callId: string, result: Fields, context: Co
   yield* onEntries(parentId, callId, result.details, context)
   // A call that was refused has no entries to end its children.
   const isRefused = result.isError === true && listOf(fieldsOf(result.details).results).length === 0
-  const error = isRefused ? textIn(result.content) : null
-  const own = childrenOf(parentId, context).filter((id) => id === callId || id.startsWith(`${callId}:`))
+  const [error, first] = [isRefused ? textIn(result.content) : null, idOf(parentId, callId, context)]
+  const own = childrenOf(parentId, context).filter((id) => id === first || id.startsWith(`${first}:`))
   for (const id of own) yield { type: "report", id, run, status: isRefused ? "failed" : "unknown", error, ifOpen: true }
 }
 
 function* onChildMessage(id: string, key: string, message: Fields, context: Context): Signals {
   const { role, content, toolName, isError } = message
-  const [text, thought, callId] = [textIn(content), textsIn(content, "thinking").join("\n"), textOf(message.toolCallId)]
-  if (thought && context.wants?.thoughts) {
-    yield { type: "thought", id, item: { kind: "reasoning", id: key, text: thought } }
-  }
+  const [text, callId] = [textIn(content), textOf(message.toolCallId)]
+  const thought = context.wants?.thoughts && textsIn(content, "thinking").join("\n")
+  if (thought) yield { type: "thought", id, item: { kind: "reasoning", id: key, text: thought } }
   if (text && (role === "user" || role === "assistant")) {
     yield { type: "output", id, run, item: { kind: "text", id: key, role, text } }
   }
@@ -139,9 +144,8 @@ function* onSettled({ aborted }: Fields, context: Context): Signals {
   const error = textOf(context.local.get("error"))
   yield { type: "report", id: context.root, status: aborted ? "interrupted" : error ? "failed" : "completed", error }
   // No child outlives its turn, so the last frame of one that is still open was lost, or is late.
-  for (const id of childrenOf(context.root, context)) {
-    yield { type: "hint", id, run, source: "lost_sight", status: "unknown" }
-  }
+  const children = childrenOf(context.root, context)
+  for (const id of children) yield { type: "hint", id, run, source: "lost_sight", status: "unknown" }
   context.local.delete(`children:${context.root}`)
 }
 
@@ -169,7 +173,7 @@ function spawnsIn({ type, toolName, toolCallId: id, isError }: Fields): Translat
   return [{ id, state: type !== "tool_execution_end" ? "called" : isError ? "refused" : "returned" }]
 }
 
-function translate(frame: Fields, local: Memory, wants: Wants | undefined): Translation {
+function translate(frame: Fields, { local, shared, wants }: Omit<Context, "root">): Translation {
   const { type, command } = frame
   // Only the answer to `get_state`, or the first line of `--mode json`, names the session.
   const session = textOf(command === "get_state" ? fieldsOf(frame.data).sessionId : type === "session" && frame.id)
@@ -178,9 +182,8 @@ function translate(frame: Fields, local: Memory, wants: Wants | undefined): Tran
   const root = local.get("root") ?? session ?? (standIn ? `pi-${standIn}` : null)
   if (root === null || !(session || isEvent)) return { threadId: type === "response" ? null : root, signals: [] }
   local.set("root", root)
-  const context: Context = { root, local, wants }
-  const signals = [...onFrame(frame, context)]
-  return { threadId: root, signals, at: context.at, spawns: spawnsIn(frame) }
+  const context: Context = { root, local, shared, wants }
+  return { threadId: root, signals: [...onFrame(frame, context)], at: context.at, spawns: spawnsIn(frame) }
 }
 
 /** Reads the events of Pi, and the children of its example `subagent` extension. */
@@ -192,5 +195,5 @@ export const pi: Adapter = {
     if (type === "message_update") return assistantMessageEvent !== undefined
     return type === "agent_settled" || (typeof toolCallId === "string" && EVENTS.test(textOf(type) ?? ""))
   },
-  open: ({ local }, wants) => ({ translate: (frame) => translate(fieldsOf(frame), local, wants) }),
+  open: (memory, wants) => ({ translate: (frame) => translate(fieldsOf(frame), { ...memory, wants }) }),
 }

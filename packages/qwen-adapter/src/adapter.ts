@@ -22,6 +22,8 @@ export const qwen: Adapter = {
   open: () => ({ translate: () => ({ threadId: null, signals: [], problem: NOT_LIVE }) }),
   saved: {
     ...files,
+    // An id is made from a call's, which the model chooses.
+    repeatsIds: true,
     open: (memory, found, wants) => (file) =>
       readerOf(file, new Session(file.parentId ?? file.id, found, memory, wants)),
   },

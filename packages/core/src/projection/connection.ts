@@ -96,6 +96,8 @@ export interface InternalAttachOptions extends AttachOptions {
   readonly onParsed?: (value: unknown) => void
   /** For a replay into a store: the mark of the present frame. */
   readonly mark?: (() => Mark | undefined) | undefined
+  /** As `Scope.hasLongIds`. */
+  readonly hasLongIds?: boolean | undefined
 }
 
 export function connect(state: State, adapter: Adapter, options: InternalAttachOptions, onEnd: () => void): Connection {
@@ -259,6 +261,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
   if (link.control?.describe) describeNewChildren(state, link)
   if (options.stopChildrenOfFailedTurns) stopChildrenOfFailedTurns(state, link)
   link.isWatching = options.watches ?? false
+  if (options.hasLongIds) link.scope.hasLongIds = true
   link.mask = mask
   link.transcriptSource = options.transcriptSource
   link.setAlarm = setAlarm

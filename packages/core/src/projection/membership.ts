@@ -136,7 +136,10 @@ export function register(state: State, node: Node, parentId: string, source: Sou
 
 function reveal(state: State, node: Node, parent: Node, root: Root, source: Source, reason: Reason): void {
   node.waitlist?.delete(node)
-  const id = freeIdFor(state, node, source, (wanted) => state.tree.has(wanted), state.keeper.qualifierOf(node, root))
+  const isTaken = (wanted: string): boolean => state.tree.has(wanted)
+  const short = node.scope.hasLongIds ? node.id.replace(`${root.id}:`, "") : undefined
+  const id =
+    short && !isTaken(short) ? short : freeIdFor(state, node, source, isTaken, state.keeper.qualifierOf(node, root))
   announce(state, node, parent, root, id, source.at)
   trace(state, node, "register", reason, source.line)
 }

@@ -26,6 +26,8 @@ export interface Scope {
   readonly leftovers: Waitlist
   /** Until then, its leftovers are kept for a root that is yet to come. */
   hasForgottenRoot: boolean
+  /** Its children's ids have the form `ROOT:ID`, and each is listed as `ID` unless that is taken. */
+  hasLongIds: boolean
 }
 
 /** Where a frame stands in a replay, by which a store tells a frame that it has taken from new work. */
@@ -221,6 +223,7 @@ export const makeScope = (provider: string, prefix: string, memory: BoundedMemor
   memory,
   leftovers: new Waitlist(),
   hasForgottenRoot: false,
+  hasLongIds: false,
 })
 
 export const makeLink = (scope: Scope, memory: BoundedMemory): TreeLink => ({

@@ -8,6 +8,7 @@ import {
   markLacking,
 } from "@agent-rollcall/core/internal"
 import { FrameHash, hasStore } from "../transcript/marks.ts"
+import { asInSession, renamed } from "../transcript/repeated-ids.ts"
 import { Census, type CensusFinding, type Surroundings } from "./census.ts"
 import type { FileIdentity } from "./head.ts"
 
@@ -62,6 +63,9 @@ export function playSession(
   let now: number | undefined
   let hash: FrameHash | undefined
   let length = 0
+  const rootId = files.at(-1)?.parentId ?? files.at(-1)?.id ?? ""
+  const idOf = (id: string) => (saved.repeatsIds && id !== rootId ? `${rootId}:${id}` : id)
+  const named = (signals: ReadonlyArray<Signal>) => (saved.repeatsIds ? renamed(signals, idOf) : signals)
 
   const dispatcher: Adapter = {
     name: adapter.name,
@@ -77,19 +81,25 @@ export function playSession(
     const translation = current.reader.translate(row)
     census.take(translation, current, lineNow)
     isUnderstood = translation.problem === undefined
-    return translation
+    return distinct(translation)
   }
 
   /** A reader looks only at the start of a row, so a torn one must go the slow way to be noticed. */
   function skim(text: string): Translation | undefined {
     const translation = text.endsWith("}") ? current?.reader?.skim?.(text) : undefined
     isUnderstood = translation !== undefined
-    return translation
+    return translation && distinct(translation)
+  }
+
+  function distinct(translation: Translation): Translation {
+    if (!saved.repeatsIds) return translation
+    const { threadId, signals } = translation
+    return { ...translation, threadId: threadId && idOf(threadId), signals: named(signals) }
   }
 
   /** Only a transcript that is kept can lack something. */
   const unheard = ({ id, parentId, isInternal }: SavedFile): Array<Signal> =>
-    wants?.thoughts && parentId !== null && !isInternal ? [{ type: "unheard", id }] : []
+    wants?.thoughts && parentId !== null && !isInternal ? [{ type: "unheard", id: idOf(id) }] : []
 
   /** A child's file that came without its ancestors' must still have a root to be shown under. */
   const isOrphan = (file: SavedFile): file is SavedFile & { readonly parentId: string } =>
@@ -98,9 +108,13 @@ export function playSession(
   const options: InternalAttachOptions = {
     file: () => current?.path ?? undefined,
     time: () => now,
-    mark: hasStore(rollcall) ? () => hash && { hash: hash.value(), length, threadId: current?.id } : undefined,
+    mark: hasStore(rollcall)
+      ? () => hash && { hash: hash.value(), length, threadId: current?.id && idOf(current.id) }
+      : undefined,
     watches: isFollowed,
-    transcriptSource,
+    hasLongIds: saved.repeatsIds,
+    transcriptSource:
+      transcriptSource && saved.repeatsIds ? (child) => transcriptSource(asInSession(child)) : transcriptSource,
   }
 
   function turnTo(source: Source): Connection {
@@ -112,13 +126,13 @@ export function playSession(
   function tell({ code, message, path, line, lackingId, fileless }: CensusFinding): void {
     current = { id: undefined, path, reader: undefined }
     connection ??= rollcall.attach(dispatcher, options)
-    if (lackingId !== undefined) markLacking(connection, lackingId)
+    if (lackingId !== undefined) markLacking(connection, idOf(lackingId))
     connection.warn(code, message, line)
     if (fileless === undefined || !wants?.thoughts) return
     // As the word of the thread that named it, so that a store still waits for the child's own file.
     current = { id: fileless.namedBy, path, reader: undefined }
     hash = hasStore(rollcall) ? new FrameHash().add(`${fileless.id} has no file`) : undefined
-    connection.signal([{ type: "unheard", id: fileless.id }])
+    connection.signal([{ type: "unheard", id: idOf(fileless.id) }])
   }
 
   return {
@@ -132,7 +146,7 @@ export function playSession(
       const { opening } = reader
       hash = rowHash && opening.length > 0 ? new FrameHash().add(JSON.stringify(opening)) : undefined
       census.addFile(file, reader)
-      turnTo(source).signal(opening)
+      turnTo(source).signal(named(opening))
       let isFirstRow = true
       return {
         play(path, text, line) {
@@ -152,8 +166,8 @@ export function playSession(
         loseRows() {
           hash = rowHash && new FrameHash().add(`${file.id} lost rows after ${rowHash.value()}`)
           census.loseRows()
-          turnTo(source).signal([{ type: "gap", id: file.id, reason: "partly_reported" }, ...unheard(file)])
-          markLacking(turnTo(source), file.id)
+          turnTo(source).signal([{ type: "gap", id: idOf(file.id), reason: "partly_reported" }, ...unheard(file)])
+          markLacking(turnTo(source), idOf(file.id))
         },
       }
     },
@@ -162,7 +176,7 @@ export function playSession(
       current = hash = undefined
       // No report will follow these hints, so their grace is taken to be over.
       now = rollcall.clock.now() - rollcall.limits.graceMs
-      if (signals.length > 0) connection?.signal(signals)
+      if (signals.length > 0) connection?.signal(named(signals))
       now = rollcall.clock.now()
       connection?.signal([])
       if (connection) accountForSpawns(connection, "returned")

@@ -14,6 +14,7 @@ import { join } from "node:path"
 import { changedSinceRead } from "../transcript/again.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { historyOf } from "../transcript/history.ts"
+import { asInSession } from "../transcript/repeated-ids.ts"
 import { databasesInHome, historyInDatabase } from "./databases.ts"
 import { breathe, makeWalk } from "./disk.ts"
 import { familiesOf, type ThreadFile } from "./family.ts"
@@ -91,8 +92,9 @@ export function savedTranscripts(adapter: Adapter, options: SavedTranscriptsOpti
   }
   const { name, saved } = adapter
   const { lineBytes } = defaultLimits
-  return async (child) => {
-    if (saved === undefined || child.provider !== name) return undefined
+  return async (asked) => {
+    if (saved === undefined || asked.provider !== name) return undefined
+    const child = saved.repeatsIds ? asInSession(asked) : asked
     const { env = process.env, home = saved.home(env, env.HOME || env.USERPROFILE || homedir()) } = options
     const holderId = holderOf(adapter, child)
     // The environment is about the usual home, and not about a copy.
