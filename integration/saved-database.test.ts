@@ -270,6 +270,27 @@ describe("exports", () => {
     expect(rollcall.root(V1.root).usage.complete).toBe(false)
   })
 
+  test("that are cut short are named, and the others count", async () => {
+    const copy = folder()
+    fs.cpSync(`${SAMPLES}/v1-exports`, copy, { recursive: true })
+    const path = join(copy, `${V1.root}.json`)
+    fs.truncateSync(path, 2000)
+    const { ends, problems } = await read(copy)
+    expect(ends).toEqual(ENDS_V1)
+    expect(problems).toEqual([{ path, message: expect.stringContaining("begins on line 1 is cut short") }])
+  })
+
+  test("lose only the message that is nested too deep", async () => {
+    const text = fs.readFileSync(`${SAMPLES}/v1-exports/${V1.reader}.json`, "utf8")
+    const path = join(folder(), "deep.json")
+    fs.writeFileSync(
+      path,
+      text.replace('"text": "Hm."', `"text": "Hm.", "more": ${"[".repeat(9900)}${"]".repeat(9900)}`),
+    )
+    const { child } = await read(path)
+    expect(child("reader")).toMatchObject({ status: "completed", result: "Read." })
+  })
+
   test("may follow one another in a stream, and one that comes twice counts once", async () => {
     const rollcall = createRollcall()
     rollcall.onDiagnostic(({ message }) => expect.soft(message).toBeUndefined())

@@ -1,7 +1,7 @@
 // Installs the packages as a user would, in empty folders outside the checkout, and uses them there.
 
 import { deepEqual, equal, match, ok } from "node:assert/strict"
-import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs"
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
@@ -140,6 +140,16 @@ async function checkFullAlone(name: string, source: string): Promise<void> {
   )
 }
 
+/** The lean package has no SQLite, and says so when it meets a database. */
+async function checkNeedsLibsql(project: string): Promise<void> {
+  writeFileSync(join(project, "opencode.db"), "SQLite format 3\0")
+  const program = `
+    const { createRollcall, replayPath } = require("${lean.name}")
+    const { opencode } = require("${lean.name}/opencode")
+    replayPath(createRollcall(), "opencode.db", { adapters: [opencode] }).catch((error) => console.log(error.message))`
+  match(await run(process.execPath, ["--eval", program], project), /needs the package libsql/)
+}
+
 async function checkLeanAlone(tarballs: Tarballs): Promise<void> {
   const { project, packages, bytes, native, effects } = await install("lean", [tarballs.lean])
   ok(packages.length <= LEAN_LIMITS.packages, `The lean package installs ${packages.join(", ")}.`)
@@ -147,6 +157,7 @@ async function checkLeanAlone(tarballs: Tarballs): Promise<void> {
   deepEqual({ native, effects }, { native: [], effects: [] })
   const specifiers = specifiersOf(lean)
   await checkReplay(project, lean.name)
+  await checkNeedsLibsql(project)
   await checkRequire(project, specifiers)
   await checkSubpaths(project, specifiers, false)
   const plain = writtenFor(undefined).map((program) => renamed(program, /"agent-rollcall(?=["/])/g, `"${lean.name}`))

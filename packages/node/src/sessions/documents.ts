@@ -22,6 +22,22 @@ async function* numbered({ frames, ...source }: FrameSource) {
   for await (const { at, frame } of frames) yield { line: ++line, ...source, at, frame }
 }
 
+/** Gives its size. */
+function playFrame(next: Omit<Required<FrameSource>, "frames"> & SavedFrame, lineBytes: number): number {
+  const { player, path, line, frame } = next
+  let text: string
+  try {
+    text = JSON.stringify(frame)
+  } catch {
+    player.warn("A saved message is nested too deep or is too long, and is skipped.", line)
+    player.loseRows()
+    return 0
+  }
+  const size = Buffer.byteLength(text)
+  player.play(path, size > lineBytes ? null : text, line)
+  return size
+}
+
 /** It holds one frame of each source. Of two with the same time, the one from the earlier source comes first. */
 export async function playInOrder(sources: ReadonlyArray<FrameSource>, lineBytes: number, pace: Pace): Promise<void> {
   const heads = []
@@ -32,11 +48,7 @@ export async function playInOrder(sources: ReadonlyArray<FrameSource>, lineBytes
   let bytes = 0
   while (heads.length > 0) {
     const first = heads.reduce((a, b) => (b.next.at < a.next.at ? b : a))
-    const { player, path, line, frame } = first.next
-    const text = JSON.stringify(frame)
-    const size = Buffer.byteLength(text)
-    player.play(path, size > lineBytes ? null : text, line)
-    bytes += size
+    bytes += playFrame(first.next, lineBytes)
     if (bytes >= CHUNK_BYTES) {
       await pace(bytes)
       await breathe()

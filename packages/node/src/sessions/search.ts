@@ -7,7 +7,7 @@ import { basename, isAbsolute, join, relative, resolve } from "node:path"
 import { decode } from "../transcript/decode.ts"
 import { breathe, chunksOf, isMissing, makeWalk, otherFormOf, plainPathOf, problemWith, type Walk } from "./disk.ts"
 import { relativesOf, type ThreadFile } from "./family.ts"
-import { databaseNamed, type FileIdentity, type Head, type HeadOptions, readHead } from "./head.ts"
+import { databaseNamed, type FileIdentity, type Head, type HeadOptions, readHead, saversOf } from "./head.ts"
 import type { PathProblem, SearchOptions } from "./options.ts"
 
 // Where the relatives of some files may lie.
@@ -89,6 +89,8 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
   const { adapters, provider, signal } = options
   const known = new Map<string, ThreadFile | OtherFile>()
   const databaseOf = (name: string) => databaseNamed(options, name)
+  const isNamedAsDocument = (path: string) =>
+    saversOf(options).some(({ saved }) => saved.framesIn && saved.cluesIn?.(resolve(path))?.id !== undefined)
 
   async function examine(path: string): Promise<ThreadFile | OtherFile> {
     signal?.throwIfAborted()
@@ -126,7 +128,7 @@ export function makeSearch(options: SearchOptions & HeadOptions): Search {
       known.set(file.path, file)
       if (isThread(file)) {
         if (provider === undefined || file.adapter.name === provider) threads.push(file)
-      } else if (file.kind === "recording" || LINES_FILE.test(path)) others.push(file)
+      } else if (file.kind === "recording" || LINES_FILE.test(path) || isNamedAsDocument(path)) others.push(file)
     }
     return { threads, others, databases }
   }

@@ -17,6 +17,8 @@ export interface ThreadPlayer {
   readonly play: (path: string | null, text: string | null, line: number) => void
   /** Some of its rows cannot be read, and they may hold any spend or child. */
   readonly loseRows: () => void
+  /** Tells why a row is not played. */
+  readonly warn: (message: string, line: number) => void
 }
 
 interface Source {
@@ -163,6 +165,7 @@ export function playSession(
           if (isFirstRow && isOrphan(file)) turnTo(source).signal([{ type: "root", id: file.parentId }])
           isFirstRow = false
         },
+        warn: (message, line) => turnTo(source).warn("invalid_frame", message, line),
         loseRows() {
           hash = rowHash && new FrameHash().add(`${file.id} lost rows after ${rowHash.value()}`)
           census.loseRows()

@@ -83,11 +83,13 @@ export function detectProvider(
     if (held.length === 0) return new UnreadableInput("empty", "The input is empty.")
     const lines = isFull() ? `None of the first ${held.length} lines` : "No line"
     const tooLong = held.find(({ text }) => text === null)
+    const torn = held.find(({ text }) => /^\{\s*"/.test(text ?? ""))
+    const why = torn ? `: the one that begins on line ${torn.line} is cut short or not valid` : ""
     const message = sawObject
       ? `${lines} is recognisable as a frame from ${oneOf(adapters)}.`
       : tooLong
         ? `Line ${tooLong.line} is longer than the limit of ${lineBytes} bytes, and no other is a frame.`
-        : `${lines} is a JSON object, so this is not a recording of ${oneOf(given ? [given] : adapters)}.`
+        : `${lines} is a JSON object, so this is not a recording of ${oneOf(given ? [given] : adapters)}${why}.`
     return new UnreadableInput("unrecognised", message)
   }
 

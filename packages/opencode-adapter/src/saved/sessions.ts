@@ -63,6 +63,10 @@ export const saved: SavedSessions = {
   database,
   identify: (head) => exportIn(head[0])?.thread,
   familyFolders: (path) => [path.replace(/[^\\/]*$/, "")],
+  cluesIn(path) {
+    const id = /(?:^|[\\/])(ses_\w+)\.json(?:\.gz|\.zst)?$/.exec(path)?.[1]
+    return id === undefined ? undefined : { id }
+  },
   hasOwnFile: () => true,
   framesIn(row) {
     const found = exportIn(row)
