@@ -24,9 +24,11 @@ test.each([
 })
 
 test("--last says where it looked", async () => {
-  const env = { CODEX_HOME: "/absent/codex", CLAUDE_CONFIG_DIR: "/absent/claude" }
+  const env = { HOME: "/absent", CODEX_HOME: "/absent/codex", CLAUDE_CONFIG_DIR: "/absent/claude" }
   const { code, stderr } = await rollcall(["replay", "--last"], { env })
-  expect([code, stderr]).toEqual([1, "rollcall: No session with subagents is in /absent/codex or /absent/claude.\n"])
+  const others = "/absent/.local/share/opencode, /absent/.copilot, /absent/.qwen or /absent/.gemini"
+  expect(code).toBe(1)
+  expect(stderr).toBe(`rollcall: No session with subagents is in /absent/codex, /absent/claude, ${others}.\n`)
 })
 
 test.each([true, false])("a progress bar needs a long read and a terminal: %s", (isTTY) => {

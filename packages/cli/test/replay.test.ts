@@ -103,7 +103,7 @@ describe("bad input", () => {
     ["docs", "docs: This folder has no saved session or recording that can be read."],
     [
       ".gitignore",
-      ".gitignore: No line is a JSON object, so this is not a recording of codex, claude, opencode or acp.",
+      ".gitignore: No line is a JSON object, so this is not a recording of codex, claude, opencode, copilot, pi, qwen, gemini or acp.",
     ],
   ])("%s gives one sentence", async (path, sentence) => {
     expect(await rollcall(["replay", "--json", path])).toEqual({ code: 1, stdout: "", stderr: `${sentence}\n` })
@@ -155,7 +155,10 @@ describe("bad input", () => {
   test.each([
     [[LATE, "--jsn"], "There is no option --jsn"],
     [["--json", "--events", LATE], "Choose one of --json and --events"],
-    [["--provider", "gemini", LATE], "no provider named gemini; use codex, claude, opencode or acp"],
+    [
+      ["--provider", "acme", LATE],
+      "no provider named acme; use codex, claude, opencode, copilot, pi, qwen, gemini or acp",
+    ],
     [[LATE, "--explain"], "--explain needs a value"],
     [["-", "-"], "only once"],
   ])("%j is a usage error", async (args, message) => {
