@@ -41,3 +41,6 @@ export async function settingsOf(
 /** The providers' usual homes, for a transcript of which too little was kept. */
 export const homesOf = (adapters: ReadonlyArray<Adapter>): Array<TranscriptSource> =>
   adapters.map((adapter) => savedTranscripts(adapter))
+
+/** A page shows and searches transcripts, also after the provider's process or a pipe has gone. */
+export const forPage = ({ noTranscripts }: Flags<"noTranscripts">) => ({ transcripts: !noTranscripts })

@@ -54,6 +54,7 @@ export interface StoreReaderService {
   /** The items of every page, read as they are needed. */
   readonly transcriptItems: (id: string) => Stream.Stream<TranscriptItem, UnknownId | InvalidCursor | StoreError>
   readonly subtreeUsage: (id: string) => Effect.Effect<Usage, UnknownId | StoreError>
+  readonly hostless: Effect.Effect<Awaited<ReturnType<Plain.StoreReader["hostless"]>>, StoreError>
   readonly spending: (id: string) => Effect.Effect<Spending, UnknownId | StoreError>
   readonly view: (rootId?: string) => Effect.Effect<View, StoreError>
   readonly log: (options?: Plain.LogOptions) => Stream.Stream<SubagentEvent, StoreError>
@@ -99,6 +100,7 @@ const readerOf = (plain: Omit<Plain.StoreReader, "close">): StoreReaderService =
   transcript: (id, options) => readPage(plain, id, options),
   transcriptItems: (id) => readItems(plain, id),
   subtreeUsage: (id) => ask(() => plain.subtreeUsage(id)).pipe(failOn(UnknownId)),
+  hostless: ask(plain.hostless),
   spending: (id) => ask(() => plain.spending(id)).pipe(failOn(UnknownId)),
   view: (rootId) => ask(() => plain.view(rootId)),
   log: (options) => streamOf((signal) => plain.log({ ...options, signal })),

@@ -1,6 +1,6 @@
 // How a search matches, the same in the page, on the server and in a saved file: every word, in any case.
 
-import type { Item, Thought } from "@agent-rollcall/core"
+import type { Item, Thought, TranscriptGap } from "@agent-rollcall/core"
 import type { SearchResult } from "./client/api.ts"
 
 /** Each once, as it was typed. */
@@ -24,6 +24,10 @@ export function textsOf(item: Item | Thought): Array<string> {
   }
   return texts
 }
+
+/** With any other gap, all that is known of the child was there to be searched. */
+export const isUnsearchable = (gap: TranscriptGap | null): boolean =>
+  gap === "not_kept" || gap === "partly_kept" || gap === "reordered"
 
 /** Which of a search's words each child's transcript holds. */
 export class Findings {
@@ -49,9 +53,10 @@ export class Findings {
     }
   }
 
-  result(complete: boolean): SearchResult {
-    const ids = [...this.#found.keys()].filter((id) => this.hasAll(id))
-    const partial = [...this.#found].flatMap(([id, words]) => (this.hasAll(id) ? [] : { id, words: [...words] }))
+  result(complete: boolean, isSeen = (_id: string) => true): SearchResult {
+    const found = [...this.#found].filter(([id]) => isSeen(id))
+    const ids = found.flatMap(([id]) => (this.hasAll(id) ? id : []))
+    const partial = found.flatMap(([id, words]) => (this.hasAll(id) ? [] : { id, words: [...words] }))
     return { ids, partial, complete }
   }
 }

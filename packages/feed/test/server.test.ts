@@ -120,7 +120,7 @@ it("closes with the last events, and waits for no stalled client and no `authori
   await once(server, "upgrade")
   spawn("a")
   await feed.close()
-  expect([await good.closed, good.heard.at(-1).type, await undecided.closed]).toEqual([
+  expect([await good.closed, good.heard.at(-2).type, await undecided.closed]).toEqual([
     1001,
     "events",
     "socket hang up",

@@ -118,6 +118,8 @@ export interface StoreReader {
   readonly queryRoots: (options?: RootQueryOptions) => Promise<RootPage>
   /** The background tasks of one root, or of all. */
   readonly tasks: (filter?: Filter) => Promise<ReadonlyArray<Task>>
+  /** The roots whose open work `recover` would close, since its host is gone. It never writes. */
+  readonly hostless: () => Promise<ReadonlyArray<{ readonly rootId: string; readonly lastSeenAt: number }>>
   /** One page of what a child has said and done. Also rejects with `UnknownId` or `InvalidCursor`. */
   readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
   /** The spend of a subagent and its descendants, or of every subagent under a root. Also rejects with `UnknownId`. */

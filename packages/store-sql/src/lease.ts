@@ -9,7 +9,7 @@ import type * as Scope from "effect/Scope"
 import type { Database } from "./database.ts"
 import type { StoreError } from "./errors.ts"
 import type { Health } from "./health.ts"
-import type { Leased, Query, Tables, Writer } from "./tables.ts"
+import type { Leased, OpenWork, Query, Tables, Writer } from "./tables.ts"
 import { pause } from "./timing.ts"
 
 function orNull<A>(read: () => A): A | null {
@@ -75,6 +75,19 @@ const LAST_CHANCES = TRIES_PER_GAP + 3
 
 const renewalGapOf = (leaseMs: number): number => Math.min(leaseMs / RENEWALS_PER_LEASE, LONGEST_RENEWAL_GAP_MS)
 const retryGapOf = (leaseMs: number): number => renewalGapOf(leaseMs) / TRIES_PER_GAP
+
+/** As recovery would judge, for one who only reads. A root in which some live host still works is not among them. */
+export function hostlessRoots(work: ReadonlyArray<OpenWork>, self: Writer) {
+  const isGone = ({ writer }: OpenWork): boolean =>
+    writer === null || writer.remainingMs < -LAST_CHANCES * retryGapOf(writer.leaseMs) || isKnownDead(writer, self)
+  const lastSeen = new Map<string, number>()
+  const hosted = new Set<string>()
+  for (const each of work) {
+    if (!isGone(each)) hosted.add(each.rootId)
+    else if (!each.awaitsWatcher) lastSeen.set(each.rootId, Math.max(each.seenAt, lastSeen.get(each.rootId) ?? 0))
+  }
+  return [...lastSeen].flatMap(([rootId, lastSeenAt]) => (hosted.has(rootId) ? [] : { rootId, lastSeenAt }))
+}
 
 export interface Lease {
   readonly writer: Writer

@@ -4,10 +4,14 @@ import { UnknownId } from "@agent-rollcall/core"
 import { matcherOf, type StoredTree, transcriptReader } from "@agent-rollcall/core/internal"
 import type { Db, ReaderOptions, SqlPool, StoreReader } from "./api.ts"
 import type { Database } from "./database.ts"
+import { hostlessRoots, newWriter } from "./lease.ts"
 import type { Query, Tables } from "./tables.ts"
 import { run } from "./timing.ts"
 
-export type Overview = Pick<StoreReader, "root" | "queryRoots" | "tasks" | "transcript" | "subtreeUsage" | "spending">
+export type Overview = Pick<
+  StoreReader,
+  "root" | "queryRoots" | "tasks" | "hostless" | "transcript" | "subtreeUsage" | "spending"
+>
 
 export function overviewOf(database: Database, options: ReaderOptions<Db | SqlPool>): Overview {
   const ask = <A>(query: (tables: Tables) => Query<A>): Promise<A> => run(database.patiently(query))
@@ -23,6 +27,7 @@ export function overviewOf(database: Database, options: ReaderOptions<Db | SqlPo
     root: async (id) => (await summaryOf(id))?.record,
     queryRoots: (page = {}) => ask((tables) => tables.rootPage(page)),
     tasks: async (filter = {}) => (await ask((tables) => tables.tasks(filter.rootId))).filter(matcherOf(filter)),
+    hostless: async () => hostlessRoots(await ask((tables) => tables.openWork), newWriter()),
     transcript: transcriptReader((id) => ask((tables) => tables.childRows(id)), options),
     subtreeUsage: async (id) => (await treeOf(id)).subtreeUsage(id),
     spending: async (id) => (await summaryOf(id))?.record.tree ?? (await treeOf(id)).spending(id),

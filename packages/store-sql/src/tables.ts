@@ -34,6 +34,17 @@ export interface Leased extends Writer {
   readonly hasExpired: boolean
 }
 
+/** What one writer has left open under one root. */
+export interface OpenWork {
+  readonly rootId: string
+  /** Null if it has no lease. `remainingMs` is below 0 once that has expired. */
+  readonly writer: (Writer & { readonly leaseMs: number; readonly remainingMs: number }) | null
+  /** It was only watched, and recovery still waits for a new host to watch it. */
+  readonly awaitsWatcher: boolean
+  /** The latest write of these rows, or renewal of the lease. */
+  readonly seenAt: number
+}
+
 export interface Message {
   readonly id: string
   /** JSON text. */
@@ -50,6 +61,7 @@ export interface Tables {
   readonly rootPage: (options: RootQueryOptions) => Query<RootPage>
   /** `onlyOpen` may leave out tasks that have ended. */
   readonly tasks: (rootId: string | undefined, onlyOpen?: boolean) => Query<ReadonlyArray<Task>>
+  readonly openWork: Query<ReadonlyArray<OpenWork>>
   /** The whole tree that a root or a subagent is in. */
   readonly treeOf: (id: string) => Query<StoredTree>
   readonly childRows: (id: string) => Query<ChildRows | undefined>

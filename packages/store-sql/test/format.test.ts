@@ -26,6 +26,16 @@ describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
     return where
   }
 
+  it("tells a reader of a store of version 1 whose host is gone, as recovery then finds", async () => {
+    const where = await versionOne()
+    const reader = await openReader(where)
+    onTestFinished(reader.close)
+    const hostless = (await reader.hostless()).map(({ rootId }) => rootId)
+    const { recovered } = (await testHost(where)).store
+    expect(recovered).not.toEqual([])
+    expect(hostless).toEqual([...new Set(recovered.map(({ rootId }) => rootId))])
+  })
+
   it("holds a long text once, however many events and commits have it, until its root is pruned", async () => {
     const where = fresh()
     const { store, connection, events, write } = await testHost(where)

@@ -15,7 +15,7 @@ import { guardOf, watchCaps } from "../caps.ts"
 import { AlreadyReported, CommandFailure, Stopped, usageFailure } from "../failure.ts"
 import { type Agent, AGENTS } from "../providers.ts"
 import { openRecorder, type RecordingFlags } from "../recorder.ts"
-import { type Settings, settingsOf } from "../settings.ts"
+import { forPage, type Settings, settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore } from "../store.ts"
 import { print, printDiagnostics, warn } from "../terminal/output.ts"
@@ -200,6 +200,6 @@ export async function run(
   onlyWith(flags, "record", ["overwrite", "blankProse"])
   onlyWith(flags, "serve", ["port"])
   const port = flags.serve ? parsePort(flags.port) : undefined
-  const settings = { guard: guardOf(flags), ...(await settingsOf(flags)) }
+  const settings = { guard: guardOf(flags), ...(await settingsOf(flags)), ...(flags.serve && forPage(flags)) }
   await runAgent(agent, { ...flags, bin, args, provider, prompt, port, settings, format: formatOf(flags) })
 }

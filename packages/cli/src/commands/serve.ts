@@ -4,7 +4,7 @@ import { servePage } from "../page.ts"
 import { followPath } from "../replay/follow.ts"
 import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
-import { homesOf, type Settings, settingsOf } from "../settings.ts"
+import { forPage, homesOf, type Settings, settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore, withReader } from "../store.ts"
 import { print, warn } from "../terminal/output.ts"
@@ -70,6 +70,6 @@ export async function run(flags: FlagsOf<"serve">, operands: ReadonlyArray<strin
     throw usageFailure("Name what to serve: a recording, a folder, - for stdin, --last or --db DB.")
   }
   const options = { ...flags, port: parsePort(flags.port), adapters: await adaptersFor(flags), filters: {} }
-  const settings = await settingsOf(flags)
+  const settings = { ...(await settingsOf(flags)), ...forPage(flags) }
   await serve({ ...options, paths: await pathsOf(operands, options) }, settings)
 }

@@ -3,6 +3,7 @@
 import type { Filter, Rollcall, RootRecord, SubagentEvent, Task, View } from "@agent-rollcall/core"
 import type { IncomingMessage, Server } from "node:http"
 import type { Duplex } from "node:stream"
+import type { HostlessRoot } from "../client/api.ts"
 
 /** What a feed offers if its source has it. */
 export type SourceExtras = Partial<
@@ -29,6 +30,7 @@ export interface StoredSource extends Partial<Pick<Rollcall, "onItem" | "stop">>
     readonly cursor: string | undefined
   }) => Promise<{ readonly roots: ReadonlyArray<RootRecord>; readonly next: string | null }>
   readonly tasks?: (filter: Filter) => Promise<ReadonlyArray<Task>>
+  readonly hostless?: () => Promise<ReadonlyArray<HostlessRoot>>
 }
 
 /** Where a feed gets its tree. */
@@ -64,7 +66,11 @@ export interface FeedLimits {
   readonly childItemBytes: number
   /** All items. Those of the child that has been silent longest go first. */
   readonly totalItemBytes: number
+  /** How long a search may take. It then answers with what it has found. */
+  readonly searchMs?: number
 }
+
+export type Limits = Required<FeedLimits>
 
 /** The options that a mounted feed and a lone one share. */
 export interface CommonFeedOptions {
@@ -129,7 +135,7 @@ const MiB = 1024 * KiB
 /** Also the longest delay of a timer. */
 const LARGEST = 2 ** 31 - 1
 
-export const defaultFeedLimits: FeedLimits = {
+export const defaultFeedLimits: Limits = {
   bufferedBytes: 8 * MiB,
   resumableEvents: 10_000,
   messageBytes: 16 * KiB,
@@ -139,9 +145,10 @@ export const defaultFeedLimits: FeedLimits = {
   itemBytes: 16 * KiB,
   childItemBytes: 512 * KiB,
   totalItemBytes: 32 * MiB,
+  searchMs: 5000,
 }
 
-export function resolveFeedLimits(given: Partial<FeedLimits> = {}): FeedLimits {
+export function resolveFeedLimits(given: Partial<FeedLimits> = {}): Limits {
   const entries = Object.entries(given).filter(([, value]) => value !== undefined)
   for (const [name, value] of entries) {
     if (!Object.hasOwn(defaultFeedLimits, name)) {

@@ -9,6 +9,7 @@ import { subscribeSink } from "./history.ts"
 import { Hub } from "./hub.ts"
 import { closeSocket, Peer } from "./peer.ts"
 import { answerRequests } from "./requests.ts"
+import { Searcher } from "./search.ts"
 import { Sight } from "./sight.ts"
 import { memoryOf, treeOf } from "./source.ts"
 import { followStore } from "./stored.ts"
@@ -20,6 +21,15 @@ const turnAway =
   (code: number, reason: string): Welcome =>
   (socket) =>
     void closeSocket(socket, code, reason)
+
+/** At its end, a feed waits this long for open requests, and as long again for snapshots that are on their way. */
+const LAST_WORDS_MS = 2000
+
+function briefly(work: Promise<unknown>): Promise<unknown> {
+  let timer: NodeJS.Timeout
+  const late = new Promise((resolve) => (timer = setTimeout(resolve, LAST_WORDS_MS)))
+  return Promise.race([work, late]).finally(() => clearTimeout(timer))
+}
 
 function check(source: FeedSource, options: FeedOptions): void {
   if (!["subscribe", "follow"].some((method) => method in Object(source))) {
@@ -42,6 +52,7 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   const unmount = server && mount(server, path, handleUpgrade)
   const sockets = new WebSocketServer({ noServer: true, maxPayload: messageBytes })
   const undecided = new Set<Duplex>()
+  const lastAnswers = new Set<() => Promise<unknown>>()
   const life = new AbortController()
   const { signal } = life
   // A failure of `onError` has nowhere to go, and must not end a batch.
@@ -56,6 +67,8 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
       ? Promise.resolve()
       : followStore(tree, hub, { memory: memoryOf(source), pruneCheckMs, signal, report })
   const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
+  const hearsAllItems = stopItems !== undefined && "subscribe" in tree
+  const searched = (transcript || stopItems) && { history: hub.history, transcript, hearsAllItems }
   const stopTrips = source.onGuard?.((trip) => hub.overview.addTrip(trip))
   // Pongs that came while this process was busy are read first.
   const heartbeat = setInterval(() => setImmediate(() => hub.beat()), heartbeatMs).unref()
@@ -83,10 +96,14 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
         canStop: stop !== undefined,
         canSend: send !== undefined,
         hasTranscripts: transcript !== undefined,
+        canSearch: searched !== undefined,
       }
       client.peer.reply(encode({ type: "hello", version: VERSION, ...leave, heartbeatMs, messageBytes }))
       hub.join(client, { stream: query.get("stream"), seq })
-      answerRequests({ client, hub, source, stop, send, transcript, limits, report })
+      const searcher = searched && new Searcher(searched, sight, limits, report)
+      const answerLast = answerRequests({ client, hub, source, stop, send, transcript, searcher, limits, report })
+      lastAnswers.add(answerLast)
+      socket.once("close", () => lastAnswers.delete(answerLast))
     }
   }
 
@@ -118,12 +135,14 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   async function close(): Promise<void> {
     life.abort()
     clearInterval(heartbeat)
-    for (const undo of [unmount, stopEvents, stopItems, stopTrips]) undo?.()
+    unmount?.()
     for (const socket of undecided) socket.destroy()
     undecided.clear()
+    // A client's Stop may be what ended the work, and so the feed.
+    if (lastAnswers.size > 0) await briefly(Promise.all([...lastAnswers].map((answerLast) => answerLast())))
+    for (const undo of [stopEvents, stopItems, stopTrips]) undo?.()
     await hub.overview.close()
-    hub.flush()
-    hub.watches.close()
+    await briefly(hub.end())
     await Promise.all([...sockets.clients].map((socket) => closeSocket(socket, CLOSE.goingAway, "The feed is closed.")))
   }
 

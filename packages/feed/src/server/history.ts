@@ -1,8 +1,7 @@
 // The tree with each child's runs and items: what a page shows.
 
 import type { ItemEvent, SubagentEvent, View } from "@agent-rollcall/core"
-import type { ChildItems } from "../client/api.ts"
-import type { FeedChild } from "../protocol.ts"
+import type { FeedChild, KeptEvent } from "../protocol.ts"
 import { type Run, runsAfter, runsOfRecord } from "../runs.ts"
 import { defaultFeedLimits, type LiveSource } from "./api.ts"
 import { type ItemLimits, ItemShelves } from "./items.ts"
@@ -17,12 +16,14 @@ export interface Sink {
   forget(rootId: string): void
 }
 
-export class History implements Sink {
+export class History<Event extends KeptEvent = ItemEvent> implements Sink {
   /** The latest event that it holds. */
   seq = 0
   #children = new Map<string, FeedChild>()
   readonly #roots = new Map<string, Set<string>>()
-  readonly #items: ItemShelves
+  readonly #items: ItemShelves<Event>
+  /** The children that were there before it listened. */
+  #earlier = new Set<string>()
 
   constructor(limits: ItemLimits = defaultFeedLimits) {
     this.#items = new ItemShelves(limits)
@@ -46,11 +47,16 @@ export class History implements Sink {
     return this.#children.get(id)?.runs ?? []
   }
 
-  items(id: string): ChildItems {
+  items(id: string) {
     return this.#items.of(id)
   }
 
-  addItem(event: ItemEvent): void {
+  /** Whether it has kept the whole of every item that it was told, from the child's start. */
+  hasAllItems(id: string): boolean {
+    return !this.#earlier.has(id) && this.#items.hasAll(id)
+  }
+
+  addItem(event: Event): void {
     this.#items.add(event)
   }
 
@@ -59,6 +65,7 @@ export class History implements Sink {
     this.seq = seq
     this.#children = new Map()
     this.#roots.clear()
+    this.#earlier = new Set(subagents.map(({ id }) => id))
     for (const subagent of subagents)
       this.#put({ subagent, runs: runs?.get(subagent.id) ?? runsOfRecord(subagent, seq) })
     for (const [id, { subagent }] of before) if (!this.#roots.get(subagent.rootId)?.has(id)) this.#items.forget(id)
@@ -75,6 +82,7 @@ export class History implements Sink {
       // A store may have given a pruned child's id to a child of another root since.
       if (this.#children.get(id)?.subagent.rootId !== rootId) continue
       this.#children.delete(id)
+      this.#earlier.delete(id)
       this.#items.forget(id)
     }
     this.#roots.delete(rootId)

@@ -117,6 +117,15 @@ export class Hub implements Sink {
     }
   }
 
+  /** Tells each client that it has all there will be. */
+  end(): Promise<unknown> {
+    this.flush()
+    this.watches.close()
+    const last = Buffer.from(encode({ type: "current", seq: this.history.seq, isLast: true }))
+    for (const { peer } of this.#clients) peer.send(last)
+    return Promise.all([...this.#clients].map(({ peer }) => peer.handedOver()))
+  }
+
   /** Asks a function about every root again, since a quiet root has no event to prompt that. */
   review(client: Client): void {
     if (client.sight.key !== null) return

@@ -1,6 +1,7 @@
-import type { Item, ItemEvent } from "@agent-rollcall/core"
+import type { ItemEvent } from "@agent-rollcall/core"
 import { boundText } from "@agent-rollcall/core/internal"
-import type { ChildItems } from "../client/api.ts"
+import { hasSameFields } from "../client/identity.ts"
+import type { KeptEvent } from "../protocol.ts"
 import type { FeedLimits } from "./api.ts"
 
 export type ItemLimits = Pick<FeedLimits, "itemBytes" | "childItemBytes" | "totalItemBytes">
@@ -10,6 +11,7 @@ interface Shelf {
   readonly texts: Array<string>
   bytes: number
   dropped: number
+  hasCutItem: boolean
 }
 
 /** An input that is too long becomes the start of its JSON text. */
@@ -23,9 +25,10 @@ function cutInput(input: unknown, bytes: number): unknown {
   }
 }
 
-function cut(item: Item, bytes: number): Item {
+function cut(item: KeptEvent["item"], bytes: number): KeptEvent["item"] {
   switch (item.kind) {
     case "text":
+    case "reasoning":
       return { ...item, text: boundText(item.text, bytes) ?? "" }
     case "tool_call":
       return { ...item, input: cutInput(item.input, bytes) }
@@ -33,11 +36,13 @@ function cut(item: Item, bytes: number): Item {
       return { ...item, output: boundText(item.output, bytes) ?? "" }
     case "request":
       return { ...item, summary: boundText(item.summary, bytes) }
+    case "plan":
+      return { ...item, text: boundText(item.text, bytes) }
   }
 }
 
 /** The latest items of each child, bounded per child and in total. */
-export class ItemShelves {
+export class ItemShelves<Event extends KeptEvent = ItemEvent> {
   readonly #limits: ItemLimits
   readonly #shelves = new Map<string, Shelf>()
   /** The shelves that hold something, the longest silent first. */
@@ -48,11 +53,13 @@ export class ItemShelves {
     this.#limits = limits
   }
 
-  add(event: ItemEvent): void {
+  add(event: Event): void {
     const { itemBytes, childItemBytes, totalItemBytes } = this.#limits
-    const shelf = this.#shelves.get(event.subagentId) ?? { texts: [], bytes: 0, dropped: 0 }
+    const shelf = this.#shelves.get(event.subagentId) ?? { texts: [], bytes: 0, dropped: 0, hasCutItem: false }
     this.#shelves.set(event.subagentId, shelf)
-    const text = JSON.stringify({ ...event, item: cut(event.item, itemBytes) })
+    const item = cut(event.item, itemBytes)
+    const text = JSON.stringify({ ...event, item })
+    shelf.hasCutItem ||= !hasSameFields(event.item, item)
     shelf.texts.push(text)
     this.#count(shelf, Buffer.byteLength(text))
     this.#filled.delete(shelf)
@@ -65,9 +72,14 @@ export class ItemShelves {
     }
   }
 
-  of(id: string): ChildItems {
+  of(id: string): { readonly items: ReadonlyArray<Event>; readonly dropped: number } {
     const { texts = [], dropped = 0 } = this.#shelves.get(id) ?? {}
-    return { items: texts.map((text): ItemEvent => JSON.parse(text)), dropped }
+    return { items: texts.map((text): Event => JSON.parse(text)), dropped }
+  }
+
+  hasAll(id: string): boolean {
+    const shelf = this.#shelves.get(id)
+    return shelf === undefined || (shelf.dropped === 0 && !shelf.hasCutItem)
   }
 
   forget(id: string): void {

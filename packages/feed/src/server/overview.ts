@@ -1,4 +1,4 @@
-// Roots, tasks and the guard's trips. No event tells when a task is let go, so a root that has changed is read again
+// Roots, tasks, gone hosts and trips. No event tells when a task is let go, so a root that has changed is read again
 // and compared. Nothing is read, and no root is listened to, while no client wants them.
 
 import type { GuardTrip, Unsubscribe } from "@agent-rollcall/core"
@@ -9,6 +9,7 @@ import { isDeepStrictEqual } from "node:util"
 import type { Entry, Listed } from "../protocol.ts"
 import { type FeedSource, SourceFailed } from "./api.ts"
 import { TICK_MS } from "./changes.ts"
+import { GoneHosts } from "./gone-hosts.ts"
 import { memoryOf, type OverviewReader, overviewReaderOf, pollMsOf } from "./source.ts"
 
 export const KEPT_TRIPS = 1000
@@ -41,6 +42,7 @@ export class Overview {
   readonly kinds: ReadonlyArray<keyof Listed>
   readonly #source: FeedSource
   readonly #read: OverviewReader | undefined
+  readonly #goneHosts: GoneHosts
   readonly #handlers: Handlers
   readonly #byRoot = new Map<string, ReadonlyArray<Entry>>()
   #trips: Array<{ readonly kind: "trip"; readonly key: string; readonly value: GuardTrip }> = []
@@ -58,7 +60,12 @@ export class Overview {
     this.#source = source
     this.#handlers = handlers
     this.#read = overviewReaderOf(source)
-    this.kinds = [...(this.#read ? (["root", "task"] as const) : []), ...(source.onGuard ? (["trip"] as const) : [])]
+    this.#goneHosts = new GoneHosts(source, (rootId) => this.touch(rootId))
+    this.kinds = [
+      ...(this.#read ? (["root", "task"] as const) : []),
+      ...(source.onGuard ? (["trip"] as const) : []),
+      ...(this.#goneHosts.canTell ? (["hostless"] as const) : []),
+    ]
   }
 
   rootIds(): Iterable<string> {
@@ -87,10 +94,13 @@ export class Overview {
         this.#source.onTask?.(({ rootId }) => this.touch(rootId)),
         // With a store, the feed has no other subscription that would tell of this.
         memoryOf(this.#source)?.subscribe(() => {}, { onForgotten: (rootId) => this.touch(rootId) }),
+        this.#goneHosts.watch(),
       ]
     }
     this.#links.add(link)
     link.once("close", () => this.#links.delete(link) && this.#links.size === 0 && this.#rest())
+    // A Rollcall's roots do not wait for its store.
+    if (pollMsOf(this.#source) !== null) await this.#goneHosts.firstReading
     return this.refresh()
   }
 
@@ -187,6 +197,8 @@ export class Overview {
         add(value.rootId, { kind: "task", key: JSON.stringify([value.rootId, value.id]), value })
     }
     for (const trip of this.#trips) if (only?.has(trip.value.rootId) ?? true) add(trip.value.rootId, trip)
+    for (const value of this.#goneHosts.roots)
+      if (only?.has(value.rootId) ?? true) add(value.rootId, { kind: "hostless", key: value.rootId, value })
     return found
   }
 

@@ -31,6 +31,7 @@ export class Peer {
   /** Of the series, in the socket. */
   #partBytes = 0
   #hasAnswered = true
+  #onSeriesSent: (() => void) | undefined
 
   constructor(socket: WebSocket, bufferedBytes: number, report: (error: unknown) => void) {
     this.socket = socket
@@ -66,6 +67,15 @@ export class Peer {
     if (!isSending) this.#sendPart()
   }
 
+  /** Resolves once the socket has been given all that waits. */
+  handedOver(): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.#series === undefined) return resolve()
+      this.#onSeriesSent = resolve
+      this.socket.once("close", resolve)
+    })
+  }
+
   ping(): void {
     if (!this.#hasAnswered) return this.#drop("it did not answer a ping")
     this.#hasAnswered = false
@@ -83,6 +93,7 @@ export class Peer {
     }
     this.#series = undefined
     for (const message of this.#takeWaiting()) this.socket.send(message, AS_TEXT)
+    this.#onSeriesSent?.()
   }
 
   #takeWaiting(): Array<Buffer> {

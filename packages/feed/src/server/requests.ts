@@ -19,21 +19,24 @@ import {
   NO_TRANSCRIPTS,
   type Question,
 } from "../protocol.ts"
+import { wordsOf } from "../words.ts"
 import type { FeedLimits, FeedSource } from "./api.ts"
 import { encode } from "./changes.ts"
 import type { Hub } from "./hub.ts"
 import { readPage } from "./pages.ts"
 import { type Client, closeSocket } from "./peer.ts"
+import type { Searcher } from "./search.ts"
 import { memoryOf } from "./source.ts"
 
 interface Context {
   readonly client: Client
   readonly hub: Hub
   readonly source: FeedSource
-  /** Each of these three is undefined if this client may not. */
+  /** Each of these four is undefined if this client may not. */
   readonly stop: ((id: string) => Promise<StopResult>) | undefined
   readonly send: Rollcall["send"] | undefined
   readonly transcript: Rollcall["transcript"] | undefined
+  readonly searcher: Searcher | undefined
   readonly limits: FeedLimits
   readonly report: (error: unknown) => void
 }
@@ -46,6 +49,7 @@ const REFUSALS = [Refusal, UnknownId, StopRefused, SendRefused, InvalidCursor]
 
 function parse(json: string): ClientMessage | undefined {
   const { type, request, id, text, after = null, limit } = fieldsOf(parseJson(json))
+  if (type === "search" && typeof request === "number" && typeof text === "string") return { type, request, text }
   if (typeof id !== "string") return undefined
   if (type === "watch" || type === "unwatch") return { type, id }
   if (typeof request !== "number") return undefined
@@ -113,8 +117,19 @@ async function pageFor(asked: Question & { readonly type: "transcript" }, contex
   return page
 }
 
-async function resultOf(asked: Question, context: Context): Promise<Answer> {
+const MOST_WORDS = 32
+const LONGEST_SEARCH = 1000
+
+function search(text: string, { searcher }: Context): Promise<Answer> {
+  if (searcher === undefined) throw new Refusal(NO_TRANSCRIPTS)
+  if (text.length <= LONGEST_SEARCH && wordsOf(text).length <= MOST_WORDS) return searcher.search(text)
+  searcher.cutShort()
+  throw new Refusal(`A search of transcripts takes at most ${MOST_WORDS} words and ${LONGEST_SEARCH} characters.`)
+}
+
+async function resultOf(asked: FeedRequest, context: Context): Promise<Answer> {
   const { client, hub, stop } = context
+  if (asked.type === "search") return search(asked.text, context)
   checkSight(asked, context)
   if (asked.type === "items") return hub.history.items(asked.id)
   if (asked.type === "transcript") return pageFor(asked, context)
@@ -127,7 +142,7 @@ async function resultOf(asked: Question, context: Context): Promise<Answer> {
   return result
 }
 
-async function answer(asked: FeedRequest & Question, context: Context): Promise<FeedReply> {
+async function answer(asked: FeedRequest, context: Context): Promise<FeedReply> {
   const { request } = asked
   try {
     return { type: "result", request, result: await resultOf(asked, context) }
@@ -148,18 +163,18 @@ function watch(id: string, { client, hub, transcript }: Context): void {
   else hub.watches.begin(client, id, rootId)
 }
 
-export function answerRequests(context: Context): void {
-  const { client, hub, limits } = context
+/** Returns a function for the feed's end, which resolves once the requests that are open by then have their answers. */
+export function answerRequests(context: Context): () => Promise<unknown> {
+  const { client, hub, limits, searcher } = context
   const { peer } = client
   const { socket } = peer
-  let open = 0
+  const open = new Set<Promise<void>>()
   /** Pages are long, so each is read only once the one before has left. */
   let pages = Promise.resolve()
 
-  async function reply(asked: FeedRequest & Question): Promise<void> {
+  async function reply(asked: FeedRequest): Promise<void> {
     const message = encode(await answer(asked, context))
     await new Promise<void>((sent) => peer.reply(message, () => sent()))
-    open--
   }
 
   socket.on("message", (data, isBinary) => {
@@ -173,19 +188,26 @@ export function answerRequests(context: Context): void {
         'Expected a message such as {"type":"stop","request":1,"id":"…"}.',
       )
     }
-    if (asked.type === "search") return
     if (!("request" in asked)) {
       if (asked.type === "unwatch") return hub.watches.end(client, asked.id)
       hub.review(client)
       return watch(asked.id, context)
     }
-    if (open >= limits.openRequests) {
+    if (open.size >= limits.openRequests) {
       const message = `At most ${limits.openRequests} requests may wait for their answers.`
       return peer.reply(encode({ type: "error", request: asked.request, message }))
     }
-    open++
     hub.review(client)
-    if (asked.type === "transcript") pages = pages.then(() => reply(asked))
-    else void reply(asked)
+    // It counts as open before it begins, since it may close the feed at once.
+    const replied = (asked.type === "transcript" ? pages : Promise.resolve()).then(() => reply(asked))
+    if (asked.type === "transcript") pages = replied
+    open.add(replied)
+    void replied.then(() => open.delete(replied))
   })
+  socket.once("close", () => searcher?.cutShort())
+
+  return () => {
+    searcher?.cutShort()
+    return Promise.all(open)
+  }
 }

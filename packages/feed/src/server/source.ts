@@ -4,7 +4,7 @@ import type { RootRecord, Task } from "@agent-rollcall/core"
 import type { FeedSource, LiveSource, StoredSource } from "./api.ts"
 
 /** How often a store is asked for what its log does not tell. */
-const POLL_MS = 1000
+export const POLL_MS = 1000
 const ROOTS_AT_ONCE = 1000
 
 /** Where the records come from: a Rollcall's store, if it has one. */

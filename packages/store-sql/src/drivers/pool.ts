@@ -17,7 +17,7 @@ const RESERVE_MS = { sqlite: 2_000, postgres: 8_000 }
 /** A pool may give a number as a bigint or as text, so every column that a query reads as a number is named here. */
 const NUMBERS: ReadonlySet<string> = new Set(
   `version last_seq last_ordinal seq ordinal busy watched pid lease_ms remaining batch_number batch_seq now count
-  able tended tasks removals thread last_item stored_bytes cut`.split(/\s+/),
+  able tended tasks removals thread last_item stored_bytes cut changed_at expires_at`.split(/\s+/),
 )
 
 function withNumbers(found: unknown): Row {

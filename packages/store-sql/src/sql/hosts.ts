@@ -4,7 +4,18 @@ import * as Effect from "effect/Effect"
 import { LeaseLost } from "../errors.ts"
 import type { Tables } from "../tables.ts"
 import type { SqlContext } from "./context.ts"
+import { IS_HOSTED, ROOTS_VERSION, versionOf } from "./migrations.ts"
 import { escaped, unescaped } from "./texts.ts"
+import { namesOf } from "./threads.ts"
+import { WATCHED_MS } from "./writes.ts"
+
+const writerOf = ({ id, machine, pid, birth, lease_ms = 0 }: Omit<WriterRow, "expires_at">) => ({
+  id: unescaped(id),
+  machine: unescaped(machine),
+  pid,
+  birth: unescaped(birth),
+  leaseMs: lease_ms,
+})
 
 // A writer holds its lease for as long as its row exists. Only recovery acts on one that has expired.
 export const makeLeases = ({
@@ -28,16 +39,7 @@ export const makeLeases = ({
 
   writers: sql<{ id: string; machine: string; pid: number; birth: string; lease_ms: number; remaining: number }>`
     SELECT id, machine, pid, birth, lease_ms, expires_at - ${now} AS remaining FROM ${writers} ORDER BY id`.pipe(
-    Effect.map((rows) =>
-      rows.map(({ id, machine, pid, birth, lease_ms, remaining }) => ({
-        id: unescaped(id),
-        machine: unescaped(machine),
-        pid,
-        birth: unescaped(birth),
-        leaseMs: lease_ms,
-        hasExpired: remaining < 0,
-      })),
-    ),
+    Effect.map((rows) => rows.map((row) => ({ ...writerOf(row), hasExpired: row.remaining < 0 }))),
     run,
   ),
 
@@ -49,6 +51,51 @@ export const makeLeases = ({
       ),
     ).pipe(Effect.asVoid),
 })
+
+interface WorkRow {
+  readonly names: string
+  readonly writer_id: string
+  readonly changed_at: number
+  readonly watched: number
+}
+
+interface WriterRow {
+  readonly id: string
+  readonly machine: string
+  readonly pid: number
+  readonly birth: string
+  readonly expires_at: number
+  /** Version 1 has none. */
+  readonly lease_ms?: number
+}
+
+export function makeOpenWork(context: SqlContext): Tables["openWork"] {
+  const { sql, threads, writers, now, transaction, decode } = context
+  const read = Effect.gen(function* () {
+    const version = yield* versionOf(context)
+    const watched = sql.literal(version > 1 ? "min(watched)" : "0")
+    // The first condition is that of an index.
+    const isOpen = sql.literal(version >= ROOTS_VERSION ? `${IS_HOSTED} AND busy + tended > 0` : "busy = 1")
+    const work = yield* sql<WorkRow & { readonly now: number }>`
+      SELECT min(names) AS names, writer_id, max(changed_at) AS changed_at, ${watched} AS watched, ${now} AS now
+      FROM ${threads} WHERE ${isOpen} GROUP BY root_id, writer_id ORDER BY min(ordinal)`
+    const leases = new Map((yield* sql<WriterRow>`SELECT * FROM ${writers}`).map((row) => [row.id, row]))
+    return yield* decode(() =>
+      work.map((row) => {
+        const { rootId, mount } = namesOf(row.names)
+        const lease = leases.get(row.writer_id)
+        const renewedAt = lease?.lease_ms ? lease.expires_at - lease.lease_ms : 0
+        return {
+          rootId: mount?.rootId ?? rootId,
+          writer: lease ? { ...writerOf(lease), remainingMs: lease.expires_at - row.now } : null,
+          awaitsWatcher: row.watched === 1 && row.changed_at >= row.now - WATCHED_MS,
+          seenAt: Math.round(Math.max(row.changed_at, renewedAt)),
+        }
+      }),
+    )
+  })
+  return transaction("snapshot", read)
+}
 
 export const makeMessages = ({
   sql,

@@ -124,7 +124,7 @@ export const MIGRATIONS: ReadonlyArray<(prefix: string, driver: Driver) => Reado
 ]
 
 /** The first version with summaries, tasks and transcripts. */
-const ROOTS_VERSION = 3
+export const ROOTS_VERSION = 3
 
 /** The tables under a prefix, but for those of another store whose prefix starts the same. */
 function tablesUnder(prefix: string, names: ReadonlySet<string>): Array<string> {
@@ -161,8 +161,11 @@ const storedVersion = ({ sql, driver, prefix, meta, fail }: SqlContext): SqlWork
   })
 
 /** Another process may migrate a store under its reader, so ask in the transaction that reads. */
-export const hasRootsTable = ({ sql, meta }: SqlContext): SqlWork<boolean> =>
-  Effect.map(sql<{ version: number }>`SELECT version FROM ${meta}`, ([row]) => (row?.version ?? 0) >= ROOTS_VERSION)
+export const versionOf = ({ sql, meta }: SqlContext): SqlWork<number> =>
+  Effect.map(sql<{ version: number }>`SELECT version FROM ${meta}`, ([row]) => row?.version ?? 0)
+
+export const hasRootsTable = (context: SqlContext): SqlWork<boolean> =>
+  Effect.map(versionOf(context), (version) => version >= ROOTS_VERSION)
 
 /** Refuses a newer or foreign database. */
 export const inspect = (context: SqlContext): Effect.Effect<number, StoreError> => context.run(storedVersion(context))

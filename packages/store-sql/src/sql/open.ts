@@ -6,7 +6,7 @@ import { causeOf, type StoreError, StoreFailed } from "../errors.ts"
 import { isSoleUserOfSqlite } from "../sole-user.ts"
 import type { Tables } from "../tables.ts"
 import { makeContext, type SqlContext } from "./context.ts"
-import { makeLeases, makeMessages } from "./hosts.ts"
+import { makeLeases, makeMessages, makeOpenWork } from "./hosts.ts"
 import { makeChildRows } from "./items.ts"
 import { inspect, migrate, requireStore } from "./migrations.ts"
 import { makeReads, makeTrees } from "./reads.ts"
@@ -98,6 +98,7 @@ export const openTables = ({
     return {
       ...makeReads(context),
       ...makeRoots(context),
+      openWork: makeOpenWork(context),
       childRows: makeChildRows(context),
       ...makeTrees(context),
       ...makeLeases(context),

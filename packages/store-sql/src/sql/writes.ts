@@ -89,7 +89,7 @@ export function compare(
 }
 
 /** How long a child that was only watched waits, unchanged, for a new host to watch it. */
-const WATCHED_MS = 15 * 60 * 1000
+export const WATCHED_MS = 15 * 60 * 1000
 const KEYS_PER_DELETE = 500
 
 export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recover"> {

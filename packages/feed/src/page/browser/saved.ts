@@ -4,7 +4,7 @@ import type { TranscriptPage } from "@agent-rollcall/core"
 import type { PanelClient, PanelState } from "../../client/api.ts"
 import { withNewFields } from "../../client/copy.ts"
 import type { RecordedChild, RecordedOverview } from "../../protocol.ts"
-import { Findings } from "../../words.ts"
+import { Findings, isUnsearchable } from "../../words.ts"
 
 function pageOf(child: RecordedChild | undefined): TranscriptPage {
   const items = child?.items.flatMap(({ item, run }) => (item.kind === "request" ? [] : { ...item, run })) ?? []
@@ -52,9 +52,7 @@ export function savedClient(children: ReadonlyArray<RecordedChild>, overview: Re
       const findings = new Findings(text)
       for (const { subagent, items } of children) for (const { item } of items) findings.read(subagent.id, item)
       return findings.result(
-        children.every(
-          ({ subagent, gap }) => findings.hasAll(subagent.id) || (gap !== "partly_kept" && gap !== "not_kept"),
-        ),
+        children.every(({ subagent, gap }) => findings.hasAll(subagent.id) || !isUnsearchable(gap)),
       )
     },
     close: () => {},
