@@ -33,7 +33,7 @@ it("shows a run as it happens", async () => {
   expect(await row(page, "alpha").locator(".wait").count()).toBe(1)
 
   stage.complete("alpha", "It is sound.")
-  await expectDetails(page).toMatch(/Its own end was reported.*It is sound\./)
+  await expectDetails(page).toMatch(/It finished its work.*It is sound\./)
   stage.signal({ type: "run", id: "alpha", run: { key: "2", sorts: true } })
   await expect.poll(() => row(page, "alpha").locator(".bar").count()).toBe(2)
 
@@ -61,7 +61,8 @@ it("stops a child with its descendants, then a root, and names who did not confi
 
   await page.getByRole("treeitem").first().click()
   await page.getByRole("button", { name: "Stop this root" }).click()
-  await expectDetails(page).toContain("1 agent did not confirm")
+  await page.getByRole("button", { name: "Yes, stop" }).click()
+  await expectDetails(page).toContain("1 did not confirm")
   expect(await details(page).getByRole("listitem").textContent()).toMatch(/^deaf: /)
   expect(stage.rollcall.get("beta")?.status).toBe("interrupted")
 })

@@ -131,7 +131,7 @@ test("a failed turn is one message", async () => {
 
 test("a provider that dies under a child is one message, with the end of its stderr", async () => {
   const { code, stdout, stderr } = await run(["die"]).ended
-  expect([code, stdout]).toEqual([1, expect.stringContaining("■ a  interrupted*  provider exited")])
+  expect([code, stdout]).toEqual([1, expect.stringContaining("■ a  interrupted*  its agent exited")])
   expect(stderr).toMatch(/^rollcall: claude exited with code 7\. .* out of memory\n$/)
 })
 

@@ -21,7 +21,7 @@ test("shows each child under its parent, with its result or why it ended", async
   expect(lines).toEqual([
     "codex root",
     expect.stringMatching(/^├─ ✓ 調査.*… +completed +≥0 tok +a +結果です。.*…$/),
-    expect.stringMatching(/^│ {2}└─ \? grandchild +unknown\* +≥0 tok +c +stream ended first$/),
+    expect.stringMatching(/^│ {2}└─ \? grandchild +unknown\* +≥0 tok +c +its end was not seen$/),
     expect.stringMatching(/^└─ ✗ .* failed +≥0 tok +b +Out of credit$/),
     "",
     "3 subagents · 1 completed · 1 failed · 1 unknown · ≥0 tokens in, ≥0 out",

@@ -102,6 +102,8 @@ export interface EarlierRun {
   readonly error: string | null
   readonly startedAt: number | null
   readonly endedAt: number | null
+  /** On the first run, once runs after it are no longer kept: how long those lasted together. */
+  readonly omittedMs?: number | undefined
 }
 
 /** One child agent. A record is immutable, and keeps its identity until the child changes. */

@@ -105,6 +105,7 @@ const EarlierRun: Schema.Schema<Model.EarlierRun> = Schema.Struct({
   error: Text,
   startedAt: Time,
   endedAt: Time,
+  omittedMs: Schema.optional(Schema.JsonNumber),
 })
 
 /**

@@ -3,10 +3,12 @@
 import {
   type DiagnosticCode,
   type EndCause,
+  type EndStatus,
   type IncompleteReason,
   isOpen,
   type Spending,
   type Status,
+  type Stopper,
   type Subagent,
   type WaitReason,
   type Usage,
@@ -92,19 +94,49 @@ const CAUSES = {
   superseded: "another took its place",
   dependency_failed: "a child that it depends on did not complete",
   shutdown: "the app shut down",
-  idle: "went idle",
-  system_error: "system error",
-  unloaded: "thread was closed",
-  lost_sight: "provider lost sight of it",
+  idle: "went quiet",
+  system_error: "its agent had an error",
+  unloaded: "its agent closed it",
+  lost_sight: "its agent lost sight of it",
   parent_interrupted: "its parent interrupted it",
-  status_patch: "only its status was updated",
-  call_returned: "its call returned",
+  status_patch: "its agent said so",
+  call_returned: "its parent got its answer",
   hearsay: "its parent said so",
   stop_unconfirmed: "stop was not confirmed",
-  process_exited: "provider exited",
-  connection_lost: "stream ended first",
-  host_restarted: "host restarted",
+  process_exited: "its agent exited",
+  connection_lost: "its end was not seen",
+  host_restarted: "its host went away",
 } satisfies Record<EndCause, string | null>
+
+/** How a run, a root's turn or a background task ended. */
+export interface Ending {
+  readonly status: Status
+  readonly cause: EndCause | null
+  readonly stoppedBy?: Stopper | null | undefined
+}
+
+const STOPPED = { app: "stopped on request", guard: "stopped on request of the guard" } satisfies Record<
+  Stopper,
+  string
+>
+
+/** These tell more than that a Stop was asked for. */
+const TELLING_CAUSES = new Set<EndCause | null>([
+  "timeout",
+  "budget_exhausted",
+  "superseded",
+  "dependency_failed",
+  "shutdown",
+  "stop_unconfirmed",
+  "process_exited",
+  "host_restarted",
+])
+
+/** Set if a Stop is what ended it. One that was asked may still have finished or failed first. */
+const stoppedText = ({ status, cause, stoppedBy }: Ending) =>
+  stoppedBy && (status === "interrupted" || status === "cancelled") && !TELLING_CAUSES.has(cause)
+    ? STOPPED[stoppedBy]
+    : null
 
 export const WAITS = {
   approval: "needs approval",
@@ -127,10 +159,11 @@ export const nameOf = ({ name, id }: Subagent) => glimpse(name ?? "") || shortId
 export const statusText = ({ status, inferred }: Subagent) => (inferred ? `${status}*` : status)
 
 /** What a child is doing, or its result, or why it ended. */
-export function detailOf({ status, run, waitingOn, activity, cause, result, error }: Subagent): string {
+export function detailOf(subagent: Subagent): string {
+  const { status, run, waitingOn, activity, cause, result, error } = subagent
   const parts = isOpen(status)
     ? [waitingOn && WAITS[waitingOn], activity]
-    : [cause && CAUSES[cause], status === "completed" ? result : (error ?? result)]
+    : [stoppedText(subagent) ?? (cause && CAUSES[cause]), status === "completed" ? result : (error ?? result)]
   return [run > 1 ? `run ${run}` : null, ...parts]
     .map((part) => glimpse(part ?? ""))
     .filter((part) => part !== "")
@@ -213,10 +246,12 @@ export function timeOf(subagent: Subagent, now?: number | null): number | null {
   const end = isOpen(status) ? (now ?? null) : endedAt
   // A record of the first release tells only its first start and its last end.
   if (run === 1 || earlierRuns.length === 0) return lengthOf(startedAt, end)
-  const earlier = earlierRuns.map((each, index) =>
+  const earlier = earlierRuns.flatMap((each, index) => {
+    const next = earlierRuns[index + 1] ?? { run, startedAt: runStartedAt }
     // A run whose end was not seen lasted until the next began.
-    lengthOf(each.startedAt, each.endedAt ?? earlierRuns[index + 1]?.startedAt ?? runStartedAt),
-  )
+    const overtakenAt = next.run === each.run + 1 ? next.startedAt : null
+    return [lengthOf(each.startedAt, each.endedAt ?? overtakenAt), each.omittedMs ?? null]
+  })
   const known = [...earlier, lengthOf(runStartedAt, end)].filter((length) => length !== null)
   return known.length === 0 ? null : known.reduce((sum, length) => sum + length, 0)
 }
@@ -226,31 +261,50 @@ export const tellsOfMissingChild = (code: DiagnosticCode): boolean =>
 
 export const WHY_A_LOWER_BOUND = {
   still_open: "it is still at work",
-  end_not_seen: "its end was inferred, so the last figure may be missing",
-  call_abandoned: "a model call failed, was cut short or was dropped, and providers report nothing for those",
-  not_reported: "the provider gave no figure",
-  partly_reported: "the provider gave figures for only some calls, or provisional ones",
-  inherited_estimated: "the provider's total began with the parent's, and that part was taken off",
+  end_not_seen: "its end was not seen, so the last figure may be missing",
+  call_abandoned: "a model call failed or was cut short, and agents report nothing for those",
+  not_reported: "its agent gave no figure",
+  partly_reported: "its agent gave figures for only some calls, or early ones",
+  inherited_estimated: "its agent's total included its parent's spend, and that part was taken off",
 } satisfies Record<IncompleteReason, string>
 
-export const WHY_IT_ENDED = {
-  reported: "Its own end was reported.",
+const AS_IT_SAID = {
+  completed: "It finished its work.",
+  failed: "It ended with an error.",
+  interrupted: "It was interrupted before it had finished.",
+  cancelled: "It was cancelled before it had finished.",
+  unknown: "It ended, and its agent did not say how.",
+} satisfies Record<EndStatus, string>
+
+/** Each stays true however long ago that was, so none says what the child may be doing now. */
+const WHY_IT_ENDED = {
   cancel_requested: "The app cancelled it, or its parent ended first.",
   timeout: "It ran past its time limit.",
   budget_exhausted: "Its budget was spent, or its parent could not afford it.",
-  superseded: "Another child was started in its place.",
-  dependency_failed: "A child that it depends on did not complete.",
+  superseded: "Another subagent was started in its place.",
+  dependency_failed: "A subagent that it depends on did not complete.",
   shutdown: "The app shut down.",
-  idle: "It went idle after working.",
-  system_error: "Its thread is in an error state.",
-  unloaded: "Its thread was unloaded, closed or archived.",
-  lost_sight: "Its provider cannot see it any more. It may still be at work.",
-  parent_interrupted: "Its parent said that it interrupted it.",
-  status_patch: "Its status changed, and no notification followed.",
-  call_returned: "The call that spawned it returned.",
+  idle: "It did its work and went quiet, without saying that it had finished.",
+  system_error: "Its agent ran into an error.",
+  unloaded: "Its agent closed it before it had finished.",
+  lost_sight: "Its agent lost sight of it, so how it ended is not known.",
+  parent_interrupted: "Its parent interrupted it.",
+  status_patch: "Its agent marked it as ended, and said no more.",
+  call_returned: "Its parent got its answer, and nothing more was heard from it.",
   hearsay: "Its parent said that it had ended.",
-  stop_unconfirmed: "It was asked to stop, and did not confirm in time. It may still be at work.",
-  process_exited: "The provider's process exited.",
-  connection_lost: "The connection was lost, or the recording ends. It may still be at work.",
-  host_restarted: "The app that ran it went away, and left it open in the store.",
-} satisfies Record<EndCause, string>
+  stop_unconfirmed: "It was asked to stop, and did not confirm in time.",
+  process_exited: "Its agent's process exited before it had finished.",
+  connection_lost: "The connection was lost, or the recording ends here, so how it ended is not known.",
+  host_restarted: "The app that ran it went away before it had finished.",
+} satisfies Record<Exclude<EndCause, "reported">, string>
+
+/** A sentence or two. Empty while it is open. */
+export function whyItEnded(ending: Ending): string {
+  const { status, cause, stoppedBy } = ending
+  if (isOpen(status)) return ""
+  if (cause === null) return "The next run began before the end of this one was seen."
+  const stopped = stoppedText(ending)
+  if (stopped) return `It was ${stopped}${stoppedBy === "guard" ? ", which found a limit passed" : ""}.`
+  const why = cause === "reported" ? AS_IT_SAID[status] : WHY_IT_ENDED[cause]
+  return stoppedBy && cause !== "stop_unconfirmed" ? `${why} It had been asked to stop.` : why
+}

@@ -77,6 +77,16 @@ it("keeps only the latest runs and waits", () => {
   wait("a")
   const runs = history.runs("a")
   expect([runs.length, runs.at(-1).run, runs.at(-1).waits.length]).toEqual([KEPT_SPANS, 151, KEPT_SPANS])
+  expect(runs.at(-1).earlierWaits).toBe(51)
+})
+
+it("keeps the start of a run's error with that run, also when it comes after the end", () => {
+  const { spawn, run, end, push, history } = recorded()
+  spawn("a")
+  end("a", "failed")
+  push({ type: "report", id: "a", status: "failed", error: "x".repeat(5000) })
+  run("a", "t2")
+  expect(history.runs("a").map(({ error }) => error)).toEqual(["x".repeat(300), undefined])
 })
 
 it("makes one bar of a record alone, over all its runs", () => {

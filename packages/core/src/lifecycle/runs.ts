@@ -49,8 +49,15 @@ function withNewRun(before: Thread, after: Thread, wasLost: boolean, at: number 
 }
 
 function bounded(runs: Array<PastRun>, { earlierRuns }: Limits): Array<PastRun> {
-  runs.splice(1, Math.max(0, runs.length - earlierRuns))
-  return runs
+  const [first, ...later] = runs
+  const count = Math.max(0, runs.length - earlierRuns)
+  if (first === undefined || count === 0) return runs
+  let omittedMs = first.omittedMs ?? 0
+  for (const [index, { startedAt, endedAt }] of later.slice(0, count).entries()) {
+    const end = endedAt ?? later[index + 1]?.startedAt ?? null
+    if (startedAt !== null && end !== null) omittedMs += Math.max(0, end - startedAt)
+  }
+  return [omittedMs > 0 ? { ...first, omittedMs } : first, ...later.slice(count)]
 }
 
 const NOT_SEEN = { status: "unknown", cause: null, stoppedBy: null, result: null, error: null, endedAt: null } as const
@@ -110,8 +117,18 @@ export function earlierRunsOf({ extras }: Thread): ReadonlyArray<EarlierRun> {
   const list =
     shown.get(runs) ??
     Object.freeze(
-      runs.map(({ run, status, cause, stoppedBy, result, error, startedAt, endedAt }) =>
-        Object.freeze({ run, status, cause, stoppedBy, result, error, startedAt, endedAt }),
+      runs.map(({ run, status, cause, stoppedBy, result, error, startedAt, endedAt, omittedMs }) =>
+        Object.freeze({
+          run,
+          status,
+          cause,
+          stoppedBy,
+          result,
+          error,
+          startedAt,
+          endedAt,
+          ...(omittedMs && { omittedMs }),
+        }),
       ),
     )
   shown.set(runs, list)

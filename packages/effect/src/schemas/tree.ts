@@ -107,6 +107,7 @@ export const EarlierRun = named<EarlierRun>("EarlierRun")(
     error: Text,
     startedAt: Amount,
     endedAt: Amount,
+    omittedMs: Schema.optional(Schema.Finite),
   }),
 )
 

@@ -1,54 +1,47 @@
-import { isOpen, type Subagent } from "@agent-rollcall/core"
-import type { ComponentChildren } from "preact"
-import type { FeedClient, FeedStatus, PanelClient, PanelState } from "../../client/api.ts"
-import { formatTokens, nameOf, WAITS, WHY_A_LOWER_BOUND, WHY_IT_ENDED } from "../../display.ts"
-import { type OutlineEntry, type OutlineRoot, subtreeOf, totalsOf } from "../outline.ts"
+import { type GuardTrip, isOpen, type Subagent, type Task } from "@agent-rollcall/core"
+import type { PanelClient, PanelState } from "../../client/api.ts"
+import {
+  costOfChild,
+  formatCost,
+  formatDuration,
+  nameOf,
+  timeOf,
+  WAITS,
+  WHY_A_LOWER_BOUND,
+  whyItEnded,
+} from "../../display.ts"
+import { type OutlineEntry, subtreeOf } from "../outline.ts"
 import type { Scale } from "../scale.ts"
-import { Items } from "./items.tsx"
-import { Badge, counted, Facts, lineOf, LongText, Section } from "./parts.tsx"
-import { lasted } from "./row.tsx"
+import { MessageBox } from "./message.tsx"
+import { dateOf, HostGone, HostGoneNotice, nameOfTask, type Setting, Tasks, Trips } from "./notices.tsx"
+import { Badge, Facts, lineOf, LongText, Section } from "./parts.tsx"
+import { RootDetails } from "./root-details.tsx"
+import { RunList } from "./run-list.tsx"
 import { Stop, type Stops } from "./stop.tsx"
+import { Transcript } from "./transcript.tsx"
 
-const timeOf = (at: number | null | undefined) => (at ? new Date(at).toLocaleString() : null)
+/** A record tells of streamed text only every 15 seconds, so a shorter silence may be none. */
+const SILENT_MS = 30_000
 
-function RootDetails({ root, stop }: { root: OutlineRoot; stop: ComponentChildren }) {
-  const { count, statuses, inputTokens, outputTokens, complete } = totalsOf(root.subagents)
+function Spend({ subagent }: { subagent: Subagent }) {
+  const { usage, contextTokens, contextWindow, steps, unpricedModels } = subagent
+  const tokens = (count = 0) => (usage.complete ? "" : "≥") + count.toLocaleString("en")
+  const ifSome = (count = 0) => (count > 0 ? tokens(count) : null)
+  const cost = costOfChild(subagent)
+  const room = contextWindow === null ? "" : ` of ${contextWindow.toLocaleString("en")}`
   return (
-    <>
-      <h2>{lineOf(root.provider)} root</h2>
-      {stop}
-      <Section title={counted(count, "subagent")}>
-        <Facts facts={Object.fromEntries([...statuses].map(([status, many]) => [status, many.toLocaleString("en")]))} />
-      </Section>
-      <Section title="Usage of its subagents">
-        <Facts
-          facts={{
-            "Tokens in": formatTokens(inputTokens, complete),
-            "Tokens out": formatTokens(outputTokens, complete),
-          }}
-        />
-        {!complete && <p class="note">A lower bound: not every subagent has an exact figure.</p>}
-      </Section>
-      <Section title="About">
-        <Facts facts={{ Id: root.id, "First child": timeOf(root.subagents[0]?.startedAt) }} />
-      </Section>
-    </>
-  )
-}
-
-function Usage({ usage, costUsd, contextTokens, steps }: Subagent) {
-  const bound = usage.complete ? "" : "≥"
-  const tokens = (count: number) => bound + count.toLocaleString("en")
-  return (
-    <Section title="Usage">
+    <Section title="Spend">
       <Facts
         facts={{
+          Cost: cost ? `${formatCost(cost)}, ${cost.isEstimate ? "estimated from tokens" : "as reported"}` : null,
+          "No price for": cost ? null : unpricedModels.join(", ") || null,
           "Tokens in": tokens(usage.inputTokens),
-          "of them cached": usage.cachedInputTokens > 0 ? tokens(usage.cachedInputTokens) : null,
+          "of them cached": ifSome(usage.cachedInputTokens),
           "Tokens out": tokens(usage.outputTokens),
-          Cost: costUsd === null ? null : `${bound}$${(Math.floor(costUsd * 1e4 + 1e-6) / 1e4).toFixed(4)}`,
+          "of them reasoning": ifSome(usage.reasoningTokens),
+          "Other tokens": ifSome(usage.unsplitTokens),
           "Model calls": steps > 0 ? String(steps) : null,
-          "Context size": contextTokens?.toLocaleString("en") ?? null,
+          "Context size": contextTokens === null ? null : contextTokens.toLocaleString("en") + room,
         }}
       />
       {usage.incompleteReason && <p class="note">A lower bound: {WHY_A_LOWER_BOUND[usage.incompleteReason]}.</p>}
@@ -56,68 +49,116 @@ function Usage({ usage, costUsd, contextTokens, steps }: Subagent) {
   )
 }
 
-interface ChildProps {
-  readonly client: FeedClient
-  readonly status: FeedStatus
-  readonly subagent: Subagent
-  readonly scale: Scale
-  readonly stop: ComponentChildren
+/** What may have come after an end that was not the child's own word. */
+function doubtOf({ cause, provider, can }: Subagent, isLive: boolean): string | null {
+  // It can be asked only while its agent is there.
+  if (cause === "stop_unconfirmed" && isLive && can.stop) return "It may still be at work."
+  const isCutOff = cause === "process_exited" || cause === "connection_lost" || cause === "stop_unconfirmed"
+  return isCutOff && provider === "pi" ? "Pi's subagents outlive it, so this one may have worked on." : null
 }
 
-function ChildDetails({ client, status, subagent, scale, stop }: ChildProps) {
-  const { cause, inferred, waitingOn, activity } = subagent
+function Standing({ subagent, now, setting }: { subagent: Subagent; now: number | null; setting: Setting }) {
+  const { status, waitingOn, activity, summary, stoppedBy, lastActivityAt, runStartedAt } = subagent
+  const { isLive, goneAt } = setting
+  if (!isOpen(status)) {
+    return (
+      <p class="why">
+        <Badge {...subagent} /> {whyItEnded(subagent)} {doubtOf(subagent, isLive)}
+      </p>
+    )
+  }
+  if (goneAt !== null) {
+    return (
+      <>
+        <HostGone />
+        <HostGoneNotice goneAt={goneAt} />
+      </>
+    )
+  }
+  const heardAt = Math.max(lastActivityAt ?? 0, runStartedAt ?? 0)
+  const silentMs = isLive && status === "running" && now !== null && heardAt > 0 ? now - heardAt : 0
+  return (
+    <>
+      <p class="why">
+        <Badge {...subagent} /> {stoppedBy && "It has been asked to stop. "}
+        {waitingOn && `It ${WAITS[waitingOn]}. `}
+        {activity && <bdi>{lineOf(activity)}</bdi>}
+      </p>
+      {summary && (
+        <p class="why note">
+          <bdi>{lineOf(summary)}</bdi>
+        </p>
+      )}
+      {silentMs >= SILENT_MS && <p class="notice">It has been silent for {formatDuration(silentMs)}.</p>}
+    </>
+  )
+}
+
+interface ChildProps extends Pick<DetailsProps, "client" | "state" | "scale"> {
+  readonly subagent: Subagent
+  /** It and its descendants. */
+  readonly subtree: ReadonlyArray<Subagent>
+  /** These two are those of its whole root. */
+  readonly tasks: ReadonlyArray<Task>
+  readonly trips: ReadonlyArray<GuardTrip>
+  readonly setting: Setting
+}
+
+function ChildDetails({ client, state, subagent, subtree, tasks, trips, scale, setting }: ChildProps) {
+  const { id, cause, can } = subagent
+  const { isLive, goneAt, stops, nameOfId } = setting
+  // The axis knows the present, which stands still while the server is away.
+  const now = goneAt ?? scale.duration({ from: { seq: 0, at: 0 }, to: null })
+  const time = timeOf(subagent, now)
+  const owners = new Set(tasks.flatMap((task) => (task.can.stop ? task.ownerId : [])))
+  const isPossible = isLive && subtree.some((each) => each.can.stop || owners.has(each.id))
   const text = (title: string, field: "prompt" | "result" | "error") =>
     subagent[field] !== null && (
       <Section title={title}>
         <LongText text={subagent[field]} kind={field} />
-        {subagent.truncated.includes(field) && <p class="note">This was cut at the text limit.</p>}
+        {subagent.truncated.includes(field) && <p class="note">This was too long to keep whole.</p>}
       </Section>
     )
+  const ownLabel = cause === "stop_unconfirmed" ? "Ask again to stop" : "Stop"
   return (
     <>
       <h2>
         <bdi>{lineOf(nameOf(subagent))}</bdi>
       </h2>
-      <p class="why">
-        <Badge {...subagent} /> {cause && WHY_IT_ENDED[cause]}
-        {inferred && " No end was reported, so a report may still correct this."}
-        {waitingOn && `It ${WAITS[waitingOn]}. `}
-        {activity && <bdi>{lineOf(activity)}</bdi>}
-      </p>
-      {stop}
+      <Standing subagent={subagent} now={now} setting={setting} />
+      <Stop
+        {...{ id, stops, nameOfId, isPossible }}
+        label={can.stop || !isPossible ? ownLabel : "Stop what it started"}
+      />
+      <Trips
+        trips={trips.filter(
+          ({ subagentId }) => subagentId === id || (subagentId === null && subagent.stoppedBy === "guard"),
+        )}
+        nameOfId={nameOfId}
+      />
       {text("Prompt", "prompt")}
       {text("Error", "error")}
       {text("Result", "result")}
-      <Usage {...subagent} />
-      <Section title="Runs">
-        <ol class="runs">
-          {client.runs(subagent.id).map((run) => (
-            <li key={run.run}>
-              Run {run.run} <Badge {...run} /> {lasted(scale, [run])}
-              {run.cause && run.cause !== "reported" && run.run !== subagent.run && (
-                <p class="note">{WHY_IT_ENDED[run.cause]}</p>
-              )}
-              {run.waits.map((wait) => (
-                <p class="note">
-                  Wait: {WAITS[wait.reason]} {lasted(scale, [wait])}
-                </p>
-              ))}
-            </li>
-          ))}
-        </ol>
-      </Section>
-      <Items client={client} subagent={subagent} status={status} />
+      <Tasks tasks={tasks.filter(({ ownerId }) => ownerId === id)} ownerId={id} setting={setting} />
+      <Transcript client={client} state={state} subagent={subagent} />
+      <MessageBox client={client} subagent={subagent} isLive={isLive} />
+      <RunList subagent={subagent} bars={client.runs(id)} scale={scale} goneAt={goneAt} />
+      <Spend subagent={subagent} />
       <Section title="About">
         <Facts
           facts={{
-            Id: subagent.id,
+            Time: time === null ? null : formatDuration(time),
+            Started: dateOf(subagent.startedAt),
+            Ended: dateOf(subagent.endedAt),
+            "Started by": subagent.origin === "app" ? "the app" : null,
             Nickname: subagent.nickname,
             Role: subagent.role,
+            Phase: subagent.phase,
             Model: subagent.model,
+            Effort: subagent.effort,
             Provider: subagent.provider,
-            "Started by": subagent.origin === "app" ? "the app" : null,
-            Started: timeOf(subagent.startedAt),
-            Ended: timeOf(subagent.endedAt),
+            Folder: subagent.cwd,
+            Id: id,
           }}
         />
       </Section>
@@ -134,25 +175,23 @@ interface DetailsProps {
   readonly stops: Stops
 }
 
-export function Details({ client, state, entries, entry, scale, stops: [stops, stop] }: DetailsProps) {
-  const { status, subagents, canStop } = state
+export function Details({ client, state, entries, entry, scale, stops }: DetailsProps) {
   const { root, subagent } = entry
-  const { id } = subagent ?? root
+  const isOfRoot = ({ rootId }: { rootId: string }) => rootId === root.id
+  const tasks = state.tasks?.filter(isOfRoot) ?? []
+  const trips = state.trips?.filter(isOfRoot) ?? []
+  const goneAt = state.hostless.find(isOfRoot)?.lastSeenAt ?? null
   const nameOfId = (wanted: string) => {
-    const found = subagents.find((candidate) => candidate.id === wanted)
-    return found ? nameOf(found) : wanted
+    if (wanted === root.id) return "The root"
+    const child = root.subagents.find(({ id }) => id === wanted)
+    const task = tasks.find(({ id }) => id === wanted)
+    return child ? nameOf(child) : task ? nameOfTask(task) : wanted
   }
-  // A root may be in a turn that the feed does not show.
-  const mayWork = !subagent || isOpen(subagent.status) || subtreeOf(entries, entry).some((each) => isOpen(each.status))
-  const button = (
-    <Stop
-      label={subagent ? "Stop" : "Stop this root"}
-      isPossible={canStop && status === "live" && mayWork}
-      state={stops.get(id)}
-      nameOfId={nameOfId}
-      onStop={() => stop(id)}
-    />
-  )
-  if (!subagent) return <RootDetails root={root} stop={button} />
-  return <ChildDetails client={client} status={status} subagent={subagent} scale={scale} stop={button} />
+  const setting = { isLive: state.status === "live" && !state.hasEnded && goneAt === null, goneAt, stops, nameOfId }
+  if (subagent) {
+    const subtree = subtreeOf(entries, entry)
+    return <ChildDetails {...{ client, state, subagent, subtree, tasks, trips, scale, setting }} />
+  }
+  const record = state.roots?.find(({ id }) => id === root.id)
+  return <RootDetails {...{ root, record, tasks, trips, setting }} canStop={state.canStop} />
 }

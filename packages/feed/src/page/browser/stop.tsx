@@ -1,5 +1,5 @@
 import type { StopResult } from "@agent-rollcall/core"
-import { useState } from "preact/hooks"
+import { useLayoutEffect, useRef, useState } from "preact/hooks"
 import type { FeedClient } from "../../client/api.ts"
 import { UNSEEN } from "../../display.ts"
 import { messageOf } from "./hooks.ts"
@@ -23,14 +23,18 @@ export function useStops(client: FeedClient) {
 export type Stops = ReturnType<typeof useStops>
 
 interface StopProps {
+  readonly id: string
+  readonly stops: Stops
   readonly label: string
+  /** For a screen reader, where several buttons have one label. */
+  readonly name?: string
   readonly isPossible: boolean
-  readonly state: StopState | undefined
+  /** What a person must agree to first. */
+  readonly question?: string
   readonly nameOfId: (id: string) => string
-  readonly onStop: () => void
 }
 
-function Outcome({ state, nameOfId }: Pick<StopProps, "state" | "nameOfId">) {
+function Outcome({ state, nameOfId }: Pick<StopProps, "nameOfId"> & { state: StopState | undefined }) {
   if (state === undefined) return null
   if (state === "asking") return <p>Stopping…</p>
   if ("error" in state) return <p class="failed">Stop failed: {lineOf(state.error)}</p>
@@ -42,7 +46,7 @@ function Outcome({ state, nameOfId }: Pick<StopProps, "state" | "nameOfId">) {
   return (
     <>
       <p class="failed">
-        {counted(unconfirmed.length, "agent")} did not confirm, and may still be at work. {confirmed.length} confirmed.
+        {unconfirmed.length.toLocaleString("en")} did not confirm the last Stop, and {confirmed.length} did.
       </p>
       <ul>
         {unconfirmed.slice(0, MOST_NAMED).map(({ id, reason }) => (
@@ -50,23 +54,63 @@ function Outcome({ state, nameOfId }: Pick<StopProps, "state" | "nameOfId">) {
             <bdi>{lineOf(nameOfId(id))}</bdi>: {lineOf(reason)}
           </li>
         ))}
-        {unconfirmed.length > MOST_NAMED && <li>and {unconfirmed.length - MOST_NAMED} more</li>}
+        {unconfirmed.length > MOST_NAMED && <li>and {counted(unconfirmed.length - MOST_NAMED, "other")}</li>}
       </ul>
     </>
   )
 }
 
-export function Stop({ label, isPossible, onStop, ...outcome }: StopProps) {
-  if (!isPossible && outcome.state === undefined) return null
+function Question({ text, onAnswer }: { text: string; onAnswer: (isYes: boolean) => void }) {
+  const no = useRef<HTMLButtonElement>(null)
+  // A second Enter must not stop anything.
+  useLayoutEffect(() => no.current?.focus(), [])
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key !== "Escape") return
+    event.preventDefault()
+    event.stopPropagation()
+    onAnswer(false)
+  }
+  return (
+    <div class="question" role="alertdialog" aria-labelledby="stop-question" onKeyDown={onKeyDown}>
+      <p id="stop-question">{text}</p>
+      <button class="danger" onClick={() => onAnswer(true)}>
+        Yes, stop
+      </button>{" "}
+      <button ref={no} onClick={() => onAnswer(false)}>
+        Cancel
+      </button>
+    </div>
+  )
+}
+
+export function Stop({ id, stops: [stops, stop], label, name, isPossible, question, nameOfId }: StopProps) {
+  const [isAsking, setAsking] = useState(false)
+  const button = useRef<HTMLButtonElement>(null)
+  const state = stops.get(id)
+  // A question that has lapsed does not come back with the next turn.
+  useLayoutEffect(() => setAsking(false), [isPossible])
+  if (!isPossible && state === undefined) return null
   // `disabled` would drop the focus.
-  const isOff = !isPossible || outcome.state === "asking"
+  const isOff = !isPossible || state === "asking"
+  const onAnswer = (isYes: boolean) => {
+    setAsking(false)
+    button.current?.focus()
+    if (isYes) void stop(id)
+  }
   return (
     <div class="stop">
-      <button aria-disabled={isOff} onClick={() => isOff || onStop()}>
+      <button
+        ref={button}
+        class="danger"
+        aria-label={name}
+        aria-disabled={isOff}
+        onClick={() => isOff || (question === undefined ? stop(id) : setAsking(true))}
+      >
         <span aria-hidden="true">■</span> {label}
       </button>
+      {isAsking && question !== undefined && <Question text={question} onAnswer={onAnswer} />}
       <div role="status">
-        <Outcome {...outcome} />
+        <Outcome state={state} nameOfId={nameOfId} />
       </div>
     </div>
   )

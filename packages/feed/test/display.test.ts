@@ -1,0 +1,53 @@
+import { expect, it } from "vitest"
+import { detailOf, timeOf, whyItEnded } from "../src/display.ts"
+import { tree } from "./feed-harness.ts"
+
+it.each([
+  ["completed", "reported", null, "It finished its work."],
+  ["failed", "reported", null, "It ended with an error."],
+  ["interrupted", "reported", null, "It was interrupted before it had finished."],
+  ["interrupted", "reported", "app", "It was stopped on request."],
+  ["interrupted", "idle", "app", "It was stopped on request."],
+  ["cancelled", "cancel_requested", "app", "It was stopped on request."],
+  ["interrupted", "reported", "guard", "It was stopped on request of the guard, which found a limit passed."],
+  ["completed", "reported", "app", "It finished its work. It had been asked to stop."],
+  ["interrupted", "stop_unconfirmed", "app", "It was asked to stop, and did not confirm in time."],
+  ["unknown", null, null, "The next run began before the end of this one was seen."],
+  ["running", null, "app", ""],
+])("says why a run is %s, by %s, with a Stop by %s", (status, cause, stoppedBy, why) => {
+  expect(whyItEnded({ status, cause, stoppedBy })).toBe(why)
+})
+
+it("says in a row that a child was stopped, unless it finished first", () => {
+  const { spawn, rollcall } = tree()
+  spawn("a")
+  const asked = { ...rollcall.get("a"), cause: "reported", stoppedBy: "app" }
+  expect(detailOf({ ...asked, status: "interrupted" })).toBe("stopped on request")
+  expect(detailOf({ ...asked, status: "completed", result: "Done." })).toBe("Done.")
+})
+
+it.each([2, 21, 22, 150])("gives a child of %i runs their sum as its time, without the pauses", (count) => {
+  const { spawn, run, end, clock, rollcall } = tree()
+  spawn("a")
+  for (let n = 1; n < count; n++) {
+    clock.advance(10)
+    // Every third run is overtaken by the next, with no end.
+    if (n % 3 > 0) {
+      end("a")
+      clock.advance(500)
+    }
+    run("a", `u${1000 + n}`)
+  }
+  clock.advance(10)
+  expect(timeOf(rollcall.get("a"), clock.now())).toBe(count * 10)
+  end("a")
+  clock.advance(500)
+  expect(timeOf(rollcall.get("a"), clock.now())).toBe(count * 10)
+})
+
+it("gives no time where the recording has none", () => {
+  const { spawn, end, rollcall } = tree()
+  spawn("a")
+  end("a")
+  expect(timeOf({ ...rollcall.get("a"), startedAt: null, endedAt: null })).toBeNull()
+})
