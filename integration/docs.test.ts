@@ -16,7 +16,7 @@ it("has an example in the README that runs", () => {
 it("shows in the README what npm start prints", () => {
   const read = (name) => readFileSync(join(ROOT, name), "utf8")
   const [, ...args] = JSON.parse(read("package.json")).scripts.start.split(" ")
-  const printed = execFileSync(process.execPath, args, { cwd: ROOT, env: {}, encoding: "utf8" })
+  const printed = execFileSync(process.execPath, args, { cwd: ROOT, env: { TZ: "UTC" }, encoding: "utf8" })
   expect(read("README.md")).toContain(`\`\`\`\n${printed}\`\`\``)
 })
 

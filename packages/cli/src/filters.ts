@@ -2,6 +2,7 @@ import type { Status, Subagent, Task } from "@agent-rollcall/core"
 import { STATUSES } from "@agent-rollcall/feed/internal/display"
 import type { SessionFilter } from "@agent-rollcall/node"
 import { anyOf, usageFailure } from "./failure.ts"
+import { onlyWith } from "./usage/arguments.ts"
 import type { FILTER_FLAGS } from "./usage/commands.ts"
 import type { Flags } from "./usage/flags.ts"
 
@@ -10,6 +11,8 @@ const ISO = /^(\d{4})-(\d\d)-(\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-
 
 export interface Filters extends SessionFilter {
   readonly status?: ReadonlyArray<Status> | undefined
+  /** A child also has the statuses in which its earlier runs ended. */
+  readonly anyRun?: true | undefined
 }
 
 const isStatus = (word: string): word is Status => Object.hasOwn(STATUSES, word)
@@ -38,20 +41,30 @@ function parseTime(option: "since" | "until", text: string): number {
 }
 
 export function parseFilters(given: Flags<(typeof FILTER_FLAGS)[number]>): Filters {
+  onlyWith(given, "status", ["anyRun"])
   const since = given.since === undefined ? undefined : parseTime("since", given.since)
   const until = given.until === undefined ? undefined : parseTime("until", given.until)
   if ((since ?? -Infinity) >= (until ?? Infinity)) throw usageFailure("--since must be before --until.")
-  return { root: given.root, status: given.status?.split(",").map(parseStatus), since, until }
+  return {
+    root: given.root,
+    status: given.status?.split(",").map(parseStatus),
+    anyRun: given.anyRun || undefined,
+    since,
+    until,
+  }
 }
 
 export const isNarrowed = (filters: Filters): boolean => Object.values(filters).some((value) => value !== undefined)
 
+const runsOf = (record: Subagent | Task, anyRun = false): ReadonlyArray<{ readonly status: Status }> =>
+  anyRun && "earlierRuns" in record ? [record, ...record.earlierRuns] : [record]
+
 /** A child or task with no times is not known to lie outside a period, and stays. */
 export const matching =
-  ({ root = "", status, since = -Infinity, until = Infinity }: Filters, provider?: string) =>
+  ({ root = "", status, anyRun, since = -Infinity, until = Infinity }: Filters, provider?: string) =>
   (record: Subagent | Task): boolean =>
     record.rootId.startsWith(root) &&
     (provider ?? record.provider) === record.provider &&
-    (status?.includes(record.status) ?? true) &&
+    (status === undefined || runsOf(record, anyRun).some((run) => status.includes(run.status))) &&
     (record.endedAt ?? Infinity) >= since &&
     (record.startedAt ?? -Infinity) < until

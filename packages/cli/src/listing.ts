@@ -3,11 +3,21 @@
 import type { Rollcall, RootRecord, Subagent, Task } from "@agent-rollcall/core"
 import { type Filters, matching } from "./filters.ts"
 
+export type Measure = "tokens" | "cost" | "time"
+
+export interface Order {
+  readonly by: Measure
+  /** One ranking of all the children, in place of the trees. */
+  readonly isFlat: boolean
+}
+
 export interface Listing {
-  /** Parents come before their children. */
+  /** Parents come before their children, unless the order is flat. */
   readonly subagents: ReadonlyArray<Subagent>
   readonly roots: ReadonlyArray<RootRecord>
   readonly tasks: ReadonlyArray<Task>
+  /** What it has been sorted by. */
+  readonly order?: Order
 }
 
 export const listingOf = (rollcall: Rollcall): Listing => ({

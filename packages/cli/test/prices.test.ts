@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { priceList } from "@agent-rollcall/prices"
 import { waitForUpdate } from "@pydantic/genai-prices"
 import { expect, onTestFinished, test } from "vitest"
-import { formatCost } from "../src/views/cost.ts"
+import { formatCost } from "@agent-rollcall/feed/internal/display"
 import { jsonl, linesOf, PARALLEL, rollcall } from "./support.ts"
 
 const AT = Date.UTC(2026, 5, 1, 12)

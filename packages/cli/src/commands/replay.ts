@@ -1,14 +1,16 @@
 // Reads inputs to their end, and prints what was asked for.
 
-import type { Adapter, DiagnosticCode, Rollcall, RollcallOptions } from "@agent-rollcall/core"
+import type { Adapter, DiagnosticCode, Rollcall, RollcallOptions, Subagent } from "@agent-rollcall/core"
+import { subagentCount } from "@agent-rollcall/feed/internal/display"
 import { HISTORY_BYTES } from "@agent-rollcall/node/internal"
 import { AlreadyReported, usageFailure } from "../failure.ts"
-import { isNarrowed, matching, parseFilters } from "../filters.ts"
-import { selected } from "../listing.ts"
+import { type Filters, isNarrowed, matching, parseFilters } from "../filters.ts"
+import { type Order, selected } from "../listing.ts"
+import { parseOrder, sorted } from "../order.ts"
 import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
 import { homesOf, settingsOf } from "../settings.ts"
-import { outliveReader, print } from "../terminal/output.ts"
+import { outliveReader, print, warn } from "../terminal/output.ts"
 import { styleOf } from "../terminal/style.ts"
 import { atMostOne, formatOf, notStdout, onlyWith } from "../usage/arguments.ts"
 import type { FlagsOf } from "../usage/commands.ts"
@@ -18,7 +20,9 @@ import { renderRecords } from "../views/records.ts"
 import { transcriptView } from "../views/transcript.ts"
 import { eventsView, type OutputView } from "../views/view.ts"
 
-type Report = InputOptions & Flags<"json" | "events" | "explain" | "transcript" | "html" | "overwrite">
+type Report = InputOptions & { readonly order: Order | undefined } & Flags<
+    "json" | "events" | "explain" | "transcript" | "html" | "overwrite"
+  >
 
 /** Undefined where only the final records are shown. */
 function chooseView(
@@ -28,6 +32,13 @@ function chooseView(
   if (events) return eventsView(rollcall, matching(filters))
   if (explain !== undefined) return explainView(rollcall, explain, styleOf(process.stdout))
   return transcript === undefined ? undefined : transcriptView(rollcall, transcript, json)
+}
+
+/** A failure that a follow-up came after is not left out in silence. */
+function noteEarlierRuns(subagents: ReadonlyArray<Subagent>, filters: Filters): void {
+  const [isShown, wouldBe] = [matching(filters), matching({ ...filters, anyRun: true })]
+  const { length } = subagents.filter((subagent) => wouldBe(subagent) && !isShown(subagent))
+  if (length > 0) warn(`rollcall: --any-run would add ${subagentCount(length)} with such an end in an earlier run.`)
 }
 
 async function report(destination: Destination, paths: ReadonlyArray<string>, options: Report): Promise<void> {
@@ -44,7 +55,8 @@ async function report(destination: Destination, paths: ReadonlyArray<string>, op
     const isUnread = all.subagents.length === 0 && (warned.size > 0 || !isWhole)
     const ifNone = isUnread ? "read" : isNarrowed(filters) ? "match" : "exist"
     const lack = warned.has("unlisted_child") ? "see the warnings" : undefined
-    return renderRecords(selected(all, filters), json, { ifNone, lack })
+    if (!json) noteEarlierRuns(all.subagents, filters)
+    return renderRecords(sorted(selected(all, filters), options.order), json, { ifNone, lack })
   }
   await print(await (view?.finish() ?? records()))
   await page?.write(matching(filters))
@@ -75,7 +87,12 @@ export async function run(flags: FlagsOf<"replay">, operands: ReadonlyArray<stri
   if (operands.length === 0 && !flags.last && process.stdin.isTTY) {
     throw usageFailure("Name a recording to replay, or pipe one in. --last opens your latest session.")
   }
-  const options = { ...flags, adapters: await adaptersFor(flags), filters: parseFilters(flags) }
+  const options = {
+    ...flags,
+    adapters: await adaptersFor(flags),
+    filters: parseFilters(flags),
+    order: parseOrder(flags),
+  }
   const settings = { ...(await settingsOf(flags)), ...(flags.transcript && keepingTranscripts(options.adapters)) }
   const [first = STDIN, ...others] = await pathsOf(operands, options)
   const paths = [first, ...others]
@@ -83,7 +100,7 @@ export async function run(flags: FlagsOf<"replay">, operands: ReadonlyArray<stri
   try {
     if (!flags.follow) return await report(destination, paths, options)
     const { followOnScreen } = await import("../replay/follow.ts")
-    await followOnScreen(destination.rollcall, first, options, formatOf(flags))
+    await followOnScreen(destination.rollcall, first, options, formatOf(flags), options.order)
   } finally {
     await destination.close()
   }

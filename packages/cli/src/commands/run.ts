@@ -13,16 +13,18 @@ import type { AgentClient, AgentThread } from "@agent-rollcall/node"
 import { resolve } from "node:path"
 import { guardOf, watchCaps } from "../caps.ts"
 import { AlreadyReported, CommandFailure, Stopped, usageFailure } from "../failure.ts"
+import type { Order } from "../listing.ts"
+import { parseOrder } from "../order.ts"
 import { type Agent, AGENTS } from "../providers.ts"
 import { openRecorder, type RecordingFlags } from "../recorder.ts"
 import { forPage, type Settings, settingsOf } from "../settings.ts"
 import { watchSignals } from "../signals.ts"
 import { openStore } from "../store.ts"
 import { print, printDiagnostics, warn } from "../terminal/output.ts"
-import { formatOf, notStdout, onlyWith, parsePort } from "../usage/arguments.ts"
+import { type Format, formatOf, notStdout, onlyWith, parsePort } from "../usage/arguments.ts"
 import type { FlagsOf } from "../usage/commands.ts"
 import { approver } from "../views/approvals.ts"
-import { type Format, openDisplay } from "../views/display.ts"
+import { openDisplay } from "../views/display.ts"
 
 interface RunPage {
   /** On a terminal, someone may still be reading, so the page stays until `left`. A script is not kept waiting. */
@@ -88,6 +90,7 @@ interface RunOptions extends RecordingFlags {
   readonly provider: string
   readonly prompt: string
   readonly format: Format
+  readonly order: Order | undefined
   readonly bin: string | undefined
   readonly args: ReadonlyArray<string>
   readonly model: string | undefined
@@ -118,7 +121,7 @@ async function runAgent(
     await Promise.all([page?.close(), durable?.close()])
     throw new AlreadyReported()
   }
-  const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`)
+  const display = openDisplay(rollcall, format, `${provider} is at work · Ctrl-C stops everything`, options.order)
   note = (text) => display.aside(() => warn(text))
   const endDiagnostics = printDiagnostics(rollcall, provider, note)
   const passedCaps = watchCaps(rollcall, settings, note)
@@ -201,5 +204,6 @@ export async function run(
   onlyWith(flags, "serve", ["port"])
   const port = flags.serve ? parsePort(flags.port) : undefined
   const settings = { guard: guardOf(flags), ...(await settingsOf(flags)), ...(flags.serve && forPage(flags)) }
-  await runAgent(agent, { ...flags, bin, args, provider, prompt, port, settings, format: formatOf(flags) })
+  const order = parseOrder(flags)
+  await runAgent(agent, { ...flags, order, bin, args, provider, prompt, port, settings, format: formatOf(flags) })
 }

@@ -7,11 +7,7 @@ import { adaptersFor } from "../replay/sources.ts"
 import { print, safeJson, warn } from "../terminal/output.ts"
 import { fit, type Style, styleOf } from "../terminal/style.ts"
 import type { FlagsOf } from "../usage/commands.ts"
-
-function localTime(at: number): string {
-  const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000)
-  return shifted.toISOString().slice(0, 16).replace("T", " ")
-}
+import { localTime } from "../views/root.ts"
 
 function* renderSessions(sessions: ReadonlyArray<SavedSession>, style: Style): Generator<string> {
   for (const { updatedAt, provider, subagents, title, cwd, path } of sessions) {

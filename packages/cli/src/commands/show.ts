@@ -3,6 +3,7 @@ import type { QueryOptions, StoreReader } from "@agent-rollcall/store-sql"
 import { CommandFailure, usageFailure } from "../failure.ts"
 import { isNarrowed, matching, parseFilters } from "../filters.ts"
 import { type Listing, selected } from "../listing.ts"
+import { parseOrder, sorted } from "../order.ts"
 import { builtInAdapters } from "../providers.ts"
 import { homesOf } from "../settings.ts"
 import { storedRoots, withReader } from "../store.ts"
@@ -72,19 +73,22 @@ export async function run(flags: FlagsOf<"show">): Promise<void> {
   atMostOne(flags, ["events", "transcript"])
   const format = formatOf(flags)
   const filters = parseFilters(flags)
+  const order = parseOrder(flags)
   const isWanted = matching(filters, provider)
 
   async function show(reader: StoreReader): Promise<void> {
     const rootId = await wholeId(reader, filters.root)
     if (format === "events") return printEvents(reader, rootId, isWanted)
     const children = async () =>
-      (await candidates(reader, { rootId, provider, status: filters.status })).filter(isWanted)
+      (await candidates(reader, { rootId, provider, status: filters.anyRun ? undefined : filters.status })).filter(
+        isWanted,
+      )
     if (transcript !== undefined) return printTranscript(reader, transcript, children, json)
     const all = {
       subagents: await children(),
       ...(await storedRoots(reader, rootId === undefined ? undefined : [rootId])),
     }
-    const listing = selected(all, filters, provider)
+    const listing = sorted(selected(all, filters, provider), order)
     const lack = !json && (await lacksChildren(reader, listing)) ? "not all could be read" : undefined
     const isFiltered = provider !== undefined || isNarrowed(filters)
     await print(renderRecords(listing, json, { ifNone: isFiltered ? "match" : lack ? "unread" : "stored", lack }))

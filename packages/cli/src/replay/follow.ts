@@ -1,9 +1,11 @@
 import type { Rollcall } from "@agent-rollcall/core"
 import { type PathProblem, replayPath } from "@agent-rollcall/node"
 import { CommandFailure, plainMessageOf, Stopped } from "../failure.ts"
+import type { Order } from "../listing.ts"
 import { watchSignals } from "../signals.ts"
 import { printDiagnostics, warn } from "../terminal/output.ts"
-import { type Format, openDisplay } from "../views/display.ts"
+import type { Format } from "../usage/arguments.ts"
+import { openDisplay } from "../views/display.ts"
 import { type InputOptions, problemText } from "./input.ts"
 
 /** Reads the sessions at `path` as they grow, until `signal` aborts. */
@@ -39,8 +41,9 @@ export async function followOnScreen(
   path: string,
   reading: InputOptions,
   format: Format,
+  order: Order | undefined,
 ): Promise<void> {
-  const display = openDisplay(rollcall, format, "Following. Ctrl-C leaves; the agents go on.")
+  const display = openDisplay(rollcall, format, "Following. Ctrl-C leaves; the agents go on.", order)
   const note = (message: string) => display.aside(() => warn(message))
   const signals = watchSignals()
   const leave = new AbortController()

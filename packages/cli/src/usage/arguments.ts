@@ -2,7 +2,6 @@
 
 import { parseArgs } from "node:util"
 import { anyOf, usageFailure } from "../failure.ts"
-import type { Format } from "../views/display.ts"
 import { type CommandName, COMMANDS, type CommandUsage } from "./commands.ts"
 import { type Flag, type FlagKey, FLAGS, type Flags } from "./flags.ts"
 
@@ -97,6 +96,8 @@ export function onlyWith(flags: Given, needed: FlagKey, keys: ReadonlyArray<Flag
 export function notStdout(flags: Given, key: FlagKey): void {
   if (flags[key] === "-") throw usageFailure(`${FLAGS[key].name} needs a file, not stdout.`)
 }
+
+export type Format = "tree" | "json" | "events"
 
 export function formatOf(flags: Flags<"json" | "events">): Format {
   atMostOne(flags, ["json", "events"])

@@ -14,7 +14,7 @@ export interface CommandUsage {
 
 export const SOURCE_FLAGS = ["last", "follow", "keepOpen", "adapter", "provider"] as const
 export const SETTING_FLAGS = ["db", "noTranscripts", "prices"] as const
-export const FILTER_FLAGS = ["root", "status", "since", "until"] as const
+export const FILTER_FLAGS = ["root", "status", "anyRun", "since", "until"] as const
 
 const PATH = "PATH is a recording, a saved session or database, a folder, or - for stdin."
 const NAMED = [...AGENTS].flatMap(([name, { needsCommand }]) => (needsCommand ? [] : name))
@@ -31,6 +31,8 @@ export const COMMANDS = {
     flags: [
       "json",
       "events",
+      "sort",
+      "flat",
       "bin",
       "model",
       "cwd",
@@ -51,6 +53,8 @@ export const COMMANDS = {
     flags: [
       "json",
       "events",
+      "sort",
+      "flat",
       "explain",
       "transcript",
       "html",
@@ -80,7 +84,7 @@ export const COMMANDS = {
   show: {
     summary: "Show the subagents in a store. It never writes.",
     usage: "--db DB",
-    flags: ["db", "json", "events", "transcript", "provider", ...FILTER_FLAGS],
+    flags: ["db", "json", "events", "sort", "flat", "transcript", "provider", ...FILTER_FLAGS],
   },
   recover: {
     summary: "Close the subagents that dead hosts left open in a store.",

@@ -2,7 +2,9 @@
 
 import type { EarlierRun, Subagent } from "@agent-rollcall/core"
 import {
+  costOfChild,
   detailOf,
+  formatCost,
   formatCount,
   formatDuration,
   formatTokens,
@@ -13,7 +15,7 @@ import {
 } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure } from "../failure.ts"
 import { type ColouredText, fit, flow, type Style } from "../terminal/style.ts"
-import { costOfChild, formatCost } from "./cost.ts"
+import { noPriceFor } from "./cost.ts"
 
 interface Named {
   readonly id: string
@@ -83,7 +85,7 @@ function factsOf(subagent: Subagent): Array<ColouredText> {
     usage.unsplitTokens && `${formatTokens(usage.unsplitTokens, complete)} tokens not split into in and out`,
     cacheWriteTokens && `${formatTokens(cacheWriteTokens, complete)} written to cache`,
     reasoningTokens && `${formatTokens(reasoningTokens, complete)} of reasoning`,
-    formatCost(costOfChild(subagent)),
+    formatCost(costOfChild(subagent)) || noPriceFor(subagent.unpricedModels),
     contextTokens && contextWindow && `context ${formatCount(contextTokens)} of ${formatCount(contextWindow)}`,
     stoppedBy && `stopped by the ${stoppedBy}`,
     phase && `phase ${phase}`,

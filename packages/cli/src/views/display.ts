@@ -1,10 +1,12 @@
 // What a run, or a session that is followed, shows while it goes on, and at its end.
 
 import { isOpen, type Rollcall, type Subagent } from "@agent-rollcall/core"
-import { type Listing, listingOf } from "../listing.ts"
+import { type Listing, listingOf, type Order } from "../listing.ts"
+import { sorted } from "../order.ts"
 import { print } from "../terminal/output.ts"
 import { LiveRegion } from "../terminal/redraw.ts"
 import { fit, type Style, styleOf } from "../terminal/style.ts"
+import type { Format } from "../usage/arguments.ts"
 import { renderJson } from "./records.ts"
 import { renderRoots, renderTotals, renderTree } from "./tree.ts"
 import { eventsView, type OutputView, progressView } from "./view.ts"
@@ -17,7 +19,7 @@ function openAndAncestors(subagents: ReadonlyArray<Subagent>): Array<Subagent> {
   return subagents.filter(({ id }) => kept.has(id))
 }
 
-/** One frame of a run, in at most `height` lines. Where room is short, the children that have ended give way first. */
+/** One frame of a run, in at most `height` lines. Where room is short, a tree loses the children that have ended first. */
 export function renderLive(listing: Listing, status: string, style: Style, height: number, now: number): Array<string> {
   const { subagents } = listing
   const foot = [...(subagents.length === 0 ? [] : renderTotals(listing, style)), fit([[status, "dim"]], style)]
@@ -27,14 +29,13 @@ export function renderLive(listing: Listing, status: string, style: Style, heigh
     const whole = [...renderRoots(listing, style, now)]
     if (whole.length <= room) return [...whole, ...foot]
   }
-  const open = { ...listing, subagents: openAndAncestors(subagents).slice(0, room) }
+  const kept = listing.order?.isFlat ? subagents : openAndAncestors(subagents)
+  const open = { ...listing, subagents: kept.slice(0, room) }
   const rows = [...renderRoots(open, style, now)].slice(0, -1).slice(0, room - 1)
   return [...rows, fit([["… the whole tree comes at the end", "dim"]], style), ...foot]
 }
 
 const FRAME_MS = 100
-
-export type Format = "tree" | "json" | "events"
 
 export interface Display {
   /** Rejects when stdout takes no more. */
@@ -49,27 +50,29 @@ export interface Display {
   readonly close: () => void
 }
 
-function viewOf(rollcall: Rollcall, format: Format, isLive: boolean): OutputView {
-  if (format === "json") return { finish: () => renderJson(listingOf(rollcall)) }
+function viewOf(rollcall: Rollcall, format: Format, isLive: boolean, order: Order | undefined): OutputView {
+  const listing = () => sorted(listingOf(rollcall), order)
+  const tree = () => (rollcall.list().length === 0 ? [] : [...renderTree(listing(), styleOf(process.stdout)), ""])
+  if (format === "json") return { finish: () => renderJson(listing()) }
   if (format === "events") return eventsView(rollcall)
-  if (!isLive) return progressView(rollcall, styleOf(process.stdout))
-  return {
-    finish: () =>
-      rollcall.list().length === 0 ? [] : [...renderTree(listingOf(rollcall), styleOf(process.stdout)), ""],
-  }
+  if (isLive) return { finish: tree }
+  const progress = progressView(rollcall, styleOf(process.stdout))
+  // Lines that are printed as things happen have no order to change, so the sorted tree follows them.
+  return order === undefined ? progress : { ...progress, finish: async () => [...(await progress.finish()), ...tree()] }
 }
 
-export function openDisplay(rollcall: Rollcall, format: Format, firstStatus: string): Display {
+export function openDisplay(rollcall: Rollcall, format: Format, firstStatus: string, order?: Order): Display {
   const { stdout, stderr } = process
   const region = format === "tree" && stdout.isTTY && process.env.TERM !== "dumb" ? new LiveRegion(stdout) : null
-  const view = viewOf(rollcall, format, region !== null)
+  const view = viewOf(rollcall, format, region !== null, order)
   let status = firstStatus
   let isPaused = false
   let fail = (_error: unknown): void => {}
 
   function draw(): void {
     if (isPaused) return
-    region?.draw(renderLive(listingOf(rollcall), status, styleOf(stdout), region.height, rollcall.clock.now()))
+    const now = rollcall.clock.now()
+    region?.draw(renderLive(sorted(listingOf(rollcall), order, now), status, styleOf(stdout), region.height, now))
     if (view.drain) print(view.drain()).catch(fail)
   }
 

@@ -1,6 +1,10 @@
-import { isOpen, type RootRecord, type RootState, type Subagent, type Task } from "@agent-rollcall/core"
+import { isOpen, type RootRecord, type Subagent, type Task } from "@agent-rollcall/core"
 import {
+  costOfAll,
+  costOfChild,
+  costOfTree,
   detailOf,
+  formatCost,
   formatDuration,
   formatSpent,
   formatTokens,
@@ -12,10 +16,12 @@ import {
   STATUSES,
   statusText,
   subagentCount,
+  timeOf,
 } from "@agent-rollcall/feed/internal/display"
-import type { Listing } from "../listing.ts"
+import type { Listing, Measure } from "../listing.ts"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
-import { costOfAll, costOfChild, costOfTree, formatCost, UNNAMED } from "./cost.ts"
+import { legendOf } from "./cost.ts"
+import { renderHeading } from "./root.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2
@@ -24,8 +30,10 @@ const NAME_WIDTH = { least: 12, most: 36 }
 /** With less room than this, details that do not fit go under their rows. */
 const DETAIL_WIDTH = 40
 
-/** In the order shown. A narrow terminal loses them from the right. */
-const COLUMNS = ["status", "duration", "tokens", "cost", "id"] as const
+const PLACE_WIDTH = 20
+
+/** In the order shown. A narrow terminal loses them from the right, and last the one that is sorted by. */
+const COLUMNS = ["status", "time", "tokens", "cost", "id", "place"] as const
 type Column = (typeof COLUMNS)[number]
 
 interface Row extends Record<Column, string> {
@@ -44,9 +52,18 @@ interface Layout {
   readonly detailsBelow: boolean
 }
 
-function durationOf({ status, startedAt, endedAt }: Subagent, now: number | undefined): string {
-  const end = isOpen(status) ? (now ?? null) : endedAt
-  return startedAt === null || end === null || end < startedAt ? "" : formatDuration(end - startedAt)
+function cellsOf(subagent: Subagent, now: number | undefined): Omit<Row, "branch" | "underBranch" | "place"> {
+  const time = timeOf(subagent, now)
+  return {
+    subagent,
+    name: nameOf(subagent),
+    status: statusText(subagent),
+    time: time === null ? "" : formatDuration(time),
+    tokens: `${formatSpent(subagent.usage)} tok`,
+    cost: formatCost(costOfChild(subagent)),
+    id: shortId(subagent.id),
+    detail: detailOf(subagent),
+  }
 }
 
 /** Past `maxIndent` levels, a row gives its depth as a number. */
@@ -57,21 +74,27 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
     const onward = indent + (isLast ? "   " : "│  ")
     if (depth < maxIndent) indents[depth + 1] = onward
     return {
-      subagent,
+      ...cellsOf(subagent, now),
       branch: indent + (depth < maxIndent ? (isLast ? "└─ " : "├─ ") : `┊${depth + 1} `),
       underBranch: depth < maxIndent ? onward + (hasChildren ? "│ " : "  ") : `${indent}┊    `,
-      name: nameOf(subagent),
-      status: statusText(subagent),
-      duration: durationOf(subagent, now),
-      tokens: `${formatSpent(subagent.usage)} tok`,
-      cost: formatCost(costOfChild(subagent)),
-      id: shortId(subagent.id),
-      detail: detailOf(subagent),
+      place: "",
     }
   })
 }
 
-function layOut(rows: ReadonlyArray<Row>, width: number): Layout {
+/** With no tree to show it, a row says whose child it is. */
+function flatRowsOf({ subagents, roots }: Listing, namesRoots: boolean, now: number | undefined): Array<Row> {
+  const names = new Map<string | null, string>(subagents.map((subagent) => [subagent.id, nameOf(subagent)]))
+  const titles = new Map(roots.map(({ id, title }) => [id, safeLine(title ?? "")]))
+  return subagents.map((subagent) => {
+    const { rootId, parentId } = subagent
+    const root = namesRoots && `in ${clip(titles.get(rootId) || safeLine(rootId), PLACE_WIDTH)}`
+    const parent = parentId !== null && `under ${clip(names.get(parentId) ?? shortId(parentId), PLACE_WIDTH)}`
+    return { ...cellsOf(subagent, now), branch: "", underBranch: "", place: [parent, root].filter(Boolean).join(" ") }
+  })
+}
+
+function layOut(rows: ReadonlyArray<Row>, width: number, sortedBy: Measure | undefined): Layout {
   const widest = (measure: (row: Row) => number) => rows.reduce((most, row) => Math.max(most, measure(row)), 0)
   const label = (nameWidth: number) =>
     widest(({ branch, name }) => branch.length + SYMBOL_WIDTH + Math.min(widthOf(name), nameWidth))
@@ -80,7 +103,12 @@ function layOut(rows: ReadonlyArray<Row>, width: number): Layout {
   )
   const room = () => columns.reduce((left, [, columnWidth]) => left - GAP.length - columnWidth, width)
   const leastLabel = label(NAME_WIDTH.least)
-  while (columns.length > 0 && room() < leastLabel) columns.pop()
+  while (columns.length > 0 && room() < leastLabel) {
+    columns.splice(
+      columns.findLastIndex(([column]) => column !== sortedBy),
+      1,
+    )
+  }
 
   const labelWidth = Math.min(label(NAME_WIDTH.most), room())
   const detailRoom = room() - labelWidth - GAP.length
@@ -100,18 +128,16 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
   for (const [column, width] of columns) {
     const text = row[column]
     if (column === "status") spans.push([GAP + pad(text, width), colour])
-    else if (column === "id") spans.push([GAP + pad(text, width), "dim"])
+    else if (column === "id" || column === "place") spans.push([GAP + pad(text, width), "dim"])
     else spans.push([GAP + text.padStart(width)])
   }
   yield fit(detailsBelow || row.detail === "" ? spans : [...spans, [GAP], detail], style)
   if (detailsBelow && row.detail !== "") yield fit([[row.underBranch, "dim"], detail], style)
 }
 
-function unpricedIn({ subagents, roots }: Listing): Array<string> {
-  const shown = new Set(subagents.map(({ rootId }) => rootId))
-  const spenders = [...subagents, ...roots.filter(({ id }) => shown.has(id))]
-  const models = new Set(spenders.flatMap(({ unpricedModels }) => unpricedModels))
-  return Array.from(models, (model) => (model === UNNAMED ? "an unnamed model" : model))
+function rootsShown({ subagents, tasks, roots }: Listing): Array<RootRecord> {
+  const shown = new Set([...subagents, ...tasks.filter(({ status }) => isOpen(status))].map(({ rootId }) => rootId))
+  return roots.filter(({ id }) => shown.has(id))
 }
 
 export const NONE_SEEN = "No subagent was seen, but there may be some that this agent does not report."
@@ -121,7 +147,7 @@ export const lackIn = ({ roots }: Listing): string | undefined =>
 
 /** `lack` says why some subagents may be missing. */
 export function* renderTotals(listing: Listing, style: Style, lack = lackIn(listing)): Generator<string> {
-  const { subagents, roots } = listing
+  const { subagents } = listing
   const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<ColouredText> => {
     const count = subagents.filter(({ status }) => status === name).length
     return count === 0 ? [] : [[`${count} ${name}`, colour]]
@@ -136,29 +162,19 @@ export function* renderTotals(listing: Listing, style: Style, lack = lackIn(list
   const dollars: Array<ColouredText> = cost === undefined ? [] : [[formatCost(cost)]]
   yield* flow([[subagentCount(subagents.length), "bold"], ...counts, [tokens], ...dollars], " · ", style)
 
-  const costs = [cost, ...roots.map(({ tree }) => costOfTree(tree))].filter((each) => each !== undefined)
-  const unpriced = costs.some(({ isComplete }) => !isComplete) ? unpricedIn(listing) : []
-  const legend: Array<ColouredText> = []
-  if (subagents.some(({ inferred }) => inferred)) legend.push(["* inferred, not reported", "dim"])
-  if (!complete || costs.some(({ isComplete }) => !isComplete)) legend.push(["≥ more may have been spent", "dim"])
-  if (costs.some(({ isEstimate }) => isEstimate)) legend.push(["~ estimated from prices", "dim"])
-  if (unpriced.length > 0) legend.push([safeLine(`no price for ${unpriced.join(", ")}`), "dim"])
-  if (lack !== undefined) legend.push([`subagents may be missing: ${lack}`, "yellow"])
-  yield* flow(legend, "   ", style)
-}
-
-const STATES = {
-  needs_input: ["needs input", "yellow"],
-  working: ["working", "cyan"],
-  monitoring: ["monitoring", "cyan"],
-} satisfies Record<Exclude<RootState, "idle">, ColouredText>
-
-function headingOf({ provider, rootId }: Subagent | Task, root: RootRecord | undefined, style: Style): string {
-  const spans: Array<ColouredText> = [[safeLine(provider), "bold"], [" "], [safeLine(rootId), "dim"]]
-  const cost = root && costOfTree(root.tree)
-  if (root !== undefined && root.state !== "idle") spans.push([GAP], STATES[root.state])
-  if (cost !== undefined) spans.push([`${GAP}${formatCost(cost)} in all`])
-  return fit(spans, style)
+  const shown = rootsShown(listing)
+  const inferred: Array<ColouredText> = subagents.some(({ inferred }) => inferred)
+    ? [["* inferred, not reported", "dim"]]
+    : []
+  const legend = legendOf({
+    hasLowerBound: !complete || shown.some(({ tree }) => !tree.usage.complete),
+    costs: [cost, ...shown.map(({ tree }) => costOfTree(tree))],
+    unpricedModels: [...subagents, ...shown].flatMap(({ costUsd, unpricedModels }) =>
+      costUsd === null ? unpricedModels : [],
+    ),
+    lack,
+  })
+  yield* flow([...inferred, ...legend], "   ", style)
 }
 
 export const taskLabel = ({ kind, description, id }: Task): string =>
@@ -178,19 +194,40 @@ function openTasksByRoot(tasks: ReadonlyArray<Task>): Map<string, [Task, ...Arra
   return byRoot
 }
 
+function* renderRanking(listing: Listing, style: Style, now: number | undefined): Generator<string> {
+  const { subagents, roots, order } = listing
+  const [first] = subagents
+  if (first === undefined) return
+  const hasOneRoot = subagents.every(({ rootId }) => rootId === first.rootId)
+  if (hasOneRoot)
+    yield* renderHeading(
+      first,
+      roots.find(({ id }) => id === first.rootId),
+      style,
+      now,
+    )
+  const rows = flatRowsOf(listing, !hasOneRoot, now)
+  // A line each, so that a screen holds as many as it can.
+  const layout = { ...layOut(rows, style.width, order?.by), detailsBelow: false }
+  for (const row of rows) yield* renderRow(row, layout, style)
+  yield ""
+}
+
 /**
  * Each root that has subagents or open tasks, with those and a blank line. With `now`, as in a live view, an open child
  * shows how long it has run.
  */
-export function* renderRoots({ subagents, roots, tasks }: Listing, style: Style, now?: number): Generator<string> {
+export function* renderRoots(listing: Listing, style: Style, now?: number): Generator<string> {
+  const { subagents, roots, tasks, order } = listing
+  if (order?.isFlat) return yield* renderRanking(listing, style, now)
   const maxIndent = Math.max(1, Math.min(12, Math.floor(style.width / 12)))
   const trees = inTreeOrder(subagents).map((placed) => rowsOf(placed, maxIndent, now))
-  const layout = layOut(trees.flat(), style.width)
+  const layout = layOut(trees.flat(), style.width, order?.by)
   const records = new Map(roots.map((root) => [root.id, root]))
   const unshown = openTasksByRoot(tasks)
 
   function* renderRoot(first: Subagent | Task, rows: ReadonlyArray<Row>): Generator<string> {
-    yield headingOf(first, records.get(first.rootId), style)
+    yield* renderHeading(first, records.get(first.rootId), style, now)
     for (const row of rows) yield* renderRow(row, layout, style)
     for (const task of unshown.get(first.rootId) ?? []) {
       yield taskLine(
