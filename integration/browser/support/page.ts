@@ -78,6 +78,6 @@ export const expectFocused = (page: Page) =>
   expect.poll(() =>
     page.evaluate(() => {
       const row = document.getElementById(document.activeElement.getAttribute("aria-activedescendant"))
-      return row?.querySelector(".name, .id").textContent
+      return row?.querySelector(".name, .title").textContent
     }),
   )

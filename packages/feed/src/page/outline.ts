@@ -1,12 +1,24 @@
 // The tree as a flat list. Nothing here recurses, so depth costs nothing.
 
-import type { Status, Subagent } from "@agent-rollcall/core"
+import { type GuardTrip, isOpen, type RootRecord, type Status, type Subagent, type Task } from "@agent-rollcall/core"
+import type { PanelState } from "../client/api.ts"
 import { inTreeOrder } from "../display.ts"
 
 export interface OutlineRoot {
   readonly id: string
   readonly provider: string
+  /** It may be empty. */
   readonly subagents: ReadonlyArray<Subagent>
+  /** Null if the server does not tell of this root. */
+  readonly record: RootRecord | null
+  /** When its host was last seen, if that is gone. */
+  readonly goneAt: number | null
+  readonly startedAt: number | null
+  /** The latest time that its tree tells of. */
+  readonly latestAt: number | null
+  readonly hasOpenChild: boolean
+  readonly tasks: ReadonlyArray<Task>
+  readonly trips: ReadonlyArray<GuardTrip>
 }
 
 /** A root's heading, or a child. */
@@ -16,43 +28,73 @@ export interface OutlineEntry {
   readonly root: OutlineRoot
   readonly subagent: Subagent | null
   readonly parent: OutlineEntry | null
+  /** In the order of their start. */
+  readonly children: ReadonlyArray<OutlineEntry>
   /** 1 for a root. */
   readonly level: number
 }
 
-/** An entry that is shown. */
-export interface OutlineRow {
-  readonly entry: OutlineEntry
-  /** False for one that is shown only because a descendant matches. */
-  readonly isMatch: boolean
-  /** Null with nothing under it. */
-  readonly isExpanded: boolean | null
-  /** Its place among the siblings that are shown, from 1. */
-  readonly position: number
-  readonly siblings: { readonly count: number }
+type Listing = Pick<PanelState, "subagents" | "roots" | "tasks" | "trips" | "hostless">
+
+export const keyOf = (kind: "root" | "child", id: string) => `${kind} ${id}`
+
+function byRoot<A>(things: ReadonlyArray<A> | null, rootIdOf: (thing: A) => string): Map<string, Array<A>> {
+  const groups = new Map<string, Array<A>>()
+  for (const thing of things ?? []) {
+    if (groups.get(rootIdOf(thing))?.push(thing) === undefined) groups.set(rootIdOf(thing), [thing])
+  }
+  return groups
 }
 
-export interface OutlineFilter {
-  readonly text: string
-  /** Empty for all. */
-  readonly statuses: ReadonlySet<Status>
+function timesOf(record: RootRecord | null, subagents: ReadonlyArray<Subagent>) {
+  let first = record?.startedAt || Infinity
+  let latest = record?.lastActivityAt ?? 0
+  for (const { startedAt, runStartedAt, lastActivityAt, endedAt } of subagents) {
+    first = Math.min(first, startedAt || Infinity)
+    latest = Math.max(latest, runStartedAt ?? startedAt ?? 0, lastActivityAt ?? 0, endedAt ?? 0)
+  }
+  return { startedAt: first === Infinity ? null : first, latestAt: latest || null }
 }
 
-/** Each root and each child, followed by its descendants. */
-export function outlineOf(all: ReadonlyArray<Subagent>): ReadonlyArray<OutlineEntry> {
-  const entries: Array<OutlineEntry> = []
-  for (const placed of inTreeOrder(all)) {
+/** Each root and each child, followed by its descendants. Roots are in the order of their start. */
+export function outlineOf(listing: Listing): ReadonlyArray<OutlineEntry> {
+  // The children that an app starts under a root may be of several providers, and each provider's are one list.
+  const trees = byRoot(inTreeOrder(listing.subagents), (placed) => placed[0]?.subagent.rootId ?? "")
+  const records = new Map(listing.roots?.map((record) => [record.id, record]))
+  const gone = new Map(listing.hostless.map(({ rootId, lastSeenAt }) => [rootId, lastSeenAt]))
+  const tasks = byRoot(listing.tasks, ({ rootId }) => rootId)
+  const trips = byRoot(listing.trips, ({ rootId }) => rootId)
+
+  const roots = Array.from(new Set([...trees.keys(), ...records.keys()]), (id) => {
+    const placed = trees.get(id)?.reduce((all, more) => all.concat(more)) ?? []
     const subagents = placed.map(({ subagent }) => subagent)
-    const { rootId = "", provider = "" } = subagents[0] ?? {}
-    const root = { id: rootId, provider, subagents }
-    const heading: OutlineEntry = { key: `root ${provider} ${rootId}`, root, subagent: null, parent: null, level: 1 }
-    const path = [heading]
-    entries.push(heading)
-    for (const { subagent, depth } of placed) {
-      const entry = { key: `child ${subagent.id}`, root, subagent, parent: path[depth] ?? heading, level: depth + 2 }
-      path[depth + 1] = entry
+    const record = records.get(id) ?? null
+    const root: OutlineRoot = {
+      id,
+      provider: record?.provider ?? subagents[0]?.provider ?? "",
+      subagents,
+      record,
+      goneAt: gone.get(id) ?? null,
+      ...timesOf(record, subagents),
+      hasOpenChild: subagents.some(({ status }) => isOpen(status)),
+      tasks: tasks.get(id) ?? [],
+      trips: trips.get(id) ?? [],
+    }
+    return { root, placed }
+  })
+  roots.sort((a, b) => (a.root.startedAt ?? Number.MAX_VALUE) - (b.root.startedAt ?? Number.MAX_VALUE))
+
+  const entries: Array<OutlineEntry> = []
+  for (const { root, placed } of roots) {
+    const path: Array<OutlineEntry & { readonly children: Array<OutlineEntry> }> = []
+    const add = (key: string, subagent: Subagent | null, level: number) => {
+      const parent = path[level - 1] ?? null
+      const entry = (path[level] = { key, root, subagent, parent, children: [], level })
+      parent?.children.push(entry)
       entries.push(entry)
     }
+    add(keyOf("root", root.id), null, 1)
+    for (const { subagent, depth } of placed) add(keyOf("child", subagent.id), subagent, depth + 2)
   }
   return entries
 }
@@ -65,52 +107,21 @@ export function subtreeOf(entries: ReadonlyArray<OutlineEntry>, top: OutlineEntr
   return entries.slice(start, end).flatMap(({ subagent }) => subagent ?? [])
 }
 
-const SEARCHED = ["name", "nickname", "id", "rootId", "role", "model", "prompt", "activity", "result", "error"] as const
-
-/** Null if the filter lets everything through. */
-function matcherOf({ text, statuses }: OutlineFilter): ((subagent: Subagent) => boolean) | null {
-  const words = text.match(/\S+/g) ?? []
-  if (words.length === 0 && statuses.size === 0) return null
-  const patterns = words.map((word) => new RegExp(word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i"))
-  return (subagent) =>
-    (statuses.size === 0 || statuses.has(subagent.status)) &&
-    patterns.every((pattern) => SEARCHED.some((field) => pattern.test(subagent[field] ?? "")))
-}
-
-/** The entries that match, and their ancestors, less those under a collapsed one. */
-export function rowsOf(entries: ReadonlyArray<OutlineEntry>, filter: OutlineFilter, collapsed: ReadonlySet<string>) {
-  const matches = matcherOf(filter)
-  const kept: Array<Pick<OutlineRow, "entry" | "isMatch">> = []
-  let matchCount = 0
-  // Backwards, an entry with anything kept under it is the parent of the one kept last.
-  for (const entry of entries.toReversed()) {
-    const isMatch = entry.subagent !== null && (matches?.(entry.subagent) ?? true)
-    if (isMatch) matchCount++
-    if (isMatch || kept.at(-1)?.entry.parent === entry) kept.push({ entry, isMatch })
-  }
-  kept.reverse()
-
-  const rows: Array<OutlineRow> = []
-  const siblingsAt: Array<{ count: number }> = []
-  let hiddenBelow = Infinity
-  for (const [index, { entry, isMatch }] of kept.entries()) {
-    if (entry.level > hiddenBelow) continue
-    const isExpanded = kept[index + 1]?.entry.parent === entry ? !collapsed.has(entry.key) : null
-    hiddenBelow = isExpanded === false ? entry.level : Infinity
-    const siblings = (siblingsAt[entry.level] ??= { count: 0 })
-    if (isExpanded) siblingsAt[entry.level + 1] = { count: 0 }
-    rows.push({ entry, isMatch, isExpanded, position: ++siblings.count, siblings })
-  }
-  return { rows, matchCount: matches ? matchCount : null }
-}
-
 export function totalsOf(subagents: ReadonlyArray<Subagent>) {
   const statuses = new Map<Status, number>()
-  const totals = { count: subagents.length, statuses, inputTokens: 0, outputTokens: 0, complete: true }
+  const totals = {
+    count: subagents.length,
+    statuses,
+    inputTokens: 0,
+    outputTokens: 0,
+    unsplitTokens: 0,
+    complete: true,
+  }
   for (const { status, usage } of subagents) {
     statuses.set(status, (statuses.get(status) ?? 0) + 1)
     totals.inputTokens += usage.inputTokens
     totals.outputTokens += usage.outputTokens
+    totals.unsplitTokens += usage.unsplitTokens ?? 0
     totals.complete &&= usage.complete
   }
   return totals

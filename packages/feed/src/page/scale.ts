@@ -12,7 +12,7 @@ export interface Scale {
   /** How long something lasted, in milliseconds. Null with no times. */
   readonly duration: (span: Pick<Run, "from" | "to">) => number | null
   readonly cuts: ReadonlyArray<{ readonly from: number; readonly to: number }>
-  /** At most this many, evenly enough for their labels not to meet. */
+  /** At most this many, evenly enough for their labels not to meet. The label of one at 1 stands before it. */
   readonly ticks: (count: number) => ReadonlyArray<{ readonly place: number; readonly label: string }>
 }
 
@@ -79,7 +79,7 @@ export function scaleOf(runs: ReadonlyArray<Run>, now: number | null): Scale {
   }
 
   const ticks: Scale["ticks"] = (count) => {
-    if (!isTimed) return []
+    if (!isTimed || parts.length === 0) return []
     const step = stepAbove(width / count)
     const origin = parts[0]?.from ?? 0
     const found: Array<{ place: number; label: string }> = []
@@ -95,7 +95,10 @@ export function scaleOf(runs: ReadonlyArray<Run>, now: number | null): Scale {
         if (place <= 1 - 0.8 / count) found.push({ place, label })
       }
     }
-    return found
+    if (found.length > 1) return found
+    // A lone "0" gives no scale, so the end says how long the axis is.
+    const length = (parts.at(-1)?.to ?? 0) - origin
+    return length < 1 ? [{ place: 0, label: "under 1ms" }] : [...found, { place: 1, label: formatDuration(length) }]
   }
 
   return {

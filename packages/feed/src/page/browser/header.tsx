@@ -1,9 +1,10 @@
-import type { Status } from "@agent-rollcall/core"
-import { useEffect, useRef } from "preact/hooks"
-import type { FeedStatus } from "../../client/api.ts"
-import { formatTokens, STATUSES } from "../../display.ts"
-import type { OutlineFilter, Totals } from "../outline.ts"
-import { counted, lineOf, StatusMark, toggled } from "./parts.tsx"
+import { isOpen } from "@agent-rollcall/core"
+import { useMemo } from "preact/hooks"
+import type { FeedStatus, PanelState } from "../../client/api.ts"
+import { type Cost, costOfAll, formatCost, formatTokens, safeLine, UNSEEN } from "../../display.ts"
+import { type OutlineRoot, totalsOf } from "../outline.ts"
+import { isBusy, rootCostOf } from "../standing.ts"
+import { counted, lineOf } from "./parts.tsx"
 
 const CONNECTIONS = {
   connecting: { label: "Connecting", advice: null },
@@ -19,92 +20,94 @@ const CONNECTIONS = {
       "The server does not admit this page. If it was restarted, its token has changed: open the URL that it printed.",
   },
   closed: { label: "Saved page", advice: null },
-} satisfies Record<FeedStatus, { label: string; advice: string | null }>
+  resting: { label: "All ended", advice: null },
+  ended: { label: "Ended", advice: "The run has ended, and its server has closed. This is how it stood at the end." },
+  left: {
+    label: "Ended",
+    advice: "The server has closed while some work was still open. This is the last that it told.",
+  },
+} satisfies Record<FeedStatus | "resting" | "ended" | "left", { label: string; advice: string | null }>
 
 const LACKING = "Part of the input could not be read, so subagents may be missing from this page."
 
+/** A root that has had no turn may be yet to begin. */
+const hasEnded = (root: OutlineRoot) =>
+  !isBusy(root) && root.goneAt === null && root.record?.turn != null && !isOpen(root.record.turn.status)
+
+function connectionOf({ status, hasEnded: isOver }: PanelState, roots: ReadonlyArray<OutlineRoot>) {
+  if (isOver && status !== "refused") return roots.some(isBusy) ? "left" : "ended"
+  return status === "live" && roots.length > 0 && roots.every(hasEnded) ? "resting" : status
+}
+
+function costOfRoots(roots: ReadonlyArray<OutlineRoot>): Cost | undefined {
+  const costs = roots.flatMap((root) => rootCostOf(root) ?? [])
+  if (costs.length === 0) return undefined
+  return {
+    usd: costs.reduce((sum, { usd }) => sum + usd, 0),
+    isEstimate: costs.some(({ isEstimate }) => isEstimate),
+    isComplete: costs.length === roots.length && costs.every(({ isComplete }) => isComplete),
+  }
+}
+
 interface HeaderProps {
-  readonly status: FeedStatus
-  readonly totals: Totals
+  readonly state: PanelState
+  readonly roots: ReadonlyArray<OutlineRoot>
+  /** Some of the input could not be read. */
   readonly mayLackSome: boolean
+  /** Some root may have children that its agent does not report. */
+  readonly hasUnseen: boolean
+  readonly notes: ReadonlyArray<string>
 }
 
-export const Header = ({ status, totals, mayLackSome }: HeaderProps) => (
-  <header>
-    <div class="masthead">
-      <h1>{lineOf(document.title)}</h1>
-      <p class="totals" title={totals.complete ? undefined : "≥ marks a lower bound: more may have been spent"}>
-        <b>{counted(totals.count, "subagent")}</b> · <b>{formatTokens(totals.inputTokens, totals.complete)}</b> tokens
-        in · <b>{formatTokens(totals.outputTokens, totals.complete)}</b> out
-      </p>
-      <p class={`connection ${status}`} role="status">
-        {CONNECTIONS[status].label}
-      </p>
-    </div>
-    <p class="advice" role="alert">
-      {mayLackSome ? LACKING : CONNECTIONS[status].advice}
-    </p>
-  </header>
-)
-
-interface FilterBarProps {
-  readonly filter: OutlineFilter
-  readonly totals: Totals
-  readonly matchCount: number | null
-  readonly onChange: (filter: OutlineFilter) => void
-  readonly onLeave: () => void
-}
-
-export function FilterBar({ filter, totals, matchCount, onChange, onLeave }: FilterBarProps) {
-  const input = useRef<HTMLInputElement>(null)
-  useEffect(() => {
-    const onKeyDown = (event: KeyboardEvent) => {
-      if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === input.current) return
-      event.preventDefault()
-      input.current?.focus()
-      input.current?.select()
-    }
-    addEventListener("keydown", onKeyDown)
-    return () => removeEventListener("keydown", onKeyDown)
-  }, [])
-
-  // A chip stays once it is shown, so that none vanishes from under the focus.
-  const seen = useRef(new Set<Status>()).current
-  for (const status of totals.statuses.keys()) seen.add(status)
-  const statuses = (Object.keys(STATUSES) as Array<Status>).filter((status) => seen.has(status))
-
+function Totals({ state: { subagents }, roots, mayLackSome, hasUnseen }: HeaderProps) {
+  const lacksSome = mayLackSome || hasUnseen
+  const totals = useMemo(() => totalsOf(subagents), [subagents])
+  const cost = useMemo(() => costOfAll(subagents, lacksSome), [subagents, lacksSome])
+  const inAll = useMemo(() => costOfRoots(roots), [roots])
+  const tokens = (count: number) => <b>{formatTokens(count, totals.complete && !lacksSome)}</b>
   return (
-    <div class="filters" role="search">
-      <input
-        ref={input}
-        type="search"
-        aria-label="Search"
-        aria-keyshortcuts="/"
-        placeholder="Search names, prompts, results  /"
-        maxLength={200}
-        value={filter.text}
-        onInput={(event) => onChange({ ...filter, text: event.currentTarget.value })}
-        onKeyDown={(event) => {
-          if (event.isComposing || (event.key !== "ArrowDown" && event.key !== "Enter")) return
-          event.preventDefault()
-          onLeave()
-        }}
-      />
-      <div class="chips" role="group" aria-label="Filter by status">
-        {statuses.map((status) => (
-          <button
-            key={status}
-            aria-pressed={filter.statuses.has(status)}
-            onClick={() => onChange({ ...filter, statuses: toggled(filter.statuses, status) })}
-          >
-            <StatusMark status={status} /> {status} <b>{(totals.statuses.get(status) ?? 0).toLocaleString("en")}</b>
-          </button>
-        ))}
+    <p class="totals" title="≥ marks a lower bound, and ~ an estimate from list prices">
+      <b>
+        {lacksSome && "≥"}
+        {counted(totals.count, "subagent")}
+      </b>{" "}
+      · {tokens(totals.inputTokens)} tokens in · {tokens(totals.outputTokens)} out
+      {totals.unsplitTokens > 0 && <> · {tokens(totals.unsplitTokens)} not split</>}
+      {cost && (
+        <>
+          {" "}
+          · <b>{formatCost(cost)}</b>
+        </>
+      )}
+      {inAll && inAll.usd > (cost?.usd ?? 0) + 1e-9 && (
+        <>
+          {" "}
+          · <b>{formatCost(inAll)}</b> with {roots.length === 1 ? "the root" : "the roots"}
+        </>
+      )}
+    </p>
+  )
+}
+
+export function Header(props: HeaderProps) {
+  const { state, roots, mayLackSome, hasUnseen, notes } = props
+  const connection = connectionOf(state, roots)
+  const { label, advice } = CONNECTIONS[connection]
+  const remarks = hasUnseen && !mayLackSome ? [...notes, UNSEEN] : notes
+  return (
+    <header>
+      <div class="masthead">
+        <h1>{lineOf(document.title)}</h1>
+        <Totals {...props} />
+        <p class={`connection ${connection}`} role="status">
+          {label}
+        </p>
       </div>
-      <p class="note" role="status">
-        {matchCount !== null && `${matchCount.toLocaleString("en")} of ${counted(totals.count, "subagent")}`}
+      <p class="advice" role="alert">
+        {mayLackSome ? LACKING : advice}
       </p>
-    </div>
+      {remarks.length > 0 && <p class="note remarks">{remarks.map(safeLine).join(" ")}</p>}
+    </header>
   )
 }
 
@@ -126,6 +129,7 @@ export const Legend = () => (
       <i class="key cut" /> idle time cut out
     </span>
     <span>≥ lower bound</span>
+    <span>~ estimate</span>
     <span class="keys">
       <kbd>↑</kbd> <kbd>↓</kbd> select <kbd>←</kbd> <kbd>→</kbd> fold <kbd>Enter</kbd> details <kbd>/</kbd> search
     </span>

@@ -44,3 +44,14 @@ export function useNow(isMoving: boolean, isLarge: boolean): number | null {
   }, [isMoving, isLarge])
   return now
 }
+
+export function useMedia(query: string): boolean {
+  const [matches, setMatches] = useState(() => matchMedia(query).matches)
+  useEffect(() => {
+    const media = matchMedia(query)
+    const read = () => setMatches(media.matches)
+    media.addEventListener("change", read)
+    return () => media.removeEventListener("change", read)
+  }, [query])
+  return matches
+}

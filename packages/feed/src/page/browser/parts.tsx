@@ -2,6 +2,7 @@ import type { Status } from "@agent-rollcall/core"
 import type { ComponentChildren } from "preact"
 import { useMemo, useState } from "preact/hooks"
 import { safeLine, safeLines, STATUSES } from "../../display.ts"
+import type { Standing } from "../standing.ts"
 
 const LINE_LENGTH = 200
 const BLOCK_LENGTH = 2000
@@ -16,9 +17,9 @@ export function toggled<A>(set: ReadonlySet<A>, member: A): ReadonlySet<A> {
   return next
 }
 
-export const StatusMark = ({ status }: { status: Status }) => (
+export const StatusMark = ({ status }: { status: Standing }) => (
   <span class={`mark ${status}`} aria-hidden="true">
-    {STATUSES[status].symbol}
+    {status === "gone" ? "◌" : STATUSES[status].symbol}
   </span>
 )
 

@@ -1,107 +1,130 @@
 import type { Subagent } from "@agent-rollcall/core"
-import { detailOf, formatDuration, formatSpent, nameOf, statusText, WAITS } from "../../display.ts"
-import type { Run } from "../../runs.ts"
-import type { OutlineRoot, OutlineRow } from "../outline.ts"
-import type { Scale } from "../scale.ts"
+import type { ComponentChildren } from "preact"
+import { detailOf, formatCost, formatDuration, formatSpent, UNSEEN } from "../../display.ts"
+import type { OutlineEntry, OutlineRoot } from "../outline.ts"
+import type { Row } from "../rows.ts"
+import { costOf, durationOf, rootDateOf, rootTitleOf, statusOf, titleOf, usageOf } from "../standing.ts"
 import { counted, lineOf, StatusMark } from "./parts.tsx"
+
+export { lasted } from "./lane.tsx"
 
 /** Deeper rows are indented no further, and show their depth as a number. */
 const DEEPEST_INDENT = 7
 
-const percent = (fraction: number) => `${(fraction * 100).toFixed(3)}%`
-const between = (from: number, to: number) => ({ left: percent(from), width: percent(Math.max(0, to - from)) })
-
-export function lasted(scale: Scale, spans: ReadonlyArray<Pick<Run, "from" | "to">>): string {
-  if (!scale.isTimed) return ""
-  return formatDuration(spans.reduce((sum, span) => sum + (scale.duration(span) ?? 0), 0))
-}
-
-const Twisty = ({ isExpanded }: Pick<OutlineRow, "isExpanded">) => (
+const Twisty = ({ isExpanded }: Pick<Row, "isExpanded">) => (
   <span class={isExpanded === null ? "leaf" : `twisty${isExpanded ? " expanded" : ""}`} aria-hidden="true" />
 )
 
-export interface LaneProps {
-  readonly scale: Scale
-  readonly ticks: ReturnType<Scale["ticks"]>
-}
-
-const Grid = ({ scale, ticks, isAxis }: LaneProps & { isAxis?: boolean }) => (
-  <>
-    {scale.cuts.slice(0, 100).map(({ from, to }) => (
-      <i class="cut" style={between(from, to)} />
-    ))}
-    {ticks.map(({ place, label }) => (
-      <i class="tick" style={{ left: percent(place) }}>
-        {isAxis && label}
-      </i>
-    ))}
-  </>
-)
-
-export const RootCells = ({
-  root,
-  isExpanded,
-  ...lane
-}: LaneProps & Pick<OutlineRow, "isExpanded"> & { root: OutlineRoot }) => (
-  <>
-    <span class="label">
-      <Twisty isExpanded={isExpanded} />
-      <b>{lineOf(root.provider)}</b> <bdi class="gist id">{lineOf(root.id)}</bdi>
-    </span>{" "}
-    <span class="size">{counted(root.subagents.length, "subagent")}</span>{" "}
-    <span class="lane" aria-hidden={lane.scale.isTimed}>
-      {lane.scale.isTimed ? <Grid {...lane} isAxis /> : <i class="tick">No times: event order</i>}
-    </span>
-  </>
-)
-
-interface ChildProps extends LaneProps {
-  readonly row: OutlineRow
-  readonly subagent: Subagent
-  readonly runs: ReadonlyArray<Run>
-}
-
-export function ChildCells({ row, subagent, runs, ...lane }: ChildProps) {
-  const { scale } = lane
-  const { usage, status, inferred } = subagent
-  const depth = row.entry.level - 1
-  const over = ({ from, to }: Pick<Run, "from" | "to">) => between(scale.place(from), scale.place(to))
+/** Its status, time, tokens and cost. */
+export function Figures({ entry, now }: { entry: OutlineEntry; now: number | null }) {
+  const { standing, text, inferred } = statusOf(entry)
+  const duration = durationOf(entry, now)
   return (
     <>
-      <span class="label" style={{ "--depth": String(Math.min(depth, DEEPEST_INDENT)) }}>
-        <Twisty isExpanded={row.isExpanded} />
-        {depth > DEEPEST_INDENT && (
-          <span class="depth" title="Depth" aria-hidden="true">
-            {depth}
-          </span>
-        )}
-        <StatusMark status={status} />
-        <bdi class="name">{lineOf(nameOf(subagent))}</bdi> <bdi class="gist">{lineOf(detailOf(subagent))}</bdi>
-      </span>{" "}
-      <span class={`status ${status}${inferred ? " inferred" : ""}`}>
-        {statusText(subagent)}
+      {" "}
+      <span class={`status ${text === "idle" ? "note" : standing}${inferred ? " inferred" : ""}`}>
+        {inferred ? `${text}*` : text}
         {inferred && <span class="spoken"> inferred</span>}
       </span>{" "}
-      <span class="figure">{lasted(scale, runs)}</span>{" "}
-      <span class="figure">
-        {formatSpent(usage)}
+      <span class="figure time">{duration !== null && formatDuration(duration)}</span>{" "}
+      <span class="figure tokens">
+        {formatSpent(usageOf(entry))}
         <span class="spoken"> tokens</span>
-      </span>
-      <span class="lane" aria-hidden="true">
-        <Grid {...lane} />
-        {runs.map((run) => (
-          <>
-            <i
-              class={`bar ${run.status}${run.inferred ? " inferred" : ""}${run.to ? "" : " open"}`}
-              style={over(run)}
-              title={`Run ${run.run}: ${run.status} ${lasted(scale, [run])}`}
-            />
-            {run.waits.map((wait) => (
-              <i class="wait" style={over(wait)} title={`${WAITS[wait.reason]} ${lasted(scale, [wait])}`} />
-            ))}
-          </>
-        ))}
+      </span>{" "}
+      <span class="figure cost">{formatCost(costOf(entry))}</span>{" "}
+    </>
+  )
+}
+
+function sizeOf({ subagents: { length }, record }: OutlineRoot): string | null {
+  // A filtered page has only some of them.
+  const count = Math.max(length, record?.subagentCount ?? 0)
+  if (record?.mayHaveUnseenChildren) return count === 0 ? "subagents not known" : `≥${counted(count, "subagent")}`
+  return count === 0 ? null : counted(count, "subagent")
+}
+
+/** Of a long path, the end tells the most. */
+function shortFolderOf(cwd: string): string {
+  const parts = cwd.split(/(?=[\\/].)/)
+  return cwd.length > 32 && parts.length > 2 ? `…${parts.slice(-2).join("")}` : cwd
+}
+
+interface LabelProps {
+  readonly row: Pick<Row, "entry" | "match" | "isExpanded">
+  /** Its flags. */
+  readonly children: ComponentChildren
+}
+
+export function RootLabel({ row: { entry, isExpanded }, children }: LabelProps) {
+  const { root } = entry
+  const { cwd, title, mayHaveUnseenChildren } = root.record ?? {}
+  const [date, size] = [rootDateOf(root), sizeOf(root)]
+  return (
+    <>
+      <span class="label">
+        <Twisty isExpanded={isExpanded} />
+        <bdi class={title ? "title" : "title id"} title={lineOf(rootTitleOf(root))}>
+          {lineOf(rootTitleOf(root))}
+        </bdi>
+        {children}
+      </span>{" "}
+      <span class="about">
+        <span>{lineOf(root.provider)}</span>{" "}
+        {cwd && (
+          <span class="folder" title={lineOf(cwd)}>
+            <bdi>{lineOf(shortFolderOf(cwd))}</bdi>
+          </span>
+        )}{" "}
+        {date && <span>{date}</span>} {size && <span title={mayHaveUnseenChildren && UNSEEN}>{size}</span>}
       </span>
     </>
+  )
+}
+
+export function ChildLabel({
+  row,
+  subagent,
+  rank,
+  children,
+}: LabelProps & { subagent: Subagent; rank: number | null }) {
+  const { entry, match, isExpanded } = row
+  const depth = rank === null ? entry.level - 1 : 0
+  const { standing } = statusOf(entry)
+  const gist = match?.failure?.error ?? (standing === "gone" ? "its host is gone" : detailOf(subagent))
+  return (
+    <span class="label" style={{ "--depth": String(Math.min(depth, DEEPEST_INDENT)) }}>
+      {rank === null ? (
+        <Twisty isExpanded={isExpanded} />
+      ) : (
+        <span class="rank" aria-hidden="true">
+          {rank}
+        </span>
+      )}
+      {depth > DEEPEST_INDENT && (
+        <span class="depth" title="Depth" aria-hidden="true">
+          {depth}
+        </span>
+      )}
+      <StatusMark status={standing} />
+      <bdi class="name">{lineOf(titleOf(entry))}</bdi>
+      {children} <bdi class="gist">{lineOf(gist)}</bdi>
+    </span>
+  )
+}
+
+/** Where a child of the ranking is in the tree. Bars would mislead there, since each root has its own axis. */
+export function Lineage({ entry: { root, parent } }: { entry: OutlineEntry }) {
+  const names = [rootTitleOf(root), ...(parent?.subagent ? [titleOf(parent)] : [])].map(lineOf)
+  return (
+    <span class="lane lineage" title={names.join(" › ")}>
+      <span class="spoken">under </span>
+      <bdi>{names[0]}</bdi>
+      {names[1] !== undefined && (
+        <>
+          {(parent?.level ?? 0) > 2 ? " › … › " : " › "}
+          <bdi>{names[1]}</bdi>
+        </>
+      )}
+    </span>
   )
 }

@@ -1,16 +1,33 @@
 import type { RefObject } from "preact"
-import { useLayoutEffect, useRef, useState } from "preact/hooks"
-import type { OutlineRow } from "../outline.ts"
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks"
+import type { Row } from "../rows.ts"
 
-/** As `--row` in the style. */
-export const ROW_HEIGHT = 30
+/** Under this width, a row's figures get a line of their own. */
+const STACKED_WIDTH = 720
+const HEIGHTS = { wide: { root: 48, child: 30 }, stacked: { root: 68, child: 48 } }
 
-/** Which rows a scrolling element shows. Rows that come or go above them do not move them. */
-export function useViewport(scroller: RefObject<HTMLElement | null>, rows: ReadonlyArray<OutlineRow>) {
-  const [{ top, height, width }, setBox] = useState({ top: 0, height: 0, width: 0 })
+/** The last row that begins at or above `y`. */
+function rowAt(tops: Float64Array, y: number): number {
+  let [low, high] = [0, tops.length - 1]
+  while (high - low > 1) {
+    const middle = (low + high) >> 1
+    if ((tops[middle] ?? 0) <= y) low = middle
+    else high = middle
+  }
+  return low
+}
+
+/**
+ * Which rows a scrolling element shows, and where. While `isAnchored`, rows that come or go above them do not move them.
+ * A sorted list is not anchored, since it would follow its top row wherever that goes.
+ */
+export function useViewport(scroller: RefObject<HTMLElement | null>, rows: ReadonlyArray<Row>, isAnchored: boolean) {
+  const [{ top, height, width, isStacked }, setBox] = useState({ top: 0, height: 0, width: 0, isStacked: false })
   const measure = () => {
-    const element = scroller.current
-    if (element) setBox({ top: element.scrollTop, height: element.clientHeight, width: element.clientWidth })
+    if (!scroller.current) return
+    // The outer width decides, so that a scroll bar that comes with taller rows cannot undo them.
+    const { scrollTop, clientHeight, clientWidth, offsetWidth } = scroller.current
+    setBox({ top: scrollTop, height: clientHeight, width: clientWidth, isStacked: offsetWidth < STACKED_WIDTH })
   }
 
   useLayoutEffect(() => {
@@ -20,28 +37,50 @@ export function useViewport(scroller: RefObject<HTMLElement | null>, rows: Reado
     return () => observer.disconnect()
   }, [])
 
-  const drawn = useRef(rows)
+  const heights = isStacked ? HEIGHTS.stacked : HEIGHTS.wide
+  const tops = useMemo(() => {
+    const all = new Float64Array(rows.length + 1)
+    let sum = 0
+    rows.forEach(({ entry }, index) => (all[index + 1] = sum += entry.subagent ? heights.child : heights.root))
+    return all
+  }, [rows, heights])
+  const topOf = (index: number) => tops[index] ?? 0
+
+  const drawn = useRef({ rows, tops })
   useLayoutEffect(() => {
     const before = drawn.current
-    drawn.current = rows
-    if (!scroller.current || top === 0) return
-    const was = Math.floor(top / ROW_HEIGHT)
-    const key = before[was]?.entry.key
-    if (rows[was]?.entry.key === key) return
-    const now = rows.findIndex(({ entry }) => entry.key === key)
-    scroller.current.scrollTop = now < 0 ? 0 : top + (now - was) * ROW_HEIGHT
+    drawn.current = { rows, tops }
+    if (!scroller.current || top === 0 || !isAnchored) return
+    const was = rowAt(before.tops, top)
+    const key = before.rows[was]?.entry.key
+    const now = rows[was]?.entry.key === key ? was : rows.findIndex(({ entry }) => entry.key === key)
+    const shift = topOf(now) - (before.tops[was] ?? 0)
+    if (now >= 0 && shift === 0) return
+    scroller.current.scrollTop = now < 0 ? 0 : top + shift
     measure()
-  }, [rows])
+  }, [tops])
 
-  /** Scrolls a row into sight, below the heading that is pinned over the top one. */
-  const reveal = (index: number) => {
+  /** Scrolls a row into sight. `isUnderHeading` leaves room for the heading that is pinned over the top row. */
+  const reveal = (index: number, isUnderHeading: boolean) => {
     const element = scroller.current
     if (!element) return
-    const least = (index + 1) * ROW_HEIGHT - element.clientHeight
-    element.scrollTop = Math.min(Math.max(element.scrollTop, least), (index - 1) * ROW_HEIGHT)
+    const least = topOf(index + 1) - element.clientHeight
+    const most = topOf(index) - (isUnderHeading ? heights.root : 0)
+    element.scrollTop = Math.min(Math.max(element.scrollTop, least), most)
     measure()
   }
 
-  const first = Math.floor(top / ROW_HEIGHT)
-  return { first, count: Math.ceil(height / ROW_HEIGHT), isScrolled: top > 0, width, measure, reveal }
+  return {
+    first: rowAt(tops, top),
+    /** The first row that a pinned heading does not wholly cover. */
+    firstUncovered: rowAt(tops, top + heights.root),
+    count: Math.ceil(height / heights.child),
+    isScrolled: top > 0,
+    isStacked,
+    heights,
+    width,
+    topOf,
+    measure,
+    reveal,
+  }
 }

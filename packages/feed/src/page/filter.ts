@@ -1,0 +1,122 @@
+// Which entries a search and the status buttons find, and by what.
+
+import type { Subagent } from "@agent-rollcall/core"
+import type { FeedClient, SearchResult } from "../client/api.ts"
+import { patternOf, wordsOf } from "../words.ts"
+import type { OutlineEntry, OutlineRoot } from "./outline.ts"
+import { earlierFailuresOf, type FailedRun, rootDateOf, type Standing, standingOf } from "./standing.ts"
+
+export interface Filter {
+  readonly text: string
+  /** Empty for all. */
+  readonly statuses: ReadonlySet<Standing>
+}
+
+/** What its row must show to explain a match. */
+export interface Match {
+  /** Some word is only there. */
+  readonly isInTranscript: boolean
+  /** The earlier run without which it would not match. */
+  readonly failure: FailedRun | null
+}
+
+/** Null for an entry that does not match. */
+export type Matcher = (entry: OutlineEntry) => Match | null
+
+interface Word {
+  readonly word: string
+  readonly pattern: RegExp
+}
+
+const PLAIN: Match = { isInTranscript: false, failure: null }
+const NO_FAILURES: ReadonlyArray<FailedRun> = []
+
+const SEARCHED = [
+  "name",
+  "nickname",
+  "id",
+  "rootId",
+  "role",
+  "model",
+  "prompt",
+  "activity",
+  "summary",
+  "result",
+  "error",
+] as const
+
+const isInRecord = (subagent: Subagent, { pattern }: Word) =>
+  SEARCHED.some((field) => subagent[field] !== null && pattern.test(subagent[field]))
+
+const failuresOf = (subagent: Subagent, runs: FeedClient["runs"]) =>
+  subagent.run === 1 ? NO_FAILURES : earlierFailuresOf(subagent, runs(subagent.id))
+
+/** The day in the browser's zone, as 2026-03-01. */
+function dayOf(at: number): string {
+  const date = new Date(at)
+  return [date.getFullYear(), date.getMonth() + 1, date.getDate()].map((part) => `${part}`.padStart(2, "0")).join("-")
+}
+
+function headingOf(root: OutlineRoot): string {
+  const { id, provider, record, startedAt } = root
+  return [id, provider, record?.title, record?.cwd, rootDateOf(root), startedAt && dayOf(startedAt)].join("\n")
+}
+
+/** The words that a child must hold itself, since its root's heading counts for the others. */
+function searchIn(root: OutlineRoot, words: ReadonlyArray<Word>) {
+  const heading = words.length === 0 ? "" : headingOf(root)
+  const lacked = words.filter(({ pattern }) => !pattern.test(heading))
+  if (lacked.length > 0) return { isFound: false, needed: lacked }
+  // A root's prompt often names its children, and a search for one of them must not find them all.
+  const namesChild = root.subagents.some((subagent) => words.every((word) => isInRecord(subagent, word)))
+  return { isFound: true, needed: namesChild ? words : [] }
+}
+
+/** Null if the filter lets everything through. `transcripts` is what the server found for the same text. */
+export function matcherOf(
+  { text, statuses }: Filter,
+  runs: FeedClient["runs"],
+  transcripts: SearchResult | null,
+): Matcher | null {
+  const words = wordsOf(text).map((word) => ({ word, pattern: patternOf(word) }))
+  if (words.length === 0 && statuses.size === 0) return null
+  const withAll = new Set(transcripts?.ids)
+  const withSome = new Map(transcripts?.partial.map(({ id, words: found }) => [id, found]))
+  const searches = new Map<OutlineRoot, ReturnType<typeof searchIn>>()
+
+  return ({ root, subagent }) => {
+    const search = searches.get(root) ?? searchIn(root, words)
+    searches.set(root, search)
+    if (subagent === null) return search.isFound && statuses.size === 0 ? PLAIN : null
+
+    const failures = failuresOf(subagent, runs)
+    let { isInTranscript, failure } = PLAIN
+    if (statuses.size > 0 && !statuses.has(standingOf(subagent, root))) {
+      failure = statuses.has("failed") ? (failures.at(-1) ?? null) : null
+      if (failure === null) return null
+    }
+    for (const word of search.needed) {
+      if (isInRecord(subagent, word)) continue
+      const found = failures.findLast(({ error }) => word.pattern.test(error ?? ""))
+      if (found) failure = found
+      else if (withAll.has(subagent.id) || withSome.get(subagent.id)?.includes(word.word)) isInTranscript = true
+      else return null
+    }
+    return isInTranscript || failure ? { isInTranscript, failure } : PLAIN
+  }
+}
+
+/** How many children each status button finds. */
+export function countsOf(
+  entries: ReadonlyArray<OutlineEntry>,
+  runs: FeedClient["runs"],
+): ReadonlyMap<Standing, number> {
+  const counts = new Map<Standing, number>()
+  const count = (standing: Standing) => counts.set(standing, (counts.get(standing) ?? 0) + 1)
+  for (const { root, subagent } of entries) {
+    if (subagent === null) continue
+    count(standingOf(subagent, root))
+    if (subagent.status !== "failed" && failuresOf(subagent, runs).length > 0) count("failed")
+  }
+  return counts
+}
