@@ -37,7 +37,7 @@ it("survives a restart of rollcall serve --db, with what happened in between", a
   await expectConnection(page).toBe("Reconnecting")
   rollcall("replay", pathOf("recordings/demo/codex-end-before-registration.jsonl"), "--db", db)
   await startServe("--db", db, "--port", new URL(first.url).port)
-  await expectConnection(page).toBe("Live")
+  await expectConnection(page).toBe("All ended")
   await expectChildren(page).toEqual(["alpha completed", "deep completed", "alpha failed"])
   await expectFocused(page).toBe("deep")
   await expectDetails(page).toContain("deep finished.")
