@@ -18,6 +18,8 @@ export interface Listing {
   readonly tasks: ReadonlyArray<Task>
   /** What it has been sorted by. */
   readonly order?: Order
+  /** The stored roots with open work whose host is gone, and when that was last seen. */
+  readonly hostless?: ReadonlyMap<string, number>
 }
 
 export const listingOf = (rollcall: Rollcall): Listing => ({

@@ -56,7 +56,7 @@ export function sorted(listing: Listing, order: Order | undefined, now?: number)
   const ofChild = (child: Subagent): Figures => ({
     tokens: tokensIn(child.usage),
     cost: costOfChild(child)?.usd ?? null,
-    time: timeOf(child, now),
+    time: timeOf(child, listing.hostless?.get(child.rootId) ?? now),
   })
   const ofRoot = (root: RootRecord): Figures => ({
     tokens: tokensIn(root.tree.usage),

@@ -6,7 +6,10 @@ import { matching } from "./filters.ts"
 import { type InputOptions, problemText } from "./replay/input.ts"
 import { warn } from "./terminal/output.ts"
 
-type Wanted = Omit<InputOptions, "keepOpen">
+export type Wanted = Omit<InputOptions, "keepOpen">
+
+/** How many sessions a list has, without `--all`. */
+export const RECENT = 20
 
 /** Heads do not tell how children ended, so this reads the whole session. */
 async function hasMatch({ path }: SavedSession, { adapters, filters }: Wanted): Promise<boolean> {

@@ -237,23 +237,34 @@ export function formatDuration(milliseconds: number): string {
   return `${Math.floor(count / 60)}${large}${String(count % 60).padStart(2, "0")}${small}`
 }
 
-const lengthOf = (from: number | null, to: number | null) =>
-  from === null || to === null || to < from ? null : to - from
+interface Stretch {
+  readonly from: number
+  readonly ms: number
+}
 
-/** How long a child has worked: the sum of its runs, of which an open one lasts until `now`. Null if that is not known. */
-export function timeOf(subagent: Subagent, now?: number | null): number | null {
+const between = (from: number | null, to: number | null): Array<Stretch> =>
+  from === null || to === null || to < from ? [] : [{ from, ms: to - from }]
+
+/** When a child has worked, as far as that is known. An open run lasts until `now`. */
+export function workOf(subagent: Subagent, now?: number | null): Array<Stretch> {
   const { status, run, earlierRuns, startedAt, runStartedAt, endedAt } = subagent
   const end = isOpen(status) ? (now ?? null) : endedAt
   // A record of the first release tells only its first start and its last end.
-  if (run === 1 || earlierRuns.length === 0) return lengthOf(startedAt, end)
+  if (run === 1 || earlierRuns.length === 0) return between(startedAt, end)
   const earlier = earlierRuns.flatMap((each, index) => {
     const next = earlierRuns[index + 1] ?? { run, startedAt: runStartedAt }
     // A run whose end was not seen lasted until the next began.
     const overtakenAt = next.run === each.run + 1 ? next.startedAt : null
-    return [lengthOf(each.startedAt, each.endedAt ?? overtakenAt), each.omittedMs ?? null]
+    const omitted = each.omittedMs === undefined ? [] : [{ from: each.endedAt ?? startedAt ?? 0, ms: each.omittedMs }]
+    return [...between(each.startedAt, each.endedAt ?? overtakenAt), ...omitted]
   })
-  const known = [...earlier, lengthOf(runStartedAt, end)].filter((length) => length !== null)
-  return known.length === 0 ? null : known.reduce((sum, length) => sum + length, 0)
+  return [...earlier, ...between(runStartedAt, end)]
+}
+
+/** How long a child has worked: the sum of its runs, of which an open one lasts until `now`. Null if that is not known. */
+export function timeOf(subagent: Subagent, now?: number | null): number | null {
+  const work = workOf(subagent, now)
+  return work.length === 0 ? null : work.reduce((sum, { ms }) => sum + ms, 0)
 }
 
 export const tellsOfMissingChild = (code: DiagnosticCode): boolean =>

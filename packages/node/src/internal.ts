@@ -3,6 +3,7 @@
 export { splitEitherWay } from "./live/framing.ts"
 export { backoff } from "./live/reconnect.ts"
 export { chunksOf } from "./sessions/disk.ts"
+export { type UnreadSession, visitSessions } from "./sessions/each.ts"
 export { replayFile } from "./sessions/replay.ts"
 export { isSavedPath } from "./sessions/replay-path.ts"
 export { launchOfScript } from "./sqlite/launch.ts"

@@ -1,32 +1,13 @@
-import { safeLine, subagentCount } from "@agent-rollcall/feed/internal/display"
-import type { SavedSession } from "@agent-rollcall/node"
+import { safeLine } from "@agent-rollcall/feed/internal/display"
 import { anyOf, usageFailure } from "../failure.ts"
 import { parseFilters } from "../filters.ts"
-import { noSessions, recentSessions } from "../recent.ts"
+import { parseMeasure } from "../order.ts"
+import { noSessions, RECENT, recentSessions } from "../recent.ts"
 import { adaptersFor } from "../replay/sources.ts"
 import { print, safeJson, warn } from "../terminal/output.ts"
-import { fit, type Style, styleOf } from "../terminal/style.ts"
+import { styleOf } from "../terminal/style.ts"
 import type { FlagsOf } from "../usage/commands.ts"
-import { localTime } from "../views/root.ts"
-
-function* renderSessions(sessions: ReadonlyArray<SavedSession>, style: Style): Generator<string> {
-  for (const { updatedAt, provider, subagents, title, cwd, path } of sessions) {
-    yield fit(
-      [
-        [`${localTime(updatedAt)}  `],
-        [safeLine(provider), "bold"],
-        [`  ${subagentCount(subagents)}  `],
-        [cwd === null ? "" : `${safeLine(cwd)}  `, "cyan"],
-        [safeLine(title ?? "")],
-      ],
-      style,
-    )
-    // Never cut, since it is there to be copied.
-    yield `  ${style.paint("dim", safeLine(path))}`
-  }
-}
-
-const RECENT = 20
+import { renderSessions } from "../views/sessions.ts"
 
 export async function run(flags: FlagsOf<"sessions">): Promise<void> {
   const { json, all, provider } = flags
@@ -36,6 +17,11 @@ export async function run(flags: FlagsOf<"sessions">): Promise<void> {
     throw usageFailure(`--provider takes ${anyOf(savers)} here, not ${provider}.`)
   }
   const wanted = { adapters, provider, filters: parseFilters(flags) }
+  const measure = parseMeasure(flags.sort)
+  if (measure !== undefined || flags.by !== undefined) {
+    return (await import("../spend/report.ts")).reportSpend(wanted, measure, flags)
+  }
+  if (flags.prices !== undefined) throw usageFailure("--prices needs --sort or --by.")
   const found = await recentSessions(wanted, all ? Infinity : RECENT + 1)
   const sessions = all ? found : found.slice(0, RECENT)
   if (json) await print([safeJson({ sessions })])

@@ -88,7 +88,8 @@ export async function run(flags: FlagsOf<"show">): Promise<void> {
       subagents: await children(),
       ...(await storedRoots(reader, rootId === undefined ? undefined : [rootId])),
     }
-    const listing = sorted(selected(all, filters, provider), order)
+    const hostless = new Map((await reader.hostless()).map(({ rootId, lastSeenAt }) => [rootId, lastSeenAt]))
+    const listing = sorted({ ...selected(all, filters, provider), hostless }, order)
     const lack = !json && (await lacksChildren(reader, listing)) ? "not all could be read" : undefined
     const isFiltered = provider !== undefined || isNarrowed(filters)
     await print(renderRecords(listing, json, { ifNone: isFiltered ? "match" : lack ? "unread" : "stored", lack }))

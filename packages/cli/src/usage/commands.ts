@@ -71,9 +71,9 @@ export const COMMANDS = {
     flags: [...SOURCE_FLAGS, ...SETTING_FLAGS, "port"],
   },
   sessions: {
-    summary: "List the providers' recent sessions that have subagents.",
+    summary: "List the providers' recent sessions that have subagents, or total their spend.",
     usage: "",
-    flags: ["json", "all", "adapter", "provider", ...FILTER_FLAGS],
+    flags: ["json", "all", "sort", "by", "prices", "adapter", "provider", ...FILTER_FLAGS],
   },
   record: {
     summary: "Sit between an app and its provider, and record what passes.",

@@ -26,10 +26,11 @@ export const FLAGS = {
   anyRun: { name: "--any-run", help: "Let --status match a run that a follow-up came after, too." },
   since: { name: "--since", value: "WHEN", help: "Only from then on: 2026-03-31, 2026-03-31T14:00 or 2d." },
   until: { name: "--until", value: "WHEN", help: "Only up to this time, or to the end of this day." },
-  all: { name: "--all", help: "List them all, not only the latest." },
+  all: { name: "--all", help: "List them all, not only the first 20." },
 
   sort: { name: "--sort", value: "KEY", help: "The biggest first, by tokens, cost or time." },
   flat: { name: "--flat", help: "With --sort: one ranking of all the subagents, with no tree." },
+  by: { name: "--by", value: "GROUP", help: "Total what the subagents spent, by day, model or role." },
 
   bin: { name: "--bin", value: "FILE", help: "The provider's binary, if it is not on the PATH." },
   model: { name: "--model", value: "NAME", help: "The model, if not the provider's default." },

@@ -2,6 +2,7 @@
 
 import type { RootRecord, RootState, Subagent } from "@agent-rollcall/core"
 import { costOfTree, formatCost, formatDuration, formatSpent, safeLine } from "@agent-rollcall/feed/internal/display"
+import type { Listing } from "../listing.ts"
 import { timeOfRoot, tokensIn } from "../order.ts"
 import { type ColouredText, fit, flow, type Style } from "../terminal/style.ts"
 
@@ -11,19 +12,24 @@ export function localTime(at: number): string {
   return Number.isNaN(shifted.getTime()) ? "" : shifted.toISOString().slice(0, -8).replace("T", " ")
 }
 
+/** What is known of open work. With `now`, as in a live view, it shows how long it has run. */
+export interface Present extends Pick<Listing, "hostless"> {
+  readonly now: number | undefined
+}
+
 const STATES = {
   needs_input: ["needs input", "yellow"],
   working: ["working", "cyan"],
   monitoring: ["monitoring", "cyan"],
 } satisfies Record<Exclude<RootState, "idle">, ColouredText>
 
-function factsOf(root: RootRecord, now: number | undefined): Array<ColouredText> {
+function factsOf(root: RootRecord, { now, hostless }: Present): Array<ColouredText> {
   const { state, cwd, startedAt, tree } = root
   const time = timeOfRoot(root, now)
   const tokens = tokensIn(tree.usage) === 0 ? "" : `${formatSpent(tree.usage)} tok`
   const spent = [tokens, formatCost(costOfTree(tree))].filter((figure) => figure !== "").join(", ")
   return [
-    state === "idle" ? [""] : STATES[state],
+    hostless?.has(root.id) ? ["host gone", "magenta"] : state === "idle" ? [""] : STATES[state],
     [safeLine(cwd ?? ""), "cyan"],
     [startedAt === null ? "" : localTime(startedAt)],
     [time ? formatDuration(time) : ""],
@@ -36,11 +42,11 @@ export function* renderHeading(
   { provider, rootId }: Pick<Subagent, "provider" | "rootId">,
   root: RootRecord | undefined,
   style: Style,
-  now?: number,
+  present: Present,
 ): Generator<string> {
   const title = safeLine(root?.title ?? "")
   if (title !== "") yield fit([[title, "bold"]], style)
   const id: ColouredText = [safeLine(`${provider} ${rootId}`), title === "" ? "bold" : "dim"]
-  const facts = root === undefined ? [] : factsOf(root, now).filter(([text]) => text !== "")
+  const facts = root === undefined ? [] : factsOf(root, present).filter(([text]) => text !== "")
   yield* flow([id, ...facts], "  ", style)
 }

@@ -21,7 +21,7 @@ import {
 import type { Listing, Measure } from "../listing.ts"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
 import { legendOf } from "./cost.ts"
-import { renderHeading } from "./root.ts"
+import { type Present, renderHeading } from "./root.ts"
 
 const GAP = "  "
 const SYMBOL_WIDTH = 2
@@ -43,6 +43,7 @@ interface Row extends Record<Column, string> {
   readonly underBranch: string
   readonly name: string
   readonly detail: string
+  readonly earlierFailure: string
 }
 
 interface Layout {
@@ -52,8 +53,18 @@ interface Layout {
   readonly detailsBelow: boolean
 }
 
-function cellsOf(subagent: Subagent, now: number | undefined): Omit<Row, "branch" | "underBranch" | "place"> {
-  const time = timeOf(subagent, now)
+/** A follow-up must not hide it. */
+function earlierFailureOf({ earlierRuns }: Subagent): string {
+  const failures = earlierRuns.filter(({ status }) => status === "failed")
+  const latest = failures.at(-1)
+  if (latest === undefined) return ""
+  const others = failures.length === 1 ? "" : `, as did ${failures.length - 1} before it`
+  return safeLine(`run ${latest.run} failed${others}${latest.error ? `: ${latest.error}` : ""}`)
+}
+
+function cellsOf(subagent: Subagent, { now, hostless }: Present): Omit<Row, "branch" | "underBranch" | "place"> {
+  const goneAt = isOpen(subagent.status) ? hostless?.get(subagent.rootId) : undefined
+  const time = timeOf(subagent, goneAt ?? now)
   return {
     subagent,
     name: nameOf(subagent),
@@ -62,19 +73,20 @@ function cellsOf(subagent: Subagent, now: number | undefined): Omit<Row, "branch
     tokens: `${formatSpent(subagent.usage)} tok`,
     cost: formatCost(costOfChild(subagent)),
     id: shortId(subagent.id),
-    detail: detailOf(subagent),
+    detail: goneAt === undefined ? detailOf(subagent) : "its host is gone",
+    earlierFailure: earlierFailureOf(subagent),
   }
 }
 
 /** Past `maxIndent` levels, a row gives its depth as a number. */
-function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | undefined): Array<Row> {
+function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, present: Present): Array<Row> {
   const indents = [""]
   return placed.map(({ subagent, depth, isLast, hasChildren }) => {
     const indent = indents[Math.min(depth, maxIndent)] ?? ""
     const onward = indent + (isLast ? "   " : "│  ")
     if (depth < maxIndent) indents[depth + 1] = onward
     return {
-      ...cellsOf(subagent, now),
+      ...cellsOf(subagent, present),
       branch: indent + (depth < maxIndent ? (isLast ? "└─ " : "├─ ") : `┊${depth + 1} `),
       underBranch: depth < maxIndent ? onward + (hasChildren ? "│ " : "  ") : `${indent}┊    `,
       place: "",
@@ -83,14 +95,19 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, now: number | 
 }
 
 /** With no tree to show it, a row says whose child it is. */
-function flatRowsOf({ subagents, roots }: Listing, namesRoots: boolean, now: number | undefined): Array<Row> {
+function flatRowsOf({ subagents, roots }: Listing, namesRoots: boolean, present: Present): Array<Row> {
   const names = new Map<string | null, string>(subagents.map((subagent) => [subagent.id, nameOf(subagent)]))
   const titles = new Map(roots.map(({ id, title }) => [id, safeLine(title ?? "")]))
   return subagents.map((subagent) => {
     const { rootId, parentId } = subagent
     const root = namesRoots && `in ${clip(titles.get(rootId) || safeLine(rootId), PLACE_WIDTH)}`
     const parent = parentId !== null && `under ${clip(names.get(parentId) ?? shortId(parentId), PLACE_WIDTH)}`
-    return { ...cellsOf(subagent, now), branch: "", underBranch: "", place: [parent, root].filter(Boolean).join(" ") }
+    return {
+      ...cellsOf(subagent, present),
+      branch: "",
+      underBranch: "  ",
+      place: [parent, root].filter(Boolean).join(" "),
+    }
   })
 }
 
@@ -133,6 +150,14 @@ function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, sty
   }
   yield fit(detailsBelow || row.detail === "" ? spans : [...spans, [GAP], detail], style)
   if (detailsBelow && row.detail !== "") yield fit([[row.underBranch, "dim"], detail], style)
+  if (row.earlierFailure !== "")
+    yield fit(
+      [
+        [row.underBranch, "dim"],
+        [row.earlierFailure, "red"],
+      ],
+      style,
+    )
 }
 
 function rootsShown({ subagents, tasks, roots }: Listing): Array<RootRecord> {
@@ -174,6 +199,9 @@ export function* renderTotals(listing: Listing, style: Style, lack = lackIn(list
     ),
     lack,
   })
+  if (shown.some(({ id }) => listing.hostless?.has(id))) {
+    legend.push(["rollcall recover --db DB closes what a gone host left open", "magenta"])
+  }
   yield* flow([...inferred, ...legend], "   ", style)
 }
 
@@ -194,7 +222,7 @@ function openTasksByRoot(tasks: ReadonlyArray<Task>): Map<string, [Task, ...Arra
   return byRoot
 }
 
-function* renderRanking(listing: Listing, style: Style, now: number | undefined): Generator<string> {
+function* renderRanking(listing: Listing, style: Style, present: Present): Generator<string> {
   const { subagents, roots, order } = listing
   const [first] = subagents
   if (first === undefined) return
@@ -204,9 +232,9 @@ function* renderRanking(listing: Listing, style: Style, now: number | undefined)
       first,
       roots.find(({ id }) => id === first.rootId),
       style,
-      now,
+      present,
     )
-  const rows = flatRowsOf(listing, !hasOneRoot, now)
+  const rows = flatRowsOf(listing, !hasOneRoot, present)
   // A line each, so that a screen holds as many as it can.
   const layout = { ...layOut(rows, style.width, order?.by), detailsBelow: false }
   for (const row of rows) yield* renderRow(row, layout, style)
@@ -219,15 +247,16 @@ function* renderRanking(listing: Listing, style: Style, now: number | undefined)
  */
 export function* renderRoots(listing: Listing, style: Style, now?: number): Generator<string> {
   const { subagents, roots, tasks, order } = listing
-  if (order?.isFlat) return yield* renderRanking(listing, style, now)
+  const present = { ...listing, now }
+  if (order?.isFlat) return yield* renderRanking(listing, style, present)
   const maxIndent = Math.max(1, Math.min(12, Math.floor(style.width / 12)))
-  const trees = inTreeOrder(subagents).map((placed) => rowsOf(placed, maxIndent, now))
+  const trees = inTreeOrder(subagents).map((placed) => rowsOf(placed, maxIndent, present))
   const layout = layOut(trees.flat(), style.width, order?.by)
   const records = new Map(roots.map((root) => [root.id, root]))
   const unshown = openTasksByRoot(tasks)
 
   function* renderRoot(first: Subagent | Task, rows: ReadonlyArray<Row>): Generator<string> {
-    yield* renderHeading(first, records.get(first.rootId), style, now)
+    yield* renderHeading(first, records.get(first.rootId), style, present)
     for (const row of rows) yield* renderRow(row, layout, style)
     for (const task of unshown.get(first.rootId) ?? []) {
       yield taskLine(

@@ -100,37 +100,48 @@ async function withDatabase<A>({ path, id }: Location, askers: Askers, use: (con
   })
 }
 
-/** Every thread in the databases of the providers' usual homes, with no history. */
-export async function threadsInHomes(options: SearchOptions, env: Environment, userHome: string) {
-  const latest = new Map<string, ThreadFile>()
+/** A database that cannot be read is a problem, and the others still count. */
+export async function eachDatabaseInHomes(
+  options: SearchOptions,
+  env: Environment,
+  userHome: string,
+  use: (contents: Contents, path: string) => Promise<void>,
+): Promise<void> {
   for (const { adapter, saved } of saversOf(options)) {
     const home = saved.home(env, userHome)
     function tell(path: string, error: unknown): void {
       const problem = problemWith(path, error)
       if (!isMissing(error)) options.onProblem?.(problem)
     }
-    async function take({ files }: Contents): Promise<void> {
-      for (const file of files) {
-        const key = `${adapter.name}\n${file.thread.id}`
-        // A provider may have copied its sessions from one database to the next.
-        if (file.modifiedAt >= (latest.get(key)?.modifiedAt ?? -Infinity)) latest.set(key, file)
-      }
-    }
     try {
       for (const path of databasesInHome(saved, home, env)) {
-        await withDatabase({ path }, { adapters: [adapter] }, take).catch((error) => tell(path, error))
+        await withDatabase({ path }, { adapters: [adapter] }, (contents) => use(contents, path)).catch((error) =>
+          tell(path, error),
+        )
       }
     } catch (error) {
       tell(home, error)
     }
     options.signal?.throwIfAborted()
   }
+}
+
+/** Every thread in the databases of the providers' usual homes, with no history. */
+export async function threadsInHomes(options: SearchOptions, env: Environment, userHome: string) {
+  const latest = new Map<string, ThreadFile>()
+  await eachDatabaseInHomes(options, env, userHome, async ({ files }) => {
+    for (const file of files) {
+      const key = `${file.adapter.name}\n${file.thread.id}`
+      // A provider may have copied its sessions from one database to the next.
+      if (file.modifiedAt >= (latest.get(key)?.modifiedAt ?? -Infinity)) latest.set(key, file)
+    }
+  })
   return [...latest.values()]
 }
 
 // ---- Playing
 
-async function playFamily(reading: PathReading, database: string, family: Family, { threads }: Contents) {
+export async function playFamily(reading: PathReading, database: string, family: Family, { threads }: Contents) {
   const { rollcall, options, isNews, onProblem } = reading
   const { adapter } = family.top
   const files = family.files.map(({ thread, path }) => ({ ...thread, path, companion: undefined }))

@@ -8,7 +8,7 @@ import { breathe, chunksOf, problemWith } from "./disk.ts"
 import { familiesOf, type Family, passes } from "./family.ts"
 import { checkAdapters } from "./head.ts"
 import type { SearchOptions } from "./options.ts"
-import { makeSearch, suspectsIn, UNKNOWN_FORMAT } from "./search.ts"
+import { type Found, makeSearch, suspectsIn, UNKNOWN_FORMAT } from "./search.ts"
 
 /** The options of `listSessions`. */
 export interface ListSessionsOptions extends SearchOptions {
@@ -55,40 +55,47 @@ async function countSubagents({ top, files }: Family, { signal, onProblem }: Sea
   return ids.size - 1
 }
 
-/**
- * The sessions in the providers' usual homes that have subagents, the latest first. It reads only the heads of files,
- * unless a provider saves its children in their root's.
- */
-export async function listSessions(options: ListSessionsOptions): Promise<Array<SavedSession>> {
-  checkAdapters("listSessions", options)
+/** The files in the providers' homes. Those that `select` keeps and that cannot be read are problems. */
+export async function searchHomes(options: ListSessionsOptions, select = (found: Found) => found): Promise<Found> {
   const { adapters, provider, env = process.env, userHome = homedir() } = options
   const folders = adapters.flatMap(({ name, saved }) =>
     saved && (provider ?? name) === name ? saved.folders.map((folder) => join(saved.home(env, userHome), folder)) : [],
   )
   const search = makeSearch({ ...options, lineBytes: defaultLimits.lineBytes, wantsTitle: true })
-  const { threads, others } = await search.within(folders)
+  const found = select(await search.within(folders))
+  const { others } = found
   for (const { kind } of others) if (typeof kind === "object") options.onProblem?.(kind)
   for (const adapter of adapters.filter(({ name }) => (provider ?? name) === name)) {
     for (const { path, problem } of suspectsIn({ others, strays: [] }, adapter)) {
       if (problem === undefined) options.onProblem?.({ path, message: UNKNOWN_FORMAT })
     }
   }
+  return found
+}
+
+export const sessionOf = ({ top, rootId, startedAt, updatedAt }: Family): Omit<SavedSession, "subagents"> => ({
+  provider: top.adapter.name,
+  id: rootId,
+  path: top.path,
+  title: top.thread.title,
+  cwd: top.thread.cwd,
+  startedAt,
+  updatedAt: Math.floor(updatedAt),
+})
+
+/**
+ * The sessions in the providers' usual homes that have subagents, the latest first. It reads only the heads of files,
+ * unless a provider saves its children in their root's.
+ */
+export async function listSessions(options: ListSessionsOptions): Promise<Array<SavedSession>> {
+  checkAdapters("listSessions", options)
+  const { env = process.env, userHome = homedir() } = options
+  const { threads } = await searchHomes(options)
   const sessions: Array<SavedSession> = []
   for (const family of familiesOf([...threads, ...(await threadsInHomes(options, env, userHome))]).toReversed()) {
-    const { adapter, path, thread } = family.top
-    if (thread.parentId !== null || !passes(family, options)) continue
+    if (family.top.thread.parentId !== null || !passes(family, options)) continue
     const subagents = await countSubagents(family, options)
-    if (subagents <= 0) continue
-    sessions.push({
-      provider: adapter.name,
-      id: family.rootId,
-      path,
-      title: thread.title,
-      cwd: thread.cwd,
-      startedAt: family.startedAt,
-      updatedAt: Math.floor(family.updatedAt),
-      subagents,
-    })
+    if (subagents > 0) sessions.push({ ...sessionOf(family), subagents })
   }
   return sessions.toSorted((a, b) => b.updatedAt - a.updatedAt)
 }
