@@ -7,6 +7,7 @@ import { AlreadyReported, usageFailure } from "../failure.ts"
 import { type Filters, isNarrowed, matching, parseFilters } from "../filters.ts"
 import { type Order, selected } from "../listing.ts"
 import { parseOrder, sorted } from "../order.ts"
+import type { PageFlags } from "../page.ts"
 import { type Destination, type InputOptions, replayInputs, STDIN } from "../replay/input.ts"
 import { adaptersFor, openDestination, pathsOf } from "../replay/sources.ts"
 import { homesOf, settingsOf } from "../settings.ts"
@@ -21,8 +22,9 @@ import { transcriptView } from "../views/transcript.ts"
 import { eventsView, type OutputView } from "../views/view.ts"
 
 type Report = InputOptions & { readonly order: Order | undefined } & Flags<
-    "json" | "events" | "explain" | "transcript" | "html" | "overwrite"
-  >
+    "json" | "events" | "explain" | "transcript" | "html"
+  > &
+  PageFlags
 
 /** Undefined where only the final records are shown. */
 function chooseView(
@@ -43,10 +45,10 @@ function noteEarlierRuns(subagents: ReadonlyArray<Subagent>, filters: Filters): 
 
 async function report(destination: Destination, paths: ReadonlyArray<string>, options: Report): Promise<void> {
   const { rollcall } = destination
-  const { html, overwrite, json, filters } = options
+  const { html, json, filters } = options
   if (html !== undefined || destination.db !== undefined) outliveReader()
   const view = chooseView(rollcall, options)
-  const page = html === undefined ? undefined : (await import("../page.ts")).pageFile(rollcall, html, overwrite, paths)
+  const page = html === undefined ? undefined : (await import("../page.ts")).pageFile(rollcall, html, options, paths)
   const warned = new Set<DiagnosticCode>()
   rollcall.onDiagnostic(({ code }) => void warned.add(code))
   const { isWhole } = await replayInputs(destination, paths, options, view)
@@ -59,7 +61,7 @@ async function report(destination: Destination, paths: ReadonlyArray<string>, op
     return renderRecords(sorted(selected(all, filters), options.order), json, { ifNone, lack })
   }
   await print(await (view?.finish() ?? records()))
-  await page?.write(matching(filters))
+  await page?.write(filters)
   if (!isWhole) throw new AlreadyReported()
 }
 
@@ -71,7 +73,7 @@ function checkUsage(flags: FlagsOf<"replay">): void {
   if (ofRecordings && flags.db) throw usageFailure(`--${ofRecordings} reads recordings alone: leave out --db.`)
   if (ofOneChild && flags.status) throw usageFailure(`--${ofOneChild} is about one child: leave out --status.`)
   notStdout(flags, "html")
-  onlyWith(flags, "html", ["overwrite"])
+  onlyWith(flags, "html", ["overwrite", "noMask", "blankProse"])
   atMostOne(flags, ["follow", ofRecordings ?? "status"])
 }
 

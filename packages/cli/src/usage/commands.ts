@@ -58,6 +58,8 @@ export const COMMANDS = {
       "explain",
       "transcript",
       "html",
+      "noMask",
+      "blankProse",
       "overwrite",
       ...SOURCE_FLAGS,
       ...FILTER_FLAGS,

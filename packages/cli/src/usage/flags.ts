@@ -13,7 +13,8 @@ export const FLAGS = {
   events: { name: "--events", help: "Print each event as a line of JSON." },
   explain: { name: "--explain", value: "ID", help: "List the input lines that moved one child, with their rules." },
   transcript: { name: "--transcript", value: "ID", help: "Print what one child said and did." },
-  html: { name: "--html", value: "FILE", help: "Also write the timeline page, as one file." },
+  html: { name: "--html", value: "FILE", help: "Also write the timeline page as one file, with secrets masked." },
+  noMask: { name: "--no-mask", help: "Leave secrets and paths in the page's file." },
 
   last: { name: "--last", help: "Open the latest saved session that has subagents." },
   follow: { name: "--follow", help: "Go on showing saved sessions as they grow, until Ctrl-C." },
@@ -41,7 +42,7 @@ export const FLAGS = {
 
   record: { name: "--record", value: "FILE", help: "Also write a recording, with secrets masked." },
   output: { name: "-o", value: "FILE", help: "The file to write." },
-  blankProse: { name: "--blank-prose", help: "Leave all prose out of the recording, as for a bug report." },
+  blankProse: { name: "--blank-prose", help: "Leave all prose out of the file, as for a bug report." },
   overwrite: { name: "--overwrite", help: "Replace the file to write, whatever it holds." },
 
   db: { name: "--db", value: "DB", help: "The store: a SQLite file, or a postgres:// URL." },

@@ -1,16 +1,28 @@
-import type { DiagnosticCode, Rollcall, Subagent } from "@agent-rollcall/core"
-import { BLANK_PANEL } from "@agent-rollcall/core/internal"
+import type { DiagnosticCode, GuardTrip, Rollcall, Subagent, Task, TranscriptGap } from "@agent-rollcall/core"
 import { createHash } from "node:crypto"
 import { tellsOfMissingChild } from "../display.ts"
-import { DATA_ID, LACKING, OVERVIEW_ID, type RecordedChild, type RecordedOverview } from "../protocol.ts"
+import { DATA_ID, type KeptEvent, LACKING, OVERVIEW_ID, type RecordedOverview } from "../protocol.ts"
 import { History, subscribeSink } from "../server/history.ts"
+import { KEPT_TRIPS } from "../server/overview.ts"
 import { script, style } from "./bundle.js"
+import { cleaned } from "./masking.ts"
+import { type PageData, selected } from "./selection.ts"
 
 /** Options of `PageRecorder.html`. */
 export interface PageFileOptions {
   readonly title?: string | undefined
-  /** Nothing of a child that this leaves out is in the file. */
+  /** A child that this leaves out is not in the file, nor are its tasks and the call that spawned it. */
   readonly include?: ((subagent: Subagent) => boolean) | undefined
+  /** The same for background tasks. */
+  readonly includeTask?: ((task: Task) => boolean) | undefined
+  /** How the file was filtered, for its reader: "Filtered by " comes before it. */
+  readonly filteredBy?: string | undefined
+  /** Whether keys, tokens, the home path and the agents' working folders are masked. The default is true. */
+  readonly mask?: boolean | undefined
+  /** More values to mask. */
+  readonly secrets?: ReadonlyArray<string> | undefined
+  /** Takes out all prose, and keeps ids, kinds, names and numbers. */
+  readonly blankProse?: boolean | undefined
 }
 
 /** Keeps the runs and items that records alone do not tell. */
@@ -68,64 +80,76 @@ export const livePage = (): { html: string; contentSecurityPolicy: string } => (
   contentSecurityPolicy: policy("connect-src 'self'", "frame-ancestors 'none'"),
 })
 
-/** A file is for others to read, and the page shows none of these: the app's data, folders of this machine, and more. */
-const LEFT_OUT = Object.fromEntries(Object.keys(BLANK_PANEL).map((field) => [field, undefined]))
-
 /** With no "<" in it, no text can end the element or open a comment. */
 const dataOf = (id: string, data: unknown, attributes = "") =>
   `\n<script type="application/json" id="${id}"${attributes}>${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`
 
-function fileOf(
-  title: string,
-  children: ReadonlyArray<RecordedChild>,
-  overview: RecordedOverview,
-  mayLackSome: boolean,
-): string {
-  const shown = children.map((child) => ({ ...child, subagent: { ...child.subagent, ...LEFT_OUT } }))
+function fileOf(title: string, data: PageData, notes: ReadonlyArray<string>, mayLackSome: boolean): string {
+  const { children, ...lists } = data
+  const overview: RecordedOverview = { ...lists, notes }
   return documentOf(
     title,
     `\n<meta http-equiv="Content-Security-Policy" content="${policy()}">`,
-    dataOf(DATA_ID, shown, mayLackSome ? ` ${LACKING}` : "") + dataOf(OVERVIEW_ID, overview),
+    dataOf(DATA_ID, children, mayLackSome ? ` ${LACKING}` : "") + dataOf(OVERVIEW_ID, overview),
   )
+}
+
+function maskingNoteOf({ mask = true, blankProse }: PageFileOptions): string {
+  if (blankProse) return `Prose is blanked in this file${mask ? ", and secrets are masked" : ""}.`
+  return mask ? "Secrets are masked in this file, where they were recognised." : "Secrets are not masked in this file."
+}
+
+/** Why the items that were heard of a child may not be all that it said and did. */
+function gapOf(history: History<KeptEvent>, subagent: Subagent, items: ReadonlyArray<KeptEvent>): TranscriptGap | null {
+  if (!history.hasAllItems(subagent.id)) return items.length === 0 ? "not_kept" : "partly_kept"
+  if (subagent.cause === null) return "still_open"
+  const hasSpoken = items.some(({ item }) => item.kind === "text" && item.role === "assistant")
+  if (items.length === 0 || (subagent.result !== null && !hasSpoken)) return "partly_reported"
+  return subagent.inferred ? "end_not_seen" : null
 }
 
 /** Records what children do from now on, to write the timeline page as one file that needs no server. */
 export function recordPage(rollcall: Rollcall): PageRecorder {
-  const history = new History()
+  const history = new History<KeptEvent>()
   const warned = new Set<DiagnosticCode>()
+  const trips: Array<GuardTrip> = []
   const subscriptions = [
     subscribeSink(rollcall, history),
     rollcall.onItem((event) => history.addItem(event)),
+    rollcall.onTranscript((event) => {
+      if (event.item.kind === "plan" || event.item.kind === "reasoning") history.addItem(event)
+    }),
+    rollcall.onGuard((trip) => void (trips.push(trip) > KEPT_TRIPS && trips.shift())),
     rollcall.onDiagnostic(({ code }) => void warned.add(code)),
   ]
+  const overviewNow = () => ({ roots: rollcall.roots(), tasks: rollcall.tasks() })
+  let atClose: ReturnType<typeof overviewNow> | undefined
+
+  function everything(): PageData {
+    const children = history.children().map(({ subagent, runs }) => {
+      const { items, dropped } = history.items(subagent.id)
+      return { subagent, runs, items, dropped, gap: gapOf(history, subagent, items) }
+    })
+    return { children, trips, ...(atClose ?? overviewNow()) }
+  }
+
   return {
-    html({ title = TITLE, include = () => true } = {}) {
-      const all = history.children()
-      const children = all
-        .filter(({ subagent }) => include(subagent))
-        .map(({ subagent, runs }) => ({ subagent, runs, ...history.items(subagent.id) }))
-        .map((child) => ({
-          ...child,
-          gap:
-            child.dropped > 0
-              ? ("partly_kept" as const)
-              : child.subagent.cause === null
-                ? ("still_open" as const)
-                : null,
-        }))
-      const rootIds = new Set(children.map(({ subagent }) => subagent.rootId))
-      const roots = rollcall
-        .roots()
-        .flatMap((root) => (rootIds.has(root.id) ? { ...root, cwd: null, appData: null } : []))
-      const tasks = rollcall.tasks().flatMap((task) => (rootIds.has(task.rootId) ? { ...task, outputFile: null } : []))
-      const wasWarned = all.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild)
-      return fileOf(
-        title,
-        children,
-        { roots, tasks, trips: [], notes: [] },
-        wasWarned || rollcall.roots().some((root) => root.mayHaveUnseenChildren),
-      )
+    html(options = {}) {
+      const { title = TITLE, filteredBy } = options
+      const all = everything()
+      const { data: shown, lacksSome } = selected(all, options)
+      const { data, maskText } = cleaned(shown, all, options)
+      const filtered = filteredBy === undefined ? "Filtered" : `Filtered by ${maskText(filteredBy)}`
+      const notes = [
+        ...(lacksSome || filteredBy !== undefined ? [`${filtered}: the rest is not in this file or its totals.`] : []),
+        maskingNoteOf(options),
+      ]
+      const wasWarned = all.children.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild)
+      return fileOf(maskText(title), data, notes, wasWarned || all.roots.some((root) => root.mayHaveUnseenChildren))
     },
-    close: () => subscriptions.forEach((unsubscribe) => unsubscribe()),
+    close() {
+      atClose ??= overviewNow()
+      for (const unsubscribe of subscriptions) unsubscribe()
+    },
   }
 }

@@ -30,9 +30,13 @@ it("holds nothing of a child that is left out, or of what comes after close", ()
 it("holds neither the app's data nor a folder of this machine", () => {
   const { rollcall, page, signal } = recorded()
   rollcall.setAppData("kept", { ticket: "PRIVATE" })
-  signal([{ type: "describe", id: "kept", cwd: "/PRIVATE", outputFile: "/PRIVATE/out", name: "Shown" }])
-  expect(rollcall.get("kept").cwd).toBe("/PRIVATE")
-  expect(page.html().match(/PRIVATE|"name":"Shown"/g)).toEqual(['"name":"Shown"'])
+  signal([{ type: "describe", id: "kept", cwd: "/PRIVATE/shop", outputFile: "/PRIVATE/out", name: "Shown" }])
+  expect(rollcall.get("kept").cwd).toBe("/PRIVATE/shop")
+  for (const mask of [true, false])
+    expect(page.html({ mask }).match(/PRIVATE|"name":"Shown"|"cwd":"shop"/g)).toEqual([
+      '"name":"Shown"',
+      '"cwd":"shop"',
+    ])
 })
 
 it("lets a file connect nowhere, and a live page only to its own server", () => {

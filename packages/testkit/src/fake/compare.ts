@@ -1,7 +1,7 @@
 // Where a client's frame differs from the recorded one, and which differences do not count.
 
 import { type Fields, fieldsOf, isRecord } from "@agent-rollcall/core/adapter"
-import { fits } from "../record/placeholders.ts"
+import { fits } from "@agent-rollcall/node/internal/masking"
 
 export interface Difference {
   readonly path: string

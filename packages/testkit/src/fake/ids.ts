@@ -1,4 +1,4 @@
-import { isIdField, leavesOf, rewrite } from "../record/fields.ts"
+import { isIdField, leavesOf, rewrite } from "@agent-rollcall/node/internal/masking"
 import { type Difference, differences } from "./compare.ts"
 import { answeredIdOf, requestIdOf, type ScriptStep, withAnsweredId } from "./script.ts"
 

@@ -1,5 +1,5 @@
 import { closeSync, fstatSync, openSync, writeFileSync, writeSync } from "node:fs"
-import type { Gap, GappedLine } from "./placeholders.ts"
+import type { Gap, GappedLine } from "@agent-rollcall/node/internal/masking"
 
 export interface LineFile {
   readonly write: (line: GappedLine) => void

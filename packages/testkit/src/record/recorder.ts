@@ -1,13 +1,10 @@
 import type { Clock, Tap, TappedConnection, Traffic } from "@agent-rollcall/core"
 import { isRecord, messageOf } from "@agent-rollcall/core/adapter"
 import { parseObject, RECORDING_VERSION } from "@agent-rollcall/node/internal"
+import { blank, frameMasker, Gaps, Secrets, Streams } from "@agent-rollcall/node/internal/masking"
 import { homedir } from "node:os"
 import { getSystemErrorMap } from "node:util"
 import { openLineFile } from "./file.ts"
-import { blank, frameMasker } from "./mask.ts"
-import { Gaps } from "./placeholders.ts"
-import { Secrets } from "./secrets.ts"
-import { Streams } from "./streams.ts"
 
 /** The options of `createRecorder`. */
 export interface RecorderOptions {

@@ -2,7 +2,7 @@
 
 import { fieldsOf, parseJson } from "@agent-rollcall/core/adapter"
 import { isSecretName, lastKeyMark } from "@agent-rollcall/core/internal/secrets"
-import { isAgentPath, isIdField, isKindField, leavesOf, rewrite, type TextPlace } from "./fields.ts"
+import { isAgentPath, isIdField, isKindField, type Leaf, leavesOf, rewrite, type TextPlace } from "./fields.ts"
 import { BLANKED } from "./placeholders.ts"
 import type { Secrets } from "./secrets.ts"
 import { isStreamedText, type Streams } from "./streams.ts"
@@ -72,17 +72,26 @@ function nameOf(field: string, { holder, holderName, before }: TextPlace): strin
   return field === "value" && typeof name === "string" ? name : field
 }
 
+/** Notes a frame's ids, and the values of its secret fields. Returns its leaves. */
+export function learnFrom(secrets: Secrets, frame: unknown): ReadonlyArray<Leaf> {
+  const leaves = leavesOf(frame)
+  for (const [name, value] of leaves) if (typeof value === "string" && isIdField(name)) secrets.noteId(value)
+  for (const [name, value] of leaves) if (typeof value === "string" && isSecretName(name)) secrets.learn(value)
+  return leaves
+}
+
 /** For the frames of one connection, in their order. */
-export function frameMasker(secrets: Secrets, streams: Streams): (frame: unknown) => unknown {
+export function frameMasker(
+  secrets: Secrets,
+  streams: Pick<Streams, "see">,
+  mayBeCut: (field: string) => boolean = isStreamedText,
+): (frame: unknown) => unknown {
   const maskLine = lineMasker(secrets)
 
   return (frame) => {
     // A line that is no JSON may be torn anywhere.
     if (typeof frame === "string") return maskLine(frame, "") ?? secrets.maskCut(frame)
-    const leaves = leavesOf(frame)
-    for (const [name, value] of leaves) if (typeof value === "string" && isIdField(name)) secrets.noteId(value)
-    for (const [name, value] of leaves) if (typeof value === "string" && isSecretName(name)) secrets.learn(value)
-    const maskPiece = streams.see(leaves)
+    const maskPiece = streams.see(learnFrom(secrets, frame))
     const maskInList = lineMasker(secrets)
     return rewrite(frame, {
       name: (name) => (/^[a-z_]+$/i.test(name) && name.length < LONG_NAME ? name : secrets.mask(name)),
@@ -90,7 +99,7 @@ export function frameMasker(secrets: Secrets, streams: Streams): (frame: unknown
         if (text !== "" && isSecretName(nameOf(field, place))) return secrets.placeholderFor(text)
         if (isKindField(field) && WORD.test(text)) return text
         if (isIdField(field) || isAgentPath(field)) return secrets.maskId(text)
-        if (!isStreamedText(field)) return maskInList(text, field) ?? secrets.mask(text)
+        if (!mayBeCut(field)) return maskInList(text, field) ?? secrets.mask(text)
         return maskPiece?.(field, text) ?? maskInList(text, field) ?? secrets.maskCut(text)
       },
     })
@@ -107,6 +116,9 @@ const FILE_NAME = /^file_?name$/i
 const FIELD_NAME = /^[\w$:[\]-]{1,100}$/
 /** Its fields are named after models, such as `vendor/model-3.5`, or in ACP's `_meta` after vendors' addresses. */
 const BY_TOKEN = /^(?:model_?(?:usage|metrics)|_meta)$/i
+
+/** One word, such as a name or an id, which is no prose. */
+export const isToken = (text: string): boolean => TOKEN.test(text)
 
 /** These names are too common to tell by themselves. Undefined for any other. */
 function isStructureThere(text: string, field: string, { holder, holderName }: TextPlace): boolean | undefined {
@@ -135,7 +147,7 @@ function isStructureThere(text: string, field: string, { holder, holderName }: T
 
 function isStructure(text: string, field: string, place: TextPlace): boolean {
   if (text === "" || UUID_OR_TIME.test(text) || isIdField(field) || isAgentPath(field)) return true
-  if (!TOKEN.test(text)) return false
+  if (!isToken(text)) return false
   return (
     isStructureThere(text, field, place) ?? (isKindField(field) || (STRUCTURE.test(field) && !FILE_NAME.test(field)))
   )
