@@ -1,10 +1,10 @@
 import { type Adapter, createRollcall, type Item, type RollcallOptions } from "@agent-rollcall/core"
-import type { Signal } from "@agent-rollcall/core/adapter"
+import type { Control, Signal } from "@agent-rollcall/core/adapter"
 
 type Details = Omit<Extract<Signal, { type: "register" }>, "type" | "id" | "parentId">
 
 /** A Rollcall whose children do as they are told. Each stops when asked, except one whose id begins with "deaf". */
-export function createStage(options?: RollcallOptions) {
+export function createStage(options?: RollcallOptions, control: Partial<Control> = {}) {
   const adapter: Adapter = {
     name: "staged",
     detect: () => false,
@@ -14,6 +14,7 @@ export function createStage(options?: RollcallOptions) {
         if (id.startsWith("deaf")) throw new Error("It does not listen.")
         signal([{ type: "report", id, status: "interrupted" }])
       },
+      ...control,
     }),
   }
   const rollcall = createRollcall(options)
@@ -22,6 +23,7 @@ export function createStage(options?: RollcallOptions) {
   signal({ type: "root", id: "root" })
   return {
     rollcall,
+    connection,
     signal,
     spawn: (id: string, parentId = "root", details: Details = {}) =>
       signal(

@@ -23,11 +23,12 @@ import { Transcript } from "./transcript.tsx"
 /** A record tells of streamed text only every 15 seconds, so a shorter silence may be none. */
 const SILENT_MS = 30_000
 
-function Spend({ subagent }: { subagent: Subagent }) {
+function Spend({ subagent, isHostGone }: { subagent: Subagent; isHostGone: boolean }) {
   const { usage, contextTokens, contextWindow, steps, unpricedModels } = subagent
   const tokens = (count = 0) => (usage.complete ? "" : "≥") + count.toLocaleString("en")
   const ifSome = (count = 0) => (count > 0 ? tokens(count) : null)
   const cost = costOfChild(subagent)
+  const gap = isHostGone && usage.incompleteReason === "still_open" ? "end_not_seen" : usage.incompleteReason
   const room = contextWindow === null ? "" : ` of ${contextWindow.toLocaleString("en")}`
   return (
     <Section title="Spend">
@@ -44,7 +45,7 @@ function Spend({ subagent }: { subagent: Subagent }) {
           "Context size": contextTokens === null ? null : contextTokens.toLocaleString("en") + room,
         }}
       />
-      {usage.incompleteReason && <p class="note">A lower bound: {WHY_A_LOWER_BOUND[usage.incompleteReason]}.</p>}
+      {gap && <p class="note">A lower bound: {WHY_A_LOWER_BOUND[gap]}.</p>}
     </Section>
   )
 }
@@ -143,7 +144,7 @@ function ChildDetails({ client, state, subagent, subtree, tasks, trips, scale, s
       <Transcript client={client} state={state} subagent={subagent} />
       <MessageBox client={client} subagent={subagent} isLive={isLive} />
       <RunList subagent={subagent} bars={client.runs(id)} scale={scale} goneAt={goneAt} />
-      <Spend subagent={subagent} />
+      <Spend subagent={subagent} isHostGone={goneAt !== null} />
       <Section title="About">
         <Facts
           facts={{
