@@ -1,5 +1,7 @@
-import { manualClock } from "@agent-rollcall/core"
+import { readFileSync } from "node:fs"
+import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { recordPage } from "@agent-rollcall/feed"
+import { pi } from "@agent-rollcall/pi-adapter"
 import { expect, it } from "vitest"
 import { details, expectChildren, expectDetails, open, row, saved, serve, useBrowser } from "./support/page.ts"
 import { createStage } from "./support/stage.ts"
@@ -62,6 +64,7 @@ it("shows each run's own end, live and in a saved page, and counts those that it
         expect.stringMatching(/completed.*It finished its work\.First answer\.$/),
         expect.stringMatching(/interrupted.*It was stopped on request\.$/),
       ])
+    await expectDetails(page).toContain("Run 1 failed: Out of disk.")
     await row(page, "often").click()
     await expectDetails(page).toMatch(/Not shown: 30 earlier runs.*Run 31 .*Not shown: 3 earlier waits.*Time13\.0s/)
   }
@@ -182,4 +185,24 @@ it("says that a child's host is gone, and what to do", async () => {
   await row(page, "alpha").click()
   await expectDetails(page).toMatch(/Its host is gone.*rollcall recover --db.*Run 1 host gone 4\.0s.*Time4\.0s/)
   expect(await details(page).textContent()).not.toMatch(/running|silent|still at work/)
+})
+
+it("does not say that nothing works where some may be out of sight", async () => {
+  const rollcall = createRollcall()
+  const connection = rollcall.attach(pi)
+  const recording = readFileSync(new URL("../../recordings/pi/sigkill.jsonl", import.meta.url), "utf8")
+  for (const frame of recording.trim().split("\n")) connection.push(frame)
+  connection.end("process_exited")
+  const page = await open((await serve({ rollcall })).url)
+  await page.locator(".child").first().click()
+  await expectDetails(page).toContain("process exited before it had finished. Pi's subagents outlive it")
+
+  const stage = createStage()
+  stage.spawn("alpha")
+  stage.complete("alpha")
+  const roots = () => stage.rollcall.roots().map((root) => ({ ...root, mayHaveUnseenChildren: true }))
+  const other = await open((await serve({ rollcall: { ...stage.rollcall, roots } })).url)
+  await selectRoot(other)
+  await expectDetails(other).toContain("There may be subagents that the agent has not reported.")
+  expect(await details(other).textContent()).not.toContain("Nothing in it is at work")
 })

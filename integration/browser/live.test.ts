@@ -77,14 +77,14 @@ it("shows why a Stop failed", async () => {
   await expectDetails(page).toMatch(/Stop failed: \w/)
 })
 
-it("says what to do while the server is away, and when it has another token", async () => {
+it("keeps its tree when the server has ended, and says what to do when the next has another token", async () => {
   const stage = createStage()
   stage.spawn("alpha")
   const first = await serve(stage)
   const page = await open(first.url)
   await expectConnection(page).toBe("Live")
   await first.close()
-  await expectConnection(page).toBe("Reconnecting")
+  await expectConnection(page).toBe("Ended")
   await expectChildren(page).toEqual(["alpha running"])
   await serve(stage, { port: first.port })
   await expectConnection(page).toBe("Refused")

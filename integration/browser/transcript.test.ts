@@ -173,7 +173,7 @@ it.each([
   )
   await messageBox(page).fill("Hello.")
   await messageBox(page).press("Enter")
-  await expectAsText(9)
+  await expectAsText(10)
 
   stage.signal({ type: "describe", id: "root", title: text, cwd: text }, { type: "run", id: "root", run: { key: "1" } })
   stage.signal({ type: "report", id: "root", status: "failed", error: text, result: text })

@@ -168,7 +168,7 @@ export function App({ client, mayLackSome, notes }: AppProps) {
               </div>
             )}
             {selected && (isCovered || !isNarrow) ? (
-              <Details {...{ client, state, entries, stops }} entry={selected} scale={scaleFor(selected.root)} />
+              <Details {...{ client, state, entries, stops, now }} entry={selected} scale={scaleFor(selected.root)} />
             ) : (
               <p>Select a subagent to see what it did, and why it ended.</p>
             )}

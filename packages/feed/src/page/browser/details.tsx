@@ -1,17 +1,9 @@
-import { type GuardTrip, isOpen, type Subagent, type Task } from "@agent-rollcall/core"
+import { isOpen, type Subagent } from "@agent-rollcall/core"
 import type { PanelClient, PanelState } from "../../client/api.ts"
-import {
-  costOfChild,
-  formatCost,
-  formatDuration,
-  nameOf,
-  timeOf,
-  WAITS,
-  WHY_A_LOWER_BOUND,
-  whyItEnded,
-} from "../../display.ts"
+import { costOfChild, formatCost, formatDuration, nameOf, WAITS, WHY_A_LOWER_BOUND, whyItEnded } from "../../display.ts"
 import { type OutlineEntry, subtreeOf } from "../outline.ts"
 import type { Scale } from "../scale.ts"
+import { durationOf, earlierFailuresOf, quietMsOf } from "../standing.ts"
 import { MessageBox } from "./message.tsx"
 import { dateOf, HostGone, HostGoneNotice, nameOfTask, type Setting, Tasks, Trips } from "./notices.tsx"
 import { Badge, Facts, lineOf, LongText, Section } from "./parts.tsx"
@@ -19,9 +11,6 @@ import { RootDetails } from "./root-details.tsx"
 import { RunList } from "./run-list.tsx"
 import { Stop, type Stops } from "./stop.tsx"
 import { Transcript } from "./transcript.tsx"
-
-/** A record tells of streamed text only every 15 seconds, so a shorter silence may be none. */
-const SILENT_MS = 30_000
 
 function Spend({ subagent, isHostGone }: { subagent: Subagent; isHostGone: boolean }) {
   const { usage, contextTokens, contextWindow, steps, unpricedModels } = subagent
@@ -58,8 +47,8 @@ function doubtOf({ cause, provider, can }: Subagent, isLive: boolean): string | 
   return isCutOff && provider === "pi" ? "Pi's subagents outlive it, so this one may have worked on." : null
 }
 
-function Standing({ subagent, now, setting }: { subagent: Subagent; now: number | null; setting: Setting }) {
-  const { status, waitingOn, activity, summary, stoppedBy, lastActivityAt, runStartedAt } = subagent
+function Standing({ subagent, quietMs, setting }: { subagent: Subagent; quietMs: number | null; setting: Setting }) {
+  const { status, waitingOn, activity, summary, stoppedBy } = subagent
   const { isLive, goneAt } = setting
   if (!isOpen(status)) {
     return (
@@ -76,8 +65,6 @@ function Standing({ subagent, now, setting }: { subagent: Subagent; now: number 
       </>
     )
   }
-  const heardAt = Math.max(lastActivityAt ?? 0, runStartedAt ?? 0)
-  const silentMs = isLive && status === "running" && now !== null && heardAt > 0 ? now - heardAt : 0
   return (
     <>
       <p class="why">
@@ -90,29 +77,21 @@ function Standing({ subagent, now, setting }: { subagent: Subagent; now: number 
           <bdi>{lineOf(summary)}</bdi>
         </p>
       )}
-      {silentMs >= SILENT_MS && <p class="notice">It has been silent for {formatDuration(silentMs)}.</p>}
+      {isLive && quietMs !== null && <p class="notice">It has been silent for {formatDuration(quietMs)}.</p>}
     </>
   )
 }
 
-interface ChildProps extends Pick<DetailsProps, "client" | "state" | "scale"> {
-  readonly subagent: Subagent
-  /** It and its descendants. */
-  readonly subtree: ReadonlyArray<Subagent>
-  /** These two are those of its whole root. */
-  readonly tasks: ReadonlyArray<Task>
-  readonly trips: ReadonlyArray<GuardTrip>
-  readonly setting: Setting
-}
-
-function ChildDetails({ client, state, subagent, subtree, tasks, trips, scale, setting }: ChildProps) {
+function ChildDetails(props: DetailsProps & { readonly subagent: Subagent; readonly setting: Setting }) {
+  const { client, state, entries, entry, subagent, scale, now, setting } = props
   const { id, cause, can } = subagent
+  const { tasks, trips } = entry.root
   const { isLive, goneAt, stops, nameOfId } = setting
-  // The axis knows the present, which stands still while the server is away.
-  const now = goneAt ?? scale.duration({ from: { seq: 0, at: 0 }, to: null })
-  const time = timeOf(subagent, now)
+  const bars = client.runs(id)
+  const time = durationOf(entry, now)
+  const failure = earlierFailuresOf(subagent, bars).at(-1)
   const owners = new Set(tasks.flatMap((task) => (task.can.stop ? task.ownerId : [])))
-  const isPossible = isLive && subtree.some((each) => each.can.stop || owners.has(each.id))
+  const isPossible = isLive && subtreeOf(entries, entry).some((each) => each.can.stop || owners.has(each.id))
   const text = (title: string, field: "prompt" | "result" | "error") =>
     subagent[field] !== null && (
       <Section title={title}>
@@ -126,7 +105,13 @@ function ChildDetails({ client, state, subagent, subtree, tasks, trips, scale, s
       <h2>
         <bdi>{lineOf(nameOf(subagent))}</bdi>
       </h2>
-      <Standing subagent={subagent} now={now} setting={setting} />
+      <Standing subagent={subagent} quietMs={quietMsOf(entry, bars, now)} setting={setting} />
+      {failure && (
+        <p class="notice">
+          Run {failure.run} failed{failure.error ? ": " : "."}
+          <bdi>{lineOf(failure.error ?? "")}</bdi>
+        </p>
+      )}
       <Stop
         {...{ id, stops, nameOfId, isPossible }}
         label={can.stop || !isPossible ? ownLabel : "Stop what it started"}
@@ -143,7 +128,7 @@ function ChildDetails({ client, state, subagent, subtree, tasks, trips, scale, s
       <Tasks tasks={tasks.filter(({ ownerId }) => ownerId === id)} ownerId={id} setting={setting} />
       <Transcript client={client} state={state} subagent={subagent} />
       <MessageBox client={client} subagent={subagent} isLive={isLive} />
-      <RunList subagent={subagent} bars={client.runs(id)} scale={scale} goneAt={goneAt} />
+      <RunList subagent={subagent} bars={bars} scale={scale} isHostGone={goneAt !== null} />
       <Spend subagent={subagent} isHostGone={goneAt !== null} />
       <Section title="About">
         <Facts
@@ -174,14 +159,13 @@ interface DetailsProps {
   readonly entry: OutlineEntry
   readonly scale: Scale
   readonly stops: Stops
+  readonly now: number | null
 }
 
-export function Details({ client, state, entries, entry, scale, stops }: DetailsProps) {
+export function Details(props: DetailsProps) {
+  const { state, entry, stops } = props
   const { root, subagent } = entry
-  const isOfRoot = ({ rootId }: { rootId: string }) => rootId === root.id
-  const tasks = state.tasks?.filter(isOfRoot) ?? []
-  const trips = state.trips?.filter(isOfRoot) ?? []
-  const goneAt = state.hostless.find(isOfRoot)?.lastSeenAt ?? null
+  const { tasks, goneAt } = root
   const nameOfId = (wanted: string) => {
     if (wanted === root.id) return "The root"
     const child = root.subagents.find(({ id }) => id === wanted)
@@ -189,10 +173,6 @@ export function Details({ client, state, entries, entry, scale, stops }: Details
     return child ? nameOf(child) : task ? nameOfTask(task) : wanted
   }
   const setting = { isLive: state.status === "live" && !state.hasEnded && goneAt === null, goneAt, stops, nameOfId }
-  if (subagent) {
-    const subtree = subtreeOf(entries, entry)
-    return <ChildDetails {...{ client, state, subagent, subtree, tasks, trips, scale, setting }} />
-  }
-  const record = state.roots?.find(({ id }) => id === root.id)
-  return <RootDetails {...{ root, record, tasks, trips, setting }} canStop={state.canStop} />
+  if (subagent) return <ChildDetails {...props} subagent={subagent} setting={setting} />
+  return <RootDetails root={root} setting={setting} canStop={state.canStop} />
 }

@@ -1,4 +1,4 @@
-import { type GuardTrip, isOpen, type RootRecord, type Spending, type Subagent, type Task } from "@agent-rollcall/core"
+import { isOpen, type RootRecord, type Spending, type Subagent, type Task } from "@agent-rollcall/core"
 import { costOfAll, costOfTree, formatCost, formatSpent, formatTokens, UNSEEN, whyItEnded } from "../../display.ts"
 import { type OutlineRoot, totalsOf } from "../outline.ts"
 import { dateOf, HostGone, HostGoneNotice, type Setting, Tasks, Trips } from "./notices.tsx"
@@ -23,7 +23,7 @@ function Standing({ record: { state, turn, mayHaveUnseenChildren }, isLive }: { 
       {(state !== "idle" || (isKnownIdle && isLive)) && <p class="why">{STATES[state]}</p>}
       {hasEnded && (
         <p class="why">
-          Last turn: <Badge status={turn.status} inferred={false} /> {whyItEnded(turn)}
+          Last turn: <Badge status={turn.status} inferred={turn.cause !== "reported"} /> {whyItEnded(turn)}
         </p>
       )}
     </>
@@ -33,7 +33,7 @@ function Standing({ record: { state, turn, mayHaveUnseenChildren }, isLive }: { 
 /** Whether a Stop would ask it: it is open, or did not confirm an earlier one. */
 const isStoppable = ({ status, can }: Subagent | Task) => isOpen(status) || can.stop
 
-function questionOf(record: RootRecord | undefined, subagents: ReadonlyArray<Subagent>, tasks: ReadonlyArray<Task>) {
+function questionOf(record: RootRecord | null, subagents: ReadonlyArray<Subagent>, tasks: ReadonlyArray<Task>) {
   const working = subagents.filter(isStoppable)
   // The server decides whether a Stop reaches those that the app started.
   const ofApp = new Set<string | null>()
@@ -58,7 +58,7 @@ function questionOf(record: RootRecord | undefined, subagents: ReadonlyArray<Sub
 const spendOf = (spending: Spending) =>
   [`${formatSpent(spending.usage)} tokens`, formatCost(costOfTree(spending))].filter(Boolean).join(" · ")
 
-function Spend({ record, subagents }: { record: RootRecord | undefined; subagents: ReadonlyArray<Subagent> }) {
+function Spend({ record, subagents }: { record: RootRecord | null; subagents: ReadonlyArray<Subagent> }) {
   const lacksSome = record?.mayHaveUnseenChildren === true
   const count = subagents.reduce(
     (sum, { usage }) => sum + usage.inputTokens + usage.outputTokens + (usage.unsplitTokens ?? 0),
@@ -82,23 +82,14 @@ function Spend({ record, subagents }: { record: RootRecord | undefined; subagent
   )
 }
 
-interface RootProps {
-  readonly root: OutlineRoot
-  readonly record: RootRecord | undefined
-  readonly tasks: ReadonlyArray<Task>
-  readonly trips: ReadonlyArray<GuardTrip>
-  readonly canStop: boolean
-  readonly setting: Setting
-}
-
-export function RootDetails({ root, record, tasks, trips, canStop, setting }: RootProps) {
-  const { id, provider, subagents } = root
+export function RootDetails({ root, canStop, setting }: { root: OutlineRoot; canStop: boolean; setting: Setting }) {
+  const { id, provider, subagents, record, tasks, trips } = root
   const { isLive, goneAt, stops, nameOfId } = setting
   const { count, statuses } = totalsOf(subagents)
   const title = record?.title?.trim() || `${provider} root`
   const isLong = title.length > HEADING_LENGTH || title.includes("\n")
   const turn = record?.turn
-  const works = (record !== undefined && record.state !== "idle") || [...subagents, ...tasks].some(isStoppable)
+  const works = (record !== null && record.state !== "idle") || [...subagents, ...tasks].some(isStoppable)
   const mayAskAgain = turn?.cause === "stop_unconfirmed"
   return (
     <>
@@ -153,7 +144,7 @@ export function RootDetails({ root, record, tasks, trips, canStop, setting }: Ro
         <Facts
           facts={{
             Folder: record?.cwd ?? null,
-            Started: dateOf(record?.startedAt ?? subagents[0]?.startedAt),
+            Started: dateOf(root.startedAt),
             "Last active": dateOf(record?.lastActivityAt),
             Provider: provider,
             Model: record?.model ?? null,

@@ -32,18 +32,15 @@ interface RunListProps {
   readonly subagent: Subagent
   readonly bars: ReadonlyArray<Run>
   readonly scale: Scale
-  /** Set if its host is gone: when that was last seen. */
-  readonly goneAt: number | null
+  readonly isHostGone: boolean
 }
 
-export function RunList({ subagent, bars, scale, goneAt }: RunListProps) {
+export function RunList({ subagent, bars, scale, isHostGone }: RunListProps) {
   const runs = runsOf(subagent, bars)
   const omitted = (runs[0]?.run ?? 1) - 1
-  const lengthOf = ({ from, to }: Pick<Run, "from" | "to">) =>
-    scale.duration({ from, to: to ?? (goneAt === null ? null : { seq: from.seq, at: goneAt }) })
   const timeOfRun = ({ startedAt, endedAt, bar }: Told) => {
     const from = startedAt ? { seq: 0, at: startedAt } : bar?.from
-    return startedAt && endedAt ? endedAt - startedAt : from && bar ? lengthOf({ from, to: bar.to }) : null
+    return startedAt && endedAt ? endedAt - startedAt : from && bar ? scale.duration({ from, to: bar.to }) : null
   }
   return (
     <Section title="Runs">
@@ -55,7 +52,7 @@ export function RunList({ subagent, bars, scale, goneAt }: RunListProps) {
           return (
             <li key={run}>
               Run {run}{" "}
-              {isOpen(status) && goneAt !== null ? (
+              {isOpen(status) && isHostGone ? (
                 <HostGone />
               ) : (
                 <Badge
@@ -70,7 +67,7 @@ export function RunList({ subagent, bars, scale, goneAt }: RunListProps) {
               {bar?.earlierWaits && <p class="note">Not shown: {counted(bar.earlierWaits, "earlier wait")}.</p>}
               {bar?.waits.map((wait) => (
                 <p class="note">
-                  Wait: {WAITS[wait.reason]} {shown(lengthOf(wait))}
+                  Wait: {WAITS[wait.reason]} {shown(scale.duration(wait))}
                 </p>
               ))}
             </li>

@@ -34,12 +34,18 @@ interface StopProps {
   readonly nameOfId: (id: string) => string
 }
 
-function Outcome({ state, nameOfId }: Pick<StopProps, "nameOfId"> & { state: StopState | undefined }) {
+function Outcome({
+  state,
+  nameOfId,
+  isPossible,
+}: Pick<StopProps, "nameOfId" | "isPossible"> & { state: StopState | undefined }) {
   if (state === undefined) return null
   if (state === "asking") return <p>Stopping…</p>
   if ("error" in state) return <p class="failed">Stop failed: {lineOf(state.error)}</p>
   const { confirmed, unconfirmed } = state
   if (unconfirmed.length === 0) {
+    // Something is at work again, or the Stop did not reach it.
+    if (isPossible) return <p class="note">{confirmed.length} confirmed the last Stop.</p>
     if (state.mayHaveUnseenChildren) return <p>{`Stopped: ${confirmed.length} confirmed. ${UNSEEN}`}</p>
     return <p>{confirmed.length === 0 ? "Nothing was still at work." : `Stopped: ${confirmed.length} confirmed.`}</p>
   }
@@ -110,7 +116,7 @@ export function Stop({ id, stops: [stops, stop], label, name, isPossible, questi
       </button>
       {isAsking && question !== undefined && <Question text={question} onAnswer={onAnswer} />}
       <div role="status">
-        <Outcome state={state} nameOfId={nameOfId} />
+        <Outcome {...{ state, nameOfId, isPossible }} />
       </div>
     </div>
   )
