@@ -4,6 +4,7 @@ import { writeFileSync } from "node:fs"
 import { createInterface } from "node:readline"
 import { fileURLToPath, pathToFileURL } from "node:url"
 import { codexV2 } from "@agent-rollcall/codex-adapter/testing"
+import { formatDuration } from "@agent-rollcall/feed/internal/display"
 import { scenario } from "@agent-rollcall/testkit"
 import { expect, it, onTestFinished } from "vitest"
 import { expectChildren, expectConnection, expectDetails, expectFocused } from "./support/page.ts"
@@ -81,4 +82,15 @@ it("says in a saved page that subagents may be missing, when a spawn gave no chi
   const quiet = await textOf(frames.slice(0, 1))
   expect(quiet).toContain("No subagents were recorded.")
   expect(quiet).not.toContain("may be missing")
+})
+
+it("gives a child with a follow-up the same time on the page as in the tree", async () => {
+  const [file, session] = [temporaryFile("page.html"), pathOf("recordings/saved/codex/v2-followup")]
+  const tree = String(rollcall("replay", session, "--html", file))
+  const [{ earlierRuns, runStartedAt, endedAt }] = JSON.parse(String(rollcall("replay", session, "--json"))).subagents
+  const time = formatDuration(earlierRuns[0].endedAt - earlierRuns[0].startedAt + endedAt - runStartedAt)
+  expect(time).not.toBe(formatDuration(endedAt - earlierRuns[0].startedAt))
+  expect(tree).toMatch(new RegExp(`alpha +completed +${time} `))
+  const page = await open(pathToFileURL(file).href)
+  await expect.poll(() => row(page, "alpha").locator(".time").textContent()).toBe(time)
 })

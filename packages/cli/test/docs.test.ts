@@ -1,8 +1,14 @@
 import { expect, test } from "vitest"
 import { read, rollcall } from "./support.ts"
 
-const examples = [...read("docs/cli.md").matchAll(/```console\n\$ rollcall (.*)\n([^]*?)```/g)]
+const examples = ["docs/cli.md", "docs/spend.md"].flatMap((page) =>
+  Array.from(read(page).matchAll(/```console\n\$ ((?:\w+=\S+ )*)rollcall (.*)\n([^]*?)```/g), (match) => {
+    const [, variables, command, output] = match
+    return { page, variables, command, output }
+  }),
+)
 
-test.each(examples.map(([, command, output]) => [command, output]))("docs/cli.md: %s", async (command, output) => {
-  expect(await rollcall(command.split(" "))).toEqual({ code: 0, stdout: output, stderr: "" })
+test.each(examples)("$page: $command", async ({ variables, command, output }) => {
+  const env = { HOME: "/absent", ...Object.fromEntries(variables.match(/\S+/g)?.map((pair) => pair.split("=")) ?? []) }
+  expect(await rollcall(command.split(" "), { env })).toEqual({ code: 0, stdout: output, stderr: "" })
 })

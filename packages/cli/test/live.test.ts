@@ -14,6 +14,8 @@ const child = (id, status, parentId = null) => {
     error: null,
     costUsd: null,
     estimatedCostUsd: null,
+    unpricedModels: [],
+    earlierRuns: [],
   }
   return { ...blanks, id, status, parentId, usage, provider: "fake", rootId: "root", run: 1 }
 }

@@ -51,6 +51,11 @@ test("prints plain lines, stays until the tree has settled, then gives the answe
   expect(await run(["background"]).ended).toEqual({ code: 0, stdout, stderr: "" })
 })
 
+test("with --sort, a pipe gets the sorted tree before the answer", async () => {
+  const { stdout } = await run(["background", "--sort", "time", "--flat"]).ended
+  expect(stdout).toMatch(/Found it\.\n\nbackground\nclaude .*\n✓ scout +completed .* tok [^]*\n\nThe answer\./)
+})
+
 test("--json and --events keep stdout for JSON", async () => {
   const [json, events] = await Promise.all(["--json", "--events"].map((flag) => run(["background", flag]).ended))
   expect(JSON.parse(json.stdout)).toEqual({
@@ -141,6 +146,7 @@ test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s is Stop", async (signal) => {
   child.kill(signal)
   const { code, stdout, stderr } = await ended
   expect([code, linesOf(stdout).at(-1), stderr]).toEqual([130, "Stopped. Confirmed by claude (the root), a, b.", ""])
+  expect(stdout).toMatch(/b  interrupted  stopped on request\n/)
 })
 
 test("Stop names who did not confirm, and --json still gives the final state", async () => {

@@ -163,3 +163,22 @@ test("a closed pipe leaves neither the store nor the page unfinished", async () 
   expect(await records("show")).toHaveLength(5)
   expect(readFileSync(page, "utf8")).toContain("Report from c.")
 })
+
+test("show says that an open child's host is gone, until a recovery", async () => {
+  const { file, output } = scratch()
+  await output("replay", file(OPEN), "--keep-open")
+  const shown = await output("show")
+  expect(shown).toMatch(/^codex root {2}host gone[^]* b .* its host is gone\n[^]*rollcall recover --db DB/)
+  expect(shown.match(/its host is gone/g)).toHaveLength(1)
+  await output("recover")
+  expect(await output("show")).not.toMatch(/host gone|rollcall recover/)
+})
+
+test("show sorts as replay does, and selects by an earlier run", async () => {
+  const { records } = scratch()
+  const ranked = await records("replay", PARALLEL, "recordings/saved/codex/v1-fail-then-followup", "--sort", "cost")
+  expect(ranked.slice(0, 3).map(({ name }) => name)).toEqual(["Job c", "Job b", "Job a"])
+  expect(await records("show", "--sort", "cost")).toEqual(ranked)
+  expect(await records("show", "--status", "failed")).toEqual([])
+  expect(await records("show", "--status", "failed", "--any-run")).toEqual(ranked.slice(3))
+})
