@@ -4,6 +4,7 @@ import { type Fields, fieldsOf, type Memory, type Signal, textOf } from "@agent-
 import { type Context, type Dialect, keyOf, listAt, type Memories, rootOf, setMember } from "./context.ts"
 
 const DIALECT = "dialect"
+const FINDS_CHILDREN = "findsChildren"
 const ANNOUNCES = "announcesChildren"
 const WAS_NOT_OFFERED = "wasNotOffered"
 const DOUBTED_ROOTS = "doubtedRoots"
@@ -40,7 +41,7 @@ function showsAnnouncing(frame: Fields, local: Memory): boolean {
   return isAble && local.get(WAS_NOT_OFFERED) === undefined
 }
 
-const isKnown = (local: Memory): boolean => (local.get(DIALECT) ?? local.get(ANNOUNCES)) !== undefined
+const isKnown = (local: Memory): boolean => (local.get(FINDS_CHILDREN) ?? local.get(ANNOUNCES)) !== undefined
 
 export function doubt({ shared, id }: Context): Array<Signal> {
   if (shared.get(keyOf("hides", id)) === undefined) shared.set(keyOf("hides", id), "perhaps")
@@ -59,8 +60,9 @@ export function learnFrom(frame: Fields, memories: Memories, dialects: ReadonlyA
   const { local } = memories
   const dialect = local.get(DIALECT) === undefined ? dialects.find(({ detect }) => detect(frame)) : undefined
   if (dialect !== undefined) local.set(DIALECT, dialect.name)
+  if (dialect?.childIn !== undefined) local.set(FINDS_CHILDREN, "")
   if (!announcesChildren(memories) && showsAnnouncing(frame, local)) local.set(ANNOUNCES, "")
-  else if (dialect === undefined) return []
+  else if (dialect?.childIn === undefined) return []
   const doubted = listAt(local, DOUBTED_ROOTS)
   local.delete(DOUBTED_ROOTS)
   return doubted.flatMap((id) => trust({ ...memories, id }))

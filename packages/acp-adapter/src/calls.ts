@@ -47,7 +47,8 @@ export function onCall(update: Fields, caller: Context): Array<Signal> {
   if (dialect === undefined || id === undefined || update.sessionUpdate === "tool_call_content_chunk") return []
   if (CALL_ENDS.has(update.status)) local.delete(callerKey(caller, id))
   else local.set(callerKey(caller, id), caller.id)
-  const stage = stageOf(childOfCall(caller, id))
+  // Where children are sessions, a child with a call's id is another agent's.
+  const stage = dialect.childrenAreSessions ? undefined : stageOf(childOfCall(caller, id))
   if (stage === undefined && announcesChildren(caller)) return []
   const call: AcpCall = {
     id,

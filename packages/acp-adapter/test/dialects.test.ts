@@ -395,3 +395,19 @@ describe("a dialect of the app's", () => {
     expect(() => acpWith([{ name: "acme" } as never])).toThrow("needs a `name` and a `detect` function")
   })
 })
+
+test("a dialect that finds no children vouches for none", () => {
+  const blind = { name: "blind", detect: () => true }
+  const { rollcall } = setUp(framesOf("gemini-load"), { adapter: acpWith([blind]) })
+  expect(rollcall.roots()).toMatchObject([{ mayHaveUnseenChildren: true }])
+})
+
+test("a failed call of Grok's leaves alone another agent's child that has the call's id", () => {
+  const { rollcall, connection } = setUp(before(framesOf("copilot-cancel"), "stopReason"))
+  connection.end()
+  const others = rollcall.list()
+  expect(others.map(({ id }) => id)).toContain("call_b")
+  const grok = rollcall.attach(acp)
+  for (const frame of framesOf("grok-load")) grok.push(frame)
+  expect(rollcall.list().slice(0, others.length)).toEqual(others)
+})
