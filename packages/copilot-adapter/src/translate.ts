@@ -47,7 +47,10 @@ function readResume(opened: Wire.Opened, scene: Scene): Array<Signal> {
   const isNew = threadOf(scene, id).run === undefined
   const signals = [readOpened(opened, scene)]
   if (isNew) signals.push({ type: "gap", id, reason: "partly_reported" })
-  if (opened.alreadyInUse || opened.sessionWasActive) return signals
+  if (opened.alreadyInUse || opened.sessionWasActive) {
+    // Children that began before this may still be at work, and are not announced again.
+    return isNew ? [...signals, { type: "describe", id, hidesChildren: true }] : signals
+  }
   const run = runAt(scene)
   if (run !== undefined && run.endedAt === undefined) signals.push({ type: "hint", id, run: keyOf(run), ...LOST })
   return [...signals, ...loseDescendants(scene, LOST), ...endAttachedShells(scene, LOST)]

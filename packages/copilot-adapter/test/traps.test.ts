@@ -58,6 +58,15 @@ describe("runs", () => {
     expect(problems).toEqual([])
   })
 
+  test.each([
+    [{ sessionWasActive: true }, true],
+    [{ sessionWasActive: false }, undefined],
+  ])("a first sight of a session by a resume with %j doubts its list: %s", (data, doubt) => {
+    const { rollcall, push } = attached()
+    push(event("session.resume", ROOT, data))
+    expect(rollcall.root(ROOT)?.mayHaveUnseenChildren).toBe(doubt)
+  })
+
   test("a resume loses the children that the last process left open, and none of its own", () => {
     const { rollcall, push, clock } = attached()
     push(prompt(ROOT, "r1"), spawn("old"), prompt("old", "i1"))

@@ -10,6 +10,7 @@ import { forget, rootUnder } from "./projection/membership.ts"
 import { settled } from "./projection/publish.ts"
 import { spendingOf } from "./projection/roots.ts"
 import { recover, restore, snapshot } from "./projection/snapshot.ts"
+import { passDoubtOn } from "./projection/spawns.ts"
 import { State } from "./projection/state.ts"
 import { stop } from "./projection/stop.ts"
 import { mayLackChildren } from "./projection/tree.ts"
@@ -62,7 +63,10 @@ export function rollcallOver(state: State, { guard }: RollcallOptions): Rollcall
     settled: (id, { signal } = {}) => settled(state, tree.currentId(id), signal),
     stop: (id, stopOptions) => stop(state, tree.currentId(id), stopOptions),
     createRootUnder: (subagentId) => rootUnder(state, tree.currentId(subagentId)),
-    forget: (rootId) => forget(state, rootId),
+    forget(rootId) {
+      passDoubtOn(state, rootId)
+      return forget(state, rootId)
+    },
 
     subscribe(listener, { rootId, onView, onForgotten } = {}) {
       const isWanted = (id: string): boolean => rootId === undefined || id === rootId

@@ -143,6 +143,16 @@ describe("a total with no split", () => {
 })
 
 describe("a root that may hide children", () => {
+  it("leaves its doubt with the subagent whose work it did", () => {
+    const { rollcall } = working()
+    const rootId = rollcall.createRootUnder("a")
+    const thread = rollcall.attach(signalAdapter(), { prefix: "thread:", rootId })
+    thread.push([root(), hides(true)])
+    thread.end()
+    expect(rollcall.forget(rootId)).toBe(true)
+    expect(rollcall.root("root").mayHaveUnseenChildren).toBe(true)
+  })
+
   it("says so in its record, its sums and a Stop's result, until that is taken back", async () => {
     const { rollcall, push } = working()
     push(call("a", "m1", tokens(100, 10)), report("a"), hides(true))

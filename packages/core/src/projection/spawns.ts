@@ -136,6 +136,14 @@ export class Spawns {
 
 // ---- Which threads may have children that are not listed. It is part of a thread, so it outlasts a restart.
 
+/** What a mounted root may have hidden stays unknown once that root is forgotten, so its subagent takes the doubt over. */
+export function passDoubtOn(state: State, rootId: string): void {
+  const { mount, threads = [] } = state.tree.roots.get(rootId) ?? {}
+  if (!mount?.home || ![...threads].some(({ thread }) => thread.facts?.hidesChildren)) return
+  noteLacking(state, mount.home, mount)
+  publish(state, null)
+}
+
 /** With `callId`, only until a child of that call is listed. */
 export function noteLacking(state: State, link: TreeLink, node: Node | undefined, callId = ""): void {
   if (!node?.root) return
