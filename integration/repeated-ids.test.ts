@@ -7,6 +7,7 @@ import { join } from "node:path"
 import { createRollcall } from "@agent-rollcall/core"
 import { replayPath } from "@agent-rollcall/node"
 import { expect, onTestFinished, test } from "vitest"
+import { isLong } from "../checks/long.ts"
 import { builtIn as adapters } from "./support/adapters.ts"
 
 function temporaryFolder() {
@@ -14,6 +15,12 @@ function temporaryFolder() {
   onTestFinished(() => rmSync(folder, { recursive: true }))
   return folder
 }
+
+const command = (...args) => execFileSync(process.execPath, ["dist/bin/rollcall.js", ...args], { stdio: "pipe" })
+const spent = (...args) =>
+  JSON.parse(command(...args, "--json"))
+    .subagents.map(({ id, usage }) => [id, usage])
+    .sort()
 
 async function read(...paths) {
   const rollcall = createRollcall()
@@ -50,14 +57,25 @@ test("a grandchild of Pi's whose call has its parent's id is a child of its own"
   ])
 })
 
-test("a store counts each of Qwen's children once, in whatever company its session is read again", () => {
+test.runIf(isLong)("a store counts each of Qwen's children once, in whatever company its session is read again", () => {
   const db = join(temporaryFolder(), "store.db")
   const [first, second] = ["cancel", "nested"].map((name) => `recordings/saved/qwen/${name}`)
-  const command = (...args) => execFileSync(process.execPath, ["dist/bin/rollcall.js", ...args], { stdio: "pipe" })
-  const spent = (...args) =>
-    JSON.parse(command(...args, "--json"))
-      .subagents.map(({ id, usage }) => [id, usage])
-      .sort()
   for (const paths of [[first], [second], [first, second]]) command("replay", ...paths, "--db", db)
   expect(spent("show", "--db", db)).toEqual(spent("replay", first, second))
+})
+
+test("a session that was read over ACP is not counted again from its saved files", async () => {
+  const home = "recordings/saved/qwen/nested"
+  const [[{ rootId: savedId }], [{ rootId: liveId }]] = [
+    await read(home),
+    await read("recordings/acp/qwen-nested.jsonl"),
+  ]
+  const folder = temporaryFolder()
+  const [live, db] = [join(folder, "live.jsonl"), join(folder, "store.db")]
+  writeFileSync(live, readFileSync("recordings/acp/qwen-nested.jsonl", "utf8").replaceAll(liveId, savedId))
+  expect(await read(live, home)).toEqual(await read(live))
+
+  command("replay", live, "--db", db)
+  expect(() => command("replay", home, "--db", db)).toThrow("already read over ACP")
+  expect(spent("show", "--db", db)).toEqual(spent("replay", live))
 })

@@ -3,7 +3,7 @@
 import { type Adapter, createRollcall, type RollcallOptions } from "@agent-rollcall/core"
 import { anyOf, CommandFailure, usageFailure } from "../failure.ts"
 import { listingOf } from "../listing.ts"
-import { builtInAdapters } from "../providers.ts"
+import { AGENTS, builtInAdapters } from "../providers.ts"
 import { noSessions, recentSessions } from "../recent.ts"
 import type { SOURCE_FLAGS } from "../usage/commands.ts"
 import type { Flags } from "../usage/flags.ts"
@@ -18,6 +18,7 @@ export async function adaptersFor({ adapter, provider }: Partial<Sources>): Prom
   const builtIn = await builtInAdapters()
   const adapters = [...outside, ...builtIn.filter(({ name }) => !namesOf(outside).includes(name))]
   if (provider === undefined || namesOf(adapters).includes(provider)) return adapters
+  if (AGENTS.has(provider)) throw usageFailure(`${provider} speaks ACP, so write --provider acp.`)
   throw usageFailure(`There is no provider named ${provider}; use ${anyOf(namesOf(adapters))}.`)
 }
 

@@ -196,7 +196,9 @@ export function replayDatabase(reading: PathReading, { path, id }: Location): Pr
     const families = familiesOf(filesUnder(id, contents.files)).filter((family) => passes(family, reading.options))
     reading.files++
     if (id === undefined) reading.totalBytes += statSync(path).size
-    for (const family of families) await playFamily(reading, path, family, contents)
+    for (const family of families) {
+      if (!(await reading.wasReadOverAcp(family))) await playFamily(reading, path, family, contents)
+    }
   })
 }
 

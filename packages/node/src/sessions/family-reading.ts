@@ -114,6 +114,7 @@ export async function readWhole(
   survey: Survey,
   suspects: Suspects,
 ): Promise<void> {
+  if (await reading.wasReadOverAcp(family)) return
   const session = new FamilyReading(reading, family)
   try {
     await session.read(family)

@@ -1,6 +1,8 @@
 import type { Adapter, Rollcall, TranscriptSource } from "@agent-rollcall/core"
 import { roomIn } from "@agent-rollcall/core/internal"
+import { hasStore } from "../transcript/marks.ts"
 import { CHUNK_BYTES, chunksOf, problemWith } from "./disk.ts"
+import type { Family } from "./family.ts"
 import type { PathProblem, ReplayPathOptions } from "./options.ts"
 import { type Suspects, UNKNOWN_FORMAT } from "./search.ts"
 import type { SessionHooks } from "./session.ts"
@@ -16,6 +18,9 @@ export interface FilesRead {
 }
 
 export type TranscriptsInFiles = (adapter: Adapter, files: FilesRead) => TranscriptSource
+
+const READ_OVER_ACP =
+  "This session is left out, since it was already read over ACP and its subagents would count twice. Replay it alone."
 
 /** One call of `replayPath`: its pace, its counts and its problems. */
 export class PathReading implements SessionHooks {
@@ -66,6 +71,16 @@ export class PathReading implements SessionHooks {
     this.#bytes += bytes
     await roomIn(this.rollcall)
     await this.options.onProgress?.({ bytes: this.#bytes, totalBytes: Math.max(this.totalBytes, this.#bytes) })
+  }
+
+  /** Over ACP a session's children have other ids, so they could not be matched with the saved ones. Tells of it too. */
+  async wasReadOverAcp({ top }: Family): Promise<boolean> {
+    const { rollcall } = this
+    const rootId = top.thread.parentId ?? top.thread.id
+    const known = rollcall.list({ rootId })[0] ?? (hasStore(rollcall) ? await rollcall.store.root(rootId) : undefined)
+    if (known?.provider !== "acp") return false
+    this.onProblem({ path: top.path, message: READ_OVER_ACP })
+    return true
   }
 
   /** A fault of the file becomes a problem. */

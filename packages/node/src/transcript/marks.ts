@@ -9,7 +9,10 @@ import { decode, type ReplaySource } from "./decode.ts"
 import { UnreadableInput } from "./error.ts"
 
 interface Stored {
-  readonly store: { readonly digests: () => Promise<ReadonlyArray<string>> }
+  readonly store: {
+    readonly digests: () => Promise<ReadonlyArray<string>>
+    readonly root: (id: string) => Promise<{ readonly provider: string } | undefined>
+  }
 }
 
 export const hasStore = (rollcall: Rollcall): rollcall is Rollcall & Stored => "store" in rollcall
