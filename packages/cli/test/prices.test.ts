@@ -4,7 +4,7 @@ import { join } from "node:path"
 import { priceList } from "@agent-rollcall/prices"
 import { waitForUpdate } from "@pydantic/genai-prices"
 import { expect, onTestFinished, test } from "vitest"
-import { formatCost } from "@agent-rollcall/feed/internal/display"
+import { costOfChild, costOfTree, formatCost } from "@agent-rollcall/feed/internal/display"
 import { jsonl, linesOf, PARALLEL, rollcall } from "./support.ts"
 
 const AT = Date.UTC(2026, 5, 1, 12)
@@ -87,6 +87,14 @@ test("mcp checks its prices before it serves", async () => {
 test("the tree names a model with no price, and marks the total that lacks it", async () => {
   const { stdout } = await rollcall(["replay"], { input: inputOf(["claude-haiku-4-5", "house\x1b[2J"]) })
   expect(stdout).toMatch(/ out · ≥~\$0\.0015\n.*no price for house\n$/)
+})
+
+test.each([
+  [true, "~$0.00"],
+  [false, ""],
+])("no dollars are a figure only if that is exact: %s", (complete, shown) => {
+  const spent = { costUsd: null, estimatedCostUsd: 0, estimateComplete: complete, usage: { complete } }
+  expect([formatCost(costOfChild(spent)), formatCost(costOfTree(spent))]).toEqual([shown, shown])
 })
 
 test("dollars round down", () => {

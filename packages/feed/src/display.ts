@@ -192,29 +192,32 @@ export interface Cost {
   readonly isComplete: boolean
 }
 
+/** "At least nothing" is no figure. */
+const ifTelling = (cost: Cost): Cost | undefined => (cost.usd === 0 && !cost.isComplete ? undefined : cost)
+
 export function costOfChild({ costUsd, estimatedCostUsd, usage }: Subagent): Cost | undefined {
   const usd = costUsd ?? estimatedCostUsd
-  return usd === null ? undefined : { usd, isEstimate: costUsd === null, isComplete: usage.complete }
+  return usd === null ? undefined : ifTelling({ usd, isEstimate: costUsd === null, isComplete: usage.complete })
 }
 
 /** A bill may lag behind the tokens, and then the estimate says more. */
 export function costOfTree({ costUsd, costComplete, estimatedCostUsd, estimateComplete }: Spending): Cost | undefined {
   if (costUsd !== null && (costComplete || costUsd >= (estimatedCostUsd ?? 0))) {
-    return { usd: costUsd, isEstimate: false, isComplete: costComplete }
+    return ifTelling({ usd: costUsd, isEstimate: false, isComplete: costComplete })
   }
   return estimatedCostUsd === null
     ? undefined
-    : { usd: estimatedCostUsd, isEstimate: true, isComplete: estimateComplete }
+    : ifTelling({ usd: estimatedCostUsd, isEstimate: true, isComplete: estimateComplete })
 }
 
 export function costOfAll(subagents: ReadonlyArray<Subagent>, lacksSome: boolean): Cost | undefined {
   const costs = subagents.flatMap((subagent) => costOfChild(subagent) ?? [])
   if (costs.length === 0) return undefined
-  return {
+  return ifTelling({
     usd: costs.reduce((sum, { usd }) => sum + usd, 0),
     isEstimate: costs.some(({ isEstimate }) => isEstimate),
     isComplete: !lacksSome && costs.length === subagents.length && costs.every(({ isComplete }) => isComplete),
-  }
+  })
 }
 
 /** Such as `$1.25` or `≥~$0.0042`. Empty for none. */

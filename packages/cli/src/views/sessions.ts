@@ -19,7 +19,7 @@ const GAP = "  "
 const LEAST_KEY_WIDTH = 12
 
 const costOf = ({ usd, usdEstimated, usdComplete }: Total): Cost | undefined =>
-  usd === null ? undefined : { usd, isEstimate: usdEstimated, isComplete: usdComplete }
+  usd === null || (usd === 0 && !usdComplete) ? undefined : { usd, isEstimate: usdEstimated, isComplete: usdComplete }
 
 const cellsOf = (total: Total) => ({
   subagents: String(total.subagents),
