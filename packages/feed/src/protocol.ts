@@ -141,4 +141,5 @@ export interface RecordedOverview {
   readonly trips: ReadonlyArray<GuardTrip>
   /** What was masked, blanked or left out, for whoever reads the file. */
   readonly notes: ReadonlyArray<string>
+  readonly isFiltered: boolean
 }

@@ -84,9 +84,14 @@ export const livePage = (): { html: string; contentSecurityPolicy: string } => (
 const dataOf = (id: string, data: unknown, attributes = "") =>
   `\n<script type="application/json" id="${id}"${attributes}>${JSON.stringify(data).replaceAll("<", "\\u003c")}</script>`
 
-function fileOf(title: string, data: PageData, notes: ReadonlyArray<string>, mayLackSome: boolean): string {
+function fileOf(
+  title: string,
+  data: PageData,
+  remarks: Pick<RecordedOverview, "notes" | "isFiltered">,
+  mayLackSome: boolean,
+): string {
   const { children, ...lists } = data
-  const overview: RecordedOverview = { ...lists, notes }
+  const overview: RecordedOverview = { ...lists, ...remarks }
   return documentOf(
     title,
     `\n<meta http-equiv="Content-Security-Policy" content="${policy()}">`,
@@ -140,12 +145,18 @@ export function recordPage(rollcall: Rollcall): PageRecorder {
       const { data: shown, lacksSome } = selected(all, options)
       const { data, maskText } = cleaned(shown, all, options)
       const filtered = filteredBy === undefined ? "Filtered" : `Filtered by ${maskText(filteredBy)}`
+      const isFiltered = lacksSome || filteredBy !== undefined
       const notes = [
-        ...(lacksSome || filteredBy !== undefined ? [`${filtered}: the rest is not in this file or its totals.`] : []),
+        ...(isFiltered ? [`${filtered}: the rest is not in this file or its totals.`] : []),
         maskingNoteOf(options),
       ]
       const wasWarned = all.children.length === 0 ? warned.size > 0 : [...warned].some(tellsOfMissingChild)
-      return fileOf(maskText(title), data, notes, wasWarned || all.roots.some((root) => root.mayHaveUnseenChildren))
+      return fileOf(
+        maskText(title),
+        data,
+        { notes, isFiltered },
+        wasWarned || all.roots.some((root) => root.mayHaveUnseenChildren),
+      )
     },
     close() {
       atClose ??= overviewNow()

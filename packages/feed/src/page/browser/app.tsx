@@ -29,21 +29,28 @@ const EMPTY = {
   closed: "No subagents were recorded.",
 } satisfies Record<FeedStatus, string>
 
-function emptyTextOf({ status, hasEnded }: PanelState, mayLackSome: boolean, hasUnseen: boolean): string {
-  if (mayLackSome) return "No subagent could be read."
-  if (hasUnseen) return "No subagent was seen, but there may be some that this agent does not report."
-  return hasEnded ? "No subagent was started." : EMPTY[status]
-}
-
 interface AppProps {
   readonly client: PanelClient
   /** Some of a saved page's input could not be read. */
   readonly mayLackSome: boolean
   /** What a reader must know of a saved page, such as that it is filtered. */
   readonly notes: ReadonlyArray<string>
+  readonly isFiltered: boolean
 }
 
-export function App({ client, mayLackSome, notes }: AppProps) {
+function emptyTextOf(
+  { status, hasEnded }: PanelState,
+  { mayLackSome, isFiltered }: AppProps,
+  hasUnseen: boolean,
+): string {
+  if (isFiltered) return "No subagent passed this file's filter."
+  if (mayLackSome) return "No subagent could be read."
+  if (hasUnseen) return "No subagent was seen, but there may be some that this agent does not report."
+  return EMPTY[hasEnded ? "closed" : status]
+}
+
+export function App(props: AppProps) {
+  const { client, mayLackSome, notes } = props
   const state = useFeed(client)
   const { subagents } = state
   const [view, change] = useView()
@@ -119,7 +126,7 @@ export function App({ client, mayLackSome, notes }: AppProps) {
       </div>
       <main>
         {entries.length === 0 ? (
-          <p class="empty">{emptyTextOf(state, mayLackSome, hasUnseen)}</p>
+          <p class="empty">{emptyTextOf(state, props, hasUnseen)}</p>
         ) : (
           <TreeView
             {...{ rows, view, now, isLive, isCovered, scaleFor }}
@@ -147,7 +154,7 @@ export function App({ client, mayLackSome, notes }: AppProps) {
                 </button>
               </div>
             ) : (
-              subagents.length === 0 && <p class="none">{emptyTextOf(state, mayLackSome, hasUnseen)}</p>
+              subagents.length === 0 && <p class="none">{emptyTextOf(state, props, hasUnseen)}</p>
             )}
           </TreeView>
         )}

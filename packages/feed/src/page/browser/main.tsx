@@ -11,6 +11,11 @@ const client = overview
   : connectFeed(location.href, { overview: true })
 
 render(
-  <App client={client} mayLackSome={recorded?.hasAttribute(LACKING) ?? false} notes={overview?.notes ?? []} />,
+  <App
+    client={client}
+    mayLackSome={recorded?.hasAttribute(LACKING) ?? false}
+    notes={overview?.notes ?? []}
+    isFiltered={overview?.isFiltered ?? false}
+  />,
   document.getElementById("page") ?? document.body,
 )
