@@ -7,30 +7,54 @@ import { median, pathOf } from "./support/measure.ts"
 
 const CHILDREN = 10_000
 const EVENTS_PER_SECOND = 500
+const WRITERS = 100
+const PIECES_PER_SECOND = 2000
 const LOADS = 5
 const SAMPLES = 60
 const FIRST_PAINT_GOAL_MS = 2000
 /** For the 95th percentile. It is the bound of a good Interaction to Next Paint in the Web Vitals. */
 const INPUT_GOAL_MS = 200
 
-/** All under one root, so that every redraw scales all their runs. */
+const VIEWS = {
+  tree: "view=tree",
+  "ranking by name": "view=ranking&sort=name",
+  "ranking by cost": "view=ranking&sort=cost",
+}
+const PRICES = { model: { input: 3, output: 15 } }
+
+/** One more model call, of a size that shuffles the ranking. The writers spend the most, so they stay at its top. */
+function spend({ signal }: Stage, index: number, call: number) {
+  const inputTokens = 1000 + ((call * 7919) % 50_000) + (index % 2 === 0 && index < 2 * WRITERS ? 1e6 : 0)
+  const tokens = { inputTokens, cachedInputTokens: 0, outputTokens: 100 }
+  signal({ type: "call", id: `child-${index}`, messageId: `${call}`, tokens, exact: true })
+}
+
+/** All under one root, so that every redraw scales all their runs. Their names are in no order. */
 function populate(stage: Stage) {
   for (let index = 0; index < CHILDREN; index++) {
     const parent = index % 10 === 0 ? "root" : `child-${index - (index % 10)}`
-    stage.spawn(`child-${index}`, parent, { prompt: `Review module ${index}. ${"Say what you find. ".repeat(20)}` })
+    const name = `Review part ${(index * 7919) % CHILDREN}`
+    const prompt = `Review module ${index}. ${"Say what you find. ".repeat(20)}`
+    stage.spawn(`child-${index}`, parent, { name, prompt, model: "model" })
+    stage.show(`child-${index}`, { kind: "text", id: "first", role: "assistant", text: prompt })
+    spend(stage, index, index)
     if (index % 2 === 1) stage.complete(`child-${index}`)
   }
 }
 
-/** Changes the open children in turn, and returns what ends that and gives the rate that it reached. */
-function startEvents({ rollcall, signal }: Stage): () => number {
+/** The open children spend in turn, and the writers write. Returns what ends that and gives the rate of events. */
+function startEvents(stage: Stage): () => number {
+  const { rollcall, signal } = stage
   const start = performance.now()
   const seconds = () => (performance.now() - start) / 1000
-  let [sent, events] = [0, 0]
+  let [sent, written, events] = [0, 0, 0]
   rollcall.subscribe(() => events++)
   const timer = setInterval(() => {
     for (const due = seconds() * EVENTS_PER_SECOND; sent < due; sent++) {
-      signal({ type: "output", id: `child-${(sent * 2) % CHILDREN}`, activity: `Step ${sent}` })
+      spend(stage, (sent * 2) % CHILDREN, CHILDREN + sent)
+    }
+    for (const due = seconds() * PIECES_PER_SECOND; written < due; written++) {
+      signal({ type: "delta", id: `child-${(written % WRITERS) * 2}`, kind: "text", itemId: "draft", text: "word " })
     }
   }, 10).unref()
   return () => {
@@ -46,8 +70,8 @@ export async function pageBenchmark(): Promise<boolean> {
   await buildPage()
   const { serveFeed } = await import("@agent-rollcall/feed")
   const browser = await launchChromium()
-  const stage = createStage()
-  const server = await serveFeed(stage.rollcall, { items: true })
+  const stage = createStage({ prices: PRICES, transcripts: true })
+  const server = await serveFeed(stage.rollcall, { items: true, transcripts: true })
   try {
     populate(stage)
     const stopEvents = startEvents(stage)
@@ -61,7 +85,7 @@ export async function pageBenchmark(): Promise<boolean> {
     await page.getByText("10,000 subagents").first().waitFor()
     const results = [report("first rows painted: median", median(loads), FIRST_PAINT_GOAL_MS)]
 
-    const sample = async (kind: string, act: (index: number) => Promise<void>) => {
+    const sample = async (view: string, kind: string, act: (index: number) => Promise<void>) => {
       const times = []
       for (let index = 0; index < SAMPLES; index++) {
         await page.evaluate(`arm("${kind}")`)
@@ -71,16 +95,32 @@ export async function pageBenchmark(): Promise<boolean> {
         times.push(await page.evaluate<number>("latency"))
       }
       const slow = times.toSorted((a, b) => a - b)[Math.ceil(SAMPLES * 0.95) - 1] ?? NaN
-      results.push(report(`${kind}: median ${median(times).toFixed(0)} ms, 95th percentile`, slow, INPUT_GOAL_MS))
+      results.push(
+        report(`${view}, ${kind}: median ${median(times).toFixed(0)} ms, 95th percentile`, slow, INPUT_GOAL_MS),
+      )
     }
-    await page.locator(".child").first().click()
-    await sample("key", () => page.keyboard.press("ArrowDown"))
-    await sample("scroll", () => page.mouse.wheel(0, 3000))
-    await page.getByRole("searchbox").fill("module")
-    await page.keyboard.type(" ")
-    await sample("search", (index) => page.keyboard.press(index % 6 < 3 ? String((index % 6) + 1) : "Backspace"))
+    for (const [view, fragment] of Object.entries(VIEWS)) {
+      await page.goto(`${server.url}#${fragment}`)
+      await page.getByRole("tree").press("Home")
+      await sample(view, "key", () => page.keyboard.press("ArrowDown"))
+      await page.goto(`${server.url}#${fragment}&child=child-0`)
+      await page.locator(".details .draft").waitFor()
+      await page.getByRole("tree").hover()
+      await sample(view, "scroll", (index) => page.mouse.wheel(0, index % 20 < 10 ? 3000 : -2900))
+      await page.getByRole("searchbox").fill("module")
+      await page.keyboard.type(" ")
+      await sample(view, "search", (index) =>
+        page.keyboard.press(index % 6 < 3 ? String((index % 6) + 1) : "Backspace"),
+      )
+    }
+    await page.getByRole("searchbox").fill("")
+    const columns = page.getByRole("button", { name: "Sort by" })
+    await sample("ranking", "sort", (index) => columns.nth(index % 5).press("Enter"))
+    if (!(await page.locator(".details .draft").isVisible())) throw new Error("The page showed no live text.")
 
-    console.log(`         with ${CHILDREN} children and ${stopEvents().toFixed(0)} events a second`)
+    console.log(
+      `         with ${CHILDREN} children, ${stopEvents().toFixed(0)} events and ${PIECES_PER_SECOND} pieces of text a second`,
+    )
     return results.every(Boolean)
   } finally {
     await browser.close()

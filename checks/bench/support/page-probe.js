@@ -16,9 +16,10 @@ const until = async (holds) => {
 window.firstRows = until(() => document.querySelector(".child")).then(painted)
 
 const SHOWN = {
-  key: () => document.querySelector('[aria-selected="true"] .name')?.textContent,
+  key: () => document.querySelector('[aria-selected="true"]')?.id,
   // The selected row is drawn wherever it is.
-  scroll: () => document.querySelector('.child[aria-selected="false"] .name')?.textContent,
+  scroll: () => document.querySelector('.child[aria-selected="false"]')?.style.top,
+  sort: () => document.querySelector('.columns [aria-pressed="true"]')?.ariaLabel,
   search: () => document.querySelector('.filters [role="status"]').textContent,
 }
 

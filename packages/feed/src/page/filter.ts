@@ -62,14 +62,13 @@ function headingOf(root: OutlineRoot): string {
   return [id, provider, record?.title, record?.cwd, rootDateOf(root), startedAt && dayOf(startedAt)].join("\n")
 }
 
-/** The words that a child must hold itself, since its root's heading counts for the others. */
+/** Whether a root's heading holds the words, and which of them each of its children must then hold itself. */
 function searchIn(root: OutlineRoot, words: ReadonlyArray<Word>) {
   const heading = words.length === 0 ? "" : headingOf(root)
-  const lacked = words.filter(({ pattern }) => !pattern.test(heading))
-  if (lacked.length > 0) return { isFound: false, needed: lacked }
+  const isFound = words.every(({ pattern }) => pattern.test(heading))
   // A root's prompt often names its children, and a search for one of them must not find them all.
-  const namesChild = root.subagents.some((subagent) => words.every((word) => isInRecord(subagent, word)))
-  return { isFound: true, needed: namesChild ? words : [] }
+  const findsAll = isFound && !root.subagents.some((subagent) => words.every((word) => isInRecord(subagent, word)))
+  return { isFound, needed: findsAll ? [] : words }
 }
 
 /** Null if the filter lets everything through. `transcripts` is what the server found for the same text. */

@@ -27,8 +27,24 @@ const URGENCY = {
 
 type Value = string | number | null
 
+const nameKeys = new WeakMap<object, string>()
+
+/** It sorts with no regard to case, and "job 9" before "job 10". `Intl.Collator` is too slow for 10,000 at each redraw. */
+function nameKeyOf(entry: OutlineEntry): string {
+  const record = entry.subagent ?? entry.root
+  const key =
+    nameKeys.get(record) ??
+    titleOf(entry)
+      .normalize("NFD")
+      .toLowerCase()
+      .replace(/\p{M}/gu, "")
+      .replace(/\d+/g, (digits) => digits.padStart(12, "0"))
+  nameKeys.set(record, key)
+  return key
+}
+
 const VALUES: Record<Column, (entry: OutlineEntry, now: number | null) => Value> = {
-  name: titleOf,
+  name: nameKeyOf,
   status: (entry) => URGENCY[statusOf(entry).standing],
   time: durationOf,
   tokens(entry) {
@@ -37,8 +53,6 @@ const VALUES: Record<Column, (entry: OutlineEntry, now: number | null) => Value>
   },
   cost: (entry) => costOf(entry)?.usd ?? null,
 }
-
-const compareNames = new Intl.Collator(undefined, { numeric: true }).compare
 
 /** Figures begin with the largest. */
 export const firstSortBy = (column: Column): Sort => ({
@@ -61,7 +75,7 @@ function sorted(entries: ReadonlyArray<OutlineEntry>, sort: Sort | null, now: nu
     .map((entry) => ({ entry, value: VALUES[sort.column](entry, now) }))
     .sort(({ value: a }, { value: b }) => {
       if (a === null || b === null) return Number(a === null) - Number(b === null)
-      return sign * (typeof a === "number" && typeof b === "number" ? a - b : compareNames(String(a), String(b)))
+      return a < b ? -sign : a > b ? sign : 0
     })
     .map(({ entry }) => entry)
 }

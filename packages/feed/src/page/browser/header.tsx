@@ -28,7 +28,8 @@ const CONNECTIONS = {
   },
 } satisfies Record<FeedStatus | "resting" | "ended" | "left", { label: string; advice: string | null }>
 
-const LACKING = "Part of the input could not be read, so subagents may be missing from this page."
+const LACKING =
+  "The input does not tell of everything, or a part of it could not be read, so subagents may be missing from this page."
 
 /** A root that has had no turn may be yet to begin. */
 const hasEnded = (root: OutlineRoot) =>

@@ -6,8 +6,6 @@ import type { Row } from "../rows.ts"
 import { costOf, durationOf, rootDateOf, rootTitleOf, statusOf, titleOf, usageOf } from "../standing.ts"
 import { counted, lineOf, StatusMark } from "./parts.tsx"
 
-export { lasted } from "./lane.tsx"
-
 /** Deeper rows are indented no further, and show their depth as a number. */
 const DEEPEST_INDENT = 7
 
