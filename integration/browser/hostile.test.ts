@@ -1,6 +1,6 @@
 import { recordPage } from "@agent-rollcall/feed"
 import { expect, it } from "vitest"
-import { details, expectDetails, open, saved, serve, useBrowser } from "./support/page.ts"
+import { details, expectDetails, expectTexts, open, saved, serve, useBrowser } from "./support/page.ts"
 import { createStage } from "./support/stage.ts"
 
 useBrowser()
@@ -47,4 +47,27 @@ it.each(["live", "saved"])("keeps hostile text as text in a %s page", async (kin
   for (const element of [page.locator("html"), page.getByRole("tree"), details(page)]) {
     expect(await element.evaluate(({ scrollWidth, clientWidth }) => scrollWidth - clientWidth)).toBe(0)
   }
+})
+
+it("keeps hostile text as text in a root's heading, a row's flags, the ranking, the notes and the URL", async () => {
+  const text = `${MARKUP[0]}\u202e`
+  const shown = `${MARKUP[0]}\ufffd`
+  const stage = createStage()
+  const recorder = recordPage(stage.rollcall)
+  stage.signal({ type: "describe", id: "root", title: text, cwd: text })
+  stage.spawn("parent", "root", { name: text })
+  stage.spawn("child", "parent")
+  stage.fail("child", text)
+  stage.signal(
+    { type: "run", id: "child", run: { key: "2", sorts: true } },
+    { type: "task", id: "child", taskId: "t", status: "running", description: text },
+  )
+  const page = await open(`${saved(recorder.html({ filteredBy: text, mask: false }))}#status=failed`)
+  await expectTexts(page.locator(".tree").locator(".title, .folder, .gist")).toEqual([shown, shown, "", shown])
+  expect(await page.$$eval(".child .flag", (flags) => flags.map(({ title }) => title))).toEqual([shown, shown])
+  expect(await page.locator(".remarks").textContent()).toContain(shown)
+
+  await page.goto(`${page.url()}&${new URLSearchParams({ view: "ranking", search: MARKUP[0], child: text })}`)
+  await expectTexts(page.locator(".lineage bdi")).toEqual([shown, shown])
+  expect(await page.locator("#page").locator("img, a, script, style").count()).toBe(0)
 })

@@ -102,3 +102,29 @@ it.each(["light", "dark"])("passes axe in %s", async (colorScheme) => {
     expect(passes.map(({ id }) => id)).toContain("color-contrast")
   }
 })
+
+it("holds a ranking still while its rows change places, and returns to a far selection after a reload", async () => {
+  const stage = createStage()
+  const spend = (id, inputTokens) => {
+    const tokens = { inputTokens, cachedInputTokens: 0, outputTokens: 0 }
+    stage.signal({ type: "call", id, messageId: `${inputTokens}`, tokens, exact: true })
+  }
+  for (let index = 0; index < 250; index++) {
+    stage.spawn(`job ${index}`)
+    spend(`job ${index}`, 1000 - index)
+  }
+  const page = await open(`${(await serve(stage)).url}#view=ranking&sort=tokens`)
+  const tree = page.getByRole("tree")
+  await tree.evaluate((element) => element.scrollTo(0, 3000))
+  await row(page, "job 100").waitFor()
+  spend("job 100", 5000)
+  await row(page, "job 100").waitFor({ state: "detached" })
+  expect(await tree.evaluate(({ scrollTop }) => scrollTop)).toBe(3000)
+
+  await page.getByRole("button", { name: "Sort by subagent" }).click()
+  await tree.press("End")
+  for (let press = 0; press < 25; press++) await page.keyboard.press("ArrowUp")
+  await expect.poll(() => page.url()).toMatch(/child=job\+224$/)
+  await page.reload()
+  await expect.poll(async () => (await row(page, "job 224").boundingBox()).y).toBeLessThan(800)
+})

@@ -3,7 +3,7 @@ import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { pathToFileURL } from "node:url"
 import { type ServeOptions, serveFeed } from "@agent-rollcall/feed"
-import type { Browser, BrowserContextOptions, Page } from "playwright-core"
+import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core"
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest"
 import { launchChromium } from "./chromium.ts"
 import type { Stage } from "./stage.ts"
@@ -28,7 +28,10 @@ export async function open(url: string, options: BrowserContextOptions = {}) {
     "console",
     (message) => /Content.Security.Policy|Trusted/i.test(message.text()) && faults.push(message.text()),
   )
-  page.on("request", (request) => request.url() === url || faults.push(`request: ${request.url()}`))
+  page.on(
+    "request",
+    (request) => request.url().split("#")[0] === url.split("#")[0] || faults.push(`request: ${request.url()}`),
+  )
   page.on("websocket", (socket) => new URL(socket.url()).host === new URL(url).host || faults.push(socket.url()))
   onTestFinished(async () => {
     await page.close()
@@ -62,6 +65,8 @@ export const row = (page: Page, name: string) =>
 export const details = (page: Page) => page.getByRole("region", { name: "Details" })
 
 export const expectDetails = (page: Page) => expect.poll(() => details(page).textContent())
+
+export const expectTexts = (locator: Locator) => expect.poll(() => locator.allTextContents())
 
 /** "name status" of each child in sight. */
 export const expectChildren = (page: Page) =>

@@ -12,6 +12,17 @@ it("places runs in proportion, under round ticks", () => {
   expect(scale.ticks(4).map(({ label }) => label)).toEqual(["0", "+1.0s", "+2.0s", "+3.0s"])
 })
 
+it("gives every axis a length, however short or narrow", () => {
+  const labelsOf = (length, count) =>
+    scaleOf([run(at(0), at(length))], null)
+      .ticks(count)
+      .map(({ label }) => label)
+  expect([labelsOf(76_000, 2), labelsOf(1, 4), labelsOf(0, 4)]).toEqual([["0", "1m16s"], ["0", "1ms"], ["under 1ms"]])
+  for (let length = 1; length < 9 * DAY; length = Math.ceil(length * 1.3)) {
+    for (const count of [1, 2, 3, 5, 12]) expect(labelsOf(length, count).length).toBeGreaterThan(1)
+  }
+})
+
 it("cuts out the idle days between two short runs", () => {
   const scale = scaleOf([run(at(0), at(1000)), run(at(3 * DAY), at(3 * DAY + 1000))], null)
   expect(scale.place(at(1000))).toBeGreaterThan(0.45)
