@@ -210,15 +210,19 @@ export function costOfTree({ costUsd, costComplete, estimatedCostUsd, estimateCo
     : ifTelling({ usd: estimatedCostUsd, isEstimate: true, isComplete: estimateComplete })
 }
 
-export function costOfAll(subagents: ReadonlyArray<Subagent>, lacksSome: boolean): Cost | undefined {
-  const costs = subagents.flatMap((subagent) => costOfChild(subagent) ?? [])
+/** A part with no cost makes the sum a lower bound. */
+export function sumOfCosts(parts: ReadonlyArray<Cost | undefined>, lacksSome: boolean): Cost | undefined {
+  const costs = parts.filter((cost) => cost !== undefined)
   if (costs.length === 0) return undefined
   return ifTelling({
     usd: costs.reduce((sum, { usd }) => sum + usd, 0),
     isEstimate: costs.some(({ isEstimate }) => isEstimate),
-    isComplete: !lacksSome && costs.length === subagents.length && costs.every(({ isComplete }) => isComplete),
+    isComplete: !lacksSome && costs.length === parts.length && costs.every(({ isComplete }) => isComplete),
   })
 }
+
+export const costOfAll = (subagents: ReadonlyArray<Subagent>, lacksSome: boolean): Cost | undefined =>
+  sumOfCosts(subagents.map(costOfChild), lacksSome)
 
 /** Such as `$1.25` or `≥~$0.0042`. Empty for none. */
 export function formatCost(cost: Cost | undefined): string {

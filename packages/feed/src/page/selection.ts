@@ -4,7 +4,7 @@ import type { RootRecord, Spending, Subagent, Task } from "@agent-rollcall/core"
 import { addTokens, noTokens } from "@agent-rollcall/core/internal"
 import type { RecordedChild, RecordedOverview } from "../protocol.ts"
 
-export interface PageData extends Omit<RecordedOverview, "notes"> {
+export interface PageData extends Omit<RecordedOverview, "notes" | "isFiltered"> {
   readonly children: ReadonlyArray<RecordedChild>
 }
 

@@ -79,11 +79,8 @@ export function usageOf({ root, subagent }: OutlineEntry): Usage {
   )
 }
 
-export function rootCostOf({ record, subagents }: OutlineRoot): Cost | undefined {
-  const cost = record ? costOfTree(record.tree) : costOfAll(subagents, true)
-  // "At least nothing" is no figure.
-  return cost?.usd === 0 && !cost.isComplete ? undefined : cost
-}
+export const rootCostOf = ({ record, subagents }: OutlineRoot): Cost | undefined =>
+  record ? costOfTree(record.tree) : costOfAll(subagents, true)
 
 export const costOf = ({ root, subagent }: OutlineEntry) => (subagent ? costOfChild(subagent) : rootCostOf(root))
 

@@ -1,7 +1,7 @@
 import { isOpen } from "@agent-rollcall/core"
 import { useMemo } from "preact/hooks"
 import type { FeedStatus, PanelState } from "../../client/api.ts"
-import { type Cost, costOfAll, formatCost, formatTokens, safeLine, UNSEEN } from "../../display.ts"
+import { costOfAll, formatCost, formatTokens, safeLine, sumOfCosts, UNSEEN } from "../../display.ts"
 import { type OutlineRoot, totalsOf } from "../outline.ts"
 import { isBusy, rootCostOf } from "../standing.ts"
 import { counted, lineOf } from "./parts.tsx"
@@ -40,16 +40,6 @@ function connectionOf({ status, hasEnded: isOver }: PanelState, roots: ReadonlyA
   return status === "live" && roots.length > 0 && roots.every(hasEnded) ? "resting" : status
 }
 
-function costOfRoots(roots: ReadonlyArray<OutlineRoot>): Cost | undefined {
-  const costs = roots.flatMap((root) => rootCostOf(root) ?? [])
-  if (costs.length === 0) return undefined
-  return {
-    usd: costs.reduce((sum, { usd }) => sum + usd, 0),
-    isEstimate: costs.some(({ isEstimate }) => isEstimate),
-    isComplete: costs.length === roots.length && costs.every(({ isComplete }) => isComplete),
-  }
-}
-
 interface HeaderProps {
   readonly state: PanelState
   readonly roots: ReadonlyArray<OutlineRoot>
@@ -64,7 +54,7 @@ function Totals({ state: { subagents }, roots, mayLackSome, hasUnseen }: HeaderP
   const lacksSome = mayLackSome || hasUnseen
   const totals = useMemo(() => totalsOf(subagents), [subagents])
   const cost = useMemo(() => costOfAll(subagents, lacksSome), [subagents, lacksSome])
-  const inAll = useMemo(() => costOfRoots(roots), [roots])
+  const inAll = useMemo(() => sumOfCosts(roots.map(rootCostOf), mayLackSome), [roots, mayLackSome])
   const tokens = (count: number) => <b>{formatTokens(count, totals.complete && !lacksSome)}</b>
   return (
     <p class="totals" title="≥ marks a lower bound, and ~ an estimate from list prices">

@@ -14,7 +14,7 @@ import { useViewport } from "./viewport.ts"
 
 /** Rows drawn beyond each edge. */
 const MARGIN = 4
-const WIDTH_PER_TICK = 70
+const WIDTH_PER_TICK = 62
 
 let selections = 0
 
