@@ -1,7 +1,7 @@
 // Puts the biggest first, by tokens, cost or time.
 
 import type { RootRecord, Subagent, Usage } from "@agent-rollcall/core"
-import { costOfChild, costOfTree, inTreeOrder, timeOf } from "@agent-rollcall/feed/internal/display"
+import { costOfChild, costOfTree, inTreeOrder, timeOf, timeOfRoot } from "@agent-rollcall/feed/internal/display"
 import { anyOf, usageFailure } from "./failure.ts"
 import type { Listing, Measure, Order } from "./listing.ts"
 import { atMostOne, onlyWith } from "./usage/arguments.ts"
@@ -36,12 +36,6 @@ export function biggestFirst<A>(all: ReadonlyArray<A>, by: Measure, figuresOf: (
 
 export const tokensIn = (usage: Pick<Usage, "inputTokens" | "outputTokens" | "unsplitTokens">): number =>
   usage.inputTokens + usage.outputTokens + (usage.unsplitTokens ?? 0)
-
-/** From its start to the latest work in its tree. */
-export function timeOfRoot({ state, startedAt, lastActivityAt }: RootRecord, now?: number): number | null {
-  const end = state === "idle" ? lastActivityAt : (now ?? lastActivityAt)
-  return startedAt === null || end === null || end < startedAt ? null : end - startedAt
-}
 
 function inTrees(subagents: ReadonlyArray<Subagent>, ranked: ReadonlyArray<Subagent>): Array<Array<Subagent>> {
   const depths = new Map<string | null, number>()

@@ -6,6 +6,7 @@ import {
   type EndStatus,
   type IncompleteReason,
   isOpen,
+  type RootRecord,
   type Spending,
   type Status,
   type Stopper,
@@ -272,6 +273,12 @@ export function workOf(subagent: Subagent, now?: number | null): Array<Stretch> 
 export function timeOf(subagent: Subagent, now?: number | null): number | null {
   const work = workOf(subagent, now)
   return work.length === 0 ? null : work.reduce((sum, { ms }) => sum + ms, 0)
+}
+
+/** From its start to the latest work in its tree. */
+export function timeOfRoot({ state, startedAt, lastActivityAt }: RootRecord, now?: number | null): number | null {
+  const end = state === "idle" ? lastActivityAt : (now ?? lastActivityAt)
+  return startedAt === null || end === null || end < startedAt ? null : end - startedAt
 }
 
 export const tellsOfMissingChild = (code: DiagnosticCode): boolean =>

@@ -1,9 +1,16 @@
 // How a conversation is named for a person.
 
 import type { RootRecord, RootState, Subagent } from "@agent-rollcall/core"
-import { costOfTree, formatCost, formatDuration, formatSpent, safeLine } from "@agent-rollcall/feed/internal/display"
+import {
+  costOfTree,
+  formatCost,
+  formatDuration,
+  formatSpent,
+  safeLine,
+  timeOfRoot,
+} from "@agent-rollcall/feed/internal/display"
 import type { Listing } from "../listing.ts"
-import { timeOfRoot, tokensIn } from "../order.ts"
+import { tokensIn } from "../order.ts"
 import { type ColouredText, fit, flow, type Style } from "../terminal/style.ts"
 
 /** Such as `2026-03-31 14:00`. Empty for a number that is no date. */

@@ -1,7 +1,7 @@
 // What a row says of its root or child. The cells, the order and the filter all read it from here, so they agree.
 
 import { isOpen, type Status, type Subagent, type Usage } from "@agent-rollcall/core"
-import { type Cost, costOfAll, costOfChild, costOfTree, nameOf, safeLine, timeOf } from "../display.ts"
+import { type Cost, costOfAll, costOfChild, costOfTree, nameOf, safeLine, timeOf, timeOfRoot } from "../display.ts"
 import type { Run } from "../runs.ts"
 import { type OutlineEntry, type OutlineRoot, totalsOf } from "./outline.ts"
 
@@ -68,7 +68,8 @@ export const presentOf = ({ goneAt, latestAt }: OutlineRoot, now: number | null)
 export function durationOf({ root, subagent }: OutlineEntry, now: number | null): number | null {
   if (subagent) return timeOf(subagent, presentOf(root, now))
   const end = presentOf(root, isBusy(root) ? now : null)
-  return root.startedAt === null || end === null ? null : Math.max(0, end - root.startedAt)
+  const ofChildren = root.startedAt === null || end === null ? null : Math.max(0, end - root.startedAt)
+  return (root.record && timeOfRoot(root.record, end)) ?? ofChildren
 }
 
 /** A child's own, or a root's whole tree's. Without its record, a root's own part is missing. */
