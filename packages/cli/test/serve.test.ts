@@ -133,6 +133,10 @@ test.each([
   expect(await rollcall(args)).toEqual({ code, stdout: "", stderr: expect.stringContaining(message) })
 })
 
+test.each(["--no-mask", "--blank-prose"])("%s is refused without --html", async (flag) => {
+  expect(await rollcall(["replay", NESTED, flag])).toMatchObject({ code: 2, stderr: expect.stringContaining("--html") })
+})
+
 test("--html writes the selected children beside the usual output, and the same bytes again", async () => {
   const file = scratch("report.html")
   const args = ["replay", NESTED, PARALLEL, "--root", "14c3"]

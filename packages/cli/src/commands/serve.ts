@@ -1,4 +1,5 @@
 import type { FeedSource } from "@agent-rollcall/feed"
+import type { StoreReader } from "@agent-rollcall/store-sql"
 import { usageFailure } from "../failure.ts"
 import { servePage } from "../page.ts"
 import { followPath } from "../replay/follow.ts"
@@ -34,7 +35,9 @@ async function stopThrough(db: string, id: string) {
 async function serve(options: Serving, settings: Settings): Promise<void> {
   const { paths, port } = options
   const isEndless = options.follow || paths.includes(STDIN)
-  const into = paths.length === 0 ? undefined : await openDestination(paths, options, settings)
+  const transcriptSources = options.db === undefined ? [] : homesOf(options.adapters)
+  const into =
+    paths.length === 0 ? undefined : await openDestination(paths, options, { ...settings, transcriptSources })
   const { db } = into ?? options
   const signals = watchSignals()
   const leave = new AbortController()
@@ -56,8 +59,11 @@ async function serve(options: Serving, settings: Settings): Promise<void> {
   try {
     if (db !== undefined) {
       if (!isEndless) await read()
-      const transcriptSources = homesOf(options.adapters)
-      await withReader(db, (reader) => show({ ...reader, stop: (id) => stopThrough(db, id) }), { transcriptSources })
+      const stop = (id: string) => stopThrough(db, id)
+      // The Rollcall that read the input knows its files too, which may hold more of a transcript than the store does.
+      const showStore = (reader: StoreReader) =>
+        show({ ...reader, stop, transcript: (into?.rollcall ?? reader).transcript })
+      await withReader(db, showStore, { transcriptSources })
     } else if (into !== undefined) await show(into.rollcall)
   } finally {
     leave.abort()
