@@ -58,7 +58,7 @@ export const opencode2: Dialect = {
   capabilities: { _meta: { "opencode/child-session-updates": true } },
   childrenAreSessions: true,
   showsWords: true,
-  phrases: [INTERRUPTED, ANSWER],
+  phrases: [INTERRUPTED, /^<subagent [^>\n]*>\n/, /\n<\/subagent>$/],
   readdress(method, params) {
     if (method === CHILD_UPDATE) {
       return [params.type === "update" ? "session/update" : method, { ...params, sessionId: params.childSessionId }]
