@@ -14,7 +14,7 @@ function recordingsIn(folder: string) {
     const name = `${folder}/${entry.name}`
     const isHome = entry.isDirectory() && /^recordings\/saved\/\w+$/.test(folder)
     if (entry.isDirectory() && !isHome) return recordingsIn(name)
-    return /\.md$|expected\.json$/.test(name) ? [] : [{ name, path: join(ROOT, name) }]
+    return /\.(?:md|sql)$|expected\.json$/.test(name) ? [] : [{ name, path: join(ROOT, name) }]
   })
 }
 

@@ -50,9 +50,8 @@ function* onCall(parentId: string, callId: string, tool: string, args: Fields, c
 
 /** Each update has an entry for every child of the call, which repeats all that the child has said. */
 function* onEntries(parentId: string, callId: string, details: unknown, context: Context): Signals {
-  const { mode, results } = fieldsOf(details)
-  for (const [index, entry] of listOf(results).entries()) {
-    const id = idOf(parentId, callId, context) + (mode === "single" ? "" : `:${index}`)
+  for (const [index, entry] of listOf(fieldsOf(details).results).entries()) {
+    const id = idOf(parentId, callId, context) + (fieldsOf(details).mode === "single" ? "" : `:${index}`)
     yield register(id, parentId, callId, entry, context)
     if (entry.status === "running") yield { type: "run", id, run, rootTurnId: context.local.get("turn") }
     let read = Number(context.local.get(`read:${id}`) ?? 0)
