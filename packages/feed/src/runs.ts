@@ -50,18 +50,23 @@ function waitsAfter(waits: ReadonlyArray<Wait>, reason: WaitReason | null, now: 
   return reason === null ? closed : withLatest(closed, { reason, from: now, to: null })
 }
 
-/** A new run can begin with no end of the one before. */
-const overtaken = (run: Run, now: Moment): Run =>
-  run.to === null
-    ? { ...run, to: now, status: "unknown", inferred: true, waits: waitsAfter(run.waits, null, now) }
-    : run
+/** A new run can begin with no end of the one before, or while that has ended and waits on its background work. */
+function overtaken(run: Run, now: Moment, { earlierRuns }: Subagent): Run {
+  if (run.to !== null) return run
+  const { status = "unknown", cause = null } = earlierRuns?.find((each) => each.run === run.run) ?? {}
+  return { ...run, to: now, status, cause, inferred: cause !== "reported", waits: waitsAfter(run.waits, null, now) }
+}
 
 /** The runs of a child after one of its events. The array keeps its identity if the event moved no bar. */
 export function runsAfter(runs: ReadonlyArray<Run>, { seq, at, subagent }: Omit<SubagentEvent, "type">) {
   const { run, status, cause, inferred, waitingOn, startedAt, endedAt } = subagent
   const last = runs.at(-1)
   const known = last?.run === run ? last : undefined
-  const earlier = known ? runs.slice(0, -1) : last ? [...runs.slice(0, -1), overtaken(last, { seq, at })] : runs
+  const earlier = known
+    ? runs.slice(0, -1)
+    : last
+      ? [...runs.slice(0, -1), overtaken(last, { seq, at }, subagent)]
+      : runs
   // A late registration or a held hint delays the event, so the record's own times come first.
   const began = (run === 1 ? startedAt : null) ?? known?.from.at ?? at
   const from = known?.from.at === began ? known.from : { seq: known?.from.seq ?? seq, at: began }

@@ -63,6 +63,16 @@ it("leaves no run open behind a newer one", () => {
   expect(bars()).toEqual(["1000-1020 unknown 1010-1020", "1020- running"])
 })
 
+it("keeps the end of a run that waited on its background work until the next", () => {
+  const { spawn, run, end, push, after, bars, history } = recorded()
+  spawn("a")
+  after(10, end)
+  push({ type: "linger", id: "a", waiting: true })
+  after(10, run, "t2")
+  expect(bars()).toEqual(["1000-1020 completed 1010-1020", "1020- running"])
+  expect(history.runs("a")[0]).toMatchObject({ cause: "reported", inferred: false })
+})
+
 it("keeps only the latest runs and waits", () => {
   const { spawn, run, end, wait, push, history } = recorded()
   spawn("a")
