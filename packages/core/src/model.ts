@@ -212,6 +212,8 @@ export interface Turn extends Pick<Subagent, "rootId" | "provider" | "status" | 
   readonly steps: number
   /** What the provider has billed so far for the root and its own children together, if it says. */
   readonly treeCostUsd: number | null
+  /** Set once the turn has ended, if a Stop was asked of it: by whom. */
+  readonly stoppedBy?: Stopper
   /** Set while the root will begin another turn by itself. */
   readonly willWake?: WakeReason
 }

@@ -4,7 +4,7 @@
 import { UnknownId } from "../errors.ts"
 import { billedUsdOf } from "../lifecycle/cost.ts"
 import { usageOf } from "../lifecycle/spend.ts"
-import { keepsBusy, resultOf, statusOf, waitingOn } from "../lifecycle/status.ts"
+import { keepsBusy, resultOf, statusOf, stopperOf, waitingOn } from "../lifecycle/status.ts"
 import { isOpenTask } from "../lifecycle/tasks.ts"
 import type { Thread } from "../lifecycle/thread.ts"
 import { boundText } from "../limits.ts"
@@ -127,6 +127,7 @@ export interface RootContext {
 export function turnOf({ id: threadId, scope, thread }: Node, { id: rootId }: Root): Turn {
   const { life, spend, willWake } = thread
   const { end } = life
+  const stoppedBy = end && stopperOf(thread)
   const turn = {
     id: life.key,
     rootId,
@@ -139,6 +140,7 @@ export function turnOf({ id: threadId, scope, thread }: Node, { id: rootId }: Ro
     usage: Object.freeze(usageOf(spend, life)),
     steps: (spend.tally ?? spend).steps,
     treeCostUsd: billedUsdOf(thread),
+    ...(stoppedBy && { stoppedBy }),
   }
   return willWake === undefined ? turn : { ...turn, willWake }
 }

@@ -206,6 +206,7 @@ export const Turn = named<Turn>("Turn")(
     usage: Usage,
     steps: Schema.Natural,
     treeCostUsd: Amount,
+    stoppedBy: Schema.optionalKey(Stopper),
     willWake: Schema.optionalKey(Schema.Literals(["goal", "timer"])),
   }),
 )
