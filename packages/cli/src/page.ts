@@ -24,6 +24,7 @@ export const servePage = (
     token: process.env.ROLLCALL_TOKEN || undefined,
     items: true,
     transcripts: true,
+    drafts: true,
     onError: (error) => warn(`rollcall: ${plainMessageOf(error)}`),
   })
 

@@ -16,7 +16,7 @@ import type {
   TranscriptOptions,
   TranscriptPage,
 } from "@agent-rollcall/core"
-import type { ChildItems, HostlessRoot, SearchResult } from "./client/api.ts"
+import type { ChildItems, Draft, HostlessRoot, SearchResult } from "./client/api.ts"
 import type { Run } from "./runs.ts"
 
 export const VERSION = 1
@@ -66,6 +66,8 @@ export interface Watching {
   readonly freshRun: number
   /** Set if the child may run in another process, whose output shows only in its transcript. */
   readonly pollMs: number | null
+  /** What it is writing, if the server keeps that. The next deltas go on from there. */
+  readonly drafts?: ReadonlyArray<Draft>
 }
 
 export type Question = { readonly id: string } & (

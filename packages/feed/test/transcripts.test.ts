@@ -2,6 +2,7 @@ import { createRollcall, manualClock } from "@agent-rollcall/core"
 import { describe, expect, it, vi } from "vitest"
 import { isLong } from "../../../checks/long.ts"
 import { DRAFT_LENGTH } from "../src/client/watch.ts"
+import { KEPT_LENGTH, MOST_DRAFTS } from "../src/server/drafts.ts"
 import { live, mounted, raw, tree, until, watching } from "./feed-harness.ts"
 
 async function served(feedOptions = {}, options = {}) {
@@ -86,6 +87,50 @@ describe("pages", () => {
       { items: [{ text: "last" }], complete: false, incompleteReason: "partly_kept" },
     ])
   })
+})
+
+describe("with `drafts`, a watch", () => {
+  async function draftsOf(own, id) {
+    const watch = watching(own, id)
+    await watch.current()
+    watch.end()
+    return watch.drafts()
+  }
+
+  it("begins with the text so far, and goes on from there", async () => {
+    const { own, spawn, write, say, end, run } = await served({ drafts: true })
+    spawn("b")
+    write("a", "m", "egan before the feed")
+    write("b", "done", "do")
+    say("b", "done")
+    write("b", "m", "One")
+    await until(() => own.ids().includes("b"))
+    expect(await draftsOf(own, "a")).toEqual(["…egan before the feed"])
+    const b = watching(own, "b")
+    write("b", "m", " two")
+    await b.current()
+    write("b", "m", " three")
+    await becomes(b.drafts, ["One two three"])
+    b.end()
+    end("b")
+    run("b", "t2")
+    expect(await draftsOf(own, "b")).toEqual([])
+  })
+
+  it("is told where the server has let a start go", async () => {
+    const { own, spawn, write } = await served({ drafts: true })
+    for (const id of "bc") spawn(id)
+    await until(() => own.ids().includes("c"))
+    write("b", "m", "Lost")
+    for (let n = 0; n < MOST_DRAFTS; n++) write("a", `${n}`, "x")
+    write("b", "m", "rest")
+    write("c", "m", `y${"x".repeat(KEPT_LENGTH)}`)
+    expect(await draftsOf(own, "b")).toEqual(["…rest"])
+    expect(await draftsOf(own, "c")).toEqual([`…${"x".repeat(KEPT_LENGTH)}`])
+  })
+
+  it("needs `transcripts`", () =>
+    expect(served({ drafts: true, transcripts: false })).rejects.toThrow("needs `transcripts`"))
 })
 
 describe("a watch", () => {

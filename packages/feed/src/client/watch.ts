@@ -85,6 +85,7 @@ export class Watch {
     this.#forgetOutput()
     this.#watching = watching
     this.#freshRun = watching.freshRun
+    for (const draft of watching.drafts ?? []) this.#drafts.set(keyOf({ kind: draft.kind, id: draft.itemId }), draft)
     this.#show({ isCurrent: false })
     void this.#read()
   }

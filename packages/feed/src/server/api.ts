@@ -78,6 +78,8 @@ export interface CommonFeedOptions {
   readonly items?: boolean | undefined
   /** Lets clients read and watch the transcripts of the children that they see. The default is false. */
   readonly transcripts?: boolean | undefined
+  /** Keeps what children are still writing, so that a watch begins with it. It needs `transcripts`. The default is false. */
+  readonly drafts?: boolean | undefined
   /** Whether a client's Stop also cancels the children that the app started. The default is false. */
   readonly includeAppOwned?: boolean | undefined
   /** The host names that the server goes by, besides `localhost`, `127.0.0.1` and `[::1]`. */

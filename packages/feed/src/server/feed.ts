@@ -4,6 +4,7 @@ import { type WebSocket, WebSocketServer } from "ws"
 import { CLOSE, VERSION } from "../protocol.ts"
 import { type Feed, type FeedOptions, type FeedSource, resolveFeedLimits, type SourceFailed } from "./api.ts"
 import { encode } from "./changes.ts"
+import { Drafts } from "./drafts.ts"
 import { mount, originGuardOf, refuseUpgrade, targetOf } from "./guard.ts"
 import { subscribeSink } from "./history.ts"
 import { Hub } from "./hub.ts"
@@ -40,6 +41,9 @@ function check(source: FeedSource, options: FeedOptions): void {
       'A feed needs `authorize`, which says who may see what: () => ({ roots: "all" }) admits anyone.',
     )
   }
+  if (options.drafts === true && options.transcripts !== true) {
+    throw new TypeError("The option `drafts` needs `transcripts`, since clients get drafts by watching a transcript.")
+  }
 }
 
 /** A feed, and a promise of how the first reading of its source went. */
@@ -57,7 +61,8 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   const { signal } = life
   // A failure of `onError` has nowhere to go, and must not end a batch.
   const report = (error: unknown): void => void (async () => onError?.(error))().catch(() => {})
-  const hub = new Hub(source, limits, report)
+  const drafts = options.drafts === true ? new Drafts() : undefined
+  const hub = new Hub(source, limits, report, drafts)
   const transcript = options.transcripts === true ? source.transcript?.bind(source) : undefined
 
   const tree = treeOf(source)
@@ -69,6 +74,9 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
   const stopItems = options.items ? source.onItem?.((event) => hub.history.addItem(event)) : undefined
   const hearsAllItems = stopItems !== undefined && "subscribe" in tree
   const searched = (transcript || stopItems) && { history: hub.history, transcript, hearsAllItems }
+  const stopDrafts = drafts
+    ? [source.onDelta?.((delta) => drafts.addDelta(delta)), source.onTranscript?.((event) => drafts.addItem(event))]
+    : []
   const stopTrips = source.onGuard?.((trip) => hub.overview.addTrip(trip))
   // Pongs that came while this process was busy are read first.
   const heartbeat = setInterval(() => setImmediate(() => hub.beat()), heartbeatMs).unref()
@@ -140,7 +148,7 @@ export function startFeed(source: FeedSource, options: FeedOptions): [Feed, Prom
     undecided.clear()
     // A client's Stop may be what ended the work, and so the feed.
     if (lastAnswers.size > 0) await briefly(Promise.all([...lastAnswers].map((answerLast) => answerLast())))
-    for (const undo of [stopEvents, stopItems, stopTrips]) undo?.()
+    for (const undo of [stopEvents, stopItems, stopTrips, ...stopDrafts]) undo?.()
     await hub.overview.close()
     await briefly(hub.end())
     await Promise.all([...sockets.clients].map((socket) => closeSocket(socket, CLOSE.goingAway, "The feed is closed.")))

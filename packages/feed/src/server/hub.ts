@@ -15,6 +15,7 @@ import {
   snapshotMessages,
   TICK_MS,
 } from "./changes.ts"
+import type { Drafts } from "./drafts.ts"
 import { History, type RunsById, type Sink } from "./history.ts"
 import { type EntriesByRoot, Overview } from "./overview.ts"
 import { type Client, closeSocket } from "./peer.ts"
@@ -36,6 +37,7 @@ export class Hub implements Sink {
   /** False until the source has been read, and while it cannot be. */
   isCurrent = false
   readonly #limits: FeedLimits
+  readonly #drafts: Drafts | undefined
   readonly #clients = new Set<Client>()
   #identity = ""
   #ring: Ring
@@ -43,11 +45,12 @@ export class Hub implements Sink {
   #unsent: Array<FeedChange> | null = []
   #tick: NodeJS.Timeout | undefined
 
-  constructor(source: FeedSource, limits: FeedLimits, report: (error: unknown) => void) {
+  constructor(source: FeedSource, limits: FeedLimits, report: (error: unknown) => void, drafts?: Drafts) {
     this.#limits = limits
+    this.#drafts = drafts
     this.history = new History(limits)
     this.#ring = new Ring(limits.resumableEvents, 0)
-    this.watches = new Watches(source, this.history, limits)
+    this.watches = new Watches(source, this.history, limits, drafts)
     this.overview = new Overview(source, {
       onChange: (changes) => this.#sendEntries(changes),
       onFailure: (error) => {
@@ -63,6 +66,7 @@ export class Hub implements Sink {
 
   reset(view: View, runs?: RunsById): void {
     this.history.reset(view, runs)
+    this.#drafts?.meet(view.subagents)
     this.isCurrent = true
     this.#identity = randomUUID()
     this.#ring = new Ring(this.#limits.resumableEvents, view.seq)
@@ -73,12 +77,14 @@ export class Hub implements Sink {
 
   apply(event: SubagentEvent): void {
     this.history.apply(event)
+    this.#drafts?.follow(event.subagent)
     this.overview.touch(event.subagent.rootId)
     this.#note({ seq: event.seq, rootId: event.subagent.rootId, event })
   }
 
   forget(rootId: string): void {
     this.overview.forget(rootId)
+    this.#drafts?.forget(rootId)
     if (!this.history.roots.has(rootId)) return
     this.watches.forget(rootId)
     this.history.forget(rootId)

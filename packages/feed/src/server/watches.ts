@@ -6,6 +6,7 @@ import { printJson } from "@agent-rollcall/core/internal"
 import type { Output } from "../protocol.ts"
 import type { FeedLimits, FeedSource } from "./api.ts"
 import { encode, TICK_MS } from "./changes.ts"
+import type { Drafts } from "./drafts.ts"
 import type { History } from "./history.ts"
 import type { Client } from "./peer.ts"
 import { memoryOf, pollMsOf, treeOf } from "./source.ts"
@@ -25,6 +26,7 @@ interface Watched {
 export class Watches {
   readonly #source: FeedSource
   readonly #history: History
+  readonly #drafts: Drafts | undefined
   /** Of one child in one tick. More is a gap. */
   readonly #mostBytes: number
   readonly #children = new Map<string, Watched>()
@@ -32,7 +34,8 @@ export class Watches {
   #subscriptions: ReadonlyArray<Unsubscribe | undefined> = []
   #tick: NodeJS.Timeout | undefined
 
-  constructor(source: FeedSource, history: History, { bufferedBytes }: FeedLimits) {
+  constructor(source: FeedSource, history: History, { bufferedBytes }: FeedLimits, drafts: Drafts | undefined) {
+    this.#drafts = drafts
     this.#source = source
     this.#history = history
     this.#mostBytes = bufferedBytes / 8
@@ -132,14 +135,16 @@ export class Watches {
       const mustWait = client.peer.isBehind || !client.sight.allows(rootId)
       clients.set(client, mustWait)
       if (mustWait) this.#schedule(child)
-      else if (hasMissed || bytes > this.#mostBytes) client.peer.send(this.#watching(id))
+      else if (hasMissed || bytes > this.#mostBytes) client.peer.send(this.#watching(child))
       else if (message) client.peer.send(message)
     }
   }
 
-  #watching(id: string): Buffer {
+  #watching({ id, rootId }: Watched): Buffer {
     const { run = 1, status } = memoryOf(this.#source)?.get?.(id) ?? this.#history.child(id)?.subagent ?? {}
     const freshRun = status === "pending" ? run : run + 1
-    return Buffer.from(encode({ type: "watching", id, freshRun, pollMs: pollMsOf(treeOf(this.#source)) }))
+    const pollMs = pollMsOf(treeOf(this.#source))
+    const drafts = this.#drafts?.of(rootId, id, this.#mostBytes)
+    return Buffer.from(encode({ type: "watching", id, freshRun, pollMs, ...(drafts && { drafts }) }))
   }
 }
