@@ -40,7 +40,7 @@ it.each([
 
   await row(page, "flaky").click()
   await details(page).getByRole("button", { name: "Stop" }).click()
-  await expectDetails(page).toMatch(/It was stopped on request.*Stopped: 2 confirmed/)
+  await expectDetails(page).toMatch(/It was stopped on request.*Stopped 2 subagents/)
   await expectChildren(page).toEqual(["docs completed", "tests running", "flaky interrupted", "bisect interrupted"])
   await expect.poll(() => sandbox.model.open()).toEqual(["root", "tests"])
 
@@ -51,8 +51,10 @@ it.each([
   await page.getByRole("button", { name: "Yes, stop" }).click()
   await exited
   await expectConnection(page).toBe("Ended")
-  await expectDetails(page).toMatch(/Last turn: . interrupted.*Stopped: 2 confirmed/)
-  expect(await stopRoot.getAttribute("aria-disabled")).toBe("true")
+  await expectDetails(page).toMatch(
+    /Last turn: . interrupted It was stopped on request.*Stopped the root and 1 subagent/,
+  )
+  expect(await stopRoot.count()).toBe(0)
   for (const name of ["tests", "bisect"]) {
     await row(page, name).click()
     await expectDetails(page).toMatch(new RegExp(`${name}. interrupted It was stopped on request`))

@@ -41,7 +41,7 @@ it("shows how a run ended when a Stop from the page ends it in a script", async 
   await run.exited
   await expectConnection(page).toBe("Ended")
   await expectChildren(page).toEqual(["a interrupted", "b interrupted"])
-  await expectDetails(page).toContain("Stopped: 3 confirmed.")
+  await expectDetails(page).toContain("Stopped the root and 2 subagents.")
   expect(await rootRow(page).locator(".status").textContent()).toBe("interrupted")
   expect(await page.getByRole("alert").textContent()).toMatch(/^The run has ended/)
 

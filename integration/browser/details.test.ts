@@ -100,12 +100,14 @@ it("tells of a root, asks before it stops it, and has no Stop once nothing works
 
   await button(page, "Stop this root").click()
   await button(page, "Yes, stop").click()
-  await expectDetails(page).toMatch(/Nothing in it is at work\.Last turn: . interrupted.*Stopped: 3 confirmed/)
-  expect(await button(page, "Stop this root").getAttribute("aria-disabled")).toBe("true")
+  await expectDetails(page).toMatch(
+    /It is idle.*Last turn: . interrupted It was stopped on request.*Stopped the root and 2 subagents/,
+  )
+  expect(await button(page, "Stop this root").count()).toBe(0)
 
   const later = await open(url)
   await selectRoot(later)
-  await expectDetails(later).toContain("Nothing in it is at work")
+  await expectDetails(later).toContain("It is idle")
   expect(await button(later, "Stop this root").count()).toBe(0)
 })
 
@@ -123,7 +125,7 @@ it("asks an unconfirmed child again, and says that it may be at work only while 
   await button(page, "Stop").click()
   await expectDetails(page).toContain("did not confirm in time. It may still be at work.")
   await button(page, "Ask again to stop").click()
-  await expectDetails(page).toMatch(/It was stopped on request.*Stopped: 1 confirmed/)
+  await expectDetails(page).toMatch(/It was stopped on request.*Stopped 1 subagent/)
   expect(asked).toEqual(["slow", "slow"])
 
   await row(page, "deaf").click()
@@ -131,7 +133,7 @@ it("asks an unconfirmed child again, and says that it may be at work only while 
   await expectDetails(page).toContain("may still be at work")
   stage.connection.end("process_exited")
   await expectDetails(page).not.toContain("may still be at work")
-  expect(await button(page, "Ask again to stop").getAttribute("aria-disabled")).toBe("true")
+  expect(await button(page, "Ask again to stop").count()).toBe(0)
 })
 
 it("stops one background shell, and offers no Stop that the agent would refuse", async () => {
@@ -144,10 +146,12 @@ it("stops one background shell, and offers no Stop that the agent would refuse",
 
   await row(page, "alpha").click()
   await button(page, "Stop npm run dev").click()
-  await expectDetails(page).toMatch(/npm run dev. interrupted.*stopped on request.*tail -f log. running/)
+  await expectDetails(page).toMatch(
+    /npm run dev. interrupted.*stopped on request.*Stopped 1 background task.*tail -f log. running/,
+  )
   await expectChildren(page).toEqual(["alpha running", "fixed running"])
   await selectRoot(page)
-  await expectDetails(page).toMatch(/tail -f log. running Shell of alpha/)
+  await expectDetails(page).toMatch(/tail -f log. running It is a background shell of alpha/)
   await button(page, "Stop this root").click()
   await expectDetails(page).toContain("Stop this root, 2 subagents and 1 background task?")
   await row(page, "fixed").click()
@@ -165,9 +169,9 @@ it("shows a silence, and the guard's trips", async () => {
   await row(page, "quiet").click()
   await expectDetails(page).toMatch(/It has been silent for 2m\d\ds/)
   await row(page, "greedy").click()
-  const trip = "greedy spent 1,500 tokens, and the limit is 1,000. The guard asked it to stop."
+  const trip = "greedy spent 1,500 tokens, and the limit is 1,000. It was asked to stop."
   await expectDetails(page).toContain(trip)
-  await expectDetails(page).toContain("It was stopped on request of the guard")
+  await expectDetails(page).toContain("It was stopped because a limit was passed.")
   await selectRoot(page)
   await expectDetails(page).toContain(trip)
 })
@@ -185,6 +189,8 @@ it("says that a child's host is gone, and what to do", async () => {
   await row(page, "alpha").click()
   await expectDetails(page).toMatch(/Its host is gone.*rollcall recover --db.*Run 1 host gone 4\.0s.*Time4\.0s/)
   expect(await details(page).textContent()).not.toMatch(/running|silent|still at work/)
+  await selectRoot(page)
+  await expectDetails(page).toContain("1 subagenthost gone1")
 })
 
 it("does not say that nothing works where some may be out of sight", async () => {
@@ -204,5 +210,5 @@ it("does not say that nothing works where some may be out of sight", async () =>
   const other = await open((await serve({ rollcall: { ...stage.rollcall, roots } })).url)
   await selectRoot(other)
   await expectDetails(other).toContain("There may be subagents that the agent has not reported.")
-  expect(await details(other).textContent()).not.toContain("Nothing in it is at work")
+  expect(await details(other).textContent()).not.toContain("It is idle")
 })

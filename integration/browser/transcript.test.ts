@@ -24,9 +24,11 @@ async function watching(stage, served = {}, browser = {}) {
 
 it("shows text as it is written, thoughts, the latest plan and what a child asks for", async () => {
   const stage = createStage({ transcripts: true })
-  const { page } = await watching(stage)
+  const { page, server } = await watching(stage, { drafts: true })
   stage.signal(thought({ kind: "reasoning", id: "r", text: "The lexer first." }), delta("m", "It is "))
   await expectDetails(page).toContain("ThoughtThe lexer first.Is writing…It is")
+  await page.reload()
+  await expectDetails(page).toContain("Is writing…It is")
   stage.signal(delta("m", "sound"))
   await expectDetails(page).toContain("Is writing…It is sound")
   stage.show("alpha", said("m", "It is sound."))
@@ -38,6 +40,17 @@ it("shows text as it is written, thoughts, the latest plan and what a child asks
   await expectDetails(page).toContain("Plan · 1 of 2 done✓Read○Fix")
   stage.signal({ type: "wait", id: "alpha", requestId: "q", reason: "approval", summary: "rm -r build" })
   await expectDetails(page).toContain("Asked: needs approvalrm -r build")
+  for (const isError of [false, true])
+    stage.show("alpha", { kind: "tool_result", id: `${isError}`, output: "", isError })
+  await expectDetails(page).toContain("The tool returned nothingThe tool failed or was stopped, with no output")
+
+  await page.getByRole("treeitem").first().click()
+  await server.close()
+  await expectConnection(page).toBe("Ended")
+  await row(page, "alpha").click()
+  await expectDetails(page).toMatch(/Plan · 1 of 2 done.*read while it was still at work.*It is sound/)
+  await page.setViewportSize({ width: 390, height: 844 })
+  await expect.poll(() => details(page).locator(".connection").allTextContents()).toEqual(["Ended"])
 })
 
 it("shows the server's items where no transcript is kept, and says why there is nothing", async () => {
@@ -55,6 +68,8 @@ it("shows the server's items where no transcript is kept, and says why there is 
   await withItems.close()
   await row(page, "beta").click()
   await expectDetails(page).toContain("The server has ended, so this can no longer be read.")
+  await row(page, "alpha").click()
+  await expectDetails(page).toContain("What it said and didSaidEarly words.")
 
   const bare = await open(without.url)
   await row(bare, "alpha").click()

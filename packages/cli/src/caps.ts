@@ -67,7 +67,7 @@ export function watchCaps(
   if (guard?.usdPerRoot !== undefined) tellOfUnpriced(rollcall, prices, note)
   rollcall.onGuard((trip) => {
     const flag = trip.cap === "tokensPerRoot" ? "--max-tokens" : "--max-usd"
-    if (!trips.has(trip.cap)) note(`rollcall: ${flag} ${trip.limit} is passed. Stopping.`)
+    if (!trips.has(trip.cap)) note(`rollcall: The run has spent more than ${flag} ${trip.limit} allows. Stopping.`)
     trips.set(trip.cap, trip)
   })
   return () => {

@@ -80,7 +80,7 @@ test.each([
   const { code, stdout, stderr } = await run(["spend", "--json", ...cap], { MODEL: "claude-sonnet-4-5" }).ended
   expect([code, linesOf(stderr)]).toEqual([
     1,
-    [`rollcall: ${cap.join(" ")} is passed. Stopping.`, expect.stringMatching(message)],
+    [`rollcall: The run has spent more than ${cap.join(" ")} allows. Stopping.`, expect.stringMatching(message)],
   ])
   const stopped = { status: "interrupted", stoppedBy: "guard" }
   expect(JSON.parse(stdout).subagents).toMatchObject([

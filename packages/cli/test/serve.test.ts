@@ -90,7 +90,7 @@ test("run --serve shows the run, and its Stop ends it", async () => {
   expect(feed.getState().canSend).toBe(true)
   expect((await feed.stop(feed.getState().subagents[0].rootId)).unconfirmed).toEqual([])
   await shows(["interrupted", "interrupted"])
-  expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining("The turn was interrupted") })
+  expect(await ended).toMatchObject({ code: 1, stderr: expect.stringContaining("The run was stopped from the page.") })
 })
 
 test("run --serve shows only its own run, whatever else its store holds", async () => {

@@ -116,10 +116,7 @@ export interface Ending {
   readonly stoppedBy?: Stopper | null | undefined
 }
 
-const STOPPED = { app: "stopped on request", guard: "stopped on request of the guard" } satisfies Record<
-  Stopper,
-  string
->
+const STOPPED = { app: "stopped on request", guard: "stopped at a limit" } satisfies Record<Stopper, string>
 
 /** These tell more than that a Stop was asked for. */
 const TELLING_CAUSES = new Set<EndCause | null>([
@@ -289,7 +286,7 @@ export const WHY_A_LOWER_BOUND = {
   end_not_seen: "its end was not seen, so the last figure may be missing",
   call_abandoned: "a model call failed or was cut short, and agents report nothing for those",
   not_reported: "its agent gave no figure",
-  partly_reported: "its agent gave figures for only some calls, or early ones",
+  partly_reported: "its agent gave figures for only some model calls, or before a call had finished",
   inherited_estimated: "its agent's total included its parent's spend, and that part was taken off",
 } satisfies Record<IncompleteReason, string>
 
@@ -329,7 +326,7 @@ export function whyItEnded(ending: Ending): string {
   if (isOpen(status)) return ""
   if (cause === null) return "The next run began before the end of this one was seen."
   const stopped = stoppedText(ending)
-  if (stopped) return `It was ${stopped}${stoppedBy === "guard" ? ", which found a limit passed" : ""}.`
+  if (stopped) return stoppedBy === "guard" ? "It was stopped because a limit was passed." : `It was ${stopped}.`
   const why = cause === "reported" ? AS_IT_SAID[status] : WHY_IT_ENDED[cause]
   return stoppedBy && cause !== "stop_unconfirmed" ? `${why} It had been asked to stop.` : why
 }

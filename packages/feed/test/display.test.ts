@@ -1,6 +1,7 @@
+import { createRollcall } from "@agent-rollcall/core"
 import { expect, it } from "vitest"
 import { detailOf, timeOf, whyItEnded } from "../src/display.ts"
-import { tree } from "./feed-harness.ts"
+import { tree, until } from "./feed-harness.ts"
 
 it.each([
   ["completed", "reported", null, "It finished its work."],
@@ -9,13 +10,30 @@ it.each([
   ["interrupted", "reported", "app", "It was stopped on request."],
   ["interrupted", "idle", "app", "It was stopped on request."],
   ["cancelled", "cancel_requested", "app", "It was stopped on request."],
-  ["interrupted", "reported", "guard", "It was stopped on request of the guard, which found a limit passed."],
+  ["interrupted", "reported", "guard", "It was stopped because a limit was passed."],
   ["completed", "reported", "app", "It finished its work. It had been asked to stop."],
   ["interrupted", "stop_unconfirmed", "app", "It was asked to stop, and did not confirm in time."],
   ["unknown", null, null, "The next run began before the end of this one was seen."],
   ["running", null, "app", ""],
 ])("says why a run is %s, by %s, with a Stop by %s", (status, cause, stoppedBy, why) => {
   expect(whyItEnded({ status, cause, stoppedBy })).toBe(why)
+})
+
+it.each([
+  ["app", "It was stopped on request."],
+  ["guard", "It was stopped because a limit was passed."],
+])("says of a root's turn that the %s stopped it, and not of the next", async (by, why) => {
+  const { spawn, run, end, spend, rollcall } = tree(createRollcall({ guard: { tokensPerRoot: 10, action: "stop" } }))
+  spawn("a")
+  run("root", "t1")
+  if (by === "app") await rollcall.stop("root")
+  else spend("a", 11)
+  await until(() => rollcall.root("root").state === "idle")
+  expect(whyItEnded(rollcall.root("root").turn)).toBe(why)
+  if (by === "guard") return
+  run("root", "t2")
+  end("root", "interrupted")
+  expect(rollcall.root("root").turn).not.toHaveProperty("stoppedBy")
 })
 
 it("says in a row that a child was stopped, unless it finished first", () => {

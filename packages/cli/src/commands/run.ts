@@ -27,6 +27,8 @@ import { approver } from "../views/approvals.ts"
 import { openDisplay } from "../views/display.ts"
 
 interface RunPage {
+  /** The ids that someone on the page has asked to stop. */
+  readonly stopped: ReadonlySet<string>
   /** On a terminal, someone may still be reading, so the page stays until `left`. A script is not kept waiting. */
   readonly close: (left?: Promise<void>) => Promise<void>
 }
@@ -34,12 +36,18 @@ interface RunPage {
 async function openRunPage(rollcall: Rollcall, port: number | undefined, format: Format): Promise<RunPage | undefined> {
   if (port === undefined) return undefined
   const { servePage } = await import("../page.ts")
+  const stopped = new Set<string>()
+  const stop: Rollcall["stop"] = (id, options) => {
+    stopped.add(id)
+    return rollcall.stop(id, options)
+  }
   // With its store, the page would show every host's roots, and not only this run.
-  const source = { ...rollcall, store: undefined }
+  const source = { ...rollcall, store: undefined, stop }
   const page = await servePage(source, port, { canStop: true, canSend: true })
   if (format === "tree") await print([page.url])
   else warn(page.url)
   return {
+    stopped,
     async close(left) {
       if (left !== undefined && process.stdin.isTTY && process.stdout.isTTY) {
         const notice = setTimeout(warn, 0, `The page stays at ${page.url} until Ctrl-C.`)
@@ -62,10 +70,16 @@ const brief = (text: string): string =>
 const answerLines = ({ result }: Turn): Array<string> => (result?.trim() ? safeLines(result) : [])
 
 /** A child that fails is its parent's business. A provider that dies under one fails the run. */
-function failureOf(turn: Turn, subagents: ReadonlyArray<Subagent>): string | null {
+function failureOf(turn: Turn, subagents: ReadonlyArray<Subagent>, page: RunPage | undefined): string | null {
   const cutOff = [turn, ...subagents].find(({ cause }) => cause === "process_exited" || cause === "connection_lost")
   if (cutOff !== undefined) return brief(cutOff.error ?? `${turn.provider} exited before its work was done.`)
   if (turn.status === "completed") return null
+  if (turn.stoppedBy === "app" && turn.status !== "failed") {
+    // With a store, another process can ask too.
+    const whence = page?.stopped.has(turn.rootId) ? "from the page" : "on request"
+    const doubt = turn.cause === "stop_unconfirmed" ? `, but ${turn.provider} did not confirm it` : ""
+    return `The run was stopped ${whence}${doubt}.`
+  }
   const how = turn.status === "failed" ? "failed" : `was ${turn.status}`
   return brief(`The turn ${how}${turn.error === null ? "." : `: ${turn.error}`}`)
 }
@@ -147,7 +161,7 @@ async function runAgent(
     await committed()
     if (rollcall.root(thread.id)?.mayHaveUnseenChildren) note(`rollcall: ${UNSEEN}`)
     await display.finish(turn.status === "completed" ? answerLines(turn) : [])
-    const failure = passedCaps() ?? failureOf(turn, rollcall.list())
+    const failure = passedCaps() ?? failureOf(turn, rollcall.list(), page)
     if (failure !== null) throw new CommandFailure(failure)
   }
 

@@ -9,7 +9,7 @@ import { costOf, isBusy, presentOf } from "../standing.ts"
 import { useView } from "./address.ts"
 import { Details } from "./details.tsx"
 import { FilterBar } from "./filters.tsx"
-import { Header, Legend } from "./header.tsx"
+import { Connection, Header, Legend } from "./header.tsx"
 import { useFeed, useMedia, useNow } from "./hooks.ts"
 import { toggled } from "./parts.tsx"
 import { useTranscriptSearch } from "./search.ts"
@@ -172,6 +172,7 @@ export function App(props: AppProps) {
                 <button onClick={closeDetails}>
                   <span aria-hidden="true">✕ </span>Close
                 </button>
+                <Connection {...{ state, roots }} />
               </div>
             )}
             {selected && (isCovered || !isNarrow) ? (

@@ -9,7 +9,7 @@ import { dateOf, HostGone, HostGoneNotice, nameOfTask, type Setting, Tasks, Trip
 import { Badge, Facts, lineOf, LongText, Section } from "./parts.tsx"
 import { RootDetails } from "./root-details.tsx"
 import { RunList } from "./run-list.tsx"
-import { Stop, type Stops } from "./stop.tsx"
+import { listWork, Stop, type Stops } from "./stop.tsx"
 import { Transcript } from "./transcript.tsx"
 
 function Spend({ subagent, isHostGone }: { subagent: Subagent; isHostGone: boolean }) {
@@ -86,7 +86,7 @@ function ChildDetails(props: DetailsProps & { readonly subagent: Subagent; reado
   const { client, state, entries, entry, subagent, scale, now, setting } = props
   const { id, cause, can } = subagent
   const { tasks, trips } = entry.root
-  const { isLive, goneAt, stops, nameOfId } = setting
+  const { isLive, goneAt, stops, nameOfId, countIds } = setting
   const bars = client.runs(id)
   const time = durationOf(entry, now)
   const failure = earlierFailuresOf(subagent, bars).at(-1)
@@ -113,7 +113,7 @@ function ChildDetails(props: DetailsProps & { readonly subagent: Subagent; reado
         </p>
       )}
       <Stop
-        {...{ id, stops, nameOfId, isPossible }}
+        {...{ id, stops, nameOfId, countIds, isPossible }}
         label={can.stop || !isPossible ? ownLabel : "Stop what it started"}
       />
       <Trips
@@ -172,7 +172,14 @@ export function Details(props: DetailsProps) {
     const task = tasks.find(({ id }) => id === wanted)
     return child ? nameOf(child) : task ? nameOfTask(task) : wanted
   }
-  const setting = { isLive: state.status === "live" && !state.hasEnded && goneAt === null, goneAt, stops, nameOfId }
+  const countIds = (ids: ReadonlyArray<string>) => {
+    const taskIds = new Set(tasks.map(({ id }) => id))
+    const taskCount = ids.filter((id) => taskIds.has(id)).length
+    const hasRoot = ids.includes(root.id)
+    return listWork(hasRoot && "the root", ids.length - taskCount - Number(hasRoot), taskCount)
+  }
+  const isLive = state.status === "live" && !state.hasEnded && goneAt === null
+  const setting = { isLive, goneAt, stops, nameOfId, countIds }
   if (subagent) return <ChildDetails {...props} subagent={subagent} setting={setting} />
   return <RootDetails root={root} setting={setting} canStop={state.canStop} />
 }

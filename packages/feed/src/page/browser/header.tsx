@@ -80,19 +80,25 @@ function Totals({ state: { subagents }, roots, mayLackSome, hasUnseen }: HeaderP
   )
 }
 
+export function Connection({ state, roots }: Pick<HeaderProps, "state" | "roots">) {
+  const connection = connectionOf(state, roots)
+  return (
+    <p class={`connection ${connection}`} role="status">
+      {CONNECTIONS[connection].label}
+    </p>
+  )
+}
+
 export function Header(props: HeaderProps) {
   const { state, roots, mayLackSome, hasUnseen, notes } = props
-  const connection = connectionOf(state, roots)
-  const { label, advice } = CONNECTIONS[connection]
+  const { advice } = CONNECTIONS[connectionOf(state, roots)]
   const remarks = hasUnseen && !mayLackSome ? [...notes, UNSEEN] : notes
   return (
     <header>
       <div class="masthead">
         <h1>{lineOf(document.title)}</h1>
         <Totals {...props} />
-        <p class={`connection ${connection}`} role="status">
-          {label}
-        </p>
+        <Connection {...{ state, roots }} />
       </div>
       <p class="advice" role="alert">
         {mayLackSome ? LACKING : advice}

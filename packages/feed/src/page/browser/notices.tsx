@@ -18,6 +18,8 @@ export interface Setting {
   readonly goneAt: number | null
   readonly stops: Stops
   readonly nameOfId: (id: string) => string
+  /** Such as "the root and 2 subagents". */
+  readonly countIds: (ids: ReadonlyArray<string>) => string
 }
 
 export const HostGone = () => <span class="badge unknown inferred">host gone</span>
@@ -46,7 +48,7 @@ export function Trips({ trips, nameOfId }: Pick<Setting, "nameOfId"> & { trips: 
         {trips.slice(-MOST_TRIPS).map((trip) => (
           <li class="notice">
             <bdi>{trip.subagentId === null ? "The whole tree" : lineOf(nameOfId(trip.subagentId))}</bdi>{" "}
-            {describe(trip)}. {trip.action === "stop" ? "The guard asked it to stop." : "The guard let it go on."}{" "}
+            {describe(trip)}. {trip.action === "stop" ? "It was asked to stop." : "It was allowed to go on."}{" "}
             <span class="note">{dateOf(trip.at)}</span>
           </li>
         ))}
@@ -66,7 +68,7 @@ interface TasksProps {
   readonly setting: Setting
 }
 
-export function Tasks({ tasks, ownerId, setting: { isLive, goneAt, stops, nameOfId } }: TasksProps) {
+export function Tasks({ tasks, ownerId, setting: { isLive, goneAt, stops, nameOfId, countIds } }: TasksProps) {
   if (tasks.length === 0) return null
   // Those that still run are the last to be left out.
   const byNeed = tasks.toSorted((a, b) => Number(isOpen(a.status)) - Number(isOpen(b.status)))
@@ -84,18 +86,21 @@ export function Tasks({ tasks, ownerId, setting: { isLive, goneAt, stops, nameOf
               <li key={id}>
                 <bdi class="command">{name}</bdi>
                 <p class="note">
-                  {isOpen(status) && goneAt !== null ? <HostGone /> : <Badge {...task} />} {KINDS[kind]}
+                  {isOpen(status) && goneAt !== null ? <HostGone /> : <Badge {...task} />} It is a background{" "}
+                  {KINDS[kind].toLowerCase()}
                   {task.ownerId !== ownerId && (
                     <>
                       {" of "}
                       <bdi>{lineOf(nameOfId(task.ownerId))}</bdi>
                     </>
                   )}
-                  {startedAt !== null && endedAt !== null && `, ${formatDuration(Math.max(0, endedAt - startedAt))}`}.{" "}
-                  {status !== "completed" && whyItEnded(task)}
+                  {startedAt !== null &&
+                    endedAt !== null &&
+                    `, and ran for ${formatDuration(Math.max(0, endedAt - startedAt))}`}
+                  . {status !== "completed" && whyItEnded(task)}
                 </p>
                 <Stop
-                  {...{ id, stops, nameOfId }}
+                  {...{ id, stops, nameOfId, countIds }}
                   label="Stop"
                   name={`Stop ${name}`}
                   isPossible={isLive && task.can.stop}

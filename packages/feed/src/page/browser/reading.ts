@@ -1,8 +1,9 @@
 // Where the details get what a child said and did: its transcript, or the server's items where that has nothing.
 
 import { isOpen, type Item, type Subagent, type Thought, type TranscriptGap } from "@agent-rollcall/core"
-import { useEffect, useMemo, useState } from "preact/hooks"
+import { useEffect, useMemo, useRef, useState } from "preact/hooks"
 import type { ChildItems, Draft, LiveTranscript, PanelClient, PanelState } from "../../client/api.ts"
+import { Remembered } from "../remembered.ts"
 import { messageOf } from "./hooks.ts"
 
 const ITEMS_REFRESH_MS = 1000
@@ -10,6 +11,8 @@ const ITEMS_REFRESH_MS = 1000
 const DELAY_MS = 60
 /** Text comes in many small pieces. */
 const REDRAW_MS = 100
+const MOST_REMEMBERED = 200
+const REMEMBERED_LENGTH = 32_000_000
 
 export type Line = (Item | Thought) & { readonly run: number }
 
@@ -71,11 +74,11 @@ function useItems(client: PanelClient, id: string, isWanted: boolean, isWorking:
 }
 
 const WHY_EMPTY = {
-  still_open: "It has said and done nothing so far.",
+  still_open: "Nothing that it said or did has reached this page so far.",
   not_kept: "No transcript of it was kept.",
   partly_kept: "Its transcript was too long to keep.",
-  partly_reported: "Its agent did not pass on what it said and did.",
-  end_not_seen: "It said and did nothing while it was in sight.",
+  partly_reported: "Either it said and did nothing, or its agent did not pass that on.",
+  end_not_seen: "It finished no message or tool call while it was in sight.",
   reordered: "Loading…",
 } satisfies Record<TranscriptGap, string>
 
@@ -115,7 +118,8 @@ function joined({ items }: ChildItems, heard: ReadonlyArray<Line>): ReadonlyArra
 
 const NOTHING: ReadonlyArray<never> = []
 
-export function useReading(client: PanelClient, state: PanelState, subagent: Subagent): Reading {
+/** `isRead` is false while the note only says why there is nothing to show yet. */
+function useServerReading(client: PanelClient, state: PanelState, subagent: Subagent) {
   const { status, hasTranscripts, hasEnded } = state
   const { id, waitingOn } = subagent
   const isLive = status === "live"
@@ -152,5 +156,34 @@ export function useReading(client: PanelClient, state: PanelState, subagent: Sub
       : "This can be read once the server is back."
   }
 
-  return { lines, dropped: items?.dropped ?? 0, drafts: transcript?.drafts ?? NOTHING, note: note() }
+  const reading = { lines, dropped: items?.dropped ?? 0, drafts: transcript?.drafts ?? NOTHING, note: note() }
+  const isRead =
+    items !== undefined || (hasTranscripts ? wasRead && !lacksStart : kept !== undefined) || heard.length > 0
+  return { reading, isRead, canRead }
+}
+
+interface LastReading {
+  readonly reading: Reading
+  /** The run after whose end it was read. Null if the child was at work. */
+  readonly endedRun: number | null
+}
+
+const remembered = new Remembered<LastReading>(MOST_REMEMBERED, REMEMBERED_LENGTH)
+
+/** While the server is away, this gives what was last read of the child. */
+export function useReading(client: PanelClient, state: PanelState, subagent: Subagent): Reading {
+  const { reading, isRead, canRead } = useServerReading(client, state, subagent)
+  // Another server on this port may use the same id.
+  const key = `${subagent.startedAt} ${subagent.id}`
+  const endedRun = isOpen(subagent.status) ? null : subagent.run
+  const last = useRef(remembered.get(key))
+  if (isRead) last.current = { reading: { ...reading, drafts: NOTHING }, endedRun }
+  useEffect(() => () => last.current && remembered.set(key, last.current), [key])
+  if (isRead || canRead || last.current === undefined) return reading
+  if (endedRun !== null && endedRun === last.current.endedRun) return last.current.reading
+  if (last.current.reading.lines.length === 0) return reading
+  return {
+    ...last.current.reading,
+    note: "This was read while it was still at work, so it may have said and done more.",
+  }
 }

@@ -3,7 +3,7 @@ import { costOfAll, costOfTree, formatCost, formatSpent, formatTokens, UNSEEN, w
 import { type OutlineRoot, totalsOf } from "../outline.ts"
 import { dateOf, HostGone, HostGoneNotice, type Setting, Tasks, Trips } from "./notices.tsx"
 import { Badge, counted, Facts, lineOf, LongText, Section } from "./parts.tsx"
-import { Stop } from "./stop.tsx"
+import { listWork, Stop } from "./stop.tsx"
 
 /** A longer title is a prompt, which gets a block of its own. */
 const HEADING_LENGTH = 80
@@ -12,7 +12,7 @@ const STATES = {
   needs_input: "It, or a subagent of it, waits for a person.",
   working: "It is at work.",
   monitoring: "Only background work is left.",
-  idle: "Nothing in it is at work.",
+  idle: "It is idle, and no subagent or background task is running.",
 } satisfies Record<RootRecord["state"], string>
 
 function Standing({ record: { state, turn, mayHaveUnseenChildren }, isLive }: { record: RootRecord; isLive: boolean }) {
@@ -40,13 +40,8 @@ function questionOf(record: RootRecord | null, subagents: ReadonlyArray<Subagent
   for (const { id, parentId, origin } of subagents) if (origin === "app" || ofApp.has(parentId)) ofApp.add(id)
   const appCount = working.filter(({ id }) => ofApp.has(id)).length
   const taskCount = tasks.filter(isStoppable).length
-  const parts = [
-    "this root",
-    working.length > appCount && counted(working.length - appCount, "subagent"),
-    taskCount > 0 && counted(taskCount, "background task"),
-  ].filter((part) => part !== false)
   return [
-    `Stop ${new Intl.ListFormat("en-GB").format(parts)}?`,
+    `Stop ${listWork("this root", working.length - appCount, taskCount)}?`,
     working.length === 0 && !record?.mayHaveUnseenChildren && "No subagent is at work.",
     appCount > 0 && `If the server is set to, this also stops ${counted(appCount, "subagent")} that the app started.`,
     record?.mayHaveUnseenChildren && UNSEEN,
@@ -84,8 +79,13 @@ function Spend({ record, subagents }: { record: RootRecord | null; subagents: Re
 
 export function RootDetails({ root, canStop, setting }: { root: OutlineRoot; canStop: boolean; setting: Setting }) {
   const { id, provider, subagents, record, tasks, trips } = root
-  const { isLive, goneAt, stops, nameOfId } = setting
+  const { isLive, goneAt, stops, nameOfId, countIds } = setting
   const { count, statuses } = totalsOf(subagents)
+  const counts = new Map<string, number>()
+  for (const [status, many] of statuses) {
+    const name = goneAt !== null && isOpen(status) ? "host gone" : status
+    counts.set(name, (counts.get(name) ?? 0) + many)
+  }
   const title = record?.title?.trim() || `${provider} root`
   const isLong = title.length > HEADING_LENGTH || title.includes("\n")
   const turn = record?.turn
@@ -105,7 +105,7 @@ export function RootDetails({ root, canStop, setting }: { root: OutlineRoot; can
       )}
       {record?.mayHaveUnseenChildren && <p class="notice">{UNSEEN}</p>}
       <Stop
-        {...{ id, stops, nameOfId }}
+        {...{ id, stops, nameOfId, countIds }}
         label="Stop this root"
         isPossible={canStop && isLive && (works || mayAskAgain)}
         question={questionOf(record, subagents, tasks)}
@@ -130,14 +130,7 @@ export function RootDetails({ root, canStop, setting }: { root: OutlineRoot; can
       <Spend record={record} subagents={subagents} />
       {count > 0 && (
         <Section title={counted(count, "subagent")}>
-          <Facts
-            facts={Object.fromEntries(
-              [...statuses].map(([status, many]) => [
-                goneAt !== null && isOpen(status) ? `left ${status}` : status,
-                many.toLocaleString("en"),
-              ]),
-            )}
-          />
+          <Facts facts={Object.fromEntries([...counts].map(([name, many]) => [name, many.toLocaleString("en")]))} />
         </Section>
       )}
       <Section title="About">

@@ -32,28 +32,35 @@ interface StopProps {
   /** What a person must agree to first. */
   readonly question?: string
   readonly nameOfId: (id: string) => string
+  readonly countIds: (ids: ReadonlyArray<string>) => string
 }
 
-function Outcome({
-  state,
-  nameOfId,
-  isPossible,
-}: Pick<StopProps, "nameOfId" | "isPossible"> & { state: StopState | undefined }) {
+/** Such as "this root, 2 subagents and 1 background task". */
+export const listWork = (root: string | false, subagents: number, tasks: number): string =>
+  new Intl.ListFormat("en-GB").format(
+    [root, subagents > 0 && counted(subagents, "subagent"), tasks > 0 && counted(tasks, "background task")].filter(
+      (part) => part !== false,
+    ),
+  )
+
+type OutcomeProps = Pick<StopProps, "nameOfId" | "countIds" | "isPossible"> & { readonly state: StopState | undefined }
+
+function Outcome({ state, nameOfId, countIds, isPossible }: OutcomeProps) {
   if (state === undefined) return null
   if (state === "asking") return <p>Stopping…</p>
   if ("error" in state) return <p class="failed">Stop failed: {lineOf(state.error)}</p>
-  const { confirmed, unconfirmed } = state
+  const { confirmed, unconfirmed, mayHaveUnseenChildren } = state
+  const stopped = confirmed.length === 0 ? null : `Stopped ${countIds(confirmed)}.`
   if (unconfirmed.length === 0) {
     // Something is at work again, or the Stop did not reach it.
-    if (isPossible) return <p class="note">{confirmed.length} confirmed the last Stop.</p>
-    if (state.mayHaveUnseenChildren) return <p>{`Stopped: ${confirmed.length} confirmed. ${UNSEEN}`}</p>
-    return <p>{confirmed.length === 0 ? "Nothing was still at work." : `Stopped: ${confirmed.length} confirmed.`}</p>
+    if (isPossible) return <p class="note">The last Stop ended {countIds(confirmed) || "nothing"}.</p>
+    if (mayHaveUnseenChildren) return <p>{`${stopped ?? "Nothing was seen at work."} ${UNSEEN}`}</p>
+    return <p>{stopped ?? "Nothing was still at work."}</p>
   }
   return (
     <>
-      <p class="failed">
-        {unconfirmed.length.toLocaleString("en")} did not confirm the last Stop, and {confirmed.length} did.
-      </p>
+      {stopped && <p>{stopped}</p>}
+      <p class="failed">The last Stop was not confirmed by {countIds(unconfirmed.map(({ id }) => id))}:</p>
       <ul>
         {unconfirmed.slice(0, MOST_NAMED).map(({ id, reason }) => (
           <li>
@@ -89,15 +96,21 @@ function Question({ text, onAnswer }: { text: string; onAnswer: (isYes: boolean)
   )
 }
 
-export function Stop({ id, stops: [stops, stop], label, name, isPossible, question, nameOfId }: StopProps) {
+export function Stop({ id, stops: [stops, stop], label, name, isPossible, question, nameOfId, countIds }: StopProps) {
   const [isAsking, setAsking] = useState(false)
   const button = useRef<HTMLButtonElement>(null)
+  const outcome = useRef<HTMLDivElement>(null)
   const state = stops.get(id)
+  // The button goes once nothing can be stopped, and leaves the focus to the outcome.
+  const losesFocus = !isPossible && button.current === document.activeElement
+  useLayoutEffect(() => {
+    if (losesFocus) outcome.current?.focus({ preventScroll: true })
+  })
   // A question that has lapsed does not come back with the next turn.
   useLayoutEffect(() => setAsking(false), [isPossible])
   if (!isPossible && state === undefined) return null
   // `disabled` would drop the focus.
-  const isOff = !isPossible || state === "asking"
+  const isOff = state === "asking"
   const onAnswer = (isYes: boolean) => {
     setAsking(false)
     button.current?.focus()
@@ -105,18 +118,20 @@ export function Stop({ id, stops: [stops, stop], label, name, isPossible, questi
   }
   return (
     <div class="stop">
-      <button
-        ref={button}
-        class="danger"
-        aria-label={name}
-        aria-disabled={isOff}
-        onClick={() => isOff || (question === undefined ? stop(id) : setAsking(true))}
-      >
-        <span aria-hidden="true">■</span> {label}
-      </button>
+      {isPossible && (
+        <button
+          ref={button}
+          class="danger"
+          aria-label={name}
+          aria-disabled={isOff}
+          onClick={() => isOff || (question === undefined ? stop(id) : setAsking(true))}
+        >
+          <span aria-hidden="true">■</span> {label}
+        </button>
+      )}
       {isAsking && question !== undefined && <Question text={question} onAnswer={onAnswer} />}
-      <div role="status">
-        <Outcome {...{ state, nameOfId, isPossible }} />
+      <div ref={outcome} role="status" tabIndex={-1}>
+        <Outcome {...{ state, nameOfId, countIds, isPossible }} />
       </div>
     </div>
   )

@@ -21,7 +21,7 @@ function describe(line: Line): { readonly title: string; readonly text: string; 
     case "text":
       return { title: line.role === "user" ? "Was told" : "Said", text: line.text, kind: "" }
     case "reasoning":
-      return { title: "Thought", text: line.text, kind: "thought" }
+      return { title: line.text === "" ? "Thought, with no text given" : "Thought", text: line.text, kind: "thought" }
     case "plan":
       return { title: "Wrote its plan", text: "", kind: "" }
     case "tool_call": {
@@ -29,6 +29,11 @@ function describe(line: Line): { readonly title: string; readonly text: string; 
       return { title: `Called ${lineOf(line.name)}`, text, kind: "code" }
     }
     case "tool_result":
+      // A command that was stopped is reported as an error too.
+      if (line.output.trim() === "") {
+        const title = line.isError ? "The tool failed or was stopped, with no output" : "The tool returned nothing"
+        return { title, text: "", kind: "" }
+      }
       return line.isError
         ? { title: "The tool failed", text: line.output, kind: "code error" }
         : { title: "The tool returned", text: line.output, kind: "code" }
