@@ -51,7 +51,7 @@ it("stops the time of a root whose host is gone, while another's goes on", async
     onTestFinished(() => rollcall.close())
     return rollcall
   }
-  await host("alive", "tended")
+  const alive = await host("alive", "tended")
   await (await host("dead", "orphan")).close({ keepOpen: true })
   const reader = await openReader({ db })
   onTestFinished(reader.close)
@@ -66,6 +66,13 @@ it("stops the time of a root whose host is gone, while another's goes on", async
   await expectFlags(page, "orphan").toEqual([])
   await page.getByRole("button", { name: "running 1" }).click()
   await expectChildren(page).toEqual(["tended running"])
+
+  await alive.close({ keepOpen: true })
+  await expectConnection(page).toBe("Host gone")
+  await page.getByRole("button", { name: "running 0" }).click()
+  await expectTexts(page.locator(".chips button")).toEqual(["● running 0", "◌ host gone 2"])
+  await page.getByRole("searchbox").focus()
+  await expectTexts(page.locator(".chips button")).toEqual(["◌ host gone 2"])
 })
 
 it("marks silence, the guard's trips and background work, each only while it holds", async () => {
@@ -101,7 +108,7 @@ it.each(["live", "saved"])("finds an earlier run's failure, and words in a trans
   const page = await open(kind === "live" ? server.url : saved(recorder.html()))
 
   await expectFlags(page, "retried").toEqual(["run 1 failed"])
-  await page.getByRole("button", { name: "failed 1" }).click()
+  await page.getByRole("button", { name: "failed 1 (1 in an earlier run)" }).click()
   await expectTexts(page.locator(".child .gist")).toEqual(["Out of disk."])
   await page.getByRole("button", { name: "failed 1" }).click()
   await page.getByRole("searchbox").fill("talker SEMAPHORE")

@@ -1,9 +1,9 @@
 // The caps of a run, on all that its root and subagents spend. The library's guard stops the tree; this tells a person.
 
 import type { Guard, GuardTrip, PriceLookup, Rollcall, RootRecord } from "@agent-rollcall/core"
+import { UNNAMED } from "@agent-rollcall/feed/internal/display"
 import { usageFailure } from "./failure.ts"
 import type { Flags } from "./usage/flags.ts"
-import { UNNAMED } from "./views/cost.ts"
 
 function parseTokens(text: string): number {
   if (/^\d+$/.test(text) && Number.isSafeInteger(Number(text))) return Number(text)

@@ -55,7 +55,7 @@ export function sorted(listing: Listing, order: Order | undefined, now?: number)
   const ofRoot = (root: RootRecord): Figures => ({
     tokens: tokensIn(root.tree.usage),
     cost: costOfTree(root.tree)?.usd ?? null,
-    time: timeOfRoot(root, now),
+    time: timeOfRoot(root, listing.hostless?.get(root.id) ?? now),
   })
   const roots = biggestFirst(listing.roots, order.by, ofRoot)
   const ranked = biggestFirst(listing.subagents, order.by, ofChild)

@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from "node:fs"
+import { appendFileSync, cpSync, mkdirSync, mkdtempSync, rmSync, utimesSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import stringWidth from "string-width"
@@ -124,7 +124,7 @@ test("a ranking shows 20 sessions, and its total is of all", async () => {
   for (let n = 1; n <= 25; n++) save(`s${n}`, [one(`c${n}`, (26 - n) * 1000)])
   const { stdout, stderr } = await sessions(["--sort", "cost"])
   expect(linesOf(stdout).slice(0, 3)).toEqual([
-    expect.stringMatching(/ claude {2}1 subagent {2}\/work {2}Task s1$/),
+    "2020-03-01 09:59  claude  1 subagent  /work  Task s1",
     "  ~$0.0250 · 25.0k tok · 1m00s",
     expect.stringMatching(/s1\.jsonl$/),
   ])
@@ -132,6 +132,16 @@ test("a ranking shows 20 sessions, and its total is of all", async () => {
   expect(stdout).toContain("25 subagents in 25 sessions · ~$0.3250 · 325k tok · 25m00s")
   expect(stderr).toBe("rollcall: these are the first 20, and the total is of all 25; --all lists the rest.\n")
   expect((await json(["--sort", "cost", "--all"])).sessions).toHaveLength(25)
+})
+
+test("a session with a damaged row is named once, and one that ran overnight has both its days", async () => {
+  const { save, sessions } = scratchHome()
+  save("whole", [OVERNIGHT])
+  const damaged = join(save("torn", [one("a", 1000)]), "agent-a.jsonl")
+  appendFileSync(damaged, '{"type":"assistant","mess\n'.repeat(2))
+  const { stdout, stderr } = await sessions(["--sort", "cost"])
+  expect(stdout).toMatch(/^2020-03-01 22:59 to 2020-03-02 {2}claude/)
+  expect(linesOf(stderr)).toEqual([expect.stringContaining(`${damaged}:3: Session torn may have spent more`)])
 })
 
 test("a model with no price is named, and leaves the dollars a lower bound", async () => {

@@ -168,7 +168,11 @@ test("show says that an open child's host is gone, until a recovery", async () =
   const { file, output } = scratch()
   await output("replay", file(OPEN), "--keep-open")
   const shown = await output("show")
-  expect(shown).toMatch(/^codex root {2}host gone[^]* b .* its host is gone\n[^]*rollcall recover --db DB/)
+  expect(shown).toMatch(
+    /^codex root {2}host gone[^]*◌ b +host gone .* its host is gone\n[^]*1 host gone[^]*rollcall recover --db DB/,
+  )
+  expect(shown).not.toMatch(/running|pending|●/)
+  expect(await output("show", "--transcript", "b")).toContain("◌ host gone")
   expect(shown.match(/its host is gone/g)).toHaveLength(1)
   await output("recover")
   expect(await output("show")).not.toMatch(/host gone|rollcall recover/)

@@ -152,7 +152,11 @@ const glimpse = (text: string) => safeLine(text.trimStart().slice(0, GLIMPSE_LEN
 /** The end of an id: Codex's begin with the time, so siblings share their start. */
 export const shortId = (id: string) => safeLine(id.slice(-8))
 
-export const nameOf = ({ name, id }: Subagent) => glimpse(name ?? "") || shortId(id)
+/** A name or a title. Empty if it was blanked, as in a recording or a saved page, since it then tells no rows apart. */
+export const labelOf = (text: string | null | undefined): string =>
+  !text || /^\[blanked\]\d*$/.test(text) ? "" : glimpse(text)
+
+export const nameOf = ({ name, id }: Subagent) => labelOf(name) || shortId(id)
 
 export const statusText = ({ status, inferred }: Subagent) => (inferred ? `${status}*` : status)
 
@@ -193,14 +197,20 @@ export interface Cost {
 /** "At least nothing" is no figure. */
 const ifTelling = (cost: Cost): Cost | undefined => (cost.usd === 0 && !cost.isComplete ? undefined : cost)
 
-export function costOfChild({ costUsd, estimatedCostUsd, usage }: Subagent): Cost | undefined {
-  const usd = costUsd ?? estimatedCostUsd
-  return usd === null ? undefined : ifTelling({ usd, isEstimate: costUsd === null, isComplete: usage.complete })
+/** An agent on a subscription, or with no price of its own, reports zero for tokens that do have a price. */
+export const needsEstimate = ({ costUsd, estimatedCostUsd }: Pick<Spending, "costUsd" | "estimatedCostUsd">): boolean =>
+  costUsd === null || (costUsd === 0 && (estimatedCostUsd ?? 0) > 0)
+
+export function costOfChild(subagent: Subagent): Cost | undefined {
+  const isEstimate = needsEstimate(subagent)
+  const usd = isEstimate ? subagent.estimatedCostUsd : subagent.costUsd
+  return usd === null ? undefined : ifTelling({ usd, isEstimate, isComplete: subagent.usage.complete })
 }
 
 /** A bill may lag behind the tokens, and then the estimate says more. */
-export function costOfTree({ costUsd, costComplete, estimatedCostUsd, estimateComplete }: Spending): Cost | undefined {
-  if (costUsd !== null && (costComplete || costUsd >= (estimatedCostUsd ?? 0))) {
+export function costOfTree(spending: Spending): Cost | undefined {
+  const { costUsd, costComplete, estimatedCostUsd, estimateComplete } = spending
+  if (costUsd !== null && !needsEstimate(spending) && (costComplete || costUsd >= (estimatedCostUsd ?? 0))) {
     return ifTelling({ usd: costUsd, isEstimate: false, isComplete: costComplete })
   }
   return estimatedCostUsd === null
@@ -232,6 +242,18 @@ export function formatCost(cost: Cost | undefined): string {
   return `${isComplete ? "" : "≥"}${isEstimate ? "~" : ""}$${floored.toFixed(places)}`
 }
 
+/** What a record calls a model that its provider has not named. */
+export const UNNAMED = "unknown"
+
+export function noPriceFor(models: Iterable<string>): string {
+  const names = Array.from(new Set(models), (model) => (model === UNNAMED ? "an unnamed model" : model))
+  return names.length === 0 ? "" : safeLine(`no price for ${names.join(", ")}`)
+}
+
+/** The models whose lack of a price leaves one of these without a cost. */
+export const unpricedIn = (records: ReadonlyArray<Subagent | RootRecord>): Array<string> =>
+  records.flatMap(({ costUsd, unpricedModels }) => (costUsd === null ? unpricedModels : []))
+
 export const UNSEEN = "There may be subagents that the agent has not reported."
 
 export function formatDuration(milliseconds: number): string {
@@ -250,10 +272,20 @@ interface Stretch {
 const between = (from: number | null, to: number | null): Array<Stretch> =>
   from === null || to === null || to < from ? [] : [{ from, ms: to - from }]
 
+/** Such a run's `endedAt` is the time of the recovery, which may be days after its work. */
+export const wasLost = ({ cause }: Pick<Ending, "cause">): boolean => cause === "host_restarted"
+
+/** When its current run stopped working: its end, or for one that was lost its last sign of work. */
+export function endOfWork(subagent: Subagent): number | null {
+  const { endedAt, lastActivityAt, runStartedAt } = subagent
+  if (endedAt === null || !wasLost(subagent)) return endedAt
+  return lastActivityAt ? Math.min(endedAt, Math.max(lastActivityAt, runStartedAt ?? 0)) : null
+}
+
 /** When a child has worked, as far as that is known. An open run lasts until `now`. */
 export function workOf(subagent: Subagent, now?: number | null): Array<Stretch> {
-  const { status, run, earlierRuns, startedAt, runStartedAt, endedAt } = subagent
-  const end = isOpen(status) ? (now ?? null) : endedAt
+  const { status, run, earlierRuns, startedAt, runStartedAt } = subagent
+  const end = isOpen(status) ? (now ?? null) : endOfWork(subagent)
   // A record of the first release tells only its first start and its last end.
   if (run === 1 || earlierRuns.length === 0) return between(startedAt, end)
   const earlier = earlierRuns.flatMap((each, index) => {
@@ -261,7 +293,8 @@ export function workOf(subagent: Subagent, now?: number | null): Array<Stretch> 
     // A run whose end was not seen lasted until the next began.
     const overtakenAt = next.run === each.run + 1 ? next.startedAt : null
     const omitted = each.omittedMs === undefined ? [] : [{ from: each.endedAt ?? startedAt ?? 0, ms: each.omittedMs }]
-    return [...between(each.startedAt, each.endedAt ?? overtakenAt), ...omitted]
+    // Only the current run's last sign of work is kept.
+    return wasLost(each) ? omitted : [...between(each.startedAt, each.endedAt ?? overtakenAt), ...omitted]
   })
   return [...earlier, ...between(runStartedAt, end)]
 }
@@ -274,7 +307,7 @@ export function timeOf(subagent: Subagent, now?: number | null): number | null {
 
 /** From its start to the latest work in its tree. */
 export function timeOfRoot({ state, startedAt, lastActivityAt }: RootRecord, now?: number | null): number | null {
-  const end = state === "idle" ? lastActivityAt : (now ?? lastActivityAt)
+  const end = state === "idle" || now == null ? lastActivityAt : Math.max(now, lastActivityAt ?? 0)
   return startedAt === null || end === null || end < startedAt ? null : end - startedAt
 }
 

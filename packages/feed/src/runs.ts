@@ -1,6 +1,7 @@
 // A child's runs and waits, which its record alone does not tell. The server and the browser fold them alike.
 
 import type { EndCause, Status, Stopper, Subagent, SubagentEvent, WaitReason } from "@agent-rollcall/core"
+import { endOfWork, wasLost } from "./display.ts"
 
 /** A place in the event stream. `at` is 0 in a recording with no times, where only `seq` gives the order. */
 export interface Moment {
@@ -59,7 +60,7 @@ function overtaken(run: Run, now: Moment, { earlierRuns }: Subagent): Run {
 
 /** The runs of a child after one of its events. The array keeps its identity if the event moved no bar. */
 export function runsAfter(runs: ReadonlyArray<Run>, { seq, at, subagent }: Omit<SubagentEvent, "type">) {
-  const { run, status, cause, inferred, waitingOn, startedAt, endedAt } = subagent
+  const { run, status, cause, inferred, waitingOn, startedAt } = subagent
   const last = runs.at(-1)
   const known = last?.run === run ? last : undefined
   const earlier = known
@@ -70,7 +71,8 @@ export function runsAfter(runs: ReadonlyArray<Run>, { seq, at, subagent }: Omit<
   // A late registration or a held hint delays the event, so the record's own times come first.
   const began = (run === 1 ? startedAt : null) ?? known?.from.at ?? at
   const from = known?.from.at === began ? known.from : { seq: known?.from.seq ?? seq, at: began }
-  const ended = Math.max(endedAt ?? known?.to?.at ?? at, began, known?.waits.at(-1)?.from.at ?? 0)
+  const workedUntil = endOfWork(subagent) ?? (wasLost(subagent) ? began : (known?.to?.at ?? at))
+  const ended = Math.max(workedUntil, began, known?.waits.at(-1)?.from.at ?? 0)
   const to = cause === null ? null : known?.to?.at === ended ? known.to : { seq: known?.to?.seq ?? seq, at: ended }
   const waits = waitsAfter(known?.waits ?? [], waitingOn, to ?? { seq, at })
   const error = subagent.error?.slice(0, ERROR_LENGTH) || undefined

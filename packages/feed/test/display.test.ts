@@ -1,7 +1,8 @@
 import { createRollcall } from "@agent-rollcall/core"
 import { expect, it } from "vitest"
-import { detailOf, timeOf, whyItEnded } from "../src/display.ts"
 import { tree, until } from "./feed-harness.ts"
+import { costOfChild, costOfTree, detailOf, formatCost, nameOf, timeOf, whyItEnded } from "../src/display.ts"
+import { runsOfRecord } from "../src/runs.ts"
 
 it.each([
   ["completed", "reported", null, "It finished its work."],
@@ -61,6 +62,33 @@ it.each([2, 21, 22, 150])("gives a child of %i runs their sum as its time, witho
   end("a")
   clock.advance(500)
   expect(timeOf(rollcall.get("a"), clock.now())).toBe(count * 10)
+})
+
+it("leaves the wait for a recovery out of a child's time and bar, also after a follow-up", () => {
+  const { spawn, act, clock, rollcall } = tree()
+  spawn("a")
+  clock.advance(700)
+  act("a", "Reading")
+  const lost = { ...rollcall.get("a"), status: "cancelled", cause: "host_restarted", endedAt: 86_400_000 }
+  expect(timeOf(lost)).toBe(700)
+  expect(runsOfRecord(lost, 1)).toMatchObject([{ from: { at: 1000 }, to: { at: 1700 } }])
+  const resumed = { ...rollcall.get("a"), run: 2, earlierRuns: [lost], runStartedAt: 90_000_000 }
+  expect(timeOf(resumed, 90_000_050)).toBe(50)
+})
+
+it.each([
+  [0, 2.5, "~$2.50"],
+  [0, null, "$0.00"],
+  [0, 0, "$0.00"],
+  [1, 2.5, "$1.00"],
+])("shows a reported cost of %d beside an estimate of %s as %s", (costUsd, estimatedCostUsd, shown) => {
+  const spent = { costUsd, estimatedCostUsd, costComplete: true, estimateComplete: true, usage: { complete: true } }
+  expect([costOfChild(spent), costOfTree(spent)].map(formatCost)).toEqual([shown, shown])
+})
+
+it("names a child by its id if its name was blanked", () => {
+  const names = ["[blanked]", "[blanked]12", "scout"].map((name) => nameOf({ id: "thread-12345678", name }))
+  expect(names).toEqual(["12345678", "12345678", "scout"])
 })
 
 it("gives no time where the recording has none", () => {

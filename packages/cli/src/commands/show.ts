@@ -64,7 +64,8 @@ async function printTranscript(
     throw new CommandFailure(`"${query}" is a root, and only a subagent has a transcript. --root lists its subagents.`)
   }
   const subagent = exact ?? findChild(query, await among(), "the store")
-  await print(renderTranscript(subagent, await reader.transcript(subagent.id, WHOLE), json))
+  const isHostGone = (await reader.hostless()).some(({ rootId }) => rootId === subagent.rootId)
+  await print(renderTranscript(subagent, await reader.transcript(subagent.id, WHOLE), json, { isHostGone }))
 }
 
 export async function run(flags: FlagsOf<"show">): Promise<void> {

@@ -1,7 +1,7 @@
 // When, and with which model, each child of one session spent. A record has only its sum, so the reading is watched.
 
 import { createRollcall, type PriceLookup, type Rollcall, type Subagent } from "@agent-rollcall/core"
-import { workOf } from "@agent-rollcall/feed/internal/display"
+import { needsEstimate, workOf } from "@agent-rollcall/feed/internal/display"
 import type { SessionFilter } from "@agent-rollcall/node"
 import { tokensIn } from "../order.ts"
 import { localTime } from "../views/root.ts"
@@ -102,7 +102,7 @@ export class SpendWatch {
   }
 
   *#spendOf(child: Subagent, readings: ReadonlyArray<Reading>): Generator<Share> {
-    const dollars = child.costUsd === null ? "estimatedCostUsd" : "costUsd"
+    const dollars = needsEstimate(child) ? "estimatedCostUsd" : "costUsd"
     let after: Sum = { ...countsBy((count) => child.usage[count] ?? 0), usd: child[dollars] }
     for (const [index, { at, model }] of [...readings.entries()].toReversed()) {
       const earlier = readings[index - 1]

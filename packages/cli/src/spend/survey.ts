@@ -1,6 +1,7 @@
 // Reads every saved session of a period, one at a time, and keeps only what each child spent in it.
 
-import type { PriceLookup, Subagent } from "@agent-rollcall/core"
+import type { DiagnosticCode, PriceLookup, RootRecord, Subagent } from "@agent-rollcall/core"
+import { needsEstimate } from "@agent-rollcall/feed/internal/display"
 import type { PathProblem, SavedSession } from "@agent-rollcall/node"
 import { type UnreadSession, visitSessions } from "@agent-rollcall/node/internal"
 import { matching } from "../filters.ts"
@@ -12,6 +13,8 @@ import { progressBar } from "../terminal/redraw.ts"
 import { type Share, SpendWatch } from "./shares.ts"
 
 export interface ReadSession extends SavedSession {
+  /** Its first and last sign of work. Null if its files give no times. */
+  readonly ran: { readonly from: number; readonly to: number } | null
   /** It may have subagents that could not be read. */
   readonly mayLackSome: boolean
 }
@@ -65,32 +68,61 @@ class Copies {
 
 const SHOWN_PROBLEMS = 20
 
+/** These tell of a row or a file that was passed over, with whatever spend it held. */
+const DAMAGE = new Set<DiagnosticCode>([
+  "invalid_json",
+  "invalid_frame",
+  "line_too_long",
+  "adapter_failed",
+  "missing_file",
+])
+
+function spanOf(records: ReadonlyArray<RootRecord | Subagent>): ReadSession["ran"] {
+  const times = records.flatMap(({ startedAt, lastActivityAt }) => [startedAt || [], lastActivityAt || []].flat())
+  if (times.length === 0) return null
+  return { from: times.reduce((a, b) => Math.min(a, b)), to: times.reduce((a, b) => Math.max(a, b)) }
+}
+
 export async function surveySpend({ adapters, provider, filters }: Wanted, prices: PriceLookup): Promise<SpendSurvey> {
   const bar = progressBar(process.stderr)
   const hasStatus = matching({ status: filters.status, anyRun: filters.anyRun })
   const copies = new Copies()
   const problems = new Map<string, PathProblem>()
   let mayLackSome = false
+  let warnings = 0
 
-  function onProblem(problem: PathProblem): void {
-    if (problems.has(problem.path) || problems.set(problem.path, problem).size > SHOWN_PROBLEMS) return
+  function warnOf(problem: PathProblem): void {
+    if (++warnings > SHOWN_PROBLEMS) return
     bar.clear()
     warn(problemText(problem))
+  }
+
+  function onProblem(problem: PathProblem): void {
+    if (problems.has(problem.path)) return
+    problems.set(problem.path, problem)
+    warnOf(problem)
   }
 
   async function visit({ readInto, ...head }: UnreadSession): Promise<void> {
     const watch = new SpendWatch(prices, filters, head.updatedAt)
     const { rollcall } = watch
-    rollcall.onDiagnostic(({ code, file = head.path, message }) => {
+    const problemsBefore = problems.size
+    let damage: PathProblem | undefined
+    rollcall.onDiagnostic(({ code, file = head.path, line, message }) => {
+      if (DAMAGE.has(code)) damage ??= { path: line === null ? file : `${file}:${line}`, message }
       if (code === "unlisted_child") onProblem({ path: file, message })
     })
     await readInto(rollcall)
+    if (damage !== undefined && problems.size === problemsBefore) {
+      warnOf({ ...damage, message: `Session ${head.id} may have spent more than is counted. ${damage.message}` })
+    }
     const children = rollcall.list()
     const isBlind = rollcall.roots().some((root) => root.mayHaveUnseenChildren)
-    const session = { ...head, subagents: children.length, mayLackSome: isBlind }
+    const ran = spanOf([...rollcall.roots(), ...children])
+    const session = { ...head, subagents: children.length, ran, mayLackSome: isBlind }
     mayLackSome ||= isBlind
     for (const child of children) {
-      const { role, unpricedModels, usage, costUsd } = child
+      const { role, unpricedModels, usage } = child
       const shares = hasStatus(child) ? watch.sharesOf(child) : []
       const spender = {
         session,
@@ -98,7 +130,7 @@ export async function surveySpend({ adapters, provider, filters }: Wanted, price
         unpricedModels,
         shares,
         isComplete: usage.complete,
-        isEstimate: costUsd === null,
+        isEstimate: needsEstimate(child),
       }
       copies.add(child, shares.length === 0 ? undefined : spender)
     }
@@ -106,6 +138,6 @@ export async function surveySpend({ adapters, provider, filters }: Wanted, price
   }
 
   await visitSessions({ ...filters, adapters, provider, onProblem, onProgress: bar.update }, visit).finally(bar.clear)
-  if (problems.size > SHOWN_PROBLEMS) warn(`rollcall: ${problems.size - SHOWN_PROBLEMS} more such files are not shown.`)
+  if (warnings > SHOWN_PROBLEMS) warn(`rollcall: ${warnings - SHOWN_PROBLEMS} more such files are not shown.`)
   return { spenders: copies.spenders, problems: [...problems.values()], mayLackSome: mayLackSome || problems.size > 0 }
 }

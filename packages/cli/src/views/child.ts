@@ -1,6 +1,6 @@
 // What the views of one child share: whom a person means, and where that child stands.
 
-import type { EarlierRun, Subagent } from "@agent-rollcall/core"
+import { type EarlierRun, isOpen, type Subagent } from "@agent-rollcall/core"
 import {
   costOfChild,
   detailOf,
@@ -9,13 +9,14 @@ import {
   formatDuration,
   formatTokens,
   nameOf,
+  noPriceFor,
   safeLine,
   STATUSES,
   statusText,
+  wasLost,
 } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure } from "../failure.ts"
 import { type ColouredText, fit, flow, type Style } from "../terminal/style.ts"
-import { noPriceFor } from "./cost.ts"
 
 interface Named {
   readonly id: string
@@ -57,6 +58,14 @@ export function findChild(query: string, subagents: ReadonlyArray<Subagent>, pla
   return found
 }
 
+export const HOST_GONE = { symbol: "◌", colour: "magenta", status: "host gone", detail: "its host is gone" } as const
+
+/** How a child is said to stand. What a gone host left open is not at work, whatever its record says. */
+export const standingOf = (subagent: Subagent, isHostGone: boolean) =>
+  isHostGone && isOpen(subagent.status)
+    ? HOST_GONE
+    : { ...STATUSES[subagent.status], status: statusText(subagent), detail: detailOf(subagent) }
+
 /** Which child a page is about. */
 export const heading = (subagent: Subagent, { paint }: Style) =>
   `${paint("bold", nameOf(subagent))} ${paint("dim", safeLine(`${subagent.provider} ${subagent.id}`))}`
@@ -66,7 +75,11 @@ function earlierRunLine(earlier: EarlierRun, style: Style): string {
   const { symbol, colour } = STATUSES[status]
   const parts = [
     `run ${run}`,
-    startedAt !== null && endedAt !== null && endedAt >= startedAt && formatDuration(endedAt - startedAt),
+    !wasLost(earlier) &&
+      startedAt !== null &&
+      endedAt !== null &&
+      endedAt >= startedAt &&
+      formatDuration(endedAt - startedAt),
     stoppedBy && `stopped by the ${stoppedBy}`,
     safeLine((status === "completed" ? result : (error ?? result)) ?? ""),
   ]
@@ -97,9 +110,9 @@ function factsOf(subagent: Subagent): Array<ColouredText> {
 }
 
 /** How its earlier runs ended, where it stands now, and what else is known of it. */
-export function* renderOutcome(subagent: Subagent, style: Style): Generator<string> {
+export function* renderOutcome(subagent: Subagent, style: Style, isHostGone = false): Generator<string> {
   for (const earlier of subagent.earlierRuns) yield earlierRunLine(earlier, style)
-  const { symbol, colour } = STATUSES[subagent.status]
-  yield `${style.paint(colour, `${symbol} ${statusText(subagent)}`)}  ${detailOf(subagent)}`.trimEnd()
+  const { symbol, colour, status, detail } = standingOf(subagent, isHostGone)
+  yield `${style.paint(colour, `${symbol} ${status}`)}  ${detail}`.trimEnd()
   yield* flow(factsOf(subagent), " · ", style)
 }

@@ -1,15 +1,7 @@
 // How the command speaks of figures that are not exact.
 
-import { type Cost, safeLine } from "@agent-rollcall/feed/internal/display"
+import { type Cost, noPriceFor } from "@agent-rollcall/feed/internal/display"
 import type { ColouredText } from "../terminal/style.ts"
-
-/** What a record calls a model that its provider has not named. */
-export const UNNAMED = "unknown"
-
-export function noPriceFor(models: Iterable<string>): string {
-  const names = Array.from(new Set(models), (model) => (model === UNNAMED ? "an unnamed model" : model))
-  return names.length === 0 ? "" : safeLine(`no price for ${names.join(", ")}`)
-}
 
 export interface Doubts {
   readonly hasLowerBound: boolean

@@ -6,6 +6,7 @@ import {
   formatCost,
   formatDuration,
   formatSpent,
+  labelOf,
   safeLine,
   timeOfRoot,
 } from "@agent-rollcall/feed/internal/display"
@@ -32,7 +33,7 @@ const STATES = {
 
 function factsOf(root: RootRecord, { now, hostless }: Present): Array<ColouredText> {
   const { state, cwd, startedAt, tree } = root
-  const time = timeOfRoot(root, now)
+  const time = timeOfRoot(root, hostless?.get(root.id) ?? now)
   const tokens = tokensIn(tree.usage) === 0 ? "" : `${formatSpent(tree.usage)} tok`
   const spent = [tokens, formatCost(costOfTree(tree))].filter((figure) => figure !== "").join(", ")
   return [
@@ -51,7 +52,7 @@ export function* renderHeading(
   style: Style,
   present: Present,
 ): Generator<string> {
-  const title = safeLine(root?.title ?? "")
+  const title = labelOf(root?.title)
   if (title !== "") yield fit([[title, "bold"]], style)
   const id: ColouredText = [safeLine(`${provider} ${rootId}`), title === "" ? "bold" : "dim"]
   const facts = root === undefined ? [] : factsOf(root, present).filter(([text]) => text !== "")

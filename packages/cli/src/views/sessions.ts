@@ -10,7 +10,7 @@ import {
 } from "@agent-rollcall/feed/internal/display"
 import type { SavedSession } from "@agent-rollcall/node"
 import type { Measure } from "../listing.ts"
-import type { Group, Grouping, Total } from "../spend/totals.ts"
+import type { Group, Grouping, RankedSession, Total } from "../spend/totals.ts"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
 import { legendOf } from "./cost.ts"
 import { localTime } from "./root.ts"
@@ -33,14 +33,22 @@ function phrasesOf(total: Total): Array<ColouredText> {
   return [cost, `${tokens} tok`, time].flatMap((text): Array<ColouredText> => (text === "" ? [] : [[text]]))
 }
 
-export function* renderSessions(
-  sessions: ReadonlyArray<SavedSession & { readonly spend?: Total }>,
-  style: Style,
-): Generator<string> {
-  for (const { updatedAt, provider, subagents, title, cwd, path, spend } of sessions) {
+type Listed = SavedSession & Partial<Pick<RankedSession, "ran" | "spend">>
+
+/** When it ran, once it has been read. A file's own time may be only that of a copy. */
+function dateOf({ updatedAt, ran }: Listed): string {
+  if (ran === undefined) return localTime(updatedAt)
+  if (ran === null) return `written ${localTime(updatedAt)}`
+  const [start, lastDay] = [localTime(ran.from), localTime(ran.to).split(" ")[0] ?? ""]
+  return start.startsWith(lastDay) ? start : `${start} to ${lastDay}`
+}
+
+export function* renderSessions(sessions: ReadonlyArray<Listed>, style: Style): Generator<string> {
+  for (const session of sessions) {
+    const { provider, subagents, title, cwd, path, spend } = session
     yield fit(
       [
-        [`${localTime(updatedAt)}  `],
+        [`${dateOf(session)}  `],
         [safeLine(provider), "bold"],
         [`  ${subagentCount(spend?.subagents ?? subagents)}  `],
         [cwd === null ? "" : `${safeLine(cwd)}  `, "cyan"],

@@ -101,7 +101,7 @@ export function* renderTranscript(
   subagent: Subagent,
   { items, ...rest }: TranscriptPage,
   json: boolean,
-  requests: Requests = new Map(),
+  { requests = new Map(), isHostGone = false }: { requests?: Requests | undefined; isHostGone?: boolean } = {},
 ): Generator<string> {
   if (json) {
     yield '{"items":['
@@ -111,7 +111,7 @@ export function* renderTranscript(
   const style = styleOf(process.stdout)
   yield* [heading(subagent, style), ""]
   yield* renderItems(subagent, items, requests, style)
-  yield* renderOutcome(subagent, style)
+  yield* renderOutcome(subagent, style, isHostGone)
   const gap = rest.incompleteReason
   if (gap !== null) yield style.paint("yellow", `This transcript may not be whole: ${WHY_NOT_WHOLE[gap]}.`)
 }
@@ -138,7 +138,7 @@ export function transcriptView(rollcall: Rollcall, query: string, json: boolean)
       const subagent = findChild(query, rollcall.list(), "the input")
       const endDiagnostics = printDiagnostics(rollcall, "rollcall")
       const page = await rollcall.transcript(subagent.id, WHOLE).finally(endDiagnostics)
-      return renderTranscript(subagent, page, json, requests.get(subagent.id))
+      return renderTranscript(subagent, page, json, { requests: requests.get(subagent.id) })
     },
   }
 }

@@ -3,23 +3,24 @@ import {
   costOfAll,
   costOfChild,
   costOfTree,
-  detailOf,
   formatCost,
   formatDuration,
   formatSpent,
   formatTokens,
   inTreeOrder,
+  labelOf,
   nameOf,
   type Placed,
   safeLine,
   shortId,
   STATUSES,
-  statusText,
   subagentCount,
   timeOf,
+  unpricedIn,
 } from "@agent-rollcall/feed/internal/display"
 import type { Listing, Measure } from "../listing.ts"
 import { clip, type ColouredText, fit, flow, pad, type Style, widthOf } from "../terminal/style.ts"
+import { HOST_GONE, standingOf } from "./child.ts"
 import { legendOf } from "./cost.ts"
 import { type Present, renderHeading } from "./root.ts"
 
@@ -38,6 +39,8 @@ type Column = (typeof COLUMNS)[number]
 
 interface Row extends Record<Column, string> {
   readonly subagent: Subagent
+  readonly symbol: string
+  readonly colour: ReturnType<typeof standingOf>["colour"]
   readonly branch: string
   /** The lines of the tree that pass a detail under this row. */
   readonly underBranch: string
@@ -63,17 +66,16 @@ function earlierFailureOf({ earlierRuns }: Subagent): string {
 }
 
 function cellsOf(subagent: Subagent, { now, hostless }: Present): Omit<Row, "branch" | "underBranch" | "place"> {
-  const goneAt = isOpen(subagent.status) ? hostless?.get(subagent.rootId) : undefined
+  const goneAt = hostless?.get(subagent.rootId)
   const time = timeOf(subagent, goneAt ?? now)
   return {
     subagent,
     name: nameOf(subagent),
-    status: statusText(subagent),
+    ...standingOf(subagent, goneAt !== undefined),
     time: time === null ? "" : formatDuration(time),
     tokens: `${formatSpent(subagent.usage)} tok`,
     cost: formatCost(costOfChild(subagent)),
     id: shortId(subagent.id),
-    detail: goneAt === undefined ? detailOf(subagent) : "its host is gone",
     earlierFailure: earlierFailureOf(subagent),
   }
 }
@@ -94,13 +96,21 @@ function rowsOf(placed: ReadonlyArray<Placed>, maxIndent: number, present: Prese
   })
 }
 
+/** Each root's title in short, with the end of its id if another's reads the same. */
+function placesOf(roots: ReadonlyArray<RootRecord>): Map<string, string> {
+  const titles = roots.map(({ id, title }) => [id, clip(labelOf(title) || safeLine(id), PLACE_WIDTH)] as const)
+  const uses = new Map<string, number>()
+  for (const [, title] of titles) uses.set(title, (uses.get(title) ?? 0) + 1)
+  return new Map(titles.map(([id, title]) => [id, uses.get(title) === 1 ? title : `${title} (${shortId(id)})`]))
+}
+
 /** With no tree to show it, a row says whose child it is. */
 function flatRowsOf({ subagents, roots }: Listing, namesRoots: boolean, present: Present): Array<Row> {
   const names = new Map<string | null, string>(subagents.map((subagent) => [subagent.id, nameOf(subagent)]))
-  const titles = new Map(roots.map(({ id, title }) => [id, safeLine(title ?? "")]))
+  const titles = placesOf(roots)
   return subagents.map((subagent) => {
     const { rootId, parentId } = subagent
-    const root = namesRoots && `in ${clip(titles.get(rootId) || safeLine(rootId), PLACE_WIDTH)}`
+    const root = namesRoots && `in ${titles.get(rootId) ?? clip(safeLine(rootId), PLACE_WIDTH)}`
     const parent = parentId !== null && `under ${clip(names.get(parentId) ?? shortId(parentId), PLACE_WIDTH)}`
     return {
       ...cellsOf(subagent, present),
@@ -134,7 +144,7 @@ function layOut(rows: ReadonlyArray<Row>, width: number, sortedBy: Measure | und
 }
 
 function* renderRow(row: Row, { labelWidth, columns, detailsBelow }: Layout, style: Style): Generator<string> {
-  const { symbol, colour } = STATUSES[row.subagent.status]
+  const { symbol, colour } = row
   const nameWidth = labelWidth - row.branch.length - SYMBOL_WIDTH
   const detail: ColouredText = [row.detail, row.subagent.status === "failed" ? "red" : undefined]
   const spans: Array<ColouredText> = [
@@ -173,10 +183,15 @@ export const lackIn = ({ roots }: Listing): string | undefined =>
 /** `lack` says why some subagents may be missing. */
 export function* renderTotals(listing: Listing, style: Style, lack = lackIn(listing)): Generator<string> {
   const { subagents } = listing
-  const counts = Object.entries(STATUSES).flatMap(([name, { colour }]): Array<ColouredText> => {
-    const count = subagents.filter(({ status }) => status === name).length
-    return count === 0 ? [] : [[`${count} ${name}`, colour]]
-  })
+  const statuses = subagents.map(({ status, rootId }) =>
+    isOpen(status) && listing.hostless?.has(rootId) ? HOST_GONE.status : status,
+  )
+  const counts = Object.entries({ [HOST_GONE.status]: HOST_GONE, ...STATUSES }).flatMap(
+    ([name, { colour }]): Array<ColouredText> => {
+      const count = statuses.filter((status) => status === name).length
+      return count === 0 ? [] : [[`${count} ${name}`, colour]]
+    },
+  )
   const input = subagents.reduce((sum, { usage }) => sum + usage.inputTokens, 0)
   const output = subagents.reduce((sum, { usage }) => sum + usage.outputTokens, 0)
   const complete = lack === undefined && subagents.every(({ usage }) => usage.complete)
@@ -194,9 +209,7 @@ export function* renderTotals(listing: Listing, style: Style, lack = lackIn(list
   const legend = legendOf({
     hasLowerBound: !complete || shown.some(({ tree }) => !tree.usage.complete),
     costs: [cost, ...shown.map(({ tree }) => costOfTree(tree))],
-    unpricedModels: [...subagents, ...shown].flatMap(({ costUsd, unpricedModels }) =>
-      costUsd === null ? unpricedModels : [],
-    ),
+    unpricedModels: unpricedIn([...subagents, ...shown]),
     lack,
   })
   if (shown.some(({ id }) => listing.hostless?.has(id))) {
@@ -206,10 +219,10 @@ export function* renderTotals(listing: Listing, style: Style, lack = lackIn(list
 }
 
 export const taskLabel = ({ kind, description, id }: Task): string =>
-  `${kind === "other" ? "task" : kind}: ${safeLine(description ?? "") || shortId(id)}`
+  `${kind === "other" ? "task" : kind}: ${labelOf(description) || shortId(id)}`
 
-function taskLine(task: Task, owner: Row | undefined, style: Style): string {
-  const { symbol, colour } = STATUSES[task.status]
+function taskLine(task: Task, owner: Row | undefined, style: Style, { hostless }: Present): string {
+  const { symbol, colour } = hostless?.has(task.rootId) ? HOST_GONE : STATUSES[task.status]
   const under = owner === undefined ? "" : ` (under ${owner.name})`
   return fit([["   "], [`${symbol} `, colour], [taskLabel(task)], [under, "dim"]], style)
 }
@@ -263,6 +276,7 @@ export function* renderRoots(listing: Listing, style: Style, now?: number): Gene
         task,
         rows.find(({ subagent }) => subagent.id === task.ownerId),
         style,
+        present,
       )
     }
     unshown.delete(first.rootId)

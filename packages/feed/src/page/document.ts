@@ -21,7 +21,7 @@ export interface PageFileOptions {
   readonly mask?: boolean | undefined
   /** More values to mask. */
   readonly secrets?: ReadonlyArray<string> | undefined
-  /** Takes out all prose, and keeps ids, kinds, names and numbers. */
+  /** Takes out all prose, and keeps ids, kinds, numbers and names of one word. */
   readonly blankProse?: boolean | undefined
 }
 

@@ -35,7 +35,6 @@ const SEARCHED = [
   "name",
   "nickname",
   "id",
-  "rootId",
   "role",
   "model",
   "prompt",
@@ -57,18 +56,24 @@ function dayOf(at: number): string {
   return [date.getFullYear(), date.getMonth() + 1, date.getDate()].map((part) => `${part}`.padStart(2, "0")).join("-")
 }
 
-function headingOf(root: OutlineRoot): string {
+function factsOf(root: OutlineRoot): string {
   const { id, provider, record, startedAt } = root
-  return [id, provider, record?.title, record?.cwd, rootDateOf(root), startedAt && dayOf(startedAt)].join("\n")
+  // As its heading has it, as its details have it, and as the command has it.
+  const dates = startedAt === null ? [] : [rootDateOf(root), new Date(startedAt).toLocaleString(), dayOf(startedAt)]
+  return [id, provider, record?.cwd, ...dates].join("\n")
 }
 
-/** Whether a root's heading holds the words, and which of them each of its children must then hold itself. */
+/** Whether a root's heading holds all the words, and which of them each of its children must hold itself. */
 function searchIn(root: OutlineRoot, words: ReadonlyArray<Word>) {
-  const heading = words.length === 0 ? "" : headingOf(root)
-  const isFound = words.every(({ pattern }) => pattern.test(heading))
+  const facts = words.length === 0 ? "" : factsOf(root)
+  const beyondFacts = words.filter(({ pattern }) => !pattern.test(facts))
+  const isInTitle = ({ pattern }: Word) => pattern.test(root.record?.title ?? "")
+  const needed = beyondFacts.filter((word) => !isInTitle(word))
+  if (needed.length > 0) return { isFound: false, needed }
   // A root's prompt often names its children, and a search for one of them must not find them all.
-  const findsAll = isFound && !root.subagents.some((subagent) => words.every((word) => isInRecord(subagent, word)))
-  return { isFound, needed: findsAll ? [] : words }
+  const nameChild = (some: ReadonlyArray<Word>) =>
+    some.every(isInTitle) && root.subagents.some((subagent) => some.every((word) => isInRecord(subagent, word)))
+  return { isFound: true, needed: [words, beyondFacts].find(nameChild) ?? [] }
 }
 
 /** Null if the filter lets everything through. `transcripts` is what the server found for the same text. */
@@ -105,17 +110,23 @@ export function matcherOf(
   }
 }
 
-/** How many children each status button finds. */
-export function countsOf(
-  entries: ReadonlyArray<OutlineEntry>,
-  runs: FeedClient["runs"],
-): ReadonlyMap<Standing, number> {
+export interface Counts {
+  /** How many children each status button finds. */
+  readonly found: ReadonlyMap<Standing, number>
+  /** Those that count as failed only for an earlier run, and so count under their status too. */
+  readonly failedEarlier: number
+}
+
+export function countsOf(entries: ReadonlyArray<OutlineEntry>, runs: FeedClient["runs"]): Counts {
   const counts = new Map<Standing, number>()
+  let failedEarlier = 0
   const count = (standing: Standing) => counts.set(standing, (counts.get(standing) ?? 0) + 1)
   for (const { root, subagent } of entries) {
     if (subagent === null) continue
     count(standingOf(subagent, root))
-    if (subagent.status !== "failed" && failuresOf(subagent, runs).length > 0) count("failed")
+    if (subagent.status === "failed" || failuresOf(subagent, runs).length === 0) continue
+    count("failed")
+    failedEarlier++
   }
-  return counts
+  return { found: counts, failedEarlier }
 }

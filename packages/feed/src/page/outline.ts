@@ -2,7 +2,7 @@
 
 import { type GuardTrip, isOpen, type RootRecord, type Status, type Subagent, type Task } from "@agent-rollcall/core"
 import type { PanelState } from "../client/api.ts"
-import { inTreeOrder } from "../display.ts"
+import { endOfWork, inTreeOrder } from "../display.ts"
 
 export interface OutlineRoot {
   readonly id: string
@@ -49,9 +49,10 @@ function byRoot<A>(things: ReadonlyArray<A> | null, rootIdOf: (thing: A) => stri
 function timesOf(record: RootRecord | null, subagents: ReadonlyArray<Subagent>) {
   let first = record?.startedAt || Infinity
   let latest = record?.lastActivityAt ?? 0
-  for (const { startedAt, runStartedAt, lastActivityAt, endedAt } of subagents) {
+  for (const subagent of subagents) {
+    const { startedAt, runStartedAt, lastActivityAt } = subagent
     first = Math.min(first, startedAt || Infinity)
-    latest = Math.max(latest, runStartedAt ?? startedAt ?? 0, lastActivityAt ?? 0, endedAt ?? 0)
+    latest = Math.max(latest, runStartedAt ?? startedAt ?? 0, lastActivityAt ?? 0, endOfWork(subagent) ?? 0)
   }
   return { startedAt: first === Infinity ? null : first, latestAt: latest || null }
 }

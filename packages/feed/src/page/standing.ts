@@ -1,7 +1,18 @@
 // What a row says of its root or child. The cells, the order and the filter all read it from here, so they agree.
 
 import { isOpen, type Status, type Subagent, type Usage } from "@agent-rollcall/core"
-import { type Cost, costOfAll, costOfChild, costOfTree, nameOf, safeLine, timeOf, timeOfRoot } from "../display.ts"
+import {
+  type Cost,
+  costOfAll,
+  costOfChild,
+  costOfTree,
+  labelOf,
+  nameOf,
+  safeLine,
+  shortId,
+  timeOf,
+  timeOfRoot,
+} from "../display.ts"
 import type { Run } from "../runs.ts"
 import { type OutlineEntry, type OutlineRoot, totalsOf } from "./outline.ts"
 
@@ -53,10 +64,31 @@ export function statusOf({ root, subagent }: OutlineEntry): ShownStatus {
   return { standing, text: wordOf(standing), inferred: subagent.inferred }
 }
 
-export const rootTitleOf = ({ record, id }: OutlineRoot): string => safeLine(record?.title ?? "") || safeLine(id)
+export const rootTitleOf = ({ record, id }: OutlineRoot): string => labelOf(record?.title) || safeLine(id)
 
 export const rootDateOf = ({ startedAt }: OutlineRoot): string | null =>
   startedAt === null || Number.isNaN(new Date(startedAt).getTime()) ? null : DATE.format(startedAt)
+
+/** About as much of a title as the ranking has room for. */
+const SEEN_OF_TITLE = 16
+
+const folderNameOf = ({ record }: OutlineRoot) => record?.cwd?.split(/[\\/]/).findLast(Boolean) ?? null
+
+/** For roots whose titles begin alike, what tells them apart: the folder, or else the date, or else the id. */
+export function rootTagsOf(roots: ReadonlyArray<OutlineRoot>): ReadonlyMap<OutlineRoot, string> {
+  const alike = new Map<string, Array<OutlineRoot>>()
+  for (const root of roots) {
+    const start = rootTitleOf(root).slice(0, SEEN_OF_TITLE)
+    if (alike.get(start)?.push(root) === undefined) alike.set(start, [root])
+  }
+  return new Map(
+    [...alike.values()].flatMap((group) => {
+      if (group.length === 1) return []
+      const tagOf = [folderNameOf, rootDateOf].find((read) => new Set(group.map(read)).size === group.length)
+      return group.map((root) => [root, tagOf?.(root) ?? shortId(root.id)] as const)
+    }),
+  )
+}
 
 export const titleOf = ({ root, subagent }: OutlineEntry): string => (subagent ? nameOf(subagent) : rootTitleOf(root))
 

@@ -5,7 +5,7 @@ import { firstSortBy, ranking, sortedTree } from "../order.ts"
 import { outlineOf, type OutlineRoot } from "../outline.ts"
 import { rankedRows, treeRows } from "../rows.ts"
 import { type Scale, scaleOf } from "../scale.ts"
-import { costOf, isBusy, presentOf } from "../standing.ts"
+import { costOf, isBusy, presentOf, rootTagsOf } from "../standing.ts"
 import { useView } from "./address.ts"
 import { Details } from "./details.tsx"
 import { FilterBar } from "./filters.tsx"
@@ -62,6 +62,7 @@ export function App(props: AppProps) {
 
   const entries = useMemo(() => outlineOf(state), [state])
   const roots = useMemo(() => entries.filter(({ parent }) => !parent).map(({ root }) => root), [entries])
+  const rootTags = useMemo(() => rootTagsOf(isRanking ? roots : []), [roots, isRanking])
   const counts = useMemo(() => countsOf(entries, client.runs), [entries])
   const hasUnseen = roots.some(({ record }) => record?.mayHaveUnseenChildren)
   const isLive = state.status === "live" && !state.hasEnded
@@ -129,7 +130,7 @@ export function App(props: AppProps) {
           <p class="empty">{emptyTextOf(state, props, hasUnseen)}</p>
         ) : (
           <TreeView
-            {...{ rows, view, now, isLive, isCovered, scaleFor }}
+            {...{ rows, view, now, isLive, isCovered, scaleFor, rootTags }}
             scroller={tree}
             runs={client.runs}
             onSelect={(key) => change({ selectedKey: key })}
@@ -183,7 +184,7 @@ export function App(props: AppProps) {
           </section>
         )}
       </main>
-      <Legend />
+      <Legend hasTimeline={!isRanking} />
     </>
   )
 }

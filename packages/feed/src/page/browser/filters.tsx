@@ -1,5 +1,5 @@
-import { useEffect, useRef } from "preact/hooks"
-import type { Filter } from "../filter.ts"
+import { useEffect, useRef, useState } from "preact/hooks"
+import type { Counts, Filter } from "../filter.ts"
 import { type Standing, wordOf } from "../standing.ts"
 import { SEARCH_LENGTH, STANDINGS } from "../view.ts"
 import { counted, lineOf, StatusMark, toggled } from "./parts.tsx"
@@ -8,7 +8,7 @@ interface FilterBarProps {
   readonly filter: Filter
   readonly isRanking: boolean
   readonly total: number
-  readonly counts: ReadonlyMap<Standing, number>
+  readonly counts: Counts
   readonly matchCount: number | null
   readonly searchNote: string | null
   readonly onChange: (filter: Filter) => void
@@ -31,10 +31,10 @@ export function FilterBar(props: FilterBarProps) {
     return () => removeEventListener("keydown", onKeyDown)
   }, [])
 
-  // A chip stays once it is shown, so that none vanishes from under the focus.
-  const seen = useRef(new Set<Standing>()).current
-  for (const status of [...counts.keys(), ...filter.statuses]) seen.add(status)
-  const statuses = STANDINGS.filter((status) => seen.has(status))
+  // No chip vanishes from under the focus.
+  const [focused, setFocused] = useState<Standing | null>(null)
+  const { found, failedEarlier } = counts
+  const statuses = STANDINGS.filter((status) => found.has(status) || filter.statuses.has(status) || status === focused)
 
   return (
     <div class="filters" role="search">
@@ -66,9 +66,12 @@ export function FilterBar(props: FilterBarProps) {
           <button
             key={status}
             aria-pressed={filter.statuses.has(status)}
+            onFocus={() => setFocused(status)}
+            onBlur={() => setFocused(null)}
             onClick={() => onChange({ ...filter, statuses: toggled(filter.statuses, status) })}
           >
-            <StatusMark status={status} /> {wordOf(status)} <b>{(counts.get(status) ?? 0).toLocaleString("en")}</b>
+            <StatusMark status={status} /> {wordOf(status)} <b>{(found.get(status) ?? 0).toLocaleString("en")}</b>
+            {status === "failed" && failedEarlier > 0 && ` (${failedEarlier.toLocaleString("en")} in an earlier run)`}
           </button>
         ))}
       </div>

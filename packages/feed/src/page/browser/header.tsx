@@ -1,7 +1,16 @@
 import { isOpen } from "@agent-rollcall/core"
 import { useMemo } from "preact/hooks"
 import type { FeedStatus, PanelState } from "../../client/api.ts"
-import { costOfAll, formatCost, formatTokens, safeLine, sumOfCosts, UNSEEN } from "../../display.ts"
+import {
+  costOfAll,
+  formatCost,
+  formatTokens,
+  noPriceFor,
+  safeLine,
+  sumOfCosts,
+  unpricedIn,
+  UNSEEN,
+} from "../../display.ts"
 import { type OutlineRoot, totalsOf } from "../outline.ts"
 import { isBusy, rootCostOf } from "../standing.ts"
 import { counted, lineOf } from "./parts.tsx"
@@ -21,12 +30,13 @@ const CONNECTIONS = {
   },
   closed: { label: "Saved page", advice: null },
   resting: { label: "All ended", advice: null },
+  gone: { label: "Host gone", advice: null },
   ended: { label: "Ended", advice: "The run has ended, and its server has closed. This is how it stood at the end." },
   left: {
     label: "Ended",
     advice: "The server has closed while some work was still open. This is the last that it told.",
   },
-} satisfies Record<FeedStatus | "resting" | "ended" | "left", { label: string; advice: string | null }>
+} satisfies Record<FeedStatus | "resting" | "gone" | "ended" | "left", { label: string; advice: string | null }>
 
 const LACKING =
   "The input does not tell of everything, or a part of it could not be read, so subagents may be missing from this page."
@@ -37,7 +47,8 @@ const hasEnded = (root: OutlineRoot) =>
 
 function connectionOf({ status, hasEnded: isOver }: PanelState, roots: ReadonlyArray<OutlineRoot>) {
   if (isOver && status !== "refused") return roots.some(isBusy) ? "left" : "ended"
-  return status === "live" && roots.length > 0 && roots.every(hasEnded) ? "resting" : status
+  if (status !== "live" || roots.length === 0 || roots.some(isBusy)) return status
+  return roots.some(({ goneAt }) => goneAt !== null) ? "gone" : roots.every(hasEnded) ? "resting" : status
 }
 
 interface HeaderProps {
@@ -55,6 +66,10 @@ function Totals({ state: { subagents }, roots, mayLackSome, hasUnseen }: HeaderP
   const totals = useMemo(() => totalsOf(subagents), [subagents])
   const cost = useMemo(() => costOfAll(subagents, lacksSome), [subagents, lacksSome])
   const inAll = useMemo(() => sumOfCosts(roots.map(rootCostOf), mayLackSome), [roots, mayLackSome])
+  const unpriced = useMemo(
+    () => noPriceFor(unpricedIn([...subagents, ...roots.flatMap(({ record }) => record ?? [])])),
+    [subagents, roots],
+  )
   const tokens = (count: number) => <b>{formatTokens(count, totals.complete && !lacksSome)}</b>
   return (
     <p class="totals" title="≥ marks a lower bound, and ~ an estimate from list prices">
@@ -74,6 +89,12 @@ function Totals({ state: { subagents }, roots, mayLackSome, hasUnseen }: HeaderP
         <>
           {" "}
           · <b>{formatCost(inAll)}</b> with {roots.length === 1 ? "the root" : "the roots"}
+        </>
+      )}
+      {unpriced && (
+        <>
+          {" "}
+          · <bdi>{lineOf(unpriced)}</bdi>
         </>
       )}
     </p>
@@ -108,8 +129,8 @@ export function Header(props: HeaderProps) {
   )
 }
 
-export const Legend = () => (
-  <footer>
+const BarKeys = () => (
+  <>
     <span>
       <i class="key bar completed" /> reported end
     </span>
@@ -125,10 +146,22 @@ export const Legend = () => (
     <span>
       <i class="key cut" /> idle time cut out
     </span>
+  </>
+)
+
+export const Legend = ({ hasTimeline }: { hasTimeline: boolean }) => (
+  <footer>
+    {hasTimeline ? <BarKeys /> : <span>* inferred end</span>}
     <span>≥ lower bound</span>
     <span>~ estimate</span>
     <span class="keys">
-      <kbd>↑</kbd> <kbd>↓</kbd> select <kbd>←</kbd> <kbd>→</kbd> fold <kbd>Enter</kbd> details <kbd>/</kbd> search
+      <kbd>↑</kbd> <kbd>↓</kbd> select{" "}
+      {hasTimeline && (
+        <>
+          <kbd>←</kbd> <kbd>→</kbd> fold{" "}
+        </>
+      )}
+      <kbd>Enter</kbd> details <kbd>/</kbd> search
     </span>
   </footer>
 )

@@ -1,5 +1,15 @@
 import { isOpen, type RootRecord, type Spending, type Subagent, type Task } from "@agent-rollcall/core"
-import { costOfAll, costOfTree, formatCost, formatSpent, formatTokens, UNSEEN, whyItEnded } from "../../display.ts"
+import {
+  costOfAll,
+  costOfTree,
+  formatCost,
+  formatSpent,
+  formatTokens,
+  labelOf,
+  unpricedIn,
+  UNSEEN,
+  whyItEnded,
+} from "../../display.ts"
 import { type OutlineRoot, totalsOf } from "../outline.ts"
 import { dateOf, HostGone, HostGoneNotice, type Setting, Tasks, Trips } from "./notices.tsx"
 import { Badge, counted, Facts, lineOf, LongText, Section } from "./parts.tsx"
@@ -53,6 +63,19 @@ function questionOf(record: RootRecord | null, subagents: ReadonlyArray<Subagent
 const spendOf = (spending: Spending) =>
   [`${formatSpent(spending.usage)} tokens`, formatCost(costOfTree(spending))].filter(Boolean).join(" · ")
 
+/** Why a figure of the tree may be too low. */
+function doubtsOf(record: RootRecord | null, subagents: ReadonlyArray<Subagent>): string {
+  const reasons = new Set([record, ...subagents].map((each) => each?.usage.incompleteReason ?? null))
+  const doubts = [
+    reasons.delete("still_open") && "some work is still open",
+    reasons.delete("end_not_seen") && "the end of some work was not seen",
+    [...reasons].some(Boolean) && "the agent did not report the tokens of every model call",
+    record?.mayHaveUnseenChildren && "some subagents may be missing",
+    unpricedIn(record ? [record, ...subagents] : subagents).length > 0 && "a model has no price",
+  ].filter((doubt) => typeof doubt === "string")
+  return new Intl.ListFormat("en-GB").format(doubts) || "a part of the spend, or its exact price, is not known"
+}
+
 function Spend({ record, subagents }: { record: RootRecord | null; subagents: ReadonlyArray<Subagent> }) {
   const lacksSome = record?.mayHaveUnseenChildren === true
   const count = subagents.reduce(
@@ -71,7 +94,7 @@ function Spend({ record, subagents }: { record: RootRecord | null; subagents: Re
   return (
     <Section title="Spend">
       <Facts facts={facts} />
-      {figures.includes("≥") && <p class="note">≥ marks a lower bound: not every figure is exact.</p>}
+      {figures.includes("≥") && <p class="note">≥ marks a lower bound: {doubtsOf(record, subagents)}.</p>}
       {figures.includes("~") && <p class="note">~ marks an estimate from tokens and prices.</p>}
     </Section>
   )
@@ -86,7 +109,7 @@ export function RootDetails({ root, canStop, setting }: { root: OutlineRoot; can
     const name = goneAt !== null && isOpen(status) ? "host gone" : status
     counts.set(name, (counts.get(name) ?? 0) + many)
   }
-  const title = record?.title?.trim() || `${provider} root`
+  const title = (labelOf(record?.title) && record?.title?.trim()) || `${provider} root`
   const isLong = title.length > HEADING_LENGTH || title.includes("\n")
   const turn = record?.turn
   const works = (record !== null && record.state !== "idle") || [...subagents, ...tasks].some(isStoppable)

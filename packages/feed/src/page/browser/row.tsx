@@ -1,6 +1,6 @@
 import type { Subagent } from "@agent-rollcall/core"
 import type { ComponentChildren } from "preact"
-import { detailOf, formatCost, formatDuration, formatSpent, UNSEEN } from "../../display.ts"
+import { detailOf, formatCost, formatDuration, formatSpent, labelOf, UNSEEN } from "../../display.ts"
 import type { OutlineEntry, OutlineRoot } from "../outline.ts"
 import type { Row } from "../rows.ts"
 import { costOf, durationOf, rootDateOf, rootTitleOf, statusOf, titleOf, usageOf } from "../standing.ts"
@@ -61,7 +61,7 @@ export function RootLabel({ row: { entry, isExpanded }, children }: LabelProps) 
     <>
       <span class="label">
         <Twisty isExpanded={isExpanded} />
-        <bdi class={title ? "title" : "title id"} title={lineOf(rootTitleOf(root))}>
+        <bdi class={labelOf(title) ? "title" : "title id"} title={lineOf(rootTitleOf(root))}>
           {lineOf(rootTitleOf(root))}
         </bdi>
         {children}
@@ -111,11 +111,17 @@ export function ChildLabel({
 }
 
 /** Where a child of the ranking is in the tree. Bars would mislead there, since each root has its own axis. */
-export function Lineage({ entry: { root, parent } }: { entry: OutlineEntry }) {
+export function Lineage({ entry: { root, parent }, rootTag }: { entry: OutlineEntry; rootTag: string | undefined }) {
   const names = [rootTitleOf(root), ...(parent?.subagent ? [titleOf(parent)] : [])].map(lineOf)
   return (
     <span class="lane lineage" title={names.join(" › ")}>
       <span class="spoken">under </span>
+      {rootTag !== undefined && (
+        <>
+          <bdi>{lineOf(rootTag)}</bdi>
+          {" · "}
+        </>
+      )}
       <bdi>{names[0]}</bdi>
       {names[1] !== undefined && (
         <>

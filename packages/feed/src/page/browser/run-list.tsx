@@ -1,7 +1,7 @@
 // Each run of a child. Its record has the texts of the first and the latest runs, and the feed has their waits.
 
 import { type EarlierRun, isOpen, type Subagent } from "@agent-rollcall/core"
-import { type Ending, formatDuration, WAITS, whyItEnded } from "../../display.ts"
+import { type Ending, endOfWork, formatDuration, WAITS, wasLost, whyItEnded } from "../../display.ts"
 import { KEPT_SPANS, type Run } from "../../runs.ts"
 import type { Scale } from "../scale.ts"
 import { HostGone } from "./notices.tsx"
@@ -15,9 +15,10 @@ interface Told extends Ending, Partial<Pick<EarlierRun, "result" | "startedAt" |
 
 function runsOf(subagent: Subagent, bars: ReadonlyArray<Run>): ReadonlyArray<Told> {
   const byNumber = new Map<number, Told>(bars.map((bar) => [bar.run, { ...bar, bar }]))
-  const { run, status, cause, stoppedBy, runStartedAt, endedAt } = subagent
-  const current = { run, status, cause, stoppedBy, startedAt: runStartedAt, endedAt }
-  for (const each of [...subagent.earlierRuns, current]) {
+  const { run, status, cause, stoppedBy, runStartedAt } = subagent
+  const current = { run, status, cause, stoppedBy, startedAt: runStartedAt, endedAt: endOfWork(subagent) }
+  const earlier = subagent.earlierRuns.map((each) => (wasLost(each) ? { ...each, endedAt: null } : each))
+  for (const each of [...earlier, current]) {
     byNumber.set(each.run, { ...each, bar: byNumber.get(each.run)?.bar })
   }
   const all = [...byNumber.values()].sort((a, b) => a.run - b.run)

@@ -27,6 +27,7 @@ interface TreeViewProps {
   readonly isCovered: boolean
   readonly runs: FeedClient["runs"]
   readonly scaleFor: (root: OutlineRoot) => Scale
+  readonly rootTags: ReadonlyMap<OutlineRoot, string>
   readonly onSelect: (key: string) => void
   readonly onToggle: (key: string) => void
   readonly onSort: (sort: Sort | null) => void
@@ -41,7 +42,7 @@ interface TreeViewProps {
 export function TreeView(props: TreeViewProps) {
   const { scroller, rows, now, runs, scaleFor, onSelect, onToggle, onOpen, onEnter } = props
   const { selectedKey, sort, isRanking } = props.view
-  const viewport = useViewport(scroller, rows, sort === null)
+  const viewport = useViewport(scroller, rows, { isAnchored: sort === null, isRanking })
   const { first, count, width, heights, isStacked, topOf } = viewport
   const selected = useMemo(() => rows.findIndex(({ entry }) => entry.key === selectedKey), [rows, selectedKey])
   // A screen reader speaks when this id changes, so it changes with the selection alone.
@@ -123,7 +124,7 @@ export function TreeView(props: TreeViewProps) {
         </ChildLabel>
         <Figures entry={entry} now={now} />
         {isRanking ? (
-          <Lineage entry={entry} />
+          <Lineage entry={entry} rootTag={props.rootTags.get(root)} />
         ) : (
           <Bars runs={own} isHostGone={root.goneAt !== null} {...laneOf(root)} />
         )}
@@ -164,7 +165,7 @@ export function TreeView(props: TreeViewProps) {
   const pinned = useMemo(() => pinnedRoot && rows.find(({ entry }) => entry.root === pinnedRoot), [rows, pinnedRoot])
   return (
     <div
-      class={isStacked ? "timeline stacked" : "timeline"}
+      class={`timeline${isStacked ? " stacked" : ""}${isRanking ? " ranking" : ""}`}
       style={{ "--row": `${heights.child}px`, "--root-row": `${heights.root}px` }}
       inert={props.isCovered}
     >

@@ -4,7 +4,11 @@ import type { Row } from "../rows.ts"
 
 /** Under this width, a row's figures get a line of their own. */
 const STACKED_WIDTH = 720
-const HEIGHTS = { wide: { root: 48, child: 30 }, stacked: { root: 68, child: 48 } }
+const HEIGHTS = {
+  wide: { root: 48, child: 30 },
+  stacked: { root: 68, child: 48 },
+  stackedRanking: { root: 68, child: 64 },
+}
 
 /** The last row that begins at or above `y`. */
 function rowAt(tops: Float64Array, y: number): number {
@@ -21,7 +25,11 @@ function rowAt(tops: Float64Array, y: number): number {
  * Which rows a scrolling element shows, and where. While `isAnchored`, rows that come or go above them do not move them.
  * A sorted list is not anchored, since it would follow its top row wherever that goes.
  */
-export function useViewport(scroller: RefObject<HTMLElement | null>, rows: ReadonlyArray<Row>, isAnchored: boolean) {
+export function useViewport(
+  scroller: RefObject<HTMLElement | null>,
+  rows: ReadonlyArray<Row>,
+  { isAnchored, isRanking }: { isAnchored: boolean; isRanking: boolean },
+) {
   const [{ top, height, width, isStacked }, setBox] = useState({ top: 0, height: 0, width: 0, isStacked: false })
   const measure = () => {
     if (!scroller.current) return
@@ -37,7 +45,7 @@ export function useViewport(scroller: RefObject<HTMLElement | null>, rows: Reado
     return () => observer.disconnect()
   }, [])
 
-  const heights = isStacked ? HEIGHTS.stacked : HEIGHTS.wide
+  const heights = HEIGHTS[isStacked ? (isRanking ? "stackedRanking" : "stacked") : "wide"]
   const tops = useMemo(() => {
     const all = new Float64Array(rows.length + 1)
     let sum = 0
