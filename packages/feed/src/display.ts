@@ -116,7 +116,7 @@ export interface Ending {
   readonly stoppedBy?: Stopper | null | undefined
 }
 
-const STOPPED = { app: "stopped on request", guard: "stopped at a limit" } satisfies Record<Stopper, string>
+export const STOPPED = { app: "stopped on request", guard: "stopped at a limit" } satisfies Record<Stopper, string>
 
 /** These tell more than that a Stop was asked for. */
 const TELLING_CAUSES = new Set<EndCause | null>([

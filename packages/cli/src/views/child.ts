@@ -13,6 +13,7 @@ import {
   safeLine,
   STATUSES,
   statusText,
+  STOPPED,
   wasLost,
 } from "@agent-rollcall/feed/internal/display"
 import { CommandFailure } from "../failure.ts"
@@ -80,7 +81,7 @@ function earlierRunLine(earlier: EarlierRun, style: Style): string {
       endedAt !== null &&
       endedAt >= startedAt &&
       formatDuration(endedAt - startedAt),
-    stoppedBy && `stopped by the ${stoppedBy}`,
+    stoppedBy && STOPPED[stoppedBy],
     safeLine((status === "completed" ? result : (error ?? result)) ?? ""),
   ]
   return fit([[`${symbol} ${status}`, colour], [`  ${parts.filter(Boolean).join(" · ")}`]], style)
@@ -100,7 +101,7 @@ function factsOf(subagent: Subagent): Array<ColouredText> {
     reasoningTokens && `${formatTokens(reasoningTokens, complete)} of reasoning`,
     formatCost(costOfChild(subagent)) || noPriceFor(subagent.unpricedModels),
     contextTokens && contextWindow && `context ${formatCount(contextTokens)} of ${formatCount(contextWindow)}`,
-    stoppedBy && `stopped by the ${stoppedBy}`,
+    stoppedBy && STOPPED[stoppedBy],
     phase && `phase ${phase}`,
     cwd && `in ${cwd}`,
     outputFile && `output in ${outputFile}`,
