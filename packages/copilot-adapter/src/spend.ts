@@ -1,14 +1,24 @@
 // What a thread has spent: call by call where Copilot tells that, and else from the totals at a session's shutdown.
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { tokensWithin } from "@agent-rollcall/core/internal"
 import { note, type Scene, threadOf } from "./memory.ts"
 import type * as Wire from "./wire.ts"
 
-const tokensOf = (...usages: ReadonlyArray<Wire.Tokens>): Tokens =>
-  tokensWithin((part) =>
-    usages.reduce((sum, usage) => sum + (usage[part === "cachedInputTokens" ? "cacheReadTokens" : part] ?? 0), 0),
-  )
+/** Their sum. No part is allowed more than its whole. */
+function tokensOf(...usages: ReadonlyArray<Wire.Tokens>): Tokens {
+  const sum = (name: keyof Wire.Tokens): number => usages.reduce((total, usage) => total + (usage[name] ?? 0), 0)
+  const [inputTokens, outputTokens] = [sum("inputTokens"), sum("outputTokens")]
+  const cachedInputTokens = Math.min(sum("cacheReadTokens"), inputTokens)
+  const cacheWriteTokens = Math.min(sum("cacheWriteTokens"), inputTokens - cachedInputTokens)
+  const reasoningTokens = Math.min(sum("reasoningTokens"), outputTokens)
+  return {
+    inputTokens,
+    cachedInputTokens,
+    outputTokens,
+    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
+    ...(reasoningTokens > 0 && { reasoningTokens }),
+  }
+}
 
 export function readUsage(usage: Wire.Usage, scene: Scene): Array<Signal> {
   const { id } = scene

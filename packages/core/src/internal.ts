@@ -41,7 +41,7 @@ export { roomIn } from "./rollcall.ts"
 
 // For adapters
 export { asText, JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
-export { addTokens, maxTokens, sameTokens, subtractTokens, tokensWithin, withParts } from "./lifecycle/tokens.ts"
+export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./lifecycle/tokens.ts"
 export { noTokens } from "./lifecycle/thread.ts"
 export { jsonEntries } from "./json-entries.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"

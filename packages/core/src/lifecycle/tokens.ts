@@ -40,17 +40,6 @@ const fieldwise =
     )
   }
 
-/** Takes each figure from `of`, and allows no part more than its whole. */
-export function tokensWithin(of: (part: Exclude<keyof Tokens, "hourCacheWriteTokens">) => number): Tokens {
-  const [inputTokens, outputTokens] = [of("inputTokens"), of("outputTokens")]
-  const cachedInputTokens = Math.min(of("cachedInputTokens"), inputTokens)
-  return withParts(
-    { inputTokens, cachedInputTokens, outputTokens },
-    Math.min(of("cacheWriteTokens"), inputTokens - cachedInputTokens),
-    Math.min(of("reasoningTokens"), outputTokens),
-  )
-}
-
 export const addTokens = fieldwise((a, b) => a + b)
 export const subtractTokens = fieldwise((a, b) => Math.max(0, a - b))
 export const maxTokens = fieldwise(Math.max)

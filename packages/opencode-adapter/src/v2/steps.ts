@@ -1,7 +1,6 @@
 // A step is one model call, with its tools: what it writes, and what it spends.
 
 import type { OutputSignal, RunKey, Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { tokensWithin } from "@agent-rollcall/core/internal"
 import { owedCall, REJOINS } from "../memory.ts"
 import { effortOf } from "../runs.ts"
 import { tokensOf, usdOf } from "../spend.ts"
@@ -38,8 +37,20 @@ export function readStepStart(step: Wire.StepStarted, reading: Reading): Array<S
   ]
 }
 
-const plus = (tokens: Tokens, other: Tokens | undefined, sign: 1 | -1): Tokens =>
-  tokensWithin((part) => Math.max(0, (tokens[part] ?? 0) + sign * (other?.[part] ?? 0)))
+function plus(tokens: Tokens, other: Tokens | undefined, sign: 1 | -1): Tokens {
+  const of = (part: keyof Tokens): number => Math.max(0, (tokens[part] ?? 0) + sign * (other?.[part] ?? 0))
+  const [inputTokens, outputTokens] = [of("inputTokens"), of("outputTokens")]
+  const cachedInputTokens = Math.min(of("cachedInputTokens"), inputTokens)
+  const cacheWriteTokens = Math.min(of("cacheWriteTokens"), inputTokens - cachedInputTokens)
+  const reasoningTokens = Math.min(of("reasoningTokens"), outputTokens)
+  return {
+    inputTokens,
+    cachedInputTokens,
+    outputTokens,
+    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
+    ...(reasoningTokens > 0 && { reasoningTokens }),
+  }
+}
 
 export function readStepEnd(step: Wire.StepEnded, reading: Reading): Array<Signal> {
   const { shared, local } = reading
