@@ -16,8 +16,11 @@ const filters =
 const interruption = new AbortController()
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => interruption.abort())
 
-async function test(url: string, authority = "", flags: ReadonlyArray<string> = []): Promise<number> {
-  const vitest = spawn(process.execPath, [VITEST, "run", "--mode", "long", ...flags, ...filters], {
+// These files have cases on SQLite too, which `test:long` runs.
+const onlyPostgres = filters.includes("-t") ? [] : ["-t", "Postgres"]
+
+async function test(url: string, authority = ""): Promise<number> {
+  const vitest = spawn(process.execPath, [VITEST, "run", "--mode", "long", ...onlyPostgres, ...filters], {
     cwd: ROOT,
     env: { ...process.env, ROLLCALL_POSTGRES_URL: url, ROLLCALL_POSTGRES_CA: authority },
     stdio: "inherit",
@@ -31,8 +34,7 @@ async function testBothWays(url: string, authority: string): Promise<number> {
   const direct = await test(url, authority)
   if (direct !== 0) return direct
   console.log("\nThrough PgBouncer")
-  const onlyPostgres = filters.includes("-t") ? [] : ["-t", "Postgres"]
-  return withPgBouncer(url, (pooled) => test(pooled, "", onlyPostgres))
+  return withPgBouncer(url, (pooled) => test(pooled))
 }
 
 try {
