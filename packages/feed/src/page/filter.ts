@@ -66,7 +66,9 @@ function factsOf(root: OutlineRoot): string {
 /** Whether a root's heading holds all the words, and which of them each of its children must hold itself. */
 function searchIn(root: OutlineRoot, words: ReadonlyArray<Word>) {
   const facts = words.length === 0 ? "" : factsOf(root)
-  const beyondFacts = words.filter(({ pattern }) => !pattern.test(facts))
+  // Almost any id or date has the 2 of "part 2", so a short word counts there only beside a longer one.
+  const meansFacts = words.some(({ word, pattern }) => word.length > 2 && pattern.test(facts))
+  const beyondFacts = words.filter(({ pattern }) => !(meansFacts && pattern.test(facts)))
   const isInTitle = ({ pattern }: Word) => pattern.test(root.record?.title ?? "")
   const needed = beyondFacts.filter((word) => !isInTitle(word))
   if (needed.length > 0) return { isFound: false, needed }

@@ -29,6 +29,7 @@ it("finds each word in a child or in its root, whose date may be written as the 
   expect(found("shop lexer")).toEqual(["x-lexer"])
   expect(found("shop")).toEqual(["x-lexer", "x-parser"])
   expect(found("shop bank")).toEqual([])
+  expect(found("bug 12")).toEqual([])
   for (const date of [rootDateOf(roots[0]), START.toLocaleString(), START.toLocaleDateString(), "2026-12-22"]) {
     expect(found(`${date} parser`)).toEqual(["x-parser", "y-parser"])
   }
