@@ -132,7 +132,7 @@ describe("a store", () => {
     expect(await json(["show", "--db", db, "--root", "chat"])).toEqual(plain)
     expect((await json(["show", "--db", db])).roots.map(({ subagentCount }) => subagentCount)).toEqual([3, 0])
     expect(await json(["show", "--db", db, "--provider", "codex"])).toEqual({ subagents: [], roots: [], tasks: [] })
-    expect((await rollcall(["show", "--db", db])).stdout).toContain("chat  host gone\n   ● shell: npm run dev\n")
+    expect((await rollcall(["show", "--db", db])).stdout).toContain("chat  host gone\n   ◌ shell: npm run dev\n")
   })
 
   test("keeps transcripts, and shows one as the replay does", async () => {

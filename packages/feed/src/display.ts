@@ -14,6 +14,9 @@ import {
   type WaitReason,
   type Usage,
 } from "@agent-rollcall/core"
+import { endOfWork, wasLost } from "./runs.ts"
+
+export { endOfWork, wasLost }
 
 /** Whole CSI and OSC sequences, so that coloured output reads as its text. */
 // oxlint-disable-next-line no-control-regex
@@ -271,16 +274,6 @@ interface Stretch {
 
 const between = (from: number | null, to: number | null): Array<Stretch> =>
   from === null || to === null || to < from ? [] : [{ from, ms: to - from }]
-
-/** Such a run's `endedAt` is the time of the recovery, which may be days after its work. */
-export const wasLost = ({ cause }: Pick<Ending, "cause">): boolean => cause === "host_restarted"
-
-/** When its current run stopped working: its end, or for one that was lost its last sign of work. */
-export function endOfWork(subagent: Subagent): number | null {
-  const { endedAt, lastActivityAt, runStartedAt } = subagent
-  if (endedAt === null || !wasLost(subagent)) return endedAt
-  return lastActivityAt ? Math.min(endedAt, Math.max(lastActivityAt, runStartedAt ?? 0)) : null
-}
 
 /** When a child has worked, as far as that is known. An open run lasts until `now`. */
 export function workOf(subagent: Subagent, now?: number | null): Array<Stretch> {

@@ -1,7 +1,6 @@
 // A child's runs and waits, which its record alone does not tell. The server and the browser fold them alike.
 
 import type { EndCause, Status, Stopper, Subagent, SubagentEvent, WaitReason } from "@agent-rollcall/core"
-import { endOfWork, wasLost } from "./display.ts"
 
 /** A place in the event stream. `at` is 0 in a recording with no times, where only `seq` gives the order. */
 export interface Moment {
@@ -49,6 +48,16 @@ function waitsAfter(waits: ReadonlyArray<Wait>, reason: WaitReason | null, now: 
   if ((lasting?.reason ?? null) === reason) return waits
   const closed = lasting ? withLatest(waits.slice(0, -1), { ...lasting, to: now }) : waits
   return reason === null ? closed : withLatest(closed, { reason, from: now, to: null })
+}
+
+/** Such a run's `endedAt` is the time of the recovery, which may be days after its work. */
+export const wasLost = ({ cause }: { readonly cause: EndCause | null }): boolean => cause === "host_restarted"
+
+/** When its current run stopped working: its end, or for one that was lost its last sign of work. */
+export function endOfWork(subagent: Subagent): number | null {
+  const { endedAt, lastActivityAt, runStartedAt } = subagent
+  if (endedAt === null || !wasLost(subagent)) return endedAt
+  return lastActivityAt ? Math.min(endedAt, Math.max(lastActivityAt, runStartedAt ?? 0)) : null
 }
 
 /** A new run can begin with no end of the one before, or while that has ended and waits on its background work. */
