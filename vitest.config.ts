@@ -20,7 +20,7 @@ const apart = [
 
 /** Each starts many processes or waits for them, so only `npm run test:long` runs it, to keep `npm test` quick. */
 const slow = [
-  "packages/cli/test/{mcp,serve,store}.test.ts",
+  "packages/cli/test/{mcp,panel,prices,serve,spend,store}.test.ts",
   "packages/delegation/test/mcp.test.ts",
   "packages/store-sql/test/{takeover,sqlite/shared}.test.ts",
   "packages/testkit/test/record/streams.test.ts",

@@ -45,3 +45,8 @@ test("a check that fails ends it", () => {
   const { status, calls } = runWith({ ROLLCALL_POSTGRES_URL: "postgres://" }, { failing: "run test:postgres" })
   expect([status, calls.endsWith("npm run test:postgres\n")]).toEqual([1, true])
 })
+
+test("so do the live tests, which run beside others", () => {
+  const { status, calls } = runWith({ ROLLCALL_CHROMIUM: "chromium" }, { failing: "run test:live" })
+  expect([status, calls.includes("test:browser")]).toEqual([1, false])
+})
