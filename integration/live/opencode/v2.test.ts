@@ -212,6 +212,13 @@ test("a prompt to a root at work gets the turn that answers it", async () => {
   expect(await turn).toMatchObject({ status: "completed", result: "Both." })
 })
 
+test("so does one that is sent before any event of the first has come", async () => {
+  const script = { first: [done], second: [{ say: "Both." }] }
+  const thread = await (await join(script)).start()
+  const turns = await Promise.all([thread.send("first"), thread.send("second")])
+  expect(turns[1]).toMatchObject({ status: "completed", result: "Both." })
+})
+
 test("a fork is a root, and what it copied is not its spend", async () => {
   const { start, client, rollcall } = await join({
     origin: [{ calls: [subagent("heir")] }, done],

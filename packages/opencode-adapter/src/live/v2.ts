@@ -35,7 +35,8 @@ const CUT_SHORT = ["session.execution.failed", "session.execution.interrupted", 
 /** A prompt to a root that is at work. The run may end without it, and then the next run is the prompt's turn. */
 interface Steer {
   readonly sessionId: string
-  readonly onTaken: () => void
+  /** Undefined for a session's first prompt, which is listed only so that no later one takes its events. */
+  readonly onTaken: (() => void) | undefined
   inboxId?: unknown
 }
 
@@ -61,11 +62,14 @@ export function speakV2({ live, http, approvals, context, request }: DialectPart
   async function prompt(id: string, text: string, setQueued: (isQueued: boolean) => void): Promise<void> {
     const method = `POST ${sessionPath(id)}/prompt`
     if (!live.isReady) await untilReady(live, method, setQueued)
-    const steer = { sessionId: id, onTaken: () => setQueued(false) }
-    if (live.connection.turn(id)?.id) {
-      setQueued(true)
-      steers.add(steer)
-    }
+    const earlier = [...steers].filter(({ sessionId }) => sessionId === id)
+    const hasTurn = Boolean(live.connection.turn(id)?.id)
+    for (const first of earlier) if (hasTurn && !first.onTaken) steers.delete(first)
+    // The events of the first prompt may still be on their way.
+    const isBehind = hasTurn || earlier.length > 0
+    const steer = { sessionId: id, onTaken: isBehind ? () => setQueued(false) : undefined }
+    if (isBehind) setQueued(true)
+    steers.add(steer)
     await inTurn(id, http.request(method, { text })).catch((error) => {
       steers.delete(steer)
       throw error
@@ -97,13 +101,15 @@ export function speakV2({ live, http, approvals, context, request }: DialectPart
     },
     expect(frame) {
       const { type = "", data = {} } = (steers.size > 0 && eventOf(frame)) || {}
-      for (const steer of steers) {
-        if (steer.sessionId !== data.sessionID) continue
-        if (type === "session.inbox.enqueued" && fieldsOf(data.item).type === "user") steer.inboxId ??= data.inboxID
+      const own = [...steers].filter(({ sessionId }) => sessionId === data.sessionID)
+      const isPrompt = type === "session.inbox.enqueued" && fieldsOf(data.item).type === "user"
+      const next = isPrompt ? own.find(({ inboxId }) => inboxId === undefined) : undefined
+      if (next) next.inboxId = data.inboxID
+      for (const steer of own) {
         const hasLeftInbox = /^session\.inbox\.(?:delivered|cancelled)$/.test(type) && data.inboxID === steer.inboxId
         if (!hasLeftInbox && !CUT_SHORT.includes(type)) continue
         steers.delete(steer)
-        steer.onTaken()
+        steer.onTaken?.()
       }
     },
     hear(frame, tag) {
