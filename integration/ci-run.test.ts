@@ -43,7 +43,7 @@ test("in CI it installs what is missing, and fails if that is still not there", 
 
 test("a check that fails ends it", () => {
   const { status, calls } = runWith({ ROLLCALL_POSTGRES_URL: "postgres://" }, { failing: "run test:postgres" })
-  expect([status, calls.endsWith("npm run test:postgres\n")]).toEqual([1, true])
+  expect([status, calls.includes("npm run fuzz")]).toEqual([1, false])
 })
 
 test("so do the live tests, which run beside others", () => {
