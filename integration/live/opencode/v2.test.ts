@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs"
+import { setTimeout as sleep } from "node:timers/promises"
 import { createRollcall, type Rollcall, Unauthorized } from "@agent-rollcall/core"
 import { type AgentRequest, replay } from "@agent-rollcall/node"
 import { connectOpenCode, opencode } from "@agent-rollcall/opencode-adapter"
@@ -215,8 +216,15 @@ test("a prompt to a root at work gets the turn that answers it", async () => {
 test("so does one that is sent before any event of the first has come", async () => {
   const script = { first: [done], second: [{ say: "Both." }] }
   const thread = await (await join(script)).start()
-  const turns = await Promise.all([thread.send("first"), thread.send("second")])
-  expect(turns[1]).toMatchObject({ status: "completed", result: "Both." })
+  const release = link.hold()
+  const first = thread.send("first")
+  await calledFor("first")
+  // Time for its run to end, which only the held events would tell.
+  await sleep(500)
+  const second = thread.send("second")
+  await calledFor("second")
+  release()
+  expect([(await first).result, (await second).result]).toEqual(["Done.", "Both."])
 })
 
 test("a fork is a root, and what it copied is not its spend", async () => {
