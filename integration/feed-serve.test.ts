@@ -13,6 +13,12 @@ async function served(rollcall = tree().rollcall, options = {}) {
   return server
 }
 
+/** Below the ports that the system hands out, so that no other test is given this one during a restart. */
+const servedOnLowPort = (options, port = 21_000) =>
+  served(undefined, { ...options, port }).catch((error) =>
+    error instanceof ListenFailed && port < 21_100 ? servedOnLowPort(options, port + 1) : Promise.reject(error),
+  )
+
 const statusOf = async (url, headers) => (await once(get(url, { headers }), "response"))[0].resume().statusCode
 
 it("serves the page at its URL, with headers that keep it private", async () => {
@@ -45,7 +51,7 @@ it("needs its token, Host and Origin, for the page and for the socket", async ()
 
 it("keeps a client over a restart with the same token, and refuses it with another", async () => {
   const { rollcall, spawn } = tree()
-  const first = await served(undefined, { token: "a b&c" })
+  const first = await servedOnLowPort({ token: "a b&c" })
   const own = client(first.url)
   await own.is("live")
   await first.close()
