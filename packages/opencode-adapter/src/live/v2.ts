@@ -100,7 +100,9 @@ export function speakV2({ live, http, approvals, context, request }: DialectPart
       return { id: event && ownerOf(event, context.shared), parentId }
     },
     expect(frame) {
-      const { type = "", data = {} } = (steers.size > 0 && eventOf(frame)) || {}
+      const event = steers.size > 0 ? eventOf(frame) : undefined
+      if (event === undefined) return
+      const { type, data } = event
       const own = [...steers].filter(({ sessionId }) => sessionId === data.sessionID)
       const isPrompt = type === "session.inbox.enqueued" && fieldsOf(data.item).type === "user"
       const next = isPrompt ? own.find(({ inboxId }) => inboxId === undefined) : undefined
