@@ -5,7 +5,7 @@ import { claudeWorkload } from "./support/claude-workload.ts"
 import { codexWorkload } from "./support/codex-workload.ts"
 import { withInputFile } from "./support/input-file.ts"
 import { judge, measure, median, pathOf } from "./support/measure.ts"
-import { repeatRecordings } from "./support/repeated.ts"
+import { repeatParallel, repeatRecordings } from "./support/repeated.ts"
 import { checkAnswer, generate, streaming } from "./support/workload.ts"
 
 const LINES = 1_000_000
@@ -13,6 +13,7 @@ const WORKLOADS = [codexWorkload, claudeWorkload]
 
 interface Contest {
   readonly name: string
+  readonly lines: number
   readonly goal: number
   readonly rounds: number
   /** Throws if the answer is wrong. */
@@ -20,12 +21,12 @@ interface Contest {
 }
 
 /** `replay --json` and a loop that only parses take turns on one file. */
-async function race(file: string, { name, goal, rounds, check }: Contest): Promise<boolean> {
+async function race(file: string, { name, lines, goal, rounds, check }: Contest): Promise<boolean> {
   const loops: Array<number> = []
   const replays: Array<number> = []
   for (let round = 0; round < rounds; round++) {
     const loop = await measure([pathOf("checks/bench/support/baseline.mjs"), file])
-    assert.ok(Number(loop.stdout) >= LINES)
+    assert.ok(Number(loop.stdout) >= lines)
     loops.push(loop.seconds)
     const replay = await measure([pathOf("dist/bin/rollcall.js"), "replay", "--json", file])
     check(JSON.parse(replay.stdout).subagents)
@@ -42,8 +43,22 @@ export async function replayBenchmark(): Promise<boolean> {
   const met: Array<boolean> = []
   for (const workload of WORKLOADS) {
     const check = (subagents: ReadonlyArray<Subagent>) => checkAnswer(workload, plan, subagents)
-    const contest = { name: workload.provider, goal: 1, rounds: 5, check }
+    const contest = { name: workload.provider, lines: LINES, goal: 1, rounds: 5, check }
     met.push(await withInputFile(generate(workload, plan), (file) => race(file, contest)))
+  }
+  return met.every(Boolean)
+}
+
+export async function parallelBenchmark(): Promise<boolean> {
+  console.log("  The recording codex/v2-parallel, repeated under fresh ids")
+  const met: Array<boolean> = []
+  for (const { lines, deltaShare, goal } of [
+    { lines: LINES, deltaShare: 0.85, goal: 1 },
+    { lines: 400_000, deltaShare: 0, goal: 1.5 },
+  ]) {
+    const { children, chunks, checkAnswer: check } = repeatParallel(lines, deltaShare)
+    const name = `${lines.toLocaleString("en")} lines, ${100 * deltaShare}% deltas, ${children.toLocaleString("en")} children`
+    met.push(await withInputFile(chunks(), (file) => race(file, { name, lines, goal, rounds: 5, check })))
   }
   return met.every(Boolean)
 }
@@ -54,7 +69,7 @@ export async function recordingsBenchmark(): Promise<boolean> {
   for (const { provider } of WORKLOADS) {
     const { recordings, children, chunks, checkAnswer: check } = repeatRecordings(provider, LINES)
     const name = `${provider}, ${recordings} recordings, ${children.toLocaleString("en")} children`
-    met.push(await withInputFile(chunks(), (file) => race(file, { name, goal: 2, rounds: 3, check })))
+    met.push(await withInputFile(chunks(), (file) => race(file, { name, lines: LINES, goal: 2, rounds: 3, check })))
   }
   return met.every(Boolean)
 }

@@ -5,7 +5,7 @@ import { pageBenchmark } from "./page.ts"
 import { peerBenchmark } from "./peer.ts"
 import { feedBenchmark } from "./feed.ts"
 import { memoryBenchmark } from "./memory.ts"
-import { recordingsBenchmark, replayBenchmark } from "./replay.ts"
+import { parallelBenchmark, recordingsBenchmark, replayBenchmark } from "./replay.ts"
 import { scaleBenchmark } from "./scale.ts"
 import { secretsBenchmark } from "./secrets.ts"
 import { sessionsBenchmark } from "./sessions.ts"
@@ -15,6 +15,7 @@ import { storeBenchmark } from "./store.ts"
 /** Each prints its figures, and resolves to whether it met its goals. */
 const benchmarks = new Map<string, () => Promise<boolean>>([
   ["replay", replayBenchmark],
+  ["parallel", parallelBenchmark],
   ["recordings", recordingsBenchmark],
   ["scale", scaleBenchmark],
   ["memory", memoryBenchmark],

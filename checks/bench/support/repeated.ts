@@ -1,4 +1,4 @@
-// Real recordings without their deltas, one after another on one connection, each copy under fresh ids and later times.
+// Real recordings, one after another on one connection, each copy under fresh ids and later times.
 
 import assert from "node:assert/strict"
 import { readFileSync } from "node:fs"
@@ -31,23 +31,40 @@ function copier(text: string): (copy: number) => string {
   return (copy) => parts.map((part, index) => (index % 2 === 0 ? part : vary(part, copy))).join("")
 }
 
-/** Those that leave a child open are left out, since only the end of a connection closes it. */
-function recordingsOf(provider: string) {
-  const read = (name: string) => readFileSync(pathOf(`recordings/${provider}/${name}`), "utf8")
-  const expectations: Expectations = JSON.parse(read("expected.json"))
-  return Object.entries(expectations)
+const read = (provider: string, name: string) => readFileSync(pathOf(`recordings/${provider}/${name}`), "utf8")
+const expectationsOf = (provider: string): Expectations => JSON.parse(read(provider, "expected.json"))
+const linesOf = (provider: string, name: string) => read(provider, `${name}.jsonl`).trimEnd().split("\n")
+
+const templateOf = (lines: ReadonlyArray<string>, subagents: ReadonlyArray<Expected> = []) => ({
+  lines: lines.length,
+  text: copier(`${lines.join("\n")}\n`),
+  expected: copier(JSON.stringify(subagents)),
+})
+
+/** Each of a provider's recordings, without deltas. One that leaves a child open is left out: only an end closes it. */
+export function repeatRecordings(provider: string, lines: number) {
+  const templates = Object.entries(expectationsOf(provider))
     .filter(([, { subagents, mayAlsoList }]) => !mayAlsoList && subagents.every(({ status }) => status !== "unknown"))
-    .map(([name, { subagents }]) => {
-      const lines = read(`${name}.jsonl`)
-        .split("\n")
-        .filter((line) => line !== "" && !DELTA.test(line))
-      return { lines: lines.length, text: copier(`${lines.join("\n")}\n`), expected: copier(JSON.stringify(subagents)) }
-    })
+    .map(([name, { subagents }]) =>
+      templateOf(
+        linesOf(provider, name).filter((line) => !DELTA.test(line)),
+        subagents,
+      ),
+    )
+  return repeat(templates, lines)
+}
+
+/** The notifications of a Codex turn with three short-lived children. Its deltas are repeated to make up their share. */
+export function repeatParallel(lines: number, deltaShare: number) {
+  const notifications = linesOf("codex", "v2-parallel").filter((line) => line.startsWith('{"method"'))
+  const deltas = notifications.filter((line) => DELTA.test(line)).length
+  const times = Math.round(((notifications.length - deltas) * deltaShare) / (1 - deltaShare) / deltas)
+  const template = notifications.flatMap((line) => (DELTA.test(line) ? Array<string>(times).fill(line) : line))
+  return repeat([templateOf(template, expectationsOf("codex")["v2-parallel"]?.subagents)], lines)
 }
 
 /** At least so many lines, and a check that throws unless it is given their subagents. */
-export function repeatRecordings(provider: string, lines: number) {
-  const recordings = recordingsOf(provider)
+function repeat(recordings: ReadonlyArray<ReturnType<typeof templateOf>>, lines: number) {
   const rounds = Math.ceil(lines / recordings.reduce((sum, recording) => sum + recording.lines, 0))
   const copies = Array.from({ length: rounds }, () => recordings).flat()
   const expected = copies.flatMap((recording, copy): Array<Expected> => JSON.parse(recording.expected(copy)))
