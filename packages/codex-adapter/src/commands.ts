@@ -28,10 +28,10 @@ const PLACES = {
 }
 
 const load = ({ local }: Memory, place: Place, threadId: string): ReadonlyArray<Command> =>
-  PLACES[place](local).get(threadId) ?? []
+  PLACES[place].get(local, threadId) ?? []
 
 const save = ({ local }: Memory, place: Place, threadId: string, commands: ReadonlyArray<Command>): void =>
-  PLACES[place](local).set(threadId, commands.length === 0 ? undefined : commands)
+  commands.length === 0 ? PLACES[place].delete(local, threadId) : PLACES[place].set(local, threadId, commands)
 
 export const commandsOf = (memory: Memory, threadId: string): Array<Command> => [
   ...load(memory, "background", threadId),

@@ -1,6 +1,7 @@
 // What every reader of Codex's frames works with: the connection's memory, turn ids, and the version that is speaking.
 
 import type { Memory, RunKey, Signal, Wants } from "@agent-rollcall/core/adapter"
+import { textEntries } from "@agent-rollcall/core/internal"
 import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 
 export interface Context {
@@ -51,15 +52,24 @@ export const isRecent = ({ local }: Context): boolean => local.get(KEY) !== unde
 
 // Tells the control half whether a notification came while it waited for a response.
 
-type Topic = "status" | "usage" | "commands"
+const WATCHES = {
+  status: textEntries("watch:status:"),
+  usage: textEntries("watch:usage:"),
+  commands: textEntries("watch:commands:"),
+}
+
+type Topic = keyof typeof WATCHES
 
 export const noteHeard = ({ local }: Pick<Context, "local">, topic: Topic, threadId: string): void =>
-  local.delete(`watch:${topic}:${threadId}`)
+  WATCHES[topic].delete(local, threadId)
 
 /** Returns a function that says whether the thread has told of the topic since. */
 export function watch({ local }: Context, topic: Topic, threadId: string): () => boolean {
-  const key = `watch:${topic}:${threadId}`
-  const mark = local.get(key) ?? crypto.randomUUID()
-  local.set(key, mark)
-  return () => local.get(key) !== mark
+  const marks = WATCHES[topic]
+  const mark = marks.get(local, threadId) ?? crypto.randomUUID()
+  marks.set(local, threadId, mark)
+  return () => marks.get(local, threadId) !== mark
 }
+
+/** How often the control half has failed to read a thread since its last change of status. */
+export const refusals = textEntries("refusals:")

@@ -1,9 +1,15 @@
 // Whether a thread is about to begin a turn: for its goal, or because the app has asked for one.
 
 import { type Fields, fieldsOf, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { textEntries } from "@agent-rollcall/core/internal"
 import type { Context } from "./context.ts"
 import { latestTurnOf } from "./turns.ts"
 import type { Turn } from "./wire.ts"
+
+const goalsDue = textEntries("goal-due:")
+const goals = textEntries("goal:")
+const unshownRequests = textEntries("unshown:")
+const promisedTurns = textEntries("promised:")
 
 // A thread with an active goal begins a turn by itself: when the goal is set, when it is resumed, and after each turn
 // that completes. After one that was interrupted it rests, though the goal stays active.
@@ -12,15 +18,15 @@ type Memory = Pick<Context, "local">
 
 /** Its tree must not settle in the moment between two turns. */
 function expectGoalTurn({ local }: Memory, id: string): Signal {
-  local.set(`goal-due:${id}`, "yes")
+  goalsDue.set(local, id, "yes")
   return { type: "expect", id }
 }
 
-export const isGoalTurnDue = ({ local }: Memory, id: string): boolean => local.get(`goal-due:${id}`) !== undefined
+export const isGoalTurnDue = ({ local }: Memory, id: string): boolean => goalsDue.has(local, id)
 
 export function goalEnded(memory: Memory, id: string): Array<Signal> {
   const wasDue = isGoalTurnDue(memory, id)
-  for (const name of ["goal", "goal-due"]) memory.local.delete(`${name}:${id}`)
+  for (const entries of [goals, goalsDue]) entries.delete(memory.local, id)
   const wake: Signal = { type: "wake", id, by: null }
   // The turn may have begun already, and then it shows at once.
   return wasDue ? [wake, { type: "expect", id, isBrief: true }] : [wake]
@@ -32,15 +38,15 @@ export function readGoal(memory: Memory, goal: unknown, mayBeginTurn: boolean): 
   const id = textOf(threadId)
   if (id === undefined || typeof status !== "string") return []
   if (status !== "active") return goalEnded(memory, id)
-  const isNews = memory.local.get(`goal:${id}`) === undefined
-  memory.local.set(`goal:${id}`, "active")
+  const isNews = !goals.has(memory.local, id)
+  goals.set(memory.local, id, "active")
   const wake: Signal = { type: "wake", id, by: "goal" }
   return mayBeginTurn || isNews ? [wake, expectGoalTurn(memory, id)] : [wake]
 }
 
 export function goalAfterTurnNotice(memory: Memory, id: string, { status }: Turn): Array<Signal> {
-  memory.local.delete(`goal-due:${id}`)
-  return status === "completed" && memory.local.get(`goal:${id}`) !== undefined ? [expectGoalTurn(memory, id)] : []
+  goalsDue.delete(memory.local, id)
+  return status === "completed" && goals.has(memory.local, id) ? [expectGoalTurn(memory, id)] : []
 }
 
 // Codex answers a request for a turn before it shows the turn, and a tree must not count as settled in between.
@@ -65,7 +71,7 @@ export function afterRequest({ id: requestId, method, params }: Fields, context:
     return setsGoal && id !== undefined ? [expectGoalTurn(context, id)] : []
   }
   local.set(`turn-request:${requestId}`, id)
-  local.set(`unshown:${id}`, String(method))
+  unshownRequests.set(local, id, String(method))
   return [{ type: "expect", id }]
 }
 
@@ -77,24 +83,24 @@ export function afterResponse({ id: requestId, result, error }: Fields, context:
   if (!id) return []
   if (asked !== undefined) local.delete(`turn-request:${requestId}`)
   // The request's method, unless a turn has begun or ended since.
-  const unshown = local.get(`unshown:${id}`)
-  local.delete(`unshown:${id}`)
+  const unshown = unshownRequests.get(local, id)
+  unshownRequests.delete(local, id)
   if (error !== undefined && error !== null) return [{ type: "linger", id, waiting: false }]
   const turnId = textOf(turn.id)
   if (turnId === undefined) return unshown === undefined ? [] : [{ type: "expect", id }]
   if (turn.status !== "inProgress" || turnId === latestTurnOf(context, id)) return []
   // A review may run in another thread.
   if (unshown !== "turn/start") return [{ type: "expect", id }]
-  local.set(`promised:${id}`, turnId)
+  promisedTurns.set(local, id, turnId)
   // With no key, since a prompt that joins a running turn may be answered with an id that never runs.
   return [{ type: "active", id }]
 }
 
 /** The end of the turn before may trail the answer that promised the next. */
 export function afterTurnNotice(id: string, turn: Turn, { local }: Context): Array<Signal> {
-  local.delete(`unshown:${id}`)
-  const promised = local.get(`promised:${id}`)
+  unshownRequests.delete(local, id)
+  const promised = promisedTurns.get(local, id)
   if (promised === undefined) return []
-  local.delete(`promised:${id}`)
+  promisedTurns.delete(local, id)
   return promised !== turn.id && turn.status !== "inProgress" ? [{ type: "expect", id }] : []
 }

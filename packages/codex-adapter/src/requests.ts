@@ -1,9 +1,11 @@
 // The requests in which a thread waits for its client.
 
 import { type Fields, fieldsOf, isRecord, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { asText } from "@agent-rollcall/core/internal"
+import { asText, textEntries } from "@agent-rollcall/core/internal"
 import { type Context, runOf } from "./context.ts"
 import type { ThreadStatus } from "./wire.ts"
+
+const questions = textEntries("question:")
 
 export function waitReasonOf(method: string): "approval" | "input" | undefined {
   if (method.endsWith("Approval")) return "approval"
@@ -37,18 +39,18 @@ export function blocking(id: string, status: ThreadStatus, { local }: Context): 
   if (status.type !== "active") return status
   const flags = status.activeFlags ?? []
   if (!flags.includes(ON_INPUT)) {
-    local.delete(`question:${id}`)
+    questions.delete(local, id)
     return status
   }
-  const question = local.get(`question:${id}`)
+  const question = questions.get(local, id)
   if (question === "aside") return { ...status, activeFlags: flags.filter((flag) => flag !== ON_INPUT) }
-  if (question === undefined) local.set(`question:${id}`, flags.length === 1 ? "flagged" : "among-others")
+  if (question === undefined) questions.set(local, id, flags.length === 1 ? "flagged" : "among-others")
   return status
 }
 
 function askAside(id: string, { local }: Context): Array<Signal> {
-  const question = local.get(`question:${id}`)
-  if (question !== "blocking") local.set(`question:${id}`, "aside")
+  const question = questions.get(local, id)
+  if (question !== "blocking") questions.set(local, id, "aside")
   return question === "flagged" ? [{ type: "active", id }] : []
 }
 
@@ -62,7 +64,7 @@ export function readRequest(
   const reason = waitReasonOf(method)
   if (reason === undefined) return []
   if (params.isBlocking === false) return askAside(id, context)
-  if (reason === "input") context.local.set(`question:${id}`, "blocking")
+  if (reason === "input") questions.set(context.local, id, "blocking")
   context.local.set(`request:${requestId}`, id)
   const callId = textOf(params.itemId) ?? textOf(params.callId)
   const summary = summaryOf(params, context.local)

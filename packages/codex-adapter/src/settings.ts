@@ -13,11 +13,11 @@ interface Models {
   readonly ofTurn?: string | undefined
 }
 
-const modelsIn = jsonEntries<Models>("models:")
+const modelsByThread = jsonEntries<Models>("models:")
 
-const load = ({ local }: Context, id: string): Models | undefined => modelsIn(local).get(id)
+const load = ({ local }: Context, id: string): Models | undefined => modelsByThread.get(local, id)
 
-const save = ({ local }: Context, id: string, models: Models): void => modelsIn(local).set(id, models)
+const save = ({ local }: Context, id: string, models: Models): void => modelsByThread.set(local, id, models)
 
 /** Undefined for the model that the thread began with. */
 export function modelOfTurn(context: Context, id: string, turnId: string | null | undefined): string | undefined {

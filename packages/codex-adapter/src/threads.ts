@@ -1,9 +1,12 @@
 // What Codex says of a thread as a whole: who its parent is, and its status.
 
 import { type Details, isRecord, type Signal } from "@agent-rollcall/core/adapter"
+import { textEntries } from "@agent-rollcall/core/internal"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, nameInPath } from "./context.ts"
 import { type Thread, ThreadSpawn, type ThreadStatus } from "./wire.ts"
+
+const notLoaded = textEntries("not-loaded:")
 
 const checkSpawn = shapeChecker(ThreadSpawn)
 
@@ -97,16 +100,15 @@ export function readStatus(id: string, { type, activeFlags }: ThreadStatus): Rea
 // with an earlier process. So for a thread that a response has shown as not loaded, the first `idle` is left out.
 
 export function noteWhetherLoaded({ local }: Context, { id, status }: Thread): void {
-  if (status?.type === "notLoaded") local.set(`not-loaded:${id}`, "yes")
-  else if (status) local.delete(`not-loaded:${id}`)
+  if (status?.type === "notLoaded") notLoaded.set(local, id, "yes")
+  else if (status) notLoaded.delete(local, id)
 }
 
-export const mayBeLoaded = ({ local }: Context, id: string): boolean => local.get(`not-loaded:${id}`) === undefined
+export const mayBeLoaded = ({ local }: Context, id: string): boolean => !notLoaded.has(local, id)
 
 /** For a notification that shows the thread as loaded. True if it is the first to do so. */
 export function noteLoaded({ local }: Context, id: string): boolean {
-  const key = `not-loaded:${id}`
-  if (local.get(key) === undefined) return false
-  local.delete(key)
+  if (!notLoaded.has(local, id)) return false
+  notLoaded.delete(local, id)
   return true
 }

@@ -12,7 +12,7 @@ import {
 import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { approvalAsked, commandsLost, isCalling, OUT_OF_SIGHT, tasksInFrame } from "./commands.ts"
-import { type Context, isRecent, noteHeard, noteVersion, type Reading, runOf } from "./context.ts"
+import { type Context, isRecent, noteHeard, noteVersion, type Reading, refusals, runOf } from "./context.ts"
 import { isExecError, isExecEvent, translateExec } from "./exec.ts"
 import { ITEM_READERS } from "./items.ts"
 import {
@@ -100,7 +100,7 @@ const NOTIFICATIONS = new Map<string, Reader>([
     "thread/status/changed",
     shapeHandler(Wire.StatusChanged, ({ threadId, status }, context: Context) => {
       noteHeard(context, "status", threadId)
-      context.local.delete(`refusals:${threadId}`)
+      refusals.delete(context.local, threadId)
       if (status.type !== "notLoaded" && noteLoaded(context, threadId) && status.type === "idle") return []
       return status.type === "active" && mayBeBacklog(context, threadId)
         ? []

@@ -2,10 +2,15 @@
 // come.
 
 import { type Fields, fieldsOf, isRecord, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { textEntries } from "@agent-rollcall/core/internal"
 import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { type Context, keyOf, noteHeard, type Reading, runOf } from "./context.ts"
 import { unheard, wasHeard } from "./unseen.ts"
 import { type ErrorNotice, Turn, type TurnError } from "./wire.ts"
+
+const latestTurns = textEntries("latest-turn:")
+const readAsEnded = textEntries("read-as-ended:")
+const failing = textEntries("failing:")
 
 /** Codex passes on the body of an API's error response as it came. */
 export function unwrapped(message: string): string {
@@ -47,13 +52,13 @@ export function readTurnEnd(id: string, turn: Turn): Reading {
 }
 
 /** Its turn's fatal `error` has come, and its `turn/completed` has not. */
-export const isFailing = ({ local }: Context, id: string): boolean => local.get(`failing:${id}`) !== undefined
+export const isFailing = ({ local }: Context, id: string): boolean => failing.has(local, id)
 
 export function readError(
   { threadId: id, turnId, willRetry, error }: typeof ErrorNotice.Type,
   { local }: Context,
 ): Reading {
-  if (!willRetry) local.set(`failing:${id}`, "yes")
+  if (!willRetry) failing.set(local, id, "yes")
   const run = runOf(turnId)
   return willRetry
     ? [{ type: "output", id, run, retrying: true, activity: `Retrying: ${errorText(error)}` }]
@@ -66,16 +71,16 @@ export function readError(
 
 export const noteResumed = ({ local }: Context, id: string): void => local.set(`resumed:${id}`, "yes")
 
-export const latestTurnOf = ({ local }: Context, id: string): string | undefined => local.get(`latest-turn:${id}`)
+export const latestTurnOf = ({ local }: Context, id: string): string | undefined => latestTurns.get(local, id)
 
 /** A response can also be behind the notifications, so only the latest turn that either has shown counts. */
 function note({ local }: Context, id: string, turn: Turn, isRead: boolean): void {
-  const latest = local.get(`latest-turn:${id}`) ?? ""
+  const latest = latestTurns.get(local, id) ?? ""
   if (turn.id < latest) return
-  if (turn.id > latest) local.set(`latest-turn:${id}`, turn.id)
+  if (turn.id > latest) latestTurns.set(local, id, turn.id)
   const hasEnded = turn.status !== "inProgress"
-  if (isRead && hasEnded) local.set(`read-as-ended:${id}`, "yes")
-  else if (turn.id > latest || hasEnded) local.delete(`read-as-ended:${id}`)
+  if (isRead && hasEnded) readAsEnded.set(local, id, "yes")
+  else if (turn.id > latest || hasEnded) readAsEnded.delete(local, id)
 }
 
 export function noteRead(context: Context, id: string, latest: Turn | undefined): void {
@@ -84,13 +89,13 @@ export function noteRead(context: Context, id: string, latest: Turn | undefined)
 
 export function noteNotified(context: Context, id: string, turn: Turn): void {
   note(context, id, turn, false)
-  context.local.delete(`failing:${id}`)
+  failing.delete(context.local, id)
   // The end of a turn outdates a status that was read before it, as a newer status does.
   if (turn.status !== "inProgress") noteHeard(context, "status", id)
 }
 
 export const mayBeBacklog = ({ local }: Context, id: string): boolean =>
-  local.get(`read-as-ended:${id}`) !== undefined && local.get(`resumed:${id}`) !== undefined
+  readAsEnded.has(local, id) && local.get(`resumed:${id}`) !== undefined
 
 // What responses tell of the past. Each signal names its turn, so that a late one cannot undo a newer notification.
 

@@ -57,11 +57,11 @@ interface Calls {
   reconnects?: string | undefined
 }
 
-const callsIn = jsonEntries<Calls>("calls:")
+const callsByThread = jsonEntries<Calls>("calls:")
 
-const load = ({ local }: Context, id: string): Calls | undefined => callsIn(local).get(id)
+const load = ({ local }: Context, id: string): Calls | undefined => callsByThread.get(local, id)
 
-const save = ({ local }: Context, id: string, calls: Calls): void => callsIn(local).set(id, calls)
+const save = ({ local }: Context, id: string, calls: Calls): void => callsByThread.set(local, id, calls)
 
 export function noteResent(context: Context, { id, turns }: Thread): void {
   const calls = Array.isArray(turns) && turns.length > 0 ? load(context, id) : undefined

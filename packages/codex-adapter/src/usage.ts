@@ -2,23 +2,25 @@
 // as a first total that is more than its last call, or that is a copy of one that the origin reported.
 
 import type { Signal, Tokens } from "@agent-rollcall/core/adapter"
-import { noTokens, subtractTokens, withParts } from "@agent-rollcall/core/internal"
+import { noTokens, subtractTokens, withParts, textEntries } from "@agent-rollcall/core/internal"
 import { type Context, isRecent, noteHeard, predates } from "./context.ts"
 import { modelOfTurn } from "./settings.ts"
 import type { Counts, Thread, TokenCounts, UsageUpdated } from "./wire.ts"
 
+const heirs = textEntries("inherits:")
+
 export function noteHistory({ local }: Context, { id, forkedFromId, parentThreadId, historyMode }: Thread): void {
   const isLegacy = historyMode === "legacy"
   if (isLegacy) local.set("legacy-history", "yes")
-  if (forkedFromId && (isLegacy || !parentThreadId)) local.set(`inherits:${id}`, "yes")
-  else if (historyMode && local.get("legacy-history") !== undefined) local.set(`inherits:${id}`, "no")
+  if (forkedFromId && (isLegacy || !parentThreadId)) heirs.set(local, id, "yes")
+  else if (historyMode && local.get("legacy-history") !== undefined) heirs.set(local, id, "no")
 }
 
 const mayHaveHeirs = (context: Context): boolean =>
   !isRecent(context) || context.local.get("legacy-history") !== undefined
 
 function mayInherit(context: Context, threadId: string): boolean {
-  const known = isRecent(context) ? context.local.get(`inherits:${threadId}`) : undefined
+  const known = isRecent(context) ? heirs.get(context.local, threadId) : undefined
   return known === undefined ? mayHaveHeirs(context) : known === "yes"
 }
 

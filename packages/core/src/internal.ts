@@ -43,7 +43,7 @@ export { roomIn } from "./rollcall.ts"
 export { asText, JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./lifecycle/tokens.ts"
 export { noTokens } from "./lifecycle/thread.ts"
-export { jsonEntries } from "./json-entries.ts"
+export { BoundedMemory, type Entries, jsonEntries, textEntries } from "./memory.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
 
 // For the price list and delegation
@@ -52,7 +52,7 @@ export { checkedPrices, lookupOf, usdAt } from "./prices.ts"
 // Bounds, secrets, and what several copies of this code share
 export { brand, sharedWeakMap } from "./copies.ts"
 export { BLANK_PANEL, TEXT_FIELDS, withNewFields } from "./lifecycle/record.ts"
-export { BoundedMemory, boundText, lineTooLong } from "./limits.ts"
+export { boundText, lineTooLong } from "./limits.ts"
 export { quoteSafely } from "./secrets/mask.ts"
 export { secretsIn } from "./secrets/names.ts"
 export { shown } from "./errors.ts"

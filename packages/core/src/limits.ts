@@ -1,8 +1,6 @@
-// The bounds on size and time, and what holds lists, text and memory to them.
+// The bounds on size and time, and what holds lists and text to them.
 
-import type { Memory } from "./adapter-contract.ts"
 import { shown } from "./errors.ts"
-import { HeldEntries, type JsonEntries } from "./json-entries.ts"
 
 /** The bounds on size and time. Each is a whole number. */
 export interface Limits {
@@ -102,71 +100,3 @@ export function boundText(text: string | null | undefined, bytes: number): strin
 }
 
 export const isCut = (text: string | null): boolean => text !== null && text.endsWith(CUT_MARK)
-
-export type SavedMemory = ReadonlyArray<readonly [key: string, value: string]>
-
-const DELETIONS_AT_ONCE = 1024
-
-/** Two generations: when the young one is full, the old one is dropped. A read makes an entry young again. */
-export class BoundedMemory implements Memory {
-  #young = new Map<string, string>()
-  #old: Map<string, string>
-  // Deleted, but still in `#young`. Each time that a large Map loses a key and gets it back, that key is slower to find.
-  readonly #deleted = new Set<string>()
-  readonly #generation: number
-  #holders: ReadonlyArray<{ readonly release: () => void }> = []
-
-  constructor(limit: number, saved: SavedMemory = []) {
-    this.#generation = Math.ceil(limit / 2)
-    this.#old = new Map(saved)
-  }
-
-  get(key: string): string | undefined {
-    const young = this.#young.get(key)
-    if (young !== undefined) return this.#deleted.has(key) ? undefined : young
-    const old = this.#old.get(key)
-    if (old === undefined) return undefined
-    this.#old.delete(key)
-    this.set(key, old)
-    return old
-  }
-
-  /** An old entry of the same key stays, hidden by this one, since to look for it would double the cost. */
-  set(key: string, value: string): void {
-    this.#deleted.delete(key)
-    this.#young.set(key, value)
-    if (this.#young.size - this.#deleted.size < this.#generation) return
-    this.#purge()
-    this.#old = this.#young
-    this.#young = new Map()
-  }
-
-  delete(key: string): void {
-    this.#old.delete(key)
-    if (this.#young.has(key) && this.#deleted.add(key).size >= DELETIONS_AT_ONCE) this.#purge()
-  }
-
-  hold<A>(prefix: string): JsonEntries<A> {
-    const entries = new HeldEntries<A>(this, prefix)
-    this.#holders = [...this.#holders, entries]
-    return entries
-  }
-
-  clear(): void {
-    for (const holder of this.#holders) holder.release()
-    this.#young.clear()
-    this.#old.clear()
-    this.#deleted.clear()
-  }
-
-  save(): SavedMemory {
-    for (const holder of this.#holders) holder.release()
-    const old = [...this.#old].filter(([key]) => !this.#young.has(key))
-    return old.concat([...this.#young].filter(([key]) => !this.#deleted.has(key)))
-  }
-
-  #purge(): void {
-    for (const key of this.#deleted) this.#young.delete(key)
-    this.#deleted.clear()
-  }
-}

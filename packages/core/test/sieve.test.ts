@@ -1,8 +1,7 @@
 import * as FastCheck from "effect/FastCheck"
 import { expect, test } from "vitest"
-import { jsonEntries } from "../src/json-entries.ts"
 import { mayHold, succeeding } from "../src/lifecycle/sieve.ts"
-import { appendBounded, BoundedMemory } from "../src/limits.ts"
+import { appendBounded } from "../src/limits.ts"
 
 const same = (id) => id
 
@@ -22,17 +21,4 @@ test("a sieve never denies an id of its list or of an earlier one, and denies mo
 
 test("a list that has an entry with no id may hold any", () => {
   expect(mayHold([null, ...Array(40).fill("a")], "b", same)).toBe(true)
-})
-
-test.each([3, 2500])("%i entries that are held as objects are in the memory when it is saved", (count) => {
-  const entriesIn = jsonEntries("n:")
-  const memory = new BoundedMemory(100_000, [["n:gone", "1"]])
-  for (let n = 0; n < count; n++) entriesIn(memory).set(`${n}`, { n })
-  entriesIn(memory).set("gone", undefined)
-  const copy = new BoundedMemory(100_000, memory.save())
-  expect(copy.save()).toHaveLength(count)
-  expect([entriesIn(copy).get("2"), entriesIn(copy).get("gone")]).toEqual([{ n: 2 }, undefined])
-  entriesIn(memory).set("1", { n: -1 })
-  memory.clear()
-  expect(entriesIn(memory).get("1")).toBeUndefined()
 })

@@ -1,6 +1,7 @@
 // Finds the descendants of a thread, announced or not.
 
 import type { Fields, Memory } from "@agent-rollcall/core/adapter"
+import { refusals } from "../context.ts"
 import { noteParent } from "../threads.ts"
 import type { Thread } from "../wire.ts"
 import { type Asker, fetchThread, listAll, mapFew, threadsIn, unlessRefused } from "./ask.ts"
@@ -22,11 +23,11 @@ export function learnParent(asker: Asker, id: string): Promise<void> {
 }
 
 async function learnParentUnlessRefused(asker: Asker, id: string): Promise<void> {
-  const refusals = Number(asker.local.get(`refusals:${id}`) ?? 0)
-  if (refusals >= MOST_REFUSALS) return
+  const count = Number(refusals.get(asker.local, id) ?? 0)
+  if (count >= MOST_REFUSALS) return
   await learnParent(asker, id).catch((error) => {
     unlessRefused(error)
-    asker.local.set(`refusals:${id}`, String(refusals + 1))
+    refusals.set(asker.local, id, String(count + 1))
   })
 }
 

@@ -1,7 +1,7 @@
 // What the app gives to one thread: a message for a child, or JSON of its own.
 
 import { isProviderError, messageOf, RequestRejected, SendRefused, UnknownId } from "../errors.ts"
-import { BoundedMemory } from "../limits.ts"
+import { BoundedMemory } from "../memory.ts"
 import type { Json } from "../model.ts"
 import type { ExpectSignal, LingerSignal } from "../signal.ts"
 import { step } from "./apply.ts"

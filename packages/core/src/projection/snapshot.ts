@@ -7,7 +7,7 @@ import { isRecord, parseJson } from "../json.ts"
 import { withMissingPrices } from "../lifecycle/estimate.ts"
 import { isHeld } from "../lifecycle/status.ts"
 import type { Thread } from "../lifecycle/thread.ts"
-import { BoundedMemory } from "../limits.ts"
+import { BoundedMemory } from "../memory.ts"
 import type { Subagent } from "../model.ts"
 import {
   Abandoned,

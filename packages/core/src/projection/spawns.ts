@@ -2,7 +2,7 @@
 // provider's format, which an adapter would pass in silence, gives a diagnostic.
 
 import type { SpawnSign, Translation } from "../adapter-contract.ts"
-import { BoundedMemory } from "../limits.ts"
+import { BoundedMemory } from "../memory.ts"
 import type { Signal } from "../signal.ts"
 import { step } from "./apply.ts"
 import { publish } from "./publish.ts"

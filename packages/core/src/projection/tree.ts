@@ -8,7 +8,7 @@ import { withUnsplit, usageFrom } from "../lifecycle/spend.ts"
 import type { Arrival, CutOffCause } from "../lifecycle/status.ts"
 import { initialThread, noTokens, type Thread } from "../lifecycle/thread.ts"
 import { addTokens } from "../lifecycle/tokens.ts"
-import type { BoundedMemory } from "../limits.ts"
+import type { BoundedMemory } from "../memory.ts"
 import type { Abilities, Item, Status, Subagent, Thought, Usage } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
 
