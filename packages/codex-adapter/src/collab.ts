@@ -70,14 +70,17 @@ export const readActivity = shapeHandler(SubAgentActivity, (item, context: ItemC
   switch (item.kind) {
     case "started": {
       noteSpawner(context, context.threadId)
-      const details = {
+      signals.push({
+        type: "register",
+        id,
+        parentId: context.threadId,
         name: nameInPath(agentPath),
         model: item.model,
         effort: item.reasoningEffort,
         spawnCallId: callId,
         takesInput: false,
-      }
-      return [...signals, { type: "register", id, parentId: context.threadId, ...details }]
+      })
+      return signals
     }
     case "interrupted":
       return signals.concat(
@@ -146,7 +149,7 @@ export const readCollabCall = shapeHandler(CollabToolCall, (item, context: ItemC
     isError: item.status === "failed",
     activity: name === "wait" ? "Waiting for its children" : undefined,
   })
-  return context.isDone ? signals.concat(aboutReceivers(item, context)) : signals
+  return context.isDone ? [...signals, ...aboutReceivers(item, context)] : signals
 })
 
 // A child's runs as its parent heard of them, for when the child's own word is not at hand.

@@ -28,7 +28,8 @@ export const predates = (turnId: string | null | undefined, threadId: string): b
     ? turnId.slice(0, TIME_DIGITS) < threadId.slice(0, TIME_DIGITS)
     : undefined
 
-export const nameInPath = (agentPath: string | null | undefined): string | undefined => agentPath?.split("/").at(-1)
+export const nameInPath = (agentPath: string | null | undefined): string | undefined =>
+  agentPath?.slice(agentPath.lastIndexOf("/") + 1)
 
 /** The oldest minor version that was seen to count forks from zero, and to send its usage once for each call. */
 const RECENT_SINCE = 177

@@ -9,10 +9,9 @@ import {
   type Translator,
   type Wants,
 } from "@agent-rollcall/core/adapter"
-import { JSON_STRING, SKIM_LENGTH } from "@agent-rollcall/core/internal"
 import { shapeChecker, shapeHandler, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import { approvalAsked, commandsLost, isCalling, OUT_OF_SIGHT, tasksInFrame } from "./commands.ts"
-import { type Context, isRecent, noteHeard, noteVersion, type Reading, refusals, runOf } from "./context.ts"
+import { approvalAsked, commandsLost, OUT_OF_SIGHT, tasksInFrame } from "./commands.ts"
+import { type Context, isRecent, noteHeard, noteVersion, type Reading, refusals } from "./context.ts"
 import { isExecError, isExecEvent, translateExec } from "./exec.ts"
 import { ITEM_READERS } from "./items.ts"
 import {
@@ -26,6 +25,7 @@ import {
 } from "./next-turn.ts"
 import { answered, blocking, readRequest, resolved } from "./requests.ts"
 import { noteNextModel, noteRerouted, readSettings } from "./settings.ts"
+import { MODEL_DELTAS, OUTPUT_DELTA, outputProgress, progress, skimmer } from "./skim.ts"
 import { spawnsInItem } from "./spawns.ts"
 import { noteLoaded, noteParent, noteWhetherLoaded, readStatus, readThread, unloaded } from "./threads.ts"
 import { deltaIn, readPlan } from "./thoughts.ts"
@@ -63,15 +63,7 @@ const readTurnChange = (read: (id: string, turn: Wire.Turn) => Reading): Reader 
       : [...reading, ...afterTurnNotice(threadId, turn, context), ...goalAfterTurnNotice(context, threadId, turn)]
   })
 
-const progress = (id: string, turnId: string | null | undefined): Array<Signal> => [
-  { type: "output", id, run: runOf(turnId) },
-]
-
 const readDelta: Reader = shapeHandler(Wire.OfThread, ({ threadId, turnId }) => progress(threadId, turnId))
-
-/** A command's output shows that its thread is at work only while the thread waits for it. */
-const outputProgress = (context: Context, id: string, turnId: string | undefined, itemId: unknown): Array<Signal> =>
-  isCalling(context, id, itemId) ? progress(id, turnId) : []
 
 /** For a notification that only adds to what is known, and so is no fault if it names no thread. */
 const ofThread =
@@ -80,9 +72,6 @@ const ofThread =
     const id = textOf(fieldsOf(params).threadId)
     return (id === undefined ? undefined : read(context, id, fieldsOf(params))) ?? []
   }
-
-const OUTPUT_DELTA = "item/commandExecution/outputDelta"
-const MODEL_DELTAS = ["item/agentMessage/delta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta"]
 
 const NOTIFICATIONS = new Map<string, Reader>([
   [
@@ -139,6 +128,9 @@ const NOTIFICATIONS = new Map<string, Reader>([
   ...MODEL_DELTAS.map((method) => [method, readDelta] as const),
 ])
 
+/** A frame's copy of a name is compared letter by letter, and our own at a glance. */
+const OWN_NAMES = new Map([...NOTIFICATIONS.keys()].map((method) => [method, method]))
+
 const checkThread = shapeChecker(Wire.Thread)
 
 /** A response belongs to whoever asked, so it is the connection's, whatever thread it shows. */
@@ -183,10 +175,11 @@ function timeOf(frame: Fields, params: Fields): number | undefined {
 
 function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
-  const { method, id } = frame
-  if (method === undefined && (isExecEvent(frame) || isExecError(frame, context)))
+  const { method: named, id } = frame
+  if (named === undefined && (isExecEvent(frame) || isExecError(frame, context)))
     return { ...translateExec(frame, context), spawns: spawnsInItem(Object.values(frame).find(isRecord)) }
-  if (typeof method !== "string") return readResponse(frame, context)
+  if (typeof named !== "string") return readResponse(frame, context)
+  const method = OWN_NAMES.get(named) ?? named
   const params = fieldsOf(frame.params)
   const threadId =
     textOf(params.threadId) ??
@@ -232,46 +225,12 @@ function sent(frame: unknown, context: Context): Array<Signal> {
   return [...unseenInRequest(frame), ...readOwnRequest(frame, context), ...afterRequest(frame, context)]
 }
 
-const DELTA = new RegExp(
-  String.raw`^\{"method":"(?:${MODEL_DELTAS.join("|")})","params":\{"threadId":"([\w-]+)","turnId":"([\w-]+)",` +
-    String.raw`"itemId":"[\w-]+","delta":${JSON_STRING}(?:,"(?:summary|content)Index":(?:0|[1-9]\d*))?\}` +
-    String.raw`(?:,"emittedAtMs":([1-9]\d*))?\}$`,
-)
-
-const OUTPUT = new RegExp(
-  String.raw`^\{"method":"${OUTPUT_DELTA}","params":\{"threadId":"([\w-]+)","turnId":"([\w-]+)",` +
-    String.raw`"itemId":"([\w-]+)","delta":${JSON_STRING}\}(?:,"emittedAtMs":([1-9]\d*))?\}$`,
-)
-
-const EXACT_DIGITS = 15
-
-/** As `Number`, which takes a twentieth of a delta's time. */
-function stampOf(digits: string | undefined): number | undefined {
-  if (digits === undefined) return undefined
-  if (digits.length > EXACT_DIGITS) return Number(digits)
-  let stamp = 0
-  for (let n = 0; n < digits.length; n++) stamp = stamp * 10 + (digits.charCodeAt(n) - 48)
-  return stamp
-}
-
-/** Whoever wants a delta's text needs it parsed. */
-function skim(text: string, context: Context): Translation | undefined {
-  if (text.length > SKIM_LENGTH || context.wants?.deltas) return undefined
-  const delta = DELTA.exec(text)
-  const match = delta ?? OUTPUT.exec(text)
-  const threadId = match?.[1]
-  if (match === null || threadId === undefined) return undefined
-  return delta === null
-    ? { threadId, at: stampOf(match[4]), signals: outputProgress(context, threadId, match[2], match[3]) }
-    : { threadId, at: stampOf(match[3]), signals: progress(threadId, match[2]) }
-}
-
 export function openTranslator({ shared, local }: { shared: Memory; local: Memory }, wants?: Wants): Translator {
   const context = { shared, local, wants }
   return {
     translate: (frame) => translate(frame, context),
     sent: (frame) => sent(frame, context),
-    skim: (text) => skim(text, context),
+    skim: skimmer(context),
   }
 }
 

@@ -59,6 +59,25 @@ interface Calls {
 
 const callsByThread = jsonEntries<Calls>("calls:")
 
+/** With every field, so that all have one shape. */
+const noCalls = (): Required<Calls> => ({
+  phase: "opening",
+  turnId: undefined,
+  at: undefined,
+  since: undefined,
+  promptId: undefined,
+  messageId: undefined,
+  thoughtId: undefined,
+  isThinking: undefined,
+  hasMail: undefined,
+  compaction: undefined,
+  total: undefined,
+  totalAt: undefined,
+  isResent: undefined,
+  hasPast: undefined,
+  reconnects: undefined,
+})
+
 const load = ({ local }: Context, id: string): Calls | undefined => callsByThread.get(local, id)
 
 const save = ({ local }: Context, id: string, calls: Calls): void => callsByThread.set(local, id, calls)
@@ -126,7 +145,8 @@ const usageUpdated: Follower = (calls, { id, params, at, context }) => {
   calls.total = `${asText(inputTokens)}/${asText(outputTokens)}`
   const isNew = calls.total !== total
   if (!isNew && at === totalAt) return undefined
-  Object.assign(calls, { totalAt: at, isResent: undefined })
+  calls.totalAt = at
+  calls.isResent = undefined
   if (compaction !== undefined && compaction.state !== "over") {
     if (isNew && (total !== undefined || phase !== "opening")) compaction.state = "counted"
     return undefined
@@ -237,7 +257,7 @@ function followCalls(
   // Most frames are of tools, whose start changes nothing here.
   if (follow === itemStarted && (kind === "started" || !TELLING_STARTS.has(type))) return undefined
   if (follow === itemCompleted && kind === "completed") return undefined
-  const calls = load(context, id) ?? { phase: "opening" }
+  const calls = load(context, id) ?? noCalls()
   if (at !== undefined && at < (calls.at ?? at)) return undefined
   // A child's end bears the turn that spawned it, and reaches whichever is running.
   const isOfTurn = method.startsWith("item/") && kind !== "completed"

@@ -82,7 +82,7 @@ export function resolveLimits(given: Partial<Limits> = {}): Limits {
 }
 
 export const appendBounded = <A>(list: ReadonlyArray<A>, value: A, limit: number): ReadonlyArray<A> =>
-  (list.length < limit ? list : list.slice(list.length - limit + 1)).concat([value])
+  (list.length < limit ? list : list.slice(list.length - limit + 1)).toSpliced(limit, 0, value)
 
 const CUT_MARK = "… [cut]"
 const encoder = new TextEncoder()

@@ -2,6 +2,7 @@
 // as much as parsing it. So an adapter may ask for the entries of one prefix, which are then kept on a shelf, by id.
 
 import type { Memory } from "./adapter-contract.ts"
+import { IdMap } from "./id-map.ts"
 
 export type SavedMemory = ReadonlyArray<readonly [key: string, value: string]>
 
@@ -21,8 +22,8 @@ const DELETIONS_AT_ONCE = 1024
 class Shelf<A> {
   // A deleted entry stays for a while, as undefined. Each time that a large Map loses a key and gets it back, that key
   // is slower to find.
-  #young = new Map<string, A | undefined>()
-  #old = new Map<string, A | undefined>()
+  #young = new IdMap<string, A | undefined>()
+  #old = new IdMap<string, A | undefined>()
   #living = 0
   readonly #kind: Kind<A>
   readonly #onGrowth: (change: number) => void
@@ -63,7 +64,7 @@ class Shelf<A> {
 
   age(): void {
     this.#old = this.#young
-    this.#young = new Map()
+    this.#young = new IdMap()
     this.#living = 0
   }
 

@@ -247,9 +247,9 @@ export const TRANSITIONS: Record<Phase, Partial<Record<Trigger, Phase>>> = {
 
 const allows = (life: Life, trigger: Trigger): boolean => TRANSITIONS[life.phase][trigger] !== undefined
 
-function move(life: Life, trigger: Trigger, changes: Partial<Life>): Life {
+function move(life: Life, trigger: Trigger, changes: Partial<Omit<Life, "phase">>): Life {
   const phase = TRANSITIONS[life.phase][trigger]
-  return phase === undefined ? life : lifeWith(life, { held: null, grace: null, ...changes, phase })
+  return phase === undefined ? life : Object.assign(lifeWith(life, { held: null, grace: null, phase }), changes)
 }
 
 export function statusOf(thread: Thread): Status {

@@ -26,8 +26,9 @@ import {
 
 function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: Subagent, time: number | null): void {
   state.tree.changed()
-  const unnumbered = { type, at: time ?? 0, subagent }
-  const event = type === "ended" ? { ...unnumbered, abandoned: node.thread.work.abandoned } : unnumbered
+  const at = time ?? 0
+  const event =
+    type === "ended" ? { type, at, subagent, abandoned: node.thread.work.abandoned } : { type, at, subagent }
   if (state.outbox.changes.isHeard) state.outbox.changes.send({ subagent })
   state.keeper.note(node, event)
 }

@@ -3,6 +3,7 @@
 
 import type { Control, ThreadRef, TranscriptSource } from "../adapter-contract.ts"
 import type { Filter, StopVerdict } from "../api.ts"
+import { IdMap } from "../id-map.ts"
 import type { Identity } from "../lifecycle/record.ts"
 import { withUnsplit, usageFrom } from "../lifecycle/spend.ts"
 import type { Arrival, CutOffCause } from "../lifecycle/status.ts"
@@ -217,7 +218,7 @@ export const makeNode = (scope: Scope, id: string, thread: Thread = initialThrea
 export const makeScope = (provider: string, prefix: string, memory: BoundedMemory): Scope => ({
   provider,
   prefix,
-  nodes: new Map(),
+  nodes: new IdMap(),
   links: new Set(),
   heldUnder: new Map(),
   memory,

@@ -4,7 +4,6 @@ import { accountForSpawns, type InternalAttachOptions, replayVerdict } from "@ag
 import type { TranscriptsByPrefix } from "./again.ts"
 import { recognises } from "./detect.ts"
 import { entryOf, type RecordingEntry, unwrap } from "./entries.ts"
-import { parseObject } from "./frames.ts"
 
 export interface Player {
   readonly provider: string
@@ -100,7 +99,8 @@ export function createPlayer(rollcall: Rollcall, options: PlayerOptions): Player
     parsed = undefined
     // As text, so that the adapter can skim a delta without parsing it.
     if (connection().push(text, line).owner !== "connection") return
-    const value: unknown = parsed ?? parseObject(text)
+    // What the adapter skims is a frame of its own, and so has no envelope.
+    const value: unknown = parsed
     if (!isRecord(value)) return
     const entry = unwrap(value)
     if (entry === undefined) return noticeOtherProvider(value, line)
