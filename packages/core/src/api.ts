@@ -250,7 +250,10 @@ export interface Rollcall {
   readonly onRoot: (listener: (root: RootRecord) => void) => Unsubscribe
   /** A background task began, changed or ended. */
   readonly onTask: (listener: (task: Task) => void) => Unsubscribe
-  /** A child or a root passed a cap of the `guard`. */
+  /**
+   * A child or a root passed a cap of the `guard`. It is told once for each cap and each silence, and after a restart
+   * again for a root that is past its cap. If the guard's Stop fails, a `request_failed` diagnostic says so.
+   */
   readonly onGuard: (listener: (trip: GuardTrip) => void) => Unsubscribe
   /** Whether items are listened to or kept, for a provider that sends children's text only on request. */
   readonly hasItemListeners: () => boolean

@@ -227,7 +227,10 @@ export interface Spending {
   readonly costComplete: boolean
   /** The tokens at `prices`. Null if none could be priced. */
   readonly estimatedCostUsd: number | null
-  /** False if a part is missing from `estimatedCostUsd`, which is then a lower bound. */
+  /**
+   * False if a part is missing from `estimatedCostUsd`, which is then a lower bound. Tokens that are known only as a
+   * sum get the lowest rate that they could have had, so this can be false even with complete usage.
+   */
   readonly estimateComplete: boolean
   readonly unpricedModels: ReadonlyArray<string>
 }

@@ -22,10 +22,16 @@ export interface PricedRequest {
   readonly at: number | null
 }
 
-/** Gives undefined for a model that has no price. */
+/**
+ * Gives undefined for a model that has no price. It must answer at once, and may be asked about a request more than
+ * once. If it throws, or gives something that is no price, the model has none.
+ */
 export type PriceLookup = (model: string, request: PricedRequest) => Price | undefined
 
-/** A price for each model, or a function that finds one. */
+/**
+ * A price for each exact model name, or a function that finds one. What has been priced keeps its price over a restart.
+ * Tokens that had none are priced when their snapshot is restored, or in a store when their thread next spends.
+ */
 export type Prices = Readonly<Record<string, Price>> | PriceLookup
 
 const RATES = ["input", "cachedInput", "cacheWrite", "hourCacheWrite", "output"] as const

@@ -45,22 +45,25 @@ export interface WorkContext {
   readonly remaining: () => Budget
   /** Throws the signal's reason once it has aborted, and so if the budget is spent. */
   readonly beginCall: () => ModelCall
-  /** Commits a call that has already returned. */
+  /** Commits a call that has already returned. Commit each by itself: several in one are priced as short requests. */
   readonly commit: (spent: Spend) => void
   /** Commits what a provider's own children spent under it: to its budget, and not to its own usage. */
   readonly charge: (spent: Spend) => void
   /** Says that the figures are a lower bound. */
   readonly markIncomplete: (reason?: "partly_reported" | "call_abandoned") => void
   readonly setActivity: (activity: string | null) => void
-  /** Its own turn is over, and it now only waits for what works under it. */
+  /** Says that it only waits for what works under it. It gives up its slot until its next `beginCall`. */
   readonly waitOnChildren: () => void
   /** Starts a child of this child. */
   readonly spawn: <A = string>(spec: Omit<SpawnSpec<A>, "parentId">) => Child<A>
-  /** Waits for these children, and gives up its slot meanwhile. */
+  /** Waits for these children, and gives up its slot meanwhile. Two that wait for each other are not detected. */
   readonly wait: (ids: ReadonlyArray<string>) => Promise<ReadonlyArray<Subagent>>
 }
 
-/** What a child does. It completes the child by resolving, and fails it by rejecting. */
+/**
+ * What a child does. It completes the child by resolving, once the child's descendants have ended. It fails the child
+ * by rejecting, which cancels them. If it commits no call, its usage is `not_reported`.
+ */
 export type Work<A> = (context: WorkContext) => Promise<A>
 
 /** A provider and a model: one rung of a role. */
@@ -87,16 +90,29 @@ export interface SpawnSpec<A = string> {
   readonly role?: string | undefined
   /** Ignored with a role. */
   readonly model?: string | undefined
-  /** The default is a random one. */
+  /**
+   * Unique across all roots, and random by default. An id that is in memory is refused. If only the store has it, the
+   * child's id becomes `rootId:id`.
+   */
   readonly id?: string | undefined
-  /** A child of the same parent that is still open under this key is superseded. */
+  /** If the parent has an open child with this key, that one is cancelled and awaited, and then this one starts. */
   readonly key?: string | undefined
+  /**
+   * Children of this delegation that must complete first. If one does not, this child is cancelled. It shows as waiting
+   * on them until it also has a slot.
+   */
   readonly dependsOn?: ReadonlyArray<string> | undefined
-  /** Carved from the parent's, once its dependencies are met. */
+  /**
+   * Set aside from the parent's at spawn, or once its dependencies and its key's predecessor have ended. Without it,
+   * the child shares its parent's. A call that overshoots cancels the child, whatever its work then returns.
+   */
   readonly budget?: Budget | undefined
   /** The part of its budget that its own children cannot be given. */
   readonly reserve?: Budget | undefined
-  /** `work` gives `usd` with every commit, so a dollar limit needs no price. */
+  /**
+   * `work` gives `usd` with every commit, so a dollar limit needs no price. Under such a limit, a call with neither
+   * cancels the child.
+   */
   readonly reportsUsd?: boolean | undefined
   /** From when it starts to run, over all its tiers. */
   readonly timeoutMs?: number | undefined
@@ -115,10 +131,16 @@ export interface Child<A> {
 /** The options of `createDelegation`. */
 export interface DelegationOptions {
   readonly runners?: Readonly<Record<string, Runner>> | undefined
-  /** For each role, its tiers: the first is used, and a failure moves up. */
+  /**
+   * For each role, its tiers. The first is used, and a failure moves to the next as a new run of the same child. Only
+   * the last end reaches dependents and the parent.
+   */
   readonly roles?: Readonly<Record<string, ReadonlyArray<Tier>>> | undefined
   readonly default?: Tier | undefined
-  /** For dollar limits and `costUsd`, where a provider reports no dollars. */
+  /**
+   * For dollar limits and `costUsd`, where a provider reports no dollars. `estimatedCostUsd` comes from the Rollcall's
+   * own `prices`, so give the same to both.
+   */
   readonly prices?: Prices | undefined
   /** How many children run at once. The default is 8. */
   readonly concurrency?: number | undefined
@@ -145,7 +167,11 @@ export interface Delegation {
   readonly spawn: <A = string>(spec: SpawnSpec<A>) => Child<A>
   /** Stops all that works under it. Resolves with its end, which is its earlier one if it had ended. */
   readonly cancel: (id: string, reason?: string) => Promise<Subagent>
-  /** Resolves with their records once all have had their last end, or at the timeout. A `waiterId` that is a child gives up its slot meanwhile. */
+  /**
+   * Resolves with their records once all have had their last end, or at the timeout. An abort rejects, and neither it
+   * nor the timeout cancels a child. A `waiterId` that is a child gives up its slot meanwhile. After a timeout it
+   * resumes at once, so `concurrency` can be exceeded for a time.
+   */
   readonly wait: (
     ids: ReadonlyArray<string>,
     options?: {

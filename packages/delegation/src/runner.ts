@@ -24,7 +24,13 @@ export interface ThreadRunner extends Runner {
   readonly close: () => Promise<void>
 }
 
-/** Each run is a fresh thread, whose native children are listed under the app's child. */
+/**
+ * Each run is a fresh thread, whose native children are listed under the app's child. Approvals go to the client's
+ * `onRequest`, and are declined without one.
+ *
+ * Claude Code's bill includes its native children. So a child that had some has a null `costUsd`, and the bill is in
+ * `rollcall.spending(child.id)`.
+ */
 export function threadRunner<Options extends ThreadOptions>(options: ThreadRunnerOptions<Options>): ThreadRunner {
   const { open, reportsUsd, threadOptions } = options
   let opening: Promise<RunnerClient<Options>> | undefined

@@ -158,7 +158,14 @@ function open(stage: Stage, isBackground: boolean): ScenarioWriter {
   return { newId: (kind) => (kind === "root" ? sessionId : `a${hex(16)}`), write }
 }
 
-/** Writes a scenario with foreground children: a parent is blocked until its child ends. */
+/**
+ * Writes a scenario with foreground children: a parent is blocked until its child ends. Interrupting a parent stops its
+ * children. A child's text and a grandchild's messages are not sent, nor is the spend on them. A follow-up runs in the
+ * background. Costs are zero.
+ */
 export const claudeForeground: ScenarioForm = { name: "Claude foreground", open: (stage) => open(stage, false) }
-/** Writes a scenario with background children: a parent works on, and is told of their ends. */
+/**
+ * Writes a scenario with background children: a parent works on, and is told of their ends. A child's end wakes the
+ * root for one short turn, unless a tool result of the root comes first. Retries are not sent, and costs are zero.
+ */
 export const claudeBackground: ScenarioForm = { name: "Claude background", open: (stage) => open(stage, true) }

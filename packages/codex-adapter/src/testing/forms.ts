@@ -123,7 +123,13 @@ function open(stage: Stage, version: Version): ScenarioWriter {
   return { newId: () => stage.uuid(), write }
 }
 
-/** Writes a scenario in Codex's multi-agent version 1, where a `spawnAgent` call names a child. */
+/**
+ * Writes a scenario in Codex's multi-agent version 1, where a `spawnAgent` call names a child. Children have prompts
+ * and no names.
+ */
 export const codexV1: ScenarioForm = { name: "Codex v1", open: (stage) => open(stage, V1) }
-/** Writes a scenario in Codex's multi-agent version 2, where a `subAgentActivity` names a child. */
+/**
+ * Writes a scenario in Codex's multi-agent version 2, where a `subAgentActivity` names a child. Children have names and
+ * no prompts.
+ */
 export const codexV2: ScenarioForm = { name: "Codex v2", open: (stage) => open(stage, V2) }

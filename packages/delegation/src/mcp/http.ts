@@ -20,7 +20,10 @@ export interface HttpOptions {
 export interface Grant {
   /** The caller sends it as `Authorization: Bearer TOKEN`. */
   readonly token: string
-  /** Refuses the token from now on, and ends its open calls with an error. The children work on. */
+  /**
+   * Refuses the token from now on, and ends its open calls with an error. A spawn that had not answered is cancelled.
+   * The other children work on, and a new token for the same caller reaches them.
+   */
   readonly revoke: () => Promise<void>
 }
 

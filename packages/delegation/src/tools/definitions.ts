@@ -31,7 +31,10 @@ export interface Caller {
   readonly timeoutMs?: number | undefined
 }
 
-/** Takes the arguments as an object or as JSON text, and never rejects. The signal ends a wait, and no child. */
+/**
+ * Takes the arguments as an object or as JSON text, and never rejects. The signal ends a wait, and no child. With a
+ * store, an answer waits up to 400 ms for its commit, so a crash can lose a spawn that was already answered.
+ */
 export type Dispatcher = (
   name: string,
   args: unknown,

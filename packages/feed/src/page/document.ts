@@ -113,7 +113,10 @@ function gapOf(history: History<KeptEvent>, subagent: Subagent, items: ReadonlyA
   return subagent.inferred ? "end_not_seen" : null
 }
 
-/** Records what children do from now on, to write the timeline page as one file that needs no server. */
+/**
+ * Records what children do from now on, to write the timeline page as one file that needs no server. It keeps as much
+ * as a feed does with its default limits.
+ */
 export function recordPage(rollcall: Rollcall): PageRecorder {
   const history = new History<KeptEvent>()
   const warned = new Set<DiagnosticCode>()

@@ -33,7 +33,10 @@ export interface SearchOptions extends SessionFilter {
 
 /** The options of `replayPath`. */
 export interface ReplayPathOptions extends ReplayOptions, SearchOptions {
-  /** Goes on reading what is added, until `signal` aborts. Then it resolves. */
+  /**
+   * Goes on reading what is added, until `signal` aborts. Then it resolves. With a store, open children then stay open
+   * for the next `follow`, and end as `unknown` if none comes within 15 minutes. A database cannot be followed.
+   */
   readonly follow?: boolean | undefined
   /** Called after each piece that is read. Reading waits for a promise that it returns. */
   readonly onProgress?: ((progress: ReadProgress) => void | Promise<void>) | undefined

@@ -38,7 +38,12 @@ export class ClientStrayed extends Error {
 const hasText = (source: FakeSource): source is { readonly text: string } =>
   isRecord(source) && typeof source.text === "string"
 
-/** Serves a recording to an app. Each process or socket that the app opens gets the recording's next connection. */
+/**
+ * Serves a recording to an app. Each process or socket that the app opens gets the recording's next connection.
+ * Recorded pauses are skipped, and a recorded crash is played. A socket's drop and reconnect is not.
+ *
+ * Copilot's client sends the model and provider that its `env` names, so give it the recorded ones.
+ */
 export async function fakeProvider(source: FakeSource, options: FakeOptions = {}): Promise<Fake> {
   const scripts = scriptsOf(hasText(source) ? source.text : contentOf(source))
   const ignored = new Set([...ALWAYS_IGNORED, ...(options.ignore ?? [])])

@@ -3,7 +3,10 @@ import { readFileSync } from "node:fs"
 import { basename } from "node:path"
 import { fileURLToPath } from "node:url"
 
-/** A recording's path, file URL or text, or its lines: frames, as text or parsed. */
+/**
+ * A recording's path, file URL or text, or its lines: frames, as text or parsed. A string is text if it has a line
+ * break or is one `{…}`. A file may be in gzip, but not in zstd.
+ */
 export type RecordingSource = string | URL | ReadonlyArray<unknown>
 
 /** One line of a recording. */

@@ -83,7 +83,14 @@ function atExit(duty: () => void): () => void {
   }
 }
 
-/** Writes a recording as it goes. It never throws: if the file fails, it says so once, and the traffic flows on. */
+/**
+ * Writes a recording as it goes. It never throws: if the file fails, it says so once, and the traffic flows on. Each
+ * line is written at once, so a crash loses none, unless the path is a pipe. Only the file's owner can read it.
+ *
+ * Masking finds secrets by their value, their shape or their name. It misses one that has no name, stands in a sentence
+ * or a call, or is encoded, as in Base64. Of a value without quotes it masks only the first word, and only from 8
+ * characters on, or 3 for a password.
+ */
 export function createRecorder(path: string | URL, options: RecorderOptions = {}): Recorder {
   const { mask = true, blankProse = false, overwrite = false, clock = Date } = options
   const { onError = ({ message }) => console.error(`rollcall: ${message}`) } = options

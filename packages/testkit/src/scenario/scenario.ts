@@ -14,14 +14,16 @@ export interface SpawnOptions {
 /** Each step adds to this scenario and returns it. An impossible one throws `InvalidScenario`, and adds nothing. */
 export interface Scenario {
   spawn(name: string, options?: SpawnOptions): Scenario
+  /** Sends the frames that `late` held back. */
   register(name: string): Scenario
+  /** A message that is not the result. */
   say(name: string, text: string): Scenario
   /** Runs a shell command, to its end. */
   tool(name: string, command: string, output?: string): Scenario
   /** Starts a shell command that waits for approval. */
   ask(name: string, command: string): Scenario
   answer(name: string, decision: "allow" | "deny", output?: string): Scenario
-  /** What the next model call costs. */
+  /** What the next model call costs. Put it before the step that it pays for. */
   spend(name: string, tokens: ScenarioTokens): Scenario
   /** A model call fails, and will be tried again. */
   retry(name: string): Scenario
