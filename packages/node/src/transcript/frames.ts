@@ -245,7 +245,7 @@ function mendLineEnds(): (chunk: Uint8Array | string) => Uint8Array | string {
 }
 
 /**
- * Like `splitLines`, for a file in any layout that docs/files.md lists: `onLine` gets each frame, with the line on
+ * Like `splitLines`, for a file in any layout that docs/formats.md lists: `onLine` gets each frame, with the line on
  * which it starts, and each line that is no frame. Throws `UnreadableInput` for JSON that is nested too deep.
  */
 export function splitFrames(maxBytes: number, handlers: LineHandlers): LineSplitter {
