@@ -187,7 +187,7 @@ export interface Snapshot {
   readonly version: number
 }
 
-/** One tree of subagents, fed by any number of connections. */
+/** One tree of subagents, fed by any number of connections. It keeps no process alive, except during a Stop. */
 export interface Rollcall {
   readonly limits: Limits
   readonly clock: Clock
@@ -214,7 +214,10 @@ export interface Rollcall {
   readonly send: (id: string, text: string) => Promise<void>
   /** Puts the app's own JSON on a subagent or a root, in place of what was there. Throws `UnknownId`. */
   readonly setAppData: (id: string, data: Json) => void
-  /** Whether a root or a subagent, and everything under it, has stopped working. */
+  /**
+   * Whether a root or a subagent, and everything under it, has stopped working. A root in the middle of a turn has not.
+   * A child that its provider marks as ambient is not waited for.
+   */
   readonly isSettled: (id: string) => boolean
   /** Resolves once `isSettled(id)`, with the subagents of that tree. Rejects with `UnknownId`. */
   readonly settled: (
@@ -228,7 +231,11 @@ export interface Rollcall {
    * `settled` work on it as on any root, and `forget` frees the thread alone.
    */
   readonly createRootUnder: (subagentId: string) => string
-  /** Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. */
+  /**
+   * Frees a settled root and its subagents. Returns false, and keeps them, if it has not settled or is unknown. If the
+   * conversation goes on, a child that gets new work comes back with its ancestors, and with usage that is not `complete`.
+   * That takes a short note of each child, within `limits.adapterMemory`. With a store, the whole tree comes back.
+   */
   readonly forget: (rootId: string) => boolean
 
   /** A listener that throws gives a diagnostic and harms no other. */
@@ -240,7 +247,7 @@ export interface Rollcall {
   readonly onChange: (listener: (subagent: Subagent, formerId?: string) => void) => Unsubscribe
   /** A root's turn began, began or ceased to wait, spent something, or ended. */
   readonly onTurn: (listener: (turn: Turn) => void) => Unsubscribe
-  /** What children say and do from now on. */
+  /** What children say and do from now on, each item once. `transcript` has what came before. */
   readonly onItem: (listener: (event: ItemEvent) => void) => Unsubscribe
   /** Each new item of a transcript. Unlike `onItem`, it has reasoning and plans, and no requests. */
   readonly onTranscript: (listener: (event: TranscriptEvent) => void) => Unsubscribe

@@ -42,7 +42,10 @@ const fromAsyncIterable = <Frame>(
     return Stream.fromPull(Effect.succeed(pull))
   })
 
-/** Feeds one provider's frames into `Subagents`, in the background, for as long as the Layer lives. */
+/**
+ * Feeds one provider's frames into `Subagents`, in the background, for as long as the Layer lives. If the frames fail,
+ * that is logged, and is a `listener_failed` diagnostic.
+ */
 export const layerFrames = <Frame, E = never, R = never>(
   adapter: Adapter,
   frames: Stream.Stream<Frame, E, R> | AsyncIterable<Frame>,

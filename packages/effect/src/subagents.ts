@@ -39,7 +39,7 @@ import type {
 } from "./model.ts"
 import { readItems, readPage } from "./transcripts.ts"
 
-/** The Effect face of a `Rollcall`, whose methods say what each of these does. */
+/** The Effect face of a `Rollcall`, whose methods say what each of these does. A wrong argument is a defect. */
 export interface SubagentsService {
   /** The same state through the plain API. */
   readonly plain: Plain.Rollcall
@@ -68,14 +68,17 @@ export interface SubagentsService {
   readonly settled: (id: string) => Effect.Effect<ReadonlyArray<Subagent>, UnknownId>
   /** Once begun, a Stop goes on even if this Effect is interrupted. */
   readonly stop: (id: string, options?: Plain.StopOptions) => Effect.Effect<StopResult, UnknownId | StopRefused>
-  /** After a `ProviderError`, or an interruption, the child may or may not have the text. */
+  /**
+   * Text that is empty or too long fails with `SendRefused`. After a `ProviderError`, or an interruption, the child may
+   * or may not have the text.
+   */
   readonly send: (id: string, text: string) => Effect.Effect<void, UnknownId | SendRefused | ProviderError>
   readonly setAppData: (id: string, data: Json) => Effect.Effect<void, UnknownId | AppDataRefused>
   readonly forget: (rootId: string) => Effect.Effect<boolean>
 
   /** The events from when the stream starts. */
   readonly events: Stream.Stream<SubagentEvent, Lagged>
-  /** A view, then events with no gap. A reader that lags gets a new view. */
+  /** A view, then events with no gap. A reader that lags gets a new view, with `missedEvents`. `restore` gives one too. */
   readonly changes: (options?: { readonly rootId?: string | undefined }) => Stream.Stream<Change>
   /** As `changes`, for the records of roots. */
   readonly rootChanges: (options?: { readonly rootId?: string | undefined }) => Stream.Stream<RootChange>
@@ -160,7 +163,7 @@ export class Subagents extends Context.Service<Subagents, SubagentsService>()("a
   /** A tree with the default limits. */
   static readonly layer: Layer.Layer<Subagents> = Subagents.layerWith({})
 
-  /** Serves a Rollcall that the app made, and that the app closes. */
+  /** Serves a Rollcall that the app made, and that the app closes. It keeps its own clock. */
   static readonly layerFromPlain = (rollcall: Plain.Rollcall): Layer.Layer<Subagents> =>
     Layer.succeed(Subagents, make(rollcall))
 }

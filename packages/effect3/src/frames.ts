@@ -15,7 +15,10 @@ export interface FramesOptions<Frame> extends AttachOptions {
   readonly endsAs?: ConnectionEnd | undefined
 }
 
-/** `layerFrames` for one provider: it feeds the frames of a connection that the app keeps into `Subagents`. */
+/**
+ * `layerFrames` for one provider: it feeds the frames of a connection that the app keeps into `Subagents`. Give it an
+ * async iterable as it is, since `Stream.fromAsyncIterable` costs more than the frames do.
+ */
 export type FramesLayer = <Frame, E = never, R = never>(
   frames: Stream.Stream<Frame, E, R> | AsyncIterable<Frame>,
   options?: FramesOptions<Frame>,
