@@ -139,8 +139,8 @@ export const mutations: ReadonlyArray<Mutation> = [
   {
     name: "Rule 4: a hint outlasts the work that resumes",
     file: "lifecycle/status.ts",
-    from: "held: null, grace: null, ...changes",
-    to: '...(trigger === "work" && !life.end ? {} : { held: null, grace: null }), ...changes',
+    from: "held: null, grace: null, phase",
+    to: '...(trigger === "work" && !life.end ? {} : { held: null, grace: null }), phase',
   },
   {
     name: "Rule 4: the end of the connection drops a held hint",

@@ -1,6 +1,7 @@
 // What the adapter remembers of one conversation, so that a frame that names a call can be tied to a child.
 
 import type { Memory, RunKey, Signal, Wants } from "@agent-rollcall/core/adapter"
+import type { Entries } from "@agent-rollcall/core/internal"
 import type { WrongShape } from "@agent-rollcall/core/internal/shapes"
 import type { TaskLine } from "./wire.ts"
 
@@ -95,8 +96,6 @@ type Fact =
   | "gateShut"
   /** The present turn asks no model, as when the gate has refused it. */
   | "held"
-  /** What the root has spent. */
-  | "books"
   /** The conversation began before this adapter saw it. */
   | "resumed"
   /** Claude's totals have started again since the last result. */
@@ -112,11 +111,14 @@ export class Identities {
   /** The conversation's first session id. */
   readonly root: string
   readonly #memory: Memory
+  /** As the end of a slot of the root's. */
+  readonly #rootKey: string
   readonly #latestSlots = new Map<Fact, { readonly key: string; readonly slot: string }>()
 
   constructor(memory: Memory, root: string) {
     this.#memory = memory
     this.root = root
+    this.#rootKey = [root, root].join(":")
   }
 
   /** A fact is mostly asked of the same key again, and to build and hash its slot costs more than the look-up. */
@@ -139,6 +141,14 @@ export class Identities {
 
   delete(fact: Fact, key: string | null | undefined): void {
     if (key) this.#memory.delete(this.#slot(fact, key))
+  }
+
+  getOfRoot<A>(entries: Entries<A>): A | undefined {
+    return entries.get(this.#memory, this.#rootKey)
+  }
+
+  setOfRoot<A>(entries: Entries<A>, value: A): void {
+    if (this.root) entries.set(this.#memory, this.#rootKey, value)
   }
 
   getAll(fact: Fact, key: string): ReadonlyArray<string> {

@@ -9,7 +9,7 @@ import {
   textOf,
   type Tokens,
 } from "@agent-rollcall/core/adapter"
-import { addTokens, maxTokens, noTokens } from "@agent-rollcall/core/internal"
+import { addTokens, jsonEntries, maxTokens, noTokens } from "@agent-rollcall/core/internal"
 import type { Context, Identities } from "./identities.ts"
 
 // A usage that lacks its input or its output is of a format that Rollcall does not know. The rest of its frame is read,
@@ -63,10 +63,10 @@ interface Books {
 
 const BLANK: Books = { closed: noTokens, open: noTokens, steps: 0, gap: null }
 
-function booksIn(ids: Identities): Books {
-  const saved = ids.get("books", ids.root)
-  return saved === undefined ? { ...BLANK, follows: ids.get("resumed", ids.root) !== undefined } : JSON.parse(saved)
-}
+const savedBooks = jsonEntries<Books>("books:")
+
+const booksIn = (ids: Identities): Books =>
+  ids.getOfRoot(savedBooks) ?? { ...BLANK, follows: ids.get("resumed", ids.root) !== undefined }
 
 /** Enters a line once, however often it comes. */
 function enter(
@@ -78,8 +78,8 @@ function enter(
   const id = ids.root
   if (!ids.addRecent("booked", id, key)) return []
   const before = booksIn(ids)
-  const books = { ...before, ...change(before), part: before.part ?? key }
-  ids.set("books", id, JSON.stringify(books))
+  const books = Object.assign({}, before, change(before), { part: before.part ?? key })
+  ids.setOfRoot(savedBooks, books)
   const { closed, open, told = noTokens, owedResults, steps, gap, follows } = books
   const incompleteReason = gap ?? (owedResults || open.inputTokens > 0 ? "partly_reported" : null)
   const tokens = addTokens(closed, maxTokens(open, told))

@@ -60,7 +60,7 @@ interface Calls {
 const callsByThread = jsonEntries<Calls>("calls:")
 
 /** With every field, so that all have one shape. */
-const noCalls = (): Required<Calls> => ({
+const noCalls = (): Calls => ({
   phase: "opening",
   turnId: undefined,
   at: undefined,

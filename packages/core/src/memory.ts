@@ -22,8 +22,8 @@ const DELETIONS_AT_ONCE = 1024
 class Shelf<A> {
   // A deleted entry stays for a while, as undefined. Each time that a large Map loses a key and gets it back, that key
   // is slower to find.
-  #young = new IdMap<string, A | undefined>()
-  #old = new IdMap<string, A | undefined>()
+  #young = new IdMap<A | undefined>()
+  #old = new IdMap<A | undefined>()
   #living = 0
   readonly #kind: Kind<A>
   readonly #onGrowth: (change: number) => void

@@ -82,12 +82,18 @@ const isTimeless = ({ type }: Input): boolean =>
   type === "unheard" ||
   type === "delta"
 
+/** Quicker than to ask each input whether it has the field. */
+export const runNamedIn = ({ run }: { readonly type: string; readonly run?: RunKey | undefined }): RunKey | undefined =>
+  run
+
 export function reduce(thread: Thread, input: Input, moment: Arrival, limits: Limits): Step {
-  if (input.type === "output" && isMereProgress(thread.life, input)) {
+  const { type } = input
+  if (type === "output" && isMereProgress(thread.life, input)) {
     return { thread: withStart(thread, moment), reason: "progress", item: undefined }
   }
-  if (input.type === "thought") return takeThought(thread, input.item, limits)
-  const step = "run" in input && input.run !== undefined ? inRun(thread, input, input.run, moment, limits) : null
+  if (type === "thought") return takeThought(thread, input.item, limits)
+  const run = runNamedIn(input)
+  const step = run === undefined ? null : inRun(thread, input, run, moment, limits)
   const { thread: next, reason, item } = step ?? inCurrentRun(thread, input, false, moment, limits)
   return { thread: isTimeless(input) ? next : withStart(next, moment), reason, item }
 }

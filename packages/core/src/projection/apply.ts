@@ -2,7 +2,7 @@
 
 import type { StopVerdict } from "../api.ts"
 import { withDollars } from "../lifecycle/cost.ts"
-import { type Input, isOwnNote, reduce } from "../lifecycle/reduce.ts"
+import { type Input, isOwnNote, reduce, runNamedIn } from "../lifecycle/reduce.ts"
 import { withPastRuns } from "../lifecycle/runs.ts"
 import {
   dueOf,
@@ -38,7 +38,7 @@ export function account(state: State, node: Node, link: TreeLink): void {
 /** What follows from the reducer's step: the runs that are over, and the dollars. A root keeps only its latest turn. */
 function withBooks(state: State, node: Node, before: Thread, after: Thread, input: Input, source: Source): Thread {
   const { type } = input
-  const key = "run" in input ? input.run?.key : undefined
+  const key = runNamedIn(input)?.key
   const isOfRuns =
     after.life.run !== before.life.run ||
     after.life.end !== before.life.end ||
@@ -87,10 +87,11 @@ function isQuiet(node: Node, link: TreeLink, signal: OutputSignal, { at, mark }:
 
 /** Gives false for an input that a store has taken before. */
 export function step(state: State, link: TreeLink, node: Node, input: Input, source: Source): boolean {
+  const { type } = input
   const before = node.thread
   const admitted = state.keeper.admit(node, link, input, source)
   if (admitted === null) return false
-  if (admitted === before && input.type === "output" && isQuiet(node, link, input, source)) {
+  if (admitted === before && type === "output" && isQuiet(node, link, input, source)) {
     if (!input.passive && noteActivity(state, node, before, source.at)) state.touched.push(node)
     trace(state, node, "output", "progress", source.line)
     return true
@@ -103,17 +104,15 @@ export function step(state: State, link: TreeLink, node: Node, input: Input, sou
   const isDue = isActive && noteActivity(state, node, admitted, source.at)
   const { thread } = node
   // Any word of a thread that another host kept open makes it this host's.
-  if (thread !== before || isDue || source.mark || (node.isElsewhere && input.type !== "describe"))
-    state.touched.push(node)
+  if (thread !== before || isDue || source.mark || (node.isElsewhere && type !== "describe")) state.touched.push(node)
   // A connection that only reads about a thread does not take it from the one that runs it.
-  const owner = input.type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
+  const owner = type === "describe" ? (node.link ?? (node.home?.isAttached ? node.home : link)) : link
   const hasMoved = isUntold || thread.life !== before.life || thread.extras?.tasks !== before.extras?.tasks
   if (hasMoved || (node.link !== owner && !isAside(node, input))) account(state, node, owner)
   if (item !== undefined) publishItem(state, node, item, input, source.at)
-  if (input.type === "delta") publishDelta(state, node, input, source.at)
-  const isIdleTick = input.type === "tick" && (thread.life.grace !== null || isUntold)
-  if (input.type !== "register" && input.type !== "delta" && !isIdleTick)
-    trace(state, node, input.type, reason, source.line)
+  if (type === "delta") publishDelta(state, node, input, source.at)
+  const isIdleTick = type === "tick" && (thread.life.grace !== null || isUntold)
+  if (type !== "register" && type !== "delta" && !isIdleTick) trace(state, node, type, reason, source.line)
   return true
 }
 
@@ -152,13 +151,14 @@ export function applySignals(
   let node: Node | undefined
   for (const signal of signals) {
     node = findOrAddNode(state, link, signal.id)
-    if (signal.type === "root") {
+    const { type } = signal
+    if (type === "root") {
       if (!node.home?.isAttached) moveHome(state, node, link)
       declareRoot(state, node, rootId, false, source)
       continue
     }
-    if (signal.type !== "describe") node.isRestored = false
-    if (signal.type === "wake") noteTimer(link, node, signal.by === "timer")
+    if (type !== "describe") node.isRestored = false
+    if (type === "wake") noteTimer(link, node, signal.by === "timer")
     const returning = link.scope.hasForgottenRoot ? recall(state, link, node, signal, source) : NOBODY
     applyInput(state, link, node, signal, source)
     for (const { child, registration } of returning) applyInput(state, link, child, registration, source)

@@ -1,6 +1,6 @@
 // What children say and do, on its way to those who listen and into their transcripts.
 
-import { type Input, itemCountOf } from "../lifecycle/reduce.ts"
+import { type Input, itemCountOf, runNamedIn } from "../lifecycle/reduce.ts"
 import { runNumberOf } from "../lifecycle/runs.ts"
 import type { Item, Subagent, Thought } from "../model.ts"
 import type { DeltaSignal } from "../signal.ts"
@@ -30,7 +30,7 @@ export function publishItem(state: State, node: Node, item: Item | Thought, inpu
   if (!wantsItems(state) || isRoot(node)) return
   const { thread, shown } = node
   const ordinal = state.transcripts === null ? 0 : itemCountOf(thread)
-  const runKey = "run" in input ? input.run?.key : undefined
+  const runKey = runNamedIn(input)?.key
   const isThought = input.type === "thought"
   const timed = { isThought, item, at: time ?? 0, run: thread.life.run, ownRun: runNumberOf(thread, runKey), ordinal }
   if (shown !== null) return sendItem(state, node, shown.record, timed)

@@ -16,6 +16,8 @@ export class Overview {
   readonly #owners = new Map<Node, ReadonlyArray<Task>>()
   readonly #changedOwners = new Set<Node>()
   readonly #records = new WeakMap<TaskState, Task>()
+  /** Most of an owner's changes are not to its tasks. */
+  readonly #lists = new WeakMap<ReadonlyArray<TaskState>, { canAsk: boolean; records: ReadonlyArray<Task> }>()
 
   constructor(context: RootContext, outbox: Outbox) {
     this.context = context
@@ -60,9 +62,9 @@ export class Overview {
     for (const owner of this.#changedOwners) {
       const before = this.#owners.get(owner) ?? []
       const tasks = this.#tasksOf(owner)
+      if (tasks === before) continue
       this.#owners.set(owner, tasks)
-      // Most of an owner's changes are not to its tasks.
-      if (tasks.every((task, index) => task === before[index])) continue
+      if (!this.#outbox.tasks.isHeard) continue
       const told = new Set(before)
       for (const task of tasks) if (!told.has(task)) this.#outbox.tasks.send(task)
     }
@@ -104,7 +106,11 @@ export class Overview {
     if (rootId === undefined) return []
     const ownerId = (owner.shown ?? owner.root?.mount?.shown)?.record.id ?? rootId
     const canAsk = Boolean(owner.home?.isAttached && owner.home.control?.stopTask)
-    return (owner.thread.extras?.tasks ?? []).map((task) => {
+    const tasks = owner.thread.extras?.tasks ?? []
+    const list = this.#lists.get(tasks)
+    const first = list?.records[0]
+    if (list?.canAsk === canAsk && first?.ownerId === ownerId && first.rootId === rootId) return list.records
+    const records = tasks.map((task) => {
       const { end } = task
       const can = abilities(canAsk && end === null && !task.isUnstoppable, false)
       const known = this.#records.get(task)
@@ -128,5 +134,7 @@ export class Overview {
       this.#records.set(task, record)
       return record
     })
+    this.#lists.set(tasks, { canAsk, records })
+    return records
   }
 }
