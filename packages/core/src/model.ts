@@ -161,7 +161,7 @@ export interface Subagent {
   /** The runs before the current one, oldest first. Past `limits.earlierRuns`, the first and the latest are kept. */
   readonly earlierRuns: ReadonlyArray<EarlierRun>
   readonly can: Abilities
-  /** Who asked the current run to stop, if anyone did. */
+  /** Who asked the current run to stop, if anyone did. Null if its parent stopped it. */
   readonly stoppedBy: Stopper | null
   /** Its own spend at `prices`: a lower bound when `usage` is. Null with no prices, no usage, or an unpriced model. */
   readonly estimatedCostUsd: number | null

@@ -171,7 +171,11 @@ export class Store extends Context.Service<Store, StoreService>()("agent-rollcal
       Layer.unwrap,
     )
 
-  /** The same, over the app's own client of Postgres or SQLite. It joins no transaction of the app's. */
+  /**
+   * The same, over the app's own client of Postgres or SQLite. It joins no transaction of the app's. So what is pushed
+   * inside one is stored even if that rolls back, and with a single connection, to await the store inside one fails
+   * with `locked`. The client's transforms of names do not apply.
+   */
   static readonly layerSqlClient = (
     options: Omit<Plain.StoreOptions, "db"> = {},
   ): Layer.Layer<Subagents | Store | StoreReader, StoreError, SqlClient> =>

@@ -1,4 +1,4 @@
-// What the browser is given: the messages of the feed, as docs/feed.md describes them, and the data of a saved page.
+// What the browser is given: the messages of the feed, as docs/formats.md describes them, and the data of a saved page.
 
 import type {
   Delta,

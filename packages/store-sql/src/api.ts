@@ -34,6 +34,8 @@ export interface SqliteStatement {
 /**
  * A synchronous connection to SQLite that the app lends to a store. Those of `node:sqlite`, better-sqlite3, `bun:sqlite`
  * and libsql fit as they are. Rollcall never closes it, and never joins a transaction that the app has open on it.
+ * It needs SQLite 3.35 or later. `journal_mode` is best WAL, and may not be OFF, or MEMORY on a file. Rollcall sets
+ * `synchronous` to FULL and `busy_timeout` to 0 for its own calls, and puts both back.
  */
 export interface SqliteConnection {
   prepare(sql: string): SqliteStatement
@@ -43,12 +45,14 @@ export interface SqliteConnection {
 /**
  * Runs one statement on a reserved connection, and gives its rows as objects, keyed by the names of their columns. It
  * rejects with the driver's error, with one that has that as its `cause`, or with a `StoreFailed` that names the reason.
+ * Parameters are `$1` on Postgres and `?` on SQLite. Numbers may come back as bigints or as text.
  */
 export type PoolQuery = (sql: string, params: Array<string | number | null>) => Promise<ReadonlyArray<unknown>>
 
 /**
  * The app's own asynchronous connections, however many, lent to a store. Rollcall reserves one for each of its
- * transactions, and gives it back as it was. It never closes the pool.
+ * transactions, and gives it back as it was. It never closes the pool, and sends BEGIN and COMMIT itself. Postgres
+ * ends the connection if the app stalls for 5 seconds in one. On SQLite, the app's other connections can meet its lock.
  */
 export interface SqlPool {
   readonly dialect: "postgres" | "sqlite"
@@ -137,15 +141,24 @@ export interface StoreReader {
 
 /** A store that this host writes to. */
 export interface Store extends StoreReader {
-  /** The children that recovery closed when the store was opened. */
+  /**
+   * The children that recovery closed when the store was opened. Their `endedAt` is the time of recovery, so a duration
+   * includes the downtime.
+   */
   readonly recovered: ReadonlyArray<Subagent>
   /** Closes the children of the hosts that have died since. This also happens by itself, as leases run out. */
   readonly recover: () => Promise<ReadonlyArray<Subagent>>
-  /** Deletes the finished roots that have not changed for so long. Returns their ids. */
+  /**
+   * Deletes the finished roots that have not changed for so long. Returns their ids. No `seq` is used again, so the log
+   * gets holes.
+   */
   readonly prune: (options: { readonly olderThanMs: number }) => Promise<ReadonlyArray<string>>
   /** Deletes one root with all that is stored of it, and forgets it. Also rejects with `UnknownId` or `DeleteRefused`. */
   readonly delete: (rootId: string) => Promise<void>
-  /** As `rollcall.setAppData`, for any stored root or child. It loads the root, and resolves once the data is committed. */
+  /**
+   * As `rollcall.setAppData`, for any stored root or child. It loads the root, and resolves once the data is committed.
+   * It rejects for what another host is running.
+   */
   readonly setAppData: (id: string, data: Json) => Promise<void>
   /** Every digest that `markReplayed` was given, and that has not been pruned. */
   readonly digests: () => Promise<ReadonlyArray<string>>
@@ -155,7 +168,11 @@ export interface Store extends StoreReader {
   readonly markReplayed: (digest: string, rootIds: ReadonlyArray<string>) => Promise<void>
 }
 
-/** A Rollcall whose events are delivered once they are committed. `stop` also reaches the children of other hosts. */
+/**
+ * A Rollcall whose events are delivered once they are committed. `stop` also reaches the children of other hosts. For a
+ * stored child that is not loaded, `stop` and `transcript` work, but `send` and `settled` need its root to be resumed.
+ * While a resumed root loads, it is not settled, its usage is not complete, and its events are held back.
+ */
 export interface DurableRollcall extends Omit<Rollcall, "close"> {
   readonly store: Omit<Store, "close">
   readonly stop: (id: string, options?: StopOptions) => Promise<StopResult>

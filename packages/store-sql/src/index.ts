@@ -28,7 +28,10 @@ export type {
 } from "./api.ts"
 export { DeleteRefused, LeaseLost, type StoreError, StoreFailed, type StoreFailedReason } from "./errors.ts"
 
-/** Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. */
+/**
+ * Opens the store, or creates it, and closes the children that dead hosts left open. Rejects with a `StoreError`. It
+ * may wait 3 seconds for a host whose lease has run out to renew it.
+ */
 export async function openRollcall(options: StoreOptions<Db | SqlPool>): Promise<DurableRollcall> {
   return durableRollcall(openHost(options))
 }

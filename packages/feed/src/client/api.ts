@@ -67,7 +67,7 @@ export interface PanelState extends FeedState {
 /** A stored root that has open work, and whose host is gone. Its records stay open until a host recovers them. */
 export interface HostlessRoot {
   readonly rootId: string
-  /** When its host last showed life, in epoch milliseconds. */
+  /** When its host last showed life, in epoch milliseconds. Stop the root's timers there. */
   readonly lastSeenAt: number
 }
 
@@ -101,7 +101,9 @@ export interface PanelClient extends FeedClient {
   readonly getState: () => PanelState
   /** Steers a working child, or gives a finished one a new run. */
   readonly send: (id: string, text: string) => Promise<void>
-  /** One page of a child's transcript. A page of long items has fewer than `limit`. */
+  /**
+   * One page of a child's transcript. A page of long items has fewer than `limit`. An item too long for a page is cut.
+   */
   readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
   /** Calls `listener` with a child's transcript and live text, at once and at each change. Returns how to end that. */
   readonly watch: (id: string, listener: (transcript: LiveTranscript) => void) => () => void

@@ -83,7 +83,10 @@ function patchOf(before: AcpSubagentFields, after: AcpSubagentFields): AcpSubage
   return Object.fromEntries(Object.entries(after).filter(([name, value]) => !isSame(known.get(name) ?? null, value)))
 }
 
-/** Turns events into ACP's `session/update` notifications. A root's session has its `rootId`, and a child's its `id`. */
+/**
+ * Turns events into ACP's `session/update` notifications. A root's session has its `rootId`, and a child's its `id`.
+ * Send them only to a client that offered `subagents`. Runs, causes and spend go in `_meta.rollcall`.
+ */
 export function exportAcp(send: (notification: AcpNotification) => void, options: AcpExportOptions = {}): Exporter {
   function tell(subagent: Subagent, before: Subagent | undefined): Subagent {
     const { id, run, prompt, result } = subagent

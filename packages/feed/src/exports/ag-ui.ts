@@ -37,7 +37,12 @@ interface Child {
 /** The usage of an open run changes all the time, and its end will tell it. */
 const newsOf = (subagent: Subagent) => ({ ...factsOf(subagent), usage: hasEnded(subagent) ? subagent.usage : null })
 
-/** Turns events into AG-UI's subagent events. The app emits RUN_STARTED and RUN_FINISHED itself. */
+/**
+ * Turns events into AG-UI's subagent events. The app emits RUN_STARTED and RUN_FINISHED itself. It emits from the
+ * start, so call `suspend` first if no run is under way. Each run of a child gets a SUBAGENT_STARTED with a fresh id,
+ * and then SUBAGENT_FINISHED if it completed, or else SUBAGENT_ERROR. Waits, corrections and late usage come as the
+ * custom event `rollcall.subagent_updated`.
+ */
 export function exportAgUi(emit: (event: AgUiEvent) => void): AgUiExporter {
   const active = new Map<Invocation, Child>()
   const behind = new Set<Child>()

@@ -2,13 +2,19 @@
 
 import type { Subagent, SubagentEvent, View } from "@agent-rollcall/core"
 
-/** Use it as `rollcall.subscribe(exporter.onEvent, exporter)`, or give `onEvent` the events of a store's log. */
+/**
+ * Use it as `rollcall.subscribe(exporter.onEvent, exporter)`, or give `onEvent` the events of a store's log. For one
+ * root, subscribe with `{ ...exporter, rootId }`. No exporter passes on `appData`, a folder or a transcript.
+ */
 export interface Exporter {
   /** Takes the next event. One that it has already taken, or that a view covered, changes nothing. */
   readonly onEvent: (event: SubagentEvent) => void
-  /** Takes the present state, when it joins a stream that has begun. */
+  /**
+   * Takes the present state, when it joins a stream that has begun. Without it, parents may be unknown and earlier
+   * spend is counted again.
+   */
   readonly onView: (view: View) => void
-  /** Frees all that it keeps of a root. */
+  /** Frees all that it keeps of a root. A subscription calls it. With a store's log, call it yourself. */
   readonly onForgotten: (rootId: string) => void
   /** Ends what it has left open, and frees everything. It takes no more events. */
   readonly close: () => void

@@ -39,7 +39,12 @@ interface Child {
 
 const LONGEST_HOLD = 2 ** 31 - 1
 
-/** Makes an `invoke_agent` span of each run. Call `close` before the tracer's provider shuts down. */
+/**
+ * Makes an `invoke_agent` span of each run. Call `close` before the tracer's provider shuts down. It has the GenAI
+ * conventions' attributes, and the rest under `rollcall.`. What is learned after a span has ended goes on a
+ * `rollcall.correction` span, so the tokens of all spans add up to the tree's. Never add `rollcall.cost_usd` to
+ * `rollcall.estimated_cost_usd`. A failure or a lost child is an error, and a confirmed Stop is not.
+ */
 export function exportOtel(tracer: Tracer, options: OtelExportOptions = {}): Exporter {
   const { holdMs = 5000 } = options
   if (!(holdMs >= 0 && holdMs <= LONGEST_HOLD)) {

@@ -10,7 +10,10 @@ export type SourceExtras = Partial<
   Pick<Rollcall, "transcript" | "send" | "onTranscript" | "onDelta" | "onRoot" | "onTask" | "onGuard">
 >
 
-/** A `Rollcall`. If it has a store, the tree comes from there, so that it outlives a restart. */
+/**
+ * A `Rollcall`. If it has a store, the tree comes from there, so that it outlives a restart. To serve only this
+ * process's children, pass `{ ...rollcall, store: undefined }`.
+ */
 export interface LiveSource
   extends
     Pick<Rollcall, "subscribe" | "onItem" | "stop">,
@@ -38,7 +41,10 @@ export type FeedSource = LiveSource | StoredSource
 
 /** What one client may do. */
 export interface Access {
-  /** The roots that it sees. A function must answer at once, and is asked again at each event, request and heartbeat. */
+  /**
+   * The roots that it sees. Any other looks as if it did not exist, but for gaps in `seq`. A function must answer at
+   * once, and is asked again at each event, request and heartbeat. With one, each reconnect takes a whole snapshot.
+   */
   readonly roots: "all" | ReadonlyArray<string> | ((rootId: string) => boolean)
   /** Whether it may stop what it sees. The default is false. */
   readonly canStop?: boolean | undefined
@@ -74,11 +80,17 @@ export type Limits = Required<FeedLimits>
 
 /** The options that a mounted feed and a lone one share. */
 export interface CommonFeedOptions {
-  /** Keeps what children say and do from now on, for clients to read. The default is false. */
+  /**
+   * Keeps what children say and do from now on, for clients to read. The default is false. Clients read it with
+   * `items`.
+   */
   readonly items?: boolean | undefined
   /** Lets clients read and watch the transcripts of the children that they see. The default is false. */
   readonly transcripts?: boolean | undefined
-  /** Keeps what children are still writing, so that a watch begins with it. It needs `transcripts`. The default is false. */
+  /**
+   * Keeps what children are still writing, so that a watch begins with it. It needs `transcripts`. The default is
+   * false. Without it, a watch gets only the text that is written after it began.
+   */
   readonly drafts?: boolean | undefined
   /** Whether a client's Stop also cancels the children that the app started. The default is false. */
   readonly includeAppOwned?: boolean | undefined
@@ -101,7 +113,7 @@ export interface FeedOptions extends CommonFeedOptions {
   readonly path?: string | undefined
 }
 
-/** A feed on the app's own server. */
+/** A feed on the app's own server. It serves no page. */
 export interface Feed {
   /** Takes over an upgrade request, whatever its path. */
   readonly handleUpgrade: (request: IncomingMessage, socket: Duplex, head: Buffer) => void
