@@ -7,7 +7,7 @@ import { client, mounted, tree, until } from "../packages/feed/test/feed-harness
 import { ROOT } from "../scripts/checkout.ts"
 
 it("runs the manual's React example, which shows a child and stops it", async () => {
-  const [, example] = /^```tsx\n([^]*?)^```/m.exec(readFileSync(join(ROOT, "docs/feed.md"), "utf8"))
+  const [, example] = /^```tsx\n([^]*?)^```/m.exec(readFileSync(join(ROOT, "docs/panel.md"), "utf8"))
   const contents = `${example}
     import { createRoot } from "react-dom/client"
     createRoot(element).render(<Subagents feed={feed} />)`

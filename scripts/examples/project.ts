@@ -35,7 +35,7 @@ export function readExamples(): Array<Example> {
   return pages.flatMap((page) => extractExamples(page, readFileSync(join(ROOT, page), "utf8")))
 }
 
-const THIRD_PARTIES = ["@types", "@ag-ui", "@agentclientprotocol", "@opentelemetry", "libsql"]
+const THIRD_PARTIES = ["@types", "@ag-ui", "@agentclientprotocol", "@opentelemetry", "libsql", "ws"]
 
 /** A temporary project that has the built packages and this version of Effect, with nothing installed. */
 export function linkedProject(effectVersion: 3 | 4): string {
