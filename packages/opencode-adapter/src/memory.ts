@@ -19,7 +19,7 @@ interface Step {
   readonly at: number
   readonly isOpen: boolean
   readonly hasTools?: boolean
-  /** It was seen from its start, and has written no text. */
+  /** No text of its has been seen. */
   readonly isWordless?: boolean | undefined
   /** The error of a tool that the user refused. OpenCode goes no further after that, unless it is set to. */
   readonly refusal?: string | undefined
@@ -34,6 +34,8 @@ export interface SessionRun {
   /** The latest prompt that came in mid-run. */
   readonly steer?: string | undefined
   readonly step?: Step | undefined
+  /** A message whose text came before the message itself. */
+  readonly spokeEarly?: string | undefined
   /** What the last step said of the run's end. */
   readonly ending?: Ending | undefined
   /** A `session.error` that no further step has followed. */

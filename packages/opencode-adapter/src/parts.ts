@@ -41,6 +41,8 @@ function readText(part: Part, shared: Memory): Array<Signal> {
   const latest = latestRun(shared, id)
   if (latest?.step?.id === messageID && text.trim())
     note(shared, id, { run: { ...latest, step: { ...latest.step, isWordless: false } } })
+  else if (latest !== undefined && time && text.trim() && messages.get(shared, messageID) === undefined)
+    note(shared, id, { run: { ...latest, spokeEarly: messageID } })
   const role = kind === "prompt" ? "user" : "assistant"
   const item = { kind: "text", id: partId, role, text } as const
   const output: Signal = { type: "output", id, run, isCounted: isCounted(shared, messageID), item }

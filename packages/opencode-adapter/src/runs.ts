@@ -90,6 +90,8 @@ function readStep(message: Wire.Message, promptId: string, { shared, local }: Co
   ]
   if (wasPromptMissed) signals.push({ type: "unheard", id })
   const run = latestRun(shared, id)
+  // Of an earlier run, only this step's end may ever be seen.
+  if (wasPromptMissed && isDone && run?.key !== key) signals.push(begun(shared, id, key))
   if (run?.key !== key || time.created < (run.step?.at ?? 0)) return signals
 
   const before = run.step?.id === message.id ? run.step : undefined
@@ -99,7 +101,8 @@ function readStep(message: Wire.Message, promptId: string, { shared, local }: Co
     id: message.id,
     at: time.created,
     isOpen: !isDone,
-    isWordless: before ? before.isWordless : !isDone,
+    // A busy server's first event of a step may already show it as done.
+    isWordless: before ? before.isWordless : run.spokeEarly !== message.id,
     rejoins,
   }
   const ending = isDone ? endingOfStep(message, step.hasTools === true) : undefined

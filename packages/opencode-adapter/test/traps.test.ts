@@ -139,3 +139,22 @@ test("the text of a missed step is not the result of the run before it", () => {
   expect(after(first, second[1])).toMatchObject({ run: 1, result: "first" })
   expect(after(first, second[1], prompt("b", 5), second, idle)).toMatchObject({ run: 2, result: "second" })
 })
+
+const saying = (id: string, text: string) => ({ id, type: "text", text, time: { start: 1, end: 2 } })
+const looking = step("p1", 2, { finish: "tool-calls" }, saying("early", "Let me look."))
+
+test("a last step with no words leaves no result, though its first event shows it as done", () => {
+  const [, done] = step("p1", 4, stop)
+  expect(after(prompt("p1", 1), looking, done, done, idle)).toMatchObject({ status: "completed", result: null })
+})
+
+test("a last step's words are the result, whether they come before or after its only event", () => {
+  const [, words, done] = step("p1", 4, stop, saying("late", "Found."))
+  expect(after(prompt("p1", 1), looking, done, words, idle).result).toBe("Found.")
+  expect(after(prompt("p1", 1), looking, words, done, idle).result).toBe("Found.")
+})
+
+test("an earlier run counts, though only the end of its one step is seen, and late", () => {
+  const [, lateEnd] = step("p1", 2, { tokens: undefined, error: { name: "MessageAbortedError" } })
+  expect(after(prompt("p2", 10), step("p2", 11, stop), idle, lateEnd)).toMatchObject({ status: "completed", run: 2 })
+})
