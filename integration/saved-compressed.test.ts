@@ -1,5 +1,6 @@
 import * as fs from "node:fs"
 import { listSessions, replay } from "@agent-rollcall/node"
+import { gzipSync } from "node:zlib"
 import { describe, expect, test } from "vitest"
 import { damagedZstd, zstd } from "../packages/node/test/transcript/zstd-frames.ts"
 import {
@@ -47,6 +48,14 @@ describe.each([CODEX, CLAUDE])("$sample", ({ sample, root, child, grandchild }) 
     const expected = await read(home)
     const onFile = () => void (fs.existsSync(fileOf(root)) && compress(fileOf(root)))
     expect(await read(home, { onFile })).toEqual(expected)
+  })
+
+  test("a child's gzip file that is cut short in its header is a problem", async () => {
+    const { home, fileOf } = copyHome(sample)
+    const path = `${fileOf(child)}.gz`
+    fs.writeFileSync(path, gzipSync(fs.readFileSync(fileOf(child))).subarray(0, 8))
+    fs.rmSync(fileOf(child))
+    expect((await read(home)).problems).toEqual([{ path, message: expect.stringContaining("cut short") }])
   })
 
   test("a child whose file is cut short after its last row is not complete", async () => {

@@ -38,4 +38,5 @@ export async function* gunzip(chunks: AsyncIterable<Uint8Array | string>): Async
   } catch (error) {
     throw explained(error)
   }
+  if (size === 0) throw new UnreadableInput("unsupported_format", "The gzip data is empty, or cut short at its start.")
 }
