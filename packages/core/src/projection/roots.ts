@@ -217,12 +217,10 @@ export function recordOfRoot(context: RootContext, root: Root): RootRecord | und
 function isAlike(a: unknown, b: unknown): boolean {
   if (a === b) return true
   if (typeof a !== "object" || typeof b !== "object" || a === null || b === null) return false
-  const [ofA, ofB] = [Object.entries(a), Object.entries(b)]
-  return (
-    Array.isArray(a) === Array.isArray(b) &&
-    ofA.length === ofB.length &&
-    ofA.every(([key, value], n) => key === ofB[n]?.[0] && isAlike(value, ofB[n][1]))
-  )
+  if (Array.isArray(a) !== Array.isArray(b)) return false
+  const [ofA, ofB]: [Record<string, unknown>, Record<string, unknown>] = [Object(a), Object(b)]
+  const [keys, others] = [Object.keys(a), Object.keys(b)]
+  return keys.length === others.length && keys.every((key, n) => key === others[n] && isAlike(ofA[key], ofB[key]))
 }
 
 export function spendingOf(context: RootContext, id: string): Spending {
