@@ -112,7 +112,7 @@ export const stopMutations: ReadonlyArray<Mutation> = [
   {
     name: "Stop: a run that cannot be asked still counts as asked",
     file: "projection/stop.ts",
-    from: "if (isOpenHere(node)) noteAsked(false)",
+    from: 'if (isOpenHere(node)) this.#note(node, link, "refused")',
     to: "",
   },
   {

@@ -1,5 +1,6 @@
 // Stop: ask the target at once, ask each open descendant once for each run, and wait for their ends.
 // It sets no status: it tells the lifecycle that a run was asked, or that its deadline has passed.
+// Each run is noted as asked at once, so its end has the right reason, even where its request waits for its turn.
 // A child of the app's is left alone unless it is named or asked for, and it sees to its own subtree.
 
 import type { ThreadRef } from "../adapter-contract.ts"
@@ -10,6 +11,7 @@ import type { Stopper } from "../model.ts"
 import { applyVerdict } from "./apply.ts"
 import { publish } from "./publish.ts"
 import { reportFailure, type State } from "./state.ts"
+import { Requests } from "./stop-requests.ts"
 import { stopTask, TasksOfStop } from "./stop-tasks.ts"
 import { isAppOwned, isRoot, mayLackChildren, type Node, publicIdOf, refOf, type Tree, type TreeLink } from "./tree.ts"
 
@@ -48,12 +50,15 @@ interface Ask {
   readonly ofEarlierRun: Ask | undefined
   /** Whether it was known by then to wake by itself. */
   readonly knewOfWake: boolean
-  readonly cancelDeadline: () => void
+  /** Its deadline runs from when its request is sent. */
+  cancelDeadline: () => void
   error: string | null
   isAnswered: boolean
   /** It could not be asked, or its deadline has passed: nobody waits for it any more. */
   isOver: boolean
 }
+
+const NO_DEADLINE = (): void => {}
 
 const stageOf = ({ thread: { life } }: Node): string =>
   `${life.run} ${life.phase} ${life.phase === "pending" ? "" : life.key}`
@@ -81,6 +86,7 @@ class Stopping {
   readonly #members: Set<Node>
   readonly #admits: Reach["admits"]
   readonly #asks = new Map<Node, Ask>()
+  readonly #requests: Requests
   readonly #awaited = new Set<Node>()
   readonly #cleanedUp = new Set<Node>()
   readonly #cleanups: Array<() => void> = []
@@ -103,6 +109,7 @@ class Stopping {
     this.#turnId = turnId
     this.#members = members
     this.#admits = admits
+    this.#requests = new Requests(state.clock, () => this.#finishIfDone())
     this.result = new Promise((resolve) => (this.#resolve = resolve))
     this.#cleanups.push(
       state.outbox.moved.listen((node) => this.#onMoved(node)),
@@ -188,16 +195,8 @@ class Stopping {
   #ask(node: Node): void {
     const state = this.#state
     const link = node.home
-    const control = link?.control
     const earlier = this.#asks.get(node)
     earlier?.cancelDeadline()
-    // A child of the app's has a deadline of its own, and must first stop what works under it.
-    const cancelDeadline = state.clock.after(isAppOwned(node) ? state.limits.stopAllMs : state.limits.stopOneMs, () => {
-      ask.isOver = true
-      this.#hasTimedOut ||= isOpenHere(node) || isUnconfirmed(node)
-      this.#endUnconfirmed([node])
-      this.#onMoved(node)
-    })
     // One that has ended is asked again only about its waking, and was at work all the same.
     const stage = earlier !== undefined && !isOpenHere(node) ? earlier.stage : stageOf(node)
     const knewOfWake = this.#willWake(node)
@@ -208,23 +207,48 @@ class Stopping {
       run,
       ofEarlierRun,
       knewOfWake,
-      cancelDeadline,
+      cancelDeadline: NO_DEADLINE,
       error: null,
       isAnswered: false,
       isOver: false,
     }
     this.#asks.set(node, ask)
     if (!link?.isAttached) return refuse(ask, "Its connection has ended.")
-    if (!control) return refuse(ask, "Its connection has no `request` function.")
-    const noteAsked = (isAsked: boolean): void => {
-      // By the time of the answer, another connection may run it.
-      const verdict = { status: isAsked ? "asked" : "refused", by: this.#by } as const
-      applyVerdict(state, node.link ?? link, node, verdict, { at: null, line: null })
-      publish(state, state.clock.now())
+    if (!link.control) return refuse(ask, "Its connection has no `request` function.")
+    const ref = refOf(node)
+    const mustWait = !this.#requests.haveRoom
+    if (isOpenHere(node)) this.#note(node, link, "asked")
+    // Subscribers are told with the request, since to publish a thread costs more than to ask it.
+    if (mustWait && state.touched.at(-1) === node) state.touched.pop()
+    this.#requests.add(() => {
+      if (mustWait && node.shown?.published !== node.thread) state.touched.push(node)
+      if (this.#asks.get(node) === ask) this.#send(node, ask, link, ref)
+      else publish(state, state.clock.now())
+    })
+  }
+
+  /** By the time of an answer, another connection may run it. */
+  #note(node: Node, link: TreeLink, status: "asked" | "refused"): void {
+    applyVerdict(this.#state, node.link ?? link, node, { status, by: this.#by }, { at: null, line: null })
+  }
+
+  #send(node: Node, ask: Ask, link: TreeLink, ref: ThreadRef): void {
+    const state = this.#state
+    // A child of the app's has a deadline of its own, and must first stop what works under it.
+    ask.cancelDeadline = state.clock.after(isAppOwned(node) ? state.limits.stopAllMs : state.limits.stopOneMs, () => {
+      ask.isOver = true
+      this.#hasTimedOut ||= isOpenHere(node) || isUnconfirmed(node)
+      this.#endUnconfirmed([node])
+      this.#onMoved(node)
+    })
+    publish(state, state.clock.now())
+    const { control } = link
+    if (control === null) {
+      refuse(ask, "Its connection has ended.")
+      return this.#onMoved(node)
     }
-    if (isOpenHere(node)) noteAsked(true)
     // An async wrapper, so that an adapter that throws is a failed request like any other.
-    const asked = (async () => control.stop(refOf(node), { turnId: this.#turnId }))()
+    const asked = (async () => control.stop(ref, { turnId: this.#turnId }))()
     const onAnswer = (isRefusal: boolean): void => {
       ask.isAnswered = true
       if (this.#asks.get(node) !== ask) return
@@ -232,7 +256,8 @@ class Stopping {
         refuse(ask, "Its provider cannot stop it.")
         // It was taken for this turn's, and its provider knew better.
         if (!this.#isInScope(node)) this.#withdraw(node, ask)
-        if (isOpenHere(node)) noteAsked(false)
+        if (isOpenHere(node)) this.#note(node, link, "refused")
+        publish(state, state.clock.now())
       }
       if (isRefusal || !this.#isInScope(node)) this.#onMoved(node)
     }
@@ -261,12 +286,13 @@ class Stopping {
   }
 
   #giveUp(): void {
+    this.#requests.sendAll()
     const left = [...this.#awaited]
     this.#finish(() => this.#endUnconfirmed(left))
   }
 
   #finishIfDone(): void {
-    if (this.#awaited.size > 0 || this.#resolve === null) return
+    if (this.#awaited.size > 0 || this.#requests.areWaiting || this.#resolve === null) return
     if (this.#isSweepDue && !this.#hasTimedOut) this.#sweep()
     if (this.#isSweeping()) return
     if (this.#load === "overdue" || this.#unplaced().length === 0) this.#finish()
