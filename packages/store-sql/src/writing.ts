@@ -84,13 +84,23 @@ export function startWriting(
         )
     })
 
+    /** Gives false if a part was refused. The app has a turn after each. */
+    const commitAll = (first: Batch) =>
+      Effect.gen(function* () {
+        for (let batch: Batch | null = first; batch !== null; batch = journal.hasRest ? journal.take() : null) {
+          if ((yield* commit(batch)) === undefined) return false
+          if (journal.hasRest) yield* nextTurn
+        }
+        return true
+      })
+
     const write = Effect.gen(function* () {
       yield* hasWork.close
       // Asked before the batch is taken, so that what is loaded includes all that came before the wish for it.
       const roots = journal.wanted()
       const batch = journal.take()
       if (batch === null) yield* listen
-      else if ((yield* commit(batch)) === undefined) return
+      else if (!(yield* commitAll(batch))) return
       if (roots.length > 0) journal.loaded(roots, yield* database.patiently((tables) => tables.trees(writerId, roots)))
     })
 

@@ -50,9 +50,9 @@ export function rename(state: State, drafts: Drafts, node: Node, unstored: Reado
 
   const family = new Set([node, ...node.shown.children])
   for (const changes of unstored) {
-    for (const [index, { node: changed, event }] of changes.entries()) {
+    for (const [index, { node: changed, event, thread }] of changes.entries()) {
       if (family.has(changed))
-        changes[index] = { node: changed, event: { ...event, subagent: renamed(event.subagent) } }
+        changes[index] = { node: changed, thread, event: { ...event, subagent: renamed(event.subagent) } }
     }
   }
   for (const member of family) {

@@ -37,6 +37,8 @@ export interface KeptInput {
 export interface Change {
   readonly node: Node
   readonly event: UnnumberedEvent
+  /** The thread that the event tells of, where that is known. */
+  readonly thread?: Thread | undefined
   /** It is of a stored child, and came from no input: only its `can` has changed, as its root was resumed. */
   readonly isAside?: boolean
 }
@@ -58,7 +60,7 @@ export interface Uncommitted {
   readonly drafts: Drafts
   readonly claims: Claims
   readonly size: number
-  note(node: Node, event?: UnnumberedEvent): void
+  note(node: Node, event?: UnnumberedEvent, thread?: Thread): void
   keep(node: Node, item: KeptItem): void
   isAhead(node: Node): boolean
   load(row: StoredRow): Node | undefined
@@ -126,7 +128,7 @@ export class Drafts {
   }
 
   /** Takes a change, if it is of a draft. */
-  takes(node: Node, event: UnnumberedEvent | undefined): boolean {
+  takes(node: Node, event: UnnumberedEvent | undefined, thread: Thread | undefined): boolean {
     const draft = this.of(node)
     if (draft === undefined) {
       if (this.#bases.size > 0) this.#bases.delete(node)
@@ -134,7 +136,7 @@ export class Drafts {
     }
     draft.nodes.add(node)
     if (event === undefined) return true
-    draft.changes.push({ node, event, isAside: Boolean(node.shown?.delivered) && !this.#bases.has(node) })
+    draft.changes.push({ node, event, thread, isAside: Boolean(node.shown?.delivered) && !this.#bases.has(node) })
     this.#changeCount++
     return true
   }

@@ -39,6 +39,10 @@ export class Following {
     return this.#seenVersions.get(root)
   }
 
+  get isAny(): boolean {
+    return this.#positions.size > 0
+  }
+
   has(rootId: string): boolean {
     return this.#positions.has(rootId)
   }

@@ -30,6 +30,8 @@ export interface ThreadRow extends ThreadKey {
   readonly mount?: { readonly rootId: string; readonly subagentId: string } | undefined
   /** In a batch, the new items of its transcript, in order. They replace those from the same place on. */
   readonly items?: ReadonlyArray<KeptItem> | undefined
+  /** In a batch: it is written only if the store lacks this root thread, whose own row comes in a later batch. */
+  readonly isStandIn?: boolean | undefined
   /** Its lifecycle state, as JSON text. */
   readonly state: string
   /** Rises each time that the row is written. In a batch, the latest of another host's that this one has seen. */
@@ -140,8 +142,10 @@ export interface Journal {
   readonly size: number
   /** More waits than may be kept. */
   readonly isOverflowing: boolean
-  /** All that has changed since the last batch, or null. Only one batch may be out at a time. */
+  /** What has changed since the last batch, or null. Only one batch may be out at a time. */
   readonly take: () => Batch | null
+  /** The last batch was a part of what had changed. Until `take` has given the rest, a batch counts as out. */
+  readonly hasRest: boolean
   /** The batch that is out was stored, and its events numbered from `firstSeq`. `news` was read after that. */
   readonly committed: (firstSeq: number, news?: News) => void
   /** The batch that is out was not stored. It comes again, with these renamed, insisted on or left out. */

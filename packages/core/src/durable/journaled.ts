@@ -78,7 +78,7 @@ function storeAsUnable({ tree, clock }: State, ledger: Ledger, root: Root): void
     const { shown } = node
     if (shown === null || shown.record.can === can) continue
     shown.record = Object.freeze({ ...shown.record, can })
-    ledger.note(node, { type: "updated", at: clock.now(), subagent: shown.record })
+    ledger.note(node, { type: "updated", at: clock.now(), subagent: shown.record }, node.thread)
   }
 }
 
@@ -109,7 +109,7 @@ function keeperOver(state: State, ledger: Ledger, store: JournalOptions): Keeper
       if (typeof admitted === "string") return null
       return hasOpenTasks(admitted) ? takeOver(node, admitted, link, input, source) : admitted
     },
-    note: (node, event) => ledger.note(node, event),
+    note: (node, event) => ledger.note(node, event, node.thread),
     tell(node, send) {
       if (!drafts.holds(node, send)) send()
     },

@@ -1,22 +1,24 @@
 // The core's side of a journal: what has changed and is not yet committed, and what the store has to tell.
 
+import type { Thread } from "../lifecycle/thread.ts"
 import type { SubagentEvent, View } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
 import { publish } from "../projection/publish.ts"
 import type { State } from "../projection/state.ts"
-import { asListed, listedRootOf, type Node, type Root } from "../projection/tree.ts"
+import { listedRootOf, type Node, type Root } from "../projection/tree.ts"
 import type { KeptItem } from "../transcripts/kept.ts"
 import { Claims } from "./claims.ts"
 import { inTurn, isBehind, rename } from "./conflicts.ts"
 import { forgetDeleted, hasWork, isDeleted } from "./deletion.ts"
-import { type Change, type Draft, Drafts, type Uncommitted } from "./drafts.ts"
+import { asItStands, type Change, type Draft, Drafts, type Uncommitted } from "./drafts.ts"
 import { Following } from "./following.ts"
 import { NewItems } from "./items.ts"
 import type { Batch, Followed, Journal, JournalOptions, News, StoredRow, Taken, Trees, WantedRoot } from "./journal.ts"
 import { trailOf } from "./marks.ts"
 import { Pace } from "./pace.ts"
+import { type Changed, type Part, PART_WEIGHT, Parts } from "./parts.ts"
 import { loadDrafts } from "./rebase.ts"
-import { keyOfNode, loadRow, nodeOf, rowOf, seenVersions, threadIn, variants } from "./rows.ts"
+import { keyOfNode, loadRow, nodeOf, seenVersions, threadIn, variants } from "./rows.ts"
 import { Shelf } from "./shelf.ts"
 import { summaryOf } from "./stored.ts"
 
@@ -27,15 +29,27 @@ interface Changes {
   readonly waiters: Array<{ readonly resolve: () => void; readonly reject: (error: Error) => void }>
 }
 
+/** What was taken at once, less the parts of it that are committed. */
 interface Out extends Changes {
-  /** In the order of the batch's rows. */
-  readonly listed: ReadonlyArray<Node>
+  readonly parts: Parts
+  /** The part that the store has in hand. */
+  part: Part | null
   readonly closedRootIds: ReadonlyArray<string>
+  readonly summaries: Map<Root, Summary>
 }
+
+type Summary = NonNullable<Batch["summaries"]>[number]
 
 const noChanges = (): Changes => ({ events: [], nodes: new Set(), items: new NewItems(), waiters: [] })
 
-const rootsOf = (nodes: Iterable<Node>): Set<Root> => new Set([...nodes].flatMap((node) => listedRootOf(node) ?? []))
+function rootsOf(nodes: Iterable<Node>): Set<Root> {
+  const roots = new Set<Root>()
+  for (const node of nodes) {
+    const root = listedRootOf(node)
+    if (root !== null) roots.add(root)
+  }
+  return roots
+}
 
 const sizeOf = ({ events, items }: Changes): number => events.length + items.weight
 
@@ -74,12 +88,12 @@ export class Ledger implements Journal, Uncommitted {
     return this.pace.isOverflowing
   }
 
-  note(node: Node, event?: UnnumberedEvent): void {
+  note(node: Node, event?: UnnumberedEvent, thread?: Thread): void {
     if (this.#failure !== null || isDeleted(node)) return
     this.#wake()
-    if (this.drafts.takes(node, event)) return
+    if (this.drafts.takes(node, event, thread)) return
     this.#next.nodes.add(node)
-    if (event !== undefined) this.#next.events.push({ node, event })
+    if (event !== undefined) this.#next.events.push({ node, event, thread })
   }
 
   /** An item is stored with its thread's row, so with the marks that keep a replay from bringing it again. */
@@ -118,45 +132,69 @@ export class Ledger implements Journal, Uncommitted {
     return this.#next.nodes.size + this.#next.waiters.length > 0 || (this.claims.hasClosed && this.#closedBy === null)
   }
 
+  get hasRest(): boolean {
+    return this.#out?.part === null
+  }
+
   take(): Batch | null {
-    if (this.#out !== null || this.#failure !== null || !this.#hasChanges) return null
-    const listed = asListed(this.#next.nodes).filter(({ root }) => root !== null)
-    const { events, items, closedRootIds } = (this.#out = {
-      ...this.#next,
-      listed,
-      closedRootIds: this.claims.takeClosed(),
-    })
-    this.#next = noChanges()
+    if (this.#failure !== null || (this.#out === null ? !this.#hasChanges : !this.hasRest)) return null
+    const out = (this.#out ??= this.#takeChanges())
+    const { events, rows, listed } = (out.part = out.parts.next())
+    // A summary is of all that was taken, so it goes with the last of its root's rows.
+    const wholeRoots = [...rootsOf(listed)].filter((root) => !out.parts.hasMoreOf(root))
     return {
       events: events.map(({ event }) => event),
-      rows: listed.flatMap((node) =>
-        node.root === null ? [] : rowOf(node, node.root, items.of(node), this.drafts.baseOf(node)),
-      ),
-      closedRootIds,
-      summaries: this.#summariesOf(listed, new Set(closedRootIds)),
+      rows,
+      closedRootIds: out.parts.isOver ? out.closedRootIds : [],
+      summaries: wholeRoots.flatMap((root) => out.summaries.get(root) ?? []),
       transcriptBytes: this.#state.limits.transcriptBytes,
     }
   }
 
+  #takeChanges(): Out {
+    const changes = this.#next
+    this.#next = noChanges()
+    const changed = new Map<Node, Changed>()
+    for (const node of changes.nodes) {
+      const [root, listedIn] = [node.root, listedRootOf(node)]
+      if (root === null || listedIn === null) continue
+      const base = this.drafts.baseOf(node) ?? asItStands(node)
+      changed.set(node, { node, root, listedIn, base, items: changes.items.of(node), lastEvent: -1 })
+    }
+    // News of another host may rename or replace what a later part holds.
+    const weight = this.#following.isAny ? Infinity : Math.min(PART_WEIGHT, this.#state.limits.uncommitted)
+    const closedRootIds = this.claims.takeClosed()
+    const summaries = this.#summariesOf(changes.nodes, new Set(closedRootIds))
+    return { ...changes, parts: new Parts([...changes.events], changed, weight), part: null, closedRootIds, summaries }
+  }
+
   /** A root that this host does not have open may have been pruned, and one in a draft is ahead of its rows. */
-  #summariesOf(nodes: ReadonlyArray<Node>, closedRootIds: ReadonlySet<string>): Batch["summaries"] {
-    return [...rootsOf(nodes)].flatMap((root) => {
+  #summariesOf(nodes: Iterable<Node>, closedRootIds: ReadonlySet<string>): Out["summaries"] {
+    const summaries: Out["summaries"] = new Map()
+    for (const root of rootsOf(nodes)) {
       const seen = this.#following.seenVersionOf(root)
       const isHeld = this.claims.isClaimed(root) || closedRootIds.has(root.id)
       const isWhole = this.#state.tree.roots.get(root.id) === root && !root.isPartial && !this.drafts.has(root)
       const summary = isHeld && isWhole ? summaryOf(this.#state, root) : undefined
-      return summary === undefined || seen === undefined ? [] : { ...summary, seen }
-    })
+      if (summary !== undefined && seen !== undefined) summaries.set(root, { ...summary, seen })
+    }
+    return summaries
   }
 
   committed(firstSeq: number, news?: News): void {
-    const { events, nodes, waiters } = this.#out ?? noChanges()
-    for (const node of nodes) {
+    const out = this.#out
+    const { events = [], finished = [], listed = [] } = out?.part ?? {}
+    for (const node of listed) if (node.shown !== null) seenVersions.delete(node)
+    for (const node of finished) {
       trailOf(node).marks?.saved()
       seenVersions.delete(node)
+      out?.nodes.delete(node)
+      out?.items.delete(node)
     }
-    this.#out = null
-    for (const root of rootsOf(nodes)) if (!this.drafts.has(root)) this.storedRoots.drop(root.id)
+    out?.events.splice(0, events.length)
+    if (out?.parts.isOver === false) out.part = null
+    else this.#out = null
+    for (const root of rootsOf(listed)) if (!this.drafts.has(root)) this.storedRoots.drop(root.id)
     this.#publishing(() => {
       const others = news === undefined ? [] : this.#following.hear(news)
       for (const event of others) if (event.seq < firstSeq) this.#deliverOthers(event)
@@ -167,7 +205,7 @@ export class Ledger implements Journal, Uncommitted {
       if (news !== undefined) this.#following.reconcile(others, this.#next.events)
       this.#forgetAgain(events)
     })
-    for (const { resolve } of waiters) resolve()
+    if (out?.parts.isOver) for (const { resolve } of out.waiters) resolve()
   }
 
   refused(taken: ReadonlyArray<Taken>): void {
@@ -185,7 +223,7 @@ export class Ledger implements Journal, Uncommitted {
     this.#publishing(() => {
       const ceded = new Map<Node, StoredRow>()
       for (const { index, isKeyTaken, isIdTaken, newer } of taken) {
-        const node = out.listed[index]
+        const node = out.part?.listed[index]
         if (!node?.root) continue
         if (isKeyTaken) variants.set(node, (variants.get(node) ?? "") + node.root.id)
         if (isIdTaken) this.#rename(node)

@@ -120,7 +120,7 @@ function rebase(state: State, ledger: Uncommitted, group: Group, inputs: Readonl
     ledger.drafts.finish(draft)
     if (rows.length > 0) draft.root.isPartial = false
     storeAgain(state, ledger, draft.root, stored)
-    for (const { node, event } of draft.changes.filter(stands)) ledger.note(node, event)
+    for (const { node, event, thread } of draft.changes.filter(stands)) ledger.note(node, event, thread)
     for (const { node, tell } of draft.untold) if (!undone.has(node)) tell()
   }
   for (const node of asListed(undone).toReversed()) undo(state, ledger, node)

@@ -48,17 +48,26 @@ export function makeContext(driver: Driver, prefix: string) {
     return text
   }
 
-  /** Runs the statement over all the rows, many at a time. It skips the client's query builder, for speed. */
-  const insert = (statement: (values: string) => string, rows: ReadonlyArray<Values>): SqlWork<void> =>
+  /**
+   * Runs the statement over all the items, many at a time. It skips the client's query builder, for speed. A statement's
+   * rows are made just before it is sent, so that a holder writes one while this thread makes the next.
+   */
+  const insertEach = <Item>(
+    statement: (values: string) => string,
+    items: ReadonlyArray<Item>,
+    rowOf: (item: Item, index: number) => Values,
+  ): SqlWork<void> =>
     Effect.gen(function* () {
-      for (let done = 0; done < rows.length;) {
-        const height = driver.rowsPerStatement(rows.length - done)
+      for (let done = 0; done < items.length;) {
+        const height = driver.rowsPerStatement(items.length - done)
         const params: Array<Values[number]> = []
-        for (const row of rows.slice(done, done + height)) params.push(...row)
+        for (const item of items.slice(done, done + height)) params.push(...rowOf(item, done++))
         yield* sql.unsafe(statement(placeholders(height, params.length / height)), params)
-        done += height
       }
     })
+
+  const insert = (statement: (values: string) => string, rows: ReadonlyArray<Values>): SqlWork<void> =>
+    insertEach(statement, rows, (row) => row)
 
   const fail = (fault: StoreFailedReason, cause: string): Effect.Effect<never, StoreFailed> =>
     Effect.fail(failureOf(driver.name, fault, cause))
@@ -91,6 +100,7 @@ export function makeContext(driver: Driver, prefix: string) {
     write,
     transaction,
     insert,
+    insertEach,
     fail,
     decode,
   }
@@ -109,7 +119,11 @@ export function selectIn<Row extends object>(
     const all = [...keys]
     const found: Array<ReadonlyArray<Row>> = []
     for (let done = 0; done < all.length;) {
-      const chunk = all.slice(done, (done += driver.rowsPerStatement(all.length - done)))
+      const left = all.length - done
+      const size = driver.rowsPerStatement(left) < left ? driver.rowsPerStatement(2 * left - 1) : left
+      // A key that is repeated finds no more rows, and costs less than a second statement.
+      const chunk = Array.from({ length: size }, (_, index) => all[done + Math.min(index, left - 1)])
+      done += size
       const list = chunk.map((_, index) => driver.placeholder(index + 1)).join()
       const text = `SELECT ${columns} FROM ${prefix}${table} WHERE ${column} IN (${list}) AND ${condition}`
       found.push(yield* sql.unsafe<Row>(text, chunk))

@@ -31,7 +31,11 @@ const [LOOKALIKE, RESPELLED] = ['{"#":', '{"\\u0023":']
 
 // Most of the fields that version 1 lacked are blank in most records, and would make each event half as long again.
 const FIRST_NEW_FIELD = ',"runStartedAt":'
-const BLANK_FIELDS = new RegExp(`,"(?:${Object.keys(BLANK_PANEL).slice(1).join("|")})":(?:null|\\[\\])`, "g")
+const BLANK_FIELDS = new Set(
+  Object.entries(BLANK_PANEL)
+    .slice(1)
+    .flatMap(([name, value]) => (value === null || Array.isArray(value) ? `,"${name}":${JSON.stringify(value)}` : [])),
+)
 const BLANKS = `,${JSON.stringify(BLANK_PANEL).slice(1, -1)}`
 
 /** For a record, or an event. Of a name that JSON has twice, the first gives the place and the second the value. */
@@ -46,21 +50,40 @@ function endOfLiteral(json: string, start: number): number {
   return json.length
 }
 
+/** A record as it is stored. */
+export interface Encoded {
+  readonly record: Subagent
+  readonly rootKey: string
+  readonly json: string
+  readonly names: ReadonlyArray<string>
+  readonly values: ReadonlyArray<unknown>
+  /** The JSON of each name and value, after a comma. It is empty for a blank. */
+  readonly fields: ReadonlyArray<string>
+}
+
 /** Gathers the long texts of one transaction. */
 export class TextWriter {
   readonly #rows = new Map<string, Values>()
-
   readonly #parts = new Map<unknown, string>()
+  #latest: Encoded | undefined
 
-  record(record: Subagent, rootKey: string): string {
-    if (record.earlierRuns.length === 0 && record.appData === null) {
-      return this.shorten(JSON.stringify(record).replace(BLANK_FIELDS, ""), rootKey)
-    }
-    const fields = Object.entries(record).map(([name, value]) => {
-      const isPart = (name === "earlierRuns" || name === "appData") && typeof value === "object" && value !== null
-      return `"${name}":${isPart ? this.#part(value, rootKey) : this.shorten(JSON.stringify(value), rootKey)}`
+  /** An event changes few fields, so the others are taken from `before`, or else from a relative's record. */
+  record(record: Subagent, before = this.#latest): Encoded {
+    const like = before?.record.rootId === record.rootId ? before : undefined
+    const rootKey = like?.rootKey ?? keyOf(record.rootId)
+    const [names, values] = [Object.keys(record), Object.values(record)]
+    const fields = names.map((name, index) => {
+      const isSame = like !== undefined && like.names[index] === name && like.values[index] === values[index]
+      return (isSame ? like.fields[index] : undefined) ?? this.#field(name, values[index], rootKey)
     })
-    return `{${fields.join()}}`
+    return (this.#latest = { record, rootKey, json: `{${fields.join("").slice(1)}}`, names, values, fields })
+  }
+
+  #field(name: string, value: unknown, rootKey: string): string {
+    if (value === undefined) return ""
+    const isPart = (name === "earlierRuns" || name === "appData") && typeof value === "object" && value !== null
+    const field = `,"${name}":${isPart ? this.#part(value, rootKey) : this.shorten(JSON.stringify(value), rootKey)}`
+    return name in BLANK_PANEL && BLANK_FIELDS.has(field) ? "" : field
   }
 
   /** The same object is never in two roots, unless it is an empty one. */
@@ -72,7 +95,7 @@ export class TextWriter {
   }
 
   shorten(given: string, rootKey: string): string {
-    const json = given.replaceAll(LOOKALIKE, RESPELLED)
+    const json = given.includes(LOOKALIKE) ? given.replaceAll(LOOKALIKE, RESPELLED) : given
     let short = ""
     let copied = 0
     for (let start = json.indexOf('"'); start !== -1 && json.length - start > LONGEST_INLINE;) {

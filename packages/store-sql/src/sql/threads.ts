@@ -120,7 +120,7 @@ export function valuesOf(
     row.mount === undefined ? null : keyOf(row.mount.rootId),
     stamp.writerId,
     JSON.stringify(namesIn(row)),
-    logged?.json ?? (row.record && texts.record(row.record, rootKey)),
+    logged?.json ?? (row.record && texts.record(row.record).json),
     texts.shorten(row.state, rootKey),
   ]
 }

@@ -1,6 +1,6 @@
 // All that adds to the log: a host's commit, once it is compared with what is stored, and recovery.
 
-import type { Status, Subagent } from "@agent-rollcall/core"
+import type { Status } from "@agent-rollcall/core"
 import { type Batch, inTurn, recoverRow, type Taken, type ThreadRow } from "@agent-rollcall/core/internal"
 import * as Arr from "effect/Array"
 import * as Effect from "effect/Effect"
@@ -10,7 +10,7 @@ import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
 import { addItems } from "./items.ts"
 import { IS_HOSTED } from "./migrations.ts"
 import { touchRoots } from "./roots.ts"
-import { escaped, keyOf, TextWriter } from "./texts.ts"
+import { type Encoded, escaped, keyOf, TextWriter } from "./texts.ts"
 import {
   addMarks,
   STORED_THREAD,
@@ -38,12 +38,12 @@ interface Keyed {
   readonly key: string
 }
 
-/** Gives the rows that must not be written as they are, and the stored status of each child. */
+/** Gives the rows that must not be written as they are, the stored status of each child, and the rows that are due. */
 export function compare(
   context: SqlContext,
   writerId: string,
   rows: ReadonlyArray<ThreadRow>,
-): SqlWork<{ taken: Array<Taken>; statuses: Map<string, Status> }> {
+): SqlWork<{ taken: Array<Taken>; statuses: Map<string, Status>; due: Array<ThreadRow> }> {
   const threadsBy = <Row extends object>(column: string, columns: string, keys: Iterable<string>) =>
     selectIn<Row>(context, columns, "threads", column, keys)
   return Effect.gen(function* () {
@@ -57,6 +57,7 @@ export function compare(
     const statuses = new Map<string, Status>()
     const strangers: Array<Keyed> = []
     const contested = new Map<string, number>()
+    const needless = new Set<ThreadRow>()
     for (const each of keyed) {
       const { rootId, record, version = -1 } = each.row
       const occupant = occupants.get(each.key)
@@ -65,7 +66,8 @@ export function compare(
         continue
       }
       if (record !== null && occupant.status !== null) statuses.set(record.id, occupant.status)
-      if (occupant.writer_id !== writerId && occupant.version > version) contested.set(each.key, each.index)
+      if (each.row.isStandIn) needless.add(each.row)
+      else if (occupant.writer_id !== writerId && occupant.version > version) contested.set(each.key, each.index)
     }
 
     const ids = strangers.flatMap(({ row }) => (row.record === null ? [] : keyOf(row.record.id)))
@@ -84,7 +86,7 @@ export function compare(
       const index = contested.get(threadKeyOf(newer))
       if (index !== undefined) taken.push({ index, isKeyTaken: false, isIdTaken: false, newer })
     }
-    return { taken, statuses }
+    return { taken, statuses, due: rows.filter((row) => !needless.has(row)) }
   })
 }
 
@@ -93,7 +95,7 @@ export const WATCHED_MS = 15 * 60 * 1000
 const KEYS_PER_DELETE = 500
 
 export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recover"> {
-  const { sql, prefix, meta, threads, writers, holds, now, transaction, insert, fail } = context
+  const { sql, prefix, meta, threads, writers, holds, now, transaction, insertEach, fail } = context
 
   /** Needs the exclusive lock. Returns the first `seq`. */
   const append = (writerId: string, batch: Batch): SqlWork<number> =>
@@ -107,16 +109,20 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
       const firstOrdinal = counters.last_ordinal - rows.length + 1
 
       const texts = new TextWriter()
-      const logged = new Map<string, { record: Subagent; json: string }>()
-      const eventValues = events.map(({ type, at, subagent, abandoned }, index) => {
-        const rootKey = keyOf(subagent.rootId)
-        // The event and the row share one encoding of the record.
-        const json = texts.record(subagent, rootKey)
-        logged.set(subagent.id, { record: subagent, json })
-        const tail = abandoned === undefined ? "" : `,"abandoned":${JSON.stringify(abandoned)}`
-        return [firstSeq + index, rootKey, `{"type":"${type}","at":${JSON.stringify(at)},"subagent":${json}${tail}}`]
-      })
-      const threadValues = rows.map((row, index) =>
+      const logged = new Map<string, Encoded>()
+      yield* insertEach(
+        (values) => `INSERT INTO ${prefix}events (seq, root_id, body) VALUES ${values}`,
+        events,
+        ({ type, at, subagent, abandoned }, index) => {
+          // The event and the row share one encoding of the record.
+          const encoded = texts.record(subagent, logged.get(subagent.id))
+          logged.set(subagent.id, encoded)
+          const { json, rootKey } = encoded
+          const tail = abandoned === undefined ? "" : `,"abandoned":${JSON.stringify(abandoned)}`
+          return [firstSeq + index, rootKey, `{"type":"${type}","at":${JSON.stringify(at)},"subagent":${json}${tail}}`]
+        },
+      )
+      yield* insertEach(upsertThreads(prefix), rows, (row, index) =>
         valuesOf(row, row.record ? logged.get(row.record.id) : undefined, texts, {
           ordinal: firstOrdinal + index,
           now: counters.now,
@@ -125,8 +131,6 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
       )
       yield* touchRoots(context, batch, texts, { firstOrdinal, writerId })
       yield* texts.write(context)
-      yield* insert((values) => `INSERT INTO ${prefix}events (seq, root_id, body) VALUES ${values}`, eventValues)
-      yield* insert(upsertThreads(prefix), threadValues)
       yield* addMarks(context, rows)
       yield* addItems(context, batch)
       return firstSeq
@@ -145,14 +149,14 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
         if (last.batch_number !== null && batchNumber < last.batch_number) {
           return yield* fail("query_failed", `batch ${batchNumber} came after batch ${last.batch_number}`)
         }
-        const { taken, statuses } = yield* compare(context, id, rows)
+        const { taken, statuses, due } = yield* compare(context, id, rows)
         if (taken.length > 0) return taken
         const alternating = events.map((event) => {
           const before = statuses.get(event.subagent.id)
           statuses.delete(event.subagent.id)
           return inTurn(event, before)
         })
-        const firstSeq = yield* append(id, { ...batch, events: alternating })
+        const firstSeq = yield* append(id, { ...batch, events: alternating, rows: due })
         for (const chunk of Arr.chunksOf(closedRootIds.map(keyOf), KEYS_PER_DELETE)) {
           yield* sql`DELETE FROM ${holds} WHERE writer_id = ${id} AND ${sql.in("root_id", chunk)}`
         }
