@@ -1,6 +1,5 @@
 import type { Adapter, AttachOptions, ConnectionEnd, FrameTag } from "@agent-rollcall/core"
 import { guardOnFrame, messageOf } from "@agent-rollcall/core/adapter"
-import * as Arr from "effect/Array"
 import * as Cause from "effect/Cause"
 import * as Effect from "effect/Effect"
 import * as Exit from "effect/Exit"
@@ -26,21 +25,51 @@ export type FramesLayer = <Frame, E = never, R = never>(
 /** Readers wake on a turn of the event loop, which a source of promises that are already resolved would never allow. */
 const FRAMES_PER_TURN = 256
 
-/**
- * A generator returns only after its next frame. Effect 4.0's own function awaits that, and so holds its scope open.
- * The iterator is taken before the Stream runs, since a source such as `readline` keeps nothing for a later one.
- */
-const fromAsyncIterable = <Frame>(
-  frames: AsyncIterable<Frame>,
-): Effect.Effect<Stream.Stream<Frame>, never, Scope.Scope> =>
-  Effect.gen(function* () {
-    const iterator = frames[Symbol.asyncIterator]()
-    const letGo = Effect.promise(async () => iterator.return?.())
-    yield* Effect.addFinalizer(() => Effect.forkDetach(letGo, { startImmediately: true }))
-    const next = Effect.promise(() => iterator.next())
-    const pull = Effect.flatMap(next, ({ done, value }) => (done ? Cause.done() : Effect.succeed(Arr.of(value))))
-    return Stream.fromPull(Effect.succeed(pull))
+/** Gives a promise if the next frame must wait for it. */
+type Take<Frame> = (frame: Frame) => Promise<void> | undefined
+
+function drainStream<Frame, E, R>(frames: Stream.Stream<Frame, E, R>, take: Take<Frame>): Effect.Effect<void, E, R> {
+  let taken = 0
+  return Stream.runForEach(frames, (frame) => {
+    const room = take(frame)
+    if (room !== undefined) return Effect.promise(() => room)
+    return ++taken % FRAMES_PER_TURN === 0 ? Effect.yieldNow : Effect.void
   })
+}
+
+/** A plain loop takes each turn's frames, since to suspend a fiber for a frame costs more than to push it. */
+function drainIterator<Frame>(iterator: AsyncIterator<Frame>, take: Take<Frame>): Effect.Effect<void> {
+  let isOver = false
+  async function takeTurn(): Promise<void> {
+    for (let taken = 0; taken < FRAMES_PER_TURN && !isOver; taken++) {
+      const next = await iterator.next()
+      if (next.done || isOver) return void (isOver = true)
+      const room = take(next.value)
+      if (room !== undefined) await room
+    }
+  }
+  const turns = Effect.gen(function* () {
+    for (yield* Effect.promise(takeTurn); !isOver; yield* Effect.promise(takeTurn)) yield* Effect.yieldNow
+  })
+  return Effect.ensuring(
+    turns,
+    Effect.sync(() => (isOver = true)),
+  )
+}
+
+/**
+ * A generator returns only after its next frame, so that is not awaited: it would hold the scope open.
+ * The iterator is taken before the fiber runs, since a source such as `readline` keeps nothing for a later one.
+ */
+const iteratorOf = <Frame>(frames: AsyncIterable<Frame>): Effect.Effect<AsyncIterator<Frame>, never, Scope.Scope> =>
+  Effect.acquireRelease(
+    Effect.sync(() => frames[Symbol.asyncIterator]()),
+    (iterator) =>
+      Effect.forkDetach(
+        Effect.promise(async () => iterator.return?.()),
+        { startImmediately: true },
+      ),
+  )
 
 /**
  * Feeds one provider's frames into `Subagents`, in the background, for as long as the Layer lives. If the frames fail,
@@ -56,12 +85,9 @@ export const layerFrames = <Frame, E = never, R = never>(
       const subagents = yield* Subagents
       const connection = yield* subagents.attach(adapter, options)
       const show = guardOnFrame(connection, options.onFrame)
-      let taken = 0
-      const take = (frame: Frame): Effect.Effect<void> => {
+      const take: Take<Frame> = (frame) => {
         show(frame, connection.push(frame))
-        const room = connection.room()
-        if (room !== undefined) return Effect.promise(() => room)
-        return ++taken % FRAMES_PER_TURN === 0 ? Effect.yieldNow : Effect.void
+        return connection.room()
       }
       const end = Effect.fnUntraced(function* (exit: Exit.Exit<void, E>) {
         if (Exit.isSuccess(exit)) return connection.end(options.endsAs)
@@ -72,8 +98,10 @@ export const layerFrames = <Frame, E = never, R = never>(
         // It may fail before anybody reads the diagnostics, and would then look like a session with no subagents.
         yield* Effect.logError(`The source of ${adapter.name}'s frames failed.`, exit.cause)
       })
-      const stream: Stream.Stream<Frame, E, R> =
-        Symbol.asyncIterator in frames ? Stream.unwrap(yield* Effect.exit(fromAsyncIterable(frames))) : frames
-      yield* Stream.runForEach(stream, take).pipe(Effect.exit, Effect.flatMap(end), Effect.forkScoped)
+      const drain: Effect.Effect<void, E, R> =
+        Symbol.asyncIterator in frames
+          ? Effect.flatMap(yield* Effect.exit(iteratorOf(frames)), (iterator) => drainIterator(iterator, take))
+          : drainStream(frames, take)
+      yield* drain.pipe(Effect.exit, Effect.flatMap(end), Effect.forkScoped)
     }),
   )
