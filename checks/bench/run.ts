@@ -1,4 +1,5 @@
 import { cpus } from "node:os"
+import { blockingBenchmark } from "./blocking.ts"
 import { delegationBenchmark } from "./delegation.ts"
 import { layerBenchmark } from "./layer.ts"
 import { pageBenchmark } from "./page.ts"
@@ -25,6 +26,7 @@ const benchmarks = new Map<string, () => Promise<boolean>>([
   ["sessions", sessionsBenchmark],
   ["secrets", secretsBenchmark],
   ["store", storeBenchmark],
+  ["blocking", blockingBenchmark],
   ["delegation", delegationBenchmark],
   ["feed", feedBenchmark],
   ["page", pageBenchmark],

@@ -14,7 +14,7 @@ export const seen = {
   frames: 0,
   take({ type, subagent }) {
     // The Effect app reads no further, so it does not see what closing the client does to each child's `can`.
-    if (seen.ended === fake.plan.children) return
+    if (seen.ended === fake.children) return
     seen.events++
     if (type === "ended") seen.ended++
     latest.set(subagent.id, subagent)

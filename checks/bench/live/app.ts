@@ -2,13 +2,18 @@ import { cpSync, rmSync } from "node:fs"
 import { join } from "node:path"
 import type { Subagent } from "@agent-rollcall/core"
 import { linkedProject } from "../../../scripts/examples/project.ts"
-import { codexWorkload } from "../support/codex-workload.ts"
 import { measure, pathOf } from "../support/measure.ts"
-import { checkAnswer } from "../support/workload.ts"
-import type { FakeCodex } from "./fake-codex.ts"
 
 /** From the fake's process, alone or with `onFrame` and `onItem`; or from its file, a read or a line at a time. */
 export type Way = "process" | "listeners" | "batches" | "lines"
+
+/** A file of Codex's frames. The ways that start a process need a whole `FakeCodex`. */
+export interface Frames {
+  readonly file: string
+  readonly children: number
+  /** Throws if the answer is wrong. */
+  readonly check: (subagents: ReadonlyArray<Subagent>) => void
+}
 
 export interface AppRun {
   /** Of the whole process. */
@@ -22,13 +27,13 @@ export interface AppRun {
 }
 
 /** Runs one of the two apps as a process, and throws unless its events told the right story. */
-export async function runApp(api: "plain" | "effect", way: Way, fake: FakeCodex): Promise<AppRun> {
+export async function runApp(api: "plain" | "effect", way: Way, fake: Frames): Promise<AppRun> {
   const project = linkedProject(4)
   cpSync(pathOf("checks/bench/live"), project, { recursive: true })
   const { seconds, stdout } = await measure([join(project, `${api}-app.mjs`), way, JSON.stringify(fake)]).finally(() =>
     rmSync(project, { recursive: true }),
   )
   const { subagents, ...seen }: AppRun & { subagents: Array<Subagent> } = JSON.parse(stdout)
-  checkAnswer(codexWorkload, fake.plan, subagents)
+  fake.check(subagents)
   return { ...seen, seconds }
 }

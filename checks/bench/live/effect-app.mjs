@@ -28,7 +28,7 @@ const program = Effect.gen(function* () {
   const take = (event) =>
     Effect.sync(() => {
       seen.take(event)
-      if (seen.ended === fake.plan.children) allEnded.openUnsafe()
+      if (seen.ended === fake.children) allEnded.openUnsafe()
     })
   const reader = yield* Effect.forkScoped(Stream.runForEach(events, take), { startImmediately: true })
   yield* WAYS[way]()

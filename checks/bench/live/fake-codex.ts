@@ -2,13 +2,13 @@ import { dirname } from "node:path"
 import { codexWorkload } from "../support/codex-workload.ts"
 import { withInputFile } from "../support/input-file.ts"
 import { pathOf } from "../support/measure.ts"
-import { generate, inChunks, type Plan, ROOT, START, streaming, uuid } from "../support/workload.ts"
+import { checkAnswer, generate, inChunks, type Plan, ROOT, START, streaming, uuid } from "../support/workload.ts"
+import type { Frames } from "./app.ts"
 
 /** A fake app-server, and the file of the frames that it streams. */
-export interface FakeCodex {
+export interface FakeCodex extends Frames {
   readonly plan: Plan
   readonly frames: number
-  readonly file: string
   /** For `spawnCodex`. `env` is the whole environment, and its HOME is temporary. */
   readonly options: { readonly bin: string; readonly cwd: string; readonly env: Readonly<Record<string, string>> }
 }
@@ -39,6 +39,8 @@ export function withFakeCodex<A>(plan: Plan, use: (fake: FakeCodex) => Promise<A
       ROOT_THREAD: codexWorkload.childId(ROOT),
       ROOT_TURN: uuid(2, ROOT + 1),
     }
-    return use({ plan, frames, file, options: { bin: pathOf("checks/bench/live/fake-app-server.mjs"), cwd, env } })
+    const options = { bin: pathOf("checks/bench/live/fake-app-server.mjs"), cwd, env }
+    const check: Frames["check"] = (subagents) => checkAnswer(codexWorkload, plan, subagents)
+    return use({ plan, frames, file, children: plan.children, check, options })
   })
 }
