@@ -38,7 +38,7 @@ const connection = rollcall.attach(
     name: "bench",
     detect: () => false,
     open: () => ({ translate: (signals) => ({ threadId: null, signals }) }),
-    control: ({ request }) => ({ stop: ({ id }) => request("stop", id) }),
+    control: ({ request }) => ({ stop: ({ id }) => request("stop", id), send: async () => {} }),
   },
   { request: async (_, id) => void requests.push(id), stopChildrenOfFailedTurns: ending === "failure" },
 )
@@ -84,7 +84,15 @@ async function read(frames) {
   }
 }
 
-const registration = (id, parentId) => ({ type: "register", id, parentId, name: id, model: "a-model", prompt: "Read." })
+const registration = (id, parentId) => ({
+  type: "register",
+  id,
+  parentId,
+  name: id,
+  model: "a-model",
+  prompt: "Read.",
+  takesInput: true,
+})
 const report = (id, status) => [{ type: "report", id, run, status }]
 
 /** The children that are registered under `top`, at work, each with one model call. */

@@ -22,6 +22,7 @@ import {
   type Node,
   type Root,
   type Shown,
+  topOf,
 } from "./tree.ts"
 
 function emit(state: State, type: SubagentEvent["type"], node: Node, subagent: Subagent, time: number | null): void {
@@ -91,6 +92,7 @@ export function place(state: State, node: Node, parent: Node, parentsRoot: Root,
   node.shown = {
     position: state.tree.nextPosition++,
     parent,
+    top: topOf(parent),
     children: NO_CHILDREN,
     record,
     delivered: null,
@@ -169,8 +171,9 @@ export function refreshAbilities(state: State, nodes: Iterable<Node>): void {
   for (const node of nodes) {
     state.overview.note(node)
     const { shown } = node
-    const isListed = shown !== null && state.tree.children.get(shown.record.id) === node
-    if (isListed && !node.isElsewhere && shown.record.can !== abilitiesOf(node)) state.touched.push(node)
+    // One whose thread has changed is published anyway.
+    const isAtRest = shown?.published === node.thread && state.tree.children.get(shown.record.id) === node
+    if (isAtRest && !node.isElsewhere && shown.record.can !== abilitiesOf(node)) state.touched.push(node)
   }
 }
 

@@ -161,6 +161,8 @@ export interface Shown {
   /** Rises in the order in which children are listed. */
   readonly position: number
   readonly parent: Node
+  /** Its root thread, so that nothing need climb a long chain for each of its children. */
+  readonly top: Node
   children: Array<Node>
   record: Subagent
   /** With a store: the record of the latest event that was committed. */
@@ -260,11 +262,7 @@ export const holdsUpTree = (node: Node): boolean => isUnsettled(node) && !node.i
 export const isAtWork = (root: Root): boolean => root.busyCount > root.ambientCount
 
 /** The root thread that a visible thread descends from. */
-export function topOf(node: Node): Node {
-  let top = node
-  while (top.shown !== null) top = top.shown.parent
-  return top
-}
+export const topOf = (node: Node): Node => node.shown?.top ?? node
 
 /** Roots first, then children as they are listed, so parents first. */
 export const asListed = (nodes: Iterable<Node>): Array<Node> =>
