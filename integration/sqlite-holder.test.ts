@@ -2,7 +2,7 @@
 
 import { execFileSync, spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs"
 import { dirname, join } from "node:path"
 import { openReader, openRollcall } from "@agent-rollcall/store-sql"
 import { build } from "esbuild"
@@ -10,6 +10,7 @@ import Libsql from "libsql"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { sqlite } from "../packages/store-sql/test/databases.ts"
 import { flushChildren, storedIds } from "../packages/store-sql/test/sqlite/app.ts"
+import { adapter, root, spawn as child } from "../packages/store-sql/test/provider.ts"
 import { ROOT } from "../scripts/checkout.ts"
 import { isLong } from "../checks/long.ts"
 
@@ -64,6 +65,20 @@ describe("the holder", () => {
     expect(await flushChildren(second, 1)).toEqual(await storedIds(second.store))
     await second.close()
     expect(holdersOf(process)).toEqual([])
+  })
+
+  test("copies the WAL into the file in a lull, before a commit has to", async () => {
+    const { db } = sqlite.fresh()
+    const rollcall = await openRollcall({ db })
+    const connection = rollcall.attach(adapter)
+    connection.push(root())
+    const step = (n) => ({ type: "output", id: "a", activity: `Step ${n}` })
+    connection.push(child("a"))
+    // About 2 MB, which is half of what makes SQLite do it.
+    for (let n = 0; n < 2100; n++) connection.push(step(n))
+    await rollcall.flush()
+    await eventually(() => statSync(db).size).toBeGreaterThan(1_000_000)
+    await rollcall.close()
   })
 
   test("is replaced whenever it is killed, and each child is stored once", async () => {

@@ -9,6 +9,12 @@ import { CACHED_STATEMENTS } from "../drivers/sqlite.ts"
 const STALL_MS = 10_000
 const HEARTBEAT_MS = 1000
 
+/**
+ * SQLite copies its WAL into the file as part of some commit, for which the host's thread waits. So a holder does that
+ * first, between transactions: in a lull once so many rows were written, and at once after many more.
+ */
+const CHECKPOINT = { lullMs: 10, rowsInLull: 2000, rowsAtOnce: 15_000, sqlitesOwnPages: 8000 }
+
 /** `text` is the URL for `open`, and SQL for the others. */
 export interface Request {
   readonly op: "open" | "close" | "exec" | "run" | "all"
@@ -44,8 +50,11 @@ const files = new Map()
 let fault
 
 function perform({ op, file, text, params }) {
-  if (op === "open") return void files.set(file, { database: new Libsql(text, { timeout: 0 }), statements: new Map() })
-  const { database, statements } = files.get(file)
+  if (op === "open") {
+    return void files.set(file, { database: new Libsql(text, { timeout: 0 }), statements: new Map(), written: 0 })
+  }
+  const held = files.get(file)
+  const { database, statements } = held
   if (op === "close") return void (files.delete(file), database.close())
   if (op === "exec") return void database.exec(text)
   if (!statements.has(text)) {
@@ -53,8 +62,22 @@ function perform({ op, file, text, params }) {
     statements.set(text, database.prepare(text))
   }
   if (op === "all") return statements.get(text).all(params)
-  statements.get(text).run(params)
+  held.written += statements.get(text).run(params).changes
 }
+
+function checkpoint(leastRows) {
+  for (const held of files.values()) {
+    if (held.written < leastRows || held.database.inTransaction) continue
+    held.written = 0
+    try {
+      held.database.exec("PRAGMA wal_autocheckpoint = ${CHECKPOINT.sqlitesOwnPages}; PRAGMA wal_checkpoint(PASSIVE)")
+    } catch {
+      // The WAL still has it all, and the next commit meets the same fault.
+    }
+  }
+}
+
+const lull = setTimeout(checkpoint, ${CHECKPOINT.lullMs}, ${CHECKPOINT.rowsInLull})
 
 // The host is paused. Ending rolls its transaction back, and frees the lock for others.
 const stall = setTimeout(() => {
@@ -73,8 +96,10 @@ process.on("message", (message) => {
     if (message.isAwaited) {
       process.send(fault ?? { type: "rows", rows })
       fault = undefined
+      checkpoint(${CHECKPOINT.rowsAtOnce})
     }
   }
+  lull.refresh()
   stall.refresh()
 })
 `
