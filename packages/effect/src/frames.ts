@@ -30,10 +30,21 @@ type Take<Frame> = (frame: Frame) => Promise<void> | undefined
 
 function drainStream<Frame, E, R>(frames: Stream.Stream<Frame, E, R>, take: Take<Frame>): Effect.Effect<void, E, R> {
   let taken = 0
-  return Stream.runForEach(frames, (frame) => {
-    const room = take(frame)
-    if (room !== undefined) return Effect.promise(() => room)
-    return ++taken % FRAMES_PER_TURN === 0 ? Effect.yieldNow : Effect.void
+  return Stream.runForEachArray(frames, (chunk) => {
+    const rest = chunk.values()
+    const takeOn = (): Effect.Effect<void> => {
+      for (let next = rest.next(); !next.done; next = rest.next()) {
+        const room = take(next.value)
+        if (room !== undefined)
+          return Effect.flatMap(
+            Effect.promise(() => room),
+            takeOn,
+          )
+        if (++taken % FRAMES_PER_TURN === 0) return Effect.flatMap(Effect.yieldNow, takeOn)
+      }
+      return Effect.void
+    }
+    return takeOn()
   })
 }
 
