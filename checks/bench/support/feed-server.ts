@@ -1,6 +1,7 @@
 // The server of the feed's benchmark, in a process of its own. It takes its orders over IPC.
 
 import { once } from "node:events"
+import { existsSync, readFileSync } from "node:fs"
 import { setTimeout as sleep } from "node:timers/promises"
 import type * as Core from "@agent-rollcall/core"
 import type { Signal } from "@agent-rollcall/core/adapter"
@@ -62,6 +63,8 @@ for (let sent = 0; sent < perSecond * seconds; await sleep(1)) {
   heldMiB.push((heapUsed + external) / 2 ** 20)
 }
 const { user, system } = process.cpuUsage(cpuBefore)
-const peakMiB = process.resourceUsage().maxRSS / 1024
+// On Linux, maxRSS starts from the size of the process that spawned this one, which has run other benchmarks.
+const status = existsSync("/proc/self/status") ? readFileSync("/proc/self/status", "utf8") : ""
+const peakMiB = Number(/VmHWM:\s*(\d+)/.exec(status)?.[1] ?? process.resourceUsage().maxRSS) / 1024
 const served: Served = { lastSeq, seconds: elapsed(), cpuSeconds: (user + system) / 1e6, errors, heldMiB, peakMiB }
 process.send?.(served)
