@@ -29,11 +29,10 @@ function memoryStore() {
     function work() {
       isDue = false
       largest = Math.max(largest, journal.size)
-      const batch = journal.take()
-      if (batch !== null) {
+      for (let batch = journal.take(); batch !== null; batch = journal.hasRest ? journal.take() : null) {
         const first = log.length + 1
         log.push(...batch.events)
-        for (const row of batch.rows) rows.set(keyOf(row), row)
+        for (const row of batch.rows) if (!row.isStandIn || !rows.has(keyOf(row))) rows.set(keyOf(row), row)
         journal.committed(first)
       }
       const wanted = journal.wanted()

@@ -17,10 +17,10 @@ async function main(mode) {
   console.log("flushed")
   if (mode === "stay") process.stdin.resume()
   if (mode === "pause") {
-    // A record is encoded inside the transaction that stores it.
+    // A record's status is encoded inside the transaction that stores it.
     const { stringify } = JSON
     JSON.stringify = (value, ...rest) => {
-      if (value?.id === "a" && value.status === "completed") {
+      if (value === "completed") {
         JSON.stringify = stringify
         writeSync(1, "pausing\n")
         process.kill(process.pid, "SIGSTOP")

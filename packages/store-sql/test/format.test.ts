@@ -1,15 +1,34 @@
 // How much a store keeps, and that the stores of earlier releases open whole.
 
 import { copyFileSync, readFileSync } from "node:fs"
+import { createRollcall } from "@agent-rollcall/core"
 import { BLANK_PANEL } from "@agent-rollcall/core/internal"
 import { describe, expect, it, onTestFinished } from "vitest"
 import { openReader } from "../src/index.ts"
+import { TextWriter } from "../src/sql/texts.ts"
 import { databases } from "./databases.ts"
 import { collect, ids, testHost, upTo } from "./hosts.ts"
-import { call, report, root, spawn } from "./provider.ts"
+import { adapter, call, report, root, spawn } from "./provider.ts"
 import "./quick-sqlite.ts"
 
 const fixture = (extension) => new URL(`fixtures/version-1-host.${extension}`, import.meta.url)
+
+it("encodes a record from a relative's as it does alone", () => {
+  const rollcall = createRollcall()
+  const records = []
+  rollcall.subscribe(({ subagent }) => void records.push(subagent))
+  const { push } = rollcall.attach(adapter)
+  for (const id of ["a", "b"]) {
+    push([root(`root-${id}`), ...spawn(id, `root-${id}`), { type: "describe", id, prompt: "Long. ".repeat(99) }])
+    for (const data of [[], { "#": "x" }, 1e21, null]) rollcall.setAppData(id, data)
+    push(report(id))
+  }
+  records.push(Object.fromEntries(Object.entries(records.at(-1)).toReversed()))
+  const writer = new TextWriter()
+  const stored = records.map((record) => writer.record(record).json)
+  expect(stored).toEqual(records.map((record) => new TextWriter().record(record).json))
+  expect(stored.map((json) => JSON.parse(json).appData ?? null)).toEqual(records.map(({ appData }) => appData))
+})
 
 describe.each(databases)("the format on $name", ({ name, fresh, query }) => {
   async function charactersIn(where, ...columns) {

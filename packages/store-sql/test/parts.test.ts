@@ -9,6 +9,7 @@ import { collect, failWith, lines, seqs, testHost, upTo } from "./hosts.ts"
 import { adapter, call, report, root, say, spawn, turn } from "./provider.ts"
 import "./quick-sqlite.ts"
 
+const perPart = Math.ceil(PART_WEIGHT / (1 + ROW_WEIGHT))
 const named = (count) => Array.from({ length: count }, (_, n) => `child-${n}`)
 
 /** Every child has events all through it, and the root's turn ends last. */
@@ -28,7 +29,7 @@ function crashAfter(faults, commits) {
 
 describe.each(databases)("a large batch on $name", ({ fresh }) => {
   it("is stored and delivered in order, a bounded part in each turn", async () => {
-    const children = named(PART_WEIGHT)
+    const children = named(perPart * 4)
     const { rollcall, store, connection, events, write } = await testHost(fresh())
     await write(root(), ...children.map((id) => spawn(id)))
     const perTurn = []
@@ -41,7 +42,7 @@ describe.each(databases)("a large batch on $name", ({ fresh }) => {
     expect(await collect(store.log())).toEqual(events)
     expect(await store.root("root")).toEqual(rollcall.root("root"))
     await new Promise(setImmediate)
-    expect(perTurn).toEqual(Array(1 + ROW_WEIGHT).fill(PART_WEIGHT / (1 + ROW_WEIGHT)))
+    expect(perTurn).toEqual(Array(4).fill(perPart))
   })
 
   it.each([1, 2, 3, 4, 5])("leaves a true earlier state if the host dies after %i parts", async (commits) => {
@@ -79,7 +80,7 @@ describe.each(databases)("a large batch on $name", ({ fresh }) => {
     const frames = [{ ...turn(), run }, ...named(20).map((id) => spawn(id)), report("root", "completed", { run })]
     await expect(first.write(...frames)).rejects.toThrow("corrupt")
     const { store } = await testHost(where)
-    expect(await store.root("root")).toMatchObject({ turn: { id: "t1", status: "failed" }, subagentCount: 5 })
+    expect(await store.root("root")).toMatchObject({ turn: { id: "t1", status: "failed" }, subagentCount: 3 })
   })
 
   it("stores each event once when a later part is refused, or its reply is lost", async () => {

@@ -12,8 +12,8 @@ import type { ThreadRow } from "./journal.ts"
 import { rowOf } from "./rows.ts"
 
 /** What a part may weigh. An event and an item weigh 1. */
-export const PART_WEIGHT = 1500
-export const ROW_WEIGHT = 3
+export const PART_WEIGHT = 1800
+export const ROW_WEIGHT = 8
 
 /** A thread as it was when its batch was taken. */
 export interface Changed {

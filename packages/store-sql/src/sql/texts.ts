@@ -31,10 +31,10 @@ const [LOOKALIKE, RESPELLED] = ['{"#":', '{"\\u0023":']
 
 // Most of the fields that version 1 lacked are blank in most records, and would make each event half as long again.
 const FIRST_NEW_FIELD = ',"runStartedAt":'
-const BLANK_FIELDS = new Set(
+const BLANK_FIELDS = new Map(
   Object.entries(BLANK_PANEL)
     .slice(1)
-    .flatMap(([name, value]) => (value === null || Array.isArray(value) ? `,"${name}":${JSON.stringify(value)}` : [])),
+    .flatMap(([name, value]) => (value === null || Array.isArray(value) ? [[name, JSON.stringify(value)]] : [])),
 )
 const BLANKS = `,${JSON.stringify(BLANK_PANEL).slice(1, -1)}`
 
@@ -49,6 +49,9 @@ function endOfLiteral(json: string, start: number): number {
   }
   return json.length
 }
+
+/** Most of what changes is a number, for which `JSON.stringify` takes several times as long. */
+export const jsonOf = (value: unknown): string => (Number.isFinite(value) ? `${value}` : JSON.stringify(value))
 
 /** A record as it is stored. */
 export interface Encoded {
@@ -71,19 +74,23 @@ export class TextWriter {
   record(record: Subagent, before = this.#latest): Encoded {
     const like = before?.record.rootId === record.rootId ? before : undefined
     const rootKey = like?.rootKey ?? keyOf(record.rootId)
-    const [names, values] = [Object.keys(record), Object.values(record)]
-    const fields = names.map((name, index) => {
-      const isSame = like !== undefined && like.names[index] === name && like.values[index] === values[index]
-      return (isSame ? like.fields[index] : undefined) ?? this.#field(name, values[index], rootKey)
-    })
+    const names = Object.keys(record)
+    const values = Object.values(record)
+    const fields = like?.names.length === names.length ? like.fields.slice() : []
+    for (let index = 0; index < names.length; index++) {
+      const name = names[index] ?? ""
+      if (index < fields.length && like?.values[index] === values[index] && like?.names[index] === name) continue
+      fields[index] = this.#field(name, values[index], rootKey)
+    }
     return (this.#latest = { record, rootKey, json: `{${fields.join("").slice(1)}}`, names, values, fields })
   }
 
   #field(name: string, value: unknown, rootKey: string): string {
     if (value === undefined) return ""
     const isPart = (name === "earlierRuns" || name === "appData") && typeof value === "object" && value !== null
-    const field = `,"${name}":${isPart ? this.#part(value, rootKey) : this.shorten(JSON.stringify(value), rootKey)}`
-    return name in BLANK_PANEL && BLANK_FIELDS.has(field) ? "" : field
+    const json = isPart ? this.#part(value, rootKey) : jsonOf(value)
+    if (json === BLANK_FIELDS.get(name)) return ""
+    return `,"${name}":${isPart || json.length <= LONGEST_INLINE ? json : this.shorten(json, rootKey)}`
   }
 
   /** The same object is never in two roots, unless it is an empty one. */

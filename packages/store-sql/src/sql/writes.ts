@@ -10,7 +10,7 @@ import { selectIn, type SqlContext, type SqlWork } from "./context.ts"
 import { addItems } from "./items.ts"
 import { IS_HOSTED } from "./migrations.ts"
 import { touchRoots } from "./roots.ts"
-import { type Encoded, escaped, keyOf, TextWriter } from "./texts.ts"
+import { type Encoded, escaped, jsonOf, keyOf, TextWriter } from "./texts.ts"
 import {
   addMarks,
   STORED_THREAD,
@@ -119,7 +119,7 @@ export function makeWrites(context: SqlContext): Pick<Tables, "commit" | "recove
           logged.set(subagent.id, encoded)
           const { json, rootKey } = encoded
           const tail = abandoned === undefined ? "" : `,"abandoned":${JSON.stringify(abandoned)}`
-          return [firstSeq + index, rootKey, `{"type":"${type}","at":${JSON.stringify(at)},"subagent":${json}${tail}}`]
+          return [firstSeq + index, rootKey, `{"type":"${type}","at":${jsonOf(at)},"subagent":${json}${tail}}`]
         },
       )
       yield* insertEach(upsertThreads(prefix), rows, (row, index) =>
