@@ -1,4 +1,4 @@
-// As much of an adapter as the client needs. docs/adapters.md teaches the rest, from Pi's.
+// As much of an adapter as the client needs. docs/adapters.md teaches the rest.
 
 import {
   type Adapter,

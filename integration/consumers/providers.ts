@@ -8,16 +8,30 @@ import { claude } from "agent-rollcall/claude"
 import { claudeFrames } from "agent-rollcall/claude/testing"
 import { codex } from "agent-rollcall/codex"
 import { codexFrames } from "agent-rollcall/codex/testing"
+import { copilot } from "agent-rollcall/copilot"
+import { gemini } from "agent-rollcall/gemini"
 import { isOpen, type Subagent } from "agent-rollcall/model"
 import { opencode } from "agent-rollcall/opencode"
+import { pi } from "agent-rollcall/pi"
+import { qwen } from "agent-rollcall/qwen"
 
-const adapters: Array<Adapter> = [codex, claude, opencode, acp]
+const adapters: Array<Adapter> = [codex, claude, opencode, acp, copilot, pi, qwen, gemini]
 const rollcall = createRollcall()
-for (const name of ["codex/v2-nested", "claude/nested", "opencode/child-completes", "acp/v2-nested"]) {
+for (const name of [
+  "codex/v2-nested",
+  "claude/nested",
+  "opencode/child-completes",
+  "acp/v2-nested",
+  "copilot/fail",
+  "pi/nested",
+]) {
   await replayPath(rollcall, `recordings/${name}.jsonl`, { adapters })
 }
+for (const home of ["qwen/cancel", "gemini/killed", "copilot/sigkill", "opencode/v1-exports"]) {
+  await replayPath(rollcall, `recordings/saved/${home}`, { adapters })
+}
 const subagents: ReadonlyArray<Subagent> = rollcall.list()
-deepEqual(new Set(subagents.map(({ provider }) => provider)), new Set(["codex", "claude", "opencode", "acp"]))
+deepEqual(new Set(subagents.map(({ provider }) => provider)), new Set(adapters.map(({ name }) => name)))
 ok(!subagents.some(({ status }) => isOpen(status)))
 
 const init = claudeFrames.init({ sessionId: "s1", uuid: "u1", at: 0 })
