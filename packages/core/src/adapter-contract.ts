@@ -8,7 +8,11 @@ import type { RegisterSignal, Signal } from "./signal.ts"
 
 // ---- Translating
 
-/** A sign that a child is being spawned. Unless a `register` accounts for it, it becomes a diagnostic. */
+/**
+ * A sign that a child is being spawned. A `register` accounts for it if it has this `spawnCallId` or `id`, comes in the
+ * frame where the call returned, or is of the same parent and names no call. Otherwise it gives `unlisted_child`, one
+ * grace after the call returned or at the end of the input, and the usage above it is not complete.
+ */
 export interface SpawnSign {
   /** The call's id, or else the child's. */
   readonly id: string
@@ -158,7 +162,10 @@ export interface Control {
   readonly send?: ((child: ThreadRef, text: string) => Promise<void>) | undefined
   /** Asks one background task to stop. As with `stop`, its end is the proof, and false means that it cannot be asked. */
   readonly stopTask?: ((task: TaskRef) => Promise<boolean | void>) | undefined
-  /** Reads a child's transcript from the provider, with the items that its frames give. It changes nothing. */
+  /**
+   * Reads a child's transcript from the provider: the items that its frames give, with the same ids, oldest first, and
+   * with runs counted from 1. It changes nothing, so it must neither resume the child nor call `signal`.
+   */
   readonly transcript?: ((child: ThreadRef) => Promise<History | undefined>) | undefined
   /** Reads the state of one root's tree back after a reconnect. `known` has parents first. */
   readonly catchUp?: ((root: ThreadRef, known: ReadonlyArray<ThreadRef>) => Promise<void>) | undefined

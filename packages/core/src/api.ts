@@ -47,7 +47,7 @@ export interface RollcallOptions {
   readonly guard?: Guard | undefined
 }
 
-/** Caps on the providers' own children. Tokens are input and output together. */
+/** Tokens are input and output together. The caps on one child leave out those that the app started. */
 export interface Guard {
   /** On one child's own spend, over all its runs. */
   readonly tokensPerChild?: number | undefined
@@ -208,9 +208,15 @@ export interface Rollcall {
   readonly root: (id: string) => RootRecord | undefined
   /** The background tasks of one root, or of all, oldest first. */
   readonly tasks: (filter?: Filter) => ReadonlyArray<Task>
-  /** One page of what a child has said and done. Rejects with `UnknownId` or `InvalidCursor`. */
+  /**
+   * One page of what a child has said and done. A cursor still holds after a restart. Rejects with `UnknownId` or
+   * `InvalidCursor`, and with a `TypeError` for a root.
+   */
   readonly transcript: (id: string, options?: TranscriptOptions) => Promise<TranscriptPage>
-  /** Steers a working child, or gives a finished one a new run. Rejects with `UnknownId` or `SendRefused`. */
+  /**
+   * Steers a working child, or gives a finished one a new run. Rejects with `UnknownId` or `SendRefused`. After a timeout
+   * or a closed connection it rejects with a `ProviderError`, and the child may or may not have the text.
+   */
   readonly send: (id: string, text: string) => Promise<void>
   /** Puts the app's own JSON on a subagent or a root, in place of what was there. Throws `UnknownId`. */
   readonly setAppData: (id: string, data: Json) => void
