@@ -1,5 +1,6 @@
 import { adapterNamed } from "./adapters.ts"
 import { Fault } from "./checks/fault.ts"
+import { checkGuards } from "./checks/guards.ts"
 import { checkLines } from "./checks/lines.ts"
 import { checkPushes } from "./checks/pushes.ts"
 import { checkReplay } from "./checks/replay.ts"
@@ -11,6 +12,7 @@ import type { Random } from "./random.ts"
 export async function faultOf(input: Input, random: Random): Promise<Fault | undefined> {
   const adapter = adapterNamed(input.provider)
   try {
+    await checkGuards(input)
     if (input.kind === "saved") await checkSaved(input)
     else {
       for (const lines of input.files.values()) {

@@ -2,6 +2,7 @@ import { join } from "node:path"
 import { build, type BuildOptions, type Plugin } from "esbuild"
 import { ROOT } from "../checkout.ts"
 import type { Output } from "./dist.ts"
+import { generatedGuards } from "./guards.ts"
 import { noticesFor } from "./notices.ts"
 import { PRICE_LIST, priceDataOnFirstUse } from "./price-data.ts"
 import type { Library } from "./workspaces.ts"
@@ -55,7 +56,7 @@ export const buildCommand = async ({ dependencies }: Library): Promise<Array<Out
       ...COMMON,
       entryPoints: [`${SOURCE}/main.ts`],
       external: dependencies.map(([name]) => name).filter((name) => !isBundled(name)),
-      plugins: [importModuleOutside, stringWidthOnFirstUse, priceData.plugin],
+      plugins: [generatedGuards, importModuleOutside, stringWidthOnFirstUse, priceData.plugin],
       // V8 would check each such literal as it parses the file, also in code that never runs.
       supported: { "dynamic-import": false, "regexp-set-notation": false, "regexp-unicode-property-escapes": false },
       minify: true,

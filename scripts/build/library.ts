@@ -3,6 +3,7 @@ import { join, relative } from "node:path"
 import { build, type Metafile, type Plugin, transform } from "esbuild"
 import { ROOT } from "../checkout.ts"
 import { distOf, type Output } from "./dist.ts"
+import { generatedGuards } from "./guards.ts"
 import { noticesFor } from "./notices.ts"
 import { type Library, outputOf, WORKSPACE_SCOPE } from "./workspaces.ts"
 
@@ -46,7 +47,7 @@ async function bundle(library: Library, modules: ReadonlyArray<string>) {
     outdir: distOf(library),
     chunkNames: "shared/[name]-[hash]",
     external: [...library.dependencies, ...library.peers].map(([name]) => name),
-    plugins: library.borrows.size > 0 ? [fromPeers(library)] : [],
+    plugins: library.borrows.size > 0 ? [fromPeers(library)] : [generatedGuards],
     bundle: true,
     splitting: true,
     format: "esm",

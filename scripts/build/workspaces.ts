@@ -120,11 +120,13 @@ export function readLibraries(): Libraries {
     .filter((folder) => existsSync(join(ROOT, "packages", folder, "package.json")))
     .map(readWorkspace)
   const among = (folders: RegExp) => workspaces.filter(({ folder }) => folders.test(folder))
-  const staged = (suffix: string, ...parts: [Array<Workspace>, Array<string>?]) =>
-    gather(`${name}-${suffix}`, join(ROOT, "out", `${name}-${suffix}`), ...parts)
+  const staged = (suffix: string, parts: Array<Workspace>) =>
+    gather(`${name}-${suffix}`, join(ROOT, "out", `${name}-${suffix}`), parts)
 
   const full = gather(name, ROOT, among(/^(?!(cli|effect)$)/))
-  const lean = staged("core", among(/^(core|node|.*-adapter)$/), ["effect"])
+  const plain = staged("core", among(/^(core|node|.*-adapter)$/))
+  // Their Schemas become guards, so only the build needs Effect.
+  const lean = { ...plain, dependencies: plain.dependencies.filter(([name]) => name !== "effect") }
   const effect: Library = {
     ...staged("effect", among(/^effect$/)),
     dependencies: [],

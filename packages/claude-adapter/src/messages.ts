@@ -21,7 +21,8 @@ import { noteMonitorCall } from "./shells.ts"
 import { bookMessage } from "./spend.ts"
 import { type StepList, thoughtIn } from "./thoughts.ts"
 import { noteTimerCall } from "./timers.ts"
-import { type Block, countOf, Message, type Usage } from "./wire.ts"
+import { countOf } from "./figures.ts"
+import { type Block, Message, type Usage } from "./wire.ts"
 
 export const STOPPED_CALL = /^(?:\[Request interrupted|The user doesn't want to)/
 

@@ -32,6 +32,7 @@ import {
   readInit,
   readResult,
 } from "./turns.ts"
+import { timeOf } from "./figures.ts"
 import * as Wire from "./wire.ts"
 
 const readRetry = shapeHandler(Wire.ToolProgress, ({ tool_name, subagent_retry: retry }, context: Context): Reading => {
@@ -184,7 +185,7 @@ export function openTranslator({ shared, local }: Memories, wants: Wants = NO_WA
       problem: problem ?? missingOwnCounts(frame) ?? missingChildCounts(frame.tool_use_result),
       spawns: spawnsIn(frame),
       withheld: context.withheld,
-      at: Wire.timeOf(frame),
+      at: timeOf(frame),
       signals: [...opening, ...escaped, ...unseen, ...signals, ...following],
     }
   }

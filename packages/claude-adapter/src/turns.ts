@@ -18,6 +18,7 @@ import { tokensOf } from "./messages.ts"
 import { afterTurn, atTurnStart } from "./next-turn.ts"
 import { bookTurn, bookTurnStart, inputOf, isResultOwed } from "./spend.ts"
 import { changeTimers, timersAtTurnStart } from "./timers.ts"
+import { timeOf } from "./figures.ts"
 import * as Wire from "./wire.ts"
 
 // What the gate has done, told as frames that the app sends, so that a recording replays alike. Claude prints a turn
@@ -146,7 +147,7 @@ export function readInit(frame: unknown, { ids, isPrompted }: Context): Reading 
   const key = textOf(fieldsOf(frame).uuid)
   const isNew = key === undefined || key !== ids.get("turn", id)
   const isExplained = isPrompted() || ids.count("notices", id) > 0
-  const wake = isNew ? timersAtTurnStart(Wire.timeOf(fieldsOf(frame)), isExplained, ids) : []
+  const wake = isNew ? timersAtTurnStart(timeOf(fieldsOf(frame)), isExplained, ids) : []
   if (isNew) atTurnStart(ids)
   ids.set("turn", id, key)
   return [describeRoot(fieldsOf(frame), ids), ...(isTurnHeld(ids) ? awaitHeld(ids) : openTurn(key, ids)), ...wake]

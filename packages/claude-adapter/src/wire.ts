@@ -1,6 +1,5 @@
 // The fields of Claude Code's frames that Rollcall reads. Others pass unchecked, and sets of names stay open.
 
-import { type Fields, textOf } from "@agent-rollcall/core/adapter"
 import { nullish, WireCount } from "@agent-rollcall/core/internal/shapes"
 import * as Schema from "effect/Schema"
 
@@ -176,11 +175,3 @@ export const Result = Schema.Struct({
   uuid: Anything,
   errors: nullish(Schema.Array(Schema.Unknown)),
 })
-
-export const countOf = (value: unknown): number | undefined =>
-  typeof value === "number" && Number.isSafeInteger(value) && value >= 0 ? value : undefined
-
-export function timeOf(frame: Fields): number | undefined {
-  const text = textOf(frame.written_at) ?? textOf(frame.timestamp)
-  return text === undefined ? undefined : Date.parse(text)
-}

@@ -3,7 +3,7 @@ import { openControl } from "./control.ts"
 import { saved } from "./saved.ts"
 import { SHELL_PHRASES } from "./shells.ts"
 import { sent, translate } from "./translate.ts"
-import { detect } from "./wire.ts"
+import { detect } from "./envelope.ts"
 
 /** Reads Copilot CLI: the frames of `--headless`, the events of its SDK and of `--output-format json`, and saved sessions. */
 export const copilot: Adapter = {

@@ -15,7 +15,7 @@ import { noteMessageTo } from "./children.ts"
 import { descendantsOf, note, threadOf } from "./memory.ts"
 import { openShells } from "./shells.ts"
 import { readTask, translateEvent } from "./translate.ts"
-import { isEvent } from "./wire.ts"
+import { isEvent } from "./envelope.ts"
 
 const PAGE_EVENTS = 100
 

@@ -6,7 +6,8 @@ import { callKey, keyOf, runAt, type Scene } from "./memory.ts"
 import { noteAnswer } from "./runs.ts"
 import { isBackgroundCall, noteShellCall, readShellResult } from "./shells.ts"
 import { callBehind } from "./spend.ts"
-import type { Event, Message, ToolEnd, ToolStart } from "./wire.ts"
+import type { Event } from "./envelope.ts"
+import type { Message, ToolEnd, ToolStart } from "./wire.ts"
 
 /** Copilot's own id for reasoning is not saved, and its message does not have it. */
 const reasoningId = (interactionId: string | undefined, turnId: string): string => `${interactionId}:${turnId}`

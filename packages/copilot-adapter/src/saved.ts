@@ -2,7 +2,7 @@
 
 import { fieldsOf, parseJson, type SavedSessions, type SavedThread, textOf } from "@agent-rollcall/core/adapter"
 import { translate } from "./translate.ts"
-import { isEvent } from "./wire.ts"
+import { isEvent } from "./envelope.ts"
 
 const IN_HOME = /(?:^|[\\/])session-state[\\/]([^\\/]+)(?:[\\/]events)?\.jsonl$/
 

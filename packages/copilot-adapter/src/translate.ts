@@ -17,6 +17,7 @@ import { type Context, isRoot, keyOf, note, runAt, type Scene, threadOf } from "
 import * as Runs from "./runs.ts"
 import { endAttachedShells, endOfExit, endOfState, endShell, readShellEnd } from "./shells.ts"
 import { readTotals, readUsage } from "./spend.ts"
+import { deliveryOf, type Event, isEvent } from "./envelope.ts"
 import * as Wire from "./wire.ts"
 
 type Reading = ReadonlyArray<Signal> | WrongShape
@@ -170,7 +171,7 @@ const NOTHING: Translation = { threadId: null, signals: [] }
 const BARE_ROOT = "root"
 
 /** Bare events name their session only in `session.start`, which `-p` omits. The first event's id then stands in. */
-function rootOfBare({ type, id, data }: Wire.Event, context: Context): string | undefined {
+function rootOfBare({ type, id, data }: Event, context: Context): string | undefined {
   const named = type === "session.start" ? textOf(fieldsOf(data).sessionId) : undefined
   const known = context.local.get(BARE_ROOT)
   if (named === undefined && (known !== undefined || !READERS.has(type))) return known
@@ -179,7 +180,7 @@ function rootOfBare({ type, id, data }: Wire.Event, context: Context): string | 
   return named ?? id
 }
 
-export function translateEvent(event: Wire.Event, sessionId: string | undefined, context: Context): Translation {
+export function translateEvent(event: Event, sessionId: string | undefined, context: Context): Translation {
   const { type } = event
   const rootId = sessionId ?? rootOfBare(event, context)
   if (rootId === undefined) return NOTHING
@@ -241,8 +242,8 @@ function translateResult({ sessionId }: Fields, { local }: Context): Translation
 
 export function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { ...NOTHING, problem: "This line is JSON, but not an object." }
-  const { event, sessionId } = Wire.deliveryOf(frame)
-  if (Wire.isEvent(event)) return translateEvent(event, sessionId, context)
+  const { event, sessionId } = deliveryOf(frame)
+  if (isEvent(event)) return translateEvent(event, sessionId, context)
   const { method, params } = frame
   if (method === "session.event" || READERS.has(textOf(frame.type) ?? "")) {
     if (method !== undefined && !READERS.has(textOf(fieldsOf(event).type) ?? "session.start")) return NOTHING

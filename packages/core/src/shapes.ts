@@ -1,50 +1,55 @@
-// Helpers for an adapter that reads its frames with Schemas.
+// Helpers for an adapter that reads its frames with Schemas. For the built adapters, generated-shapes.ts stands in.
 
 import * as Either from "effect/Either"
 import * as Option from "effect/Option"
 import * as ParseResult from "effect/ParseResult"
 import * as Schema from "effect/Schema"
 import * as AST from "effect/SchemaAST"
-import type { Translation } from "./adapter-contract.ts"
+import * as filters from "./filters.ts"
 import { isRecord } from "./json.ts"
-import { secretMasker } from "./secrets/mask.ts"
+import { refusal, wrongField, WrongShape } from "./wrong-shape.ts"
+
+export { skippedFrame, WrongShape } from "./wrong-shape.ts"
 
 /** A field that a provider may leave out or set to null. */
 export const nullish = <A, I>(schema: Schema.Schema<A, I>): Schema.optional<Schema.NullOr<Schema.Schema<A, I>>> =>
   Schema.optional(Schema.NullOr(schema))
 
-/** Far above any real count, and so far below 2^53 that a sum of such counts is still exact. */
-const HIGHEST_COUNT = 1e12
+/** The annotation from which the build learns a filter's name. */
+export const FILTER_NAME = Symbol.for("rollcall/filterName")
+
+/** A filter that a generated guard can apply too. It must be one that filters.ts exports. */
+export function filteredBy<A, B extends A>(
+  schema: Schema.Schema<A>,
+  filter: (value: A) => value is B,
+): Schema.Schema<B, A>
+export function filteredBy<A>(schema: Schema.Schema<A>, filter: (value: A) => boolean): Schema.Schema<A>
+export function filteredBy<A>(schema: Schema.Schema<A>, filter: (value: A) => boolean): Schema.Schema<A> {
+  const name = Object.entries(filters).find(([, each]) => each === filter)?.[0]
+  return schema.pipe(Schema.filter((value) => filter(value), { [FILTER_NAME]: name }))
+}
 
 /** A number of tokens, steps or calls on a wire. */
-export const WireCount: Schema.Schema<number> = Schema.Number.pipe(
-  Schema.filter((count) => Number.isInteger(count) && count >= 0 && count <= HIGHEST_COUNT),
-)
+export const WireCount: Schema.Schema<number> = filteredBy(Schema.Number, filters.isWireCount)
 
-const kindOf = (value: unknown): string => (value === null ? "null" : Array.isArray(value) ? "array" : typeof value)
+/** A time that `Date.parse` can read. */
+export const Timestamp: Schema.Schema<string> = filteredBy(Schema.String, filters.isTimestamp)
 
-/** Names the first wrong field, and never prints its value, which may be huge or secret. */
-export function describeIssue(error: ParseResult.ParseError): string {
+function firstWrongField(error: ParseResult.ParseError): WrongShape {
   const path: Array<PropertyKey> = []
   let issue: ParseResult.ParseIssue | undefined = error.issue
   while (issue?._tag === "Composite" || issue?._tag === "Pointer" || issue?._tag === "Refinement") {
     if (issue._tag === "Pointer") path.push(...[issue.path].flat())
     issue = issue._tag === "Composite" ? [issue.issues].flat()[0] : issue.issue
   }
-  // The keys of a record come from the input.
-  const field = path.length === 0 ? "it" : path.map(String).map(secretMasker([])).join(".")
-  if (issue?._tag === "Missing" || issue?.actual === undefined) return `${field} is missing.`
-  return `${field} cannot be this ${kindOf(issue.actual)}.`
+  return wrongField(path, issue?._tag === "Missing" ? undefined : issue?.actual)
 }
 
-/** What a handler returns for a known frame of the wrong shape. */
-export class WrongShape {
-  readonly problem: string
-
-  constructor(problem: string) {
-    this.problem = problem
-  }
-}
+/** A check that gives back a copy, without the unknown fields, or says what is wrong with the value. */
+export const shapeDecoder =
+  <A, I>(schema: Schema.Schema<A, I>) =>
+  (value: unknown): A | WrongShape =>
+    Either.getOrElse(Schema.decodeUnknownEither(schema)(value), firstWrongField)
 
 /** A check that gives back the very value, with its unknown fields, or says what is wrong with it. */
 export function shapeChecker<A>(schema: Schema.Schema<A>): (value: unknown) => A | WrongShape {
@@ -52,9 +57,7 @@ export function shapeChecker<A>(schema: Schema.Schema<A>): (value: unknown) => A
   let is: ((value: unknown) => value is A) | undefined
   return (value) => {
     is ??= guardOf(schema)
-    if (is(value)) return value
-    const failure = Either.flip(Schema.decodeUnknownEither(schema)(value))
-    return new WrongShape(Either.match(failure, { onRight: describeIssue, onLeft: () => "it has the wrong shape." }))
+    return is(value) ? value : refusal(shapeDecoder(schema)(value))
   }
 }
 
@@ -69,12 +72,6 @@ export function shapeHandler<A, Context, Result>(
     return checked instanceof WrongShape ? checked : handle(checked, context)
   }
 }
-
-/** The part of a translation that says why a frame of this kind was not read. */
-export const skippedFrame = (kind: string, { problem }: WrongShape): Pick<Translation, "signals" | "problem"> => ({
-  signals: [],
-  problem: `This ${kind} frame is skipped: ${problem}`,
-})
 
 // ---- `ParseResult.is` builds a copy of each value that it checks, which costs as much as parsing the frame did.
 

@@ -2,7 +2,8 @@
 // sessions, and only once it is over. Otherwise they are matched by time and prompt.
 
 import { fieldsOf, type Outcome, parseJson, type Signal, type SpawnSign, textOf } from "@agent-rollcall/core/adapter"
-import { type Context, isOver, type Message, outputOf, resultIn, timeOf, type ToolCall } from "./rows.ts"
+import type { Message, ToolCall } from "./wire.ts"
+import { type Context, isOver, outputOf, resultIn, timeOf } from "./rows.ts"
 
 const ABORTED = /operation was aborted|cancelled by (?:the )?user/i
 const FAILED = /^Subagent '[^'\n]*' failed\. Error: /

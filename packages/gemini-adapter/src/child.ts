@@ -2,18 +2,8 @@
 
 import { type Fields, fieldsOf, type Item, parseJson, type Signal, textOf } from "@agent-rollcall/core/adapter"
 import { noteChild, ONLY_RUN as run } from "./calls.ts"
-import {
-  type Context,
-  errorsIn,
-  isOver,
-  isReply,
-  type Message,
-  outputOf,
-  resultIn,
-  spendIn,
-  textsIn,
-  type ToolCall,
-} from "./rows.ts"
+import type { Message, ToolCall } from "./wire.ts"
+import { type Context, errorsIn, isOver, isReply, outputOf, resultIn, spendIn, textsIn } from "./rows.ts"
 
 function itemsOf(call: ToolCall): Array<Item> {
   const { id, name, args, status } = call

@@ -3,7 +3,8 @@
 import { type RunKey, type Signal } from "@agent-rollcall/core/adapter"
 import { isAborted } from "./calls.ts"
 import { workspaceIn } from "./files.ts"
-import { type Context, isReply, type Message, promptIn, spendIn, textsIn } from "./rows.ts"
+import type { Message } from "./wire.ts"
+import { type Context, isReply, promptIn, spendIn, textsIn } from "./rows.ts"
 
 /** A turn is known by the time of its prompt. */
 interface Turn {

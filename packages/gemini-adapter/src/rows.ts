@@ -9,8 +9,8 @@ import {
   textOf,
   type Wants,
 } from "@agent-rollcall/core/adapter"
-import { nullish, shapeChecker, WireCount } from "@agent-rollcall/core/internal/shapes"
-import * as Schema from "effect/Schema"
+import { shapeChecker } from "@agent-rollcall/core/internal/shapes"
+import { Message, type ToolCall } from "./wire.ts"
 
 export interface Context {
   readonly file: SavedFile
@@ -18,36 +18,6 @@ export interface Context {
   readonly memory: Memory
   readonly wants: Wants | undefined
 }
-
-const Anything = Schema.optional(Schema.Unknown)
-
-const ToolCall = Schema.Struct({
-  id: Schema.String,
-  name: Schema.String,
-  status: Schema.String,
-  timestamp: nullish(Schema.String),
-  agentId: nullish(Schema.String),
-  args: Anything,
-  result: Anything,
-  resultDisplay: Anything,
-})
-export type ToolCall = typeof ToolCall.Type
-
-const Count = nullish(WireCount)
-
-const Message = Schema.Struct({
-  id: Schema.String,
-  type: Schema.String,
-  timestamp: Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined)),
-  content: Anything,
-  model: nullish(Schema.String),
-  thoughts: nullish(Schema.Array(Schema.Unknown)),
-  tokens: nullish(
-    Schema.Struct({ input: WireCount, output: WireCount, cached: Count, thoughts: Count, tool: Count, total: Count }),
-  ),
-  toolCalls: nullish(Schema.Array(ToolCall)),
-})
-export type Message = typeof Message.Type
 
 export const checkMessage = shapeChecker(Message)
 

@@ -7,7 +7,7 @@ import { effortOf, readBusy, readFault, readIdle, readMessage, readRetry } from 
 import { costOfChild, NO_TITLE, noteSessionSpend } from "./spend.ts"
 import { ROLE_IN_TITLE, spawnsIn } from "./tasks.ts"
 import * as v2 from "./v2/translate.ts"
-import { eventOf as eventOfV2 } from "./v2/wire.ts"
+import { eventOf as eventOfV2 } from "./v2/envelope.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (properties: unknown, context: Context) => ReadonlyArray<Signal> | WrongShape

@@ -1,19 +1,17 @@
 // What a thread's tool calls and notices tell of its children and its background tasks.
 
 import { type EndStatus, type Fields, fieldsOf, type Outcome, type Signal, textOf } from "@agent-rollcall/core/adapter"
-import { shapeChecker, WireCount, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import * as Schema from "effect/Schema"
+import { shapeChecker, WrongShape } from "@agent-rollcall/core/internal/shapes"
 import { callsIn, ENDS, isSpawn, type Result, resultsIn, type Row, runFrom, textIn } from "./rows.ts"
 import type { Session } from "./session.ts"
+import { Summary } from "./wire.ts"
 
 const LAUNCHED = /^Background agent launched successfully\.\ntask_id: (\S+)/
 const RESUMED = /^Background task "([^"\n]+)" (?:continued|resumed|had completed; revived)/
 const TASK_BEGAN = /^(Background shell|Monitor) started\.\nid: (\S+)/
 const ABORTED = /operation was aborted|cancelled by (?:the )?user/i
 
-const checkSummary = shapeChecker(
-  Schema.Struct({ inputTokens: WireCount, cachedTokens: WireCount, outputTokens: WireCount }),
-)
+const checkSummary = shapeChecker(Summary)
 
 /** Whether the child's file has been read as far as the answer that the root's rows tell of. */
 function hasAnswered(id: string, session: Session): boolean {

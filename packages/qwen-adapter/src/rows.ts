@@ -11,39 +11,8 @@ import {
   type Tokens,
   type Translation,
 } from "@agent-rollcall/core/adapter"
-import { nullish, shapeChecker, skippedFrame, WireCount, WrongShape } from "@agent-rollcall/core/internal/shapes"
-import * as Schema from "effect/Schema"
-
-const Part = Schema.Struct({
-  text: nullish(Schema.String),
-  thought: nullish(Schema.Boolean),
-  functionCall: nullish(
-    Schema.Struct({ id: nullish(Schema.String), name: Schema.String, args: Schema.optional(Schema.Unknown) }),
-  ),
-  functionResponse: nullish(
-    Schema.Struct({
-      id: nullish(Schema.String),
-      name: nullish(Schema.String),
-      response: Schema.optional(Schema.Unknown),
-    }),
-  ),
-})
-
-const Usage = Schema.Struct({
-  promptTokenCount: nullish(WireCount),
-  cachedContentTokenCount: nullish(WireCount),
-  candidatesTokenCount: nullish(WireCount),
-  thoughtsTokenCount: nullish(WireCount),
-  totalTokenCount: nullish(WireCount),
-})
-
-const Shape = Schema.Struct({
-  uuid: Schema.String,
-  timestamp: Schema.String.pipe(Schema.filter((text) => timeOf(text) !== undefined)),
-  type: Schema.Literal("user", "assistant", "tool_result", "system"),
-  message: nullish(Schema.Struct({ parts: Schema.Array(Part) })),
-  usageMetadata: nullish(Usage),
-})
+import { shapeChecker, skippedFrame, WrongShape } from "@agent-rollcall/core/internal/shapes"
+import { Shape, type Usage } from "./wire.ts"
 
 const checkShape = shapeChecker(Shape)
 

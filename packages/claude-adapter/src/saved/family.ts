@@ -10,7 +10,7 @@ import {
   type Wants,
 } from "@agent-rollcall/core/adapter"
 import { contentText } from "../messages.ts"
-import { countOf } from "../wire.ts"
+import { countOf } from "../figures.ts"
 import { isChore, looksLikeWarmUp, workflowRunOf } from "./files.ts"
 import { type Call, Lives } from "./lives.ts"
 import { promptIn, timeOfRow } from "./rows.ts"

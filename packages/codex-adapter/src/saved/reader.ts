@@ -21,17 +21,8 @@ import { Children } from "./children.ts"
 import { Fork } from "./fork.ts"
 import { type LegacyReader, legacyReader } from "./legacy.ts"
 import { lineage, type Meta, metaOf, type Parents } from "./meta.ts"
-import {
-  ItemCompleted,
-  liveItem,
-  SILENT,
-  SILENT_IN_LEGACY,
-  textIn,
-  timeOf,
-  TokenCount,
-  TurnEvent,
-  UsageRecord,
-} from "./rows.ts"
+import { ItemCompleted, TokenCount, TurnEvent, UsageRecord } from "./wire.ts"
+import { liveItem, SILENT, SILENT_IN_LEGACY, textIn, timeOf } from "./rows.ts"
 import { SavedTools } from "./tools.ts"
 import { SavedCalls } from "./unseen.ts"
 

@@ -1,45 +1,8 @@
-// The rows of a rollout: the fields that Rollcall reads, how its items are spelled, and the rows that can be skipped.
+// The rows of a rollout: how its items are spelled, and the rows that can be skipped.
 
 import { type Fields, fieldsOf, isRecord, parseJson, textOf } from "@agent-rollcall/core/adapter"
 import { asText } from "@agent-rollcall/core/internal"
-import { nullish } from "@agent-rollcall/core/internal/shapes"
-import * as Schema from "effect/Schema"
 import { liveCollabCall } from "../collab.ts"
-import { Counts, TurnError } from "../wire.ts"
-
-const Text = nullish(Schema.String)
-
-export const TurnEvent = Schema.Struct({
-  turn_id: Text,
-  root_turn_id: Text,
-  model_context_window: nullish(Schema.Number),
-  last_agent_message: Text,
-  error: nullish(TurnError),
-})
-
-export const TokenCount = Schema.Struct({
-  info: nullish(
-    Schema.Struct({
-      total_token_usage: Counts,
-      last_token_usage: nullish(Counts),
-      model_context_window: nullish(Schema.Number),
-    }),
-  ),
-})
-
-export const UsageRecord = Schema.Struct({
-  thread_id: Text,
-  model: Text,
-  thread_token_usage: Counts,
-  usage: nullish(Counts),
-})
-
-export const ItemCompleted = Schema.Struct({
-  thread_id: Text,
-  turn_id: Text,
-  started_at_ms: nullish(Schema.Number),
-  item: Schema.Struct({ type: Schema.String }),
-})
 
 export const textIn = (content: unknown): string =>
   Array.isArray(content) ? content.map((part) => textOf(fieldsOf(part).text) ?? "").join("") : ""

@@ -3,7 +3,7 @@
 
 import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import type { LiveClient } from "@agent-rollcall/node/adapter"
-import type { Event } from "../wire.ts"
+import type { Event } from "../envelope.ts"
 
 const WIND_DOWN_MS = 5000
 

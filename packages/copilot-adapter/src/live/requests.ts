@@ -6,7 +6,7 @@ import { type Fields, fieldsOf, messageOf, textOf } from "@agent-rollcall/core/a
 import type { Answer } from "@agent-rollcall/node"
 import type { Asked, LiveClient, RpcMessage } from "@agent-rollcall/node/adapter"
 import { summaryOf } from "../items.ts"
-import type { Event } from "../wire.ts"
+import type { Event } from "../envelope.ts"
 
 interface Replies {
   readonly kind: Asked["kind"]

@@ -1,6 +1,6 @@
 // Threads as a store's rows, and back.
 
-import * as Schema from "effect/Schema"
+import { parseJson } from "../json.ts"
 import { recordOf, withNewFields } from "../lifecycle/record.ts"
 import { reduce } from "../lifecycle/reduce.ts"
 import { inputsOfRecovery } from "../lifecycle/status.ts"
@@ -11,31 +11,22 @@ import { isOpen, type Subagent } from "../model.ts"
 import type { UnnumberedEvent } from "../projection/keeper.ts"
 import { makeRoot, release } from "../projection/membership.ts"
 import { noteAble, place, setUnsettled } from "../projection/publish.ts"
-import { ThreadState } from "../projection/snapshot.ts"
+import { RowState } from "../projection/saved-schemas.ts"
 import { scopeFor, scopeKey, type State } from "../projection/state.ts"
 import { abilities, identityOf, leaveLink, makeNode, type Node, type Root } from "../projection/tree.ts"
+import { shapeDecoder, WrongShape } from "../shapes.ts"
 import type { KeptItem } from "../transcripts/kept.ts"
 import { asItStands, type Base } from "./drafts.ts"
 import type { StoredRow, ThreadKey, ThreadRow } from "./journal.ts"
 import { tendedElsewhere, trailOf, withUncut } from "./marks.ts"
 
-const ReplayedState = Schema.Struct({
-  last: Schema.Number,
-  uncut: Schema.optional(
-    Schema.Struct({ ...ThreadState.pick("life", "work", "spend", "extras").fields, length: Schema.Number }),
-  ),
-  torn: Schema.optional(Schema.Number),
-})
+const decodeRowState = shapeDecoder(RowState)
 
-const decodeState = Schema.decodeUnknownSync(
-  Schema.parseJson(
-    Schema.Struct({
-      parentId: Schema.NullOr(Schema.String),
-      thread: ThreadState,
-      replayed: Schema.optional(ReplayedState),
-    }),
-  ),
-)
+function decodeState(json: string): RowState {
+  const state = decodeRowState(parseJson(json))
+  if (state instanceof WrongShape) throw new Error(`The stored state of a thread is damaged: ${state.problem}`)
+  return state
+}
 
 /** The few threads whose key another root had first: see `ThreadKey.variant`. */
 export const variants = new WeakMap<Node, string>()

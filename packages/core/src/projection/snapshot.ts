@@ -1,248 +1,19 @@
 // The whole state as JSON, and back. Users store it, so a change of its format needs a new version and a migration.
 
-import * as Either from "effect/Either"
-import * as Schema from "effect/Schema"
 import { InvalidSnapshot } from "../errors.ts"
-import { isRecord, parseJson } from "../json.ts"
 import { withMissingPrices } from "../lifecycle/estimate.ts"
-import { isHeld } from "../lifecycle/status.ts"
-import type { Thread } from "../lifecycle/thread.ts"
 import { BoundedMemory } from "../memory.ts"
 import type { Subagent } from "../model.ts"
-import {
-  Abandoned,
-  EndCause,
-  EndStatus,
-  IncompleteReason,
-  Json,
-  Stopper,
-  TaskKind,
-  Tokens,
-  WaitReason,
-} from "../schemas.ts"
-import { describeIssue } from "../shapes.ts"
+import { shapeDecoder, WrongShape } from "../shapes.ts"
 import { bytesIn } from "../transcripts/kept.ts"
 import { account, cutOff, dropLink } from "./apply.ts"
 import { holdForParent, isOfForgotten, makeRoot } from "./membership.ts"
 import { countBusy, place, publish } from "./publish.ts"
+import { Saved, type SavedNode } from "./saved-schemas.ts"
 import { addLink, scopeKey, State } from "./state.ts"
 import { isRoot, makeLink, makeNode, makeScope, type Node, type Scope, type TreeLink } from "./tree.ts"
 
-const SNAPSHOT_VERSION = 1
-
-const Text = Schema.NullOr(Schema.String)
-const Figure = Schema.NullOr(Schema.Number)
-const Strings = Schema.Array(Schema.String)
-const MemoryEntries = Schema.Array(Schema.Tuple(Schema.String, Schema.String))
-const CauseOfHeld = EndCause.pipe(Schema.filter(isHeld))
-
-const BooksState = Schema.Struct({
-  parts: Strings,
-  carried: Schema.NullOr(Schema.Struct({ tokens: Tokens, steps: Schema.Number })),
-  gap: Schema.NullOr(IncompleteReason),
-  bill: Schema.optional(
-    Schema.Struct({
-      latest: Schema.Struct({ key: Schema.String, counter: Schema.String, totalUsd: Schema.Number }),
-      offsetUsd: Schema.Number,
-      wire: Figure,
-    }),
-  ),
-})
-
-const End = Schema.NullOr(Schema.Struct({ status: EndStatus, cause: EndCause }))
-const Flag = Schema.optional(Schema.Boolean)
-
-const FactsState = Schema.Struct({
-  title: Text,
-  effort: Text,
-  cwd: Text,
-  summary: Text,
-  phase: Text,
-  outputFile: Text,
-  contextWindow: Figure,
-  takesInput: Schema.NullOr(Schema.Boolean),
-  takesStop: Schema.NullOr(Schema.Boolean),
-  hidesChildren: Flag,
-})
-
-const span = { stoppedBy: Schema.NullOr(Stopper), startedAt: Figure, endedAt: Figure }
-
-const ExtrasState = Schema.Struct({
-  runs: Schema.optional(
-    Schema.Array(
-      Schema.Struct({
-        key: Text,
-        run: Schema.Number,
-        status: EndStatus,
-        cause: Schema.NullOr(EndCause),
-        result: Text,
-        error: Text,
-        draft: Schema.optional(Text),
-        ...span,
-      }),
-    ),
-  ),
-  runStartedAt: Schema.optional(Schema.Number),
-  activeAt: Schema.optional(Schema.Number),
-  isGuardStop: Flag,
-  tasks: Schema.optional(
-    Schema.Array(
-      Schema.Struct({
-        id: Schema.String,
-        kind: TaskKind,
-        description: Text,
-        outputFile: Text,
-        handle: Text,
-        isUnstoppable: Flag,
-        end: End,
-        ...span,
-      }),
-    ),
-  ),
-  reported: Schema.optional(
-    Schema.Struct({
-      calls: Schema.optional(Schema.Struct({ usd: Schema.Number, tokens: Schema.Number })),
-      total: Schema.optional(Schema.Struct({ usd: Schema.Number, run: Schema.Number })),
-      bill: Schema.optional(Schema.Struct({ usd: Schema.Number, run: Schema.Number })),
-      tree: Schema.optional(Schema.Struct({ usd: Schema.Number, complete: Schema.Boolean })),
-    }),
-  ),
-  estimate: Schema.optional(
-    Schema.Struct({
-      usd: Schema.Number,
-      covered: Tokens,
-      isRough: Schema.Boolean,
-      models: Strings,
-      waiting: Schema.Array(
-        Schema.Struct({
-          models: Strings,
-          tokens: Tokens,
-          leastInput: Schema.Number,
-          mostInput: Schema.Number,
-          at: Figure,
-        }),
-      ),
-      unpriced: Strings,
-    }),
-  ),
-  appData: Schema.optional(Json),
-  isUnheard: Flag,
-  forgottenItems: Schema.optional(Schema.Number),
-  untold: Schema.optional(Schema.Struct({ run: Schema.Number, since: Figure })),
-})
-
-export const ThreadState = Schema.Struct({
-  life: Schema.Struct({
-    phase: Schema.Literal("pending", "working", "lingering", "inferred", "reported"),
-    run: Schema.Number,
-    key: Text,
-    earlierKeys: Strings,
-    rootTurnId: Text,
-    end: End,
-    held: Schema.NullOr(
-      Schema.Struct({ cause: CauseOfHeld, status: EndStatus, result: Text, error: Text, at: Figure }),
-    ),
-    grace: Schema.NullOr(Schema.Struct({ since: Figure })),
-    hasLingered: Schema.Boolean,
-    isStopAsked: Schema.Boolean,
-    result: Text,
-    draft: Text,
-    error: Text,
-    startedAt: Figure,
-    endedAt: Figure,
-    noticedAt: Figure,
-  }),
-  work: Schema.Struct({
-    activity: Text,
-    openCalls: Strings,
-    waits: Schema.Array(Schema.Struct({ id: Schema.String, reason: WaitReason, callId: Text })),
-    flagged: Schema.NullOr(WaitReason),
-    callsSeen: Schema.Number,
-    callsReported: Schema.Number,
-    abandoned: Abandoned,
-  }),
-  spend: Schema.Struct({
-    total: Schema.NullOr(Tokens),
-    counter: Schema.optional(
-      Schema.Struct({ reading: Tokens, at: Figure, runKey: Text, first: Tokens, carried: Tokens }),
-    ),
-    inherited: Tokens,
-    sumOfCalls: Tokens,
-    calls: Schema.Array(
-      Schema.Struct({
-        id: Text,
-        tokens: Tokens,
-        wire: Figure,
-        model: Schema.optional(Schema.String),
-        usd: Schema.optional(Schema.Number),
-        paidTokens: Schema.optional(Schema.Number),
-      }),
-    ),
-    forgottenUntil: Figure,
-    steps: Schema.Number,
-    isCurrent: Schema.Boolean,
-    workedAt: Schema.optional(Schema.Number),
-    unreportedRuns: Schema.optional(Strings),
-    unsplit: Schema.optional(Schema.Number),
-    gap: Schema.NullOr(IncompleteReason),
-    unseen: Schema.optional(Schema.Literal("call_abandoned", "partly_reported")),
-    tally: Schema.optional(
-      Schema.Struct({
-        tokens: Tokens,
-        steps: Schema.Number,
-        costUsd: Figure,
-        incompleteReason: Schema.NullOr(IncompleteReason),
-      }),
-    ),
-  }),
-  details: Schema.Struct({ name: Text, nickname: Text, role: Text, model: Text, prompt: Text, spawnCallId: Text }),
-  tier: Schema.optional(Schema.Struct({ provider: Schema.String, model: Text })),
-  willWake: Schema.optional(Schema.Literal("goal", "timer")),
-  isAmbient: Schema.optional(Schema.Boolean),
-  books: Schema.optional(BooksState),
-  lacks: Schema.optional(Strings),
-  contextTokens: Figure,
-  seen: Strings,
-  facts: Schema.optional(FactsState),
-  extras: Schema.optional(ExtrasState),
-}) satisfies { readonly Type: Thread }
-
-/** `scope` and `link` are positions in the snapshot's lists. */
-const SavedNode = Schema.Struct({
-  scope: Schema.Number,
-  link: Figure,
-  id: Schema.String,
-  parentId: Text,
-  /** Set for a root thread. */
-  rootId: Text,
-  /** Set for a visible child. */
-  shownAs: Text,
-  /** The subagent that it is listed under, if that is not the thread that `parentId` names. */
-  under: Schema.optional(Schema.String),
-  thread: ThreadState,
-  /** When it last showed work, and what its record says of that. */
-  activity: Schema.optional(Schema.Tuple(Schema.Number, Figure)),
-  transcript: Schema.optional(
-    Schema.Array(
-      Schema.Struct({
-        ordinal: Schema.Number,
-        json: Schema.String.pipe(Schema.filter((json) => isRecord(parseJson(json)))),
-        isCut: Schema.Boolean,
-      }),
-    ),
-  ),
-})
-type SavedNode = typeof SavedNode.Type
-
-const Saved = Schema.Struct({
-  version: Schema.Literal(SNAPSHOT_VERSION),
-  seq: Schema.NonNegativeInt,
-  scopes: Schema.Array(Schema.Struct({ provider: Schema.String, prefix: Schema.String, memory: MemoryEntries })),
-  links: Schema.Array(Schema.Struct({ scope: Schema.Number, latestWire: Figure, memory: MemoryEntries })),
-  /** Roots, then visible children with parents first, then the threads that wait. */
-  nodes: Schema.Array(SavedNode),
-})
-export type Saved = typeof Saved.Type
+const SNAPSHOT_VERSION: Saved["version"] = 1
 
 function underOf({ shown, scope }: Node): Pick<SavedNode, "under"> {
   const under = shown?.record.parentId
@@ -302,10 +73,9 @@ function decode(given: unknown): Saved {
       `This snapshot has version ${version}, and this Rollcall reads up to ${SNAPSHOT_VERSION}. Upgrade agent-rollcall.`,
     )
   }
-  return Either.getOrThrowWith(
-    Schema.decodeUnknownEither(Saved)(given),
-    (error) => new InvalidSnapshot(`This snapshot is damaged: ${describeIssue(error)}`),
-  )
+  const saved = shapeDecoder(Saved)(given)
+  if (saved instanceof WrongShape) throw new InvalidSnapshot(`This snapshot is damaged: ${saved.problem}`)
+  return saved
 }
 
 function required<A>(value: A | null | undefined, what: string): A {

@@ -17,7 +17,7 @@ import { createParser } from "eventsource-parser"
 import { eventOf } from "../events.ts"
 import { isNotFound } from "../read-back.ts"
 import { DIRECTORY } from "../v2/server.ts"
-import { eventOf as eventOfV2 } from "../v2/wire.ts"
+import { eventOf as eventOfV2 } from "../v2/envelope.ts"
 
 const ROUTE = /^(GET|POST|PUT|PATCH|DELETE) (\/[^\s?#]*)$/
 const LONGEST_REASON = 500

@@ -5,7 +5,7 @@ import type { Context } from "../memory.ts"
 import { creationOf } from "../v2/history.ts"
 import { DIRECTORY, sessionPath } from "../v2/server.ts"
 import { ownerOf, requestIn } from "../v2/translate.ts"
-import { type Event, eventOf } from "../v2/wire.ts"
+import { type Event, eventOf } from "../v2/envelope.ts"
 import type { Asking } from "./approvals.ts"
 import {
   type Dialect,

@@ -12,7 +12,7 @@ import { listOf, momentsIn, timeIn } from "../history.ts"
 import { REFUSAL } from "../parts.ts"
 import { NO_TITLE } from "../spend.ts"
 import { beginsRun, creationOf, enqueuedOf, event, IN_RUNS, messageEvents, wasAborted } from "../v2/history.ts"
-import type { Event } from "../v2/wire.ts"
+import type { Event } from "../v2/envelope.ts"
 
 // Events that OpenCode does not have.
 

@@ -6,6 +6,7 @@ import { calls, factsOf, isBefore, note, type Reading, runKey } from "./memory.t
 import { noteRun } from "./runs.ts"
 import { listShell } from "./shells.ts"
 import { inStep } from "./steps.ts"
+import type { Event } from "./envelope.ts"
 import type * as Wire from "./wire.ts"
 
 const SPAWNING_TOOL = "subagent"
@@ -107,7 +108,7 @@ const SPAWN_STATES = new Map<string, SpawnSign["state"]>([
 ])
 
 /** What looks like a spawn. It is loose on purpose, so that it outlasts a change which the readers miss. */
-export function spawnsIn({ type, data }: Wire.Event, shared: Memory): Array<SpawnSign> | undefined {
+export function spawnsIn({ type, data }: Event, shared: Memory): Array<SpawnSign> | undefined {
   const [state, id] = [SPAWN_STATES.get(type), textOf(data.id)]
   if (state === undefined || id === undefined) return undefined
   const { agent, prompt, description } = fieldsOf(data.input)

@@ -5,7 +5,7 @@ import { timeIn } from "../history.ts"
 import { creationOf, enqueuedOf, eventsOf, inOrder } from "./history.ts"
 import { messages } from "./memory.ts"
 import type { Server } from "./server.ts"
-import type { Event } from "./wire.ts"
+import type { Event } from "./envelope.ts"
 
 /** Parents come first. One that is known and not listed is asked for by its id, since it may only be archived. */
 async function familyOf(server: Server, known: ReadonlyArray<string>): Promise<Map<string, Fields>> {

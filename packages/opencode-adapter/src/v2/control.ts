@@ -8,7 +8,7 @@ import { creationOf, eventsOf } from "./history.ts"
 import { factsOf, note } from "./memory.ts"
 import { DIRECTORY, openServer, sessionPath } from "./server.ts"
 import { translate } from "./translate.ts"
-import type { Event } from "./wire.ts"
+import type { Event } from "./envelope.ts"
 
 /** Each child that is interrupted wakes its parent a moment later, so a sweep goes round until it finds nobody. */
 const SWEEPS = 6

@@ -3,7 +3,7 @@
 
 import { type Fields, fieldsOf, textOf } from "@agent-rollcall/core/adapter"
 import { listOf, timeIn } from "../history.ts"
-import type { Event } from "./wire.ts"
+import type { Event } from "./envelope.ts"
 
 export const event = (type: string, created: number | undefined, data: Fields, id?: string): Event => ({
   type: `session.${type}`,

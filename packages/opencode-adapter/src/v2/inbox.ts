@@ -4,7 +4,8 @@ import { type EndStatus, type Fields, fieldsOf, type Signal, textOf } from "@age
 import { factsOf, isBefore, messages, note, type Reading, runKey } from "./memory.ts"
 import { place } from "./runs.ts"
 import { endShell, statusOfExit } from "./shells.ts"
-import { type Enqueued, messageIdOf } from "./wire.ts"
+import { messageIdOf } from "./envelope.ts"
+import type { Enqueued } from "./wire.ts"
 
 const PREAMBLE = "You are a subagent"
 

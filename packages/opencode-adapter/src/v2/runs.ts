@@ -3,7 +3,8 @@
 import type { EndStatus, Outcome, RunKey, Signal } from "@agent-rollcall/core/adapter"
 import { OUT_OF_TOKENS } from "../runs.ts"
 import { factsOf, isBefore, messages, note, type Reading, type Run, runKey, type SessionFacts } from "./memory.ts"
-import { type Ended, messageIdOf } from "./wire.ts"
+import { messageIdOf } from "./envelope.ts"
+import type { Ended } from "./wire.ts"
 
 interface Placed {
   readonly run: RunKey | undefined

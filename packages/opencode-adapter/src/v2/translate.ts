@@ -20,6 +20,7 @@ import { factsOf, note, type Reading, runKey, shells, SPEAKS_V2 } from "./memory
 import { readEnd, readStart, readStatus } from "./runs.ts"
 import { endShell, noteShell, statusOfExit } from "./shells.ts"
 import { inStep, readCompaction, readDelta, readStepEnd, readStepStart, readUsage, readWritten } from "./steps.ts"
+import { type Event, messageIdOf, sessionOf } from "./envelope.ts"
 import * as Wire from "./wire.ts"
 
 type Reader = (data: unknown, reading: Reading) => ReadonlyArray<Signal> | WrongShape
@@ -113,7 +114,7 @@ const READERS = new Map<string, Reader>(
       readSynthetic(sessionID, text, reading),
     ),
     "session.compaction.started": reader(Wire.Compaction, ({ sessionID, inputID }, reading) =>
-      readCompaction(sessionID, inputID || (reading.eventId && Wire.messageIdOf(reading.eventId)), reading),
+      readCompaction(sessionID, inputID || (reading.eventId && messageIdOf(reading.eventId)), reading),
     ),
     "session.step.started": reader(Wire.StepStarted, readStepStart),
     "session.step.ended": reader(Wire.StepEnded, readStepEnd),
@@ -134,7 +135,7 @@ const READERS = new Map<string, Reader>(
     "session.tool.success": reader(Wire.Call, (call, reading) => readResult(call, false, reading)),
     "session.tool.failed": reader(Wire.Call, (call, reading) => readResult(call, true, reading)),
     "shell.created": reader(Wire.ShellCreated, (data, { shared }) => {
-      const owner = Wire.sessionOf({ type: "shell.created", data })
+      const owner = sessionOf({ type: "shell.created", data })
       if (owner !== undefined) noteShell(data.info.id, { owner, file: data.info.file }, shared)
       return []
     }),
@@ -153,20 +154,20 @@ const READERS = new Map<string, Reader>(
 )
 
 /** The session whose event this is. */
-export function ownerOf(event: Wire.Event, shared: Memory): string | undefined {
+export function ownerOf(event: Event, shared: Memory): string | undefined {
   const shellId = event.type.startsWith("shell.") ? textOf(event.data.id) : undefined
-  const owner = shellId === undefined ? Wire.sessionOf(event) : shells.get(shared, shellId)?.owner
+  const owner = shellId === undefined ? sessionOf(event) : shells.get(shared, shellId)?.owner
   return owner === "global" ? undefined : owner
 }
 
-export const isRequest = ({ type }: Wire.Event): boolean => type === "permission.asked" || type === "form.created"
+export const isRequest = ({ type }: Event): boolean => type === "permission.asked" || type === "form.created"
 
 /** The wait that a request begins. Undefined for any other event, and for a request that cannot be read. */
-export function requestIn(event: Wire.Event, context: Context): Wait | undefined {
+export function requestIn(event: Event, context: Context): Wait | undefined {
   return isRequest(event) ? translate(event, context).signals.find((signal) => signal.type === "wait") : undefined
 }
 
-export function translate(event: Wire.Event, { shared, local, wants }: Context): Translation {
+export function translate(event: Event, { shared, local, wants }: Context): Translation {
   const { type, data, id: eventId, created: at } = event
   local.set(SPEAKS_V2, "")
   const about = { threadId: ownerOf(event, shared) ?? null, at, isRequest: isRequest(event) }
@@ -178,6 +179,6 @@ export function translate(event: Wire.Event, { shared, local, wants }: Context):
 }
 
 /** Other agents also send `{ type, data }`, with types that begin in the same way. */
-export const detect = (event: Wire.Event): boolean =>
+export const detect = (event: Event): boolean =>
   /^(?:server|session|permission|form)\./.test(event.type) &&
-  (event.id?.startsWith("evt_") || Wire.sessionOf(event) !== undefined)
+  (event.id?.startsWith("evt_") || sessionOf(event) !== undefined)
