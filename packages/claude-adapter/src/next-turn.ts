@@ -3,6 +3,7 @@
 // of its own. No frame says which way a notice went, so this counts them.
 
 import { type EndStatus, type Fields, type Memory, type Signal, textOf } from "@agent-rollcall/core/adapter"
+import { DECLARED_ROOT } from "@agent-rollcall/core/internal"
 import type { Identities } from "./identities.ts"
 
 function expectation(ids: Identities): Array<Signal> {
@@ -76,7 +77,10 @@ export function afterPrompt(prompt: Fields, root: string, local: Memory): Array<
   setOwed(local, [...(stage === undefined ? [] : owedIn(local)), textOf(prompt.uuid) || UNNAMED])
   local.set(STAGE, stage ?? "prompted")
   const id = root || textOf(prompt.session_id)
-  return id ? [{ type: "active", id }] : []
+  if (id) return [{ type: "active", id }]
+  // Claude may give the conversation another id, as in a fork, so the declared one only expects the turn.
+  const declared = local.get(DECLARED_ROOT)
+  return declared === undefined ? [] : [{ type: "expect", id: declared }]
 }
 
 /** For the frame that first names the conversation. */

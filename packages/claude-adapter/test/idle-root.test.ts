@@ -16,3 +16,12 @@ test.each<[string, Signal, string]>([
   expect([connection.turn("s")?.status, connection.turn("s")?.willWake]).toEqual([status, undefined])
   expect(rollcall.isSettled("s")).toBe(true)
 })
+
+test("a declared root has not settled after its first prompt, though that names no session", () => {
+  const rollcall = createRollcall()
+  const connection = rollcall.attach(claude)
+  connection.declareRoot("s", "chat")
+  connection.sent({ type: "user", uuid: "u1", message: { role: "user", content: "Go." } })
+  expect(rollcall.isSettled("chat")).toBe(false)
+  rollcall.close()
+})

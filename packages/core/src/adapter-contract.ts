@@ -160,7 +160,10 @@ export interface Control {
   readonly describe?: ((child: ThreadRef) => Promise<void>) | undefined
   /** Steers a child that works, or begins a new run of one that has ended. If it cannot, it rejects with the reason. */
   readonly send?: ((child: ThreadRef, text: string) => Promise<void>) | undefined
-  /** Asks one background task to stop. As with `stop`, its end is the proof, and false means that it cannot be asked. */
+  /**
+   * Asks one background task to stop. As with `stop`, its end is the proof, and false means that it cannot be asked.
+   * A Stop of a tree calls it for each open task, unless there is a `cleanUp` or a `sweep`, which must then end them.
+   */
   readonly stopTask?: ((task: TaskRef) => Promise<boolean | void>) | undefined
   /**
    * Reads a child's transcript from the provider: the items that its frames give, with the same ids, oldest first, and

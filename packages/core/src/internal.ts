@@ -43,7 +43,7 @@ export { roomIn } from "./rollcall.ts"
 export { asText, JSON_STRING, printJson, SKIM_LENGTH } from "./json.ts"
 export { addTokens, maxTokens, sameTokens, subtractTokens, withParts } from "./lifecycle/tokens.ts"
 export { noTokens } from "./lifecycle/thread.ts"
-export { BoundedMemory, type Entries, jsonEntries, textEntries } from "./memory.ts"
+export { BoundedMemory, DECLARED_ROOT, type Entries, jsonEntries, textEntries } from "./memory.ts"
 export { addSpend, NO_SPEND } from "./scenario.ts"
 
 // For the price list and delegation

@@ -6,6 +6,9 @@ import { IdMap } from "./id-map.ts"
 
 export type SavedMemory = ReadonlyArray<readonly [key: string, value: string]>
 
+/** In a connection's memory: the thread that the app last declared as a root. No adapter's key starts with \u0001. */
+export const DECLARED_ROOT = "\u0001root"
+
 /** A kind of entry. No other code may use a key that starts with its prefix. */
 interface Kind<A> {
   readonly prefix: string

@@ -137,3 +137,17 @@ test("a Rollcall in use refuses a snapshot", () => {
   expect(() => rollcall.restore(version1())).toThrow(/before the first `attach`/)
   expect(ids(rollcall.list())).toEqual(["a"])
 })
+
+test("what a child did before it was announced outlasts a restore", () => {
+  const before = createRollcall()
+  before.onItem(() => {})
+  const connection = before.attach(signalAdapter())
+  connection.declareRoot("root")
+  for (const frame of [run("a"), toolCall("a", "call-1")]) connection.push(frame)
+
+  const after = restored(before.snapshot())
+  const items = []
+  after.onItem(({ subagentId, item }) => items.push([subagentId, item.kind, item.id]))
+  after.attach(signalAdapter()).push(register("a"))
+  expect(items).toEqual([["a", "tool_call", "call-1"]])
+})

@@ -39,7 +39,7 @@ test("while a thread at work may be a stored child, Stop waits for the load", as
   const stopped = rollcall.stop("root")
   await nextTurn()
   load()
-  expect(await stopped).toEqual({ confirmed: ["root"], unconfirmed: [] })
+  expect(await stopped).toEqual({ confirmed: ["root"], unconfirmed: [], mayHaveUnseenChildren: true })
 })
 
 test("and if that does not come in time, the root is unconfirmed", async () => {
@@ -49,5 +49,5 @@ test("and if that does not come in time, the root is unconfirmed", async () => {
   await nextTurn()
   clock.advance(1000)
   const unconfirmed = [{ id: "root", reason: "Its stored children are not loaded yet." }]
-  expect(await stopped).toEqual({ confirmed: [], unconfirmed })
+  expect(await stopped).toEqual({ confirmed: [], unconfirmed, mayHaveUnseenChildren: true })
 })

@@ -29,6 +29,14 @@ describe("whom Stop asks", () => {
     expect(rollcall.isSettled("root")).toBe(true)
   })
 
+  it("admits that it may have missed a thread that works and was never announced", async () => {
+    const { push, stop } = provider()
+    push(run("early"))
+    expect(await stop()).toEqual({ confirmed: ["root"], unconfirmed: [], mayHaveUnseenChildren: true, ms: 0 })
+    push(report("early"))
+    expect(await stop()).toEqual({ confirmed: [], unconfirmed: [], ms: 0 })
+  })
+
   it("one child's subtree, and neither its parent nor its sibling", async () => {
     const { push, stop, asked, statuses } = provider()
     push(spawn("a"), spawn("b", "a"), spawn("c", "b"), spawn("sibling", "a"))

@@ -137,7 +137,7 @@ test("a lost connection confirms no Stop of a task", async () => {
 })
 
 test("a Stop of a tree waits for its tasks, also for one that shows meanwhile, and spares the others", async () => {
-  const { rollcall, push } = withShells(obey)
+  const { rollcall, push } = withShells(async () => {})
   rollcall.onTask(() => {})
   push(run("a", "t2"))
   let result
@@ -155,7 +155,7 @@ test("a Stop of a tree waits for its tasks, also for one that shows meanwhile, a
 })
 
 test("a task that outlasts a Stop of its tree is named, and still listed as running", async () => {
-  const { rollcall, clock } = withShells(obey)
+  const { rollcall, clock } = withShells(async () => {})
   expect(rollcall.tasks({ status: "running" })).toHaveLength(2)
   const stopping = rollcall.stop("a")
   await nextTurn()
@@ -179,4 +179,15 @@ test("a forgotten root takes its tasks along", async () => {
   rollcall.forget("root")
   expect([rollcall.tasks(), rollcall.roots()]).toEqual([[], []])
   await expect(rollcall.stop("one")).rejects.toThrow(UnknownId)
+})
+
+test("a Stop of a tree asks about each task, where the adapter has no other way to end them", async () => {
+  const asked = []
+  const { rollcall } = withShells(async ({ id, owner }, { push }) => {
+    asked.push(id)
+    push(task(owner.id, id, "interrupted"))
+  })
+  rollcall.tasks()
+  expect((await rollcall.stop("root")).unconfirmed).toEqual([])
+  expect(asked.toSorted()).toEqual(["one", "two"])
 })

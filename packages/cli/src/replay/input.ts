@@ -142,7 +142,8 @@ async function replayInput(
     return outcome
   } catch (error) {
     if (!(error instanceof UnreadableInput || error instanceof InputFailure)) throw error
-    warn(`${label}: ${error.message}`)
+    const lacksAdapter = error instanceof UnreadableInput && error.reason === "unknown_provider"
+    warn(`${label}: ${error.message}${lacksAdapter ? " Load another with --adapter FILE." : ""}`)
     return "unread"
   }
 }

@@ -711,7 +711,7 @@ export const REASONS = {
   hint_outranked: [4, "a stronger hint is already held"],
   hint_dropped: [4, "work resumed, so the held hint is dropped"],
   hint_applied: [4, "no report came, so the held hint ends the run"],
-  idle_before_work: [4, "idle before any work is nothing"],
+  idle_before_work: [4, "idle before any work is ignored"],
   none_open: [4, "it was torn down with no run under way, which ends nothing"],
   end_untold: [4, "its provider will never tell how this run ends"],
   silent: [4, "its end is never told, and it has been silent too long, so it is out of sight"],

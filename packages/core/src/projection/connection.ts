@@ -5,7 +5,7 @@ import type { Adapter, Translation } from "../adapter-contract.ts"
 import type { AttachOptions, Connection, StopVerdict } from "../api.ts"
 import { sharedWeakMap } from "../copies.ts"
 import { messageOf } from "../errors.ts"
-import { BoundedMemory } from "../memory.ts"
+import { BoundedMemory, DECLARED_ROOT } from "../memory.ts"
 import type { DiagnosticCode, FrameTag } from "../model.ts"
 import { diagnosticMasker } from "../secrets/mask.ts"
 import { applySignals, applyVerdict, cutOff, dropLink, endTimers, moveHome, step, tick } from "./apply.ts"
@@ -222,7 +222,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
     if (mark !== undefined) source.mark = mark
     let last: Node | undefined
     if (hasEnded) {
-      report("connection_ended", "A frame came after the end of its connection. Attach a new connection.", line)
+      report("connection_ended", "A frame was passed to a connection that has ended. Attach a new connection.", line)
     } else {
       if (source.now !== null && source.now >= noGraceEndsBefore) tick(state, link, source.now)
       const signals = state.keeper.beginFrame(link, translation, source, options.rootId)
@@ -302,6 +302,7 @@ export function connect(state: State, adapter: Adapter, options: InternalAttachO
       if (node.shown === null) moveHome(state, node, link)
       declareRoot(state, node, rootId, true, source)
       if (isRoot(node)) state.keeper.claim(link, node)
+      if (isRoot(node) && !hasEnded) link.memory.set(DECLARED_ROOT, threadId)
       publish(state, source.at)
       return node.root?.id ?? threadId
     },

@@ -208,6 +208,19 @@ const SavedNode = Schema.Struct({
   thread: ThreadState,
   /** When it last showed work, and what its record says of that. */
   activity: Schema.optional(Schema.Tuple(Schema.Number, Figure)),
+  /** What a thread that is not yet listed has said and done. */
+  earlyItems: Schema.optional(
+    Schema.Array(
+      Schema.Struct({
+        json: filteredBy(Schema.String, isJsonObject),
+        at: Schema.Number,
+        run: Schema.Number,
+        ownRun: Schema.Number,
+        isThought: Schema.Boolean,
+        ordinal: Schema.Number,
+      }),
+    ),
+  ),
   transcript: Schema.optional(
     Schema.Array(
       Schema.Struct({

@@ -1,6 +1,7 @@
 // The whole state as JSON, and back. Users store it, so a change of its format needs a new version and a migration.
 
 import { InvalidSnapshot } from "../errors.ts"
+import { printJson } from "../json.ts"
 import { withMissingPrices } from "../lifecycle/estimate.ts"
 import { BoundedMemory } from "../memory.ts"
 import type { Subagent } from "../model.ts"
@@ -25,6 +26,12 @@ function transcriptOf({ transcripts }: State, node: Node): Pick<SavedNode, "tran
   return kept.length === 0 ? {} : { transcript: kept.map(({ ordinal, json, isCut }) => ({ ordinal, json, isCut })) }
 }
 
+/** One that is nested too deep to print is left out. Its ordinal is then missing, which a transcript notices. */
+function earlyItemsOf({ earlyItems }: Node): Pick<SavedNode, "earlyItems"> {
+  const printed = earlyItems?.map(({ item, ...place }) => ({ json: printJson(item), ...place }))
+  return printed === undefined ? {} : { earlyItems: printed.filter(({ json }) => json.startsWith("{")) }
+}
+
 export function snapshot(state: State): Saved {
   const links = [...state.links]
   const scopes = [...state.scopes.values()]
@@ -42,6 +49,7 @@ export function snapshot(state: State): Saved {
     ...underOf(node),
     thread: node.thread,
     ...(node.activeAt !== null && { activity: [node.activeAt, node.shown?.record.lastActivityAt ?? null] }),
+    ...earlyItemsOf(node),
     ...transcriptOf(state, node),
   })
   return {
@@ -133,6 +141,7 @@ function load(state: State, saved: Saved): void {
     } else {
       ;(link?.waitlist ?? scope.leftovers).add(node)
       if (entry.parentId !== null) holdForParent(node, entry.parentId)
+      node.earlyItems = entry.earlyItems?.map(({ json, ...place }) => ({ item: JSON.parse(json), ...place })) ?? null
     }
     node.activeAt = activeAt
     for (const item of entry.transcript ?? []) state.transcripts?.add(node, { ...item, bytes: bytesIn(item.json) })

@@ -6,7 +6,7 @@ import { isOpenTask, taskIn } from "../lifecycle/tasks.ts"
 import type { Stopper } from "../model.ts"
 import { applyVerdict } from "./apply.ts"
 import { publish } from "./publish.ts"
-import type { State } from "./state.ts"
+import { reportFailure, type State } from "./state.ts"
 import { type Node, refOf } from "./tree.ts"
 
 const LOST = "Its connection was lost."
@@ -64,7 +64,7 @@ export async function stopTask(state: State, id: string, owner: Node, taskId: st
   return doubt === null ? { confirmed: [id], unconfirmed: [] } : { confirmed: [], unconfirmed: [{ id, reason: doubt }] }
 }
 
-// ---- The tasks of a tree. Its adapter ends them, when it stops their owners or cleans up after them.
+// ---- The tasks of a tree. An adapter that cleans up or sweeps ends them itself. Any other is asked about each task.
 
 export class TasksOfStop {
   readonly #state: State
@@ -80,12 +80,18 @@ export class TasksOfStop {
   note(owner: Node): void {
     const { home, thread } = owner
     if (thread.extras?.tasks === undefined || !home?.isAttached || !home.control?.stopTask) return
+    const { stopTask: ask, cleanUp, sweep } = home.control
     const asked = this.#asked.get(owner) ?? new Set()
     this.#asked.set(owner, asked)
-    for (const { id: taskId, isUnstoppable } of thread.extras.tasks.filter(isOpenTask)) {
+    for (const { id: taskId, isUnstoppable, handle } of thread.extras.tasks.filter(isOpenTask)) {
       if (asked.has(taskId) || isUnstoppable) continue
       asked.add(taskId)
       applyVerdict(this.#state, home, owner, { status: "asked", by: this.#by, taskId }, { at: null, line: null })
+      if (cleanUp || sweep) continue
+      // Later, so that the adapter is not called in the middle of a change.
+      Promise.resolve({ id: taskId, owner: refOf(owner), handle })
+        .then(ask)
+        .catch((error) => reportFailure(this.#state, home, "stop a background task", error))
     }
     publish(this.#state, null)
   }

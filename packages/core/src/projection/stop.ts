@@ -65,6 +65,8 @@ const stageOf = ({ thread: { life } }: Node): string =>
 /** Its run has not ended, and this host runs it. */
 const isOpenHere = (node: Node): boolean => node.isBusy && node.thread.life.end === null
 const isUnconfirmed = (node: Node): boolean => node.thread.life.end?.cause === "stop_unconfirmed"
+const hasUnannouncedWork = (link: TreeLink | null): boolean =>
+  [...(link?.waitlist.nodes ?? [])].some(({ thread }) => thread.life.phase === "working")
 const idOf = (node: Node): string => (isRoot(node) ? (node.root?.id ?? node.id) : publicIdOf(node))
 
 /** A run that was asked before it had begun, or shown its key, may not have heard. One that is ending has. */
@@ -302,11 +304,14 @@ class Stopping {
   /** The targets whose stored trees are not loaded yet, while their connections show work that may belong there. */
   #unplaced(): Array<Node> {
     return this.#targets.filter(
-      ({ root, home }) =>
-        root !== null &&
-        this.#state.keeper.isLoading(root) &&
-        [...(home?.waitlist.nodes ?? [])].some(({ thread }) => thread.life.phase === "working"),
+      ({ root, home }) => root !== null && this.#state.keeper.isLoading(root) && hasUnannouncedWork(home),
     )
+  }
+
+  /** With no sweep, nobody can tell whose child a thread is until its provider announces it. */
+  #mayHaveMissedChildren(): boolean {
+    const isInDoubt = ({ home }: Node): boolean => !home?.control?.sweep && hasUnannouncedWork(home)
+    return mayLackChildren(this.#state.tree, this.#id) || this.#targets.some(isInDoubt)
   }
 
   #awaitLoad(): void {
@@ -374,7 +379,7 @@ class Stopping {
       resolve({
         confirmed: confirmed.filter((id) => !unplaced.has(id)),
         unconfirmed: [...unconfirmed, ...tasks],
-        ...(mayLackChildren(this.#state.tree, this.#id) && { mayHaveUnseenChildren: true }),
+        ...(this.#mayHaveMissedChildren() && { mayHaveUnseenChildren: true }),
       })
     const { clock, limits } = this.#state
     if (this.#tasks === undefined || !this.#state.knowsTasks) finish([])

@@ -134,7 +134,7 @@ async function resultOf(asked: FeedRequest, context: Context): Promise<Answer> {
   if (asked.type === "items") return hub.history.items(asked.id)
   if (asked.type === "transcript") return pageFor(asked, context)
   if (asked.type === "send") return sendTo(asked.id, asked.text, context)
-  if (stop === undefined) throw new StopRefused("This client may not stop anything.")
+  if (stop === undefined) throw new StopRefused("This client may not stop anything. The feed must give it `canStop`.")
   const result = await stop(asked.id)
   // The ends come ahead of the answer that confirms them.
   if (client.wantsOverview) await hub.overview.refresh()

@@ -15,6 +15,8 @@ interface Role {
   readonly threadId: string | null
   /** It registers a child, and says nothing that depends on its place. */
   readonly isRegistration: boolean
+  /** It shows a root, as a handshake may. */
+  readonly showsRoot: boolean
   /** A later copy can be known for a repeat. */
   readonly isKeyed: boolean
 }
@@ -64,6 +66,7 @@ export function rolesOf(adapter: Adapter, steps: ReadonlyArray<PlayStep>): Array
       isEdge: kind === "open" || kind === "end",
       threadId,
       isRegistration: isInbound && signals.some(({ type }) => type === "register") && !signals.some(isNotice),
+      showsRoot: signals.some(({ type }) => type === "root"),
       isKeyed: isInbound && signals.some(hasKey) && !again.some(isNotice),
     }
   })
@@ -84,8 +87,11 @@ const late: Disturb = (order, roles) => {
     for (const [index, position] of movable.entries()) {
       const where = places[index] ?? null
       if (where === null) continue
-      result.splice(result.indexOf(position), 1)
-      result.splice(result.length - (where % (result.length + 1)), 0, position)
+      const from = result.indexOf(position)
+      // No provider announces a child ahead of its conversation, unless the recording shows that it does.
+      const earliest = result.slice(0, from).findIndex((other) => roles[other]?.showsRoot) + 1
+      result.splice(from, 1)
+      result.splice(result.length - (where % (result.length + 1 - earliest)), 0, position)
     }
     return result
   })
