@@ -5,6 +5,7 @@ import { ROOT } from "../checkout.ts"
 import { distOf, type Output } from "./dist.ts"
 import { generatedGuards } from "./guards.ts"
 import { noticesFor } from "./notices.ts"
+import { trimmedPrices } from "./price-data.ts"
 import { type Library, outputOf, WORKSPACE_SCOPE } from "./workspaces.ts"
 
 /** Each is one file with no imports, so that a page with no bundler can load it. */
@@ -25,7 +26,7 @@ export async function buildLibrary(library: Library): Promise<Array<Output>> {
   checkNeedNoNode(split.metafile, forBrowsers)
   const outputs: Array<Output> = [split, ...singles].flatMap(({ outputFiles }) => outputFiles)
   if (library.inlines.length === 0) return outputs
-  const notices = noticesFor(split.metafile, library.name)
+  const notices = noticesFor(split.metafile, library.name, library.inlines)
   return [...outputs, { path: join(distOf(library), "THIRD-PARTY-NOTICES.txt"), text: notices }]
 }
 
@@ -47,7 +48,7 @@ async function bundle(library: Library, modules: ReadonlyArray<string>) {
     outdir: distOf(library),
     chunkNames: "shared/[name]-[hash]",
     external: [...library.dependencies, ...library.peers].map(([name]) => name),
-    plugins: library.borrows.size > 0 ? [fromPeers(library)] : [generatedGuards],
+    plugins: library.borrows.size > 0 ? [fromPeers(library)] : [generatedGuards, trimmedPrices],
     bundle: true,
     splitting: true,
     format: "esm",
@@ -57,12 +58,11 @@ async function bundle(library: Library, modules: ReadonlyArray<string>) {
     write: false,
     logLevel: "silent",
   })
-  const isInlined = (path: string) => library.inlines.some((name) => path.includes(`node_modules/${name}/`))
   const stray = Object.entries(result.metafile.inputs)
     .filter(([path]) => !path.includes("node_modules/"))
     .flatMap(([path, { imports }]) =>
       imports
-        .filter((imported) => imported.path.includes("node_modules/") && !isInlined(imported.path))
+        .filter((imported) => imported.path.includes("node_modules/"))
         .map(({ original }) => `${path} imports "${original}", which its package.json does not list.`),
     )
   if (stray.length > 0) throw new Error(stray.join("\n"))

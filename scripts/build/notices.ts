@@ -14,12 +14,13 @@ const noticeOf = (folder: string): string => {
   return [`${name} ${version} (${license ?? "see below"})`, ...texts].join("\n\n")
 }
 
-/** The licence of every package that has code in a bundle. */
-export const noticesFor = (bundle: Metafile, subject = "The rollcall command"): string => {
+/** The licence of every package that has code in a bundle, and of those whose `data` it holds. */
+export const noticesFor = (bundle: Metafile, subject: string, data: ReadonlyArray<string> = []): string => {
   const folders = Object.values(bundle.outputs)
     .flatMap(({ inputs }) => Object.entries(inputs))
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
     .flatMap(([path]) => PACKAGE_FOLDER.exec(path)?.[0] ?? [])
+    .concat(data.map((name) => `node_modules/${name}`))
   const notices = [...new Set(folders)].toSorted().map((folder) => noticeOf(join(ROOT, folder)))
   return `${[`${subject} includes code from these packages.`, ...notices].join(`\n\n${"-".repeat(80)}\n\n`)}\n`
 }

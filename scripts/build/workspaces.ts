@@ -4,6 +4,8 @@ import { existsSync, readdirSync } from "node:fs"
 import { join, posix } from "node:path"
 import { type Manifest, readManifest, ROOT } from "../checkout.ts"
 
+const PRICE_LIST = "@pydantic/genai-prices"
+
 /** One export of a workspace. */
 export interface Entry {
   /** How sibling packages import it: `@agent-rollcall/effect3/codex`. */
@@ -27,7 +29,7 @@ export interface Library {
   readonly dependencies: ReadonlyArray<readonly [string, string]>
   /** What its users install themselves. */
   readonly peers: ReadonlyArray<readonly [string, string]>
-  /** The third-party packages whose code it holds. */
+  /** The third-party packages whose data it holds. */
   readonly inlines: ReadonlyArray<string>
   /** What stands for each workspace that a peer publishes: for `@agent-rollcall/core`, `agent-rollcall-core`. */
   readonly borrows: ReadonlyMap<string, string>
@@ -91,7 +93,7 @@ function gather(
     entries: workspaces.flatMap(entriesOf),
     dependencies: workspaces
       .flatMap(({ manifest }) => Object.entries(manifest.dependencies ?? {}))
-      .filter(([name]) => !name.startsWith(WORKSPACE_SCOPE) && !inlines.includes(name)),
+      .filter(([name]) => !name.startsWith(WORKSPACE_SCOPE)),
     peers: workspaces.flatMap(({ manifest }) => Object.entries(manifest.peerDependencies ?? {})),
     inlines,
     borrows: new Map(),
@@ -123,7 +125,7 @@ export function readLibraries(): Libraries {
   const staged = (suffix: string, parts: Array<Workspace>) =>
     gather(`${name}-${suffix}`, join(ROOT, "out", `${name}-${suffix}`), parts)
 
-  const full = gather(name, ROOT, among(/^(?!(cli|effect)$)/))
+  const full = gather(name, ROOT, among(/^(?!(cli|effect)$)/), [PRICE_LIST])
   const plain = staged("core", among(/^(core|node|.*-adapter)$/))
   // Their Schemas become guards, so only the build needs Effect.
   const lean = { ...plain, dependencies: plain.dependencies.filter(([name]) => name !== "effect") }

@@ -1,8 +1,9 @@
-// Reads the prices that are built into @pydantic/genai-prices. Only its `updatePrices` would fetch any.
+// A listed model's price for a request.
 
 import type { Price, PricedRequest } from "@agent-rollcall/core"
-import { calcPrice, type ModelPrice } from "@pydantic/genai-prices"
+import type { ModelPrice } from "@pydantic/genai-prices"
 import { isNameOf, type Spelling, spellingsOf } from "./names.ts"
+import { findModel, ratesAt } from "./search.ts"
 
 /** One model's price for any request. */
 export type Tariff = (request: PricedRequest) => Price | undefined
@@ -34,7 +35,7 @@ function priceOf(rates: ModelPrice, inputTokens: number): Price | undefined {
 function tariffAt({ host, name: given }: Spelling): Tariff | undefined {
   const name = given.toLowerCase().replace(/@(?=\d{8}$)/, "-")
   const providerId = host ?? (BEDROCK.test(name) ? "aws" : undefined)
-  const model = calcPrice({}, name, { providerId })?.model
+  const model = findModel(name, providerId)
   if (model === undefined || !isNameOf(model, name)) return undefined
   const { prices } = model
   if (!Array.isArray(prices)) return ({ inputTokens }) => priceOf(prices, inputTokens)
@@ -46,11 +47,7 @@ function tariffAt({ host, name: given }: Spelling): Tariff | undefined {
     if (at === null) return priceOf(newest, inputTokens)
     const minute = Math.floor(at / MINUTE)
     if (known?.minute !== minute) {
-      const timestamp = new Date(at)
-      const rates = Number.isNaN(timestamp.getTime())
-        ? newest
-        : calcPrice({}, name, { providerId, timestamp })?.model_price
-      known = { minute, rates: rates ?? {} }
+      known = { minute, rates: Number.isNaN(new Date(at).getTime()) ? newest : ratesAt(prices, at) }
     }
     return priceOf(known.rates, inputTokens)
   }

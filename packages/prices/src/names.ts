@@ -41,5 +41,5 @@ function spellsOut(match: MatchLogic, name: string): boolean {
 }
 
 /** The list also matches by how a name begins, and so would take a `claude-opus-4-10` for `claude-opus-4-1`. */
-export const isNameOf = ({ id, match }: ModelInfo, name: string): boolean =>
+export const isNameOf = ({ id, match }: Pick<ModelInfo, "id" | "match">, name: string): boolean =>
   stemOf(id) === stemOf(name) || spellsOut(match, name)
