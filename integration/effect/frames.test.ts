@@ -87,6 +87,18 @@ describeBoth(["claude", "codex"], (major) => {
       expect(rollcall.get("a")).toMatchObject({ status: "running" })
     }))
 
+  it("layerFrames misses no line of readline's that comes before it is built", () =>
+    major.run(function* () {
+      const { rollcall } = setup()
+      const input = new PassThrough()
+      const layer = layerFrames(signalAdapter(), createInterface({ input }))
+      input.end(`${JSON.stringify(spawn)}\n`)
+      yield* rest
+      yield* Layer.build(Layer.provide(layer, Subagents.layerFromPlain(rollcall)))
+      yield* rest
+      expect(rollcall.get("a")).toMatchObject({ cause: "connection_lost" })
+    }))
+
   it.each([
     { how: "ends", tail: async () => {}, expected: { status: "interrupted", cause: "process_exited" } },
     { how: "fails", tail: () => Promise.reject(new Error("reset")), expected: { status: "unknown", error: "reset" } },

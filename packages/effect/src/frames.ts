@@ -90,8 +90,10 @@ export const layerFrames = <Frame, E = never, R = never>(
   adapter: Adapter,
   frames: Stream.Stream<Frame, E, R> | AsyncIterable<Frame>,
   options: FramesOptions<Frame> = {},
-): Layer.Layer<never, never, Subagents | Exclude<R, Scope.Scope>> =>
-  Layer.effectDiscard(
+): Layer.Layer<never, never, Subagents | Exclude<R, Scope.Scope>> => {
+  // `readline` drops its lines until it is first iterated, and the Layers below may take a while to build.
+  if (Symbol.asyncIterator in frames && "prompt" in frames) frames[Symbol.asyncIterator]()
+  return Layer.effectDiscard(
     Effect.gen(function* () {
       const subagents = yield* Subagents
       const connection = yield* subagents.attach(adapter, options)
@@ -116,3 +118,4 @@ export const layerFrames = <Frame, E = never, R = never>(
       yield* drain.pipe(Effect.exit, Effect.flatMap(end), Effect.forkScoped)
     }),
   )
+}

@@ -62,6 +62,8 @@ export function layerFrames<Frame, E = never, R = never>(
   frames: Stream.Stream<Frame, E, R> | AsyncIterable<Frame>,
   options: FramesOptions<Frame> = {},
 ): Layer.Layer<never, never, Subagents | R> {
+  // `readline` drops its lines until it is first iterated, and the Layers below may take a while to build.
+  if (Symbol.asyncIterator in frames && "prompt" in frames) frames[Symbol.asyncIterator]()
   return Layer.scopedDiscard(
     Effect.gen(function* () {
       const { attach } = yield* Subagents
