@@ -1,7 +1,8 @@
 import { EXIT, Stopped } from "./failure.ts"
 
-// The provider has a process group of its own, so a terminal that closes tells only this process.
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const
+// The provider has a process group of its own, so a terminal that closes tells only this process. SIGBREAK is
+// Ctrl-Break on Windows, and never comes elsewhere.
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"] as const
 
 /** Under npm or npx, one Ctrl-C arrives twice: from the terminal, and passed on. */
 const ECHO_MS = 250

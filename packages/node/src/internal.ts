@@ -2,11 +2,13 @@
 
 export { splitEitherWay } from "./live/framing.ts"
 export { backoff } from "./live/reconnect.ts"
+export { commandOf } from "./process/command.ts"
 export { chunksOf } from "./sessions/disk.ts"
 export { type UnreadSession, visitSessions } from "./sessions/each.ts"
 export { replayFile } from "./sessions/replay.ts"
 export { isSavedPath } from "./sessions/replay-path.ts"
 export { launchOfScript } from "./sqlite/launch.ts"
+export { missingBuildIn, sqliteUrlOf } from "./sqlite/libsql.ts"
 export { decodeWhole } from "./transcript/decode.ts"
 export { recognises } from "./transcript/detect.ts"
 export { type RecordingEntry, type NumberedEntry, parseEntries, RECORDING_VERSION } from "./transcript/entries.ts"

@@ -1,7 +1,7 @@
 // Stands in for a provider's process, and records what passes. Its bytes, its signals and its exit are the provider's.
 
 import { type Adapter, defaultLimits, type Traffic } from "@agent-rollcall/core"
-import { parseObject, recognises, splitEitherWay } from "@agent-rollcall/node/internal"
+import { commandOf, parseObject, recognises, splitEitherWay } from "@agent-rollcall/node/internal"
 import { spawn } from "node:child_process"
 import { once } from "node:events"
 import { constants } from "node:os"
@@ -34,7 +34,10 @@ function watchBlankedWire(adapters: ReadonlyArray<Adapter>): {
   }
 }
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"] as const
+const IS_WINDOWS = process.platform === "win32"
+const SIGNALS: ReadonlyArray<NodeJS.Signals> = IS_WINDOWS
+  ? ["SIGINT", "SIGBREAK", "SIGHUP"]
+  : ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2"]
 const DRAIN_MS = 250
 /** As a shell's. */
 const CANNOT_RUN = 126
@@ -82,20 +85,32 @@ function exitAs(code: number | null, signal: NodeJS.Signals | null): never {
   process.exit(128 + constants.signals[signal])
 }
 
+function notStarted(bin: string, error: unknown): CommandFailure {
+  const code = hasCode(error, "ENOENT") ? NOT_FOUND : CANNOT_RUN
+  return new CommandFailure(`Could not start ${bin}: ${plainMessageOf(error).replace(/\.$/, "")}.`, code)
+}
+
+function start(bin: string, given: Array<string>) {
+  try {
+    const { program, args, options } = commandOf(bin, given, process.env)
+    return spawn(program, args, { ...options, stdio: ["pipe", "pipe", "inherit"] })
+  } catch (error) {
+    throw notStarted(bin, error)
+  }
+}
+
 async function relay(bin: string, args: Array<string>, path: string, flags: RecordingFlags): Promise<never> {
   const adapters = await builtInAdapters()
-  const child = spawn(bin, args, { stdio: ["pipe", "pipe", "inherit"] })
+  const child = start(bin, args)
   let wasClosed = false
   for (const signal of SIGNALS) {
     process.on(signal, () => {
       wasClosed = true
-      child.kill(signal)
+      // A Windows console tells the provider itself, and `kill` would end it with no time to stop its work.
+      if (!IS_WINDOWS) child.kill(signal)
     })
   }
-  await once(child, "spawn").catch((error) => {
-    const code = hasCode(error, "ENOENT") ? NOT_FOUND : CANNOT_RUN
-    throw new CommandFailure(`Could not start ${bin}: ${plainMessageOf(error)}.`, code)
-  })
+  await once(child, "spawn").catch((error) => Promise.reject(notStarted(bin, error)))
 
   const recorder = openRecorder(path, flags, warn)
   const tell: (traffic: Traffic) => void = recorder.open({ phrases: adapters.flatMap(({ phrases = [] }) => phrases) })

@@ -6,7 +6,6 @@ import { type ChildProcess, spawn } from "node:child_process"
 import { once } from "node:events"
 import { existsSync, statSync } from "node:fs"
 import type { Socket } from "node:net"
-import { basename, resolve as resolvePath } from "node:path"
 import { setImmediate as nextPoll, setTimeout as sleep } from "node:timers/promises"
 import { messageOf, secretMasker } from "@agent-rollcall/core/adapter"
 import {
@@ -17,9 +16,12 @@ import {
   ProviderUnavailable,
   type Rollcall,
 } from "@agent-rollcall/core"
+import { commandOf } from "../process/command.ts"
+import { endLeftovers, endTree, endTreeNow } from "../process/windows-tree.ts"
 import { framerOf, type Framing, type MessageHandlers } from "./framing.ts"
 import { Intake } from "./intake.ts"
 
+const IS_WINDOWS = process.platform === "win32"
 const STDERR_TAIL = 4096
 /** How long output may trail the exit, and how long each way of asking the process to go is given. */
 const DRAIN_MS = 250
@@ -96,7 +98,7 @@ function postWatchdog(pid: number): () => void {
 /** Ends the process group `pid` when this process ends, however it ends. Gives the function that calls this off. */
 function endWithHost(pid: number, terminate: () => void): () => void {
   // Windows ends an app's children with it.
-  const dismiss = process.platform === "win32" ? undefined : postWatchdog(pid)
+  const dismiss = IS_WINDOWS ? undefined : postWatchdog(pid)
   const farewell = (): void => {
     terminate()
     dismiss?.()
@@ -112,9 +114,8 @@ function endWithHost(pid: number, terminate: () => void): () => void {
 
 function signalGroup(child: ChildProcess, pid: number, signal: NodeJS.Signals): void {
   try {
-    if (process.platform !== "win32") process.kill(-pid, signal)
-    else if (child.exitCode === null)
-      spawn("taskkill", ["/pid", String(pid), "/t", "/f"]).on("error", () => child.kill())
+    if (IS_WINDOWS) endTree(child, pid)
+    else process.kill(-pid, signal)
   } catch {
     // Nothing is left of the group.
   }
@@ -152,16 +153,13 @@ export async function spawnPiped(
   const { wrap, split } = framerOf(options.framing)
   const { bin = provider, args = [], cwd, env = process.env } = options
   const started = (async () => {
-    // Left alone, a relative path would be looked for under `cwd`.
-    const file = basename(bin) === bin ? bin : resolvePath(bin)
-    const isWindows = process.platform === "win32"
-    // Windows does not read a script's first line.
-    const [program, first] = isWindows && /\.[cm]?js$/.test(file) ? [process.execPath, [file]] : [file, []]
-    const child = spawn(program, [...first, ...args], { cwd, env, detached: !isWindows, windowsHide: true })
+    const command = commandOf(bin, args, env, cwd)
+    const child = spawn(command.program, command.args, { ...command.options, cwd, detached: !IS_WINDOWS })
+    const from = Date.now()
     await once(child, "spawn")
-    return child
+    return { child, from }
   })()
-  const child = await started.catch((error) => Promise.reject(whyNotStarted(provider, options, error)))
+  const { child, from } = await started.catch((error) => Promise.reject(whyNotStarted(provider, options, error)))
   const { pid } = child
   if (pid === undefined) throw whyNotStarted(provider, options, "it has no process id.")
 
@@ -181,7 +179,9 @@ export async function spawnPiped(
   for (const emitter of [child, child.stdin, child.stdout, child.stderr]) emitter.on("error", () => {})
 
   const killGroup = (): void => signalGroup(child, pid, "SIGKILL")
-  const forgetHost = endWithHost(pid, () => signalGroup(child, pid, "SIGTERM"))
+  const forgetHost = endWithHost(pid, () => (IS_WINDOWS ? endTreeNow(child, pid) : signalGroup(child, pid, "SIGTERM")))
+  let leftoversEnded: Promise<void> | undefined
+  if (IS_WINDOWS) child.once("exit", () => (leftoversEnded = endLeftovers({ pid, from, to: Date.now() })))
   const drained = new Promise((resolve) => child.once("close", resolve))
   let wasClosed = false
   const exited = new Promise<Pick<ProcessExit, "code" | "signal">>((resolve) =>
@@ -226,7 +226,7 @@ export async function spawnPiped(
 
   const close = (): Promise<ProcessExit> => {
     wasClosed ||= !hasExited() && brokenPipe === undefined
-    return end()
+    return end().finally(() => leftoversEnded)
   }
 
   return {

@@ -4,6 +4,7 @@ import type { SpawnOptions } from "node:child_process"
 import { Module } from "node:module"
 import { dirname, parse } from "node:path"
 import { fileURLToPath } from "node:url"
+import { AS_NODE, isSingleExecutable } from "../process/command.ts"
 
 const MARK = "ROLLCALL_SQLITE_HOLDER"
 
@@ -21,7 +22,7 @@ export interface Launch {
  * itself, which would run a second time.
  */
 export function launchOfScript(script: string): Launch {
-  if (MARK in process.env || "pkg" in process || process.getBuiltinModule?.("node:sea")?.isSea()) {
+  if (MARK in process.env || isSingleExecutable()) {
     throw new Error("this executable runs no other script")
   }
   const inherited = Object.entries(process.env).filter(([name]) => !NOT_INHERITED.test(name))
@@ -35,7 +36,7 @@ export function launchOfScript(script: string): Launch {
     program: process.execPath,
     args: [...preload, "--eval", script, JSON.stringify(folders)],
     options: {
-      env: { ...Object.fromEntries(inherited), [MARK]: "1", ELECTRON_RUN_AS_NODE: "1", BUN_BE_BUN: "1" },
+      env: { ...Object.fromEntries(inherited), [MARK]: "1", ...AS_NODE },
       cwd: parse(process.execPath).root,
       // Out of the terminal's reach. It ends when its channel closes, however the host ends.
       detached: true,

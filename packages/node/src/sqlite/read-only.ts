@@ -4,10 +4,10 @@
 import { type Fields, messageOf, type QueryDatabase } from "@agent-rollcall/core/adapter"
 import { spawn } from "node:child_process"
 import { existsSync, realpathSync, statSync } from "node:fs"
-import { pathToFileURL } from "node:url"
 import { SQLITE_HEADER } from "../transcript/decode.ts"
 import { UnreadableInput } from "../transcript/error.ts"
 import { launchOfScript } from "./launch.ts"
+import { missingBuildIn, sqliteUrlOf } from "./libsql.ts"
 
 const LOCK_WAIT_MS = 2000
 const BATCH_LENGTH = 256 * 1024
@@ -83,6 +83,8 @@ export class DatabaseLost extends UnreadableInput {
 }
 
 function errorOf({ code, message }: NonNullable<Reply["fault"]>): UnreadableInput {
+  const missingBuild = missingBuildIn(message)
+  if (missingBuild) return new DatabaseLost(`This database cannot be read: ${missingBuild}.`)
   if (code === "MODULE_NOT_FOUND") {
     const advice = "Install it beside the app, or use agent-rollcall, which has it"
     return new DatabaseLost(`Reading a SQLite database needs the package libsql. ${advice} (${message}).`)
@@ -170,7 +172,7 @@ export async function readSqlite<A>(given: string, use: (query: QueryDatabase) =
     const [first] = (await reader.ask({ path })).rows
     const stamp = stampOf(path)
     const { options, setup, isLocked } = accessTo(path, String(first?.header))
-    const url = `${pathToFileURL(path).href}?mode=ro${options}`
+    const url = `${sqliteUrlOf(path)}?mode=ro${options}`
     let cursors = 0
 
     function assertUnchanged(): void {

@@ -2,7 +2,7 @@
 
 import { statSync } from "node:fs"
 import { dirname } from "node:path"
-import { pathToFileURL } from "node:url"
+import { sqliteUrlOf } from "@agent-rollcall/node/internal"
 import type { SqlError } from "@effect/sql/SqlError"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
@@ -30,7 +30,7 @@ function urlOf(path: string, readOnly: boolean): Effect.Effect<string, StoreFail
       // SQLite would take a file of one byte for an empty one, and overwrite it.
       else if (file.size > 0 && file.size < HEADER_BYTES) return refuse("foreign_database", "file is not a database")
       // libsql ignores its `readonly` option.
-      return Effect.succeed(`${pathToFileURL(path).href}?mode=${readOnly ? "ro" : "rwc"}`)
+      return Effect.succeed(`${sqliteUrlOf(path)}?mode=${readOnly ? "ro" : "rwc"}`)
     },
     catch: (cause) => failureOf(path, "cannot_open", causeOf(cause)),
   }).pipe(Effect.flatten)

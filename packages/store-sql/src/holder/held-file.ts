@@ -1,6 +1,7 @@
 // A SQLite file that is open in another process. POSIX locks belong to a process: two copies of SQLite in one do not see
 // each other's, and closing any descriptor of the file drops them all. So this process never opens the file.
 
+import { missingBuildIn } from "@agent-rollcall/node/internal"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { OpenFile } from "../drivers/sqlite-file.ts"
@@ -68,6 +69,8 @@ export const inHolder: OpenFile = (url) =>
     function handleOf(holder: Holder): SqliteHandle {
       requireOpen()
       if (opened === undefined && holder.end !== undefined) {
+        const missingBuild = missingBuildIn(holder.end)
+        if (missingBuild) throw new StoreFailed("cannot_open", missingBuild)
         const advice = "Install libsql beside the app, or lend Rollcall a connection"
         throw new StoreFailed("cannot_open", `no process could be started to hold it (${holder.end}). ${advice}`)
       }

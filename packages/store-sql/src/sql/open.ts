@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs"
+import { missingBuildIn } from "@agent-rollcall/node/internal"
 import * as Effect from "effect/Effect"
 import type * as Scope from "effect/Scope"
 import type { DatabaseOptions, Db, SqlPool } from "../api.ts"
@@ -28,7 +29,9 @@ const refuse = (message: string) => Effect.fail(new StoreFailed("cannot_open", m
 
 const load = <Module>(driver: string, module: () => Promise<Module>) =>
   Effect.tryPromise(module).pipe(
-    Effect.catchAll(({ cause }) => refuse(`The ${driver} driver cannot be loaded: ${causeOf(cause)}`)),
+    Effect.catchAll(({ cause }) =>
+      refuse(`The ${driver} driver cannot be loaded: ${missingBuildIn(causeOf(cause)) ?? causeOf(cause)}`),
+    ),
   )
 
 const isPool = (db: Db | SqlPool): db is SqlPool => typeof Object(db).withConnection === "function"

@@ -19,7 +19,7 @@ export interface FakeOptions {
 
 /** A recording that is being served as a provider. */
 export interface Fake {
-  /** An executable that speaks over stdio, for as long as this process serves it. */
+  /** An executable that speaks over stdio, for as long as this process serves it. On Windows, a script for Node. */
   readonly bin: string
   /** A WebSocket server on loopback. */
   readonly url: string

@@ -8,11 +8,15 @@ import { createServer as createHttpServer } from "node:http"
 import { createServer, type Socket } from "node:net"
 import { tmpdir } from "node:os"
 import { basename, join } from "node:path"
+import { createInterface } from "node:readline"
 import type { Accept, ClientLine, Listener } from "./performance.ts"
 
 // The executable only relays its stdio to the process that made it, so all clients share one recording and one verdict.
 
-/** It sends its arguments, then its stdin. It gets lines of JSON: text to print, and at last how to exit. */
+/**
+ * It sends its arguments and then its stdin as lines of base64, and an empty line for the end, since a pipe of Windows
+ * cannot be closed one way. It gets lines of JSON: text to print, and at last how to exit.
+ */
 const RELAY = `
 const socket = require("node:net").connect({ path: SOCKET, allowHalfOpen: true })
 let last = { code: 1, complaint: "The fake provider is closed." }
@@ -25,8 +29,9 @@ function leave() {
     }),
   )
 }
-socket.write(JSON.stringify(process.argv.slice(2)) + "\\n")
-process.stdin.pipe(socket)
+const send = (bytes) => socket.write(Buffer.from(bytes).toString("base64") + "\\n")
+send(JSON.stringify(process.argv.slice(2)) + "\\n")
+process.stdin.on("data", send).on("end", () => send(""))
 process.stdout.on("error", () => process.exit(1))
 require("node:readline")
   .createInterface({ input: socket })
@@ -53,6 +58,10 @@ function interpreterIn(folder: string): string {
   return link
 }
 
+/** Electron is Node only when a variable says so. On Windows, the client sees to that. */
+const firstLineIn = (folder: string): string =>
+  `#!${process.versions.electron ? "/usr/bin/env -S ELECTRON_RUN_AS_NODE=1 " : ""}${interpreterIn(folder)}`
+
 /** It answers in the framing in which the client speaks. */
 function serveRelay(socket: Socket, accept: Accept): void {
   const line: ClientLine = {
@@ -71,7 +80,11 @@ function serveRelay(socket: Socket, accept: Accept): void {
     messages.end()
     listener?.onEnd()
   }
-  socket.on("data", messages.write).on("end", onEnd).on("error", onEnd)
+  createInterface({ input: socket })
+    .on("line", (bytes) => (bytes === "" ? onEnd() : messages.write(Buffer.from(bytes, "base64"))))
+    .on("close", onEnd)
+    .on("error", onEnd)
+  socket.on("error", () => {})
 }
 
 export async function serveExecutable(accept: Accept): Promise<{ bin: string; close: () => Promise<void> }> {
@@ -91,7 +104,7 @@ export async function serveExecutable(accept: Accept): Promise<{ bin: string; cl
   }
 
   try {
-    writeFileSync(bin, `#!${interpreterIn(folder)}\nconst SOCKET = ${JSON.stringify(path)}${RELAY}`, { mode: 0o700 })
+    writeFileSync(bin, `${firstLineIn(folder)}\nconst SOCKET = ${JSON.stringify(path)}${RELAY}`, { mode: 0o700 })
     await once(server.listen(path).unref(), "listening")
     return { bin, close }
   } catch (error) {
