@@ -2,7 +2,7 @@ import { availableParallelism } from "node:os"
 import { defineConfig } from "vitest/config"
 
 /** Each has a command of its own, since it needs more than Node. */
-const elsewhere = ["**/node_modules/**", "integration/{live,browser,examples,better-sqlite3}/**"]
+const elsewhere = ["**/node_modules/**", "integration/{live,browser,examples,better-sqlite3,windows}/**"]
 
 /**
  * These open SQLite or replace globals, so each file gets a process of its own. All others share their workers, since

@@ -7,7 +7,7 @@ import { join } from "node:path"
 import { expect, onTestFinished, test } from "vitest"
 import { ROOT } from "../scripts/checkout.ts"
 
-function runWith(env, { failing = "nothing" } = {}) {
+function runWith(env, { failing = "nothing", programs = [] } = {}) {
   const home = mkdtempSync(join(tmpdir(), "rollcall-ci-"))
   onTestFinished(() => rmSync(home, { recursive: true }))
   const [bin, script, log] = [join(home, "bin"), join(home, "clone/.ci/run"), join(home, "calls")]
@@ -16,7 +16,7 @@ function runWith(env, { failing = "nothing" } = {}) {
   for (const name of ["bash", "env", "dirname", "grep"]) {
     symlinkSync(execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim(), join(bin, name))
   }
-  for (const name of ["npm", "node", "apt-get", "sudo"]) {
+  for (const name of ["npm", "node", "apt-get", "sudo", ...programs]) {
     const noteCall = `#!/bin/sh\necho "${name} $*" >> "${log}"\n[ "$*" != "${failing}" ]\n`
     writeFileSync(join(bin, name), noteCall, { mode: 0o755 })
   }
@@ -29,9 +29,9 @@ test("for a contributor it installs no system package, and ends by naming what i
   expect(status).toBe(0)
   expect(calls).toContain("npm test\n")
   expect(calls).toContain("npm run fuzz")
-  expect(calls).not.toMatch(/apt-get|test:postgres|test:browser/)
+  expect(calls).not.toMatch(/apt-get|test:postgres|test:browser|test:windows/)
   expect(stdout).toMatch(
-    /were skipped:\n.*Postgres.*\n.*better-sqlite3.*\n.*corpus.*\n.*field cases.*\n.*provider cases.*\n.*browser.*\n$/,
+    /were skipped:\n.*actionlint.*\n.*Postgres.*\n.*better-sqlite3.*\n.*corpus.*\n.*field cases.*\n.*provider cases.*\n.*wine.*\n.*browser.*\n$/,
   )
 })
 
@@ -39,6 +39,18 @@ test("in CI it installs what is missing, and fails if that is still not there", 
   const { status, stderr, calls } = runWith({ CI: "true" })
   expect(calls).toContain("apt-get install -y -qq postgresql")
   expect([status, stderr]).toEqual([1, expect.stringContaining("could not be installed")])
+})
+
+test("with wine it runs the tests for Windows, and with micromamba it gets actionlint", () => {
+  const { status, calls } = runWith({}, { programs: ["wine", "wineserver", "x86_64-w64-mingw32-ld", "micromamba"] })
+  expect(status).toBe(0)
+  expect(calls).toContain("npm run test:windows\n")
+  expect(calls).toMatch(/micromamba create .* conda-forge actionlint\nmicromamba run .* actionlint .github/)
+})
+
+test("a fault in the workflow ends it", () => {
+  const { status, calls } = runWith({}, { programs: ["actionlint"], failing: ".github/workflows/test.yml" })
+  expect([status, calls.includes("npm test")]).toEqual([1, false])
 })
 
 test("a check that fails ends it", () => {

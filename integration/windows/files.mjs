@@ -1,0 +1,79 @@
+import { deepEqual, equal, match, notEqual } from "node:assert/strict"
+import fs from "node:fs"
+import { join } from "node:path"
+import { describe, test } from "node:test"
+import { codex } from "../../dist/codex-adapter/index.js"
+import { replay } from "../../dist/node/index.js"
+import { openRollcall } from "../../dist/store-sql/index.js"
+import { COMMAND, folder, node, onShare, rollcall, write } from "./support.mjs"
+
+const NESTED = "recordings/demo/codex-nested.jsonl"
+const { ROLLCALL_REFERENCE } = process.env
+
+async function json(args, options) {
+  const { code, stdout, stderr } = await rollcall([...args, "--json"], options)
+  equal(code, 0, stderr)
+  return JSON.parse(stdout)
+}
+
+function endsOf(subagents) {
+  notEqual(subagents.length, 0)
+  return subagents.map(({ id, status, usage }) => [id, status, usage]).sort()
+}
+
+test("replay gives what it gives on Linux", { skip: !ROLLCALL_REFERENCE && "only wine has both" }, async () => {
+  for (const [path, printed] of Object.entries(JSON.parse(fs.readFileSync(ROLLCALL_REFERENCE, "utf8")))) {
+    deepEqual(await json(["replay", path]), JSON.parse(printed), path)
+  }
+})
+
+for (const [where, place] of Object.entries({ "on a drive": folder, "at a UNC path": onShare })) {
+  describe(where, () => {
+    const home = place()
+
+    test("a file with CRLF is replayed into a store, which shows the same", async () => {
+      const file = write(join(home, "run.jsonl"), fs.readFileSync(NESTED, "utf8").replaceAll("\n", "\r\n"))
+      const db = join(home, "command.db")
+      const { subagents } = await json(["replay", file, "--db", db])
+      deepEqual(
+        subagents.map(({ status }) => status),
+        ["completed", "completed"],
+      )
+      deepEqual(endsOf((await json(["show", "--db", db])).subagents), endsOf(subagents))
+    })
+
+    test("an app's store, which another process holds, is kept, and let go of when it closes", async () => {
+      const db = join(home, "app.db")
+      const first = await openRollcall({ db })
+      await replay(first, fs.createReadStream(NESTED), { adapters: [codex] })
+      const ends = endsOf(first.list())
+      await first.close()
+      deepEqual(endsOf((await json(["show", "--db", db])).subagents), ends)
+      fs.rmSync(db)
+    })
+
+    test("saved sessions are found in the user's profile", async () => {
+      fs.cpSync("recordings/saved/codex/v2-nested", join(home, ".codex"), { recursive: true })
+      const env = { SystemRoot: process.env.SystemRoot, USERPROFILE: home }
+      const { subagents } = await json(["replay", "--last"], { env })
+      deepEqual(endsOf(subagents), endsOf((await json(["replay", "recordings/saved/codex/v2-nested"])).subagents))
+    })
+
+    test("OpenCode's database is read", async () => {
+      const made = join(folder(), "opencode.db")
+      const make = `new (require("libsql"))(process.argv[1]).exec("PRAGMA synchronous = OFF;" + fs.readFileSync(0, "utf8"))`
+      await node(["--eval", make, made], { input: fs.readFileSync("recordings/saved/opencode/database.sql") })
+      fs.copyFileSync(made, join(home, "opencode.db"))
+      const { subagents } = await json(["replay", join(home, "opencode.db")])
+      equal(subagents.find(({ name }) => name === "broken").status, "failed")
+    })
+  })
+}
+
+test("on Arm, the store names the build that libsql lacks, and replay needs none", async () => {
+  const asArm = write(join(folder(), "arm.cjs"), 'Object.defineProperty(process, "arch", { value: "arm64" })')
+  const command = ["--require", asArm, COMMAND, "replay", NESTED]
+  const { code, stderr } = await node([...command, "--db", join(folder(), "store.db")])
+  match(stderr, /libsql has no build for Windows on Arm\. Use the x64 build of Node/)
+  deepEqual([code, (await node(command)).code], [1, 0])
+})
