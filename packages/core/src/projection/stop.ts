@@ -447,7 +447,7 @@ export async function stop(
   const open = [...reach.members].filter(isOpenHere)
   if (open.length > 0 && !open.some(({ home }) => home?.control)) {
     throw new StopRefused(
-      "Stop needs a way to ask the provider. Give the connection a `request` function, and an adapter that has `control`.",
+      "Stop needs a way to ask the provider. Pass a `request` function to `attach` or `layerFrames`, with an adapter that has `control`.",
     )
   }
   // Stop pressed twice is one Stop.
