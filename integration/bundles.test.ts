@@ -97,3 +97,16 @@ describe.each(["agent-rollcall", "agent-rollcall-core"])("%s", (name) => {
     expect([isOpen("waiting"), isOpen("unknown")]).toEqual([true, false])
   })
 })
+
+test.each(["agent-rollcall", "agent-rollcall-core"])(
+  "%s loads no Effect for its tree and its adapters",
+  async (name) => {
+    const subpaths = ["", "/adapter", "/acp", "/claude", "/codex", "/copilot", "/gemini", "/opencode", "/pi", "/qwen"]
+    const contents = subpaths.map((subpath) => `export * from "${name}${subpath}"`).join("\n")
+    const stdin = { contents, resolveDir: project }
+    const options = { external: ["libsql"], platform: "node", format: "esm", logLevel: "silent" }
+    const { metafile, outputFiles } = await build({ ...options, stdin, bundle: true, metafile: true, write: false })
+    expect(Object.keys(metafile.inputs).filter((path) => path.includes("node_modules/effect/"))).toEqual([])
+    expect(outputFiles[0].text).not.toContain("effect/Schema")
+  },
+)

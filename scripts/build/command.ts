@@ -55,7 +55,7 @@ const stringWidthOnFirstUse: Plugin = {
 const builtInsOnFirstUse: Plugin = {
   name: "built-ins-on-first-use",
   setup({ onResolve, onLoad }) {
-    onResolve({ filter: /^node:(child_process|crypto|zlib)$/, namespace: "chunk" }, ({ path, importer }) =>
+    onResolve({ filter: /^node:(child_process|crypto|fs\/promises|zlib)$/, namespace: "chunk" }, ({ path, importer }) =>
       importer.startsWith("joined:") ? { path, namespace: "lazy" } : null,
     )
     onLoad({ filter: /./, namespace: "lazy" }, ({ path }) => {

@@ -1,5 +1,5 @@
 import type { PriceLookup, Prices } from "@agent-rollcall/core"
-import { checkedPrices } from "@agent-rollcall/core/internal"
+import { checkedPrices } from "@agent-rollcall/core/internal/prices"
 import { type Tariff, tariffOf } from "./listed.ts"
 import { aliasesOf } from "./names.ts"
 

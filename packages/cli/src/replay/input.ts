@@ -3,8 +3,8 @@
 import type { Adapter, Rollcall } from "@agent-rollcall/core"
 import { type PathProblem, replayPath, UnreadableInput } from "@agent-rollcall/node"
 import { chunksOf, isSavedPath, replayFile } from "@agent-rollcall/node/internal"
-import { statSync } from "node:fs"
-import { open, stat } from "node:fs/promises"
+import { existsSync, statSync } from "node:fs"
+import { open } from "node:fs/promises"
 import { AlreadyReported, CommandFailure, plainMessageOf } from "../failure.ts"
 import type { Filters } from "../filters.ts"
 import type { Listing } from "../listing.ts"
@@ -122,7 +122,7 @@ async function replayInput(
     })
 
   async function readStream(): Promise<void> {
-    const isFile = path !== STDIN && (await stat(path).catch(() => null))?.isFile()
+    const isFile = path !== STDIN && existsSync(path) && statSync(path).isFile()
     await replayFile(rollcall, paced(readInput(path)), { adapters, provider, keepOpen }, isFile ? path : undefined)
   }
 

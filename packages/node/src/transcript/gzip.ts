@@ -3,8 +3,8 @@ import { constants, createGunzip, gunzipSync } from "node:zlib"
 import { allowance, bomb } from "./bomb.ts"
 import { UnreadableInput } from "./error.ts"
 
-/** A file that is cut short gives what it has. */
-const options = { finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 64 * 1024 }
+/** A file that is cut short gives what it has. It is a function, so that the command loads zlib only to use it. */
+const options = () => ({ finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 64 * 1024 })
 
 function explained(error: unknown): unknown {
   if (!(error instanceof Error && "code" in error)) return error
@@ -15,7 +15,7 @@ function explained(error: unknown): unknown {
 
 export function gunzipWhole(bytes: Uint8Array): Uint8Array {
   try {
-    return gunzipSync(bytes, { ...options, maxOutputLength: Math.min(allowance(bytes.length), 2 ** 31) })
+    return gunzipSync(bytes, { ...options(), maxOutputLength: Math.min(allowance(bytes.length), 2 ** 31) })
   } catch (error) {
     throw explained(error)
   }
@@ -27,7 +27,7 @@ export async function* gunzip(chunks: AsyncIterable<Uint8Array | string>): Async
     for await (const chunk of chunks) yield Buffer.from(chunk)
   }
   // A failure of the source comes out of the loop below.
-  const unpacked = pipeline(Readable.from(copies(), { objectMode: false }), createGunzip(options), () => {})
+  const unpacked = pipeline(Readable.from(copies(), { objectMode: false }), createGunzip(options()), () => {})
   let size = 0
   try {
     for await (const chunk of unpacked) {
