@@ -4,8 +4,11 @@ import { execFileSync, spawnSync } from "node:child_process"
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
-import { expect, onTestFinished, test } from "vitest"
+import { expect, onTestFinished, test as anywhere } from "vitest"
 import { ROOT } from "../scripts/checkout.ts"
+import { hasPosixTools } from "../checks/systems.ts"
+
+const test = anywhere.runIf(hasPosixTools)
 
 function runWith(env, { failing = "nothing", programs = [] } = {}) {
   const home = mkdtempSync(join(tmpdir(), "rollcall-ci-"))

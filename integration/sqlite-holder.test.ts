@@ -13,6 +13,7 @@ import { flushChildren, storedIds } from "../packages/store-sql/test/sqlite/app.
 import { adapter, root, spawn as child } from "../packages/store-sql/test/provider.ts"
 import { ROOT } from "../scripts/checkout.ts"
 import { isLong } from "../checks/long.ts"
+import { hasPosixTools } from "../checks/systems.ts"
 
 const eventually = (read) => expect.poll(read, { timeout: 30_000, interval: 50 })
 
@@ -31,7 +32,7 @@ async function startApp(mode, { format = "esm", flags = [], env = {}, hasLibsql 
   const { db } = sqlite.fresh()
   const folder = dirname(db)
   const outfile = join(folder, format === "esm" ? "app.mjs" : "app.cjs")
-  if (hasLibsql) symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"))
+  if (hasLibsql) symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"), "junction")
   const entryPoints = [join(ROOT, "integration/store/holder-host.ts")]
   const external = ["libsql", "pg", "@effect/sql-pg"]
   await build({
@@ -58,7 +59,7 @@ async function statusIn(db) {
 }
 
 describe("the holder", () => {
-  test("is one for all open stores, and ends with the last", async () => {
+  test.runIf(hasPosixTools)("is one for all open stores, and ends with the last", async () => {
     const [first, second] = await Promise.all([openRollcall(sqlite.fresh()), openRollcall(sqlite.fresh())])
     expect(holdersOf(process)).toHaveLength(1)
     await first.close()
@@ -81,7 +82,7 @@ describe("the holder", () => {
     await rollcall.close()
   })
 
-  test("is replaced whenever it is killed, and each child is stored once", async () => {
+  test.runIf(hasPosixTools)("is replaced whenever it is killed, and each child is stored once", async () => {
     const rollcall = await openRollcall(sqlite.fresh())
     const ids = []
     for (let round = 0; round < 5; round++) {
@@ -96,7 +97,7 @@ describe("the holder", () => {
     await rollcall.close()
   })
 
-  test.runIf(isLong)("is replaced when it hangs, and timers run meanwhile", async () => {
+  test.runIf(isLong && hasPosixTools)("is replaced when it hangs, and timers run meanwhile", async () => {
     const rollcall = await openRollcall(sqlite.fresh())
     const [holder] = holdersOf(process)
     process.kill(holder, "SIGSTOP")
@@ -107,7 +108,7 @@ describe("the holder", () => {
     await rollcall.close()
   })
 
-  test("finds the same file after a change of folder, and makes none anew", async () => {
+  test.runIf(hasPosixTools)("finds the same file after a change of folder, and makes none anew", async () => {
     const { db } = sqlite.fresh()
     const [home, elsewhere] = [process.cwd(), join(dirname(db), "elsewhere")]
     onTestFinished(() => process.chdir(home))
@@ -152,7 +153,7 @@ describe("a host", () => {
     expect(readFileSync(`${preload}.log`, "utf8")).toBe("ran\n")
   })
 
-  test("still flushes after a Ctrl-C, and after a SIGTERM to its whole service", async () => {
+  test.runIf(hasPosixTools)("still flushes after a Ctrl-C, and after a SIGTERM to its whole service", async () => {
     const { app, db, output, closed } = await startApp("stay")
     await eventually(output).toBe("flushed\n")
     process.kill(holdersOf(app)[0], "SIGTERM")
@@ -162,7 +163,7 @@ describe("a host", () => {
     expect(await statusIn(db)).toBe("completed")
   })
 
-  test("that is killed inside a transaction leaves no process, and no lock", async () => {
+  test.runIf(hasPosixTools)("that is killed inside a transaction leaves no process, and no lock", async () => {
     const { app, db, output } = await startApp("pause")
     await eventually(output).toContain("pausing")
     const [holder] = holdersOf(app)
@@ -174,7 +175,7 @@ describe("a host", () => {
     expect(await statusIn(db)).toBe("running")
   })
 
-  test.runIf(isLong)(
+  test.runIf(isLong && hasPosixTools)(
     "that is paused inside a transaction loses the lock, and commits again when it wakes",
     async () => {
       const { app, db, output, closed } = await startApp("pause")

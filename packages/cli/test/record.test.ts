@@ -6,6 +6,7 @@ import { buffer } from "node:stream/consumers"
 import { setTimeout as sleep } from "node:timers/promises"
 import { afterAll, expect, test } from "vitest"
 import { codex, jsonl, linesOf, rollcall, start } from "./support.ts"
+import { hasSignals } from "../../../checks/systems.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
 afterAll(() => rmSync(folder, { recursive: true }))
@@ -42,7 +43,7 @@ test("arguments, stderr and the exit code pass; the key is masked; the exit ends
   expect(JSON.parse(stdout).subagents).toMatchObject([{ id: "a", status: "interrupted", cause: "process_exited" }])
 })
 
-test.each([
+test.runIf(hasSignals).each([
   ["SIGTERM", "", [null, "SIGTERM"]],
   ["SIGINT", "process.on('SIGINT', () => process.exit(5));", [5, null]],
 ])("%s reaches the provider, whose end is the command's", async (signal, handler, exit) => {

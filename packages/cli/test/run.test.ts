@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises"
 import { promisify } from "node:util"
 import { afterAll, expect, onTestFinished, test, vi } from "vitest"
 import { linesOf, rollcall, start } from "./support.ts"
+import { hasSignals } from "../../../checks/systems.ts"
 
 const PATIENCE = { timeout: 20_000 }
 
@@ -102,7 +103,7 @@ test("a bill that passes the cap with the last turn fails the run, after its ans
   )
 })
 
-test("a dollar cap says once, while the run goes on, that a model has no price", async () => {
+test.runIf(hasSignals)("a dollar cap says once, while the run goes on, that a model has no price", async () => {
   const { child, warned, ended } = run(["spend", "--max-usd", "0.01"], { MODEL: "house\x1b[2J-model" })
   await warned("no price")
   child.kill("SIGINT")
@@ -140,7 +141,7 @@ test("a provider that dies under a child is one message, with the end of its std
   expect(stderr).toMatch(/^rollcall: claude exited with code 7\. .* out of memory\n$/)
 })
 
-test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s is Stop", async (signal) => {
+test.runIf(hasSignals).each(["SIGINT", "SIGTERM", "SIGHUP"])("%s is Stop", async (signal) => {
   const { child, printed, ended } = run(["hang"])
   await printed("b  running")
   child.kill(signal)
@@ -149,7 +150,7 @@ test.each(["SIGINT", "SIGTERM", "SIGHUP"])("%s is Stop", async (signal) => {
   expect(stdout).toMatch(/b  interrupted  stopped on request\n/)
 })
 
-test("Stop names who did not confirm, and --json still gives the final state", async () => {
+test.runIf(hasSignals)("Stop names who did not confirm, and --json still gives the final state", async () => {
   const { child, started, ended } = run(["stubborn", "--json"])
   await started()
   child.kill("SIGINT")
@@ -161,7 +162,7 @@ test("Stop names who did not confirm, and --json still gives the final state", a
   expect(stderr).toBe("Stopped. Confirmed by claude (the root), a.\nNot confirmed by deaf: It did not end in time.\n")
 })
 
-test("a second Ctrl-C does not wait", async () => {
+test.runIf(hasSignals)("a second Ctrl-C does not wait", async () => {
   const { child, printed, ended } = run(["stubborn"])
   await printed("deaf  running")
   child.kill("SIGINT")
@@ -173,7 +174,7 @@ test("a second Ctrl-C does not wait", async () => {
   expect(stdout).toContain("Not confirmed by deaf: Its connection was lost.")
 })
 
-test("Ctrl-C ends a provider that never answered", async () => {
+test.runIf(hasSignals)("Ctrl-C ends a provider that never answered", async () => {
   const { child, started, ended } = run(["hang"], { MUTE: "1" })
   await started()
   child.kill("SIGINT")

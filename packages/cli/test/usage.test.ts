@@ -5,6 +5,7 @@ import { parseArguments } from "../src/usage/arguments.ts"
 import { COMMANDS } from "../src/usage/commands.ts"
 import { FLAGS } from "../src/usage/flags.ts"
 import { codex, jsonl, NESTED, read, rollcall, ROOT, start } from "./support.ts"
+import { hasSignals } from "../../../checks/systems.ts"
 
 const { version } = JSON.parse(read("package.json"))
 
@@ -61,7 +62,7 @@ test.each([
   expect([code, stdout, stderr.split("\n")]).toEqual([2, "", [expect.stringContaining(message), ""]])
 })
 
-test.each(["SIGINT", "SIGTERM", "SIGHUP"] as const)("%s ends a command that waits for input", async (signal) => {
+test.runIf(hasSignals).each(["SIGINT", "SIGTERM", "SIGHUP"] as const)("%s ends a command that waits for input", async (signal) => {
   const child = start(["replay", "--events"])
   child.stdin.write(jsonl([codex.root(), codex.spawn("root", "a")]))
   await once(child.stdout, "data")

@@ -6,6 +6,7 @@ import { promisify } from "node:util"
 import { expect, it, onTestFinished, vi } from "vitest"
 import { ProviderUnavailable } from "@agent-rollcall/core"
 import { exitError, spawnPiped } from "../../src/live/process.ts"
+import { hasSignals, isWindows } from "../../../../checks/systems.ts"
 
 const HERE = fileURLToPath(import.meta.url)
 const IDLE = "setInterval(() => {}, 1000)"
@@ -54,7 +55,8 @@ it("lines go both ways, and closing stdin is enough for a polite process", async
 it("close kills a wrapper and its child, though both ignore SIGTERM", async () => {
   const child = await start(wrapperOf(STUBBORN))
   const grandchild = await child.firstLine()
-  expect((await child.close()).signal).toBe("SIGKILL")
+  const exit = await child.close()
+  if (hasSignals) expect(exit.signal).toBe("SIGKILL")
   await expectGone(grandchild)
 })
 
@@ -62,7 +64,7 @@ it("a wrapper that is killed takes its child with it", async () => {
   const child = await start(wrapperOf(STUBBORN))
   const grandchild = await child.firstLine()
   process.kill(child.pid, "SIGKILL")
-  expect(exitError("fake", await child.exited).message).toBe("fake was killed by SIGKILL.")
+  expect(exitError("fake", await child.exited).message).toBe(hasSignals ? "fake was killed by SIGKILL." : "fake exited with code 1.")
   await expectGone(grandchild)
 })
 
@@ -72,7 +74,8 @@ it("an exit is seen even if a process outside the group holds the pipes", async 
     console.log(held.pid)
     process.exit(4)`)
   expect((await child.exited).code).toBe(4)
-  process.kill(Number(child.lines[0]))
+  // On Windows it is found, and ended.
+  if (!isWindows) process.kill(Number(child.lines[0]))
 })
 
 it.each([

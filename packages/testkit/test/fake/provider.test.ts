@@ -7,6 +7,7 @@ import { text } from "node:stream/consumers"
 import { expect, onTestFinished, test } from "vitest"
 import { WebSocket } from "ws"
 import { ClientStrayed, fakeProvider } from "../../src/fake/provider.ts"
+import { hasSignals, isWindows } from "../../../../checks/systems.ts"
 
 const sent = (frame) => ({ rollcall: "outbound", frame })
 const got = (frame) => ({ rollcall: "inbound", frame })
@@ -26,8 +27,12 @@ async function join({ url }) {
   return { frames, send: (frame) => socket.send(JSON.stringify(frame)) }
 }
 
+/** Windows reads no script's first line. */
+const start = (bin, args) =>
+  isWindows ? spawn(process.execPath, [bin, ...args], { env: {} }) : spawn(bin, args, { env: {} })
+
 async function run({ bin }, frames, args = []) {
-  const child = spawn(bin, args, { env: {} })
+  const child = start(bin, args)
   child.stdin.on("error", () => {}).end(jsonl(frames))
   const [exit, stdout, stderr] = await Promise.all([once(child, "close"), text(child.stdout), text(child.stderr)])
   return { exit, stdout, stderr }
@@ -107,7 +112,7 @@ test("each process gets the next connection, and dies as it did", async () => {
   const end = (exit) => ({ rollcall: "end", cause: "process_exited", exit })
   const fake = await serve([got({ n: 1 }), end({ code: 3 }), got({ n: 2 }), end({ signal: "SIGKILL" })])
   expect(await run(fake, [])).toMatchObject({ exit: [3, null], stdout: '{"n":1}\n' })
-  expect(await run(fake, [])).toMatchObject({ exit: [null, "SIGKILL"], stdout: '{"n":2}\n' })
+  expect(await run(fake, [])).toMatchObject({ exit: hasSignals ? [null, "SIGKILL"] : [1, null], stdout: '{"n":2}\n' })
   expect((await run(fake, [])).stderr).toMatch(/has 2 .* opened 3/)
 })
 
@@ -129,7 +134,7 @@ test("it serves a list of lines, and says when it needs both directions", async 
   await expect(fakeProvider({})).rejects.toThrow("A recording is a path")
 })
 
-test("the executable runs where the path of Node has a space", async () => {
+test.runIf(!isWindows)("the executable runs where the path of Node has a space", async () => {
   const { execPath } = process
   const folder = mkdtempSync(joinPath(tmpdir(), "rollcall node "))
   onTestFinished(() => {
@@ -144,7 +149,7 @@ test("the executable runs where the path of Node has a space", async () => {
 
 test("a client that writes Content-Length headers is answered with them", async () => {
   const fake = await serve([sent({ id: 1, method: "a" }), got({ id: 1, result: "é" })])
-  const child = spawn(fake.bin, ["--stdio"], { env: {} })
+  const child = start(fake.bin, ["--stdio"])
   child.stdin.end('Content-Length: 21\r\n\r\n{"id":7,"method":"a"}')
   expect(await text(child.stdout)).toBe('Content-Length: 22\r\n\r\n{"id":7,"result":"é"}')
   await fake.close()

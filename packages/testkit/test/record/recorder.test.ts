@@ -5,6 +5,7 @@ import { replay } from "@agent-rollcall/node"
 import { describe, expect, test, vi } from "vitest"
 import { createRecorder } from "../../src/record/recorder.ts"
 import { newPath, toy, written } from "./recording.ts"
+import { isWindows } from "../../../../checks/systems.ts"
 
 const spawn = (id, parentId) => ({
   say: [
@@ -47,7 +48,8 @@ test("two connections replay as they ran: names, times, graces and ends", async 
   ])
   expect(diagnostics).toEqual([["invalid_json", 11]])
   expect(readFileSync(path, "utf8")).toMatch(/^\{"rollcall":"recording","version":1,"provider":"toy"\}\n/)
-  expect(statSync(path).mode & 0o077).toBe(0)
+  // Windows has access lists in place of modes.
+  if (!isWindows) expect(statSync(path).mode & 0o077).toBe(0)
   record.close()
 })
 
