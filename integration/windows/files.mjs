@@ -1,4 +1,6 @@
 import { deepEqual, equal, match, notEqual } from "node:assert/strict"
+import { spawn } from "node:child_process"
+import { once } from "node:events"
 import fs from "node:fs"
 import { join } from "node:path"
 import { describe, test } from "node:test"
@@ -69,6 +71,22 @@ for (const [where, place] of Object.entries({ "on a drive": folder, "at a UNC pa
     })
   })
 }
+
+test("a store that closes lets go of its file, though another stays open", async (t) => {
+  const [db, other] = [join(folder(), "closes.db"), await openRollcall({ db: join(folder(), "stays.db") })]
+  t.after(() => other.close())
+  const closes = await openRollcall({ db })
+  await replay(closes, fs.createReadStream(NESTED), { adapters: [codex] })
+  await closes.close()
+  fs.renameSync(db, `${db}.old`)
+  equal((await json(["show", "--db", `${db}.old`])).subagents.length, 2)
+})
+
+test("a reader that leaves ends the command quietly", async () => {
+  const child = spawn(process.execPath, [COMMAND, "replay", NESTED, "--events"])
+  child.stdout.destroy()
+  deepEqual(await once(child, "exit"), [0, null])
+})
 
 test("on Arm, the store names the build that libsql lacks, and replay needs none", async () => {
   const asArm = write(join(folder(), "arm.cjs"), 'Object.defineProperty(process, "arch", { value: "arm64" })')

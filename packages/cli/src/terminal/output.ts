@@ -18,6 +18,9 @@ const withoutPasswords = (text: string): string =>
 const BATCH_LENGTH = 64 * 1024
 const WARNING_LENGTH = 2000
 
+/** The last is Windows'. */
+const READER_LEFT = ["EPIPE", "ECONNRESET", "EOF"]
+
 /** The reader has left, as `head` does. That is no failure. */
 export class OutputClosed extends Error {}
 
@@ -35,7 +38,7 @@ export function outliveReader(): void {
 function write(text: string): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(text, (error) => {
-      hasReaderLeft ||= hasCode(error, "EPIPE") || hasCode(error, "ECONNRESET")
+      hasReaderLeft ||= READER_LEFT.some((code) => hasCode(error, code))
       if (hasReaderLeft && needsReader) reject(new OutputClosed())
       else if (hasReaderLeft || !error) resolve()
       else reject(new CommandFailure(`The output cannot be written: ${plainMessageOf(error)}.`))

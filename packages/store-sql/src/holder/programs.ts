@@ -65,6 +65,13 @@ function perform({ op, file, text, params }) {
   held.written += statements.get(text).run(params).changes
 }
 
+// libsql keeps a closed file open until its statements are collected, and Windows lets nobody delete an open file.
+function collect(then) {
+  require("node:v8").setFlagsFromString("--expose-gc")
+  require("node:vm").runInNewContext("gc")()
+  setImmediate(then)
+}
+
 function checkpoint(leastRows) {
   for (const held of files.values()) {
     if (held.written < leastRows || held.database.inTransaction) continue
@@ -94,7 +101,9 @@ process.on("message", (message) => {
       fault = { type: "fault", code: message.op === "open" ? "SQLITE_CANTOPEN" : error.code, message: error.message }
     }
     if (message.isAwaited) {
-      process.send(fault ?? { type: "rows", rows })
+      const answer = fault ?? { type: "rows", rows }
+      if (message.op === "close" && process.platform === "win32") collect(() => process.send(answer))
+      else process.send(answer)
       fault = undefined
       checkpoint(${CHECKPOINT.rowsAtOnce})
     }
