@@ -1,10 +1,11 @@
 import { serveFeed } from "@agent-rollcall/feed"
 import { openReader, openRollcall } from "@agent-rollcall/store-sql"
-import { mkdtempSync, rmSync } from "node:fs"
+import { mkdtempSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { expect, it, onTestFinished } from "vitest"
 import { live, mounted, tree, until, watching } from "../packages/feed/test/feed-harness.ts"
+import { removeDatabases } from "../checks/systems.ts"
 import "../packages/store-sql/test/quick-sqlite.ts"
 
 async function stored(options = {}) {
@@ -14,7 +15,7 @@ async function stored(options = {}) {
   const reader = await openReader({ db })
   onTestFinished(async () => {
     await Promise.all([reader.close(), rollcall.close()])
-    rmSync(folder, { recursive: true })
+    removeDatabases(folder)
   })
   /** Each step is committed by itself. */
   async function steps(...actions) {

@@ -1,4 +1,4 @@
-import { mkdtempSync, readFileSync, rmSync } from "node:fs"
+import { mkdtempSync, readFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { codex } from "@agent-rollcall/codex-adapter"
@@ -9,10 +9,11 @@ import { createRecorder, play } from "@agent-rollcall/testkit"
 import { afterAll, expect, test } from "vitest"
 import { ignore, interrupted, spawn as working } from "../packages/core/test/fake-provider.ts"
 import { nextTurn, report, root, signalAdapter, tokens, total } from "../packages/core/test/harness.ts"
+import { removeDatabases } from "../checks/systems.ts"
 import "../packages/store-sql/test/quick-sqlite.ts"
 
 const folder = mkdtempSync(join(tmpdir(), "rollcall-test-"))
-afterAll(() => rmSync(folder, { recursive: true }))
+afterAll(() => removeDatabases(folder))
 
 const turn = (what, threadId, status) => ({
   method: `turn/${what}`,

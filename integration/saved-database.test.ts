@@ -12,6 +12,7 @@ import Libsql from "libsql"
 import { describe, expect, onTestFinished, test } from "vitest"
 import { isLong } from "../checks/long.ts"
 import { rollcall as command } from "../packages/cli/test/support.ts"
+import { removeDatabases } from "../checks/systems.ts"
 
 const SAMPLES = "recordings/saved/opencode"
 const adapters = [codex, opencode]
@@ -23,7 +24,7 @@ const ENDS_V2 = { middle: "completed", deep: "completed", sleeper: "unknown", ba
 
 function folder() {
   const path = fs.mkdtempSync(join(tmpdir(), "rollcall-"))
-  onTestFinished(() => fs.rmSync(path, { recursive: true, force: true }))
+  onTestFinished(() => removeDatabases(path))
   return path
 }
 
@@ -197,7 +198,7 @@ describe("no file is changed or made", () => {
 describe("a database that cannot be read", () => {
   const overwrite = (path, from, to) => fs.writeFileSync(path, fs.readFileSync(path).fill(0xff, from, to))
   const replaced = (path, sql) => {
-    fs.rmSync(path)
+    fs.truncateSync(path)
     new Libsql(path).exec(sql)
   }
 

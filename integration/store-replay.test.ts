@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto"
-import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs"
+import { cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import { PassThrough, Readable } from "node:stream"
@@ -17,6 +17,7 @@ import { call, report, root, say, shell, spawn, turn } from "../packages/store-s
 import { audit } from "./store/audit.ts"
 import { sampleOf } from "../checks/long.ts"
 import { builtIn as adapters } from "./support/adapters.ts"
+import { removeDatabases } from "../checks/systems.ts"
 
 // It spares each of the many hosts here a process of its own.
 declareSoleUserOfSqlite()
@@ -46,7 +47,7 @@ async function inMemory(input) {
 
 function scratch() {
   const folder = mkdtempSync(join(tmpdir(), "rollcall-replay-"))
-  onTestFinished(() => rmSync(folder, { recursive: true }))
+  onTestFinished(() => removeDatabases(folder))
   return folder
 }
 

@@ -58,9 +58,16 @@ async function underWine(): Promise<boolean> {
   // Windows' Node can use neither a pipe nor a terminal of the host, only a file.
   const output = fs.openSync(log, "a")
 
+  // With addresses at random, a process's heap now and then lies where wine must map a page, and it fails to start.
+  const canFixLayout = spawnSync("setarch", ["-R", "true"]).status === 0
+
   async function wine(...args: Array<string>): Promise<boolean> {
     const options = { cwd: ROOT, env, signal: interruption.signal, timeout: DEADLINE_MS }
-    const [code] = await once(spawn("wine", args, { ...options, stdio: ["ignore", output, output] }), "exit")
+    const [program, first] = canFixLayout ? ["setarch", ["-R", "wine"]] : ["wine", []]
+    const [code] = await once(
+      spawn(program, [...first, ...args], { ...options, stdio: ["ignore", output, output] }),
+      "exit",
+    )
     return code === 0
   }
 

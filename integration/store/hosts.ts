@@ -1,10 +1,11 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { mkdirSync, mkdtempSync, rmSync } from "node:fs"
+import { mkdirSync, mkdtempSync } from "node:fs"
 import { join } from "node:path"
 import { build } from "esbuild"
 import { afterAll, beforeAll, onTestFinished } from "vitest"
 import { ROOT } from "../../scripts/checkout.ts"
+import { removeDatabases } from "../../checks/systems.ts"
 
 function start(program, options) {
   const child = spawn(process.execPath, [program, JSON.stringify(options)], { stdio: ["pipe", "pipe", "inherit"] })
@@ -67,6 +68,6 @@ export function useHosts() {
       platform: "node",
     })
   })
-  afterAll(() => rmSync(folder, { recursive: true, force: true }))
+  afterAll(() => removeDatabases(folder))
   return (options) => start(join(folder, "host.mjs"), options)
 }

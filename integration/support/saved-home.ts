@@ -33,6 +33,8 @@ export function copyHome(sample: string) {
   onTestFinished(() => fs.rmSync(home, { recursive: true }))
   fs.cpSync(join(ROOT, "recordings/saved", sample), home, { recursive: true })
   const files = fs.readdirSync(home, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".jsonl"))
+  // On Windows a copy keeps its time, and would not look as if it were being written.
+  for (const name of files) fs.utimesSync(join(home, name), new Date(), new Date())
   return { home, fileOf: (id: string) => join(home, files.find((name) => name.endsWith(`${id}.jsonl`)) ?? "none") }
 }
 

@@ -5,6 +5,7 @@ import { createRollcall } from "@agent-rollcall/core"
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
+import { pathToFileURL } from "node:url"
 import { afterAll, expect, test } from "vitest"
 import { linesOf, read, rollcall, ROOT } from "./support.ts"
 
@@ -67,7 +68,7 @@ test.each([
   const bin = join(folder, `${name}.mjs`)
   const script = `import { writeFileSync } from "node:fs"
     writeFileSync(process.argv[1] + ".json", JSON.stringify(process.argv.splice(2)))
-    await import(${JSON.stringify(UNKNOWN_AGENT)})`
+    await import(${JSON.stringify(pathToFileURL(UNKNOWN_AGENT))})`
   writeFileSync(bin, `#!${process.execPath}\n${script}`, { mode: 0o755 })
   expect(await rollcall(["run", name, "Hello.", "--bin", bin])).toMatchObject({ code: 0, stdout: "Hello.\n" })
   expect(JSON.parse(readFileSync(`${bin}.json`, "utf8"))).toEqual(args)

@@ -62,10 +62,13 @@ test.each([
   expect([code, stdout, stderr.split("\n")]).toEqual([2, "", [expect.stringContaining(message), ""]])
 })
 
-test.runIf(hasSignals).each(["SIGINT", "SIGTERM", "SIGHUP"] as const)("%s ends a command that waits for input", async (signal) => {
-  const child = start(["replay", "--events"])
-  child.stdin.write(jsonl([codex.root(), codex.spawn("root", "a")]))
-  await once(child.stdout, "data")
-  child.kill(signal)
-  expect(await once(child, "close")).toEqual([130, null])
-})
+test.runIf(hasSignals).each(["SIGINT", "SIGTERM", "SIGHUP"] as const)(
+  "%s ends a command that waits for input",
+  async (signal) => {
+    const child = start(["replay", "--events"])
+    child.stdin.write(jsonl([codex.root(), codex.spawn("root", "a")]))
+    await once(child.stdout, "data")
+    child.kill(signal)
+    expect(await once(child, "close")).toEqual([130, null])
+  },
+)

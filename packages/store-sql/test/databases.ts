@@ -1,12 +1,13 @@
 // The databases that a suite runs on: SQLite, and Postgres too when ROLLCALL_POSTGRES_URL is set.
 
 import { randomBytes } from "node:crypto"
-import { mkdtempSync, rmSync } from "node:fs"
+import { mkdtempSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join } from "node:path"
 import Libsql from "libsql"
 import pg from "pg"
 import { onTestFinished } from "vitest"
+import { removeDatabases } from "../../../checks/systems.ts"
 
 export interface TestDatabase {
   readonly db: string
@@ -27,7 +28,7 @@ export const sqlite: DatabaseKind = {
   name: "SQLite",
   fresh: () => {
     const folder = mkdtempSync(join(tmpdir(), "rollcall-store-"))
-    onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
+    onTestFinished(() => removeDatabases(folder))
     return { db: join(folder, "store.db"), tablePrefix: "rollcall_" }
   },
   query: async ({ db }, text) => {

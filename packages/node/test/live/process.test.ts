@@ -64,7 +64,9 @@ it("a wrapper that is killed takes its child with it", async () => {
   const child = await start(wrapperOf(STUBBORN))
   const grandchild = await child.firstLine()
   process.kill(child.pid, "SIGKILL")
-  expect(exitError("fake", await child.exited).message).toBe(hasSignals ? "fake was killed by SIGKILL." : "fake exited with code 1.")
+  expect(exitError("fake", await child.exited).message).toBe(
+    hasSignals ? "fake was killed by SIGKILL." : "fake exited with code 1.",
+  )
   await expectGone(grandchild)
 })
 
