@@ -7,7 +7,7 @@ import { describe, test } from "node:test"
 import { codex } from "../../dist/codex-adapter/index.js"
 import { replay } from "../../dist/node/index.js"
 import { openRollcall } from "../../dist/store-sql/index.js"
-import { COMMAND, folder, node, onShare, rollcall, write } from "./support.mjs"
+import { COMMAND, folder, IS_WINE, node, onShare, rollcall, write } from "./support.mjs"
 
 const NESTED = "recordings/demo/codex-nested.jsonl"
 const { ROLLCALL_REFERENCE } = process.env
@@ -94,4 +94,14 @@ test("on Arm, the store names the build that libsql lacks, and replay needs none
   const { code, stderr } = await node([...command, "--db", join(folder(), "store.db")])
   match(stderr, /libsql has no build for Windows on Arm\. Use the x64 build of Node/)
   deepEqual([code, (await node(command)).code], [1, 0])
+})
+
+test("a holder and a reader name a missing build too", { skip: !IS_WINE && "here libsql finds its own" }, async () => {
+  const env = { ...process.env, NODE_PATH: "" }
+  const app = 'import("agent-rollcall/store-sql").then(({ openRollcall }) => openRollcall({ db: process.argv[1] }))'
+  const [db, cause] = [join(folder(), "store.db"), /libsql has no build for win32-x64, or was installed for another/]
+  match((await node(["--eval", app, db], { env })).stderr, cause)
+  await rollcall(["replay", NESTED, "--db", db])
+  fs.renameSync(db, join(db, "../opencode.db"))
+  match((await rollcall(["replay", join(db, "../opencode.db")], { env })).stderr, cause)
 })

@@ -13,7 +13,9 @@ export const PARALLEL = "recordings/demo/claude-parallel.jsonl"
 export const read = (path) => readFileSync(join(ROOT, path), "utf8")
 
 export function start(args, env = {}) {
-  const child = spawn(process.execPath, ["dist/bin/rollcall.js", ...args], { cwd: ROOT, env: { TZ: "UTC", ...env } })
+  // Windows has another name for the home.
+  const all = { TZ: "UTC", USERPROFILE: env.HOME, ...env }
+  const child = spawn(process.execPath, ["dist/bin/rollcall.js", ...args], { cwd: ROOT, env: all })
   child.stdin.on("error", () => {}) // The command may leave before it has read everything.
   return child
 }

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process"
 import { once } from "node:events"
-import { existsSync, mkdtempSync, rmSync, symlinkSync } from "node:fs"
+import { existsSync, mkdtempSync, readFileSync, rmSync, symlinkSync } from "node:fs"
 import { tmpdir } from "node:os"
 import { join as joinPath } from "node:path"
 import { text } from "node:stream/consumers"
@@ -145,6 +145,14 @@ test.runIf(!isWindows)("the executable runs where the path of Node has a space",
   symlinkSync(execPath, process.execPath)
   const fake = await serve([got({ n: 1 }), { rollcall: "end", cause: "process_exited", exit: { code: 0 } }])
   expect(await run(fake, [])).toEqual({ exit: [0, null], stdout: '{"n":1}\n', stderr: "" })
+})
+
+test.runIf(!isWindows)("in Electron, the executable asks the app to be Node", async () => {
+  process.versions.electron = "33.0.0"
+  onTestFinished(() => void delete process.versions.electron)
+  const fake = await serve([got({ n: 1 })])
+  expect(readFileSync(fake.bin, "utf8")).toMatch(/^#!.* ELECTRON_RUN_AS_NODE=1 /)
+  expect((await run(fake, [])).stdout).toBe('{"n":1}\n')
 })
 
 test("a client that writes Content-Length headers is answered with them", async () => {
