@@ -205,8 +205,8 @@ async function checkEffect4(tarballs: Tarballs): Promise<void> {
   match(effects.join(), /^4\.[^,]*$/)
   equal(packages.includes(`node_modules/${full.name}`), false)
   ok(
-    manual.some(({ name, effect, runs }) => name.startsWith("README.md") && effect === 4 && runs),
-    "README.md has no example of Effect 4 to run.",
+    manual.some(({ name, effect, runs }) => name.startsWith("docs/effect.md") && effect === 4 && runs),
+    "docs/effect.md has no example of Effect 4 to run.",
   )
   const specifiers = specifiersOf(effect).filter((specifier) => !NEEDS_FULL.test(specifier))
   const withoutFull = within([...specifiers, ...specifiersOf(lean), "effect"], writtenFor(4))
