@@ -28,7 +28,10 @@ const readAgentMessage = shapeHandler(AgentMessage, ({ id, text }, context: Item
 
 const readUserMessage = shapeHandler(UserMessage, ({ id, content }, context: ItemContext): Array<Signal> => {
   if (!context.isDone) return []
-  const text = content.flatMap((part) => part.text ?? []).join("\n")
+  const text = content
+    .map((part) => part.text)
+    .filter((text) => typeof text === "string")
+    .join("\n")
   return [
     output(context, { item: { kind: "text", id, role: "user", text } }),
     { type: "describe", id: context.threadId, prompt: text },

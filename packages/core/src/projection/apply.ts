@@ -77,10 +77,10 @@ function noteActivity(state: State, node: Node, before: Thread, at: number | nul
 const isAside = (node: Node, input: Input): boolean =>
   isOwnNote(input) || (isRoot(node) && (input.type === "describe" || input.type === "cost" || input.type === "task"))
 
-/** Most frames are deltas of a child at work, which change nothing but the time of its last activity. */
+/** Most frames are deltas of a thread at work, which change nothing but the time of its last activity. */
 function isQuiet(node: Node, link: TreeLink, signal: OutputSignal, { at, mark }: Source): boolean {
   const { life, extras } = node.thread
-  if (node.shown === null || node.link !== link || node.isElsewhere || mark !== undefined) return false
+  if (node.link !== link || node.isElsewhere || mark !== undefined) return false
   if (extras?.untold !== undefined) return false
   return isMereProgress(life, signal) && (at === null || (life.startedAt !== null && life.startedAt <= at))
 }
@@ -92,7 +92,8 @@ export function step(state: State, link: TreeLink, node: Node, input: Input, sou
   const admitted = state.keeper.admit(node, link, input, source)
   if (admitted === null) return false
   if (admitted === before && type === "output" && isQuiet(node, link, input, source)) {
-    if (!input.passive && noteActivity(state, node, before, source.at)) state.touched.push(node)
+    const isDue = !input.passive && noteActivity(state, node, before, source.at)
+    if (isDue || node.thread !== before) state.touched.push(node)
     trace(state, node, "output", "progress", source.line)
     return true
   }
