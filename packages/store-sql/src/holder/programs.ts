@@ -13,7 +13,7 @@ const HEARTBEAT_MS = 1000
  * SQLite copies its WAL into the file as part of some commit, for which the host's thread waits. So a holder does that
  * first, between transactions: in a lull once so many rows were written, and at once after many more.
  */
-const CHECKPOINT = { lullMs: 10, rowsInLull: 2000, rowsAtOnce: 15_000, sqlitesOwnPages: 8000 }
+const CHECKPOINT = { lullMs: 10, rowsInLull: 2000, rowsAtOnce: 5000, sqlitesOwnPages: 8000 }
 
 /** `text` is the URL for `open`, and SQL for the others. */
 export interface Request {
