@@ -63,3 +63,26 @@ describe.each([
     })
   })
 })
+
+describe.each([
+  '{"method":"item/agentMessage/delta","params":{"threadId":"a","turnId":"t1","itemId":"m","delta":"Hi"},"emittedAtMs":1798174032273}',
+  '{"method":"account/rateLimits/updated","params":{"rateLimits":{"limitId":"codex","primary":{"usedPercent":12.5,"resetsAt":17},"credits":null}},"emittedAtMs":1798174032287}',
+])("after Codex's %s", (line) => {
+  const { adapter } = recordings.find(({ name }) => name === "codex/v1-single")!
+
+  test("a changed copy of it is skimmed only if that means the same as parsing it", () => {
+    const translator = adapter.open({ shared: new Map(), local: new Map() })
+    const scrap = fc.constantFrom("", '"', "\\", "{", "}", ",", ":", ".", "0", "7", "9999", "-", "x", '"threadId":"b",')
+    const edit = fc.tuple(fc.noBias(fc.nat(line.length)), fc.nat(2), scrap)
+    let skimmedCount = 0
+    check(3000, edit, ([at, lost, put]) => {
+      expect(translator.skim(line)).toBeDefined()
+      const text = line.slice(0, at) + put + line.slice(at + lost)
+      const skimmed = translator.skim(text)
+      if (skimmed === undefined) return
+      skimmedCount++
+      expect(skimmed).toEqual(translator.translate(JSON.parse(text)))
+    })
+    expect(skimmedCount).toBeGreaterThan(10)
+  })
+})
