@@ -20,7 +20,7 @@ test("their tests pass", async () => {
   const report = await run("npm", ["test"], examples)
   expect(report).toContain("no spinner is left when Codex dies")
   expect(report).toContain("a child starts, its approval is answered, and Stop ends it")
-  expect(report).toMatch(/ pass 5\n/)
+  expect(report).toMatch(/ pass 6\n/)
 })
 
 test("the adapter is under 200 lines, with its live client and its Layer", () => {

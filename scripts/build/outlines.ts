@@ -119,7 +119,11 @@ export class Outlines {
     const outline = this.all[position]
     const unless = (condition: string) => `if (!(${condition})) return false`
     const record = unless(`typeof value === "object" && value !== null && !Array.isArray(value)`)
-    const each = (values: string, part: number) => `for (const each of ${values}) ${unless(this.test(part, "each"))}`
+    const each = (values: string, part: number) => {
+      const test = this.test(part, "each")
+      // Rollup would drop the body of a loop that tests nothing, and the next statement would take its place.
+      return test === "true" ? [] : [`for (const each of ${values}) ${unless(test)}`]
+    }
     const field = ([name, part, isOptional]: readonly [string, number, boolean]) => {
       const [key, test] = [JSON.stringify(name), this.test(part, "field")]
       if (isOptional && test === "true") return []
@@ -130,9 +134,9 @@ export class Outlines {
       case "struct":
         return [record, "let field", ...outline[1].flatMap(field)]
       case "record":
-        return [record, each("Object.values(value)", outline[1])]
+        return [record, ...each("Object.values(value)", outline[1])]
       case "array":
-        return [unless("Array.isArray(value)"), each("value", outline[1])]
+        return [unless("Array.isArray(value)"), ...each("value", outline[1])]
       case "tuple":
         return [
           unless(`Array.isArray(value) && value.length === ${outline[1].length}`),
