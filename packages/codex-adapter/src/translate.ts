@@ -128,9 +128,6 @@ const NOTIFICATIONS = new Map<string, Reader>([
   ...MODEL_DELTAS.map((method) => [method, readDelta] as const),
 ])
 
-/** A frame's copy of a name is compared letter by letter, and our own at a glance. */
-const OWN_NAMES = new Map([...NOTIFICATIONS.keys()].map((method) => [method, method]))
-
 const checkThread = shapeChecker(Wire.Thread)
 
 /** A response belongs to whoever asked, so it is the connection's, whatever thread it shows. */
@@ -175,11 +172,10 @@ function timeOf(frame: Fields, params: Fields): number | undefined {
 
 function translate(frame: unknown, context: Context): Translation {
   if (!isRecord(frame)) return { threadId: null, signals: [], problem: "This line is JSON, but not an object." }
-  const { method: named, id } = frame
-  if (named === undefined && (isExecEvent(frame) || isExecError(frame, context)))
+  const { method, id } = frame
+  if (method === undefined && (isExecEvent(frame) || isExecError(frame, context)))
     return { ...translateExec(frame, context), spawns: spawnsInItem(Object.values(frame).find(isRecord)) }
-  if (typeof named !== "string") return readResponse(frame, context)
-  const method = OWN_NAMES.get(named) ?? named
+  if (typeof method !== "string") return readResponse(frame, context)
   const params = fieldsOf(frame.params)
   const threadId =
     textOf(params.threadId) ??
