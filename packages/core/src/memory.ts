@@ -1,5 +1,5 @@
 // An adapter's bounded memory. A key is mostly a prefix and an id, and to join and hash those on every frame would cost
-// as much as parsing it. So an adapter may ask for the entries of one prefix, which are then kept on a shelf, by id.
+// as much as parsing it. So an adapter may ask for the entries of one prefix, which are then kept apart, by id.
 
 import type { Memory } from "./adapter-contract.ts"
 import { IdMap } from "./id-map.ts"
@@ -22,7 +22,7 @@ const UNSORTED: Kind<string> = { prefix: "", print: asItIs, parse: asItIs }
 const DELETIONS_AT_ONCE = 1024
 
 /** The two generations of one kind. A read makes an entry young again. */
-class Shelf<A> {
+class Generations<A> {
   // A deleted entry stays for a while, as undefined. Each time that a large Map loses a key and gets it back, that key
   // is slower to find.
   #young = new IdMap<A | undefined>()
@@ -76,7 +76,7 @@ class Shelf<A> {
     for (const [key, text] of saved) this.#old.set(key.slice(prefix.length), parse(text))
   }
 
-  /** Gives up the saved entries of a kind that has got its own shelf. */
+  /** Gives up the saved entries of a kind that has got its own generations. */
   handOver(prefix: string): SavedMemory {
     const taken = this.#printed(this.#old, (id) => id.startsWith(prefix))
     for (const [key] of taken) this.#old.delete(key)
@@ -101,12 +101,12 @@ class Shelf<A> {
 export class BoundedMemory implements Memory {
   readonly #generation: number
   #youngCount = 0
-  readonly #shelves = new Map<string, Pick<Shelf<unknown>, "age" | "save">>()
-  readonly #unsorted: Shelf<string>
+  readonly #kinds = new Map<string, Pick<Generations<unknown>, "age" | "save">>()
+  readonly #unsorted: Generations<string>
 
   constructor(limit: number, saved: SavedMemory = []) {
     this.#generation = Math.ceil(limit / 2)
-    this.#unsorted = this.#addShelf(UNSORTED, saved)
+    this.#unsorted = this.#addKind(UNSORTED, saved)
   }
 
   get(key: string): string | undefined {
@@ -121,10 +121,10 @@ export class BoundedMemory implements Memory {
     this.#unsorted.delete(key)
   }
 
-  shelf<A>(kind: Kind<A>): Shelf<A> {
-    const known = this.#shelves.get(kind.prefix)
+  ofKind<A>(kind: Kind<A>): Generations<A> {
+    const known = this.#kinds.get(kind.prefix)
     // A prefix has one kind of value.
-    return (known as Shelf<A> | undefined) ?? this.#addShelf(kind, this.#unsorted.handOver(kind.prefix))
+    return (known as Generations<A> | undefined) ?? this.#addKind(kind, this.#unsorted.handOver(kind.prefix))
   }
 
   clear(): void {
@@ -134,25 +134,28 @@ export class BoundedMemory implements Memory {
 
   /** By prefix, so that it does not matter which was asked for first. */
   save(): SavedMemory {
-    return [...this.#shelves].sort(([a], [b]) => (a < b ? -1 : 1)).flatMap(([, shelf]) => shelf.save())
+    return [...this.#kinds].sort(([a], [b]) => (a < b ? -1 : 1)).flatMap(([, generations]) => generations.save())
   }
 
-  #addShelf<A>(kind: Kind<A>, saved: SavedMemory): Shelf<A> {
-    const shelf = new Shelf(kind, (change) => (this.#youngCount += change) >= this.#generation && this.#age())
-    shelf.restore(saved)
-    this.#shelves.set(kind.prefix, shelf)
-    return shelf
+  #addKind<A>(kind: Kind<A>, saved: SavedMemory): Generations<A> {
+    const generations = new Generations(
+      kind,
+      (change) => (this.#youngCount += change) >= this.#generation && this.#age(),
+    )
+    generations.restore(saved)
+    this.#kinds.set(kind.prefix, generations)
+    return generations
   }
 
   #age(): void {
     this.#youngCount = 0
-    for (const shelf of this.#shelves.values()) shelf.age()
+    for (const generations of this.#kinds.values()) generations.age()
   }
 }
 
 /** A memory of the core's own may be from another copy of this code, so it is known by its method. */
 interface AnyMemory extends Memory {
-  readonly shelf?: BoundedMemory["shelf"]
+  readonly ofKind?: BoundedMemory["ofKind"]
 }
 
 /** The entries of one prefix, in any memory. */
@@ -164,7 +167,7 @@ export class Entries<A> {
   }
 
   get(memory: AnyMemory, id: string): A | undefined {
-    if (memory.shelf !== undefined) return memory.shelf(this.#kind).get(id)
+    if (memory.ofKind !== undefined) return memory.ofKind(this.#kind).get(id)
     const text = memory.get(this.#kind.prefix + id)
     return text === undefined ? undefined : this.#kind.parse(text)
   }
@@ -175,12 +178,12 @@ export class Entries<A> {
 
   /** Call it also after changing an object in place. */
   set(memory: AnyMemory, id: string, value: A): void {
-    if (memory.shelf !== undefined) memory.shelf(this.#kind).set(id, value)
+    if (memory.ofKind !== undefined) memory.ofKind(this.#kind).set(id, value)
     else memory.set(this.#kind.prefix + id, this.#kind.print(value))
   }
 
   delete(memory: AnyMemory, id: string): void {
-    if (memory.shelf !== undefined) memory.shelf(this.#kind).delete(id)
+    if (memory.ofKind !== undefined) memory.ofKind(this.#kind).delete(id)
     else memory.delete(this.#kind.prefix + id)
   }
 }
